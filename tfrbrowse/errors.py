@@ -1,0 +1,35 @@
+"""The errors that users see. Each message is one line: the cause, where it is, and what to do."""
+
+
+class TfrbrowseError(Exception):
+    exit_status = 1
+
+
+class DataError(TfrbrowseError):
+    """The data or the spec is at fault."""
+
+
+class UsageError(TfrbrowseError):
+    """Wrong usage, or an input or output that cannot be opened."""
+
+    exit_status = 2
+
+
+class Cancelled(TfrbrowseError):
+    exit_status = 130
+
+
+class RowError(DataError):
+    """A fault in one row of a chunk. The job that ran the work adds the record and its origin."""
+
+    def __init__(self, row: int, cause: str) -> None:
+        super().__init__(row, cause)
+        self.row = row
+        self.cause = cause
+
+    def __str__(self) -> str:
+        return self.cause
+
+
+def os_cause(error: OSError) -> str:
+    return (error.strerror or str(error) or type(error).__name__).rstrip(".")
