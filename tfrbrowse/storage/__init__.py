@@ -1,0 +1,1 @@
+"""Bytes: paths and shards, compression, framing, checksums, the offset index, atomic output."""
