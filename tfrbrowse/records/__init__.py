@@ -1,0 +1,1 @@
+"""One payload as a Record, and the schema inferred from many."""

@@ -1,0 +1,155 @@
+"""One payload, told by its content to be an Example, a SequenceExample or something else."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar
+
+from google.protobuf.message import DecodeError
+
+from tfrbrowse.records import protos, wire
+
+if TYPE_CHECKING:
+    import numpy as np
+
+Kind = Literal["example", "sequence_example", "other"]
+Dtype = Literal["int64", "float", "bytes"]
+Section = Literal["context", "sequence"]
+SECTIONS: tuple[Section, ...] = ("context", "sequence")
+
+_DTYPES: dict[str, Dtype] = {"int64_list": "int64", "float_list": "float", "bytes_list": "bytes"}
+_Value = TypeVar("_Value")
+
+
+class FeatureKey(NamedTuple):
+    """A context feature and a feature list may share a name."""
+
+    section: Section
+    name: str
+
+
+class Feature(NamedTuple):
+    #: None for a feature with no kind.
+    dtype: Dtype | None
+    #: A view into the parsed message: slicing a long list converts only the slice.
+    values: Sequence[Any]
+
+    def array(self) -> "np.ndarray | list[bytes]":
+        if self.dtype not in ("int64", "float"):
+            return list(self.values)
+        import numpy as np
+
+        return np.array(self.values[:], np.int64 if self.dtype == "int64" else np.float32)
+
+
+class Record:
+    """An Example's features are its `context`. Keys iterate in sorted order."""
+
+    def __init__(self, payload: bytes) -> None:
+        self.payload = payload
+        parsed = _parse(payload)
+        #: The payload as a SequenceExample, of which an Example is the first half.
+        self.message = protos.SequenceExample() if parsed is None else parsed
+        self.kind: Kind = "other" if parsed is None else "example"
+        if self.message.HasField("feature_lists"):
+            self.kind = "sequence_example"
+        self.context: Mapping[str, Feature] = _Map(self.message.context.feature, _feature)
+        self.sequence: Mapping[str, Sequence[Feature]] = _Map(
+            self.message.feature_lists.feature_list, _Steps
+        )
+
+    def keys(self) -> list[FeatureKey]:
+        return [
+            FeatureKey(section, name) for section in SECTIONS for name in getattr(self, section)
+        ]
+
+    def features(self, key: FeatureKey) -> Sequence[Feature] | None:
+        """The steps of a feature list, a context feature as one step, or None where absent."""
+        if key.section == "sequence":
+            return self.sequence.get(key.name)
+        return [self.context[key.name]] if key.name in self.context else None
+
+    def only(self, wanted: Callable[[str], bool]) -> "Record":
+        if self.kind == "other":
+            return self
+        message = protos.SequenceExample.FromString(self.payload)
+        for mapping in message.context.feature, message.feature_lists.feature_list:
+            for name in [name for name in mapping if not wanted(name)]:
+                del mapping[name]
+        return Record(message.SerializeToString(deterministic=True))
+
+
+def _parse(payload: bytes) -> Any:
+    """The payload as a SequenceExample, unless it is another message that happens to parse."""
+    try:
+        message = protos.SequenceExample.FromString(payload)
+    except DecodeError:
+        return None
+    size = message.ByteSize()
+    message.DiscardUnknownFields()
+    known_size = message.ByteSize()
+    if known_size == len(payload) or (known_size == size and _entries_are_pairs(payload)):
+        return message
+    return None
+
+
+def _entries_are_pairs(payload: bytes) -> bool:
+    """A list of Examples parses too, with whole features taken for keys."""
+    try:
+        for section in wire.fields(payload):
+            for entry in _children(section):
+                parts = list(_children(entry))
+                numbers = sorted(part.number for part in parts)
+                if numbers not in ([1, 2], [1], [2], []):
+                    return False
+                lone_key = parts[0].value if numbers == [1] else None
+                if isinstance(lone_key, bytes) and lone_key.startswith(b"\n"):
+                    return False
+    except wire.WireError:
+        return False
+    return True
+
+
+def _children(field: wire.WireField) -> Iterator[wire.WireField]:
+    if not isinstance(field.value, bytes):
+        raise wire.WireError("a number where a message belongs")
+    return wire.fields(field.value)
+
+
+def _feature(message: Any) -> Feature:
+    kind = message.WhichOneof("kind")
+    return Feature(_DTYPES[kind], getattr(message, kind).value) if kind else Feature(None, ())
+
+
+class _Steps(Sequence[Feature]):
+    def __init__(self, feature_list: Any) -> None:
+        self._steps = feature_list.feature
+
+    def __len__(self) -> int:
+        return len(self._steps)
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return [_feature(step) for step in self._steps[index]]
+        return _feature(self._steps[index])
+
+
+class _Map(Mapping[str, _Value]):
+    """Wraps a value only when it is asked for: a table row shows ten keys of a thousand."""
+
+    def __init__(self, entries: Any, wrap: Callable[[Any], _Value]) -> None:
+        self._entries = entries
+        self._wrap = wrap
+
+    def __len__(self) -> int:
+        return len(self._entries)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(sorted(self._entries))
+
+    def __contains__(self, key: object) -> bool:
+        return isinstance(key, str) and key in self._entries
+
+    def __getitem__(self, key: str) -> _Value:
+        # Indexing a protobuf map would create the entry.
+        if key not in self._entries:
+            raise KeyError(key)
+        return self._wrap(self._entries[key])
