@@ -1,0 +1,92 @@
+"""Arrow arrays from NumPy parts and back, without copying."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+
+def offsets_of(counts: np.ndarray) -> np.ndarray:
+    offsets = np.zeros(len(counts) + 1, np.int64)
+    np.cumsum(counts, out=offsets[1:])
+    return offsets
+
+
+def numbers(values: np.ndarray) -> pa.Array:
+    """As pa.array, which would import pandas wherever that is installed."""
+    if values.dtype == bool:
+        return pa.Array.from_buffers(pa.bool_(), len(values), [None, _bitmap(values)])
+    buffer = pa.py_buffer(np.ascontiguousarray(values))
+    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [None, buffer])
+
+
+def binaries(data: Any, offsets: np.ndarray, valid: np.ndarray | None = None) -> pa.Array:
+    buffers = [_bitmap(valid), pa.py_buffer(np.ascontiguousarray(offsets)), pa.py_buffer(data)]
+    return pa.Array.from_buffers(pa.large_binary(), len(offsets) - 1, buffers)
+
+
+def binaries_of(values: list[bytes]) -> pa.Array:
+    return binaries(b"".join(values), offsets_of(np.fromiter(map(len, values), np.int64)))
+
+
+def lists(values: pa.Array, offsets: np.ndarray, valid: np.ndarray | None = None) -> pa.Array:
+    buffers = [_bitmap(valid), pa.py_buffer(np.ascontiguousarray(offsets))]
+    kind = pa.large_list(values.type)
+    return pa.Array.from_buffers(kind, len(offsets) - 1, buffers, children=[values])
+
+
+def list_parts(array: pa.Array) -> tuple[pa.Array, np.ndarray]:
+    """The values that a list array covers, and its offsets into them."""
+    offsets = array.offsets.to_numpy()
+    return array.values[offsets[0] : offsets[-1]], offsets - offsets[0]
+
+
+def binary_parts(array: pa.Array) -> tuple[np.ndarray, np.ndarray]:
+    """The bytes that a large_binary array covers, and its offsets into them."""
+    _, offset_buffer, data = array.buffers()
+    offsets = np.frombuffer(offset_buffer, np.int64, len(array) + 1, 8 * array.offset)
+    return np.frombuffer(data or b"", np.uint8)[offsets[0] : offsets[-1]], offsets - offsets[0]
+
+
+def is_valid(array: pa.Array) -> np.ndarray:
+    bitmap = array.buffers()[0]
+    if bitmap is None:
+        return np.ones(len(array), bool)
+    bits = np.unpackbits(np.frombuffer(bitmap, np.uint8), bitorder="little")
+    return bits[array.offset : array.offset + len(array)].view(bool)
+
+
+def masked(array: pa.Array, valid: np.ndarray) -> pa.Array:
+    """The same binaries, null where `valid` is false."""
+    return binaries(*binary_parts(array), valid)
+
+
+def concatenated(*parts: pa.Array | bytes, skip_nulls: bool = False) -> pa.Array:
+    """Joins binaries element by element. A null part makes the result null unless skipped."""
+    arguments = [binary_scalar(part) if isinstance(part, bytes) else part for part in (*parts, b"")]
+    return pc.binary_join_element_wise(
+        *arguments, null_handling="replace" if skip_nulls else "emit_null"
+    )
+
+
+def grouped(array: pa.Array, offsets: np.ndarray, valid: np.ndarray | None = None) -> pa.Array:
+    """Joins each run offsets[i]:offsets[i + 1] of binaries into one."""
+    data, bounds = binary_parts(array)
+    return binaries(data, bounds[offsets], valid)
+
+
+def first_valid(*choices: pa.Array | bytes) -> pa.Array:
+    return pc.coalesce(*[binary_scalar(c) if isinstance(c, bytes) else c for c in choices])
+
+
+def repeated(value: bytes, count: int) -> pa.Array:
+    return binaries(value * count, np.arange(count + 1) * len(value))
+
+
+def binary_scalar(value: bytes) -> pa.Scalar:
+    return repeated(value, 1)[0]
+
+
+def _bitmap(flags: np.ndarray | None) -> pa.Buffer | None:
+    return None if flags is None else pa.py_buffer(np.packbits(flags, bitorder="little"))
