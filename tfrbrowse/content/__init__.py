@@ -1,0 +1,1 @@
+"""What a value means: image, tensor, audio, tokens, nested message."""

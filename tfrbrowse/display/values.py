@@ -1,0 +1,107 @@
+"""Values and features as short, safe text."""
+
+import base64
+import codecs
+import math
+import struct
+from collections.abc import Sequence
+from typing import Any
+
+from tfrbrowse.display.safe import safe
+from tfrbrowse.records.record import Feature
+
+_FLOAT32 = struct.Struct("<f")
+
+
+def size_text(count: float) -> str:
+    for unit in ("B", "KB", "MB", "GB", "TB"):
+        if count < 999.5 or unit == "TB":
+            break
+        count /= 1000
+    return f"{count:.1f} {unit}" if unit != "B" and count < 10 else f"{count:.0f} {unit}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def float_text(value: float) -> str:
+    """The shortest text that reads back as the same float32."""
+    if not math.isfinite(value):
+        return repr(value)
+    stored = _FLOAT32.pack(value)
+    for digits in range(1 if abs(value) < 1e-37 else 6, 10):
+        rounded = float(f"{value:.{digits}g}")
+        if abs(rounded) < 3.4028235677e38 and _FLOAT32.pack(rounded) == stored:
+            break
+    return repr(rounded)
+
+
+def as_text(value: bytes, limit: int | None = None) -> str | None:
+    """About `limit` characters of a value that starts as UTF-8 text, else None."""
+    head = value if limit is None else value[: 4 * limit + 64]
+    try:
+        text = codecs.getincrementaldecoder("utf-8")().decode(head, len(head) == len(value))
+    except UnicodeDecodeError:
+        return None
+    return None if text.count("\0") > 4 else text
+
+
+def value_text(value: Any, limit: int = 200, quoted: bool = True) -> str:
+    if isinstance(value, float):
+        return float_text(value)
+    if not isinstance(value, bytes):
+        return str(value)
+    text = as_text(value, limit)
+    if text is None:
+        return f"‹{size_text(len(value))} {value[:6].hex(' ')}{'…' * (len(value) > 6)}›"
+    return f'"{safe(text, limit)}"' if quoted or not text.strip() else safe(text, limit)
+
+
+def full_value_text(value: Any) -> str:
+    """The whole value, in a form that tells it from every other."""
+    if not isinstance(value, bytes):
+        return value_text(value)
+    text = as_text(value)
+    if text is None:
+        return f"b64:{base64.b64encode(value).decode()}"
+    return '"' + safe(text.replace("\\", "\\\\").replace('"', '\\"')) + '"'
+
+
+def type_text(feature: Feature) -> str:
+    return f"{feature.dtype}[{len(feature.values):,}]" if feature.dtype else "no kind"
+
+
+def steps_type_text(steps: Sequence[Feature]) -> str:
+    return counted(len(steps), "step")
+
+
+def feature_text(feature: Feature, width: int) -> str:
+    """One value bare, several as a list that says how long it is when it does not fit."""
+    values = feature.values
+    if feature.dtype is None:
+        return "null"
+    if len(values) == 1:
+        return value_text(values[0], width, quoted=False)
+    return _list_text(
+        (value_text(values[i], width) for i in range(len(values))), len(values), width
+    )
+
+
+def steps_text(steps: Sequence[Feature], width: int) -> str:
+    return _list_text((feature_text(step, width) for step in steps), len(steps), width)
+
+
+def _list_text(items: Any, count: int, width: int) -> str:
+    ending = f"…{count:,}]"
+    shown: list[str] = []
+    used = 0
+    for item in items:
+        used += len(item) + 2
+        if used > width and (shown or count > 1):
+            while len(shown) > 1 and 1 + sum(len(s) + 2 for s in shown) + len(ending) > width:
+                shown.pop()
+            shown = shown or [safe(item, max(4, width - len(ending) - 3))]
+            return f"[{', '.join(shown)}, {ending}"
+        shown.append(item)
+    return f"[{', '.join(shown)}]"

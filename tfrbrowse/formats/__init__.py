@@ -1,0 +1,1 @@
+"""One module per format, its reader and writer side by side."""

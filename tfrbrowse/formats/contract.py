@@ -1,0 +1,74 @@
+"""What a format's module provides: `reader`, `Writer`, or both."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any, Protocol, TypeVar
+
+from tfrbrowse.formats.chunk import Chunk, Places
+from tfrbrowse.formats.options import WriteOptions
+from tfrbrowse.records.schema import Schema
+from tfrbrowse.storage.files import InputFile
+from tfrbrowse.storage.output import Destination
+from tfrbrowse.storage.scanning import Damage
+
+_Result = TypeVar("_Result")
+Notify = Callable[[str], None]
+
+
+@dataclass(frozen=True)
+class Part:
+    """A few megabytes of a file, to be parsed in whichever process calls `load`."""
+
+    stored_bytes: int
+    load: Callable[[], Iterable[Chunk | Damage]]
+
+
+class Reader(Protocol):
+    """Made by `reader(files, options, notify)` for all the files that share a format."""
+
+    def parts(self, file: InputFile) -> Iterator[Part]: ...
+
+
+class Records(Protocol):
+    """The selected records, as a writer sees them. Each call is a pass over them."""
+
+    @property
+    def files(self) -> list[InputFile]: ...
+
+    def notify(self, message: str, /) -> None: ...
+
+    def sample_schema(self) -> Schema: ...
+
+    def full_schema(self) -> Schema: ...
+
+    def map(
+        self, work: Callable[[Chunk], _Result], *, bulky: bool = ..., last_pass: bool = ...
+    ) -> Iterator[tuple[Places, _Result]]: ...
+
+
+class StreamWriter(ABC):
+    """A writer that renders each chunk to bytes, in a worker, and joins them in order.
+
+    Other writers need only the same constructor and `write`.
+    """
+
+    def __init__(self, options: WriteOptions) -> None:
+        self.options = options
+
+    @abstractmethod
+    def render(self, chunk: Chunk) -> Any: ...
+
+    def placed(self, rendered: Any, places: Places) -> bytes:
+        """The final bytes, now that the numbers of the records are known."""
+        return rendered
+
+    def write(self, records: Records, destination: Destination) -> int:
+        """Returns the number of records written."""
+        count = 0
+        with destination.open() as stream:
+            for places, rendered in records.map(self.render, bulky=True, last_pass=True):
+                stream.write(self.placed(rendered, places))
+                stream.flush()
+                count += len(places)
+        return count

@@ -1,0 +1,119 @@
+"""Columns as JSON text, without a Python call for each value."""
+
+import base64
+import re
+from typing import Any
+
+import numpy as np
+import orjson
+import pyarrow as pa
+
+from tfrbrowse.codec import arrays
+from tfrbrowse.codec.batch import Batch, Column
+from tfrbrowse.records.record import Dtype
+
+# JSON allows these as they are, but a terminal would act on them: DEL, C1, bidi, line breaks.
+_UNSAFE = re.compile("[\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]")
+_PLAIN = np.array([0x20 <= byte < 0x7F and byte not in b'"\\' for byte in range(256)])
+
+
+def dumps(value: Any) -> bytes:
+    text = orjson.dumps(value)
+    if text.isascii() and b"\x7f" not in text:
+        return text
+    return _UNSAFE.sub(lambda match: f"\\u{ord(match[0]):04x}", text.decode()).encode()
+
+
+def bytes_json(value: bytes) -> bytes:
+    try:
+        return dumps(value.decode())
+    except UnicodeDecodeError:
+        return b'{"b64":"%b"}' % base64.b64encode(value)
+
+
+def records_json(batch: Batch, scalars: bool = False) -> pa.Array:
+    """One JSON object for each record."""
+    objects = _objects(batch.context, batch.size, scalars)
+    if batch.is_sequence.any():
+        sequence = _objects(batch.sequence, batch.size, scalars)
+        both = arrays.concatenated(b'{"context":', objects, b',"sequence":', sequence, b"}")
+        objects = arrays.first_valid(arrays.masked(both, batch.is_sequence), objects)
+    if batch.other:
+        texts = objects.to_pylist()
+        for row, payload in batch.other.items():
+            texts[row] = b'{"payload":{"b64":"%b"}}' % base64.b64encode(payload)
+        objects = arrays.binaries_of(texts)
+    return objects
+
+
+def column_json(column: Column, scalars: bool = False) -> pa.Array:
+    """The JSON of one key for each record; null where the record lacks the key."""
+    texts = [_cells(dtype, cells, scalars) for dtype, cells in column.cells.items()]
+    if len(texts) == 1 and not texts[0].null_count:
+        values = texts[0]
+    else:
+        values = arrays.first_valid(*texts, arrays.repeated(b"null", column.cell_count))
+    if column.steps is not None:
+        values = _bracketed(arrays.grouped(arrays.concatenated(b",", values), column.steps))
+    return arrays.masked(values, column.present)
+
+
+def _objects(columns: dict[str, Column], size: int, scalars: bool) -> pa.Array:
+    parts: list[pa.Array | bytes] = [arrays.repeated(b"", size)]
+    for name, column in columns.items():
+        member = [b",%b:" % dumps(name), column_json(column, scalars)]
+        parts += member if column.present.all() else [arrays.concatenated(*member)]
+    return _bracketed(arrays.concatenated(*parts, skip_nulls=True), b"{}")
+
+
+def _cells(dtype: Dtype, cells: pa.Array, scalars: bool) -> pa.Array:
+    values, offsets = arrays.list_parts(cells)
+    items = _strings(values) if dtype == "bytes" else _numbers(values.to_numpy())
+    joined = arrays.grouped(items, offsets)
+    texts = _bracketed(joined)
+    if scalars:
+        bare = arrays.masked(_without_comma(joined), np.diff(offsets) == 1)
+        texts = arrays.first_valid(bare, texts)
+    return arrays.masked(texts, arrays.is_valid(cells)) if cells.null_count else texts
+
+
+def _numbers(values: np.ndarray) -> pa.Array:
+    """Each value after a comma."""
+    if not len(values):
+        return arrays.repeated(b"", 0)
+    text = b"," + orjson.dumps(values, option=orjson.OPT_SERIALIZE_NUMPY)[1:-1]
+    if values.dtype.kind == "f" and not (finite := np.isfinite(values)).all():
+        names = {np.inf: b'"Infinity"', -np.inf: b'"-Infinity"'}
+        odd = tuple(names.get(value, b'"NaN"') for value in values[~finite].tolist())
+        text = text.replace(b"null", b"%b") % odd
+    commas = np.flatnonzero(np.frombuffer(text, np.uint8) == ord(","))
+    return arrays.binaries(text, np.append(commas, len(text)))
+
+
+def _strings(values: pa.Array) -> pa.Array:
+    """Each value after a comma."""
+    data, _ = arrays.binary_parts(values)
+    # Looking at the start first spares image bytes the full test.
+    if _PLAIN[data[:4096]].all() and _PLAIN[data].all():
+        return arrays.concatenated(b',"', values, b'"')
+    distinct = values.dictionary_encode()
+    texts = [b"," + bytes_json(value) for value in distinct.dictionary.to_pylist()]
+    return arrays.binaries_of(texts).take(distinct.indices)
+
+
+def _bracketed(items: pa.Array, brackets: bytes = b"[]") -> pa.Array:
+    """Each run of items that all start with a comma, in brackets."""
+    data, offsets = arrays.binary_parts(items)
+    if (offsets[1:] == offsets[:-1]).any():
+        return arrays.concatenated(brackets[:1], _without_comma(items), brackets[1:])
+    opened = data.copy()
+    opened[offsets[:-1]] = brackets[0]
+    return arrays.concatenated(arrays.binaries(opened, offsets), brackets[1:])
+
+
+def _without_comma(items: pa.Array) -> pa.Array:
+    data, offsets = arrays.binary_parts(items)
+    filled = offsets[1:] > offsets[:-1]
+    return arrays.binaries(
+        np.delete(data, offsets[:-1][filled]), offsets - arrays.offsets_of(filled)
+    )

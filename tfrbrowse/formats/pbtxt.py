@@ -1,0 +1,16 @@
+"""Protobuf text format, as print(example) gives it."""
+
+from google.protobuf import text_encoding, text_format
+
+from tfrbrowse.formats.captioned import CaptionedWriter
+from tfrbrowse.records import protos
+from tfrbrowse.records.record import Record
+
+
+class Writer(CaptionedWriter):
+    def paragraph(self, record: Record) -> str:
+        if record.kind == "other":
+            return f'payload: "{text_encoding.CEscape(record.payload, as_utf8=False)}"\n'
+        is_example = record.kind == "example"
+        message = protos.Example.FromString(record.payload) if is_example else record.message
+        return text_format.MessageToString(message, as_utf8=False)

@@ -1,0 +1,10 @@
+"""A tree for people to read, with every value in full."""
+
+from tfrbrowse.display.tree_text import tree_lines
+from tfrbrowse.formats.captioned import CaptionedWriter
+from tfrbrowse.records.record import Record
+
+
+class Writer(CaptionedWriter):
+    def paragraph(self, record: Record) -> str:
+        return "".join(f"{line}\n" for line in tree_lines(record))

@@ -1,0 +1,1 @@
+"""Read a parse spec from source, explain a failure, write a spec."""
