@@ -1,0 +1,1 @@
+"""Many files of any format as one numbered run of records."""

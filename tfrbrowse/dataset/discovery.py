@@ -1,0 +1,95 @@
+"""Which files the paths stand for, and the format of each."""
+
+import os
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from tfrbrowse.errors import UsageError
+from tfrbrowse.formats import registry
+from tfrbrowse.formats.contract import Notify
+from tfrbrowse.formats.options import ReadOptions
+from tfrbrowse.storage import paths
+from tfrbrowse.storage.files import InputFile
+from tfrbrowse.storage.identify import identify, named_like_tfrecord
+
+_SIDECAR = re.compile(
+    r"^[._]|\.(crc|idx|index|tfindex|json|pbtxt|txt|md|vocab|labels|names|ya?ml|py|log|md5|sha256)$"
+    r"|^(readme|licen[cs]e)",
+    re.IGNORECASE,
+)
+
+
+class Found(NamedTuple):
+    file: InputFile
+    format: str
+
+
+def discover(given: Sequence[str], options: ReadOptions, notify: Notify) -> list[Found]:
+    forced = options.from_format and registry.named(options.from_format, writing=False).name
+    listings = [paths.expand(path) for path in given]
+    # A shell turns folder/* into names, sidecars and all.
+    has_shards = any(named_like_tfrecord(f.name) for one in listings for f in one.files[:1])
+    found: list[Found] = []
+    for listing in listings:
+        if not listing.named:
+            found += _data_files(listing, forced, notify)
+            continue
+        for file in listing.files:
+            if has_shards and not forced and _is_sidecar(file) and not _holds_records(file):
+                notify(f"Passed over {file.name}, which holds no records.")
+            else:
+                found.append(Found(file, forced or _format_of(file)))
+    return found
+
+
+def _format_of(file: InputFile) -> str:
+    format = registry.by_extension(file.name, writing=False)
+    if format is None or format.name == "tfrecord" or _holds_records(file):
+        return "tfrecord"
+    return format.name
+
+
+def _data_files(listing: paths.Listing, forced: str | None, notify: Notify) -> list[Found]:
+    found = _pick(listing.files, forced, notify)
+    if not found and (os.path.isdir(listing.path) or paths.is_url(listing.path)):
+        found = _pick(paths.below(listing.path), forced, notify)
+    if not found:
+        raise UsageError(f"{listing.path}: no data files there. Name a file, or give --from.")
+    return found
+
+
+def _pick(files: list[InputFile], forced: str | None, notify: Notify) -> list[Found]:
+    """The TFRecord files among `files`, or failing those, the files of another format."""
+    files = [file for file in files if not _base(file).startswith((".", "_"))]
+    by_name = [(file, registry.by_extension(file.name, writing=False)) for file in files]
+    others = [Found(file, format.name) for file, format in by_name if format]
+    if forced and forced != "tfrecord":
+        chosen = [one for one in others if one.format == forced]
+        chosen = chosen or [Found(file, forced) for file in files if not _is_sidecar(file)]
+    else:
+        chosen = [Found(file, "tfrecord") for file in files if _is_shard(file)]
+        chosen = chosen or [one for one in others if not _is_sidecar(one.file)]
+    taken = {one.file for one in chosen}
+    left = [_base(file) for file in files if file not in taken and not _is_sidecar(file)]
+    if chosen and left:
+        more = f" and {len(left) - 3:,} more" if len(left) > 3 else ""
+        notify(f"Passed over {', '.join(left[:3])}{more}: not {chosen[0].format} data.")
+    return chosen
+
+
+def _is_shard(file: InputFile) -> bool:
+    # Going by the name where it is telling keeps ten thousand shards unopened.
+    return not _is_sidecar(file) and (named_like_tfrecord(file.name) or _holds_records(file))
+
+
+def _holds_records(file: InputFile) -> bool:
+    return file.size != 0 and identify(file).foreign is None
+
+
+def _is_sidecar(file: InputFile) -> bool:
+    return _SIDECAR.search(_base(file)) is not None
+
+
+def _base(file: InputFile) -> str:
+    return file.name.rpartition("/")[2]

@@ -1,0 +1,96 @@
+"""Records spread over a whole dataset, at a cost that does not grow with its size."""
+
+import random
+from collections.abc import Iterator
+
+from tfrbrowse.dataset.dataset import Dataset
+from tfrbrowse.dataset.source import Source, Stored
+from tfrbrowse.storage.scanning import Damage
+
+DEFAULT_SAMPLE = 1000
+#: Stored bytes worth indexing to draw a sample by record number.
+_INDEX_BUDGET = 64 << 20
+#: A sample of large records ends early, at this many bytes.
+_PAYLOAD_BUDGET = 256 << 20
+_MOST_FILES = 32
+_MOST_PROBES = 64
+
+
+class Sample:
+    """Iterates over payloads, the same ones each time."""
+
+    def __init__(self, dataset: Dataset, size: int = DEFAULT_SAMPLE) -> None:
+        self._dataset = dataset
+        self._size = size
+        #: Once iterated: whether that was every intact record of the dataset.
+        self.exhaustive = False
+        #: Once iterated: whether some file could be sampled only near its start.
+        self.heads_only = False
+        #: Once iterated: the damaged spans that were drawn and left out.
+        self.damaged = 0
+
+    def __iter__(self) -> Iterator[bytes]:
+        budget = _PAYLOAD_BUDGET
+        self.damaged = 0
+        for payload in self._payloads():
+            yield payload
+            budget -= len(payload)
+            if budget < 0 and self._size <= DEFAULT_SAMPLE:
+                self.exhaustive = False
+                return
+
+    def _payloads(self) -> Iterator[bytes]:
+        dataset = self._dataset
+        stored = dataset.stored_bytes
+        is_small = stored is not None and stored <= _INDEX_BUDGET and len(dataset.sources) <= 256
+        if dataset.complete or is_small or self._size > 10 * DEFAULT_SAMPLE:
+            self.exhaustive = dataset.count() <= self._size
+            for number in _spread(dataset.known, self._size):
+                yield from self._intact(dataset.entry(number).content)
+            return
+        files = _spread(len(dataset.sources), min(_MOST_FILES, self._size))
+        for position, file in enumerate(files):
+            share = (self._size + position) // len(files)
+            yield from self._from_file(dataset.sources[file], share, len(files))
+
+    def _from_file(self, source: Source, count: int, files: int) -> Iterator[bytes]:
+        budget = _INDEX_BUDGET // files
+        probes = min(count, max(2, _MOST_PROBES // files))
+        if (source.file.size or 0) > budget and source.probe(0, 0) is not None:
+            for probe in range(probes):
+                yield from source.probe(probe / probes, (count + probe) // probes) or []
+            return
+        while not source.complete and source.progress < budget:
+            self._dataset.advance(source)
+            # The writer of a pipe may take its time over the rest.
+            if source.file.size is None and source.known >= count:
+                break
+        self.heads_only |= not source.complete
+        self.exhaustive = len(self._dataset.sources) == 1 and source.complete
+        self.exhaustive &= source.known <= count
+        first = 0
+        page: list[Stored | Damage] = []
+        for index in _spread(source.known, count):
+            if not first <= index < first + len(page):
+                first, page = source.page(index)
+            yield from self._intact(page[index - first])
+
+    def _intact(self, content: Stored | Damage) -> Iterator[bytes]:
+        if isinstance(content, Stored):
+            yield content.payload
+        else:
+            self.damaged += 1
+
+
+def _spread(total: int, count: int) -> list[int]:
+    """One number from each of `count` equal strata, the first and last numbers among them.
+
+    Jitter keeps it from falling in step with data that repeats, such as labels in rotation.
+    """
+    if total <= count:
+        return list(range(total))
+    chance = random.Random(0)
+    numbers = [chance.randrange(total * i // count, total * (i + 1) // count) for i in range(count)]
+    if numbers:
+        numbers[-1], numbers[0] = total - 1, 0
+    return numbers

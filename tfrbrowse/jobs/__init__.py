@@ -1,0 +1,1 @@
+"""Work over chunks, in order, with progress and cancel."""

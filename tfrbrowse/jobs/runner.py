@@ -1,0 +1,90 @@
+"""Runs a task on each step of a plan, several at once, and gives the outcomes in order."""
+
+import threading
+from collections import deque
+from collections.abc import Generator, Iterator
+from concurrent.futures import BrokenExecutor, Executor, Future, wait
+from contextlib import ExitStack
+
+from tfrbrowse.dataset.pieces import Piece, RangePiece
+from tfrbrowse.errors import Cancelled, TfrbrowseError
+from tfrbrowse.jobs.plans import Step
+from tfrbrowse.jobs.tasks import Outcome, Task
+from tfrbrowse.jobs.workers import Workers
+
+
+class Runner:
+    def __init__(
+        self, task: Task, workers: Workers, inline_bytes: float, cancelled: threading.Event
+    ) -> None:
+        """Steps run in this process until they add up to more than `inline_bytes`."""
+        self._task = task
+        self._workers = workers
+        self._inline_bytes = inline_bytes
+        self._cancelled = cancelled
+        self._executor: Executor | None = None
+        self._window = 0
+        self._cleanup = ExitStack()
+
+    def run(self, plan: Iterator[Step]) -> Generator[tuple[Step, Outcome], None, None]:
+        end = 0
+        try:
+            with self._cleanup:
+                for step, future in self._started(plan):
+                    piece = step.piece
+                    if not isinstance(piece, RangePiece) or piece.exact:
+                        outcome = self._result(future)
+                    elif piece.stop is not None and end >= piece.stop:
+                        continue
+                    elif (outcome := self._result(future)).extent.begin != end:
+                        # The guess was wrong: damage is here, or a payload that holds frames.
+                        outcome = self._result(self._submit(piece.starting_at(end)))
+                    end = outcome.extent.end
+                    yield step, outcome
+        except BrokenExecutor as error:
+            raise TfrbrowseError(
+                "A worker process died, perhaps for lack of memory. Try again with --jobs 1."
+            ) from error
+
+    def _started(self, plan: Iterator[Step]) -> Iterator[tuple[Step, Future[Outcome]]]:
+        running: deque[tuple[Step, Future[Outcome]]] = deque()
+        failure = None
+        try:
+            try:
+                for step in plan:
+                    running.append((step, self._submit(step.piece)))
+                    while running and (len(running) > self._window or running[0][1].done()):
+                        yield running.popleft()
+            except TfrbrowseError as error:
+                # A file that cannot be opened does not hide the records before it.
+                failure = error
+            while running:
+                yield running.popleft()
+        finally:
+            if self._workers.borrowed:
+                for _, future in running:
+                    future.cancel()
+        if failure:
+            raise failure
+
+    def _submit(self, piece: Piece) -> Future[Outcome]:
+        self._stop_if_cancelled()
+        self._inline_bytes -= piece.stored_bytes
+        if self._inline_bytes >= 0:
+            future: Future[Outcome] = Future()
+            future.set_result(self._task(piece))
+            return future
+        if self._executor is None:
+            self._executor, width = self._cleanup.enter_context(self._workers.start())
+            self._window = 2 * width
+        return self._executor.submit(self._task, piece)
+
+    def _result(self, future: Future[Outcome]) -> Outcome:
+        self._stop_if_cancelled()
+        while not wait([future], timeout=0.05).done:
+            self._stop_if_cancelled()
+        return future.result()
+
+    def _stop_if_cancelled(self) -> None:
+        if self._cancelled.is_set():
+            raise Cancelled("Cancelled.")

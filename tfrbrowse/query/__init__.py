@@ -1,0 +1,1 @@
+"""Selection, filter, statistics and diff."""
