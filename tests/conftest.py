@@ -1,0 +1,61 @@
+import os
+from dataclasses import dataclass
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.support import SHARED
+from tfrbrowse import cli as command_line
+from tfrbrowse.codec import runtime
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=50,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+runtime.keep_quiet()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(scope="session")
+def tf():
+    return runtime.tensorflow()
+
+
+@pytest.fixture(scope="session")
+def corpus():
+    if not (SHARED / "corpus").is_dir():
+        pytest.skip("the corpus of public files is not in ../shared")
+    return SHARED / "corpus"
+
+
+@dataclass
+class Ran:
+    status: int
+    data: bytes
+    err: str
+
+    @property
+    def out(self):
+        return self.data.decode()
+
+
+@pytest.fixture
+def cli(capfdbinary):
+    """Runs a command line in this process."""
+
+    def run(*arguments):
+        capfdbinary.readouterr()
+        status = command_line.run([str(argument) for argument in arguments])
+        out, err = capfdbinary.readouterr()
+        return Ran(status, out, err.decode())
+
+    return run

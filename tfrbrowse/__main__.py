@@ -1,0 +1,3 @@
+from tfrbrowse.cli import main
+
+main()

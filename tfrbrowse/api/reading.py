@@ -1,0 +1,78 @@
+"""tfrbrowse.open: records by number, without TensorFlow."""
+
+import operator
+from collections.abc import Iterator, Sequence
+from itertools import count
+from typing import Any
+
+from tfrbrowse.api.arguments import Paths, path_list, warn
+from tfrbrowse.dataset.dataset import Dataset
+from tfrbrowse.dataset.sampling import DEFAULT_SAMPLE
+from tfrbrowse.dataset.source import Stored
+from tfrbrowse.errors import DataError
+from tfrbrowse.formats.options import ReadOptions
+from tfrbrowse.records.record import Feature, Record
+
+
+def open(paths: Paths, **options: Any) -> "Records":
+    """The records of files, folders, globs, shard patterns or URLs, as a read-only sequence.
+
+    `options` are the command line's input options, such as `from_format="csv"`.
+    """
+    return Records(Dataset(path_list(paths), ReadOptions(**options), warn))
+
+
+class Records(Sequence[dict[str, Any]]):
+    """An Example maps each key to a NumPy array, a list of bytes, or None if it has no kind.
+
+    A SequenceExample is {"context": such a map, "sequence": {key: [one such value a step]}}.
+    Any other record is {"payload": bytes}.
+    """
+
+    def __init__(self, dataset: Dataset) -> None:
+        self._dataset = dataset
+
+    def __len__(self) -> int:
+        return self._dataset.count()
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return [self[number] for number in range(len(self))[index]]
+        number = operator.index(index)
+        number += len(self) if number < 0 else 0
+        if number < 0 or not self._dataset.reach(number):
+            raise IndexError(f"no record {index} among {len(self):,}")
+        entry = self._dataset.entry(number)
+        if not isinstance(entry.content, Stored):
+            raise DataError(f"{entry.problem}. `tfrbrowse verify` lists all the damage.")
+        return _plain(Record(entry.content.payload))
+
+    def __iter__(self) -> Iterator[dict[str, Any]]:
+        for number in count():
+            if not self._dataset.reach(number):
+                return
+            yield self[number]
+
+    def __repr__(self) -> str:
+        return f"tfrbrowse.open({list(self._dataset.paths)!r})"
+
+    def schema(self, sample: int | None = DEFAULT_SAMPLE) -> dict[str, Any]:
+        """As `tfrbrowse schema --json`. With `sample=None`, from every record."""
+        from tfrbrowse.jobs.inference import infer
+        from tfrbrowse.jobs.job import Job
+
+        return infer(Job(self._dataset, notify=warn), sample).schema.to_json()
+
+
+def _plain(record: Record) -> dict[str, Any]:
+    if record.kind == "other":
+        return {"payload": record.payload}
+    context = {name: _values(feature) for name, feature in record.context.items()}
+    if record.kind == "example":
+        return context
+    sequence = {name: list(map(_values, steps)) for name, steps in record.sequence.items()}
+    return {"context": context, "sequence": sequence}
+
+
+def _values(feature: Feature) -> Any:
+    return feature.array() if feature.dtype else None

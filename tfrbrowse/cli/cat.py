@@ -1,0 +1,14 @@
+from typing import TYPE_CHECKING
+
+from tfrbrowse.cli.command import command
+from tfrbrowse.cli.convert import export
+from tfrbrowse.formats.options import WriteOptions
+
+if TYPE_CHECKING:
+    from tfrbrowse.jobs.job import Job
+
+
+@command
+def cat(job: "Job", write: WriteOptions) -> None:
+    """Print records as JSON Lines, or with --to as tree, pbtxt, proto-json or csv."""
+    export(job, "-", False, write)

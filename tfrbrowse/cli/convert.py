@@ -1,0 +1,34 @@
+import sys
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from tfrbrowse.cli.command import command
+from tfrbrowse.cli.options import Force, Output
+from tfrbrowse.errors import UsageError
+from tfrbrowse.formats.options import WriteOptions
+
+if TYPE_CHECKING:
+    from tfrbrowse.jobs.job import Job
+
+
+@command
+def convert(job: "Job", write: WriteOptions, output: Output, force: Force = False) -> None:
+    """Convert any readable format to any writable one, by extension or --from and --to."""
+    export(job, output, force, write)
+
+
+def export(job: "Job", output: str, force: bool, options: WriteOptions) -> None:
+    from tfrbrowse.display.values import counted
+    from tfrbrowse.jobs.export import Export
+    from tfrbrowse.storage.output import STDOUT
+
+    request = Export(output, force, options)
+    if output != STDOUT:
+        job.notify(f"Wrote {counted(request.run(job), 'record')} to {output}")
+        return
+    if sys.stdout.isatty():
+        if not request.format.textual or options.compression not in (None, "none"):
+            raise UsageError("That output is binary. Redirect it, or write a file with -o.")
+        # The records themselves show the progress.
+        job = replace(job, on_progress=lambda progress: None)
+    request.run(job)
