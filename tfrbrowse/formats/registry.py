@@ -32,6 +32,8 @@ FORMATS = {
         Format("tree", "Text tree", "tree", (".txt", ".tree"), readable=False),
         Format("pbtxt", "Protobuf text", "pbtxt", (".pbtxt", ".textproto"), readable=False),
         Format("tfrecord", "TFRecord", "tfrecord", (".tfrecord",), textual=False),
+        Format("text", "Decoded text", "text", (), readable=False),
+        Format("files", "A file per value", "files", (), readable=False, textual=False),
     ]
 }
 
