@@ -1,11 +1,22 @@
 """An input file, wherever it lives."""
 
+import io
 import os
+import time
 from abc import ABC, abstractmethod
 from functools import cached_property
-from typing import BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
 from tfrbrowse.errors import UsageError, os_cause
+
+
+class Stamp(NamedTuple):
+    """Which file this is, and in which state."""
+
+    identity: str
+    version: str
+    #: False if the file is so new that a further write might leave its version as it is.
+    settled: bool = True
 
 
 class InputFile(ABC):
@@ -13,6 +24,8 @@ class InputFile(ABC):
 
     #: Whether another process can open it from a pickled copy.
     portable = True
+    #: Whether each read waits for a network.
+    remote = False
 
     def __init__(self, name: str) -> None:
         self.name = name
@@ -22,13 +35,22 @@ class InputFile(ABC):
     def size(self) -> int | None:
         """Bytes as stored; None for a pipe."""
 
+    @property
+    def stamp(self) -> Stamp | None:
+        """None if a change to the file could not be told."""
+        return None
+
     @abstractmethod
     def open(self, *, last_pass: bool = False) -> BinaryIO:
         """A new seekable reader. `last_pass` tells a pipe that it need not keep what is read."""
 
-    def head(self, size: int) -> bytes:
+    def read_at(self, offset: int, size: int) -> bytes:
         with self.open() as stream:
+            stream.seek(offset)
             return stream.read(size)
+
+    def head(self, size: int) -> bytes:
+        return self.read_at(0, size)
 
 
 class LocalFile(InputFile):
@@ -36,12 +58,21 @@ class LocalFile(InputFile):
         super().__init__(name)
         self.path = os.path.abspath(name)
 
-    @cached_property
+    @property
     def size(self) -> int:
-        try:
-            return os.stat(self.path).st_size
-        except OSError as error:
-            raise self._unreadable(error) from error
+        return self._status[0].st_size
+
+    @property
+    def stamp(self) -> Stamp:
+        status, asked = self._status
+        # Unlike the time of modification, the time of change cannot be set back.
+        changed = status.st_ctime_ns
+        clock_tick = 2e7 if changed % 10**9 else 2e9
+        return Stamp(
+            f"{os.path.realpath(self.path)} {status.st_ino}",
+            f"{status.st_mtime_ns} {changed}",
+            settled=abs(asked - changed) > clock_tick,
+        )
 
     def open(self, *, last_pass: bool = False) -> BinaryIO:
         try:
@@ -49,5 +80,57 @@ class LocalFile(InputFile):
         except OSError as error:
             raise self._unreadable(error) from error
 
+    def read_at(self, offset: int, size: int) -> bytes:
+        try:
+            descriptor = os.open(self.path, os.O_RDONLY)
+            try:
+                return os.pread(descriptor, size, offset)
+            finally:
+                os.close(descriptor)
+        except OSError as error:
+            raise self._unreadable(error) from error
+
+    @cached_property
+    def _status(self) -> tuple[os.stat_result, int]:
+        try:
+            return os.stat(self.path), time.time_ns()
+        except OSError as error:
+            raise self._unreadable(error) from error
+
     def _unreadable(self, error: OSError) -> UsageError:
         return UsageError(f"{self.name}: {os_cause(error)}. Check the path and its permissions.")
+
+
+class Cursor(io.RawIOBase):
+    """Reads a file of known size with no descriptor held, so it may be left waiting, or forked."""
+
+    def __init__(self, file: InputFile) -> None:
+        self._file = file
+        self._offset = 0
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def tell(self) -> int:
+        return self._offset
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        self._offset = offset + (0, self._offset, self._file.size or 0)[whence]
+        return self._offset
+
+    def read(self, size: int | None = -1) -> bytes:
+        left = (self._file.size or 0) - self._offset
+        size = left if size is None or size < 0 else min(size, left)
+        data = self._file.read_at(self._offset, size) if size > 0 else b""
+        self._offset += len(data)
+        return data
+
+    readall = read
+
+    def readinto(self, buffer: Any) -> int:
+        data = self.read(len(buffer))
+        buffer[: len(data)] = data
+        return len(data)

@@ -5,7 +5,8 @@ import os
 import select
 import tempfile
 import threading
-from typing import Any, BinaryIO
+from functools import cached_property
+from typing import IO, Any, BinaryIO
 
 from tfrbrowse.storage.files import InputFile
 
@@ -18,7 +19,6 @@ class PipeFile(InputFile):
     def __init__(self, name: str, descriptor: int) -> None:
         super().__init__(name)
         self._descriptor = descriptor
-        self._spool = tempfile.TemporaryFile(prefix="tfrbrowse-")  # noqa: SIM115
         self._kept = 0
         self._pulling = threading.Lock()
 
@@ -26,10 +26,14 @@ class PipeFile(InputFile):
     def size(self) -> None:
         return None
 
+    @cached_property
+    def _spool(self) -> IO[bytes]:
+        return tempfile.TemporaryFile(prefix="tfrbrowse-")
+
     def open(self, *, last_pass: bool = False) -> BinaryIO:
         return _PipeReader(self, keep=not last_pass)  # type: ignore[return-value]
 
-    def read_at(self, offset: int, size: int, keep: bool) -> bytes:
+    def read_at(self, offset: int, size: int, keep: bool = True) -> bytes:
         if offset >= self._kept and not keep:
             return self._pull(size)
         while offset >= self._kept:

@@ -1,0 +1,37 @@
+"""Work that mostly waits for a network, done for several items at once."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future
+from threading import Thread
+from typing import TypeVar
+
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
+
+REQUESTS_AT_ONCE = 16
+
+
+def ahead(function: Callable[[_Item], _Result], items: Iterable[_Item]) -> Iterator[_Result]:
+    """As `map`, with the next few calls already running."""
+    running: deque[Future[_Result]] = deque()
+    for item in items:
+        running.append(in_background(function, item))
+        if len(running) >= REQUESTS_AT_ONCE:
+            yield running.popleft().result()
+    while running:
+        yield running.popleft().result()
+
+
+def in_background(function: Callable[[_Item], _Result], item: _Item) -> Future[_Result]:
+    """A thread pool would make Ctrl-C wait for every request that has stalled."""
+    future: Future[_Result] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(function(item))
+        except BaseException as error:
+            future.set_exception(error)
+
+    Thread(target=run, daemon=True).start()
+    return future

@@ -1,0 +1,141 @@
+"""Requests to the store behind a URL: tried again when that may help, and explained when not."""
+
+import logging
+import os
+import time
+from collections.abc import Callable, Iterator
+from functools import cache
+from typing import Any, TypeVar
+
+from tfrbrowse.errors import TfrbrowseError, UsageError
+
+_Result = TypeVar("_Result")
+
+#: Seconds before each further try.
+RETRY_PAUSES = (0.1, 0.5, 2.0, 4.0)
+_SILENCE_SECONDS = 30
+_EXTRAS = {"s3": "s3", "s3a": "s3", "gs": "gcs", "gcs": "gcs", "http": "http", "https": "http"}
+_SIGN_IN = {
+    "s3": "Set AWS_PROFILE or AWS_ACCESS_KEY_ID, or for a public bucket FSSPEC_S3_ANON=true.",
+    "gcs": "Run `gcloud auth application-default login`, or set GOOGLE_APPLICATION_CREDENTIALS.",
+}
+# By name, since each client has its own family of errors and none may be installed.
+_NETWORK_ERRORS = {
+    "ClientConnectionError",
+    "ClientPayloadError",
+    "ConnectionError",
+    "HTTPClientError",
+    "IncompleteReadError",
+    "TimeoutError",
+}
+
+
+class Missing(UsageError):
+    """The store answered, and has nothing of that name."""
+
+
+def scheme(url: str) -> str:
+    return url.partition("://")[0].lower()
+
+
+def is_web(url: str) -> bool:
+    return scheme(url) in ("http", "https")
+
+
+def request(
+    url: str, call: Callable[[Any, str], _Result], *, verb: str = "read", retry: bool = True
+) -> _Result:
+    """The result of `call(filesystem, path)`."""
+    pauses = list(RETRY_PAUSES if retry else ())
+    while True:
+        try:
+            return call(*_locate(url))
+        except TfrbrowseError:
+            raise
+        except Exception as error:
+            if not (pauses and _is_transient(error)):
+                raise _explained(url, verb, error) from error
+        time.sleep(pauses.pop(0))
+
+
+def _locate(url: str) -> tuple[Any, str]:
+    if is_web(url):
+        return _web(os.getpid(), encoded="%" in url), url
+    from fsspec.core import url_to_fs
+
+    # gcsfs logs a traceback for each error that it goes on to raise.
+    logging.getLogger("gcsfs").setLevel(logging.CRITICAL)
+    return url_to_fs(url)
+
+
+@cache
+def _web(process: int, *, encoded: bool) -> Any:
+    """`encoded` keeps a signed URL exactly as it was signed."""
+    import aiohttp
+    from fsspec import config, filesystem
+
+    options = config.conf.get("https") or config.conf.get("http") or {}
+    timeout = aiohttp.ClientTimeout(sock_connect=_SILENCE_SECONDS, sock_read=_SILENCE_SECONDS)
+    return filesystem(
+        "http",
+        encoded=encoded,
+        headers={"Accept-Encoding": "identity", **options.get("headers", {})},
+        client_kwargs={"timeout": timeout, "trust_env": True, **options.get("client_kwargs", {})},
+    )
+
+
+def _causes(error: BaseException | None) -> Iterator[BaseException]:
+    while error is not None:
+        yield error
+        error = error.__cause__
+
+
+def _kinds(error: Exception) -> set[str]:
+    return {kind.__name__ for cause in _causes(error) for kind in type(cause).__mro__}
+
+
+def _status(error: Exception) -> int | None:
+    """The HTTP status. fsspec reports any failure of a web server as a missing file."""
+    for cause in _causes(error):
+        response = getattr(cause, "response", None)
+        if isinstance(response, dict):
+            return response.get("ResponseMetadata", {}).get("HTTPStatusCode")
+        status = getattr(cause, "status", None) or getattr(cause, "code", None)
+        if isinstance(status, int):
+            return status
+    return None
+
+
+def _is_transient(error: Exception) -> bool:
+    if status := _status(error):
+        return status in (408, 429) or status >= 500
+    kinds = _kinds(error)
+    return bool(kinds & _NETWORK_ERRORS) and not kinds & {"SSLError", "ClientSSLError"}
+
+
+def _explained(url: str, verb: str, error: Exception) -> UsageError:
+    extra, status, kinds = _EXTRAS.get(scheme(url)), _status(error), _kinds(error)
+    *_, root = _causes(error)
+    cause = (str(root).strip() or type(root).__name__).partition("\n")[0].rstrip(".")
+    sign_in = _SIGN_IN.get(extra or "", "Check the URL and your access to it.")
+    if isinstance(error, ImportError) and extra:
+        return UsageError(
+            f"{url}: {scheme(url)}:// needs the '{extra}' extra. "
+            f"In tfrbrowse's folder, run: pip install '.[{extra}]'"
+        )
+    if isinstance(error, ImportError):
+        return UsageError(f"{url}: a package is missing. {error}")
+    if cause.startswith("Protocol not known"):
+        return UsageError(f"{url}: {scheme(url)}:// is not a known kind of URL. Check the URL.")
+    if any("Credential" in kind or kind in ("RefreshError", "ProfileNotFound") for kind in kinds):
+        return UsageError(f"{url}: no usable credentials ({cause}). {sign_in}")
+    if status in (401, 403) or isinstance(error, PermissionError) or cause.startswith("Forbidden"):
+        return UsageError(f"{url}: permission to {verb} it was denied. {sign_in}")
+    if status == 404 or (isinstance(error, FileNotFoundError) and not status and _answered(kinds)):
+        return Missing(f"{url}: no such file, folder or bucket. Check the URL.")
+    advice = "Check the network and try again." if _is_transient(error) else "Check the URL."
+    return UsageError(f"{url}: cannot {verb} it ({cause}). {advice}")
+
+
+def _answered(kinds: set[str]) -> bool:
+    return not kinds & {*_NETWORK_ERRORS, "InvalidURL"}
