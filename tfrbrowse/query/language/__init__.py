@@ -1,0 +1,1 @@
+"""The filter language: its syntax, and its meaning as Polars expressions."""
