@@ -5,6 +5,7 @@ from typer import Option
 from tfrbrowse.cli import terminal
 from tfrbrowse.cli.command import command
 from tfrbrowse.cli.options import Json
+from tfrbrowse.content.options import ViewOptions
 
 if TYPE_CHECKING:
     from tfrbrowse.jobs.job import Job
@@ -13,18 +14,32 @@ if TYPE_CHECKING:
 @command
 def schema(
     job: "Job",
+    view: ViewOptions,
     sample: Annotated[int, Option(metavar="N", min=1, help="Records to infer it from.")] = 1000,
     every: Annotated[bool, Option("--all", help="Read every record.")] = False,
     as_json: Json = False,
 ) -> None:
     """Print the keys with their types, lengths, presence and content."""
+    from tfrbrowse.content.meanings import Meanings
+    from tfrbrowse.display.meaning_text import meaning_text
     from tfrbrowse.display.schema_text import SchemaRow, kinds_text, schema_rows
     from tfrbrowse.jobs.inference import infer
 
-    inference = infer(job, None if every else sample)
+    meanings = Meanings(view, job.files)
+    inference = infer(job, None if every else sample, meanings)
+    rows = schema_rows(inference.schema, meanings)
+    for name in meanings.unmatched(key.name for key in rows):
+        job.notify(f"--as names {name}, which is not among these keys.")
+    payloads = meaning_text(meanings.payloads)
     if as_json:
-        terminal.print_json(inference.schema.to_json())
+        report = inference.schema.to_json()
+        for key, row in rows.items():
+            report[key.section][key.name]["content"] = row.content or None
+        terminal.print_json({**report, "content": payloads or None})
         return
     advice = "" if inference.exhaustive else " (--all reads them all)"
-    print(f"{kinds_text(inference.schema)}, from {inference.basis}{advice}\n")
-    terminal.print_table(SchemaRow._fields, schema_rows(inference.schema).values(), ["present"])
+    kinds = kinds_text(inference.schema) + f" ({payloads})" * bool(payloads)
+    print(f"{kinds}, from {inference.basis}{advice}\n")
+    terminal.print_table(SchemaRow._fields, rows.values(), ["present"])
+    if any(row.content.endswith("?") for row in rows.values()):
+        print("\n? marks a guess. Confirm or overrule it with --as KEY=MEANING.")

@@ -10,3 +10,4 @@ class ViewOptions:
     vocab: str | None = None
     descriptor_set: str | None = None
     message: str | None = None
+    hide_padding: bool = False

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from tfrbrowse.content.meanings import Meanings
+from tfrbrowse.display.meaning_text import meaning_text
 from tfrbrowse.display.safe import safe
 from tfrbrowse.records.record import FeatureKey, Kind
 from tfrbrowse.records.schema import Extent, FeatureSchema, Schema
@@ -22,7 +24,7 @@ class SchemaRow(NamedTuple):
     content: str
 
 
-def schema_rows(schema: Schema) -> dict[FeatureKey, SchemaRow]:
+def schema_rows(schema: Schema, meanings: Meanings | None = None) -> dict[FeatureKey, SchemaRow]:
     return {
         key: SchemaRow(
             safe(key.name, 200),
@@ -30,7 +32,7 @@ def schema_rows(schema: Schema) -> dict[FeatureKey, SchemaRow]:
             _extent_text(feature.lengths),
             _extent_text(feature.steps),
             percent_text(feature.present, schema.sampled),
-            "",
+            meaning_text(meanings.of(key)) if meanings else "",
         )
         for key, feature in schema.items()
     }

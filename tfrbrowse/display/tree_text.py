@@ -1,40 +1,60 @@
 """A record as a tree of plain text, with every value in full."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
-from tfrbrowse.display.nodes import Node, branches, record_nodes
+from tfrbrowse.content.meanings import Meanings
+from tfrbrowse.display.meaning_text import meaning_text
+from tfrbrowse.display.node import Node, branches
+from tfrbrowse.display.nodes import record_nodes
 from tfrbrowse.display.safe import safe
-from tfrbrowse.display.values import full_value_text, steps_type_text, type_text
+from tfrbrowse.display.values import full_value_text
 from tfrbrowse.records.record import Feature, Record
 
 
-def tree_lines(record: Record) -> Iterator[str]:
-    if record.kind == "other":
-        yield from _node_lines(record_nodes(record), "")
-    elif record.kind == "example":
-        yield from _feature_lines(record.context, "")
-    else:
-        yield "├─ context"
-        yield from _feature_lines(record.context, "│  ")
-        yield "└─ sequence"
-        for (name, steps), guide, below in branches(list(record.sequence.items())):
-            yield f"   {guide}{safe(name)}  {steps_type_text(steps)}"
-            numbered = {f"step {index}": step for index, step in enumerate(steps)}
-            yield from _feature_lines(numbered, "   " + below)
+def tree_lines(record: Record, meanings: Meanings | None = None) -> Iterator[str]:
+    nodes = record_nodes(record, meanings)
+    # Hex would only repeat a payload that has been understood.
+    return _lines(
+        nodes[:1] if nodes and nodes[0].label == "payload" and not nodes[0].key else nodes, ""
+    )
 
 
-def _feature_lines(features: Mapping[str, Feature], indent: str) -> Iterator[str]:
-    rows = [(safe(name), type_text(feature), feature) for name, feature in features.items()]
-    name_width = min(48, max((len(name) for name, _, _ in rows), default=0))
-    type_width = max((len(kind) for _, kind, _ in rows), default=0)
-    for (name, kind, feature), guide, _ in branches(rows):
-        values = ", ".join(map(full_value_text, feature.values[:]))
-        yield f"{indent}{guide}{name:{name_width}}  {kind:{type_width}}  {values}".rstrip()
-
-
-def _node_lines(nodes: list[Node], indent: str) -> Iterator[str]:
+def _lines(nodes: list[Node], indent: str) -> Iterator[str]:
+    nodes = list(_without_ranges(nodes))
+    features = [node for node in nodes if isinstance(node.value, Feature)]
+    name_width = min(48, max((len(node.label) for node in features), default=0))
+    type_width = max((len(node.type) for node in features), default=0)
     for node, guide, below in branches(nodes):
-        summary = full_value_text(node.value) if node.type == "bytes" else node.summary
-        yield indent + guide + "  ".join(filter(None, [node.label, node.type, summary]))
-        if node.children:
-            yield from _node_lines(node.children(), indent + below)
+        opens = _shows_children(node)
+        columns = [f"{node.label:{name_width}}", f"{node.type:{type_width}}", _text(node, opens)]
+        yield f"{indent}{guide}{'  '.join(filter(None, columns))}".rstrip()
+        if node.children and opens:
+            yield from _lines(node.children(), indent + below)
+
+
+def _without_ranges(nodes: list[Node]) -> Iterator[Node]:
+    for node in nodes:
+        is_range = node.children and node.value is None and not node.type and "…" in node.label
+        yield from _without_ranges(node.children()) if node.children and is_range else [node]
+
+
+def _shows_children(node: Node) -> bool:
+    """Values go on their feature's line, unless they hold messages or tensors."""
+    if node.children is None:
+        return False
+    if node.meaning and isinstance(node.value, Feature | bytes):
+        return node.meaning.kind in ("example", "message", "tensor") and not node.meaning.guess
+    return not isinstance(node.value, Feature)
+
+
+def _text(node: Node, opens: bool) -> str:
+    value, meaning = node.value, node.meaning
+    if opens or not isinstance(value, Feature | bytes) or node.type.startswith("fixed"):
+        return "" if opens and not isinstance(value, Feature | bytes) else node.summary
+    text = ", ".join(
+        map(full_value_text, value.values[:] if isinstance(value, Feature) else [value])
+    )
+    if meaning is None or meaning.kind in ("text", "json", "plain", "tokens"):
+        return text
+    note = node.summary if meaning.kind == "classes" else meaning_text(meaning)
+    return f"({note}{f' ! {safe(meaning.problem)}' if meaning.problem else ''})  {text}"

@@ -47,6 +47,10 @@ def as_text(value: bytes, limit: int | None = None) -> str | None:
     return None if text.count("\0") > 4 else text
 
 
+def binary_text(value: bytes) -> str:
+    return f"‹{size_text(len(value))} {value[:6].hex(' ')}{'…' * (len(value) > 6)}›"
+
+
 def value_text(value: Any, limit: int = 200, quoted: bool = True) -> str:
     if isinstance(value, float):
         return float_text(value)
@@ -54,7 +58,7 @@ def value_text(value: Any, limit: int = 200, quoted: bool = True) -> str:
         return str(value)
     text = as_text(value, limit)
     if text is None:
-        return f"‹{size_text(len(value))} {value[:6].hex(' ')}{'…' * (len(value) > 6)}›"
+        return binary_text(value)
     return f'"{safe(text, limit)}"' if quoted or not text.strip() else safe(text, limit)
 
 
@@ -83,16 +87,14 @@ def feature_text(feature: Feature, width: int) -> str:
         return "null"
     if len(values) == 1:
         return value_text(values[0], width, quoted=False)
-    return _list_text(
-        (value_text(values[i], width) for i in range(len(values))), len(values), width
-    )
+    return list_text((value_text(values[i], width) for i in range(len(values))), len(values), width)
 
 
 def steps_text(steps: Sequence[Feature], width: int) -> str:
-    return _list_text((feature_text(step, width) for step in steps), len(steps), width)
+    return list_text((feature_text(step, width) for step in steps), len(steps), width)
 
 
-def _list_text(items: Any, count: int, width: int) -> str:
+def list_text(items: Any, count: int, width: int) -> str:
     ending = f"…{count:,}]"
     shown: list[str] = []
     used = 0

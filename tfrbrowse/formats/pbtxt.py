@@ -2,14 +2,22 @@
 
 from google.protobuf import text_encoding, text_format
 
+from tfrbrowse.content.meanings import Meanings
 from tfrbrowse.formats.captioned import CaptionedWriter
+from tfrbrowse.formats.options import WriteOptions
 from tfrbrowse.records import protos
 from tfrbrowse.records.record import Record
 
 
 class Writer(CaptionedWriter):
+    def __init__(self, options: WriteOptions) -> None:
+        super().__init__(options)
+        self.meanings = Meanings(options.view)
+
     def paragraph(self, record: Record) -> str:
-        if record.kind == "other":
+        if record.kind == "other" or self.options.view.message:
+            if (known := self.meanings.message(record.payload)) is not None:
+                return text_format.MessageToString(known, as_utf8=False, print_unknown_fields=True)
             return f'payload: "{text_encoding.CEscape(record.payload, as_utf8=False)}"\n'
         is_example = record.kind == "example"
         message = protos.Example.FromString(record.payload) if is_example else record.message

@@ -1,7 +1,10 @@
 """The schema of a selection, and how much of the data it rests on."""
 
+from collections import deque
+from collections.abc import Iterator
 from dataclasses import dataclass
 
+from tfrbrowse.content.meanings import Meanings
 from tfrbrowse.dataset.sampling import Sample
 from tfrbrowse.display.values import counted
 from tfrbrowse.jobs.job import Job
@@ -18,10 +21,15 @@ class Inference:
     exhaustive: bool
 
 
-def infer(job: Job, sample_size: int | None) -> Inference:
-    """From a sample spread over the data, or with no size, from every selected record."""
+def infer(job: Job, sample_size: int | None, meanings: Meanings | None = None) -> Inference:
+    """From a sample spread over the data, or with no size, from every selected record.
+
+    `meanings` learns from a sample of the dataset either way.
+    """
     if sample_size is None or not job.selection.takes_every_record:
         schema = job.full_schema()
+        if meanings:
+            meanings.learn(_records(job, Sample(job.dataset)))
         noun = "record" if job.selection.takes_every_record else "selected record"
         return Inference(schema, f"all {counted(schema.sampled, noun)}", True)
     sample = Sample(job.dataset, sample_size)
@@ -29,10 +37,17 @@ def infer(job: Job, sample_size: int | None) -> Inference:
     if keys:
         check_keys(keys, job.dataset, job.notify)
     schema = Schema()
-    for payload in sample:
-        job.stop_if_cancelled()
-        record = Record(payload)
-        schema.add(record.only(keys) if keys else record)
+
+    def tallied() -> Iterator[Record]:
+        # Whole records go on, since the keys left out may hold the sizes of those chosen.
+        for record in _records(job, sample):
+            schema.add(record.only(keys) if keys else record)
+            yield record
+
+    if meanings:
+        meanings.learn(tallied())
+    else:
+        deque(tallied(), maxlen=0)
     basis = counted(schema.sampled, "record")
     basis = f"all {basis}" if sample.exhaustive else f"a sample of {basis}"
     if sample.heads_only:
@@ -40,3 +55,9 @@ def infer(job: Job, sample_size: int | None) -> Inference:
     if sample.damaged:
         basis += f", leaving out {sample.damaged:,} damaged"
     return Inference(schema, basis, sample.exhaustive)
+
+
+def _records(job: Job, sample: Sample) -> Iterator[Record]:
+    for payload in sample:
+        job.stop_if_cancelled()
+        yield Record(payload)

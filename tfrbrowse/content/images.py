@@ -1,0 +1,112 @@
+"""Encoded images. Pillow is imported only once some bytes start like one."""
+
+import base64
+import binascii
+import io
+import re
+import warnings
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from tfrbrowse.content.meaning import Meaning
+from tfrbrowse.errors import DataError
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+MAX_PIXELS = 64_000_000
+EXTENSIONS = {"JPEG": "jpg", "PNG": "png", "GIF": "gif", "WebP": "webp", "BMP": "bmp"}
+
+_MAGIC = re.compile(
+    rb"(?P<JPEG>\xff\xd8\xff)|(?P<PNG>\x89PNG\r\n\x1a\n)|(?P<GIF>GIF8[79]a)"
+    rb"|(?P<WebP>RIFF....WEBP)|(?P<BMP>BM.{12}[\x0c\x28\x34\x38\x40\x6c\x7c]\0\0\0)",
+    re.DOTALL,
+)
+_BASE64 = re.compile(rb"(data:image/[\w.+-]{1,20};base64,)?(?=[/_]9j[/_]|iVBORw0K|R0lGOD|UklGR|Qk)")
+_FROM_WEB_SAFE = bytes.maketrans(b"-_", b"+/")
+
+
+def image_format(data: bytes) -> str | None:
+    magic = _MAGIC.match(data)
+    return magic and magic.lastgroup
+
+
+def image_bytes(value: bytes) -> bytes:
+    """The file that a value holds, as it is or as base64 text."""
+    prefix = _BASE64.match(value)
+    if prefix is None:
+        return value
+    try:
+        data = base64.b64decode(value[prefix.end() :].translate(_FROM_WEB_SAFE) + b"==")
+    except binascii.Error:
+        return value
+    return data if image_format(data) else value
+
+
+def image_meaning(value: bytes) -> Meaning | None:
+    """From the header alone."""
+    data = image_bytes(value)
+    format = image_format(data)
+    if format is None:
+        return None
+    encoded = data is not value
+    try:
+        image = _opened(data, format)
+    except DataError as error:
+        return Meaning("image", format, base64=encoded, problem=str(error))
+    channels = 3 if image.mode == "P" else len(image.getbands())
+    dtype = "uint16" if image.mode.startswith("I") else "uint8"
+    shape = (image.height, image.width, channels)
+    return Meaning("image", format, dtype, shape, detail=image.mode, base64=encoded)
+
+
+def load_image(value: bytes, near: tuple[int, int] | None = None, frame: int = 0) -> "Image":
+    """A JPEG is decoded at a fraction of its size, where that is still at least `near`."""
+    data = image_bytes(value)
+    format = image_format(data)
+    if format is None:
+        raise DataError(not_an_image(value))
+    image = _opened(data, format)
+    if image.width * image.height > MAX_PIXELS:
+        raise DataError(
+            f"{image.width}x{image.height} is more than the {MAX_PIXELS:,} pixels that are shown"
+        )
+    try:
+        image.draft(None, near)
+        image.seek(frame)
+        image.load()
+    except Exception as error:
+        raise _corrupt(format, error) from error
+    return image
+
+
+def frame_count(value: bytes) -> int:
+    data = image_bytes(value)
+    format = image_format(data)
+    try:
+        return _opened(data, format).n_frames if format in ("GIF", "WebP") else 1
+    except Exception:
+        # Loading the first frame gives the cause.
+        return 1
+
+
+def not_an_image(value: bytes) -> str:
+    return f"not an image: it starts {value[:4].hex(' ')}" if value else "no image: it is empty"
+
+
+def _opened(data: bytes, format: str) -> Any:
+    # Image.open would hide the cause of a failure, and refuse to tell a huge image's size.
+    name = "WebP" if format == "WebP" else format.title()
+    opener = getattr(import_module(f"PIL.{name}ImagePlugin"), f"{name}ImageFile")
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            return opener(io.BytesIO(data))
+    except Exception as error:
+        raise _corrupt(format, error) from error
+
+
+def _corrupt(format: str, error: Exception) -> DataError:
+    """Pillow's plugins raise errors of many kinds on bad bytes."""
+    cut_short = isinstance(error.__cause__ or error, IndexError) or "unpack" in str(error)
+    return DataError(f"corrupt {format}: {'it is cut short' if cut_short else error}")

@@ -1,0 +1,82 @@
+"""What one value, or all the values of a key, mean."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Kind = Literal[
+    "image",  # An encoded picture.
+    "raw",  # Bytes for decode_raw.
+    "tensor",  # From serialize_tensor.
+    "array",  # A list of numbers that has a shape.
+    "audio",
+    "json",
+    "text",
+    "example",  # An Example or a SequenceExample inside bytes.
+    "message",
+    "tokens",
+    "classes",
+    "plain",  # Numbers or bytes, and nothing more.
+]
+
+#: The dtypes that decode_raw takes, with their struct codes.
+RAW_DTYPES = {
+    "uint8": "B",
+    "int8": "b",
+    "uint16": "H",
+    "int16": "h",
+    "int32": "i",
+    "int64": "q",
+    "float16": "e",
+    "float32": "f",
+    "float64": "d",
+    "bool": "?",
+}
+
+#: A name stands for all the values of that context key.
+Dimension = int | str
+
+
+@dataclass(frozen=True)
+class Meaning:
+    kind: Kind
+    #: JPEG, WAV, or the full name of a message type. Several are joined by "/".
+    format: str = ""
+    dtype: str | None = None
+    #: -1 where a size is unknown or varies. For an image: height, width, channels.
+    shape: tuple[int, ...] | None = None
+    #: The shape as each record states it, where records do.
+    shape_from: tuple[Dimension, ...] | None = None
+    #: An image's Pillow mode, or the rate and length of a sound.
+    detail: str = ""
+    base64: bool = False
+    #: Whether an image's pixels are class numbers.
+    mask: bool = False
+    guess: bool = False
+    #: Class names by number.
+    names: tuple[str, ...] = ()
+    #: Why this value is not what its key should hold.
+    problem: str = ""
+
+    @property
+    def is_picture(self) -> bool:
+        if self.kind == "image":
+            return True
+        return self.kind in ("raw", "tensor", "array") and self._has_pixel_shape
+
+    @property
+    def _has_pixel_shape(self) -> bool:
+        shape = self.shape or ()
+        if self.dtype in ("string", None) or any(0 <= size < 4 for size in shape[1:2]):
+            return False
+        if len(shape) == 2:
+            return self.mask or self.dtype == "uint8" or self.shape_from is not None
+        if len(shape) == 3:
+            return self.dtype == "uint8" or shape[2] in (1, 3, 4) or shape[0] in (1, 3)
+        return len(shape) == 4 and shape[3] in (1, 3, 4)
+
+    def class_name(self, number: int) -> str | None:
+        return self.names[number] or None if 0 <= number < len(self.names) else None
+
+
+def shape_text(shape: tuple[Dimension, ...] | None) -> str:
+    return "" if shape is None else f"[{','.join('?' if n == -1 else str(n) for n in shape)}]"

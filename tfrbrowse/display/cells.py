@@ -1,0 +1,116 @@
+"""A feature in a few columns, by what it means."""
+
+from collections.abc import Callable, Sequence
+
+from tfrbrowse.content import messages, protos
+from tfrbrowse.content.meaning import Meaning
+from tfrbrowse.content.meanings import Meanings
+from tfrbrowse.display.meaning_text import meaning_text, sparkline
+from tfrbrowse.display.safe import safe
+from tfrbrowse.display.values import (
+    binary_text,
+    counted,
+    feature_text,
+    size_text,
+    steps_text,
+    value_text,
+)
+from tfrbrowse.records.record import Feature, FeatureKey, Record
+
+#: For callers that have no dataset behind their record. It never learns.
+UNTAUGHT = Meanings()
+#: Lists of floats get a sparkline from this length on.
+_SHORTEST_SERIES = 8
+_SPARK_WIDTH = 12
+
+
+def cell_text(
+    record: Record, key: FeatureKey | None, width: int, meanings: Meanings | None = None
+) -> str:
+    """About `width` characters. With no key, of the payload of a record that is no Example."""
+    meanings = meanings or UNTAUGHT
+    if key is None:
+        return _payload_text(record, width, meanings)
+    steps = record.features(key)
+    if steps is None:
+        return "-"
+    meaning = feature_meaning(record, key, steps[0], meanings) if steps else None
+    if key.section == "sequence":
+        return steps_summary(steps, meaning, width)
+    return feature_summary(steps[0], meaning, width)
+
+
+def feature_meaning(
+    record: Record, key: FeatureKey, feature: Feature, meanings: Meanings
+) -> Meaning | None:
+    """Of the list if it holds numbers, else of its first value."""
+    if not feature.values:
+        return None
+    if feature.dtype == "bytes":
+        return meanings.of_value(record, key, feature.values[0])
+    return meanings.of_numbers(record, key, feature)
+
+
+def value_summary(value: bytes, meaning: Meaning | None, width: int, quoted: bool = False) -> str:
+    if meaning and meaning.kind == "plain":
+        return binary_text(value) + _warning(meaning)
+    if meaning is None or not _is_opaque(meaning):
+        return value_text(value, width, quoted)
+    return meaning_text(meaning) + _warning(meaning)
+
+
+def feature_summary(feature: Feature, meaning: Meaning | None, width: int) -> str:
+    values = feature.values
+    if meaning and feature.dtype == "bytes" and _is_opaque(meaning):
+        times = f"{len(values):,} × " if len(values) > 1 else ""
+        return times + value_summary(values[0], meaning, width)
+    if meaning and meaning.kind == "classes":
+        named = [f"{n} {safe(meaning.class_name(n) or '(unnamed)', 60)}" for n in values[:16]]
+        return named[0] if len(values) == 1 else f"[{', '.join(named)}{', …' * (len(values) > 16)}]"
+    if meaning and meaning.kind == "array":
+        return meaning_text(meaning) + _warning(meaning)
+    if feature.dtype == "float" and len(values) >= _SHORTEST_SERIES and meaning is None:
+        return _with_sparkline(values, width, lambda room: feature_text(feature, room))
+    return feature_text(feature, width)
+
+
+def steps_summary(steps: Sequence[Feature], first: Meaning | None, width: int) -> str:
+    if first and _is_opaque(first) and first.kind != "plain":
+        return f"{len(steps):,} × {meaning_text(first)}{_warning(first)}"
+    if len(steps) >= _SHORTEST_SERIES and first is None:
+        probed = steps[:: len(steps) // 200 + 1]
+        if all(step.dtype == "float" and len(step.values) == 1 for step in probed):
+            series = [step.values[0] for step in probed]
+            return _with_sparkline(series, width, lambda room: steps_text(steps, room))
+    return steps_text(steps, width)
+
+
+def _with_sparkline(series: Sequence[float], width: int, listing: Callable[[int], str]) -> str:
+    bars = sparkline(series, min(_SPARK_WIDTH if width < 60 else 20, max(width, 1)))
+    room = width - len(bars) - 1
+    return f"{bars} {listing(room)}" if room >= 12 else bars
+
+
+def _is_opaque(meaning: Meaning) -> bool:
+    """Whether the value's own characters would say less than its meaning does."""
+    return meaning.kind not in ("text", "json", "tokens", "classes")
+
+
+def _warning(meaning: Meaning) -> str:
+    return f" ! {safe(meaning.problem, 120)}" if meaning.problem else ""
+
+
+def _payload_text(record: Record, width: int, meanings: Meanings) -> str:
+    payload, meaning = record.payload, meanings.of_payload(record)
+    if meaning is None or meaning.kind != "message":
+        return value_summary(payload, meaning, width)
+    message = meaning.format and messages.parse(meanings.message_type(meaning.format), payload)
+    if not message:
+        return f"{meaning_text(meaning)} {size_text(len(payload))}"
+    parts = [field.name for field, _ in message.ListFields()]
+    if meaning.format == protos.EXAMPLE_LIST:
+        parts = [counted(len(message.examples), "example")]
+    elif meaning.format == protos.EVENT:
+        tags = [str(value.tag) for value in message.summary.value[:16]]
+        parts = [f"step {message.step:,}", *(tags or parts[-1:])]
+    return safe(f"{meaning_text(meaning)}: {', '.join(parts)}", width)
