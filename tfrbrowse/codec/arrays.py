@@ -1,5 +1,6 @@
 """Arrow arrays from NumPy parts and back, without copying."""
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -49,6 +50,23 @@ def binary_parts(array: pa.Array) -> tuple[np.ndarray, np.ndarray]:
     return np.frombuffer(data or b"", np.uint8)[offsets[0] : offsets[-1]], offsets - offsets[0]
 
 
+def lengths(array: pa.Array) -> np.ndarray:
+    """Of each element of a large_binary, large_string or large_list array."""
+    offsets = np.frombuffer(array.buffers()[1], np.int64, len(array) + 1, 8 * array.offset)
+    return offsets[1:] - offsets[:-1]
+
+
+def sums(values: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """The total of each run offsets[i]:offsets[i + 1]."""
+    return np.diff(offsets_of(values)[offsets])
+
+
+def flags(array: pa.Array) -> np.ndarray:
+    """A boolean array, with null as false."""
+    bits = np.unpackbits(np.frombuffer(array.buffers()[1] or b"", np.uint8), bitorder="little")
+    return bits[array.offset : array.offset + len(array)].view(bool) & is_valid(array)
+
+
 def is_valid(array: pa.Array) -> np.ndarray:
     bitmap = array.buffers()[0]
     if bitmap is None:
@@ -84,9 +102,10 @@ def repeated(value: bytes, count: int) -> pa.Array:
     return binaries(value * count, np.arange(count + 1) * len(value))
 
 
+@lru_cache(maxsize=1 << 12)
 def binary_scalar(value: bytes) -> pa.Scalar:
     return repeated(value, 1)[0]
 
 
-def _bitmap(flags: np.ndarray | None) -> pa.Buffer | None:
-    return None if flags is None else pa.py_buffer(np.packbits(flags, bitorder="little"))
+def _bitmap(bits: np.ndarray | None) -> pa.Buffer | None:
+    return None if bits is None else pa.py_buffer(np.packbits(bits, bitorder="little"))

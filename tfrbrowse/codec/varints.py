@@ -40,6 +40,8 @@ def encode(values: np.ndarray, prefix: int | None = None) -> pa.Array:
     rest = values.astype(np.int64, copy=False).view(np.uint64)
     lead = int(prefix is not None)
     most = max(1, -(-int(rest.max(initial=0)).bit_length() // 7))
+    if most <= 4:
+        rest = rest.astype(np.uint32)
     grid = np.empty((len(rest), lead + most), np.uint8)
     used = np.ones(grid.shape, bool)
     widths = np.full(len(rest), lead + 1, np.int64)
@@ -49,6 +51,7 @@ def encode(values: np.ndarray, prefix: int | None = None) -> pa.Array:
         grid[:, place] = rest.astype(np.uint8) & 0x7F | more.view(np.uint8) << 7
         used[:, place + 1] = more
         widths += more
-        rest = rest >> np.uint64(7)
+        rest = rest >> rest.dtype.type(7)
     grid[:, -1] = rest
-    return arrays.binaries(grid[used] if most > 1 else grid.ravel(), arrays.offsets_of(widths))
+    data = grid.ravel().compress(used.ravel()) if most > 1 else grid.ravel()
+    return arrays.binaries(data, arrays.offsets_of(widths))

@@ -2,6 +2,7 @@
 
 import base64
 import re
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -31,19 +32,33 @@ def bytes_json(value: bytes) -> bytes:
         return b'{"b64":"%b"}' % base64.b64encode(value)
 
 
-def records_json(batch: Batch, scalars: bool = False) -> pa.Array:
-    """One JSON object for each record."""
+def payload_json(payload: bytes) -> bytes:
+    return b'{"payload":{"b64":"%b"}}' % base64.b64encode(payload)
+
+
+def records_json(
+    batch: Batch, scalars: bool = False, other: Callable[[bytes], bytes] = payload_json
+) -> pa.Array:
+    """One JSON object for each record. `other` renders a payload that is of neither kind."""
     objects = _objects(batch.context, batch.size, scalars)
     if batch.is_sequence.any():
         sequence = _objects(batch.sequence, batch.size, scalars)
         both = arrays.concatenated(b'{"context":', objects, b',"sequence":', sequence, b"}")
         objects = arrays.first_valid(arrays.masked(both, batch.is_sequence), objects)
-    if batch.other:
-        texts = objects.to_pylist()
-        for row, payload in batch.other.items():
-            texts[row] = b'{"payload":{"b64":"%b"}}' % base64.b64encode(payload)
-        objects = arrays.binaries_of(texts)
-    return objects
+    return with_others(objects, batch, other)
+
+
+def with_others(objects: pa.Array, batch: Batch, other: Callable[[bytes], bytes]) -> pa.Array:
+    if not batch.other:
+        return objects
+    texts = objects.to_pylist()
+    for row, payload in batch.other.items():
+        texts[row] = other(payload)
+    return arrays.binaries_of(texts)
+
+
+def lines_of(texts: pa.Array) -> bytes:
+    return arrays.binary_parts(arrays.concatenated(texts, b"\n"))[0].tobytes()
 
 
 def column_json(column: Column, scalars: bool = False) -> pa.Array:
@@ -54,31 +69,54 @@ def column_json(column: Column, scalars: bool = False) -> pa.Array:
     else:
         values = arrays.first_valid(*texts, arrays.repeated(b"null", column.cell_count))
     if column.steps is not None:
-        values = _bracketed(arrays.grouped(arrays.concatenated(b",", values), column.steps))
+        values = bracketed(arrays.grouped(arrays.concatenated(b",", values), column.steps))
     return arrays.masked(values, column.present)
 
 
 def _objects(columns: dict[str, Column], size: int, scalars: bool) -> pa.Array:
     parts: list[pa.Array | bytes] = [arrays.repeated(b"", size)]
+    closing = b""
     for name, column in columns.items():
-        member = [b",%b:" % dumps(name), column_json(column, scalars)]
-        parts += member if column.present.all() else [arrays.concatenated(*member)]
-    return _bracketed(arrays.concatenated(*parts, skip_nulls=True), b"{}")
+        label = b",%b:" % dumps(name)
+        opened = None if scalars else _opened_lists(column)
+        if opened is not None:
+            parts += closing + label, opened
+        elif column.present.all():
+            parts += closing + label, column_json(column, scalars)
+        else:
+            parts += closing, arrays.concatenated(label, column_json(column, scalars))
+        closing = b"" if opened is None else b"]"
+    parts.append(closing)
+    return bracketed(arrays.concatenated(*parts, skip_nulls=True), b"{}")
+
+
+def _opened_lists(column: Column) -> pa.Array | None:
+    """Where every record has values of one dtype, their lists without the closing bracket."""
+    if column.steps is not None or len(column.cells) != 1:
+        return None
+    [(dtype, cells)] = column.cells.items()
+    if not arrays.lengths(cells).all():
+        return None
+    values, offsets = arrays.list_parts(cells)
+    return _opened(arrays.grouped(items_json(dtype, values), offsets), b"[")
+
+
+def items_json(dtype: Dtype, values: pa.Array) -> pa.Array:
+    """Each value after a comma."""
+    return _strings(values) if dtype == "bytes" else _numbers(values.to_numpy())
 
 
 def _cells(dtype: Dtype, cells: pa.Array, scalars: bool) -> pa.Array:
     values, offsets = arrays.list_parts(cells)
-    items = _strings(values) if dtype == "bytes" else _numbers(values.to_numpy())
-    joined = arrays.grouped(items, offsets)
-    texts = _bracketed(joined)
+    joined = arrays.grouped(items_json(dtype, values), offsets)
+    texts = bracketed(joined)
     if scalars:
-        bare = arrays.masked(_without_comma(joined), np.diff(offsets) == 1)
+        bare = arrays.masked(without_comma(joined), np.diff(offsets) == 1)
         texts = arrays.first_valid(bare, texts)
     return arrays.masked(texts, arrays.is_valid(cells)) if cells.null_count else texts
 
 
 def _numbers(values: np.ndarray) -> pa.Array:
-    """Each value after a comma."""
     if not len(values):
         return arrays.repeated(b"", 0)
     text = b"," + orjson.dumps(values, option=orjson.OPT_SERIALIZE_NUMPY)[1:-1]
@@ -91,7 +129,6 @@ def _numbers(values: np.ndarray) -> pa.Array:
 
 
 def _strings(values: pa.Array) -> pa.Array:
-    """Each value after a comma."""
     data, _ = arrays.binary_parts(values)
     # Looking at the start first spares image bytes the full test.
     if _PLAIN[data[:4096]].all() and _PLAIN[data].all():
@@ -101,17 +138,21 @@ def _strings(values: pa.Array) -> pa.Array:
     return arrays.binaries_of(texts).take(distinct.indices)
 
 
-def _bracketed(items: pa.Array, brackets: bytes = b"[]") -> pa.Array:
+def bracketed(items: pa.Array, brackets: bytes = b"[]") -> pa.Array:
     """Each run of items that all start with a comma, in brackets."""
+    if arrays.lengths(items).all():
+        return arrays.concatenated(_opened(items, brackets), brackets[1:])
+    return arrays.concatenated(brackets[:1], without_comma(items), brackets[1:])
+
+
+def _opened(items: pa.Array, brackets: bytes) -> pa.Array:
     data, offsets = arrays.binary_parts(items)
-    if (offsets[1:] == offsets[:-1]).any():
-        return arrays.concatenated(brackets[:1], _without_comma(items), brackets[1:])
     opened = data.copy()
     opened[offsets[:-1]] = brackets[0]
-    return arrays.concatenated(arrays.binaries(opened, offsets), brackets[1:])
+    return arrays.binaries(opened, offsets)
 
 
-def _without_comma(items: pa.Array) -> pa.Array:
+def without_comma(items: pa.Array) -> pa.Array:
     data, offsets = arrays.binary_parts(items)
     filled = offsets[1:] > offsets[:-1]
     return arrays.binaries(
