@@ -1,0 +1,65 @@
+"""Drives the browser without a terminal."""
+
+import asyncio
+import time
+from contextlib import asynccontextmanager
+
+from tfrbrowse.dataset.dataset import Dataset
+from tfrbrowse.jobs.job import Job
+from tfrbrowse.query.selection import Selection
+from tfrbrowse.tui.app import Browser
+from tfrbrowse.tui.model.state import Settings, State
+
+
+def browser(*paths, selection=None, read=None, **settings):
+    job = Job(Dataset([str(path) for path in paths], read), selection or Selection())
+    return Browser(State(job, Settings(**settings)))
+
+
+@asynccontextmanager
+async def browsing(*paths, size=(120, 36), **options):
+    """Yields a pilot once the files are indexed and sampled and the first rows are drawn."""
+    async with browser(*paths, **options).run_test(size=size, notifications=True) as pilot:
+        await settled(pilot)
+        yield pilot
+
+
+async def until(pilot, condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, f"gave up waiting; the screen is:\n{screen(pilot)}"
+        assert pilot.app.is_running, "the app has ended"
+        await asyncio.sleep(0.03)
+    await pilot.pause()
+
+
+async def shown(pilot, text, seconds=120):
+    await until(pilot, lambda: text in screen(pilot), seconds)
+
+
+async def settled(pilot):
+    """Waits until no job runs and the rows in view are read."""
+    app, state = pilot.app, pilot.app.state
+
+    def is_quiet():
+        if app.jobs.running or not (
+            state.index_error or state.inference and state.dataset.complete
+        ):
+            return False
+        app.sync()
+        return state.loader.is_idle and not state.loader.new_keys
+
+    await until(pilot, is_quiet)
+    await until(pilot, is_quiet)
+
+
+async def press(pilot, *keys):
+    """Presses keys, letting the browser settle after each."""
+    for key in keys:
+        await pilot.press(key)
+        await settled(pilot)
+
+
+def screen(pilot):
+    """The text on the top screen."""
+    return "\n".join(strip.text for strip in pilot.app.screen._compositor.render_strips())

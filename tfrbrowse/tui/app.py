@@ -1,0 +1,237 @@
+"""The browser. It composes and routes; what it knows is in `state`."""
+
+import asyncio
+import os
+import sys
+import time
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+from textual import events
+from textual.app import App, SystemCommand
+from textual.binding import Binding
+from textual.notifications import SeverityLevel
+from textual.screen import Screen
+from textual.signal import Signal
+from textual.widgets import Input
+
+from tfrbrowse.display.nodes import Node
+from tfrbrowse.display.safe import safe
+from tfrbrowse.errors import TfrbrowseError
+from tfrbrowse.jobs.job import Job
+from tfrbrowse.query.selection import Selection
+from tfrbrowse.records.record import FeatureKey
+from tfrbrowse.tui.actions import every_action
+from tfrbrowse.tui.main_screen import MainScreen
+from tfrbrowse.tui.model.background import Background
+from tfrbrowse.tui.model.rows import Current
+from tfrbrowse.tui.model.state import Matches, State
+from tfrbrowse.tui.panes.pane import Pane
+from tfrbrowse.tui.running import Jobs, Running
+from tfrbrowse.tui.theme import THEME
+
+_FRAME_SECONDS = 0.03
+
+
+class Browser(App[None]):
+    TITLE = "tfrbrowse"
+    BINDINGS = [Binding("ctrl+c", "interrupt", show=False, system=True)]
+
+    def __init__(self, state: State) -> None:
+        super().__init__()
+        self.animation_level = "none"
+        self.register_theme(THEME)
+        self.theme = THEME.name
+        self.state: State = state
+        self.main: MainScreen = MainScreen(state)
+        self.jobs = Jobs(self)
+        self.background = Background(state, self.crashed)
+        #: Published when the record under the cursor has been read, or is shown afresh.
+        self.record_changed: Signal[Current] = Signal(self, "record_changed")
+        #: Each may give a reason to ask before quitting, such as "The spec is not saved."
+        self.quit_guards: list[Callable[[], str | None]] = []
+        self._events: asyncio.AbstractEventLoop | None = None
+        self._published: Current | None = None
+        self._matching: Running | None = None
+        self._sync_is_due = False
+        self._synced_at = 0.0
+
+    # What is under the cursor
+
+    @property
+    def pane(self) -> Pane:
+        """The list that movement keys act on."""
+        pane = self.main.panes[self.main.pane_name]
+        return pane if isinstance(pane, Pane) else self.main.table
+
+    @property
+    def key(self) -> FeatureKey | None:
+        return self.pane.key
+
+    @property
+    def node(self) -> Node | None:
+        """In the tree, the line under the cursor; elsewhere, the record's node for `key`."""
+        if self.state.current is None:
+            return None
+        self.main.record.catch_up()
+        if self.pane is self.main.record:
+            return self.main.record.node
+        lines = self.main.record.outline.lines
+        return next((line.node for line in lines if line.node.key == self.key), None)
+
+    # What features may ask for
+
+    def sync(self) -> None:
+        """Bring the screen up to date with the state. Actions and job callbacks get this free."""
+        if not self.main.is_mounted or not self.is_running:
+            return
+        state = self.state
+        state.catch_up()
+        self.main.redraw()
+        if (current := state.current) and current is not self._published:
+            if self._published is None:
+                self.call_after_refresh(self.background.painted)
+            self._published = current
+            self.record_changed.publish(current)
+
+    def later(self, callback: Callable[..., object], *arguments: Any) -> None:
+        """From any thread, and without waiting: run `callback` on the UI thread, then sync."""
+        if self._events:
+            with suppress(RuntimeError):  # The app has ended.
+                self._events.call_soon_threadsafe(self.call_later, self._run, callback, arguments)
+
+    def say(self, *lines: str, severity: SeverityLevel = "information") -> None:
+        text = "\n".join(safe(line, 600) for line in lines)
+        self.notify(text, severity=severity, markup=False, timeout=4 + len(text) / 25)
+
+    def copy(self, text: str, what: str) -> None:
+        from tfrbrowse.tui.copying import send
+
+        send(self, text, what)
+
+    def open_pane(self, name: str) -> None:
+        self.main.open_pane(name)
+        self.sync()
+
+    def reveal(self, key: FeatureKey) -> None:
+        """Put the cursor of every pane on a key."""
+        for pane in self.main.table, self.main.record, self.main.schema:
+            pane.reveal(key)
+        self.sync()
+
+    def go_to(self, number: int) -> None:
+        """To exactly this record, lifting the filter if it hides it."""
+        if self.state.matches and number not in self.state.matches.numbers:
+            self.narrow(None)
+        self.state.go_to(number)
+        self.sync()
+
+    def narrow(self, selection: Selection | None, label: str = "") -> None:
+        """Show only these records, as they are found; with None, every record again."""
+        state = self.state
+        if self._matching:
+            self._matching.cancel()
+        if selection is None:
+            state.show(None)
+            return
+        matches = Matches(label or selection.where or "", selection)
+        state.show(matches)
+
+        def search(job: Job) -> None:
+            for numbers in job.numbers():
+                self.later(state.add_matches, matches, numbers)
+            self.later(setattr, matches, "complete", True)
+
+        job = state.job(selection).selecting(skip_damaged=True)
+        self._matching = self.jobs.start("filtering", job, search)
+
+    def perform(self, name: str) -> None:
+        self._run(every_action()[name].run, (self,))
+
+    def leave(self) -> None:
+        reasons = [f"Still {running.title}." for running in self.jobs.running if running.precious]
+        reasons += filter(None, (guard() for guard in self.quit_guards))
+        if not reasons:
+            self.exit()
+            return
+        from tfrbrowse.tui.dialog import Confirm
+
+        question = Confirm("Quit", f"{' '.join(reasons)} Quit anyway?")
+        self.push_screen(question, lambda yes: self.exit() if yes else None)
+
+    def crashed(self, error: Exception) -> None:
+        """A bug in another thread ends the app as one on this thread would."""
+
+        def reraise() -> None:
+            raise error
+
+        self.later(reraise)
+
+    # Textual's side
+
+    def get_default_screen(self) -> Screen[None]:
+        return self.main
+
+    def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
+        for action in every_action().values() if screen is self.main else ():
+            keys = " ".join(action.shown_keys)
+            yield SystemCommand(action.help, keys, partial(self.perform, action.name))
+        yield SystemCommand("Theme", "Change the colours", self.action_change_theme)
+
+    def on_mount(self) -> None:
+        # Starting a worker needs a real descriptor, which Textual's stand-in for stderr lacks.
+        sys.stderr = open(os.devnull, "w")  # noqa: SIM115
+        self._events = asyncio.get_running_loop()
+        self.state.changed = self._ask_for_sync
+        self.background.start()
+        if not self.state.initial_selection.takes_every_record:
+            selection = self.state.initial_selection
+            self.narrow(selection, selection.where or "the command line")
+        if self.state.spec_path:
+            self.call_after_refresh(self.open_pane, "spec")
+
+    def on_unmount(self) -> None:
+        self.background.close()
+        self.jobs.close()
+
+    async def on_event(self, event: events.Event) -> None:
+        if isinstance(event, events.Key):
+            self.background.key_pressed()
+        await super().on_event(event)
+
+    def action_perform(self, name: str) -> None:
+        self.perform(name)
+
+    async def action_quit(self) -> None:
+        self.leave()
+
+    def action_interrupt(self) -> None:
+        running = [one for one in self.jobs.running if not one.job.cancelled.is_set()]
+        if running:
+            running[-1].cancel()
+            self.say(f"Cancelled {running[-1].title}.")
+        elif self.main.pane_name != "spec" and not isinstance(self.focused, Input):
+            self.leave()
+
+    def _run(self, callback: Callable[..., object], arguments: tuple[Any, ...]) -> None:
+        try:
+            callback(*arguments)
+        except TfrbrowseError as error:
+            self.say(str(error), severity="error")
+        self.sync()
+
+    def _ask_for_sync(self) -> None:
+        """However often the threads report, the screen is drawn at most once a frame for them."""
+        if self._sync_is_due or not self._events:
+            return
+        self._sync_is_due = True
+        wait = max(0, self._synced_at + _FRAME_SECONDS - time.monotonic())
+        with suppress(RuntimeError):  # The app has ended.
+            self._events.call_soon_threadsafe(
+                self._events.call_later, wait, self.later, self._synced
+            )
+
+    def _synced(self) -> None:
+        self._sync_is_due, self._synced_at = False, time.monotonic()

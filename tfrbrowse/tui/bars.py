@@ -1,0 +1,134 @@
+"""The lines around the panes: the title, the status and the key hints."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING, cast
+
+from rich.cells import cell_len
+from textual import events
+
+from tfrbrowse.display.safe import safe
+from tfrbrowse.display.schema_text import kinds_text
+from tfrbrowse.display.values import counted, size_text
+from tfrbrowse.tui.actions import every_action
+from tfrbrowse.tui.lines import Lines, Span, fit, fit_end
+
+if TYPE_CHECKING:
+    from tfrbrowse.tui.app import Browser
+
+PANES = ("table", "record", "schema", "spec")
+
+
+class Bar(Lines):
+    """One line, parts of which can be clicked."""
+
+    DEFAULT_CSS = "Bar { height: 1; }"
+
+    def __init__(self, id: str) -> None:
+        super().__init__(id)
+        self.targets: list[tuple[range, Callable[[], object]]] = []
+
+    @property
+    def browser(self) -> "Browser":
+        return cast("Browser", self.app)
+
+    def on_click(self, event: events.Click) -> None:
+        for cells, run in self.targets:
+            if event.x in cells:
+                run()
+
+
+class TitleBar(Bar):
+    def draw(self, width: int, height: int) -> list[list[Span]]:
+        browser, state = self.browser, self.browser.state
+        dataset = state.dataset
+        names = PANES if browser.main.shows_one_pane else PANES[3:]
+        tabs = [f" {PANES.index(name) + 1} {name.title()} " for name in names]
+        room = width - sum(map(len, tabs))
+        self.targets, x = [], room
+        for name, tab in zip(names, tabs, strict=True):
+            self.targets.append((range(x, x + len(tab)), partial(browser.open_pane, name)))
+            x += len(tab)
+
+        facts = []
+        current = state.loader.current
+        if len(dataset.sources) > 1:
+            file = dataset.file_of(current.entry.number) if current else 0
+            facts.append(f"file {file + 1:,}/{len(dataset.sources):,}")
+        if state.inference:
+            facts += [kinds_text(state.inference.schema), size_text(dataset.stored_bytes or 0)]
+        if current:
+            source = current.entry.source
+            facts += [source.format, source.compression]
+        facts = [fact for fact in facts if fact not in ("tfrecord", "none", "0 B")]
+        path = dataset.paths[0].rstrip("/") if len(dataset.paths) == 1 or not current else None
+        name = safe((path or source.file.name).rpartition("/")[2])
+        name = f" {fit_end('stdin' if name == '-' else name, max(16, room * 3 // 5))}  "
+        while facts and len(" · ".join(facts)) >= room - cell_len(name):
+            facts.pop()
+        details = fit(" · ".join(facts), room - cell_len(name))
+        roles = ["cell" if name == browser.main.pane_name else "dim" for name in names]
+        return [[(name, "strong"), (details, "dim"), *zip(tabs, roles, strict=True)]]
+
+
+class StatusBar(Bar):
+    def draw(self, width: int, height: int) -> list[list[Span]]:
+        browser, state = self.browser, self.browser.state
+        if browser.main.prompt.complaint:
+            return [[(fit(f" {safe(browser.main.prompt.complaint)}", width), "error")]]
+        dataset = state.dataset
+        total = f"{dataset.known:,}{'' if dataset.complete else '+'}"
+        place = f"{total} records" if state.number is None else f"#{state.number:,} of {total}"
+        parts = [(place, "strong")]
+        if state.index_error:
+            parts.append((f"stopped: {safe(state.index_error)}", "error"))
+        elif not dataset.complete:
+            parts.append((f"indexing{self._indexed()}", "float"))
+        if state.selected:
+            parts.append((f"{state.selected.count(dataset.known):,} selected", "mark"))
+        for running in browser.jobs.running:
+            fraction = running.progress.fraction
+            done = (
+                counted(running.progress.records, "record")
+                if fraction is None
+                else f"{fraction:.0%}"
+            )
+            parts.append((f"{safe(running.title)} {done}", "float"))
+        if state.matches:
+            found = f"{state.row_count:,}{'+' * state.growing} matching"
+            parts.append((f"{found} {safe(state.matches.label, 200)}", "key"))
+        parts += [(safe(badge), "") for badge in state.badges.values()]
+        return [[(f" {text} ", role) for text, role in parts]]
+
+    def _indexed(self) -> str:
+        dataset = self.browser.state.dataset
+        reached = min(len(dataset.starts), len(dataset.sources)) - 1
+        source = dataset.sources[reached]
+        within = source.progress / source.file.size if source.progress and source.file.size else 0
+        share = (reached + within) / len(dataset.sources)
+        return f" {min(0.99, share):.0%}" if share else ""
+
+
+class HintBar(Bar):
+    def draw(self, width: int, height: int) -> list[list[Span]]:
+        browser = self.browser
+        pane = browser.main.pane_name
+        hints: list[tuple[str, str, Callable[[], object]]]
+        if pane == "spec":
+            own = getattr(browser.main.panes["spec"], "hints", ())
+            hints = [(key, label, partial(browser.simulate_key, key.lower())) for key, label in own]
+            kept = 0
+        else:
+            actions = [a for a in every_action().values() if a.hint and pane in a.hint_panes]
+            hints = [(a.shown_keys[0], a.hint, partial(browser.perform, a.name)) for a in actions]
+            kept = 2  # Help and quit come last, and stay.
+        while (
+            len(hints) > kept and sum(len(key + label) + 3 for key, label, _ in hints) > width + 1
+        ):
+            hints.pop(-1 - kept)
+        spans: list[Span] = []
+        self.targets, x = [], 0
+        for key, label, run in hints:
+            spans += (f" {key}", "mark"), (f" {label} ", "dim")
+            self.targets.append((range(x, x := x + len(key + label) + 3), run))
+        return [spans]

@@ -1,0 +1,129 @@
+"""Where the panes go: side by side on a large terminal, one at a time on a small one."""
+
+from typing import TYPE_CHECKING, cast
+
+from textual import events
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.containers import Horizontal, Vertical
+from textual.screen import Screen
+from textual.widget import Widget
+
+from tfrbrowse.tui.actions import every_action
+from tfrbrowse.tui.bars import HintBar, StatusBar, TitleBar
+from tfrbrowse.tui.lines import Lines
+from tfrbrowse.tui.model.state import State
+from tfrbrowse.tui.panes.record import RecordTree
+from tfrbrowse.tui.panes.schema import SchemaList
+from tfrbrowse.tui.panes.table import RecordTable
+from tfrbrowse.tui.prompt import Prompt
+
+if TYPE_CHECKING:
+    from tfrbrowse.tui.app import Browser
+
+_SPLIT_FROM = (110, 28)
+
+
+class MainScreen(Screen[None], inherit_bindings=False):
+    AUTO_FOCUS = "#table"
+    BINDINGS = [
+        Binding(",".join(action.key_names), f"app.perform('{action.name}')", show=False)
+        for action in every_action().values()
+        if action.keys
+    ]
+    DEFAULT_CSS = """
+    MainScreen {
+        overflow: hidden hidden;
+        #body, #upper, #table { height: 1fr; }
+        #left { width: 4fr; }
+        #record { width: 3fr; height: 1fr; }
+        #schema { height: 35%; max-height: 24; }
+        #spec { height: 2fr; }
+        #table, #record, #schema, #spec {
+            border: round $foreground 25%;
+            border-title-color: $foreground 60%;
+        }
+        #table:focus, #record:focus, #schema:focus, #spec:focus-within {
+            border: round $primary;
+            border-title-color: $text-primary;
+            border-title-style: bold;
+        }
+        &.one-pane #table, &.one-pane #record, &.one-pane #schema, &.one-pane #spec {
+            border: none !important;
+            height: 1fr;
+            max-height: 100%;
+        }
+        #status { background: $panel; }
+    }
+    """
+
+    def __init__(self, state: State) -> None:
+        super().__init__()
+        self.table, self.record = RecordTable(state), RecordTree(state)
+        self.schema = SchemaList(state)
+        self.panes: dict[str, Widget] = {}
+        for pane in self.table, self.record, self.schema:
+            self._add(pane)
+        self.prompt, self.hints = Prompt(), HintBar("hints")
+        self._bars = [TitleBar("title"), StatusBar("status"), self.hints]
+        self._left = Vertical(self.table, self.schema, id="left")
+        self._upper = Horizontal(self._left, self.record, id="upper")
+        self._body = Vertical(self._upper, id="body")
+        self.pane_name = "table"
+        self.zoomed = False
+        self._lower_pane = "schema"
+
+    @property
+    def shows_one_pane(self) -> bool:
+        width, height = self.app.size
+        return self.zoomed or width < _SPLIT_FROM[0] or height < _SPLIT_FROM[1]
+
+    def compose(self) -> ComposeResult:
+        self.place_panes()
+        yield from (self._bars[0], self._body, *self._bars[1:], self.prompt)
+
+    def open_pane(self, name: str) -> None:
+        self.pane_name = name
+        if name in ("schema", "spec"):
+            self._lower_pane = name
+        if name not in self.panes:
+            from tfrbrowse.tui.spec.pane import SpecPane
+
+            pane = SpecPane(id="spec")
+            self._add(pane)
+            self._body.mount(pane)
+        self.place_panes()
+        pane_now = self.panes[name]
+        if isinstance(pane_now, Lines):
+            self.set_focus(pane_now)
+        else:
+            pane_now.call_after_refresh(pane_now.focus)
+
+    def place_panes(self) -> None:
+        one = self.shows_one_pane
+        shown = {self.pane_name} if one else {"table", "record", self._lower_pane}
+        self.set_class(one, "one-pane")
+        for name, pane in self.panes.items():
+            pane.display = name in shown
+        self._left.display = bool(shown & {"table", "schema"})
+        self._upper.display = shown != {"spec"}
+
+    def redraw(self) -> None:
+        self.record.catch_up()
+        self.schema.catch_up()
+        for lines in self.table, self.record, self.schema, *self._bars:
+            lines.redraw()
+
+    def on_resize(self) -> None:
+        self.place_panes()
+
+    def on_descendant_focus(self, event: events.DescendantFocus) -> None:
+        for name, pane in self.panes.items():
+            if self.focused and pane in self.focused.ancestors_with_self:
+                self.pane_name = name
+        cast("Browser", self.app).sync()
+
+    def _add(self, pane: Widget) -> None:
+        name = str(pane.id)
+        self.panes[name] = pane
+        pane.border_title = f"{len(self.panes)} {name.title()}"

@@ -1,0 +1,1 @@
+"""What the browser knows and loads, with no Textual in it."""

@@ -1,0 +1,85 @@
+"""The threads behind the screen: the index, the schema sample and the rows."""
+
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+
+from tfrbrowse.dataset.dataset import Dataset
+from tfrbrowse.dataset.sampling import DEFAULT_SAMPLE
+from tfrbrowse.errors import TfrbrowseError
+from tfrbrowse.jobs.inference import infer
+from tfrbrowse.tui.model.state import State
+
+_FIRST_SCREEN_ROWS = 100
+_AFTER_KEY_SECONDS = 0.06
+
+
+class Background:
+    def __init__(self, state: State, crashed: Callable[[Exception], None]) -> None:
+        self._state = state
+        self._crashed = crashed
+        self._closed = threading.Event()
+        self._painted = threading.Event()
+        self._last_key = 0.0
+
+    def start(self) -> None:
+        self._spawn(self._state.loader.run)
+        self.survey()
+
+    def survey(self) -> None:
+        """Index and sample the state's dataset, until it is replaced."""
+        dataset = self._state.dataset
+        self._spawn(lambda: self._index(dataset))
+        self._spawn(lambda: self._sample(dataset))
+
+    def painted(self) -> None:
+        self._painted.set()
+
+    def key_pressed(self) -> None:
+        self._last_key = time.monotonic()
+
+    def close(self) -> None:
+        self._closed.set()
+        self._painted.set()
+        self._state.loader.close()
+
+    def _index(self, dataset: Dataset) -> None:
+        state = self._state
+        try:
+            while not dataset.complete and state.dataset is dataset and not self._closed.is_set():
+                dataset.advance()
+                state.changed()
+                if dataset.known >= _FIRST_SCREEN_ROWS:
+                    self._give_way()
+        except TfrbrowseError as error:
+            state.index_error = str(error)
+            state.changed()
+
+    def _sample(self, dataset: Dataset) -> None:
+        state = self._state
+        self._give_way()
+        job = replace(state.job(), cancelled=self._closed)
+        # The index meets the same fault, and reports it.
+        with suppress(TfrbrowseError):
+            inference = infer(job, DEFAULT_SAMPLE, state.meanings)
+            if state.dataset is dataset:
+                state.inference = inference
+                state.loader.new_keys.append({key for key, _ in inference.schema.items()})
+                state.loader.invalidate()
+                state.changed()
+
+    def _give_way(self) -> None:
+        """Threads share one interpreter: the first paint and each key press go first."""
+        self._painted.wait(timeout=2)
+        time.sleep(max(0, self._last_key + _AFTER_KEY_SECONDS - time.monotonic()))
+
+    def _spawn(self, work: Callable[[], None]) -> None:
+        def guarded() -> None:
+            try:
+                work()
+            except Exception as error:
+                self._crashed(error)
+
+        threading.Thread(target=guarded, daemon=True).start()

@@ -1,0 +1,57 @@
+"""The open branches of a record's tree, as a list of lines."""
+
+from typing import NamedTuple
+
+from tfrbrowse.display.nodes import Node
+
+Path = tuple[str, ...]
+
+
+class Line(NamedTuple):
+    node: Node
+    #: The labels that lead to it, which stay the same from one record to the next.
+    path: Path
+    is_open: bool
+
+
+class Outline:
+    def __init__(self) -> None:
+        self.lines: list[Line] = []
+        self._roots: list[Node] = []
+        self._chosen: dict[Path, bool] = {}
+        self._children: dict[Path, list[Node]] = {}
+
+    def show(self, roots: list[Node]) -> None:
+        """Another record, opened at the same branches."""
+        self._roots, self._children = roots, {}
+        self._flatten()
+
+    def set_open(self, paths: list[Path], is_open: bool) -> None:
+        self._chosen.update(dict.fromkeys(paths, is_open))
+        self._flatten()
+
+    def siblings(self, path: Path) -> list[Path]:
+        return [line.path for line in self.lines if line.path[:-1] == path[:-1]]
+
+    def find(self, path: Path) -> int | None:
+        """The line with this path, or with its nearest ancestor."""
+        positions = {line.path: position for position, line in enumerate(self.lines)}
+        ancestors = (path[:length] for length in range(len(path), 0, -1))
+        return next((positions[one] for one in ancestors if one in positions), None)
+
+    def _flatten(self) -> None:
+        self.lines = []
+        self._add(self._roots, ())
+
+    def _add(self, nodes: list[Node], parent: Path) -> None:
+        taken: dict[str, int] = {}
+        for node in nodes:
+            # Repeated protobuf fields share a label.
+            repeat = taken[node.label] = taken.get(node.label, -1) + 1
+            path = (*parent, f"{node.label}\0{repeat}")
+            is_open = node.children is not None and self._chosen.get(path, node.starts_open)
+            self.lines.append(Line(node, path, is_open))
+            if is_open and node.children:
+                if path not in self._children:
+                    self._children[path] = node.children()
+                self._add(self._children[path], path)

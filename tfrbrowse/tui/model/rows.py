@@ -1,0 +1,166 @@
+"""Reads records for the screen in a thread of its own, so a slow disk never holds up a key."""
+
+import threading
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from tfrbrowse.content.meanings import Meanings
+from tfrbrowse.dataset.dataset import Dataset, Entry
+from tfrbrowse.dataset.source import Stored
+from tfrbrowse.display.cells import cell_text
+from tfrbrowse.display.nodes import Node, record_nodes
+from tfrbrowse.display.safe import safe
+from tfrbrowse.errors import TfrbrowseError
+from tfrbrowse.records.record import Record
+from tfrbrowse.tui.model.columns import ColumnKey, Columns
+
+_KEPT_ROWS = 2000
+#: A record over this size is read once for all its cells, and its neighbours are not read ahead.
+_LARGE_BYTES = 1 << 20
+
+
+@dataclass
+class Row:
+    """The texts of a table row. The record itself is not kept: it may be 100 MB."""
+
+    #: Why there are no cells.
+    fault: str | None = None
+    cells: dict[ColumnKey, str] = field(default_factory=dict)
+    is_large: bool = False
+    #: Cells of an earlier version stay on the screen until their replacements are ready.
+    version: int = 0
+
+
+@dataclass
+class Current:
+    """The record under the cursor."""
+
+    entry: Entry
+    meanings: Meanings
+    version: int
+
+    @cached_property
+    def record(self) -> Record | None:
+        """None for damage."""
+        content = self.entry.content
+        return Record(content.payload) if isinstance(content, Stored) else None
+
+    @cached_property
+    def nodes(self) -> list[Node]:
+        return record_nodes(self.record, self.meanings) if self.record else []
+
+
+@dataclass(frozen=True)
+class Wanted:
+    cursor: int | None = None
+    visible: Sequence[int] = ()
+    nearby: Sequence[int] = ()
+    keys: Sequence[ColumnKey] = ()
+
+
+class RowLoader:
+    def __init__(
+        self, dataset: Dataset, meanings: Meanings, columns: Columns, changed: Callable[[], None]
+    ) -> None:
+        self.dataset = dataset
+        self.meanings = meanings
+        self.rows: dict[int, Row] = {}
+        #: Trails the cursor while a read is under way.
+        self.current: Current | None = None
+        #: Keys met in rows, for the thread that owns the columns to take.
+        self.new_keys: list[set[ColumnKey]] = []
+        self.version = 0
+        self._columns = columns
+        self._changed = changed
+        self._wanted = Wanted()
+        self._seen_keys: set[ColumnKey] = set()
+        self._wake = threading.Event()
+        self._closed = self._loading = False
+
+    @property
+    def is_idle(self) -> bool:
+        return not (self._wake.is_set() or self._loading)
+
+    def want(self, wanted: Wanted) -> None:
+        if wanted != self._wanted:
+            self._wanted = wanted
+            self._wake.set()
+
+    def invalidate(self) -> None:
+        self.version += 1
+        self._wake.set()
+
+    def close(self) -> None:
+        self._closed = True
+        self._wake.set()
+
+    def run(self) -> None:
+        while self._wake.wait() and not self._closed:
+            self._loading = True
+            self._wake.clear()
+            self._load(self._wanted)
+            self._loading = False
+
+    def _load(self, wanted: Wanted) -> None:
+        if wanted.cursor is not None:
+            self._fill(wanted.cursor, wanted.keys)
+            if self._load_current(wanted.cursor):
+                self._changed()
+        filled = False
+        for number in wanted.visible:
+            if self._wake.is_set():
+                break
+            if self._fill(number, wanted.keys):
+                filled = True
+                if self.rows[number].is_large:
+                    self._changed()
+        if filled or self.new_keys:
+            self._changed()
+        if not any(self.rows[n].is_large for n in wanted.visible if n in self.rows):
+            for number in wanted.nearby:
+                if self._wake.is_set():
+                    break
+                self._fill(number, wanted.keys)
+        if len(self.rows) > _KEPT_ROWS:
+            kept = [*wanted.visible, *wanted.nearby]
+            self.rows = {number: self.rows[number] for number in kept if number in self.rows}
+
+    def _load_current(self, number: int) -> bool:
+        shown, version = self.current, self.version
+        if shown and (shown.entry.number, shown.version) == (number, version):
+            return False
+        try:
+            current = Current(self.dataset.entry(number), self.meanings, version)
+        except TfrbrowseError:
+            self.current = None  # Its row says why.
+        else:
+            _ = current.nodes
+            self.current = current
+        return True
+
+    def _fill(self, number: int, keys: Sequence[ColumnKey]) -> bool:
+        version = self.version
+        row = self.rows.get(number)
+        if row and row.version == version and (row.fault or all(k in row.cells for k in keys)):
+            return False
+        cells = dict(row.cells) if row and row.version == version else {}
+        try:
+            content = self.dataset.entry(number).content
+        except TfrbrowseError as error:
+            self.rows[number] = Row(safe(str(error)), version=version)
+            return True
+        if not isinstance(content, Stored):
+            where = f"byte {content.offset:,}" if content.line is None else f"line {content.line}"
+            self.rows[number] = Row(safe(f"{where}: {content.cause}"), version=version)
+            return True
+        record = Record(content.payload)
+        own: set[ColumnKey] = {None} if record.kind == "other" else set(record.keys())
+        if not own <= self._seen_keys:
+            self._seen_keys |= own
+            self.new_keys.append(own)
+        is_large = len(content.payload) > _LARGE_BYTES
+        for key in ({*keys, *own} if is_large or len(own) < 24 else set(keys)) - cells.keys():
+            cells[key] = cell_text(record, key, self._columns.width_limit(key), self.meanings)
+        self.rows[number] = Row(None, cells, is_large, version)
+        return True

@@ -1,0 +1,1 @@
+"""The table, record and schema panes."""

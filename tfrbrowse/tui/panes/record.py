@@ -1,0 +1,143 @@
+"""The record under the cursor, as a tree."""
+
+from rich.cells import cell_len
+
+from tfrbrowse.dataset.source import Stored
+from tfrbrowse.display.nodes import Node
+from tfrbrowse.display.safe import safe
+from tfrbrowse.display.values import size_text
+from tfrbrowse.records.record import FeatureKey
+from tfrbrowse.tui.lines import Span, fit, fit_end
+from tfrbrowse.tui.model.outline import Line, Outline, Path
+from tfrbrowse.tui.model.rows import Current, Wanted
+from tfrbrowse.tui.model.state import State
+from tfrbrowse.tui.panes.pane import Pane
+
+_INDENT = 2
+
+
+class RecordTree(Pane):
+    def __init__(self, state: State) -> None:
+        super().__init__(state, "record")
+        self.outline = Outline()
+        self._shown: Current | None = None
+        #: Where the user put the cursor, to return to after a record that lacks that key.
+        self._path: Path = ()
+        self._label_width = self._type_width = 0
+
+    @property
+    def count(self) -> int:
+        return len(self.outline.lines)
+
+    @property
+    def node(self) -> Node | None:
+        return self._line.node if self._line else None
+
+    @property
+    def key(self) -> FeatureKey | None:
+        return self.node.key if self.node else None
+
+    def catch_up(self) -> None:
+        """Show the latest record that has been read, with the cursor on the same key."""
+        state = self.state
+        if not self.browser.main.table.display:
+            state.loader.want(Wanted(state.number))
+        current = None if state.number is None else state.loader.current
+        if current is not self._shown:
+            self._shown = current
+            self.outline.show(current.nodes if current else [])
+            self._return_to(self._path)
+
+    def reveal(self, key: FeatureKey) -> None:
+        if self.key != key:
+            lines = enumerate(self.outline.lines)
+            self.move_to(next((i for i, line in lines if line.node.key == key), self.cursor))
+
+    def move_to(self, index: int) -> None:
+        super().move_to(index)
+        self._path = self._line.path if self._line else ()
+
+    def sideways(self, steps: int) -> None:
+        line = self._line
+        if line is None:
+            return
+        if line.node.children and line.is_open == (steps < 0):
+            self.fold()
+        elif steps < 0:
+            self.move_to(self.outline.find(line.path[:-1] or line.path) or 0)
+        elif line.is_open:
+            self.move(1)
+
+    def fold(self) -> None:
+        if self._line:
+            self.outline.set_open([self._line.path], not self._line.is_open)
+
+    def fold_siblings(self, is_open: bool) -> None:
+        if line := self._line:
+            self.outline.set_open(self.outline.siblings(line.path), is_open)
+            self._return_to(line.path)
+
+    def activate(self) -> None:
+        if self.node and self.node.value is not None:
+            from tfrbrowse.tui.content.viewer import open_value
+
+            open_value(self.browser, self.node)
+        else:
+            self.fold()
+
+    def clicked(self, x: int, again: bool) -> None:
+        if self._line and x <= _INDENT * len(self._line.path):
+            self.fold()
+        else:
+            super().clicked(x, again)
+
+    def when_empty(self) -> str:
+        if self._shown is None:
+            return ""
+        content = self._shown.entry.content
+        return "No features." if isinstance(content, Stored) else "Damaged: nothing to show."
+
+    def heading(self, width: int, shown: range) -> list[list[Span]]:
+        lines = self.outline.lines[shown.start : shown.stop]
+        typed = [line for line in lines if line.node.type or line.node.summary]
+        self._type_width = min(16, max((cell_len(line.node.type) for line in typed), default=0))
+        widest = max((_INDENT * len(ln.path) + cell_len(ln.node.label) for ln in typed), default=0)
+        self._label_width = min(widest, max(12, (width - self._type_width) * 9 // 16))
+        if self._shown is None:
+            return [[(" " * (width + 1), "heading")]]
+        entry = self._shown.entry
+        content = entry.content
+        size = len(content.payload) if isinstance(content, Stored) else content.end - content.offset
+        number, tail = f" #{entry.number:,}  ", f"  {size_text(size)} "
+        room = max(1, width + 1 - len(number) - len(tail))
+        origin = fit(fit_end(safe(entry.origin.rpartition("/")[2]), room), room)
+        return [[(number, "heading"), (origin + tail, "heading dim")]]
+
+    def line(self, index: int, width: int) -> list[Span]:
+        node, path, is_open = self.outline.lines[index]
+        indent = _INDENT * len(path)
+        marker = "▾ " if is_open else "▸ " if node.children else "  "
+        is_cursor = index == self.cursor and self.has_focus
+        role = "cell" if is_cursor else "key" if len(path) == 1 or node.type else "dim"
+        lead = (" " * (indent - _INDENT) + marker, "dim")
+        if not (node.type or node.summary):
+            return [lead, (node.label, "cell" if is_cursor else "strong")]
+        room = max(min(8, cell_len(node.label)), self._label_width - indent)
+        label = fit_end(node.label, room)
+        return [
+            lead,
+            (label, role),
+            (" " * (room - cell_len(label) + 1) + fit(node.type, self._type_width) + " ", "dim"),
+            (node.summary, dtype if (dtype := node.type.partition("[")[0]) in _DTYPES else ""),
+        ]
+
+    @property
+    def _line(self) -> Line | None:
+        return self.outline.lines[self.cursor] if self.count else None
+
+    def _return_to(self, path: Path) -> None:
+        found = self.outline.find(path)
+        super().move_to(self.cursor if found is None else found)
+
+
+_DTYPES = ("int64", "float", "bytes")

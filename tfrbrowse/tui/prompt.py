@@ -1,0 +1,104 @@
+"""A line of input in place of the key hints."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, cast
+
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.containers import Horizontal
+from textual.content import Content
+from textual.suggester import Suggester
+from textual.widgets import Input, Static
+
+from tfrbrowse.errors import TfrbrowseError
+
+if TYPE_CHECKING:
+    from tfrbrowse.tui.app import Browser
+
+
+class Prompt(Horizontal):
+    DEFAULT_CSS = """
+    Prompt {
+        height: 1;
+        display: none;
+        & > Static { width: auto; padding: 0 1; color: $text-accent; text-style: bold; }
+        & > Input { width: 1fr; }
+    }
+    """
+    BINDINGS = [
+        Binding("escape,ctrl+c", "close", priority=True),
+        Binding("tab", "complete"),
+        Binding("up", "recall(-1)"),
+        Binding("down", "recall(1)"),
+    ]
+
+    def __init__(self) -> None:
+        super().__init__()
+        #: Why the latest answer was refused. The status line shows it.
+        self.complaint: str | None = None
+        self._submit: Callable[[str], object] = lambda text: None
+        self._histories: dict[str, list[str]] = {}
+        self._history: list[str] = []
+        self._recalled = 0
+
+    def compose(self) -> ComposeResult:
+        yield Static()
+        field = Input(compact=True, select_on_focus=False)
+        field.cursor_blink = False
+        yield field
+
+    def ask(
+        self,
+        label: str,
+        submit: Callable[[str], object],
+        value: str = "",
+        placeholder: str = "",
+        suggester: Suggester | None = None,
+    ) -> None:
+        """If `submit` raises one of our errors, the prompt stays open under its message."""
+        self._submit = submit
+        self._history = self._histories.setdefault(label, [])
+        self._recalled = len(self._history)
+        self.query_one(Static).update(Content(label))
+        field = self.query_one(Input)
+        field.suggester, field.placeholder, field.value = suggester, placeholder, value
+        field.action_end()
+        self.display, self._browser.main.hints.display = True, False
+        self.screen.set_focus(field)
+
+    def action_close(self) -> None:
+        self._hide()
+        self._browser.open_pane(self._browser.main.pane_name)
+
+    def action_complete(self) -> None:
+        self.query_one(Input).action_cursor_right()
+
+    def action_recall(self, step: int) -> None:
+        self._recalled = max(0, min(self._recalled + step, len(self._history)))
+        field = self.query_one(Input)
+        field.value = [*self._history, ""][self._recalled]
+        field.action_end()
+
+    def on_input_submitted(self, event: Input.Submitted) -> None:
+        event.stop()
+        try:
+            self._submit(event.value)
+        except TfrbrowseError as error:
+            self.complaint = str(error)
+            self._browser.sync()
+            return
+        if event.value and self._history[-1:] != [event.value]:
+            self._history.append(event.value)
+        self.action_close()
+
+    def on_descendant_blur(self) -> None:
+        if self.screen.focused in self._browser.main.panes.values():
+            self._hide()
+
+    def _hide(self) -> None:
+        self.complaint = None
+        self.display, self._browser.main.hints.display = False, True
+
+    @property
+    def _browser(self) -> "Browser":
+        return cast("Browser", self.app)

@@ -1,0 +1,1 @@
+"""Filters, search, statistics, diff and verify."""
