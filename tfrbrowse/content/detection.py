@@ -41,11 +41,15 @@ def detect_numbers(feature: Feature, record: Record, name: str) -> Meaning | Non
         return None
     if shaped := raw.shaped_list(record, name, list_dtype(feature), len(values)):
         return shaped
-    if feature.dtype == "int64" and _TOKEN_NAME.search(name) and not _NOT_TOKEN_NAME.search(name):
+    if feature.dtype == "int64" and named_like_tokens(name):
         ids = set(values[:64])
         if len(ids) >= 4 and min(ids) >= -100 and 16 <= max(ids) < 2**21:
             return Meaning("tokens", guess=True)
     return None
+
+
+def named_like_tokens(name: str) -> bool:
+    return bool(_TOKEN_NAME.search(name)) and not _NOT_TOKEN_NAME.search(name)
 
 
 def list_dtype(feature: Feature) -> str:

@@ -30,7 +30,7 @@ class Meanings:
         self.view = view or ViewOptions()
         self._beside = files[0].name if files else None
         self._given = dict(map(parse_override, self.view.view_as))
-        self._declared: dict[str, Meaning] = {}
+        self._declared: dict[str, Meaning] | None = None
         self._learnt: dict[FeatureKey, Meaning | None] = {}
         #: Once learnt: what most payloads that are no Example hold.
         self.payloads: Meaning | None = None
@@ -42,9 +42,12 @@ class Meanings:
         for name in filter(None, names):
             self.message_type(name)
 
+    def read_sidecars(self) -> None:
+        if self._declared is None:
+            self._declared = sidecars.declared_beside(self._beside) if self._beside else {}
+
     def learn(self, records: Iterable[Record]) -> None:
-        if self._beside:
-            self._declared = sidecars.declared_beside(self._beside)
+        self.read_sidecars()
         seen: dict[FeatureKey | None, Counter[Meaning | None]] = defaultdict(Counter)
         dull: set[FeatureKey] = set()
         for record in records:
@@ -154,7 +157,7 @@ class Meanings:
 
     def _told(self, name: str) -> Meaning | None:
         given = (m for key, m in reversed(self._given.items()) if _matches(name, key))
-        return next(given, None) or self._declared.get(name)
+        return next(given, None) or (self._declared or {}).get(name)
 
 
 def _matches(name: str, pattern: str) -> bool:

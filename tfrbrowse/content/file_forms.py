@@ -1,0 +1,46 @@
+"""A value as the file that other programs would open. Nothing in it is lost."""
+
+import io
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from tfrbrowse.content import images
+from tfrbrowse.content.arrays import array_of
+from tfrbrowse.content.meaning import Meaning
+from tfrbrowse.content.pixels import channels_last
+from tfrbrowse.errors import DataError
+from tfrbrowse.records.record import Feature
+
+_EXTENSIONS = {"audio": "wav", "json": "json", "text": "txt", "example": "pb", "message": "pb"}
+
+
+def file_form(value: bytes | Feature, meaning: Meaning | None) -> tuple[str, bytes]:
+    """The extension and the contents, for some bytes or a list of numbers."""
+    if isinstance(value, Feature):
+        return _array_form(array_of(value, meaning), meaning)
+    if meaning is None or (meaning.guess and not meaning.shape_from):
+        return "bin", value
+    if meaning.kind == "image" and meaning.format:
+        return images.EXTENSIONS[meaning.format], images.image_bytes(value)
+    if meaning.kind in ("raw", "tensor") and meaning.dtype != "string":
+        try:
+            return _array_form(array_of(value, meaning), meaning)
+        except DataError:
+            return "bin", value
+    return _EXTENSIONS.get(meaning.kind, "bin"), value
+
+
+def _array_form(array: Any, meaning: Meaning | None) -> tuple[str, bytes]:
+    stream = io.BytesIO()
+    if meaning and meaning.is_picture and array.ndim in (2, 3) and array.size:
+        pixels = channels_last(array)
+        if pixels.dtype == np.int64 and pixels.min() >= 0 and pixels.max() <= 255:
+            pixels = pixels.astype(np.uint8)
+        if pixels.shape[2] <= {"uint8": 4, "uint16": 1}.get(pixels.dtype.name, 0):
+            plain = pixels[..., 0] if pixels.shape[2] == 1 else pixels
+            Image.fromarray(np.ascontiguousarray(plain)).save(stream, "PNG")
+            return "png", stream.getvalue()
+    np.save(stream, array, allow_pickle=False)
+    return "npy", stream.getvalue()

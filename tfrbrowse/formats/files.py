@@ -1,0 +1,195 @@
+"""Each value as a file of its own, and an index of where each came from."""
+
+import copy
+import csv
+import json
+import os
+import re
+import secrets
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from tfrbrowse.content.file_forms import file_form
+from tfrbrowse.content.meanings import Meanings
+from tfrbrowse.display.values import as_text, counted, value_text
+from tfrbrowse.errors import DataError, UsageError, os_cause
+from tfrbrowse.formats.chunk import Chunk
+from tfrbrowse.formats.contract import Records
+from tfrbrowse.formats.options import WriteOptions
+from tfrbrowse.records.record import FeatureKey, Record
+from tfrbrowse.storage.output import STDOUT, Destination
+from tfrbrowse.storage.paths import is_url
+
+INDEX_NAME = "index.csv"
+_COLUMNS = ["file", "record", "origin", "key", "step", "index"]
+_LABEL_NAME = re.compile(r"label|class|category|^(target|y)$", re.IGNORECASE)
+_MEDIA = ("image", "raw", "tensor", "array", "audio")
+_LEARNT_FROM = 100
+
+
+class _File(NamedTuple):
+    row: int
+    key: FeatureKey
+    step: int | None
+    #: Its place among several values.
+    place: int | None
+    extension: str
+    data: bytes
+    labels: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Writer:
+    options: WriteOptions
+
+    def write(self, records: Records, destination: Destination) -> int:
+        meanings = Meanings(self.options.view, records.files)
+        meanings.read_sidecars()
+        names = _Names()
+        labels: dict[str, None] = {}
+        count = files = 0
+        # The index's columns are known only at the end, so its rows wait on disk.
+        with _staged_folder(destination) as folder, tempfile.TemporaryFile("w+") as rows:
+            for places, found in records.map(_Work(meanings), bulky=True, last_pass=True):
+                for file in found:
+                    number = places.numbers[file.row]
+                    name = names.of(number, file)
+                    with open(os.path.join(folder, name), "wb") as stream:
+                        stream.write(file.data)
+                    own = [name, number, places.origin(file.row), file.key.name, *file[2:4]]
+                    print(json.dumps([own, file.labels]), file=rows)
+                    labels.update(dict.fromkeys(file.labels))
+                count, files = count + len(places), files + len(found)
+            if count and not files:
+                raise DataError(
+                    "No value to write as a file. Name a key of bytes or lists with -k."
+                )
+            rows.seek(0)
+            self._write_index(os.path.join(folder, INDEX_NAME), rows, sorted(labels))
+        records.notify(f"{INDEX_NAME} lists the {counted(files, 'file')}.")
+        return count
+
+    def _write_index(self, path: str, rows: Iterable[str], labels: list[str]) -> None:
+        heading = _COLUMNS + [f"{name} (key)" if name in _COLUMNS else name for name in labels]
+        with open(path, "w", encoding="utf-8", errors="surrogateescape", newline="") as stream:
+            index = csv.writer(stream)
+            index.writerow(map(self._cell, heading))
+            for own, found in map(json.loads, rows):
+                index.writerow(map(self._cell, [*own, *map(found.get, labels)]))
+
+    def _cell(self, value: object) -> object:
+        """A leading quote stops a spreadsheet from running text as a formula."""
+        runs = isinstance(value, str) and re.match(r"(?![-\d.e ]+$)\s*[-=+@]|[\t\r]", value)
+        return f"'{value}" if runs and not self.options.keep_formulas else value
+
+
+@dataclass(frozen=True)
+class _Work:
+    meanings: Meanings
+
+    def __call__(self, chunk: Chunk) -> list[_File]:
+        # Sizes and labels are under keys that were not chosen.
+        whole = copy.copy(chunk)
+        whole.keys = None
+        records = whole.records()
+        meanings = copy.copy(self.meanings)
+        meanings.learn(records[:_LEARNT_FROM])
+        return [
+            file
+            for row, record in enumerate(records)
+            for file in _record_files(row, record, chunk, meanings)
+        ]
+
+
+def _record_files(row: int, record: Record, chunk: Chunk, meanings: Meanings) -> Iterator[_File]:
+    if record.kind == "other":
+        form = file_form(record.payload, meanings.of_payload(record))
+        yield _File(row, FeatureKey("context", "payload"), None, None, *form, {})
+    written, labels = [], []
+    for key in record.keys():  # noqa: SIM118
+        meaning, steps = meanings.of(key), record.features(key) or []
+        is_media = meaning is not None and meaning.kind in _MEDIA
+        is_label = not is_media and _LABEL_NAME.search(key.name) is not None
+        chosen = chunk.keys(key.name) if chunk.keys else is_media
+        if chosen and any(
+            s.dtype == "bytes" or (len(s.values) > 1 and not is_label) for s in steps
+        ):
+            written.append(key)
+        elif chosen or is_label:
+            labels.append(key)
+    for key in written:
+        for number, feature in enumerate(record.features(key) or []):
+            step = number if key.section == "sequence" else None
+            known = {k.name: _label_text(record, k, step) for k in labels}
+            if feature.dtype not in ("bytes", None):
+                form = file_form(feature, meanings.of_numbers(record, key, feature))
+                yield _File(row, key, step, None, *form, known)
+                continue
+            for index, value in enumerate(feature.values):
+                form = file_form(value, meanings.of_value(record, key, value))
+                yield _File(
+                    row, key, step, index if len(feature.values) > 1 else None, *form, known
+                )
+
+
+def _label_text(record: Record, key: FeatureKey, step: int | None) -> str:
+    steps = record.features(key) or []
+    if key.section == "sequence" and step is not None:
+        steps = steps[step : step + 1]
+    texts = (
+        as_text(value) or value.hex() if isinstance(value, bytes) else value_text(value)
+        for feature in steps
+        for value in feature.values
+    )
+    return ";".join(texts)
+
+
+class _Names:
+    """Made of the record's number and a few plain letters of the key, never of a value."""
+
+    def __init__(self) -> None:
+        self._stems: dict[FeatureKey, str] = {}
+
+    def of(self, number: int, file: _File) -> str:
+        if file.key not in self._stems:
+            stem = re.sub(r"[^a-z0-9]+", "_", file.key.name.lower())[:60].strip("_") or "value"
+            taken = stem in self._stems.values()
+            self._stems[file.key] = f"{stem}__{len(self._stems)}" if taken else stem
+        parts = [f"{number:06}", self._stems[file.key]]
+        parts += (f"{part:04}" for part in (file.step, file.place) if part is not None)
+        return f"{'-'.join(parts)}.{file.extension}"
+
+
+@contextmanager
+def _staged_folder(destination: Destination) -> Iterator[str]:
+    """--force replaces files of the same names, and leaves the rest of the folder alone."""
+    path = destination.path
+    if path == STDOUT or is_url(path) or os.path.isfile(path):
+        raise UsageError("--to files writes a local folder. Name one with -o DIR.")
+    final = os.path.realpath(path)
+    exists = os.path.isdir(final)
+    home = final if exists else os.path.dirname(final)
+    staging = os.path.join(home, f".tfrbrowse-{secrets.token_hex(6)}.tmp")
+    try:
+        if exists and os.listdir(final) and not destination.force:
+            raise UsageError(f"{path} is not empty. Pass --force to write into it.")
+        os.mkdir(staging)
+        yield staging
+        if not exists:
+            os.rename(staging, final)
+            return
+        names = os.listdir(staging)
+        for name in names:
+            Destination(os.path.join(path, name), destination.force, destination.inputs).check()
+        for name in sorted(names):
+            os.replace(os.path.join(staging, name), os.path.join(final, name))
+    except OSError as error:
+        raise UsageError(
+            f"Cannot write {path}: {os_cause(error)}. Check the folder and its free space."
+        ) from error
+    finally:
+        shutil.rmtree(staging, ignore_errors=True)
