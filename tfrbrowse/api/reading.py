@@ -42,16 +42,14 @@ class Records(Sequence[dict[str, Any]]):
         number += len(self) if number < 0 else 0
         if number < 0 or not self._dataset.reach(number):
             raise IndexError(f"no record {index} among {len(self):,}")
-        entry = self._dataset.entry(number)
-        if not isinstance(entry.content, Stored):
-            raise DataError(f"{entry.problem}. `tfrbrowse verify` lists all the damage.")
-        return _plain(Record(entry.content.payload))
+        payload = self._dataset.payload(number)
+        return _plain(self._from_page(number) if payload is None else payload)
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
         for number in count():
             if not self._dataset.reach(number):
                 return
-            yield self[number]
+            yield _plain(self._from_page(number))
 
     def __repr__(self) -> str:
         return f"tfrbrowse.open({list(self._dataset.paths)!r})"
@@ -63,8 +61,15 @@ class Records(Sequence[dict[str, Any]]):
 
         return infer(Job(self._dataset, notify=warn), sample).schema.to_json()
 
+    def _from_page(self, number: int) -> bytes:
+        entry = self._dataset.entry(number)
+        if not isinstance(entry.content, Stored):
+            raise DataError(f"{entry.problem}. `tfrbrowse verify` lists all the damage.")
+        return entry.content.payload
 
-def _plain(record: Record) -> dict[str, Any]:
+
+def _plain(payload: bytes) -> dict[str, Any]:
+    record = Record(payload)
     if record.kind == "other":
         return {"payload": record.payload}
     context = {name: _values(feature) for name, feature in record.context.items()}

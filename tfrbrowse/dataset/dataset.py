@@ -2,18 +2,24 @@
 
 import threading
 from bisect import bisect_right
-from collections import OrderedDict
+from collections import OrderedDict, deque
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 from tfrbrowse.dataset.converted_source import ConvertedSource, Spool
 from tfrbrowse.dataset.discovery import discover
 from tfrbrowse.dataset.source import Problem, Source, Stored
 from tfrbrowse.dataset.tfrecord_source import TFRecordSource
+from tfrbrowse.errors import TfrbrowseError
 from tfrbrowse.formats.contract import Notify
 from tfrbrowse.formats.options import ReadOptions
 from tfrbrowse.formats.registry import FORMATS
+from tfrbrowse.storage import tfds
+from tfrbrowse.storage.ahead import REQUESTS_AT_ONCE, ahead
+from tfrbrowse.storage.files import sizes
 from tfrbrowse.storage.scanning import Damage
 
 _CACHED_PAGES = 8
@@ -51,7 +57,25 @@ class Dataset:
         self.sources = _sources(self.paths, self.options, notify or (lambda message: None))
         #: The number of the first record of each file that indexing has reached.
         self.starts = [0]
-        self._indexing = threading.Lock()
+        self._has_read_sidecars = False
+        self._start_afresh()
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        if not all(source.file.portable for source in self.sources):
+            raise TypeError("Records that come through a pipe cannot be pickled. Name a file.")
+        if not all(isinstance(source, TFRecordSource) for source in self.sources):
+            return Dataset, (self.paths, self.options)
+        return super().__reduce_ex__(protocol)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: vars(self)[name] for name in ("paths", "options", "sources")}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, starts=[0], _has_read_sidecars=False)
+        self._start_afresh()
+
+    def _start_afresh(self) -> None:
+        self._indexing = threading.RLock()
         self._caching = threading.Lock()
         self._pages: OrderedDict[tuple[int, int], list[Stored | Damage]] = OrderedDict()
 
@@ -68,20 +92,38 @@ class Dataset:
     @cached_property
     def stored_bytes(self) -> int | None:
         """None if there is a pipe among the files."""
-        sizes = [source.file.size for source in self.sources]
-        return None if None in sizes else sum(filter(None, sizes))
+        each = sizes([source.file for source in self.sources])
+        return None if None in each else sum(filter(None, each))
 
     def advance(self, source: Source | None = None) -> None:
         """Index a few more megabytes, of the first unfinished file unless one is named."""
         with self._indexing:
             if self.complete:
                 return
-            current = self.sources[len(self.starts) - 1]
-            source = source or current
-            if not source.complete:
-                source.advance()
-            if current.complete:
+            # The first record does not wait for sidecars, nor for the files after it.
+            if self.known and not self._has_read_sidecars:
+                self.read_sidecars()
+            elif source is not None:
+                if not source.complete:
+                    source.advance()
+            else:
+                self._advance_from(len(self.starts) - 1)
+            while not self.complete and (current := self.sources[len(self.starts) - 1]).complete:
                 self.starts.append(self.starts[-1] + current.known)
+
+    def read_sidecars(self) -> None:
+        """Take the lengths of shards from TensorFlow Datasets' notes, where those fit them."""
+        with self._indexing:
+            if self._has_read_sidecars:
+                return
+            shards = [source for source in self.sources if isinstance(source, TFRecordSource)]
+            # A shard that cannot be opened is reported when its turn comes.
+            with suppress(TfrbrowseError):
+                lengths = tfds.shard_lengths([shard.file for shard in shards])
+                for shard in shards if lengths else ():
+                    if not shard.complete and lengths.get(shard.file, -1) >= shard.known:
+                        shard.declared = lengths[shard.file]
+            self._has_read_sidecars = True
 
     def reach(self, number: int) -> bool:
         """Index up to a record, and say whether it exists."""
@@ -90,6 +132,8 @@ class Dataset:
         return number < self.known
 
     def count(self) -> int:
+        if not self.complete:
+            self.read_sidecars()
         while not self.complete:
             self.advance()
         return self.known
@@ -105,6 +149,25 @@ class Dataset:
         first, page = self._page(file, index)
         return Entry(number, self.sources[file], index, page[index - first])
 
+    def payload(self, number: int) -> bytes | None:
+        """A known record, or None for damage. Cheaper than `entry` where reads are scattered."""
+        file = self.file_of(number)
+        source = self.sources[file]
+        if isinstance(source, TFRecordSource):
+            payload = source.payload(number - self.starts[file])
+            if payload is not None:
+                return payload
+        content = self.entry(number).content
+        return content.payload if isinstance(content, Stored) else None
+
+    def _advance_from(self, file: int) -> None:
+        source = self.sources[file]
+        if file and source.file.remote and not source.progress:
+            # Most small or cached shards take one round trip, and these can share the wait.
+            deque(ahead(_begin, self.sources[file : file + REQUESTS_AT_ONCE]), maxlen=0)
+        if not source.complete:
+            source.advance()
+
     def _page(self, file: int, index: int) -> tuple[int, list[Stored | Damage]]:
         with self._caching:
             for (cached_file, first), page in reversed(self._pages.items()):
@@ -119,6 +182,12 @@ class Dataset:
             if len(self._pages) > _CACHED_PAGES:
                 self._pages.popitem(last=False)
         return first, page
+
+
+def _begin(source: Source) -> None:
+    if isinstance(source, TFRecordSource) and not (source.progress or source.complete):
+        with suppress(TfrbrowseError):
+            source.advance()
 
 
 def _is_huge(page: list[Stored | Damage]) -> bool:

@@ -4,12 +4,15 @@ import random
 from collections.abc import Iterator
 
 from tfrbrowse.dataset.dataset import Dataset
-from tfrbrowse.dataset.source import Source, Stored
+from tfrbrowse.dataset.source import Source, Stored, sniffed
+from tfrbrowse.dataset.tfrecord_source import TFRecordSource
+from tfrbrowse.storage.ahead import ahead
 from tfrbrowse.storage.scanning import Damage
 
 DEFAULT_SAMPLE = 1000
 #: Stored bytes worth indexing to draw a sample by record number.
 _INDEX_BUDGET = 64 << 20
+_REMOTE_INDEX_BUDGET = 8 << 20
 #: A sample of large records ends early, at this many bytes.
 _PAYLOAD_BUDGET = 256 << 20
 _MOST_FILES = 32
@@ -22,6 +25,8 @@ class Sample:
     def __init__(self, dataset: Dataset, size: int = DEFAULT_SAMPLE) -> None:
         self._dataset = dataset
         self._size = size
+        self._is_remote = any(source.file.remote for source in dataset.sources)
+        self._budget = _REMOTE_INDEX_BUDGET if self._is_remote else _INDEX_BUDGET
         #: Once iterated: whether that was every intact record of the dataset.
         self.exhaustive = False
         #: Once iterated: whether some file could be sampled only near its start.
@@ -42,23 +47,35 @@ class Sample:
     def _payloads(self) -> Iterator[bytes]:
         dataset = self._dataset
         stored = dataset.stored_bytes
-        is_small = stored is not None and stored <= _INDEX_BUDGET and len(dataset.sources) <= 256
-        if dataset.complete or is_small or self._size > 10 * DEFAULT_SAMPLE:
+        is_small = stored is not None and stored <= self._budget and len(dataset.sources) <= 256
+        if is_small or self._is_indexed() or self._size > 10 * DEFAULT_SAMPLE:
             self.exhaustive = dataset.count() <= self._size
             for number in _spread(dataset.known, self._size):
-                yield from self._intact(dataset.entry(number).content)
+                payload = dataset.payload(number)
+                self.damaged += payload is None
+                yield from () if payload is None else (payload,)
             return
         files = _spread(len(dataset.sources), min(_MOST_FILES, self._size))
-        for position, file in enumerate(files):
-            share = (self._size + position) // len(files)
-            yield from self._from_file(dataset.sources[file], share, len(files))
+        for position, source in enumerate(sniffed([dataset.sources[file] for file in files])):
+            yield from self._from_file(source, (self._size + position) // len(files), len(files))
+
+    def _is_indexed(self) -> bool:
+        """Whether any record is a short read away."""
+        dataset = self._dataset
+        if self._is_remote or not dataset.complete:
+            return False
+        return not any(isinstance(s, TFRecordSource) and s.declared for s in dataset.sources)
 
     def _from_file(self, source: Source, count: int, files: int) -> Iterator[bytes]:
-        budget = _INDEX_BUDGET // files
+        budget = self._budget // files
         probes = min(count, max(2, _MOST_PROBES // files))
         if (source.file.size or 0) > budget and source.probe(0, 0) is not None:
-            for probe in range(probes):
-                yield from source.probe(probe / probes, (count + probe) // probes) or []
+
+            def near(probe: int) -> list[bytes]:
+                return source.probe(probe / probes, (count + probe) // probes) or []
+
+            for found in (ahead if self._is_remote else map)(near, range(probes)):
+                yield from found
             return
         while not source.complete and source.progress < budget:
             self._dataset.advance(source)

@@ -1,11 +1,12 @@
 """What a dataset needs from each of its files, whatever their format."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 from tfrbrowse.dataset.pieces import Piece
 from tfrbrowse.formats.chunk import Chunk
+from tfrbrowse.storage.ahead import ahead
 from tfrbrowse.storage.files import InputFile
 from tfrbrowse.storage.scanning import Damage
 
@@ -73,6 +74,16 @@ class Source(Protocol):
 
     def probe(self, fraction: float, count: int) -> list[bytes] | None:
         """Payloads from about that far into the file, or None if that takes an index."""
+
+
+def sniffed(sources: Sequence[Source]) -> Iterator[Source]:
+    """In order, with the starts of the next few remote files fetched meanwhile."""
+
+    def sniff(source: Source) -> Source:
+        _ = source.file.remote and source.compression
+        return source
+
+    return ahead(sniff, sources) if any(s.file.remote for s in sources) else iter(sources)
 
 
 def flattened(items: Iterator[Chunk | Damage]) -> Iterator[Stored | Damage]:

@@ -4,10 +4,14 @@ from collections.abc import Iterator, Mapping
 
 from tfrbrowse.dataset.pieces import HeldPiece, Piece, RangePiece, checked
 from tfrbrowse.dataset.source import Stored, flattened
+from tfrbrowse.errors import DataError
+from tfrbrowse.storage.cache import OFF_SWITCH
 from tfrbrowse.storage.files import InputFile
+from tfrbrowse.storage.framing import Frames
 from tfrbrowse.storage.index import Index
 from tfrbrowse.storage.record_file import RecordFile
 from tfrbrowse.storage.scanning import BLOCK_BYTES, FIRST_BLOCK_BYTES, Damage
+from tfrbrowse.storage.tfds import SIDECAR
 
 #: How far a probe looks for the next record before it gives up.
 _PROBE_REACH = 16 << 20
@@ -18,38 +22,45 @@ class TFRecordSource:
 
     def __init__(self, file: InputFile) -> None:
         self.file = file
-        self._index = Index(RecordFile(file))
+        #: The number of records that a sidecar gives, until the file itself is read.
+        self.declared: int | None = None
+        self.index = Index(RecordFile(file))
 
     @property
     def known(self) -> int:
-        return self._index.known
+        return self.index.known if self.declared is None else self.declared
 
     @property
     def complete(self) -> bool:
-        return self._index.complete
+        return self.declared is not None or self.index.complete
 
     @property
     def progress(self) -> int:
-        return self._index.progress
+        return self.index.progress if self.declared is None else self.file.size or 0
 
     @property
     def damage(self) -> Mapping[int, Damage]:
-        return self._index.damage
+        return self.index.damage
 
     @property
     def compression(self) -> str:
-        return self._index.records.compression
+        return self.index.records.compression
 
     def advance(self) -> None:
-        self._index.advance()
+        self.index.advance()
 
     def page(self, index: int) -> tuple[int, list[Stored | Damage]]:
-        page = self._index.page(index)
-        runs = self._index.read(page.start, page.stop)
-        return page.start, [one for _, run in runs for one in flattened(checked(run))]
+        self._reach(index)
+        first, page = self.index.page(index)
+        return first, list(flattened(checked(page)) if isinstance(page, Frames) else page)
+
+    def payload(self, index: int) -> bytes | None:
+        """One known record without its page. None where it takes `page` to tell."""
+        self._reach(index)
+        return None if self.index.records.plain_size is None else self.index.payload(index)
 
     def pieces(self, *, whole: bool, head: bool, last_pass: bool) -> Iterator[Piece]:
-        records = RecordFile(self.file)
+        records = RecordFile(self.file, self.index.records.compression)
         size = records.plain_size
         if size is not None and not head:
             for start in range(0, size, BLOCK_BYTES):
@@ -67,10 +78,12 @@ class TFRecordSource:
                 yield HeldPiece(0, [], records.notes)
 
     def probe(self, fraction: float, count: int) -> list[bytes] | None:
-        records = self._index.records
+        records = self.index.records
         size = records.plain_size
         if size is None:
             return None
+        if not count:
+            return []
         near = int(size * fraction)
         start = records.first_header(near, near + _PROBE_REACH)
         if start is None:
@@ -78,3 +91,20 @@ class TFRecordSource:
         items = records.scan(start, start + FIRST_BLOCK_BYTES, block=FIRST_BLOCK_BYTES)
         found = (one for item in items for one in flattened(checked(item)))
         return [one.payload for one in found if isinstance(one, Stored)][:count]
+
+    def _reach(self, wanted: int) -> None:
+        """Indexes a shard that was taken on trust, and holds it to what was declared."""
+        declared, index = self.declared, self.index
+        if declared is None:
+            return
+        # A whole local shard is soon checked. A remote one is, when its last record is read.
+        if not self.file.remote or wanted == declared - 1:
+            wanted = declared
+        while index.known <= wanted and not index.complete:
+            index.advance()
+        if index.known > declared or (index.complete and index.known < declared):
+            found = f"{index.known:,}" if index.complete else "more"
+            raise DataError(
+                f"{self.file.name} has {found} records, but {SIDECAR} says {declared:,}. "
+                f"Set {OFF_SWITCH}=1 to go by the files alone."
+            )

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from tfrbrowse.dataset.dataset import Dataset, Entry
 from tfrbrowse.dataset.pieces import Extent, PickedPiece, Piece
-from tfrbrowse.dataset.source import Stored
+from tfrbrowse.dataset.source import Stored, sniffed
 from tfrbrowse.formats.chunk import Chunk
 from tfrbrowse.storage.scanning import BLOCK_BYTES, Damage
 
@@ -19,7 +19,7 @@ class Step(NamedTuple):
 
 
 def everything(dataset: Dataset, *, whole: bool, last_pass: bool) -> Iterator[Step]:
-    for file, source in enumerate(dataset.sources):
+    for file, source in enumerate(sniffed(dataset.sources)):
         for piece in source.pieces(whole=whole, head=False, last_pass=last_pass):
             yield Step(file, piece)
 

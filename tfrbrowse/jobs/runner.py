@@ -5,12 +5,15 @@ from collections import deque
 from collections.abc import Generator, Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future, wait
 from contextlib import ExitStack
+from typing import TypeVar
 
 from tfrbrowse.dataset.pieces import Piece, RangePiece
 from tfrbrowse.errors import Cancelled, TfrbrowseError
 from tfrbrowse.jobs.plans import Step
 from tfrbrowse.jobs.tasks import Outcome, Task
 from tfrbrowse.jobs.workers import Workers
+
+_Result = TypeVar("_Result")
 
 
 class Runner:
@@ -28,23 +31,18 @@ class Runner:
 
     def run(self, plan: Iterator[Step]) -> Generator[tuple[Step, Outcome], None, None]:
         end = 0
-        try:
-            with self._cleanup:
-                for step, future in self._started(plan):
-                    piece = step.piece
-                    if not isinstance(piece, RangePiece) or piece.exact:
-                        outcome = self._result(future)
-                    elif piece.stop is not None and end >= piece.stop:
-                        continue
-                    elif (outcome := self._result(future)).extent.begin != end:
-                        # The guess was wrong: damage is here, or a payload that holds frames.
-                        outcome = self._result(self._submit(piece.starting_at(end)))
-                    end = outcome.extent.end
-                    yield step, outcome
-        except BrokenExecutor as error:
-            raise TfrbrowseError(
-                "A worker process died, perhaps for lack of memory. Try again with --jobs 1."
-            ) from error
+        with self._cleanup:
+            for step, future in self._started(plan):
+                piece = step.piece
+                if not isinstance(piece, RangePiece) or piece.exact:
+                    outcome = outcome_of(future, self._cancelled)
+                elif piece.stop is not None and end >= piece.stop:
+                    continue
+                elif (outcome := outcome_of(future, self._cancelled)).extent.begin != end:
+                    # The guess was wrong: damage is here, or a payload that holds frames.
+                    outcome = outcome_of(self._submit(piece.starting_at(end)), self._cancelled)
+                end = outcome.extent.end
+                yield step, outcome
 
     def _started(self, plan: Iterator[Step]) -> Iterator[tuple[Step, Future[Outcome]]]:
         running: deque[tuple[Step, Future[Outcome]]] = deque()
@@ -68,7 +66,7 @@ class Runner:
             raise failure
 
     def _submit(self, piece: Piece) -> Future[Outcome]:
-        self._stop_if_cancelled()
+        _stop_if(self._cancelled)
         self._inline_bytes -= piece.stored_bytes
         if self._inline_bytes >= 0:
             future: Future[Outcome] = Future()
@@ -79,12 +77,19 @@ class Runner:
             self._window = 2 * width
         return self._executor.submit(self._task, piece)
 
-    def _result(self, future: Future[Outcome]) -> Outcome:
-        self._stop_if_cancelled()
-        while not wait([future], timeout=0.05).done:
-            self._stop_if_cancelled()
-        return future.result()
 
-    def _stop_if_cancelled(self) -> None:
-        if self._cancelled.is_set():
-            raise Cancelled("Cancelled.")
+def outcome_of(future: Future[_Result], cancelled: threading.Event) -> _Result:
+    _stop_if(cancelled)
+    while not wait([future], timeout=0.05).done:
+        _stop_if(cancelled)
+    try:
+        return future.result()
+    except BrokenExecutor as error:
+        raise TfrbrowseError(
+            "A worker process died, perhaps for lack of memory. Try again with --jobs 1."
+        ) from error
+
+
+def _stop_if(cancelled: threading.Event) -> None:
+    if cancelled.is_set():
+        raise Cancelled("Cancelled.")

@@ -5,7 +5,7 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import Executor, Future
+from concurrent.futures import BrokenExecutor, Executor, Future
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -68,6 +68,11 @@ class ProcessPool(Executor):
         mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
         try:
             return self._pool.submit(fn, *args, **kwargs)
+        except BrokenExecutor as error:
+            # Whoever waits for a result hears of it, whenever the worker died.
+            failed: Future[Any] = Future()
+            failed.set_exception(error)
+            return failed
         finally:
             signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 

@@ -4,10 +4,15 @@ import io
 import os
 import time
 from abc import ABC, abstractmethod
+from collections import deque
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, BinaryIO, NamedTuple
 
 from tfrbrowse.errors import UsageError, os_cause
+from tfrbrowse.storage.ahead import ahead
+
+_READ_AHEAD_BYTES = 4 << 20
 
 
 class Stamp(NamedTuple):
@@ -34,6 +39,11 @@ class InputFile(ABC):
     @abstractmethod
     def size(self) -> int | None:
         """Bytes as stored; None for a pipe."""
+
+    @property
+    def knows_size(self) -> bool:
+        """Whether `size` answers without a request."""
+        return True
 
     @property
     def stamp(self) -> Stamp | None:
@@ -69,7 +79,7 @@ class LocalFile(InputFile):
         changed = status.st_ctime_ns
         clock_tick = 2e7 if changed % 10**9 else 2e9
         return Stamp(
-            f"{os.path.realpath(self.path)} {status.st_ino}",
+            f"{self.path} {status.st_ino}",
             f"{status.st_mtime_ns} {changed}",
             settled=abs(asked - changed) > clock_tick,
         )
@@ -107,6 +117,9 @@ class Cursor(io.RawIOBase):
     def __init__(self, file: InputFile) -> None:
         self._file = file
         self._offset = 0
+        self._ahead = io.BytesIO()
+        #: Bytes read since the last seek. The longer the run, the more each request asks for.
+        self._run = 0
 
     def readable(self) -> bool:
         return True
@@ -118,14 +131,21 @@ class Cursor(io.RawIOBase):
         return self._offset
 
     def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
-        self._offset = offset + (0, self._offset, self._file.size or 0)[whence]
-        return self._offset
+        offset += (0, self._offset, self._file.size or 0)[whence]
+        if offset != self._offset:
+            self._offset, self._ahead, self._run = offset, io.BytesIO(), 0
+        return offset
 
     def read(self, size: int | None = -1) -> bytes:
         left = (self._file.size or 0) - self._offset
         size = left if size is None or size < 0 else min(size, left)
-        data = self._file.read_at(self._offset, size) if size > 0 else b""
+        data = self._ahead.read(max(0, size))
+        if (lacking := size - len(data)) > 0:
+            asked = max(lacking, min(self._run, _READ_AHEAD_BYTES) if self._file.remote else 0)
+            self._ahead = io.BytesIO(self._file.read_at(self._offset + len(data), asked))
+            data += self._ahead.read(lacking)
         self._offset += len(data)
+        self._run += len(data)
         return data
 
     readall = read
@@ -134,3 +154,10 @@ class Cursor(io.RawIOBase):
         data = self.read(len(buffer))
         buffer[: len(data)] = data
         return len(data)
+
+
+def sizes(files: Sequence[InputFile]) -> list[int | None]:
+    """A web server is asked for each, so several are asked at once."""
+    unasked = [file for file in files if not file.knows_size]
+    deque(ahead(lambda file: file.size, unasked), maxlen=0)
+    return [file.size for file in files]

@@ -29,6 +29,10 @@ class RemoteFile(InputFile):
         return self._known()[0]
 
     @property
+    def knows_size(self) -> bool:
+        return self._facts is not None
+
+    @property
     def stamp(self) -> Stamp | None:
         version = self._known()[1]
         return Stamp(self.name, version) if version else None
