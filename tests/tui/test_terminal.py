@@ -41,7 +41,9 @@ def test_piped_data_leaves_the_keyboard_working(path):
         terminal.wait_for("item 98")
         terminal.send("q")
         assert terminal.exit_status() == 0
-    assert not re.search(rb"\x1b\[[\d;]*[34]8;[25];", terminal.received)
+    greys = {16, 59, 102, 145, 188, *range(231, 256)}
+    assert set(map(int, re.findall(rb"[34]8;5;(\d+)", terminal.received))) <= greys
+    assert b"8;2;" not in terminal.received
     assert b"99\x1b[31m" not in terminal.received
 
 

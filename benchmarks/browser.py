@@ -1,0 +1,156 @@
+"""The browser in a real pty of 120x40, timed from a key to the bytes that answer it."""
+
+import random
+import re
+import statistics
+import time
+from collections.abc import Iterator
+
+import pexpect
+import psutil
+
+from benchmarks.bench import Bench, Command, Row, duration, median_of, under, warm, within
+
+_FIRST_RECORD = "int64[1]"
+_TYPING_GAP_SECONDS = 0.15
+
+
+class Session:
+    def __init__(self, bench: Bench, command: Command) -> None:
+        self.started = time.perf_counter()
+        program, *arguments = map(str, command)
+        environment = {**bench.environment, "TERM": "xterm-256color"}
+        self._child = pexpect.spawn(
+            program, arguments, dimensions=(40, 120), env=environment, cwd=bench.scratch
+        )
+        self._child.delaybeforesend = self._child.delayafterread = None
+        self._child.maxread = 1 << 16
+
+    def __enter__(self) -> "Session":
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._child.terminate(force=True)
+
+    def wait_for(self, text: str, since: float | None = None) -> float:
+        self._child.expect_exact(text.encode(), timeout=900)
+        return time.perf_counter() - (since or self.started)
+
+    def answer(self, keys: str, text: str) -> float:
+        pressed = time.perf_counter()
+        self._child.send(keys)
+        return self.wait_for(text, pressed)
+
+    def send(self, keys: str) -> None:
+        self._child.send(keys)
+
+    def take(self, seconds: float) -> bytes:
+        """Everything that arrives in that time."""
+        self._child.expect([pexpect.TIMEOUT], timeout=seconds)
+        taken = self._child.before
+        if taken:
+            self._child.expect(re.compile(b".+", re.DOTALL))
+        return taken
+
+    def resident_mb(self) -> float:
+        return psutil.Process(self._child.pid).memory_info().rss / 1e6
+
+
+def _first_paint(bench: Bench, command: Command, text: str) -> float:
+    def measure() -> float:
+        bench.forget_indexes()
+        with Session(bench, command) as session:
+            return session.wait_for(text)
+
+    return median_of(measure)
+
+
+def _key_times(session: Session, first: int, busy: bytes) -> list[float]:
+    """Of moving down, for as long as the status line says that the browser is busy."""
+    times = []
+    for number in range(first + 1, first + 61):
+        pressed = time.perf_counter()
+        session.send("j")
+        seconds = session.wait_for(f"#{number} of", pressed)
+        if busy not in session.take(_TYPING_GAP_SECONDS):
+            break
+        times.append(seconds)
+    return times
+
+
+def _latency(job: str, times: list[float], most: float) -> Row:
+    return under(
+        job, statistics.median(times), most, f"worst of {len(times)}: {duration(max(times))}"
+    )
+
+
+def first_paint(bench: Bench) -> Iterator[Row]:
+    empty = _first_paint(bench, bench.script("tensorflow", "empty_app"), "painted")
+    for size, path in [
+        ("1 MB", bench.data.records("wide", 1_100)),
+        ("5 GB", bench.data.records("wide", 5_300_000)),
+        ("10,000 shards", bench.data.shards("wide", 500_000, 10_000)),
+    ]:
+        ours = _first_paint(bench, bench.tfrbrowse(path), _FIRST_RECORD)
+        yield within(f"first record painted, {size}", ours, "an empty Textual app", empty, 2.5)
+
+
+def many_records(bench: Bench) -> Iterator[Row]:
+    path = bench.data.records("tiny", 50_000_000)
+    warm(path)
+    with Session(bench, bench.tfrbrowse(path)) as session:
+        first = session.wait_for(_FIRST_RECORD)
+        yield _latency("a key press while indexing", _key_times(session, 0, b"indexing"), 0.05)
+        session.answer("G", "#49,999,999 of 50,000,000")
+        session.take(2)
+        peak = session.resident_mb()
+        yield Row("memory, 50,000,000 records", f"{peak:.0f} MB", "", "", "200 MB", peak < 200)
+
+    def reopen() -> float:
+        with Session(bench, bench.tfrbrowse(path)) as session:
+            session.wait_for("Table")
+            session.send("G")
+            return session.wait_for("tfrecord:49999999")
+
+    yield within("a second open, to its last record", median_of(reopen), "first paint", first, 1.5)
+
+
+def exporting(bench: Bench) -> Iterator[Row]:
+    with Session(bench, bench.tfrbrowse(bench.data.records("wide", 1_000_000))) as session:
+        session.wait_for("of 1,000,000 ")
+        session.wait_for("present")
+        session.take(2)
+        sizes = []
+        for _ in range(60):
+            session.send("j")
+            sizes.append(len(session.take(0.3)) / 1000)
+        mean, idle = statistics.mean(sizes), len(session.take(3))
+        detail = f"worst of 60: {max(sizes):.1f} KB"
+        yield Row("sent for a cursor move, wide", f"{mean:.1f} KB", "", detail, "8 KB", mean < 8)
+        yield Row("sent in 3 idle seconds", f"{idle} B", "", "", "none", not idle)
+
+        session.answer("ax", "tfrbrowse convert")
+        session.take(1)
+        session.send("\x13")
+        session.take(1)
+        session.answer("\x1b", "exporting")
+        yield _latency("a key press while exporting", _key_times(session, 60, b"exporting"), 0.05)
+
+
+def gzip_jumps(bench: Bench) -> Iterator[Row]:
+    count = 3_400_000
+    path = bench.data.records("tokens", count, ".tfrecord.gz")
+    warm(path)
+    with Session(bench, bench.tfrbrowse(path)) as session:
+        session.wait_for(f"of {count:,} ")
+        session.take(5)
+        times = []
+        for number in random.Random(0).sample(range(count), 20):
+            session.send(f":{number}")
+            session.take(0.5)
+            times.append(session.answer("\r", f".gz:{number}"))
+            session.take(0.5)
+        yield _latency(f"a jump in a {path.stat().st_size / 1e9:.1f} GB gzip file", times, 0.1)
+
+
+CASES = [first_paint, many_records, exporting, gzip_jumps]
