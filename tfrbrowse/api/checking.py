@@ -1,0 +1,36 @@
+"""tfrbrowse.check: TensorFlow's verdict on a spec, with the causes and a fix."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from tfrbrowse.api.arguments import Paths, path_list, warn
+from tfrbrowse.codec.spec_objects import describe
+from tfrbrowse.dataset.dataset import Dataset
+from tfrbrowse.errors import UsageError
+from tfrbrowse.formats.options import ReadOptions
+from tfrbrowse.jobs import checking
+from tfrbrowse.jobs.job import Job
+from tfrbrowse.specs.reading import Found
+from tfrbrowse.specs.report import Report
+
+
+def check(
+    paths: Paths,
+    features: Mapping[str, Any] | None,
+    sequence_features: Mapping[str, Any] | None = None,
+    **options: Any,
+) -> Report:
+    """Checks a spec of tf.io features against every record.
+
+    With `sequence_features`, `features` is the context of a SequenceExample. The report is true if
+    every record parses, prints as `tfrbrowse check` does, and has the fields of its --json.
+    `options` are the command line's input options, such as `from_format`.
+    """
+    given = [features, sequence_features]
+    if not any(given) or not all(one is None or isinstance(one, Mapping) for one in given):
+        raise UsageError(
+            'Give the spec as a dict, such as {"label": tf.io.FixedLenFeature([], tf.int64)}.'
+        )
+    job = Job(Dataset(path_list(paths), ReadOptions(**options), warn), notify=warn)
+    found = Found(describe(features, sequence_features))
+    return checking.check(job, found, checking.sample_schema(job)).report

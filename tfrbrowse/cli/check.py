@@ -1,0 +1,127 @@
+import os
+from contextlib import ExitStack
+from dataclasses import replace
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from typer import Option
+
+from tfrbrowse.cli import terminal
+from tfrbrowse.cli.command import command
+from tfrbrowse.cli.options import Json
+from tfrbrowse.errors import DataError, UsageError
+
+if TYPE_CHECKING:
+    from tfrbrowse.jobs.job import Job
+    from tfrbrowse.jobs.running import RunReport
+    from tfrbrowse.records.schema import Schema
+    from tfrbrowse.specs.reading import Found
+
+
+@command
+def check(
+    job: "Job",
+    spec: Annotated[
+        str, Option(metavar="FILE", help="A dict, a snippet, a script or a schema.pbtxt; or -.")
+    ],
+    values: Annotated[
+        list[str] | None,
+        Option("--set", metavar="NAME=VALUE", help="Give a free name: args.length=256."),
+    ] = None,
+    name: Annotated[
+        str | None,
+        Option("--name", metavar="NAME", help="Among several specs: a variable, function or line."),
+    ] = None,
+    run: Annotated[
+        str | None, Option(metavar="FUNCTION", help="Also run this function of the file.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Check a parse spec against every record, explain each failure, and offer a fix.
+
+    The spec's file is read, never run, unless you pass --run.
+    """
+    from tfrbrowse.jobs import checking, running
+    from tfrbrowse.jobs.workers import ProcessPool, Workers
+    from tfrbrowse.specs.source_file import read_source
+    from tfrbrowse.specs.syntax import parse_settings
+    from tfrbrowse.specs.values import SpecError
+
+    if spec == "-" and "-" in job.dataset.paths:
+        raise UsageError("Standard input cannot carry both the records and the spec.")
+    source, settings = read_source(spec), parse_settings(values or ())
+    sample = checking.sample_schema(job)
+    try:
+        found = _chosen(job, source, settings, name, run, sample)
+    except SpecError as error:
+        raise DataError(f"{spec}: {error}") from None
+    report = ran = None
+    with ExitStack() as cleanup:
+        if run:
+            folder = os.path.dirname(os.path.abspath(spec))
+            script = running.script_of(source, run, settings, found and found.spec, folder)
+            # The function may print, exit or crash, so it gets a process of its own.
+            job = replace(job, workers=Workers(borrowed=cleanup.enter_context(ProcessPool(1))))
+        if found:
+            report = checking.check(job, found, sample).report
+        if run:
+            ran = running.run_function(job, script)
+    if as_json:
+        terminal.print_json({**(report.to_json() if report is not None else {}), **_json(ran)})
+    else:
+        if report is not None:
+            print(report)
+        if ran:
+            _print_run(ran)
+    if (report is not None and not report) or (ran and ran.problem):
+        raise typer.Exit(1)
+
+
+def _chosen(
+    job: "Job",
+    source: str,
+    settings: dict[str, Any],
+    name: str | None,
+    run: str | None,
+    sample: "Schema",
+) -> "Found | None":
+    """None if only running it would give the spec, and it is to be run."""
+    from tfrbrowse.specs import choosing
+    from tfrbrowse.specs.reading import NoSpec, read_specs
+
+    try:
+        specs = read_specs(source, settings)
+    except NoSpec:
+        if run:
+            return None
+        raise
+    wanted = name or (run if any(run in one.names for one in specs) else None)
+    found = choosing.choose(specs, wanted, sample)
+    if len(specs) > 1 and not name:
+        others = ", ".join(one.label for one in specs if one is not found)
+        job.notify(f"Checking {found.label}. --name chooses another: {others}.")
+    if found.error and run:
+        job.notify(f"The spec is checked only by running it: {found.error}")
+        return None
+    if found.error:
+        raise found.error
+    if found.needs:
+        suggested = choosing.suggestions(source, settings, found, sample)
+        raise UsageError(choosing.question(found, suggested))
+    return found
+
+
+def _json(ran: "RunReport | None") -> dict[str, Any]:
+    return {"run": ran.to_json()} if ran else {}
+
+
+def _print_run(ran: "RunReport") -> None:
+    from tfrbrowse.specs.tensor_text import TensorRow, tensor_row
+
+    print(f"\n{'FAIL' if ran.problem else 'OK'}: {ran.headline}.")
+    if ran.problem:
+        print(f"\nerror: {ran.problem}")
+    if ran.tensors:
+        print()
+        terminal.print_table(TensorRow._fields, map(tensor_row, ran.tensors))
+        print(f"\n{ran.advice}")
