@@ -21,6 +21,7 @@ _TOKEN_NAME = re.compile(
     r"(^|[/_])(tokens?|ids|inputs?|outputs?|targets?|source|src|tgt|wordpieces?)($|_)", re.I
 )
 _NOT_TOKEN_NAME = re.compile(r"mask|segment|type|position|weight|pad|len|user|item", re.I)
+_LABEL_NAME = re.compile(r"label|class|category|^(target|y)$", re.IGNORECASE)
 _CHECKED_JSON_BYTES = 1 << 16
 
 
@@ -50,6 +51,10 @@ def detect_numbers(feature: Feature, record: Record, name: str) -> Meaning | Non
 
 def named_like_tokens(name: str) -> bool:
     return bool(_TOKEN_NAME.search(name)) and not _NOT_TOKEN_NAME.search(name)
+
+
+def named_like_label(name: str) -> bool:
+    return _LABEL_NAME.search(name) is not None
 
 
 def list_dtype(feature: Feature) -> str:
@@ -90,6 +95,10 @@ def _is_json(value: bytes) -> bool:
         return False
     if len(value) > _CHECKED_JSON_BYTES:
         return re.match(rb'\s*(\{\s*"|\[\s*[-\d"\[{])', value) is not None
+    return parses_as_json(value)
+
+
+def parses_as_json(value: bytes) -> bool:
     try:
         json.loads(value)
     except (ValueError, RecursionError):

@@ -41,6 +41,10 @@ class Vocabulary(ABC):
             kept.pop()
         return kept
 
+    def may_be_ctrl(self, token_id: int) -> bool:
+        """CTRL adds up to three tokens after those in its file."""
+        return self.kind == "BPE" and 0 <= token_id - len(self.tokens) < 3
+
     def outside(self, token_id: int) -> str:
         return f"id {token_id} is not in {self.path}, which has {len(self.tokens):,} tokens"
 

@@ -18,7 +18,7 @@ from tfrbrowse.display.values import size_text, steps_type_text, type_text, valu
 from tfrbrowse.errors import DataError
 from tfrbrowse.records.record import Feature, FeatureKey, Record
 
-__all__ = ["Node", "record_nodes"]
+__all__ = ["Node", "key_node", "record_nodes"]
 
 Children = Callable[[], list[Node]]
 
@@ -33,6 +33,16 @@ def record_nodes(record: Record, meanings: Meanings | None = None) -> list[Node]
         return plain
     node = tree.bytes_node("payload", record.payload, meaning)
     return [replace(node, starts_open=True), replace(plain[-1], starts_open=False)]
+
+
+def key_node(record: Record, key: FeatureKey, meanings: Meanings) -> Node | None:
+    """The node of one key, without the cost of the others."""
+    steps, tree = record.features(key), _Tree(record, meanings)
+    if steps is None:
+        return None
+    if key.section == "sequence":
+        return tree.steps_node(key, steps)
+    return tree.feature_node(safe(key.name, LABEL_WIDTH), steps[0], key)
 
 
 @dataclass(frozen=True)
@@ -58,19 +68,19 @@ class _Tree:
 
     def _context(self) -> list[Node]:
         return [
-            self._feature(safe(name, LABEL_WIDTH), feature, FeatureKey("context", name))
+            self.feature_node(safe(name, LABEL_WIDTH), feature, FeatureKey("context", name))
             for name, feature in self.record.context.items()
         ]
 
     def _sequence(self) -> list[Node]:
         return [
-            self._steps(FeatureKey("sequence", name), steps)
+            self.steps_node(FeatureKey("sequence", name), steps)
             for name, steps in self.record.sequence.items()
         ]
 
-    def _steps(self, key: FeatureKey, steps: Sequence[Feature]) -> Node:
+    def steps_node(self, key: FeatureKey, steps: Sequence[Feature]) -> Node:
         def step(index: int) -> Node:
-            return self._feature(f"step {index:,}", steps[index], key, index)
+            return self.feature_node(f"step {index:,}", steps[index], key, index)
 
         first = cells.feature_meaning(self.record, key, steps[0], self.meanings) if steps else None
         return Node(
@@ -84,7 +94,7 @@ class _Tree:
             record=self.record,
         )
 
-    def _feature(self, label: str, feature: Feature, key: FeatureKey, step: int = 0) -> Node:
+    def feature_node(self, label: str, feature: Feature, key: FeatureKey, step: int = 0) -> Node:
         values = feature.values
         meaning = cells.feature_meaning(self.record, key, feature, self.meanings)
         summary = cells.feature_summary(feature, meaning, SUMMARY_WIDTH)

@@ -13,6 +13,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from tfrbrowse.content.detection import named_like_label
 from tfrbrowse.content.file_forms import file_form
 from tfrbrowse.content.meanings import Meanings
 from tfrbrowse.display.values import as_text, counted, value_text
@@ -26,7 +27,6 @@ from tfrbrowse.storage.paths import is_url
 
 INDEX_NAME = "index.csv"
 _COLUMNS = ["file", "record", "origin", "key", "step", "index"]
-_LABEL_NAME = re.compile(r"label|class|category|^(target|y)$", re.IGNORECASE)
 _MEDIA = ("image", "raw", "tensor", "array", "audio")
 _LEARNT_FROM = 100
 
@@ -113,7 +113,7 @@ def _record_files(row: int, record: Record, chunk: Chunk, meanings: Meanings) ->
     for key in record.keys():  # noqa: SIM118
         meaning, steps = meanings.of(key), record.features(key) or []
         is_media = meaning is not None and meaning.kind in _MEDIA
-        is_label = not is_media and _LABEL_NAME.search(key.name) is not None
+        is_label = not is_media and named_like_label(key.name)
         chosen = chunk.keys(key.name) if chunk.keys else is_media
         if chosen and any(
             s.dtype == "bytes" or (len(s.values) > 1 and not is_label) for s in steps

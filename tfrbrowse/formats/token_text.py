@@ -24,7 +24,7 @@ def check_ids(ids: np.ndarray, offsets: np.ndarray, vocabulary: Vocabulary) -> N
         advice = "Check --vocab"
         if found < 0:
             advice = "Pass --hide-padding to leave out negative ids"
-        elif vocabulary.kind == "BPE" and 0 <= found - size < 3:
+        elif vocabulary.may_be_ctrl(found):
             advice = "If these are CTRL's records, pass --style ctrl"
         raise RowError(row, f"{vocabulary.outside(found)}. {advice}.")
 

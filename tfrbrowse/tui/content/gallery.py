@@ -1,0 +1,170 @@
+"""Thumbnails of one key over many records."""
+
+from functools import partial
+from typing import TYPE_CHECKING, NamedTuple
+
+from rich.segment import Segment
+from rich.style import Style
+from textual import events
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.strip import Strip
+
+from tfrbrowse.dataset.source import Stored
+from tfrbrowse.display.half_blocks import half_blocks
+from tfrbrowse.display.nodes import key_node
+from tfrbrowse.display.pictures import picture_of
+from tfrbrowse.display.visuals import label_texts
+from tfrbrowse.records.record import FeatureKey, Record
+from tfrbrowse.tui.content.canvas import Canvas
+from tfrbrowse.tui.content.latest import Latest
+from tfrbrowse.tui.dialog import Dialog
+from tfrbrowse.tui.lines import fit
+
+if TYPE_CHECKING:
+    from tfrbrowse.tui.app import Browser
+
+#: The most pixels across a thumbnail, at each size.
+_WIDTHS = (14, 20, 28, 36, 48, 64)
+_GAP = 2
+_CURSOR, _DIM = Style(reverse=True, bold=True), Style(dim=True)
+
+
+class _Thumbnail(NamedTuple):
+    strips: list[Strip]
+    caption: str
+
+
+class Gallery(Dialog[bool]):
+    """Moves the browser's cursor. Its result says whether the user asked to open a picture."""
+
+    HINTS = (("←↓↑→", "move"), ("Space b", "page"), ("+ -", "size"), ("s", "select"),
+             ("Enter", "open"), ("Esc", "close"))  # fmt: skip
+    BINDINGS = [
+        Binding("l,right", "move(1, 0, 0)"),
+        Binding("h,left", "move(-1, 0, 0)"),
+        Binding("j,down", "move(0, 1, 0)"),
+        Binding("k,up", "move(0, -1, 0)"),
+        Binding("space,pagedown", "move(0, 0, 1)"),
+        Binding("b,pageup", "move(0, 0, -1)"),
+        Binding("plus,equals_sign", "grow(1)"),
+        Binding("minus", "grow(-1)"),
+        Binding("s", "select"),
+        Binding("enter", "dismiss(True)"),
+    ]
+    DEFAULT_CSS = "Gallery { background: $background; & > #frame { width: 100%; height: 100%; } }"
+
+    def __init__(self, browser: "Browser", key: FeatureKey) -> None:
+        super().__init__(f"Gallery  {key.name}")
+        self._state, self._key = browser.state, key
+        self._scale = 2 if browser.size.width >= 110 else 1
+        record = self._state.record
+        node = record and key_node(record, key, self._state.meanings)
+        shape = (node and node.meaning and node.meaning.shape) or (3, 4)
+        self._aspect = 1.0 if len(shape) < 2 or shape[0] >= shape[1] else 0.75
+        self._canvas = Canvas(self._redraw, centred=False)
+        self._latest = Latest(browser, self._canvas.say)
+        #: By record number and size.
+        self._thumbnails: dict[tuple[int, tuple[int, int]], _Thumbnail] = {}
+
+    def body(self) -> ComposeResult:
+        yield self._canvas
+
+    def on_unmount(self) -> None:
+        self._latest.close()
+
+    def on_click(self, event: events.Click) -> None:
+        if offset := event.get_content_offset(self._canvas):
+            (width, height), (across, down) = self._tile, self._grid
+            x, y = offset.x // (width + _GAP), offset.y // (height + 1)
+            if (
+                x < across
+                and y < down
+                and (row := self._first + y * across + x) < self._state.row_count
+            ):
+                self.action_move(row - self._state.row, 0, 0)
+                if event.chain > 1:
+                    self.dismiss(True)
+
+    def on_mouse_scroll_down(self) -> None:
+        self.action_move(0, 1, 0)
+
+    def on_mouse_scroll_up(self) -> None:
+        self.action_move(0, -1, 0)
+
+    def action_move(self, tiles: int, rows: int, pages: int) -> None:
+        across, down = self._grid
+        self._state.move_to(self._state.row + tiles + across * (rows + down * pages))
+        self._redraw()
+
+    def action_grow(self, step: int) -> None:
+        self._scale = max(0, min(self._scale + step, len(_WIDTHS) - 1))
+        self._redraw()
+
+    def action_select(self) -> None:
+        self._state.toggle()
+        self._redraw()
+
+    @property
+    def _tile(self) -> tuple[int, int]:
+        """Columns and lines, without the caption."""
+        width, height = _WIDTHS[self._scale], self._canvas.size.height
+        lines = max(1, min(round(width * self._aspect / 2), height - 1))
+        return width, lines
+
+    @property
+    def _grid(self) -> tuple[int, int]:
+        (width, height), size = self._tile, self._canvas.size
+        return max(1, (size.width + _GAP) // (width + _GAP)), max(1, size.height // (height + 1))
+
+    @property
+    def _first(self) -> int:
+        across, down = self._grid
+        return self._state.row - self._state.row % (across * down)
+
+    def _redraw(self) -> None:
+        state, tile, (across, down) = self._state, self._tile, self._grid
+        rows = range(self._first, min(state.row_count, self._first + across * down))
+        numbers = [state.number_at(row) for row in rows]
+        self._thumbnails = {
+            (n, tile): self._thumbnails[n, tile] for n in numbers if (n, tile) in self._thumbnails
+        }
+        if missing := [n for n in numbers if (n, tile) not in self._thumbnails]:
+            # A row at a time, so that the first pictures appear at once.
+            self._latest.ask(partial(self._made, missing[:across], tile), self._add)
+        strips = []
+        for start in range(0, len(numbers), across):
+            tiles = [self._tile_strips(number) for number in numbers[start : start + across]]
+            strips += map(Strip.join, zip(*tiles, strict=True))
+        self._canvas.show(strips)
+
+    def _tile_strips(self, number: int) -> list[Strip]:
+        (width, height), state = self._tile, self._state
+        strips, caption = self._thumbnails.get((number, self._tile), ([], ""))
+        text = fit(f"{'●' * (number in state.selected)}#{number:,} {caption}", width)
+        label = Strip([Segment(text, _CURSOR if number == state.number else _DIM)])
+        lines = [*[Strip([])] * (height - len(strips)), *strips, label]
+        return [line.extend_cell_length(width + _GAP) for line in lines]
+
+    def _add(self, made: dict[tuple[int, tuple[int, int]], _Thumbnail]) -> None:
+        self._thumbnails.update(made)
+        self._redraw()
+
+    def _made(
+        self, numbers: list[int], tile: tuple[int, int]
+    ) -> dict[tuple[int, tuple[int, int]], _Thumbnail]:
+        return {(number, tile): self._thumbnail(number, tile) for number in numbers}
+
+    def _thumbnail(self, number: int, tile: tuple[int, int]) -> _Thumbnail:
+        content, meanings = self._state.dataset.entry(number).content, self._state.meanings
+        if not isinstance(content, Stored):
+            return _Thumbnail([], "! damaged")
+        record = Record(content.payload)
+        node = key_node(record, self._key, meanings)
+        if node is None or not record.features(self._key):
+            return _Thumbnail([], "-")
+        picture = picture_of(node, meanings, (tile[0], 2 * tile[1]), boxes=False)
+        labels = label_texts(record, meanings, tile[0]).values()
+        caption = " ".join([*(f"! {problem}" for problem in picture.problems), *labels])
+        lines = half_blocks(picture.image) if picture.image else []
+        return _Thumbnail([Strip(line) for line in lines], caption)

@@ -1,0 +1,216 @@
+"""The picture or plot of a value, which follows the cursor from record to record."""
+
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING
+
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.containers import Container
+from textual.content import Content
+from textual.widgets import Static
+
+from tfrbrowse.display.node import Node
+from tfrbrowse.display.nodes import key_node
+from tfrbrowse.display.safe import safe
+from tfrbrowse.display.visuals import label_texts, visual_nodes, visual_of
+from tfrbrowse.errors import DataError, UsageError
+from tfrbrowse.tui.content import graphics
+from tfrbrowse.tui.content.canvas import Canvas
+from tfrbrowse.tui.content.drawing import Drawing, Framing, draw
+from tfrbrowse.tui.content.gallery import Gallery
+from tfrbrowse.tui.content.latest import Latest
+from tfrbrowse.tui.dialog import Dialog
+from tfrbrowse.tui.model.rows import Current
+
+if TYPE_CHECKING:
+    from tfrbrowse.tui.app import Browser
+
+
+def show_visual(browser: "Browser", node: Node | None = None) -> None:
+    """Of the value under the cursor, or if that has none, the record's first."""
+    current = browser.state.current
+    node = node or browser.node
+    frame = 0
+    if node and node.record and node.key:
+        whole = key_node(node.record, node.key, browser.state.meanings)
+        if whole and (visual_of(whole) == "picture" or not visual_of(node)):
+            node, frame = whole, node.position if visual_of(whole) == "picture" else 0
+    if current and not (node and visual_of(node)):
+        node = next(iter(visual_nodes(current.nodes)), None)
+    if current is None or node is None:
+        raise UsageError("This record has no image and no list to plot. v says what a key holds.")
+    browser.push_screen(Look(browser, current, node, frame))
+
+
+def show_gallery(browser: "Browser") -> None:
+    current = browser.state.current
+    nodes = [browser.node, *visual_nodes(current.nodes)] if current else []
+    key = next((n.key for n in nodes if n and n.key and visual_of(n) == "picture"), None)
+    if key is None:
+        raise UsageError("This record has no image. v says what a key holds.")
+
+    def opened(chosen: bool | None) -> None:
+        if chosen and (now := browser.state.loader.current):
+            browser.push_screen(Look(browser, now, Node("", key=key)))
+
+    browser.push_screen(Gallery(browser, key), opened)
+
+
+class Look(Dialog[None]):
+    BINDINGS = [
+        Binding("j,down,right_square_bracket,space,n", "step(1)"),
+        Binding("k,up,left_square_bracket,p", "step(-1)"),
+        Binding("l,right", "frame(1)"),
+        Binding("h,left", "frame(-1)"),
+        Binding("plus,equals_sign", "zoom(1)"),
+        Binding("minus", "zoom(-1)"),
+        Binding("b", "switch('boxes')"),
+        Binding("m", "switch('masks')"),
+        Binding("tab", "other(1)", priority=True),
+        Binding("shift+tab", "other(-1)", priority=True),
+        Binding("g", "gallery"),
+        Binding("enter", "value"),
+        Binding("i", "close"),
+    ]
+    # Opaque, so that the panes behind it are not drawn at each step.
+    DEFAULT_CSS = """
+    Look {
+        background: $background;
+        & > #frame { width: 100%; height: 100%; }
+        #stage { height: 1fr; align: center middle; }
+        #graphic { width: auto; height: auto; display: none; }
+        #caption { height: 1; text-align: center; text-wrap: nowrap; text-overflow: ellipsis; }
+    }
+    """
+
+    def __init__(self, browser: "Browser", current: Current, node: Node, frame: int = 0) -> None:
+        super().__init__("")
+        self._state = browser.state
+        #: The value that the user chose, and the record that it is in.
+        self._node, self._home = node, current if node.value is not None else None
+        self._shown: Node | None = None
+        self._framing = Framing(frame)
+        self.drawing = Drawing()
+        self._latest = Latest(browser, self._failed)
+        self._canvas, self._caption = Canvas(self._redraw), Static(id="caption")
+        self._stage = Container(id="stage")
+        self._hints: list[tuple[str, str]] = []
+
+    def body(self) -> ComposeResult:
+        with self._stage:
+            yield self._canvas
+            if self._state.graphics:
+                yield graphics.image_widget(self._state.graphics)
+        yield self._caption
+
+    def on_mount(self) -> None:
+        self.browser.record_changed.subscribe(self, lambda _: self._redraw(), immediate=True)
+
+    def on_unmount(self) -> None:
+        self._latest.close()
+
+    def on_resize(self) -> None:
+        self.call_after_refresh(self._redraw)
+
+    def on_screen_resume(self) -> None:
+        self._redraw()
+
+    def on_mouse_scroll_down(self) -> None:
+        self.action_step(1)
+
+    def on_mouse_scroll_up(self) -> None:
+        self.action_step(-1)
+
+    def action_step(self, records: int) -> None:
+        self._state.move_to(self._state.row + records)
+        self.browser.sync()
+
+    def action_frame(self, step: int) -> None:
+        self._reframe(frame=max(0, min(self._framing.frame + step, self.drawing.frames - 1)))
+
+    def action_zoom(self, step: int) -> None:
+        if self._shown and visual_of(self._shown) == "plot":
+            frame = self.drawing.frame * 2 if step > 0 else self.drawing.frame // 2
+            self._reframe(zoom=max(0, self.drawing.zoom + step), frame=frame)
+
+    def action_switch(self, layer: str) -> None:
+        self._reframe(**{layer: not getattr(self._framing, layer)})
+
+    def action_other(self, step: int) -> None:
+        current = self._state.current
+        if current and (nodes := visual_nodes(current.nodes)):
+            shown = self._shown and (self._shown.key, self._shown.value)
+            same = [i for i, n in enumerate(nodes) if shown and _is_same(n, *shown)]
+            self._node = nodes[(same[0] + step) % len(nodes) if same else 0]
+            self._home = current
+            self._reframe(frame=0, zoom=0)
+
+    def action_gallery(self) -> None:
+        if self._shown and self._shown.key and visual_of(self._shown) == "picture":
+            self.app.push_screen(Gallery(self.browser, self._shown.key))
+
+    def action_value(self) -> None:
+        from tfrbrowse.tui.content.viewer import Viewer
+
+        if self._shown:
+            self.app.push_screen(Viewer(self.browser, self._shown))
+
+    def _reframe(self, **changes: object) -> None:
+        self._framing = replace(self._framing, **changes)  # type: ignore[arg-type]
+        self._redraw()
+
+    def _redraw(self) -> None:
+        current, size = self._state.current, self._stage.size
+        if current and size.area and self.is_current:
+            work = partial(self._drawn, current, (size.width, size.height), self._framing)
+            self._latest.ask(work, self._show)
+
+    def _drawn(
+        self, current: Current, size: tuple[int, int], framing: Framing
+    ) -> tuple[Current, Node | None, Drawing, dict[str, str]]:
+        meanings, node = self._state.meanings, self._subject(current)
+        if node is None:
+            cause = "nothing to draw in this record" if current.record else "this record is damaged"
+            return current, None, Drawing(problems=[cause]), {}
+        try:
+            drawing = draw(node, meanings, size, framing, self._state.graphics)
+        except DataError as error:
+            drawing = Drawing(problems=[safe(str(error), 200)])
+        return current, node, drawing, label_texts(node.record, meanings, 70) if node.record else {}
+
+    def _subject(self, current: Current) -> Node | None:
+        if self._home and self._home.entry.number == current.entry.number:
+            return self._node
+        record, key = current.record, self._node.key
+        node = key_node(record, key, self._state.meanings) if record and key else None
+        return node if node and visual_of(node) else next(iter(visual_nodes(current.nodes)), None)
+
+    def _show(self, result: tuple[Current, Node | None, Drawing, dict[str, str]]) -> None:
+        current, self._shown, drawing, labels = result
+        self.drawing = drawing
+        self.retitle(f"#{current.entry.number:,}  {self._shown.label if self._shown else ''}")
+        if self._state.graphics:
+            graphic = self.query_one("#graphic")
+            graphic.image = drawing.image  # type: ignore[attr-defined]
+            graphic.display, self._canvas.display = bool(drawing.image), not drawing.image
+        parts = [Content.styled(drawing.caption, "$text-muted")]
+        if drawing.strips or drawing.image:
+            self._canvas.show(drawing.strips)
+            parts += (Content.styled(f"! {text}", "bold $text-error") for text in drawing.problems)
+        else:
+            self._canvas.say("! " + "; ".join(drawing.problems))
+        for name, text in labels.items():
+            parts.append(Content.assemble((f"{safe(name, 40)} ", "$text-primary"), text))
+        self._caption.update(Content("   ").join(parts), layout=False)
+        hints = [("j k", "record"), *drawing.hints, ("Tab", "key"), ("Esc", "close")]
+        if hints != self._hints:
+            self._hints = hints
+            self.show_hints(hints)
+
+    def _failed(self, cause: str) -> None:
+        self._canvas.say(f"! {cause}")
+
+
+def _is_same(node: Node, key: object, value: object) -> bool:
+    return node.key == key and (key is not None or node.value == value)

@@ -1,0 +1,140 @@
+"""A pane that shows the token ids of the record under the cursor as text."""
+
+import os
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from textual.app import ComposeResult
+from textual.containers import VerticalScroll
+from textual.content import Content
+from textual.widgets import Static
+
+from tfrbrowse.content.vocabulary import load_vocabulary
+from tfrbrowse.display.cells import feature_meaning
+from tfrbrowse.display.safe import safe
+from tfrbrowse.display.token_spans import token_spans
+from tfrbrowse.records.record import FeatureKey, Record
+from tfrbrowse.tui.content.latest import Latest
+from tfrbrowse.tui.model.rows import Current
+
+if TYPE_CHECKING:
+    from tfrbrowse.tui.app import Browser
+
+MAX_TOKENS = 2000
+_MOST_KEYS = 4
+
+
+def toggle(browser: "Browser") -> None:
+    if panes := browser.main.query(TokenPane):
+        panes.remove()
+    elif vocab := browser.state.view.vocab or browser.state.meanings.vocabulary_beside():
+        _use(browser, vocab=vocab)
+    else:
+        ask_vocabulary(browser)
+
+
+def ask_vocabulary(browser: "Browser") -> None:
+    def chosen(path: str) -> None:
+        if path.strip():
+            _use(browser, vocab=path.strip())
+
+    example = "vocab.txt, vocab.json, tokenizer.json or a SentencePiece model"
+    browser.main.prompt.ask("vocabulary", chosen, browser.state.view.vocab or "", example)
+
+
+def toggle_padding(browser: "Browser") -> None:
+    state = browser.state
+    state.view = state.meanings.view = replace(state.view, hide_padding=not state.view.hide_padding)
+    for pane in browser.main.query(TokenPane):
+        pane.follow(state.current)
+    browser.say(f"Padding is {'hidden' if state.view.hide_padding else 'shown'} in text.")
+
+
+def _use(browser: "Browser", **changes: Any) -> None:
+    state = browser.state
+    state.view = state.meanings.view = replace(state.view, **changes)
+    if panes := browser.main.query(TokenPane):
+        panes.first().follow(state.current)
+    else:
+        browser.main.mount(TokenPane(browser), before="#status")
+
+
+class TokenPane(VerticalScroll, can_focus=False):
+    DEFAULT_CSS = """
+    TokenPane {
+        height: 36%;
+        max-height: 18;
+        padding: 0 1;
+        border: round $foreground 25%;
+        border-title-color: $foreground 60%;
+        border-subtitle-color: $foreground 60%;
+        scrollbar-size-vertical: 1;
+    }
+    """
+
+    def __init__(self, browser: "Browser") -> None:
+        super().__init__()
+        self._browser, self._state = browser, browser.state
+        #: A list of integers that was under the cursor is shown first, whatever it looks like.
+        self._chosen = browser.key
+        self._text = Static()
+        self._latest = Latest(browser, self._failed)
+        self.border_title = "Text"
+        self.border_subtitle = "t close  P padding  V vocabulary"
+
+    def compose(self) -> ComposeResult:
+        yield self._text
+
+    def on_mount(self) -> None:
+        self._browser.record_changed.subscribe(self, self.follow)
+        self.follow(self._state.current)
+
+    def on_unmount(self) -> None:
+        self._latest.close()
+
+    def follow(self, current: Current | None) -> None:
+        if current:
+            self._latest.ask(partial(self._decoded, current), self._show)
+
+    def _decoded(self, current: Current) -> tuple[str, Content]:
+        view = self._state.view
+        vocabulary, record = load_vocabulary(view.vocab or ""), current.record
+        paragraphs = []
+        for key in self._token_keys(record) if record else ():
+            steps = (record and record.features(key)) or []
+            ids = [one for step in steps[:MAX_TOKENS] for one in step.values[: MAX_TOKENS + 1]]
+            spans, problem = token_spans(ids[:MAX_TOKENS], view)
+            styled = [(text, "bold $text-error" if role else "") for text, role in spans]
+            more = f" … only the first {MAX_TOKENS:,} tokens" * (len(ids) > MAX_TOKENS)
+            paragraphs.append(
+                Content.assemble(
+                    (f"{safe(key.name, 60)}  ", "bold $text-primary"),
+                    (f"! {problem}\n" * bool(problem), "$text-error"),
+                    *styled,
+                    (more, "$text-muted"),
+                )
+            )
+        title = f"Text of #{current.entry.number:,}  {os.path.basename(vocabulary.path)}"
+        nothing = Content.styled("No token ids here. v says what a key holds.", "$text-muted")
+        text = Content("\n\n").join(paragraphs) if paragraphs else nothing
+        return f"{title} ({vocabulary.kind})", text
+
+    def _token_keys(self, record: Record) -> list[FeatureKey]:
+        keys = []
+        for key in sorted(record.keys(), key=lambda key: key != self._chosen):
+            steps = record.features(key) or []
+            if not steps or any(step.dtype != "int64" for step in steps[:MAX_TOKENS]):
+                continue
+            meaning = feature_meaning(record, key, steps[0], self._state.meanings)
+            is_chosen = key == self._chosen and len(steps) + len(steps[0].values) > 2
+            if is_chosen or (meaning and meaning.kind == "tokens"):
+                keys.append(key)
+        return keys[:_MOST_KEYS]
+
+    def _show(self, result: tuple[str, Content]) -> None:
+        self.border_title = Content(safe(result[0], 100))
+        self._text.update(result[1])
+
+    def _failed(self, cause: str) -> None:
+        self._text.update(Content.styled(f"! {safe(cause)} V chooses another.", "$text-error"))

@@ -1,0 +1,68 @@
+"""Lets the user overrule what a key holds."""
+
+from typing import TYPE_CHECKING
+
+from tfrbrowse.content.meaning import shape_text
+from tfrbrowse.content.overrides import FORMS
+from tfrbrowse.display.meaning_text import meaning_text
+from tfrbrowse.display.safe import safe
+from tfrbrowse.errors import UsageError
+from tfrbrowse.records.record import FeatureKey
+from tfrbrowse.tui.chooser import Chooser
+from tfrbrowse.tui.lines import Span
+
+if TYPE_CHECKING:
+    from tfrbrowse.tui.app import Browser
+
+_DETECTED = "detected"
+_CHOICES = {**FORMS, _DETECTED: "whatever it looks like"}
+
+
+class ViewAs(Chooser[str, str]):
+    HINTS = (("↑ ↓", "move"), ("Enter", "choose"), ("Esc", "close"))
+    DEFAULT_CSS = "ViewAs > #frame { max-height: 20; }"
+
+    def label(self, item: str) -> str:
+        return item
+
+    def spans(self, item: str) -> list[Span]:
+        return [(f"{item:18}", "key"), (_CHOICES[item], "dim")]
+
+    def picked(self, item: str) -> None:
+        self.dismiss(item)
+
+
+def ask(browser: "Browser") -> None:
+    key = browser.key
+    if key is None:
+        raise UsageError("Put the cursor on a key first.")
+    now = meaning_text(browser.state.meanings.of(key))
+    title = f"View {key.name} as" + f" (now {now})" * bool(now)
+
+    def chosen(form: str | None) -> None:
+        if form:
+            browser.later(_complete, browser, key, form)
+
+    browser.push_screen(ViewAs(title, list(_CHOICES)), chosen)
+
+
+def _complete(browser: "Browser", key: FeatureKey, form: str) -> None:
+    if form.islower():
+        _apply(browser, key, None if form == _DETECTED else form)
+        return
+    known = browser.state.meanings.of(key)
+    shape = shape_text((known and (known.shape_from or known.shape)) or (-1,)).replace("?", "-1")
+    dtype = (known and known.kind == "raw" and known.dtype) or "uint8"
+    start = form.replace("DTYPE", dtype).replace("[SHAPE]", shape)
+    start = start.removesuffix("FILE").removesuffix("NAME")
+    label = f"view {safe(key.name, 30)} as"
+    browser.main.prompt.ask(label, lambda text: _apply(browser, key, text), safe(start))
+
+
+def _apply(browser: "Browser", key: FeatureKey, meaning: str | None) -> None:
+    state = browser.state
+    state.meanings.overrule(key.name, meaning)
+    state.view = state.meanings.view
+    state.restyle()
+    if meaning:
+        browser.say(f"On the command line: --as '{key.name}={meaning}'")

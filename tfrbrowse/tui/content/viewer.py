@@ -1,0 +1,124 @@
+"""The whole of one value: as text, JSON, numbers, a table of steps, or hex."""
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+from textual.app import ComposeResult
+from textual.binding import Binding
+
+from tfrbrowse.display.node import Node
+from tfrbrowse.display.page import Page
+from tfrbrowse.display.pages import page_makers
+from tfrbrowse.display.safe import safe
+from tfrbrowse.display.visuals import visual_of
+from tfrbrowse.tui.content.latest import Latest
+from tfrbrowse.tui.dialog import Dialog
+from tfrbrowse.tui.lines import CursorLines, Span, fit
+
+if TYPE_CHECKING:
+    from tfrbrowse.tui.app import Browser
+
+
+def open_value(browser: "Browser", node: Node) -> None:
+    if node.meaning and node.meaning.kind == "image" and node.meaning.shape:
+        _draw(browser, node)
+    else:
+        browser.push_screen(Viewer(browser, node))
+
+
+def _draw(browser: "Browser", node: Node) -> None:
+    from tfrbrowse.tui.content.look import show_visual
+
+    show_visual(browser, node)
+
+
+class _PageView(CursorLines):
+    def __init__(self) -> None:
+        super().__init__()
+        self.shown = Page(0, lambda index: [])
+        self.first_column = 1
+
+    @property
+    def count(self) -> int:
+        return self.shown.length
+
+    def heading(self, width: int, shown: range) -> list[list[Span]]:
+        columns = self.shown.columns
+        text = "".join([*columns[:1], *columns[self.first_column :]]) or self.shown.heading
+        return [[(fit(text, width + 1), "heading" if columns else "heading dim")]]
+
+    def line(self, index: int, width: int) -> list[Span]:
+        spans = self.shown.line(index)
+        return [*spans[:1], *spans[self.first_column :]]
+
+    def sideways(self, steps: int) -> None:
+        self.first_column = max(1, min(self.first_column + steps, len(self.shown.columns) - 1))
+
+
+class Viewer(Dialog[None]):
+    BINDINGS = [
+        Binding("j,down", "move(1, 0)"),
+        Binding("k,up", "move(-1, 0)"),
+        Binding("space,pagedown", "move(0, 1)"),
+        Binding("b,pageup", "move(0, -1)"),
+        Binding("ctrl+d", "move(0, 0.5)"),
+        Binding("ctrl+u", "move(0, -0.5)"),
+        Binding("g,home", f"move({-(2**62)}, 0)"),
+        Binding("G,end", f"move({2**62}, 0)"),
+        Binding("l,right", "sideways(1)"),
+        Binding("h,left", "sideways(-1)"),
+        Binding("tab", "next_form", priority=True),
+        Binding("i", "draw"),
+    ]
+    DEFAULT_CSS = "Viewer _PageView { height: 1fr; }"
+
+    def __init__(self, browser: "Browser", node: Node) -> None:
+        super().__init__("")
+        self._node = node
+        self._makers = page_makers(node, browser.state.meanings)
+        self._forms = list(self._makers)
+        self._view = _PageView()
+        self._latest = Latest(browser, self._failed)
+
+    def body(self) -> ComposeResult:
+        yield self._view
+
+    def on_resize(self) -> None:
+        self.call_after_refresh(self._make)
+
+    def on_unmount(self) -> None:
+        self._latest.close()
+
+    def action_move(self, lines: int, pages: float) -> None:
+        self._view.move(lines + int(pages * self._view.page), scroll=bool(pages))
+        self._view.redraw()
+
+    def action_sideways(self, steps: int) -> None:
+        self._view.sideways(steps)
+        self._view.redraw()
+
+    def action_next_form(self) -> None:
+        self._forms.append(self._forms.pop(0))
+        self._view.move_to(0)
+        self._make()
+
+    def action_draw(self) -> None:
+        if visual_of(self._node):
+            self.browser.later(_draw, self.browser, self._node)
+
+    def _make(self) -> None:
+        form, key, label = self._forms[0], self._node.key, self._node.label
+        name = key.name if key and not label.startswith(safe(key.name, 20)[:19]) else ""
+        self.retitle(f"{name} {label}  {form}".lstrip())
+        hints = [("j k", "move"), *[("h l", "columns")] * (form == "Steps")]
+        hints += [("Tab", other) for other in self._forms[1:2]]
+        hints += [("i", visual) for visual in [visual_of(self._node)] if visual]
+        self.show_hints([*hints, ("Esc", "close")])
+        self._latest.ask(partial(self._makers[form], self._view.size.width - 1), self._show)
+
+    def _show(self, page: Page) -> None:
+        self._view.shown = page
+        self._view.redraw()
+
+    def _failed(self, cause: str) -> None:
+        self._show(Page(1, lambda index: [(f"! {safe(cause)}", "error")]))
