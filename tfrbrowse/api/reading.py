@@ -5,13 +5,17 @@ from collections.abc import Iterator, Sequence
 from itertools import count
 from typing import Any
 
+import numpy as np
+
 from tfrbrowse.api.arguments import Paths, path_list, warn
 from tfrbrowse.dataset.dataset import Dataset
 from tfrbrowse.dataset.sampling import DEFAULT_SAMPLE
 from tfrbrowse.dataset.source import Stored
 from tfrbrowse.errors import DataError
 from tfrbrowse.formats.options import ReadOptions
-from tfrbrowse.records.record import Feature, Record
+from tfrbrowse.records.record import for_numpy, parse
+
+_INT64, _FLOAT32 = np.dtype(np.int64), np.dtype(np.float32)
 
 
 def open(paths: Paths, **options: Any) -> "Records":
@@ -69,15 +73,23 @@ class Records(Sequence[dict[str, Any]]):
 
 
 def _plain(payload: bytes) -> dict[str, Any]:
-    record = Record(payload)
-    if record.kind == "other":
-        return {"payload": record.payload}
-    context = {name: _values(feature) for name, feature in record.context.items()}
-    if record.kind == "example":
+    """Straight from the message: wrapping it in a Record would double the cost of a read."""
+    message = parse(payload)
+    if message is None:
+        return {"payload": payload}
+    features = message.context.feature
+    context = {name: _values(features[name]) for name in sorted(features)}
+    if not message.HasField("feature_lists"):
         return context
-    sequence = {name: list(map(_values, steps)) for name, steps in record.sequence.items()}
+    lists = message.feature_lists.feature_list
+    sequence = {name: list(map(_values, lists[name].feature)) for name in sorted(lists)}
     return {"context": context, "sequence": sequence}
 
 
-def _values(feature: Feature) -> Any:
-    return feature.array() if feature.dtype else None
+def _values(feature: Any) -> Any:
+    kind = feature.WhichOneof("kind")
+    if kind == "int64_list":
+        return np.array(for_numpy(feature.int64_list.value), _INT64)
+    if kind == "float_list":
+        return np.array(for_numpy(feature.float_list.value), _FLOAT32)
+    return feature.bytes_list.value[:] if kind else None

@@ -87,7 +87,8 @@ class Dataset:
     def known(self) -> int:
         """Records and damaged spans found so far."""
         reached = len(self.starts) - 1
-        return self.starts[reached] + sum(s.known for s in self.sources[reached : reached + 1])
+        under_way = self.sources[reached].known if reached < len(self.sources) else 0
+        return self.starts[reached] + under_way
 
     @cached_property
     def stored_bytes(self) -> int | None:
@@ -127,9 +128,11 @@ class Dataset:
 
     def reach(self, number: int) -> bool:
         """Index up to a record, and say whether it exists."""
-        while number >= self.known and not self.complete:
+        while number >= self.starts[-1] and number >= self.known:
+            if self.complete:
+                return number < self.known
             self.advance()
-        return number < self.known
+        return True
 
     def count(self) -> int:
         if not self.complete:

@@ -57,7 +57,7 @@ class TFRecordSource:
     def payload(self, index: int) -> bytes | None:
         """One known record without its page. None where it takes `page` to tell."""
         self._reach(index)
-        return None if self.index.records.plain_size is None else self.index.payload(index)
+        return self.index.payload(index) if self.index.records.known_compression == "none" else None
 
     def pieces(self, *, whole: bool, head: bool, last_pass: bool) -> Iterator[Piece]:
         records = RecordFile(self.file, self.index.records.compression)

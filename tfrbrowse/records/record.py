@@ -37,7 +37,7 @@ class Feature(NamedTuple):
             return list(self.values)
         import numpy as np
 
-        return np.array(self.values[:], np.int64 if self.dtype == "int64" else np.float32)
+        return np.array(for_numpy(self.values), np.int64 if self.dtype == "int64" else np.float32)
 
 
 class Record:
@@ -45,7 +45,7 @@ class Record:
 
     def __init__(self, payload: bytes) -> None:
         self.payload = payload
-        parsed = _parse(payload)
+        parsed = parse(payload)
         #: The payload as a SequenceExample, of which an Example is the first half.
         self.message = protos.SequenceExample() if parsed is None else parsed
         self.kind: Kind = "other" if parsed is None else "example"
@@ -77,18 +77,23 @@ class Record:
         return Record(message.SerializeToString(deterministic=True))
 
 
-def _parse(payload: bytes) -> Any:
+def for_numpy(values: Sequence[Any]) -> Sequence[Any]:
+    """Protobuf hands NumPy a long list in one copy, at a cost that a short one cannot repay."""
+    return values if len(values) > 48 else values[:]
+
+
+def parse(payload: bytes) -> Any:
     """The payload as a SequenceExample, unless it is another message that happens to parse."""
     try:
         message = protos.SequenceExample.FromString(payload)
     except DecodeError:
         return None
-    size = message.ByteSize()
     message.DiscardUnknownFields()
     known_size = message.ByteSize()
-    if known_size == len(payload) or (known_size == size and _entries_are_pairs(payload)):
+    if known_size == len(payload):
         return message
-    return None
+    has_unknown_fields = protos.SequenceExample.FromString(payload).ByteSize() != known_size
+    return message if not has_unknown_fields and _entries_are_pairs(payload) else None
 
 
 def _entries_are_pairs(payload: bytes) -> bool:

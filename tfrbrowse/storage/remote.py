@@ -3,11 +3,12 @@
 import io
 import re
 from collections.abc import Iterator
+from concurrent.futures import wait
 from contextlib import contextmanager, suppress
 from typing import Any, BinaryIO
-from urllib.parse import urlsplit
 
 from tfrbrowse.errors import UsageError
+from tfrbrowse.storage.ahead import in_background
 from tfrbrowse.storage.files import InputFile
 from tfrbrowse.storage.paths import SHARD_PATTERN, Listing, natural_key, pick_shards
 from tfrbrowse.storage.remote_file import Download, RemoteFile, serves_ranges
@@ -17,18 +18,20 @@ from tfrbrowse.storage.stores import Missing, is_web, request
 _Found = dict[str, dict[str, Any]]
 
 _MOST_WEB_SHARDS = 99_999
+_DISCARD_SECONDS = 5
 
 
 def expand(url: str) -> Listing:
     request(url, lambda filesystem, path: filesystem.invalidate_cache())
-    if pattern := SHARD_PATTERN.fullmatch(url):
+    is_query = is_web(url) and "?" in url
+    if not is_query and (pattern := SHARD_PATTERN.fullmatch(url)):
         return Listing(url, _files(_shards(pattern)), named=True)
-    if re.search(r"\*", urlsplit(url).path) if is_web(url) else re.search(r"[*?\[]", url):
+    if not is_query and re.search(r"\*" if is_web(url) else r"[*?\[]", url):
         found = _listed(url, "glob")
         if not found:
             raise UsageError(f"{url}: no file matches. Check the pattern.")
         return Listing(url, _files(found), named=False)
-    if not url.endswith("/"):
+    if is_query or not url.endswith("/"):
         details = _details(url)
         if details["type"] != "directory":
             return Listing(url, _files({url: details}), named=True)
@@ -88,8 +91,8 @@ class _Upload(io.RawIOBase):
         self._call("commit")
 
     def discard(self) -> None:
-        with suppress(UsageError):
-            self._call("discard")
+        # Unfinished parts are never visible, so a store that does not answer is not waited for.
+        wait([in_background(self._call, "discard")], _DISCARD_SECONDS)
         # Or it would upload what it holds when it is collected.
         with suppress(AttributeError):
             self._file.closed = True

@@ -107,15 +107,15 @@ def _status(error: Exception) -> int | None:
 
 
 def _is_transient(error: Exception) -> bool:
-    if status := _status(error):
-        return status in (408, 429) or status >= 500
-    kinds = _kinds(error)
-    return bool(kinds & _NETWORK_ERRORS) and not kinds & {"SSLError", "ClientSSLError"}
+    kinds, status = _kinds(error), _status(error) or 0
+    if kinds & _NETWORK_ERRORS:
+        return not kinds & {"SSLError", "ClientSSLError"}
+    return status in (408, 429) or status >= 500
 
 
 def _explained(url: str, verb: str, error: Exception) -> UsageError:
     extra, status, kinds = _EXTRAS.get(scheme(url)), _status(error), _kinds(error)
-    *_, root = _causes(error)
+    root = (isinstance(error, FileNotFoundError) and error.__cause__) or error
     cause = (str(root).strip() or type(root).__name__).partition("\n")[0].rstrip(".")
     sign_in = _SIGN_IN.get(extra or "", "Check the URL and your access to it.")
     if isinstance(error, ImportError) and extra:
