@@ -12,8 +12,17 @@ if TYPE_CHECKING:
 
 Handler = Callable[["Browser"], object]
 _KEY_LABELS = {
-    "up": "↑", "down": "↓", "left": "←", "right": "→",
-    "pageup": "PgUp", "pagedown": "PgDn", "escape": "Esc", "space": "Space",
+    "up": "↑",
+    "down": "↓",
+    "left": "←",
+    "right": "→",
+    "pageup": "PgUp",
+    "pagedown": "PgDn",
+    "escape": "Esc",
+    "space": "Space",
+    "minus": "-",
+    "underscore": "_",
+    "slash": "/",
 }
 
 

@@ -37,7 +37,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
         #body, #upper, #table { height: 1fr; }
         #left { width: 4fr; }
         #record { width: 3fr; height: 1fr; }
-        #schema { height: 35%; max-height: 24; }
+        #schema { max-height: 36%; }
         #spec { height: 2fr; }
         #table, #record, #schema, #spec {
             border: round $foreground 25%;
@@ -107,10 +107,12 @@ class MainScreen(Screen[None], inherit_bindings=False):
             pane.display = name in shown
         self._left.display = bool(shown & {"table", "schema"})
         self._upper.display = shown != {"spec"}
+        self.schema.styles.height = "1fr" if one else max(5, self.schema.count + 3)
 
     def redraw(self) -> None:
         self.record.catch_up()
-        self.schema.catch_up()
+        if self.schema.catch_up():
+            self.place_panes()
         for lines in self.table, self.record, self.schema, *self._bars:
             lines.redraw()
 

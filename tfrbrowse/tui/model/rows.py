@@ -104,8 +104,8 @@ class RowLoader:
 
     def _load(self, wanted: Wanted) -> None:
         if wanted.cursor is not None:
-            self._fill(wanted.cursor, wanted.keys)
-            if self._load_current(wanted.cursor):
+            is_new = self._load_current(wanted.cursor)
+            if self._fill(wanted.cursor, wanted.keys) or is_new:
                 self._changed()
         filled = False
         for number in wanted.visible:
@@ -145,16 +145,19 @@ class RowLoader:
         if row and row.version == version and (row.fault or all(k in row.cells for k in keys)):
             return False
         cells = dict(row.cells) if row and row.version == version else {}
+        current = self.current
         try:
-            content = self.dataset.entry(number).content
+            if not (current and (current.entry.number, current.version) == (number, version)):
+                current = Current(self.dataset.entry(number), self.meanings, version)
         except TfrbrowseError as error:
             self.rows[number] = Row(safe(str(error)), version=version)
             return True
+        content, record = current.entry.content, current.record
         if not isinstance(content, Stored):
             where = f"byte {content.offset:,}" if content.line is None else f"line {content.line}"
             self.rows[number] = Row(safe(f"{where}: {content.cause}"), version=version)
             return True
-        record = Record(content.payload)
+        assert record is not None
         own: set[ColumnKey] = {None} if record.kind == "other" else set(record.keys())
         if not own <= self._seen_keys:
             self._seen_keys |= own

@@ -112,7 +112,8 @@ class RecordTable(Pane):
         for key, size in self._layout:
             text = row.cells.get(key, "")
             is_current = is_cursor and key == self._current and self.has_focus
-            role = "cell" if is_current else "dim" if text in ("-", "[]", "null") else ""
+            is_faint = text in ("-", "[]", "null") or "▁" <= text[:1] <= "█"
+            role = "cell" if is_current else "dim" if is_faint else ""
             spans.append((f" {fit(text, size, self._is_number(key))} ", role))
         return spans
 
