@@ -24,10 +24,10 @@ def export(job: "Job", output: str, force: bool, options: WriteOptions) -> None:
 
     request = Export(output, force, options)
     if output != STDOUT:
-        job.notify(f"Wrote {counted(request.run(job), 'record')} to {output}")
+        job.notify(f"Wrote {counted(request.run(job), 'record')} to {request.written}")
         return
     if sys.stdout.isatty():
-        if not request.format.textual or options.compression not in (None, "none"):
+        if not request.format.textual or request.compression != "none":
             raise UsageError("That output is binary. Redirect it, or write a file with -o.")
         # The records themselves show the progress.
         job = replace(job, on_progress=lambda progress: None)

@@ -62,7 +62,9 @@ ENGINE: Group = {
 READ: Group = {
     "from_format": _text("--from", metavar="FORMAT", help="The input's format, if not its name's."),
     "no_header": _flag("--no-header", "CSV: the first row is data."),
-    "columns": _text("--columns", metavar="LIST", help="CSV: the names of the columns."),
+    "columns": _text(
+        "--columns", metavar="LIST", help="CSV: the names of the columns. Parquet: which to read."
+    ),
     "types": _text(
         "--types", metavar="LIST", help="Overrule inferred types: 'zip=bytes,x*=float'."
     ),
@@ -70,6 +72,8 @@ READ: Group = {
     "pack": _texts("--pack", "KEY=GLOB", "Join columns into one list: 'features=Feature*'."),
     "encoding": _text("--encoding", metavar="NAME", help="Text: overrule the detected encoding."),
     "delimiter": _text("--delimiter", metavar="CHAR", help="CSV: overrule the detected delimiter."),
+    "missing": _text("--missing", metavar="LIST", help="CSV: cells that count as empty: NA,n/a."),
+    "no_quotes": _flag("--no-quotes", "CSV: a quote is a character like any other."),
     "layout": _text("--layout", metavar="FIELDS", help="Binary: 'label:uint8,x:uint8[3,32,32]'."),
     "record_bytes": _count("--record-bytes", least=1, help="Binary: the size of a record."),
     "header_bytes": _count("--header-bytes", default=0, help="Binary: bytes before the records."),
@@ -82,6 +86,7 @@ READ: Group = {
 VIEW: Group = {
     "view_as": _texts("--as", "KEY=MEANING", "Overrule what a key holds: 'x=raw:float32[3,4]'."),
     "vocab": _text("--vocab", metavar="FILE", help="The vocabulary of token ids."),
+    "hide_padding": _flag("--hide-padding", "Leave padding out of decoded tokens."),
     "descriptor_set": _text("--descriptor-set", metavar="FILE", help="From protoc, for --message."),
     "message": _text("--message", metavar="NAME", help="The protobuf type of the payloads."),
 }

@@ -11,7 +11,6 @@ from typing import IO
 from tfrbrowse.dataset.pieces import PartPiece, Piece
 from tfrbrowse.dataset.source import Stored, flattened
 from tfrbrowse.formats.contract import Part, Reader
-from tfrbrowse.storage.compression import by_magic
 from tfrbrowse.storage.files import InputFile
 from tfrbrowse.storage.scanning import Damage
 
@@ -51,8 +50,9 @@ class ConvertedSource:
 
     @cached_property
     def compression(self) -> str:
-        is_gzip = self.format != "images" and by_magic(self.file.head(2)) == "gzip"
-        return "gzip" if is_gzip else "none"
+        from tfrbrowse.formats.reading import compression_of
+
+        return compression_of(self.file)
 
     def advance(self) -> None:
         self._parts = self._parts or self._reader.parts(self.file)

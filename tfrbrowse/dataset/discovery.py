@@ -8,7 +8,8 @@ from typing import NamedTuple
 from tfrbrowse.errors import UsageError
 from tfrbrowse.formats import registry
 from tfrbrowse.formats.contract import Notify
-from tfrbrowse.formats.options import ReadOptions
+from tfrbrowse.formats.image_folder import ImageFolder, named_like_image
+from tfrbrowse.formats.options import ReadOptions, changed
 from tfrbrowse.storage import paths
 from tfrbrowse.storage.files import InputFile
 from tfrbrowse.storage.identify import identify, named_like_tfrecord
@@ -27,11 +28,16 @@ class Found(NamedTuple):
 
 def discover(given: Sequence[str], options: ReadOptions, notify: Notify) -> list[Found]:
     forced = options.from_format and registry.named(options.from_format, writing=False).name
+    if not forced and (options.layout or options.record_bytes):
+        forced = "binary"
     listings = [paths.expand(path) for path in given]
     # A shell turns folder/* into names, sidecars and all.
     has_shards = any(named_like_tfrecord(f.name) for one in listings for f in one.files[:1])
     found: list[Found] = []
     for listing in listings:
+        if forced == "images":
+            found.append(_images(listing, notify))
+            continue
         if not listing.named:
             found += _data_files(listing, forced, notify)
             continue
@@ -40,6 +46,10 @@ def discover(given: Sequence[str], options: ReadOptions, notify: Notify) -> list
                 notify(f"Passed over {file.name}, which holds no records.")
             else:
                 found.append(Found(file, forced or _format_of(file)))
+    formats = [registry.FORMATS[name] for name in sorted({one.format for one in found})]
+    registry.refuse_unused(
+        sorted(changed(options).keys() - {"from_format"}), formats, writing=False
+    )
     return found
 
 
@@ -52,11 +62,29 @@ def _format_of(file: InputFile) -> str:
 
 def _data_files(listing: paths.Listing, forced: str | None, notify: Notify) -> list[Found]:
     found = _pick(listing.files, forced, notify)
-    if not found and (os.path.isdir(listing.path) or paths.is_url(listing.path)):
-        found = _pick(paths.below(listing.path), forced, notify)
+    if found:
+        return found
+    files = _at_any_depth(listing)
+    found = _pick(files, forced, notify) if files is not listing.files else []
+    if not found and not forced and any(named_like_image(file.name) for file in files):
+        return [_images(listing, notify)]
     if not found:
         raise UsageError(f"{listing.path}: no data files there. Name a file, or give --from.")
     return found
+
+
+def _at_any_depth(listing: paths.Listing) -> list[InputFile]:
+    is_folder = os.path.isdir(listing.path) or (paths.is_url(listing.path) and not listing.named)
+    return (paths.below(listing.path) if is_folder else []) or listing.files
+
+
+def _images(listing: paths.Listing, notify: Notify) -> Found:
+    files = [file for file in _at_any_depth(listing) if not _base(file).startswith(".")]
+    images = [file for file in files if named_like_image(file.name)]
+    if not images:
+        raise UsageError(f"{listing.path}: no JPEG, PNG, GIF, BMP, WebP or TIFF files there.")
+    _tell_of_the_rest(files, images, "images", notify)
+    return Found(ImageFolder(listing.path, images), "images")
 
 
 def _pick(files: list[InputFile], forced: str | None, notify: Notify) -> list[Found]:
@@ -70,16 +98,25 @@ def _pick(files: list[InputFile], forced: str | None, notify: Notify) -> list[Fo
     else:
         chosen = [Found(file, "tfrecord") for file in files if _is_shard(file)]
         chosen = chosen or [one for one in others if not _is_sidecar(one.file)]
-    taken = {one.file for one in chosen}
-    left = [_base(file) for file in files if file not in taken and not _is_sidecar(file)]
-    if chosen and left:
-        more = f" and {len(left) - 3:,} more" if len(left) > 3 else ""
-        notify(f"Passed over {', '.join(left[:3])}{more}: not {chosen[0].format} data.")
+    if chosen:
+        _tell_of_the_rest(files, [one.file for one in chosen], f"{chosen[0].format} data", notify)
     return chosen
+
+
+def _tell_of_the_rest(
+    files: list[InputFile], chosen: list[InputFile], what: str, notify: Notify
+) -> None:
+    taken = set(chosen)
+    left = [_base(file) for file in files if file not in taken and not _is_sidecar(file)]
+    if left:
+        more = f" and {len(left) - 3:,} more" if len(left) > 3 else ""
+        notify(f"Passed over {', '.join(left[:3])}{more}: not {what}.")
 
 
 def _is_shard(file: InputFile) -> bool:
     # Going by the name where it is telling keeps ten thousand shards unopened.
+    if named_like_image(file.name):
+        return False
     return not _is_sidecar(file) and (named_like_tfrecord(file.name) or _holds_records(file))
 
 

@@ -29,15 +29,19 @@ def bytes_json(value: bytes) -> bytes:
     try:
         return dumps(value.decode())
     except UnicodeDecodeError:
-        return b'{"b64":"%b"}' % base64.b64encode(value)
+        return base64_json(value)
 
 
-def payload_json(payload: bytes) -> bytes:
-    return b'{"payload":{"b64":"%b"}}' % base64.b64encode(payload)
+def base64_json(value: bytes) -> bytes:
+    return b'{"b64":"%b"}' % base64.b64encode(value)
+
+
+def payload_json(row: int, payload: bytes) -> bytes:
+    return b'{"payload":%b}' % base64_json(payload)
 
 
 def records_json(
-    batch: Batch, scalars: bool = False, other: Callable[[bytes], bytes] = payload_json
+    batch: Batch, scalars: bool = False, other: Callable[[int, bytes], bytes] = payload_json
 ) -> pa.Array:
     """One JSON object for each record. `other` renders a payload that is of neither kind."""
     objects = _objects(batch.context, batch.size, scalars)
@@ -48,12 +52,12 @@ def records_json(
     return with_others(objects, batch, other)
 
 
-def with_others(objects: pa.Array, batch: Batch, other: Callable[[bytes], bytes]) -> pa.Array:
+def with_others(objects: pa.Array, batch: Batch, other: Callable[[int, bytes], bytes]) -> pa.Array:
     if not batch.other:
         return objects
     texts = objects.to_pylist()
     for row, payload in batch.other.items():
-        texts[row] = other(payload)
+        texts[row] = other(row, payload)
     return arrays.binaries_of(texts)
 
 

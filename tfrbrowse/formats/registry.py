@@ -1,11 +1,13 @@
 """Every format by name. A format's module is imported only when it is used."""
 
 import re
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from importlib import import_module
 from types import ModuleType
 
 from tfrbrowse.errors import UsageError
+from tfrbrowse.formats.options import flag
 from tfrbrowse.storage.identify import named_like_tfrecord
 
 
@@ -15,31 +17,74 @@ class Format:
     title: str
     module_name: str
     extensions: tuple[str, ...]
-    readable: bool = True
-    writable: bool = True
+    #: The options that apply to reading it and to writing it; None where that cannot be done.
+    reads: str | None = None
+    writes: str | None = None
     #: Whether its output can be shown in a terminal.
     textual: bool = True
+
+    @property
+    def readable(self) -> bool:
+        return self.reads is not None
+
+    @property
+    def writable(self) -> bool:
+        return self.writes is not None
+
+    def takes(self, option: str, *, writing: bool) -> bool:
+        return option in ((self.writes if writing else self.reads) or "").split()
 
     @property
     def module(self) -> ModuleType:
         return import_module(f"tfrbrowse.formats.{self.module_name}")
 
 
+_CSV = (
+    "no_header columns types defaults pack encoding delimiter missing no_quotes",
+    "compression keep_formulas",
+)
+_LAYOUT = "layout record_bytes header_bytes footer_bytes byte_order types"
+
 FORMATS = {
     format.name: format
     for format in [
-        Format("jsonl", "JSON Lines", "jsonl", (".jsonl", ".ndjson", ".json")),
-        Format("tree", "Text tree", "tree", (".txt", ".tree"), readable=False),
-        Format("pbtxt", "Protobuf text", "pbtxt", (".pbtxt", ".textproto"), readable=False),
-        Format("tfrecord", "TFRecord", "tfrecord", (".tfrecord",), textual=False),
-        Format("text", "Decoded text", "text", (), readable=False),
-        Format("files", "A file per value", "files", (), readable=False, textual=False),
+        Format(
+            "jsonl",
+            "JSON Lines",
+            "jsonl",
+            (".jsonl", ".ndjson", ".json"),
+            "types encoding",
+            "compression scalars",
+        ),
+        Format("tree", "Text tree", "tree", (".txt", ".tree"), writes="compression"),
+        Format("pbtxt", "Protobuf text", "pbtxt", (".pbtxt", ".textproto"), writes="compression"),
+        Format(
+            "tfrecord",
+            "TFRecord",
+            "tfrecord",
+            (".tfrecord",),
+            "",
+            "compression shards",
+            textual=False,
+        ),
+        Format(
+            "parquet", "Parquet", "parquet", (".parquet", ".pq"), "columns types", "", textual=False
+        ),
+        Format("csv", "CSV", "csv", (".csv",), *_CSV),
+        Format("tsv", "TSV", "csv", (".tsv", ".tab"), *_CSV),
+        Format("npz", "NumPy arrays", "npz", (".npz",), writes="", textual=False),
+        Format("proto-json", "Protobuf JSON", "proto_json", (), writes="compression"),
+        Format("text", "Decoded text", "text", (), writes="compression style"),
+        Format("files", "A file per value", "files", (), writes="keep_formulas", textual=False),
+        Format("binary", "Fixed-length binary", "binary", (".bin",), _LAYOUT),
+        Format("lines", "Text lines", "lines", (".txt",), "encoding"),
+        Format("images", "Image folder", "images", (), ""),
     ]
 }
 
 
 def named(name: str, *, writing: bool) -> Format:
-    choices = _usable(writing)
+    choices = usable(writing=writing)
     if name.lower() not in choices:
         option = "--to" if writing else "--from"
         raise UsageError(f"{option} {name} is not one of {', '.join(choices)}.")
@@ -48,11 +93,23 @@ def named(name: str, *, writing: bool) -> Format:
 
 def by_extension(path: str, *, writing: bool) -> Format | None:
     stem = re.sub(r"\.(gz|gzip|z|zz|zlib)$", "", path.lower())
-    for format in _usable(writing).values():
+    for format in usable(writing=writing).values():
         if stem.endswith(format.extensions):
             return format
     return FORMATS["tfrecord"] if named_like_tfrecord(path) else None
 
 
-def _usable(writing: bool) -> dict[str, Format]:
+def refuse_unused(options: Iterable[str], formats: Collection[Format], *, writing: bool) -> None:
+    """An option that no format takes would otherwise be ignored without a word."""
+    for option in options:
+        if formats and not any(format.takes(option, writing=writing) for format in formats):
+            takers = [name for name, f in FORMATS.items() if f.takes(option, writing=writing)]
+            side, chooser = ("output", "--to") if writing else ("input", "--from")
+            raise UsageError(
+                f"{flag(option)} does not apply to {next(iter(formats)).name} {side}, only to "
+                f"{', '.join(takers)}. Leave it out, or give {chooser}."
+            )
+
+
+def usable(*, writing: bool) -> dict[str, Format]:
     return {n: f for n, f in FORMATS.items() if (f.writable if writing else f.readable)}

@@ -1,0 +1,195 @@
+import csv
+import gzip
+import io
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import tfrbrowse
+from tests.support import lines
+
+CLEAN = 'id,name,price\n1,"Zoë, Müller",12.5\n2,Ann,0.25\n'
+RECORDS = [
+    {"id": [1], "name": ["Zoë, Müller"], "price": [12.5]},
+    {"id": [2], "name": ["Ann"], "price": [0.25]},
+]
+
+
+def column(ran, name):
+    assert ran.status == 0, ran.err
+    return [record.get(name) for record in ran.records]
+
+
+def test_the_plain_case_needs_no_flags_and_tensorflow_reads_it(tf, cli, tmp_path):
+    names = [f"Feature{i}" for i in range(1, 51)] + ["Label"]
+    values = np.random.default_rng(0).integers(-300, 300, (20, 51))
+    rows = [",".join(names), *(" , ".join(map(str, row)) for row in values)]
+    (tmp_path / "in.csv").write_text("\n".join(rows))
+    assert cli("convert", tmp_path / "in.csv", "-o", tmp_path / "out.tfrecord").status == 0
+    spec = dict.fromkeys(names, tf.io.FixedLenFeature([], tf.int64))
+    payloads = next(iter(tf.data.TFRecordDataset(str(tmp_path / "out.tfrecord")).batch(99)))
+    parsed = tf.io.parse_example(payloads, spec)
+    assert np.stack([parsed[name] for name in names], 1).tolist() == values.tolist()
+
+
+@pytest.mark.parametrize(
+    ("last", "first_becomes", "last_becomes"),
+    [
+        ("2.5", 1.0, 2.5),
+        ("word", "1", "word"),
+        ("007", "1", "007"),
+        ("-07", "1", "-07"),
+        ("0x10", "1", "0x10"),
+        ("+4915112345678", "1", "+4915112345678"),
+        ("+5", 1, 5),
+        (str(2**63), "1", str(2**63)),
+        (str(-(2**63)), 1, -(2**63)),
+        ("nan", 1.0, "NaN"),
+        ("1e50", 1.0, "Infinity"),
+    ],
+)
+def test_the_last_row_has_a_say_in_the_type(read, small_parts, last, first_becomes, last_becomes):
+    values = column(read("a,b\n" + "1,x\n" * 100 + f"{last},x\n"), "a")
+    assert (repr(values[0]), values[-1]) == (repr([first_becomes]), [last_becomes])
+
+
+def test_types_overrule_and_a_cell_that_does_not_fit_names_its_line(read):
+    text = "zip,x1,x2\n12345,1,2.0\n99,3,4.5\n"
+    ran = read(text, "--types", "zip=bytes,x*=float")
+    assert repr(ran.records[0]) == repr({"x1": [1.0], "x2": [2.0], "zip": ["12345"]})
+    ran = read(text, "--types", "x2=int64")
+    assert ran.status == 1 and "line 3: 'x2' is int64, but here it holds '4.5'" in ran.err
+    assert "Did you mean 'zip'" in read(text, "--types", "zipp=bytes").err
+
+
+def test_float32_loss_is_told_once_for_each_column(read, small_parts):
+    ran = read("t,fine,big\n" + "1700000001.5,0.1,16777217\n" * 20 + "1,1e-3,0.5\n")
+    assert [line.split("'")[1] for line in ran.err.splitlines()] == ["t", "big"]
+    assert "in.csv:2: 't' loses digits as float32: 1700000001.5 becomes 1700000000.0" in ran.err
+
+
+def test_defaults_agree_with_decode_csv(tf, read):
+    rows = ["1,2,3.5,x", ",,,", ' 7 ,+5,1e3,"a,""b"""', '007,"",-inf, kept ', "4,,5,12"]
+    ran = read("\n".join(rows), "--no-header", "--defaults", "1,1,1.0,n/a")
+    expected = tf.io.decode_csv(rows, [[1], [1], [1.0], ["n/a"]])
+    for number, tensor in enumerate(expected, 1):
+        ours = [value for [value] in column(ran, f"col{number}")]
+        if tensor.dtype == tf.string:
+            assert [value.encode() for value in ours] == tensor.numpy().tolist()
+        else:
+            assert all(isinstance(value, int) == tensor.dtype.is_integer for value in ours)
+            assert list(map(float, ours)) == tensor.numpy().tolist()
+
+
+def test_an_empty_or_missing_cell_is_an_absent_key(read):
+    assert column(read("a,b\n,x\n2,\n"), "a") == [None, [2]]
+    ran = read("a,b\nNA,x\n2,y\n3,z\n")
+    assert column(ran, "a")[1] == ["2"] and "--missing 'NA'" in ran.err
+    assert column(read("a,b\nNA,x\n2,y\n", "--missing", "NA"), "a") == [None, [2]]
+
+
+def test_several_files_share_their_types_and_keep_their_origins(cli, tmp_path):
+    (tmp_path / "1.csv").write_text("a,b\n1,x\n")
+    (tmp_path / "2.csv").write_text("b;a\n\ny;2,5\n")
+    assert cli("cat", tmp_path).out == '{"a":[1.0],"b":["x"]}\n{"a":[2.5],"b":["y"]}\n'
+    assert "2.csv:3)" in cli("cat", tmp_path, "--to", "tree", "-r", "1").out
+    assert tfrbrowse.open(tmp_path)[1]["b"] == [b"y"]
+
+
+def test_columns_name_the_cells(read):
+    assert read("1,2\n", "--no-header", "--columns", "x,y").records == [{"x": [1], "y": [2]}]
+    assert "--no-header" in read("1,2\n3,4\n").err
+    assert read("1,2\n", "--columns", "x").status == 2
+    assert "2 columns are named 'a'" in read("a,a\n1,2\n").err
+
+
+def test_pack_joins_columns_in_natural_order(read):
+    text = "F10,F2,F1,Label\n10,2,1.5,0\n"
+    assert read(text, "--pack", "f=F*").records == [{"Label": [0], "f": [1.5, 2.0, 10.0]}]
+    ran = read(text + "1,,3,1\n", "--pack", "f=F*")
+    assert ran.status == 1 and "line 3: 'F2' is empty" in ran.err
+    assert "a list has one type" in read("F1,F2\n1,x\n", "--pack", "f=F*").err
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "id;name;price\n1;Zoë, Müller;12,5\n2;Ann;0,25\n",
+        "id\tname\tprice\n1\tZoë, Müller\t12.5\n2\tAnn\t0.25\n",
+        'id, name, price\n1, "Zoë, Müller", 12.5\n2, Ann, 0.25\n',
+        CLEAN.encode("utf-8-sig"),
+        CLEAN.encode("utf-16"),
+        CLEAN.encode("utf-16-le"),
+        CLEAN.encode("cp1252"),
+        CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r"),
+        CLEAN.replace("\n", "\n\n") + " \n,,\n",
+        CLEAN.replace("\n", ",\n"),
+        CLEAN.rstrip(),
+        "Sales, 2024\n\n" + CLEAN,
+        "Sales,,\n,,\n" + CLEAN,
+        "sep=,\n" + CLEAN,
+        gzip.compress(CLEAN.encode()),
+    ],
+    ids=lambda content: ascii(content[:16]),
+)
+def test_files_as_people_save_them(read, content):
+    assert read(content).records == RECORDS
+
+
+def test_chinese_text_after_a_long_ascii_start(read, small_parts):
+    text = "这是一个用于测试的中文句子，我们希望它能够被正确地读取。"
+    content = ("n,t\n" + "1,x\n" * 31 + f"2,{text}\n").encode("gb18030")
+    assert column(read(content), "t")[-1] == [text]
+    ran = read(content, "--encoding", "utf-8")
+    assert ran.status == 1 and "line 33" in ran.err and "--encoding" in ran.err
+
+
+@pytest.mark.parametrize("text", ["a\tb\n1,234\tx\n", "a;b\n1.234;1,5\n", 'a,b\n"1,234.5",x\n'])
+def test_a_number_that_reads_two_ways_stays_text_and_says_so(read, text):
+    ran = read(text)
+    assert isinstance(column(ran, "a")[0][0], str) and "in.csv:2: 'a' is kept as text" in ran.err
+
+
+def test_short_and_long_rows_name_their_lines(read, small_parts):
+    text = 'a,b\n1,"two\nlines"\n' + "1,x\n" * 30 + "2\n3,y\n4,y,z\n"
+    ran = read(text)
+    assert ran.status == 1 and "in.csv: record 31, line 34: the row has 1 cell instead" in ran.err
+    ran = read(text, "--skip-damaged")
+    assert len(ran.records) == 32 and "line 36: the row has 3 cells" in ran.err
+
+
+def test_quotes_that_do_not_pair_up(read):
+    assert column(read('a,b\n1,5" disk\n2,x\n'), "b") == [['5" disk'], ["x"]]
+    assert column(read('a\tb\n1\t"Hi" she said\n'), "b") == [['"Hi" she said']]
+    for text in 'a,b\n1,"open\n2,x\n', 'a,b\n1,"Hi" she said\n2,x\n':
+        ran = read(text)
+        assert ran.status == 1 and "line 2" in ran.err and "--no-quotes" in ran.err
+        assert len(read(text, "--no-quotes").records) == 2
+
+
+cells = st.text('ab,;"\n é', max_size=8).map("x{}x".format)
+
+
+@given(st.lists(st.tuples(cells, cells), max_size=12))
+def test_whatever_the_csv_module_writes_reads_back(read, small_parts, rows):
+    text = io.StringIO()
+    csv.writer(text).writerows([("a", "b"), *rows])
+    assert read(text.getvalue()).records == [{"a": [a], "b": [b]} for a, b in rows]
+
+
+def test_nothing_is_no_records(read):
+    assert [(ran.status, ran.out) for ran in map(read, ["", "\n", "a,b\n"])] == [(0, "")] * 3
+
+
+def test_a_cut_gzip_file_gives_its_rows_and_then_the_cause(read):
+    ran = read(gzip.compress(("a\n" + "1\n" * 100).encode())[:-6], name="in.csv.gz")
+    assert ran.status == 1 and len(ran.records) == 100 and "gzip stream is cut" in ran.err
+
+
+def test_an_option_of_another_format_is_refused(read, cli, tmp_path):
+    ran = read('{"a": 1}', "--no-header", name="in.jsonl")
+    assert ran.status == 2 and "--no-header does not apply to jsonl input" in ran.err
+    assert lines(read("1", "--no-header", "--from", "csv", name="in.txt").out) == [{"col1": [1]}]

@@ -1,0 +1,87 @@
+import json
+
+import pytest
+
+
+@pytest.fixture
+def read_json(read):
+    def run(records, *options):
+        text = "\n".join(one if isinstance(one, str) else json.dumps(one) for one in records)
+        return read(text, *options, name="in.jsonl")
+
+    return run
+
+
+def test_ordinary_lines(read_json):
+    ran = read_json(
+        [
+            {"n": 1, "ok": True, "m": {"x": 1, "y": {"z": "é"}}, "tags": []},
+            "",
+            {"n": 2.5, "tags": ["a"], "m": {"x": None}, "v": float("nan")},
+        ]
+    )
+    assert ran.out == (
+        '{"m/x":[1],"m/y/z":["é"],"n":[1.0],"ok":[1],"tags":[]}\n'
+        '{"m/x":null,"n":[2.5],"tags":["a"],"v":["NaN"]}\n'
+    )
+
+
+def test_lists_of_lists_make_sequence_examples(read_json, small_parts):
+    records = [{"id": 1, "xy": []}] * 9 + [{"id": 2, "xy": [[1, 2], [3.5]]}]
+    assert read_json(records).records[8:] == [
+        {"context": {"id": [1]}, "sequence": {"xy": []}},
+        {"context": {"id": [2]}, "sequence": {"xy": [[1.0, 2.0], [3.5]]}},
+    ]
+
+
+def test_a_list_of_objects_gives_a_list_under_each_key(read_json):
+    ran = read_json([{"box": [{"x": 1, "c": "a"}, {"x": 2, "c": "b"}]}])
+    assert ran.records == [{"box/c": ["a", "b"], "box/x": [1, 2]}]
+
+
+def test_nan_is_a_float_unless_the_key_has_other_strings(read_json, cli, tmp_path):
+    read_json([{"f": ["NaN"], "s": ["NaN"]}, {"s": ["x"]}])
+    context = json.loads(cli("schema", tmp_path / "in.jsonl", "--json").out)["context"]
+    assert (context["f"]["dtype"], context["s"]["dtype"]) == ("float", "bytes")
+
+
+def test_integers_beyond_int64_stay_text(read_json):
+    assert read_json([{"a": 1}, {"a": 2**63}]).records == [{"a": ["1"]}, {"a": [str(2**63)]}]
+
+
+def test_mixed_keys_and_lost_digits_are_told(read_json):
+    ran = read_json([{"a": 1, "t": 0.1}, {"a": "x", "t": 1700000001.5}])
+    assert [record["a"] for record in ran.records] == [[1], ["x"]]
+    assert "'a' is bytes in some lines and int64 in others" in ran.err
+    assert "in.jsonl:2: 't' loses digits" in ran.err
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ('{"a": 1,}', "not JSON at character"),
+        ("[1, 2]", "one object on each line"),
+        ('{"a": [1, "x"]}', "both numbers and text"),
+        ('{"a": [1, null]}', "a null, a list or an object"),
+        ('{"b": [[[1]]]}', "a null, a list or an object"),
+        ('{"c/d": 1, "c": {"d": 2}}', "both have the key 'c/d'"),
+        ('{"e": {"b64": "!"}}', "'e' is bytes, but"),
+        ('{"e": "\\ud800"}', "surrogate"),
+        ("[" * 5000, "too deep"),
+    ],
+    ids=lambda text: text[:20],
+)
+def test_a_line_that_cannot_be_a_record_is_named_and_can_be_skipped(read_json, line, cause):
+    records = [{"a": 1}, line, {"a": 2}]
+    ran = read_json(records)
+    assert ran.status == 1 and "line 2: " in ran.err and cause in ran.err
+    assert len(read_json(records, "--skip-damaged").records) == 2
+
+
+def test_types_overrule(read_json):
+    ran = read_json([{"a": "12", "b": 1, "m": {"x": [1]}}], "--types", "a=int,b=float,m=bytes")
+    assert ran.out == '{"a":[12],"b":[1.0],"m":["{\\"x\\": [1]}"]}\n'
+
+
+def test_the_float_that_a_double_would_round_the_wrong_way(read_json):
+    assert read_json(['{"a":[7.038531e-26]}']).out == '{"a":[7.038531e-26]}\n'

@@ -1,0 +1,127 @@
+import csv
+import io
+import math
+import zipfile
+
+import numpy as np
+import pyarrow.parquet as pq
+import pytest
+
+from tests.support import example, sequence_example, write
+
+
+@pytest.fixture
+def convert(cli, tmp_path):
+    def run(records, name, *options):
+        """The last record has a file, and so a chunk, of its own."""
+        paths = [
+            write(tmp_path / f"{i}.tfrecord", part)
+            for i, part in enumerate([records[:-1], records[-1:]])
+        ]
+        ran = cli("convert", *paths, "-o", tmp_path / name, *options)
+        ran.path = tmp_path / name
+        return ran
+
+    return run
+
+
+RECORDS = [
+    {"n": 1, "x10": [1, 2], "x2": "a", "grows": 1, "none": None},
+    {"x10": ("int64", []), "x2": "b", "grows": 2},
+    {"n": 3, "x2": b"\xff", "grows": [3, 4], "late": 0.1},
+]
+
+
+def test_parquet_columns_rest_on_every_record(convert):
+    ran = convert(RECORDS, "out.parquet")
+    assert list(pq.read_table(ran.path).to_pydict().items()) == [
+        ("grows", [[1], [2], [3, 4]]),
+        ("late", [None, None, pytest.approx(0.1)]),
+        ("n", [1, None, 3]),
+        ("none", [None] * 3),
+        ("x2", [b"a", b"b", b"\xff"]),
+        ("x10", [[1, 2], [], None]),
+    ]
+    assert "'none' has no kind in some records" in ran.err
+
+
+def test_csv_is_the_same_in_a_file_and_on_a_stream(convert, cli, tmp_path):
+    text = convert(RECORDS, "out.csv").path.read_text()
+    assert text == (
+        "grows,late,n,none,x2,x10\n"
+        '[1],,1,,a,"[1,2]"\n'
+        "[2],,,,b,[]\n"
+        '"[3,4]",0.1,3,,"{""b64"":""/w==""}",\n'
+    )
+    assert cli("cat", tmp_path / "*.tfrecord", "--to", "csv").out == text
+
+
+def test_csv_cells_survive_the_csv_module(convert):
+    texts = ['a,"b"', "two\nlines", "", " x ", "é\t"]
+    records = [{"t": text, "f": math.nan} for text in texts]
+    for name, delimiter in ("out.csv", ","), ("out.tsv", "\t"):
+        content = convert(records, name).path.read_bytes().decode()
+        rows = list(csv.reader(io.StringIO(content, newline=""), delimiter=delimiter))
+        assert rows == [["f", "t"], *(["NaN", text] for text in texts)]
+
+
+def test_formulas_are_made_inert_unless_kept(convert):
+    records = [{"=k": text, "n": -1} for text in ["=1+1", "@x", "-2+3", "-5"]]
+    ran = convert(records, "out.csv")
+    assert ran.path.read_text().split() == ["'=k,n", "'=1+1,-1", "'@x,-1", "'-2+3,-1", "-5,-1"]
+    assert "--keep-formulas" in ran.err
+    assert "'" not in convert(records, "kept.csv", "--keep-formulas").path.read_text()
+
+
+def test_a_key_of_mixed_dtype_is_kept_or_refused_by_name(convert, tmp_path):
+    records = [{"k": 1}, {"k": "x"}]
+    assert convert(records, "out.csv").path.read_text() == "k\n1\nx\n"
+    for name in "out.parquet", "out.npz":
+        ran = convert(records, name)
+        assert ran.status == 1 and "'k' is bytes in some records and int64" in ran.err
+    assert sorted(path.name for path in tmp_path.iterdir()) == [
+        "0.tfrecord",
+        "1.tfrecord",
+        "out.csv",
+    ]
+
+
+def test_npz(convert):
+    records = [
+        example({"n": 1, "xy": [0.5, 1.0], "name": "a", "ids": [1, 2], "raw": b"a\0", "../up": 1}),
+        example({"n": 2, "xy": [2.0, 3.0], "name": "bcd", "raw": b"\0", "../up": 2}),
+    ]
+    ran = convert(records, "out.npz")
+    assert {name: array.tolist() for name, array in np.load(ran.path).items()} == {
+        "n": [1, 2],
+        "xy": [[0.5, 1.0], [2.0, 3.0]],
+        "name": [b"a", b"bcd"],
+        "ids": [1, 2],
+        "ids.row_splits": [0, 2, 2],
+        "ids.present": [True, False],
+        "raw": [97, 0, 0],
+        "raw.byte_splits": [0, 2, 3],
+        "%2E./up": [1, 2],
+    }
+    assert zipfile.ZipFile(ran.path).testzip() is None
+
+
+def test_npz_feature_lists(convert):
+    records = [
+        sequence_example({}, {"even": [[1, 2], [3, 4]], "odd": [[1], [2, 3]]}),
+        sequence_example({}, {"even": [[5, 6], [7, 8]], "odd": [[4]]}),
+    ]
+    assert {
+        name: array.tolist() for name, array in np.load(convert(records, "o.npz").path).items()
+    } == {
+        "even": [[[1, 2], [3, 4]], [[5, 6], [7, 8]]],
+        "odd": [1, 2, 3, 4],
+        "odd.row_splits": [0, 2, 3],
+        "odd.step_splits": [0, 1, 3, 4],
+    }
+
+
+def test_no_records_is_an_empty_table(convert):
+    assert len(pq.read_table(convert([], "out.parquet").path)) == 0
+    assert convert([], "out.csv").path.read_text() == ""
+    assert dict(np.load(convert([], "out.npz").path)) == {}

@@ -1,0 +1,36 @@
+"""Text lines in: one record for each, blank ones too, under the key `text`."""
+
+from collections.abc import Iterator
+from functools import cache, partial
+
+from tfrbrowse.codec import arrays
+from tfrbrowse.codec.building import batch_of, scalar_column
+from tfrbrowse.formats.chunk import Chunk
+from tfrbrowse.formats.contract import Notify, Part
+from tfrbrowse.formats.options import ReadOptions
+from tfrbrowse.formats.reading import around_faults
+from tfrbrowse.formats.text_blocks import BAD_ENCODING, Block, blocks, check_encoding
+from tfrbrowse.storage.files import InputFile
+from tfrbrowse.storage.scanning import Damage
+
+
+class Reader:
+    def __init__(self, files: list[InputFile], options: ReadOptions, notify: Notify) -> None:
+        check_encoding(options.encoding)
+        self._encoding = options.encoding
+        self._notify: Notify = cache(notify)
+
+    def parts(self, file: InputFile) -> Iterator[Part]:
+        for block in blocks(file, self._encoding, self._notify):
+            yield Part(block.stored_bytes, partial(_load, block))
+
+
+reader = Reader
+
+
+def _load(block: Block) -> list[Chunk | Damage]:
+    texts = block.lines()
+    garbled = [row for row, text in enumerate(texts) if b"\xff" in text]
+    batch = batch_of(len(texts), {"text": scalar_column(arrays.binaries_of(texts))})
+    lines = range(block.first_line, block.first_line + len(texts))
+    return around_faults(batch, lines, dict.fromkeys(garbled, BAD_ENCODING), block.damage)
