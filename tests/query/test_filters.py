@@ -244,8 +244,32 @@ ATOMS = [
     "2.5",
 ]
 ATOMS += ["9" * 30, '"a"', 'b"\\xff"', "None", "True", "[]", "1j", "...", "{}", "`", "'\\ud800'"]
-SHAPES = [f"({{}} {op} {{}})" for op in ["==", "!=", "<", "in", "is", "and", "or", "+", "-", "*", "/", "//", "%", "**", "@", "^", "if"]]
-SHAPES += [f"{f}({{}})" for f in ["len", "min", "sum", "mean", "any", "all", "has", "dtype", "steps", "lens", "abs"]]
+SHAPES = [
+    f"({{}} {op} {{}})"
+    for op in [
+        "==",
+        "!=",
+        "<",
+        "in",
+        "is",
+        "and",
+        "or",
+        "+",
+        "-",
+        "*",
+        "/",
+        "//",
+        "%",
+        "**",
+        "@",
+        "^",
+        "if",
+    ]
+]
+SHAPES += [
+    f"{f}({{}})"
+    for f in ["len", "min", "sum", "mean", "any", "all", "has", "dtype", "steps", "lens", "abs"]
+]
 SHAPES += [f"{f}({{}})" for f in ["isnan", "lower", "size", "not", "-"]]
 SHAPES += ["matches({}, {})", "contains({}, {})", "{}.endswith({})", "{}[{}]", "{}[{}:]"]
 SHAPES += ["[{}, {}]", "{} in [{}]", "{} == [{}]", "0 < {} < {}", "{}[0]", "{}.{}", "{}({})"]

@@ -1,13 +1,21 @@
 """A piece is a stretch of one file that a worker can read without the rest."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from tfrbrowse.formats.chunk import Chunk
 from tfrbrowse.formats.contract import Part
 from tfrbrowse.storage.framing import Frames
 from tfrbrowse.storage.record_file import RecordFile
 from tfrbrowse.storage.scanning import BAD_PAYLOAD, Damage
+
+if TYPE_CHECKING:
+    from tfrbrowse.codec.batch import Batch
+
+#: From this many records and bytes on, checking a run at once is worth loading NumPy.
+_MANY_FRAMES, _MANY_BYTES = 500, 1 << 20
 
 #: Records or a damaged span, after the row of the piece that they start at.
 Item = tuple[int, Chunk | Damage]
@@ -90,13 +98,36 @@ class PickedPiece:
 Piece = RangePiece | PartPiece | HeldPiece | PickedPiece
 
 
+class FramedChunk(Chunk):
+    """Intact frames, cut into payloads only if the work asks for them."""
+
+    def __init__(self, frames: Frames, offsets: list[int]) -> None:
+        self.frames = frames
+        super().__init__([], offsets=offsets)
+
+    def __len__(self) -> int:
+        return len(self.frames)
+
+    def decode(self, wanted: Callable[[str], bool] | None) -> "Batch":
+        from tfrbrowse.codec.decode import decode
+
+        return decode(self._stored, wanted, self.engine)
+
+    @cached_property
+    def _stored(self) -> list[bytes]:
+        return self.frames.unchecked_payloads()
+
+
 def checked(item: Frames | Damage) -> Iterator[Chunk | Damage]:
     """Splits a run of frames around the payloads whose checksum is wrong."""
     if isinstance(item, Damage):
         yield item
         return
-    payloads, wrong = item.payloads()
     offsets = list(map(item.base.__add__, item.bounds))
+    if len(item) >= _MANY_FRAMES and item.end - item.offset >= _MANY_BYTES and item.are_intact():
+        yield FramedChunk(item, offsets[:-1])
+        return
+    payloads, wrong = item.payloads()
     start = 0
     for stop in [*wrong, len(payloads)]:
         if stop > start:

@@ -90,8 +90,11 @@ class Job:
         return self._run(work, plan, inline_bytes)
 
     def numbers(self) -> Iterator[Sequence[int]]:
-        """The numbers of the selected records, a chunk at a time."""
-        return (places.numbers for places, _ in self.selecting(keys=None).map(len))
+        """The numbers of the selected records, a chunk at a time, once they are indexed."""
+        for places, _ in self.selecting(keys=None).map(len):
+            # A pass reads without the index, but whoever takes these will read by number.
+            self._index_to(max(places.numbers))
+            yield places.numbers
 
     def sample_schema(self) -> Schema:
         """Of the dataset, whichever records are selected."""
@@ -179,8 +182,11 @@ class Job:
         """The numbers that --sample draws, in order, or without it every match."""
         size, chance = self.selection.sample, random.Random(self.selection.seed)
         candidates = self.selecting(sample=None, limit=None)
-        if size is not None and candidates.selection.takes_every_record:
-            total = self._count()
+        # Drawing by number alone could draw damage, and skipping that would leave too few.
+        by_number = candidates.selection.takes_every_record and not self.selection.skip_damaged
+        if size is not None and by_number:
+            self._index_to(math.inf)
+            total = self.dataset.known
             yield from sorted(chance.sample(range(total), min(size, total)))
             return
         matches = (number for numbers in candidates.numbers() for number in numbers)
@@ -189,11 +195,10 @@ class Job:
         else:
             yield from sorted(heapq.nsmallest(size, matches, key=lambda _: chance.random()))
 
-    def _count(self) -> int:
-        while not self.dataset.complete:
+    def _index_to(self, number: float) -> None:
+        while self.dataset.known <= number and not self.dataset.complete:
             self.stop_if_cancelled()
             self.dataset.advance()
-        return self.dataset.known
 
     def _watched(self, numbers: Iterable[int]) -> Iterator[int]:
         for number in numbers:

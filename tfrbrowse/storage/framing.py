@@ -3,10 +3,11 @@
 import struct
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import cache, lru_cache, reduce
 from itertools import pairwise
 from typing import Any
 
+from google_crc32c import extend
 from google_crc32c import value as crc32c
 
 HEADER_BYTES = 12
@@ -17,6 +18,8 @@ MAX_RECORD_BYTES = 2**31 - 1
 
 _MASK_DELTA = 0xA282EAD8
 _U32 = struct.Struct("<I")
+#: These twelve bytes take the CRC's register from zero to the value that it starts with.
+_RESTART = bytes(8) + bytes.fromhex("54641f64")
 
 
 def _masked(crc: Any) -> Any:
@@ -25,6 +28,10 @@ def _masked(crc: Any) -> Any:
 
 def checksum(data: bytes) -> bytes:
     return _U32.pack(_masked(crc32c(data)))
+
+
+def checksum_of_parts(parts: Iterable[bytes]) -> bytes:
+    return _U32.pack(_masked(reduce(extend, parts, 0)))
 
 
 @lru_cache(maxsize=1 << 14)
@@ -70,10 +77,13 @@ class Frames:
     def slice(self, start: int, stop: int) -> "Frames":
         return Frames(self.data, self.base, self.bounds[start : stop + 1])
 
+    def unchecked_payloads(self) -> list[bytes]:
+        data = self.data
+        return [data[start + 12 : end - 4] for start, end in pairwise(self.bounds)]
+
     def payloads(self) -> tuple[list[bytes], list[int]]:
         """Every payload, and the positions of those whose checksum is wrong."""
-        data = self.data
-        payloads = [data[start + 12 : end - 4] for start, end in pairwise(self.bounds)]
+        data, payloads = self.data, self.unchecked_payloads()
         footers = b"".join([data[end - 4 : end] for end in self.bounds[1:]])
         stored = struct.unpack(f"<{len(payloads)}I", footers)
         # _masked, written out: a call per record would cost more than the checksum does.
@@ -81,6 +91,24 @@ class Frames:
         if tuple(found) == stored:
             return payloads, []
         return payloads, [i for i, crc in enumerate(found) if crc != stored[i]]
+
+    def are_intact(self) -> bool:
+        """Checks every payload with one pass of the CRC, and no call for each.
+
+        A payload and then its CRC, inverted, leave the register at zero. With each header
+        replaced by bytes that start it afresh, the run ends at zero if all its payloads are right.
+        """
+        import numpy as np
+
+        first, last = self.bounds[0], self.bounds[-1]
+        run = np.frombuffer(self.data, np.uint8, last - first, first).copy()
+        bounds = np.array(self.bounds) - first
+        words = np.ndarray((len(run) - 3,), "<u4", run.data, 0, (1,))
+        rotated = words[bounds[1:] - FOOTER_BYTES] - np.uint32(_MASK_DELTA)
+        words[bounds[1:] - FOOTER_BYTES] = ~(rotated << 15 | rotated >> 17)
+        for place, word in enumerate(np.frombuffer(_RESTART, "<u4")):
+            words[bounds[:-1] + 4 * place] = word
+        return crc32c(run[HEADER_BYTES:]) == 0xFFFFFFFF
 
 
 def walk(data: bytes, limit: int) -> list[int]:
@@ -110,9 +138,13 @@ def find_header(data: bytes) -> int | None:
     """Where the first header in `data` starts, among those of a length under 4 GiB."""
     import numpy as np
 
-    step = 1 << 16
-    for start in range(0, len(data) - HEADER_BYTES + 1, step):
+    stop, step = 0, 1 << 9
+    while (start := stop) <= len(data) - HEADER_BYTES:
+        step = min(4 * step, 1 << 16)
         count = min(step, len(data) - HEADER_BYTES + 1 - start)
+        stop += count
+        if data.startswith(bytes(count + HEADER_BYTES - 1), start):
+            continue
         words = np.ndarray((count + 8,), "<u4", data, start, (1,))
         places = np.flatnonzero((words[4:-4] == 0) & (words[8:] != 0))
         low, high = _length_tables()

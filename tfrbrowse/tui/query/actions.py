@@ -1,3 +1,32 @@
-from tfrbrowse.tui.action import Action
+from tfrbrowse.tui.action import Action, lazy
 
-ACTIONS: list[Action] = []
+_TABLE = ("table",)
+
+ACTIONS = [
+    Action(
+        "slash", "search", "Search keys and values", lazy("query.searching:ask"), "search", _TABLE
+    ),
+    Action("n", "next_match", "Next match", lazy("query.searching:forward")),
+    Action("N", "previous_match", "Previous match", lazy("query.searching:backward")),
+    Action(
+        "ampersand", "filter", "Filter; empty clears", lazy("query.filtering:ask"), "filter", _TABLE
+    ),
+    Action(
+        "I",
+        "statistics",
+        "Statistics and warnings",
+        lazy("query.statistics:show"),
+        "stats",
+        ("table", "schema"),
+    ),
+    Action(
+        "F",
+        "frequencies",
+        "Frequencies of the key's values",
+        lazy("query.frequencies:show"),
+        "frequencies",
+        ("schema",),
+    ),
+    Action("D", "diff", "Compare with other data", lazy("query.diff:ask")),
+    Action("V", "verify", "Verify every checksum", lazy("query.verify:show")),
+]

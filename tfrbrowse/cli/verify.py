@@ -1,0 +1,72 @@
+import glob
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Exit, Option
+
+from tfrbrowse.cli import terminal
+from tfrbrowse.cli.command import OpenJob, command
+from tfrbrowse.cli.options import Json, Paths
+from tfrbrowse.display.safe import safe
+from tfrbrowse.errors import UsageError
+
+if TYPE_CHECKING:
+    from tfrbrowse.jobs.verification import Verification
+
+
+@command
+def verify(
+    paths: Paths,
+    open_job: OpenJob,
+    parse: Annotated[
+        bool, Option("--parse", help="Parse every payload in full, however large the data.")
+    ] = False,
+    content: Annotated[
+        bool, Option("--content", help="Also decode every image with TensorFlow.")
+    ] = False,
+    as_json: Json = False,
+) -> None:
+    """Check every checksum and list the damage."""
+    from tfrbrowse.jobs.verification import Verification
+
+    try:
+        job = open_job(paths)
+    except UsageError as error:
+        # To other commands an incomplete train@64 cannot be opened. Here it is a finding.
+        try:
+            job = open_job([_as_glob(path) for path in paths])
+        except UsageError:
+            raise error from None
+    report = Verification(parse, content)
+    try:
+        report.run(job)
+    finally:
+        if not as_json:
+            _print_flaws(report)
+    if as_json:
+        terminal.print_json(report.to_json())
+    else:
+        print(report.summary)
+        if report.skippable:
+            print("To save the intact records: tfrbrowse convert PATH --skip-damaged -o OUT")
+        if report.skimmed:
+            print("Only the outer fields of most payloads were parsed. --parse parses them whole.")
+    if report.flaw_count:
+        raise Exit(1)
+
+
+def _as_glob(path: str) -> str:
+    from tfrbrowse.storage.paths import SHARD_PATTERN
+
+    shards = SHARD_PATTERN.fullmatch(path)
+    if not shards:
+        return path
+    count = "*" if shards["count"] == "*" else shards["count"].zfill(5)
+    return f"{glob.escape(shards['stem'])}-*-of-{count}{shards['suffix'] or ''}"
+
+
+def _print_flaws(report: "Verification") -> None:
+    for flaw in report.flaws:
+        record = "" if flaw.record is None else f"record {flaw.record}"
+        where = ", ".join(filter(None, [record, flaw.place]))
+        size = f" ({flaw.size:,} bytes)" if flaw.size else ""
+        print(safe(": ".join(filter(None, [flaw.file, where, flaw.cause])) + size))

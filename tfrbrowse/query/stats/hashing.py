@@ -1,0 +1,93 @@
+"""64-bit fingerprints of values and records. The order of keys in the encoding plays no part."""
+
+import zlib
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from google_crc32c import value as crc32c
+
+from tfrbrowse.codec import arrays
+from tfrbrowse.codec.batch import Batch, Column
+from tfrbrowse.records.record import Dtype, FeatureKey
+
+_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+
+
+class Cells(NamedTuple):
+    """The values of one dtype in a column."""
+
+    #: Numbers as they are; for bytes, their hashes.
+    values: np.ndarray
+    offsets: np.ndarray
+    valid: np.ndarray
+    #: For bytes, the values themselves.
+    binaries: pa.Array | None
+
+
+def cells_of(column: Column) -> dict[Dtype, Cells]:
+    found = {}
+    for dtype, lists in column.cells.items():
+        values, offsets = arrays.list_parts(lists)
+        if dtype == "bytes":
+            found[dtype] = Cells(_hashes(values), offsets, arrays.is_valid(lists), values)
+        else:
+            found[dtype] = Cells(values.to_numpy(), offsets, arrays.is_valid(lists), None)
+    return found
+
+
+def mixed(bits: np.ndarray) -> np.ndarray:
+    """SplitMix64's finaliser: each bit of the result depends on every bit of the input."""
+    bits = bits + _GOLDEN
+    bits ^= bits >> np.uint64(30)
+    bits *= np.uint64(0xBF58476D1CE4E5B9)
+    bits ^= bits >> np.uint64(27)
+    bits *= np.uint64(0x94D049BB133111EB)
+    return bits ^ bits >> np.uint64(31)
+
+
+def bits_of(values: np.ndarray) -> np.ndarray:
+    return values.view(f"u{values.itemsize}").astype(np.uint64, copy=False)
+
+
+def fingerprints(
+    batch: Batch, cells: dict[FeatureKey, dict[Dtype, Cells]] | None = None
+) -> np.ndarray:
+    total = np.zeros(batch.size, np.uint64)
+    for key, column in batch.columns():
+        hashes = np.zeros(column.cell_count, np.uint64)
+        for dtype, typed in (cells[key] if cells else cells_of(column)).items():
+            own = _in_order(bits_of(typed.values), typed.offsets) + _salt(dtype)
+            hashes += own * typed.valid
+        if column.steps is not None:
+            hashes = _in_order(hashes, column.steps)
+        total += mixed(hashes + _salt(f"{key.section} {key.name}")) * column.present
+    for row, payload in batch.other.items():
+        total[row] = _hash(payload)
+    return mixed(total)
+
+
+def _in_order(bits: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """One hash for each run of `bits`."""
+    lengths = np.diff(offsets)
+    if len(bits) == len(lengths) and lengths.all():
+        return mixed(bits)
+    places = np.arange(len(bits)) - np.repeat(offsets[:-1], lengths)
+    sums = np.zeros(len(bits) + 1, np.uint64)
+    np.cumsum(mixed(bits + places.view(np.uint64) * _GOLDEN), out=sums[1:])
+    return np.diff(sums[offsets])
+
+
+def _hashes(binaries: pa.Array) -> np.ndarray:
+    encoded = binaries.dictionary_encode()
+    distinct = np.fromiter(map(_hash, encoded.dictionary.to_pylist()), np.uint64)
+    return distinct[encoded.indices.to_numpy()]
+
+
+def _hash(data: bytes) -> int:
+    # Two CRCs with different polynomials make one of 64 bits, at the speed of memory.
+    return crc32c(data) << 32 | zlib.crc32(data)
+
+
+def _salt(text: str) -> np.uint64:
+    return np.uint64(_hash(text.encode()))

@@ -1,0 +1,118 @@
+"""Compares the open data, A, with other data, B."""
+
+import asyncio
+import glob
+import os
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING
+
+from textual.binding import Binding
+from textual.suggester import Suggester
+
+from tfrbrowse.dataset.dataset import Dataset
+from tfrbrowse.display.safe import safe
+from tfrbrowse.display.values import counted
+from tfrbrowse.jobs.job import Job
+from tfrbrowse.query.selection import Selection
+from tfrbrowse.records.record import FeatureKey
+from tfrbrowse.tui.lines import fit_end
+from tfrbrowse.tui.query.report import Entry, Report, aligned, plain, wrapped
+
+if TYPE_CHECKING:
+    from tfrbrowse.jobs.comparing import Comparison
+    from tfrbrowse.query.comparison import Difference
+    from tfrbrowse.tui.app import Browser
+
+_PAIRS = 50
+_ROLES = ["key", "dim", "", "", "float"]
+
+
+class PathCompleter(Suggester):
+    async def get_suggestion(self, value: str) -> str | None:
+        start = os.path.expanduser(value)
+        names = await asyncio.to_thread(glob.glob, glob.escape(start) + "*")
+        rest = os.path.commonprefix(names)[len(start) :]
+        return value + rest if rest and rest.isprintable() else None
+
+
+def ask(browser: "Browser") -> None:
+    def compare(path: str) -> None:
+        if path.strip():
+            # Once the prompt has given the focus back.
+            browser.later(browser.push_screen, DiffView(path.strip()))
+
+    completer = PathCompleter(use_cache=False, case_sensitive=True)
+    placeholder = "a file, folder, glob, shard pattern or URL"
+    browser.main.prompt.ask("Compare with", compare, "", placeholder, completer)
+
+
+class DiffView(Report):
+    HINTS = (("Enter", "show in the table"), ("r", "record by record"), ("Esc", "close"))
+    BINDINGS = [Binding("r", f"compare({_PAIRS})")]
+
+    def __init__(self, path: str) -> None:
+        super().__init__("Diff")
+        self._path = path
+
+    def on_mount(self) -> None:
+        self.action_compare(None)
+
+    def action_compare(self, by_record: int | None) -> None:
+        def work(job: Job) -> "Comparison":
+            from tfrbrowse.jobs.comparing import compare
+
+            other = Dataset([self._path], job.dataset.options, job.notify)
+            return compare(job, replace(job, dataset=other), by_record)
+
+        job = self.browser.state.job(Selection(skip_damaged=True))
+        self.start("comparing", job, work, self._present)
+
+    def _present(self, comparison: "Comparison") -> None:
+        paths = " ".join(self.browser.state.dataset.paths), self._path
+        entries = [
+            plain(
+                (f" {side}  ", "mark"),
+                (fit_end(safe(path), self.text_width - 28), "strong"),
+                (f"  {counted(summary.records, 'record')}", "dim"),
+            )
+            for side, path, summary in zip("AB", paths, (comparison.a, comparison.b), strict=True)
+        ]
+        numbers = "" if comparison.same_records else comparison.shared[0].numbers
+        show = partial(self.lead_to, Selection(records=numbers), "in both") if numbers else None
+        role = "float" if numbers else "bytes"
+        entries += [plain(), *wrapped(comparison.verdict, role, self.text_width, show)]
+        if not comparison.same_records:
+            entries += self._section("Schema", comparison.schema, None, "The schemas agree.")
+            entries += self._section("Drift", comparison.drift, None, "No drift.")
+        first_pair = len(entries) + 2 if comparison.pairs else None
+        for a, b, differences in comparison.pairs or ():
+            entries += self._section(f"Record {a:,}" + f", {b:,} of B" * (a != b), differences, a)
+        if comparison.pairs == []:
+            entries += plain(), plain((" The records agree place by place.", "dim"))
+        self.entries.show(entries, first_pair)
+
+    def _section(
+        self, name: str, differences: "list[Difference]", number: int | None, if_none: str = ""
+    ) -> list[Entry]:
+        if not differences:
+            return [plain(), plain((f" {if_none or name}", "dim"))]
+        texts = [[name, "what", "A", "B", "distance"], *(one.texts() for one in differences)]
+        most = max(16, self.text_width // 4 - 1)
+        texts = [[fit_end(key, most), *rest] for key, *rest in texts]
+        heading, *rows = aligned(texts, [4], most)
+        entries = [plain(), plain(("".join(heading), "heading"))]
+        for row, difference in zip(rows, differences, strict=True):
+            run: Callable[[], None] = partial(self._go_to, number, difference.key)
+            entries.append(plain(*zip(row, _ROLES, strict=True), run=run))
+        return entries
+
+    def _go_to(self, number: int | None, key: FeatureKey | None) -> None:
+        browser = self.browser
+        self.dismiss()
+        if number is not None:
+            browser.go_to(number)
+        if key and key in browser.state.columns.every:
+            browser.reveal(key)
+        browser.open_pane("table")

@@ -1,0 +1,94 @@
+"""A view of statistics: of every record, or with m, of those that the table is narrowed to."""
+
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING
+from weakref import WeakKeyDictionary
+
+from rich.cells import cell_len
+from textual.binding import Binding
+
+from tfrbrowse.dataset.dataset import Dataset
+from tfrbrowse.jobs.job import Job
+from tfrbrowse.query.selection import Selection
+from tfrbrowse.records.record import FeatureKey
+from tfrbrowse.tui.lines import Span, fit
+from tfrbrowse.tui.query.report import Entry, Report
+
+if TYPE_CHECKING:
+    from tfrbrowse.jobs.statistics import Statistics
+    from tfrbrowse.query.stats.text import Bar
+
+#: Those of whole datasets, so that coming back from a warning's records costs no second pass.
+_known: "WeakKeyDictionary[Dataset, Statistics]" = WeakKeyDictionary()
+_BAR_WIDTH = 60
+DTYPE_ROLES = {"int64": "int64", "float": "float", "bytes": "bytes", "mixed": "error"}
+
+
+class ScopedReport(Report):
+    BINDINGS = [Binding("m", "toggle_scope")]
+
+    def __init__(self, name: str, keys: str | None = None) -> None:
+        super().__init__(name)
+        self._name_shown = name
+        self._keys = keys
+        self._scope: Selection | None = None
+
+    def present(self, statistics: "Statistics") -> None:
+        raise NotImplementedError
+
+    def on_mount(self) -> None:
+        self.call_after_refresh(self._compute)
+
+    def action_toggle_scope(self) -> None:
+        if matches := self.browser.state.matches:
+            self._scope = None if self._scope else matches.selection
+            self._compute()
+
+    def lead_to_key(self, key: FeatureKey | None, selection: Selection, label: str = "") -> None:
+        browser = self.browser
+        if self._scope and selection.where:
+            both = self._scope.where and f"({self._scope.where}) and ({selection.where})"
+            selection = Selection(self._scope.records, both or selection.where)
+        self.lead_to(selection, label)
+        if key:
+            browser.reveal(key)
+
+    def bar_entries(self, key: FeatureKey, bars: "list[Bar]", role: str) -> list[Entry]:
+        from tfrbrowse.query.stats.text import bar_text
+
+        most = max((bar.times for bar in bars), default=0)
+        label_width = max((cell_len(bar.label) for bar in bars), default=0)
+        count_width = max((len(bar.count_text) for bar in bars), default=0)
+
+        def spans(bar: "Bar", width: int) -> list[Span]:
+            label = fit(bar.label, min(label_width, width // 2), right=role != "bytes")
+            figures = f"  {bar.count_text:>{count_width}} {bar.share:>6} "
+            room = max(1, min(_BAR_WIDTH, width - cell_len(label + figures) - 2))
+            return [(f" {label}", ""), (figures, "dim"), (bar_text(bar.times, most, room), role)]
+
+        return [
+            Entry(partial(spans, bar), partial(self.lead_to_key, key, Selection(where=bar.where)))
+            for bar in bars
+        ]
+
+    def _compute(self) -> None:
+        state, scope = self.browser.state, self._scope
+        if state.matches:
+            self.retitle(f"{self._name_shown}: {state.matches.label if scope else 'all records'}")
+            self.show_hints([("m", "all records" if scope else "matches only"), *self.HINTS])
+        if not scope and state.dataset in _known:
+            self.cancel()
+            self.present(_known[state.dataset])
+            return
+
+        def work(job: Job) -> "Statistics":
+            from tfrbrowse.jobs.statistics import statistics
+
+            found = statistics(job)
+            if not (scope or self._keys):
+                _known[job.dataset] = found
+            return found
+
+        selection = replace(scope or Selection(), keys=self._keys, skip_damaged=True)
+        self.start("statistics", state.job(selection), work, self.present)

@@ -1,0 +1,130 @@
+"""The warnings and a row for each key, over the page of the key under the cursor."""
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+from textual.app import ComposeResult
+from textual.content import Content
+
+from tfrbrowse.display.safe import safe
+from tfrbrowse.display.values import counted, size_text
+from tfrbrowse.records.record import FeatureKey
+from tfrbrowse.tui.lines import Span, fit_end
+from tfrbrowse.tui.query.report import Entries, Entry, aligned, plain, title, wrapped
+from tfrbrowse.tui.query.scoped import DTYPE_ROLES, ScopedReport
+
+if TYPE_CHECKING:
+    from tfrbrowse.jobs.statistics import Statistics
+    from tfrbrowse.query.stats.summary import Summary
+    from tfrbrowse.tui.app import Browser
+
+#: The columns that a narrow terminal does without, the least missed first.
+_SPARED = ["bytes", "median", "std", "distinct", "mean", "length", "dtype"]
+_BINS, _TOP = 12, 20
+
+
+def show(browser: "Browser") -> None:
+    browser.push_screen(StatisticsView())
+
+
+class StatisticsView(ScopedReport):
+    HINTS = (("Enter", "open the key, or show the records"), ("Esc", "back"))
+    DEFAULT_CSS = """
+    StatisticsView #page { border-top: solid $foreground 25%; border-title-color: $text-primary; }
+    """
+
+    def __init__(self) -> None:
+        super().__init__("Statistics")
+        self.page = Entries("page")
+        self.page.display = False
+        self.entries.on_move = self._follow
+        self._summary: Summary | None = None
+        self._keys_by_line: dict[int, FeatureKey] = {}
+        self._paged: FeatureKey | None = None
+
+    def body(self) -> ComposeResult:
+        yield from (self.entries, self.page)
+
+    def present(self, statistics: "Statistics") -> None:
+        summary, warnings = statistics
+        self._summary, self._paged, self._keys_by_line = summary, None, {}
+        keys = {key.name: key for key, _ in reversed(summary.items())}
+        facts = [counted(summary.records, "record"), counted(len(summary.features), "key")]
+        facts += size_text(summary.stored_bytes), counted(len(warnings), "warning")
+        entries = [plain((f" {' · '.join(facts)}", "strong"))]
+        for warning in warnings:
+            key = keys.get(warning.key) if warning.key is not None else None
+            if key:
+                self._keys_by_line[len(entries)] = key
+            label = "" if warning.where else warning.kind.replace("_", " ")
+            run = partial(self.lead_to_key, key, warning.selection, label)
+            role = "dim" if warning.kind == "constant" else "float"
+            entries += wrapped(f"! {warning}", role, self.text_width, run)
+        if summary.features:
+            entries.append(plain())
+            self._add_table(entries, summary)
+        self.entries.show(entries)
+
+    def action_close(self) -> None:
+        if self.page.has_focus:
+            self._arrange(self.entries)
+        else:
+            self.dismiss()
+
+    def on_resize(self) -> None:
+        self.call_after_refresh(self._arrange, self.page if self.page.has_focus else self.entries)
+
+    def _add_table(self, entries: list[Entry], summary: "Summary") -> None:
+        from tfrbrowse.query.stats.text import APPROXIMATE, RIGHT, StatsRow, stats_row
+
+        keys, names = [key for key, _ in summary.items()], StatsRow._fields
+        rows = [stats_row(summary, key) for key in keys]
+        rows = [row._replace(key=fit_end(row.key, max(20, self.text_width // 4))) for row in rows]
+        heading, *cells = aligned([names, *rows], [names.index(name) for name in RIGHT], 60)
+
+        def spans(texts: list[str], roles: dict[str, str], width: int) -> list[Span]:
+            shown = list(range(len(names)))
+            for name in _SPARED:
+                if sum(len(heading[i]) for i in shown) > width:
+                    shown.remove(names.index(name))
+            return [(texts[i], roles.get(names[i], "")) for i in shown]
+
+        entries.append(Entry(partial(spans, heading, dict.fromkeys(names, "heading"))))
+        for key, row, texts in zip(keys, rows, cells, strict=True):
+            role = DTYPE_ROLES.get(row.dtype, "dim")
+            roles = {"key": "key", "dtype": role, "values": role, "length": "dim", "bytes": "dim"}
+            roles["present"] = "dim" if row.present == "100%" else "strong"
+            self._keys_by_line[len(entries)] = key
+            entries.append(Entry(partial(spans, texts, roles), partial(self._arrange, self.page)))
+        if any(row.distinct.startswith("~") for row in rows):
+            entries.append(plain((f" {APPROXIMATE}", "dim")))
+
+    def _follow(self) -> None:
+        if len(self.entries.entries) < 2:
+            return  # It shows progress, or an error.
+        keys = self._keys_by_line
+        key = keys.get(self.entries.cursor) or self._paged or next(iter(keys.values()), None)
+        if self._summary and key and key != self._paged:
+            self._paged = key
+            self.page.border_title = Content(safe(key.name, 200))
+            self.page.show(self._page_entries(self._summary, key))
+            self._arrange(self.entries)
+
+    def _page_entries(self, summary: "Summary", key: FeatureKey) -> list[Entry]:
+        from tfrbrowse.query.stats.text import charts, facts
+
+        feature = summary.features[key]
+        entries = [
+            plain((f" {name:<10}", "dim"), (fact, "")) for name, fact in facts(feature, summary)
+        ]
+        for name, bars in charts(summary, key, _BINS, _TOP):
+            entries += [title(name), *self.bar_entries(key, bars, feature.main_dtype or "")]
+        return entries
+
+    def _arrange(self, focused: Entries) -> None:
+        """Both lists where there is room; else the one in use."""
+        both = not self.has_class("cramped") and self._paged is not None
+        for entries in self.entries, self.page:
+            entries.display = both or entries is focused
+        self.entries.styles.max_height = self.entries.count + 1 if both else None
+        self.set_focus(focused)

@@ -1,0 +1,78 @@
+"""Checks every checksum, and lists the damage as it is found."""
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+from textual.binding import Binding
+
+from tfrbrowse.display.safe import safe
+from tfrbrowse.errors import TfrbrowseError
+from tfrbrowse.jobs.progress import Progress
+from tfrbrowse.jobs.verification import Flaw, Verification
+from tfrbrowse.tui.query.report import Entry, Report, meter, plain, wrapped
+
+if TYPE_CHECKING:
+    from tfrbrowse.tui.app import Browser
+
+_SHOWN_WHILE_RUNNING = 20
+_MOST_SHOWN = 1000
+
+
+def show(browser: "Browser") -> None:
+    browser.push_screen(VerifyView("Verify"))
+
+
+class VerifyView(Report):
+    HINTS = (
+        ("Enter", "go to the record"),
+        ("p", "parse in full"),
+        ("i", "decode images"),
+        ("Esc", "close"),
+    )
+    BINDINGS = [Binding("p", "verify(True, False)"), Binding("i", "verify(True, True)")]
+
+    def on_mount(self) -> None:
+        self.action_verify(parse=False, content=False)
+
+    def action_verify(self, parse: bool, content: bool) -> None:
+        self._report = Verification(parse, content)
+        self.start("verifying", self.browser.state.job(), self._report.run, self._present)
+
+    def progressed(self, progress: Progress) -> None:
+        self._show([meter(progress)], _SHOWN_WHILE_RUNNING)
+
+    def failed(self, error: TfrbrowseError) -> None:
+        self._show(wrapped(str(error), "error", self.text_width), _MOST_SHOWN)
+
+    def _present(self, report: Verification) -> None:
+        records = {flaw.record for flaw in report.flaws if flaw.record is not None}
+        self.browser.state.flagged["verify"] = sorted(records)
+        notes = [f"The first {_MOST_SHOWN:,} are shown."] * (len(report.flaws) > _MOST_SHOWN)
+        if report.skimmed:
+            notes.append("Only the outer fields of most payloads were parsed.")
+        if report.content:
+            notes.append("Every image was tried with TensorFlow.")
+        if report.skippable:
+            notes.append("To save the rest: tfrbrowse convert PATH --skip-damaged -o OUT")
+        verdict = plain((f" {report.summary}", "error" if report.flaw_count else "bytes strong"))
+        self._show([verdict, *(plain((f" {note}", "dim")) for note in notes)], _MOST_SHOWN)
+
+    def _show(self, entries: list[Entry], most: int) -> None:
+        for flaw in self._report.flaws[:most]:
+            record = "" if flaw.record is None else f"record {flaw.record:,}"
+            place = ", ".join(filter(None, [record, flaw.place]))
+            size = f"{flaw.size:,} bytes  " if flaw.size else ""
+            file = safe(flaw.file.rpartition("/")[2])
+            spans = (f" {place}  " if place else " ", "key"), (size + file, "dim")
+            entries += plain(), plain(*spans, run=partial(self._go_to, flaw))
+            entries += wrapped(flaw.cause, "", self.text_width)
+        self.entries.show(entries)
+
+    def _go_to(self, flaw: Flaw) -> None:
+        browser = self.browser
+        if flaw.record is None:
+            browser.say("This takes no record's place, so there is nowhere to go.")
+            return
+        self.dismiss()
+        browser.go_to(flaw.record)
+        browser.open_pane("table")
