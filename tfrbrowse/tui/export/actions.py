@@ -1,3 +1,11 @@
-from tfrbrowse.tui.action import Action
+from tfrbrowse.tui.action import Action, lazy
 
-ACTIONS: list[Action] = []
+ACTIONS = [
+    Action(
+        "x ctrl+s",
+        "export",
+        "Export or convert the selection, else the record",
+        lazy("export.dialog:open_export"),
+        "export",
+    )
+]

@@ -1,0 +1,147 @@
+import shlex
+import subprocess
+import threading
+
+import pytest
+from textual.widgets import Input, Select
+
+import tfrbrowse
+from tests.support import TFRBROWSE, lines, write
+from tests.tui.support import browsing, screen, shown, until
+from tfrbrowse.formats import jsonl, registry
+from tfrbrowse.jobs.export_command import export_command
+from tfrbrowse.query.selection import Selection
+
+
+@pytest.fixture
+def data(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    records = [{"n": n, "name": f"it's {n}", "a,b*": [n, n], "[/x]\x1b": 0.5} for n in range(30)]
+    write(tmp_path / "my data.tfrecord", records)
+    return "my data.tfrecord"
+
+
+async def opened(pilot, key="x"):
+    await pilot.press(key)
+    await shown(pilot, "Preview of")
+    return pilot.app.screen
+
+
+async def choose(pilot, name, value):
+    pilot.app.screen.query_one(f"#{name}", Select).value = value
+    await pilot.pause()
+
+
+async def written(pilot):
+    await pilot.press("ctrl+s")
+    await until(pilot, lambda: pilot.app.screen is pilot.app.main)
+
+
+def arguments_of(dialog):
+    return shlex.split(export_command(dialog.draft.job(), dialog.draft.request()))[1:]
+
+
+def content(path):
+    return (
+        {one.name: one.read_bytes() for one in path.iterdir()}
+        if path.is_dir()
+        else path.read_bytes()
+    )
+
+
+async def test_the_current_record_is_exported_with_two_keys(data, tmp_path):
+    async with browsing(data, size=(80, 24)) as pilot:
+        await pilot.press("j")
+        await opened(pilot)
+        assert "tfrbrowse convert 'my data.tfrecord' -o my_data-export.jsonl -r 1" in screen(pilot)
+        assert r"[/x]\x1b" in screen(pilot) and "\x1b" not in screen(pilot)
+        await pilot.press("enter")
+        await shown(pilot, "Wrote 1 record")
+    assert [one["n"] for one in lines((tmp_path / "my_data-export.jsonl").read_text())] == [[1]]
+
+
+async def test_the_command_gives_the_same_bytes_in_every_format(data, tmp_path, cli):
+    runs = []
+    async with browsing(data) as pilot:
+        await pilot.press("s", "s", "j", "s")
+        for name in registry.usable(writing=True):
+            dialog = await opened(pilot, "ctrl+s")
+            await choose(pilot, "format", name)
+            dialog.query_one("#output", Input).value = f"{name}-{dialog.draft.output}"
+            dialog.query_one("#keys").focus()
+            await pilot.press("space")
+            assert dialog.draft.format.name == name
+            runs.append((arguments_of(dialog), tmp_path / dialog.draft.output))
+            await written(pilot)
+    for arguments, path in runs:
+        ours = path.rename(f"{path}.dialog")
+        assert cli(*arguments).status == 0
+        assert content(path) == content(ours), arguments
+    first = lines(runs[0][1].read_text())
+    assert first == [{"a,b*": [n, n], "n": [n], "name": [f"it's {n}"]} for n in (0, 1, 3)]
+
+
+async def test_matches_go_to_compressed_shards(data, tmp_path):
+    async with browsing(data, selection=Selection(where="n >= 20")) as pilot:
+        await pilot.press("a")
+        dialog = await opened(pilot)
+        await choose(pilot, "format", "tfrecord")
+        await choose(pilot, "compression", "gzip")
+        dialog.query_one("#shards", Input).value = "2"
+        await shown(pilot, "-w 'n >= 20' --shards 2")
+        await written(pilot)
+    records = tfrbrowse.open("my_data-export.tfrecord@2.gz")
+    assert [record["n"][0] for record in records] == list(range(20, 30))
+
+
+async def test_types_and_input_options_change_before_writing(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "t.csv").write_text("x1,x2,zip\n1,2,10115\n3,4,80331\n")
+    async with browsing("t.csv") as pilot:
+        dialog = await opened(pilot)
+        await choose(pilot, "records", "all")
+        await pilot.press("ctrl+o")
+        pilot.app.screen.query_one("#pack", Input).value = "x=x*"
+        await pilot.press("enter")
+        await shown(pilot, "Keys: 2 of 2")
+        dialog.query_one("#keys").focus()
+        await pilot.press("down", "t", "t")
+        await shown(pilot, '"80331"')
+        arguments = arguments_of(dialog)
+        await written(pilot)
+    record = tfrbrowse.open("t.tfrecord")[1]
+    assert (record["x"].tolist(), record["zip"]) == ([3, 4], [b"80331"])
+    ours = (tmp_path / "t.tfrecord").rename("dialog")
+    subprocess.run([*TFRBROWSE, *arguments], check=True)
+    assert (tmp_path / "t.tfrecord").read_bytes() == ours.read_bytes()
+
+
+async def test_it_asks_before_replacing_and_never_replaces_its_input(data, tmp_path):
+    existing = tmp_path / "my_data-export.jsonl"
+    existing.write_text("mine")
+    async with browsing(data) as pilot:
+        dialog = await opened(pilot)
+        for answer in "ny":
+            assert existing.read_text() == "mine"
+            await pilot.press("ctrl+s")
+            await shown(pilot, "already exists")
+            await pilot.press(answer)
+        await shown(pilot, "Wrote 1 record")
+        assert len(lines(existing.read_text())) == 1
+        dialog = await opened(pilot)
+        dialog.query_one("#output", Input).value = data
+        await pilot.press("ctrl+s")
+        await shown(pilot, "is one of the inputs")
+
+
+async def test_cancelling_leaves_nothing(data, tmp_path, monkeypatch):
+    released, render = threading.Event(), jsonl.Writer.render
+    async with browsing(data) as pilot:
+        await opened(pilot)
+        monkeypatch.setattr(jsonl.Writer, "render", lambda *a: released.wait(60) and render(*a))
+        await pilot.press("ctrl+s")
+        await shown(pilot, "Esc cancel")
+        await pilot.press("escape")
+        released.set()
+        await shown(pilot, "Nothing was written")
+    assert [path.name for path in tmp_path.iterdir()] == [data]

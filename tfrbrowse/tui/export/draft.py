@@ -1,0 +1,158 @@
+"""What the export dialog has been told so far. No Textual here."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import islice
+from typing import Any
+
+from tfrbrowse.dataset.dataset import Dataset
+from tfrbrowse.dataset.rereading import reread
+from tfrbrowse.display.values import counted
+from tfrbrowse.errors import UsageError
+from tfrbrowse.formats import registry
+from tfrbrowse.formats.options import ReadOptions, WriteOptions
+from tfrbrowse.jobs.export import Export
+from tfrbrowse.jobs.export_preview import MOST_RECORDS
+from tfrbrowse.jobs.job import Job
+from tfrbrowse.query.selection import Selection, parse_records
+from tfrbrowse.records.keys import KeyFilter
+from tfrbrowse.records.schema import Schema
+from tfrbrowse.storage.paths import natural_key
+from tfrbrowse.tui.model.state import State
+
+_DTYPES = ["int64", "float", "bytes"]
+_ENDINGS = {"proto-json": ".jsonl", "text": ".txt", "files": "", "gzip": ".gz", "zlib": ".zz"}
+_SUFFIX = re.compile(r"(\.[a-z]\w{0,8})?(\.(gz|zz))?$", re.IGNORECASE)
+
+
+class Draft:
+    def __init__(self, state: State) -> None:
+        self._state = state
+        self._selected = state.export_selection()
+        self.inputs = [registry.FORMATS[name] for name in {s.format for s in state.dataset.sources}]
+        converts = any(format.name != "tfrecord" for format in self.inputs)
+        self.format = registry.FORMATS["tfrecord" if converts else "jsonl"]
+        self.everything = False
+        self.engine = state.job().engine
+        self.force = False
+        self.skip_damaged = state.initial_selection.skip_damaged
+        #: Write options by name. Those that the format does not take are kept, and not used.
+        self.options: dict[str, Any] = {}
+        self.read = state.dataset.options
+        self.types: dict[str, str] = {}
+        #: What the readers said of the files when they read them with the options above.
+        self.notices: list[str] = []
+        self.dtypes: dict[str, str] = {}
+        self.learn(Schema())
+        self.left_out = {key.name for key in state.columns.hidden if key}
+        self._dataset = state.dataset
+        name = state.dataset.paths[0].rstrip("/").rpartition("/")[2]
+        stem = re.sub(r"[^\w-]+", "_", re.split(r"[.@*?]|-\d+-of-", name)[0]).strip("_-")
+        self.output = (stem or "records") + "-export" * (not converts)
+        self._rename()
+
+    def reads(self, option: str) -> bool:
+        return any(format.takes(option, writing=False) for format in self.inputs)
+
+    def writes(self, option: str) -> bool:
+        return self.format.takes(option, writing=True)
+
+    @property
+    def scope(self) -> str:
+        """The selection in words."""
+        records = self._selected.records
+        if self._selected.takes_every_record:
+            return "all records"
+        if self._state.matches and self._state.matches.selected:
+            return "all matches"
+        if records and records.isdigit():
+            return f"record {int(records):,}"
+        every = range(self._state.dataset.known)
+        terms = parse_records(records or "")
+        return counted(sum(1 if isinstance(t, int) else len(every[t]) for t in terms), "record")
+
+    def choose_format(self, name: str) -> None:
+        if name != self.format.name:
+            self.format = registry.FORMATS[name]
+            self._rename()
+
+    def choose_compression(self, name: str) -> None:
+        if name != self.compression:
+            self._rename(name)
+
+    @property
+    def compression(self) -> str:
+        return Export(self.output).compression
+
+    def choose_output(self, path: str) -> None:
+        """A name that tells another format changes the format."""
+        self.output, self.force = path, False
+        told = registry.by_extension(path, writing=True)
+        if told and _ENDINGS.get(self.format.name) not in told.extensions:
+            self.format = told
+
+    def choose_read(self, options: ReadOptions) -> None:
+        if options != self.read:
+            self.read, self.types, self.dtypes, self.left_out = options, {}, {}, set()
+
+    def next_type(self, name: str) -> None:
+        """Steps through the other types, and back to the inferred one."""
+        others = [dtype for dtype in _DTYPES if dtype != self.dtypes[name]]
+        place = others.index(self.types.pop(name)) + 1 if name in self.types else 0
+        if place < len(others):
+            self.types[name] = others[place]
+
+    def learn(self, previewed: Schema) -> None:
+        """The keys come from the browser's sample, unless the files are now read another way."""
+        state, found = self._state, dict(self.dtypes)
+        schemas = [previewed]
+        if self.read == state.dataset.options:
+            found = {key.name: "" for key in state.columns.every if key} | found
+            schemas += [state.inference.schema] if state.inference else []
+        for key, feature in (item for schema in schemas for item in schema.items()):
+            if key.name not in self.types:
+                found[key.name] = feature.dtype or ""
+        self.dtypes = {name: found[name] for name in sorted(found, key=natural_key)}
+
+    def request(self) -> Export:
+        if self.output.strip() in ("", "-"):
+            raise UsageError("Name the file to write.")
+        options = {name: value for name, value in self.options.items() if self.writes(name)}
+        write = WriteOptions(self.format.name, **options, view=self._state.view)
+        return Export(self.output.strip(), self.force, write)
+
+    def job(self) -> Job:
+        kept = [name for name in self.dtypes if name not in self.left_out]
+        if self.dtypes and not kept:
+            raise UsageError("Tick at least one key.")
+        keys = str(KeyFilter.exactly(kept)) if len(kept) < len(self.dtypes) else None
+        selection = Selection() if self.everything else self._selected
+        selection = replace(selection, keys=keys, skip_damaged=self.skip_damaged)
+        return replace(self._state.job(selection), dataset=self._reading(), engine=self.engine)
+
+    def first_numbers(self) -> Sequence[int]:
+        matches = self._state.matches
+        if self.everything or self._selected.takes_every_record:
+            return range(MOST_RECORDS)
+        if matches and matches.selected:
+            return matches.numbers[:MOST_RECORDS]
+        terms = parse_records(self._selected.records or "")
+        runs = ([term] if isinstance(term, int) else range(2**62)[term] for term in terms)
+        return list(islice((number for run in runs for number in run), MOST_RECORDS))
+
+    def _reading(self) -> Dataset:
+        rules = [f"{KeyFilter.exactly([name])}={dtype}" for name, dtype in self.types.items()]
+        types = ",".join(filter(None, [self.read.types, *rules]))
+        options, browsed = replace(self.read, types=types or None), self._state.dataset
+        if options != self._dataset.options:
+            self.notices = []
+            same = options == browsed.options
+            self._dataset = browsed if same else reread(browsed, options, self.notices.append)
+        return self._dataset
+
+    def _rename(self, compression: str | None = None) -> None:
+        compression = (compression or self.compression) if self.writes("compression") else "none"
+        ending = _ENDINGS.get(self.format.name, "".join(self.format.extensions[:1]))
+        stem = _SUFFIX.sub("", self.output, count=1)
+        self.output, self.force = stem + ending + _ENDINGS.get(compression, ""), False
