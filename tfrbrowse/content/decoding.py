@@ -42,8 +42,8 @@ def decoding(meanings: Meanings, key: FeatureKey) -> Decoding | None:
     if meaning.kind == "image":
         height, width, channels = sizes or (-1, -1, -1)
         op = _IMAGE_OPS.get(meaning.format, "decode_image")
-        # TensorFlow reads grey with alpha, or a grey GIF or WebP, only as colour.
-        if channels not in (1, 3, 4) or (op == "decode_image" and meaning.format != "BMP"):
+        # TensorFlow reads grey only from JPEG and PNG, and grey with alpha only as colour.
+        if channels not in (1, 3, 4) or op == "decode_image":
             channels = 3
         sizes = (height, width, channels)
         dtype = meaning.dtype if op == "decode_png" and meaning.dtype else "uint8"

@@ -5,7 +5,7 @@ import os
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from typing import Any
 
 from tfrbrowse.content import sidecars
@@ -73,7 +73,7 @@ class LibraryVocabulary(Vocabulary):
         self._decode = decode
 
     def decode(self, rows: list[list[int]]) -> list[str]:
-        return self._decode(rows) if rows else []
+        return [self._decode(ids) if ids else "" for ids in rows]
 
 
 def load_vocabulary(path: str, style: str = "lines") -> Vocabulary:
@@ -115,9 +115,9 @@ def _from_json(path: str, text: str) -> Vocabulary:
 
     try:
         content = json.loads(text)
+        tokenizer: Any
         if isinstance(content.get("model"), dict):
             kind, tokenizer = "tokenizer.json", tokenizers.Tokenizer.from_str(text)
-            tokens = _by_id(tokenizer.get_vocab())
         else:
             tokens = _by_id(content)
             if not any(token.startswith("Ġ") for token in content):
@@ -125,15 +125,17 @@ def _from_json(path: str, text: str) -> Vocabulary:
             kind = "byte-level BPE"
             tokenizer = tokenizers.Tokenizer(tokenizers.models.BPE(content, []))
             tokenizer.decoder = tokenizers.decoders.ByteLevel()
+        # From version 1 on, only a compiled tokenizer decodes.
+        tokenizer = tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
+        tokens = _by_id(tokenizer.get_vocab())
     # The tokenizers library raises plain exceptions.
     except Exception as error:
         cause = str(error).partition("\n")[0]
         raise UsageError(
             f"{path} is no vocab.json or tokenizer.json: {cause}. Check --vocab."
         ) from error
-    return LibraryVocabulary(
-        path, kind, tokens, lambda rows: tokenizer.decode_batch(rows, skip_special_tokens=False)
-    )
+    decode = partial(tokenizer.decode, skip_special_tokens=False)
+    return LibraryVocabulary(path, kind, tokens, decode)
 
 
 def _by_id(ids: dict[str, Any]) -> list[str | None]:

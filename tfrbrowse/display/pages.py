@@ -6,14 +6,14 @@ from functools import partial
 
 from rich.cells import cell_len, chop_cells
 
-from tfrbrowse.content.detection import parses_as_json
+from tfrbrowse.content.detection import is_text, parses_as_json
 from tfrbrowse.content.meanings import Meanings
 from tfrbrowse.display import cells, grids
 from tfrbrowse.display.node import Node
 from tfrbrowse.display.page import Page, Span
 from tfrbrowse.display.safe import safe
 from tfrbrowse.display.token_spans import token_spans
-from tfrbrowse.display.values import as_text, counted, size_text
+from tfrbrowse.display.values import counted, size_text
 from tfrbrowse.display.wire_nodes import hex_line
 from tfrbrowse.records.record import Feature
 
@@ -45,7 +45,7 @@ def page_makers(node: Node, meanings: Meanings) -> dict[str, PageMaker]:
         makers["JSON"] = partial(_json_page, value)
     if kind in ("raw", "tensor", "audio"):
         makers["Numbers"] = partial(grids.array_page, value, meaning)
-    if kind == "text" or (kind != "plain" and as_text(value, 1000) is not None):
+    if kind == "text" or (kind != "plain" and is_text(value)):
         makers["Text"] = partial(_text_page, value)
     return {**makers, "Hex": partial(_hex_page, value)}
 

@@ -2,18 +2,12 @@
 
 from google.protobuf import text_encoding, text_format
 
-from tfrbrowse.content.meanings import Meanings
-from tfrbrowse.formats.captioned import CaptionedWriter
-from tfrbrowse.formats.options import WriteOptions
+from tfrbrowse.formats.meaningful import MeaningfulWriter
 from tfrbrowse.records import protos
 from tfrbrowse.records.record import Record
 
 
-class Writer(CaptionedWriter):
-    def __init__(self, options: WriteOptions) -> None:
-        super().__init__(options)
-        self.meanings = Meanings(options.view)
-
+class Writer(MeaningfulWriter):
     def paragraph(self, record: Record) -> str:
         if record.kind == "other" or self.options.view.message:
             if (known := self.meanings.message(record.payload)) is not None:

@@ -91,6 +91,8 @@ def _plot(node: Node, size: tuple[int, int], framing: Framing) -> Drawing:
     plot = Plot()
     plot.theme("clear")
     plot.ticks_color((128, 128, 128))
+    # As the library's own widget does; it would stop at what it takes for the terminal's size.
+    plot._limit_size(False, False)
     plot.plot_size(*size)
     for index, line in enumerate(lines):
         # Drawn from 0 to 1, since the library fails on huge, tiny and equal values.

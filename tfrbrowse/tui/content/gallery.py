@@ -1,5 +1,6 @@
 """Thumbnails of one key over many records."""
 
+import math
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -24,7 +25,7 @@ from tfrbrowse.tui.lines import fit
 if TYPE_CHECKING:
     from tfrbrowse.tui.app import Browser
 
-#: The most pixels across a thumbnail, at each size.
+#: About how many pixels across a thumbnail, at each size.
 _WIDTHS = (14, 20, 28, 36, 48, 64)
 _GAP = 2
 _CURSOR, _DIM = Style(reverse=True, bold=True), Style(dim=True)
@@ -108,9 +109,12 @@ class Gallery(Dialog[bool]):
     @property
     def _tile(self) -> tuple[int, int]:
         """Columns and lines, without the caption."""
-        width, height = _WIDTHS[self._scale], self._canvas.size.height
-        lines = max(1, min(round(width * self._aspect / 2), height - 1))
-        return width, lines
+        room, height = self._canvas.size.width + _GAP, self._canvas.size.height
+        wanted = _WIDTHS[self._scale]
+        width = max(4, room // max(1, round(room / (wanted + _GAP))) - _GAP)
+        lines = math.ceil(width * self._aspect / 2)
+        down = max(1, round(height / (lines + 1)))
+        return width, max(1, min(lines, height // down - 1))
 
     @property
     def _grid(self) -> tuple[int, int]:
@@ -141,7 +145,7 @@ class Gallery(Dialog[bool]):
     def _tile_strips(self, number: int) -> list[Strip]:
         (width, height), state = self._tile, self._state
         strips, caption = self._thumbnails.get((number, self._tile), ([], ""))
-        text = fit(f"{'●' * (number in state.selected)}#{number:,} {caption}", width)
+        text = fit(f"{'●' * (number in state.selected)}#{number:,}  {caption}", width)
         label = Strip([Segment(text, _CURSOR if number == state.number else _DIM)])
         lines = [*[Strip([])] * (height - len(strips)), *strips, label]
         return [line.extend_cell_length(width + _GAP) for line in lines]
@@ -165,6 +169,6 @@ class Gallery(Dialog[bool]):
             return _Thumbnail([], "-")
         picture = picture_of(node, meanings, (tile[0], 2 * tile[1]), boxes=False)
         labels = label_texts(record, meanings, tile[0]).values()
-        caption = " ".join([*(f"! {problem}" for problem in picture.problems), *labels])
+        caption = " · ".join([*(f"! {problem}" for problem in picture.problems), *labels])
         lines = half_blocks(picture.image) if picture.image else []
         return _Thumbnail([Strip(line) for line in lines], caption)

@@ -1,0 +1,41 @@
+"""Values for the tests of content."""
+
+import io
+
+import numpy as np
+from PIL import Image
+
+from tests import support
+from tfrbrowse.content.meanings import Meanings
+from tfrbrowse.content.options import ViewOptions
+from tfrbrowse.dataset.dataset import Dataset
+from tfrbrowse.records.record import FeatureKey, Record
+
+
+def noise(*shape, seed=0):
+    return np.random.RandomState(seed).randint(0, 256, shape).astype(np.uint8)
+
+
+def encoded(pixels, format):
+    stream = io.BytesIO()
+    Image.fromarray(pixels).save(stream, format)
+    return stream.getvalue()
+
+
+def record(features):
+    return Record(support.example(features))
+
+
+def key(name):
+    return FeatureKey("context", name)
+
+
+def taught(records, *view_as):
+    meanings = Meanings(ViewOptions(view_as), [])
+    meanings.learn(records)
+    return meanings
+
+
+def records_of(path):
+    dataset = Dataset([str(path)])
+    return [Record(dataset.entry(number).content.payload) for number in range(dataset.count())]

@@ -1,0 +1,130 @@
+import io
+import struct
+import zlib
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from tests.content.samples import encoded, key, noise, record, records_of, taught
+from tfrbrowse.content.pixels import class_colour
+from tfrbrowse.display.half_blocks import half_blocks
+from tfrbrowse.display.nodes import key_node
+from tfrbrowse.display.pages import page_makers
+from tfrbrowse.display.pictures import picture_of
+from tfrbrowse.display.series import thinned
+from tfrbrowse.records.record import FeatureKey
+
+BLACK = encoded(np.zeros((21, 21, 3), np.uint8), "PNG")
+
+
+def picture(one, name="image", size=(21, 21), section="context", **options):
+    meanings = taught([one])
+    return picture_of(key_node(one, FeatureKey(section, name), meanings), meanings, size, **options)
+
+
+def boxed(xmin, ymin, xmax, ymax):
+    sides = {"xmin": xmin, "ymin": ymin, "xmax": xmax, "ymax": ymax}
+    features = {f"image/object/bbox/{name}": float(side) for name, side in sides.items()}
+    return record({"image": BLACK, "image/object/class/label": 2, **features})
+
+
+def page_text(features, form, width=60):
+    one = record(features)
+    meanings = taught([one])
+    page = page_makers(key_node(one, key("x"), meanings), meanings)[form](width)
+    return ["".join(text for text, _ in page.line(index)) for index in range(page.length)]
+
+
+def test_half_blocks_hold_the_pixels():
+    pixels = noise(6, 5, 3) & 0xFC
+    for y, line in enumerate(half_blocks(Image.fromarray(pixels))):
+        assert [list(cell.style.color.triplet) for cell in line] == pixels[2 * y].tolist()
+        assert [list(cell.style.bgcolor.triplet) for cell in line] == pixels[2 * y + 1].tolist()
+
+
+def test_a_box_is_where_its_keys_say():
+    shown = picture(boxed(0.1, 0.25, 0.5, 1))
+    ys, xs = np.nonzero(np.asarray(shown.image).any(axis=2))
+    assert (xs.min(), ys.min(), xs.max(), ys.max()) == (2, 5, 10, 20)
+    assert (shown.tags, shown.problems) == ([(2, 5, "2", class_colour(2))], [])
+
+
+@pytest.mark.parametrize(
+    ("sides", "words"),
+    [((2, 2, 9, 9), "pixels"), ((0.9, 0, 0.1, 1), "min above"), ((0, 0, "nan", 1), "outside")],
+)
+def test_odd_boxes_are_flagged(sides, words):
+    assert words in picture(boxed(*sides)).problems[0]
+
+
+def test_masks_are_made_visible(demo):
+    one = records_of(demo / "shapes.tfrecord")[0]
+    alone = picture(one, "image/segmentation/class/encoded", (320, 240))
+    classes = one.context["image/object/class/label"].values
+    assert {colour for _, colour in alone.image.getcolors()} > set(map(class_colour, classes))
+
+
+def test_a_mask_is_laid_over_its_image(corpus):
+    one = records_of(corpus / "models-deeplab-val-00000-of-00001.tfrecord")[0]
+    plain, overlaid = (picture(one, "image/encoded", masks=masks) for masks in (False, True))
+    assert plain.has_masks and plain.image != overlaid.image
+
+
+def test_each_frame_of_a_sequence_has_its_own_boxes(corpus):
+    one = records_of(corpus / "models-serengeti-sequence.record")[0]
+    for frame, labels in enumerate(one.sequence["region/label/string"]):
+        shown = picture(one, "image/encoded", section="sequence", frame=frame)
+        assert [tag.text.encode() for tag in shown.tags] == list(labels.values)
+        assert shown.frames == 10
+
+
+def test_many_channels_are_frames(corpus):
+    one = records_of(corpus / "deepvariant-training_examples.tfrecord-00002-of-00003")[0]
+    shown = picture(one, "image/encoded", (221, 100), frame=4)
+    stored = np.frombuffer(one.context["image/encoded"].values[0], np.uint8).reshape(100, 221, 6)
+    assert shown.frames == 6
+    assert np.array_equal(np.asarray(shown.image)[..., 0], stored[..., 4])
+
+
+def test_an_animation_is_stepped_through():
+    stream = io.BytesIO()
+    red, blue = (Image.new("RGB", (4, 4), colour) for colour in ("red", "blue"))
+    red.save(stream, "GIF", save_all=True, append_images=[blue])
+    shown = picture(record({"image": stream.getvalue()}), frame=1)
+    assert (shown.frames, shown.image.getpixel((0, 0))) == (2, (0, 0, 255))
+
+
+def test_a_cut_image_gets_its_cause_and_a_huge_one_a_refusal():
+    cut = picture(record({"image": encoded(noise(64, 64, 3), "JPEG")[:900]}))
+    assert (cut.image, "corrupt JPEG" in cut.problems[0]) == (None, True)
+    header = b"IHDR" + struct.pack(">II", 90_000, 90_000) + BLACK[24:29]
+    claimed = BLACK[:12] + header + struct.pack(">I", zlib.crc32(header)) + BLACK[33:]
+    huge = picture(record({"image": claimed}))
+    assert (huge.image, "90000x90000 is more than" in huge.problems[0]) == (None, True)
+
+
+def test_thinning_keeps_spikes():
+    values = np.zeros(100_000)
+    values[[777, 50_001, 9]] = 5, -3, np.nan
+    line = thinned(values, 0, 100)
+    assert (len(line.ys), min(line.ys), max(line.ys)) == (200, -3, 5)
+
+
+def test_json_is_indented_with_its_numbers_untouched():
+    lines = page_text({"x": '{"a":[1.10,{}],"a":"x, \\"[y"}'}, "JSON")
+    assert lines == ["{", '  "a": [', "    1.10,", "    {}", "  ],", '  "a": "x, \\"[y"', "}"]
+
+
+def test_long_text_wraps_and_loses_nothing():
+    text = "word " * 30 + "x" * 70 + "界" * 40 + "\x1b[2J"
+    lines = page_text({"x": text}, "Text", 20)
+    assert "".join(lines) == text.replace("\x1b", "\\x1b")
+    assert max(map(len, lines)) == 20
+
+
+def test_an_array_page_has_every_number_once():
+    array = noise(3, 40)
+    lines = page_text({"x": array.tobytes(), "shape": [3, 40]}, "Numbers")
+    assert [int(word) for line in lines for word in line.split()[1:]] == array.ravel().tolist()
+    assert lines[-1].startswith("[2,30]")
