@@ -12,7 +12,7 @@ from tfrbrowse.dataset.source import Problem, Source
 from tfrbrowse.dataset.tfrecord_source import TFRecordSource
 from tfrbrowse.jobs.job import Job
 from tfrbrowse.jobs.progress import Progress
-from tfrbrowse.jobs.runner import outcome_of
+from tfrbrowse.jobs.runner import outcome_of, worker_deaths_explained
 from tfrbrowse.storage.ahead import REQUESTS_AT_ONCE, in_background
 from tfrbrowse.storage.cache import OFF_SWITCH
 from tfrbrowse.storage.index import Index
@@ -56,7 +56,7 @@ class _Counter:
     def by_file(self) -> Iterator[tuple[str, int]]:
         job = self._job
         job.dataset.read_sidecars()
-        with self._cleanup:
+        with worker_deaths_explained(), self._cleanup:
             self._cleanup.callback(self._stopped.set)
             for source, started in self._started():
                 known, damage = started()

@@ -4,7 +4,7 @@ import threading
 from collections import deque
 from collections.abc import Generator, Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future, wait
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from typing import TypeVar
 
 from tfrbrowse.dataset.pieces import Piece, RangePiece
@@ -31,7 +31,7 @@ class Runner:
 
     def run(self, plan: Iterator[Step]) -> Generator[tuple[Step, Outcome], None, None]:
         end = 0
-        with self._cleanup:
+        with worker_deaths_explained(), self._cleanup:
             for step, future in self._started(plan):
                 piece = step.piece
                 if not isinstance(piece, RangePiece) or piece.exact:
@@ -82,8 +82,13 @@ def outcome_of(future: Future[_Result], cancelled: threading.Event) -> _Result:
     _stop_if(cancelled)
     while not wait([future], timeout=0.05).done:
         _stop_if(cancelled)
+    return future.result()
+
+
+@contextmanager
+def worker_deaths_explained() -> Iterator[None]:
     try:
-        return future.result()
+        yield
     except BrokenExecutor as error:
         raise TfrbrowseError(
             "A worker process died, perhaps for lack of memory. Try again with --jobs 1."

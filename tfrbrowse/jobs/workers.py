@@ -1,17 +1,19 @@
 """Where tasks run: in this process, in a pool of processes, or on a Dask cluster."""
 
+import math
 import os
 import signal
 import threading
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import BrokenExecutor, Executor, Future
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
 from tfrbrowse.codec.runtime import keep_quiet
 
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 # Each worker gets one core, so its libraries should not each start a thread for every core.
 _ONE_THREAD = dict.fromkeys(
     ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "POLARS_MAX_THREADS", "TF_NUM_INTRAOP_THREADS"], "1"
@@ -57,31 +59,46 @@ class ProcessPool(Executor):
     """Silent processes that end with their parent, and need no __main__ guard in its script."""
 
     def __init__(self, size: int) -> None:
-        from loky import ProcessPoolExecutor
-
-        self._pool = ProcessPoolExecutor(
-            size, initializer=_settle, initargs=(os.getpid(),), env=_ONE_THREAD
-        )
+        self._size = size
+        self._pool: Any = None
+        # A signal's exception in the midst of starting a process would leave the pool deadlocked.
+        # It is raised in the main thread only, so another one does the starting.
+        self._starter = ThreadPoolExecutor(1)
 
     def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
-        # Workers start here and inherit the mask, so Ctrl-C never reaches one, even as it starts.
-        mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
-        try:
-            return self._pool.submit(fn, *args, **kwargs)
-        except BrokenExecutor as error:
-            # Whoever waits for a result hears of it, whenever the worker died.
-            failed: Future[Any] = Future()
-            failed.set_exception(error)
-            return failed
-        finally:
-            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+        return self._starter.submit(self._submit, fn, args, kwargs).result()
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = True) -> None:
-        self._pool.shutdown(wait=wait, kill_workers=cancel_futures)
+        self._starter.shutdown()
+        if self._pool:
+            self._pool.shutdown(wait=wait, kill_workers=cancel_futures)
+
+    def _submit(self, fn: Callable[..., Any], args: Any, kwargs: Any) -> Future[Any]:
+        self._pool = self._pool or _loky_pool(self._size)
+        return self._pool.submit(fn, *args, **kwargs)
+
+
+def _loky_pool(size: int) -> Any:
+    """Its processes inherit this thread's mask, so signals reach only the parent, who ends them."""
+    from multiprocessing import resource_tracker
+
+    import loky
+
+    signal.pthread_sigmask(signal.SIG_BLOCK, _STOP_SIGNALS)
+    # Starting a tracker clears part of the mask, so both start now and not with the first worker.
+    resource_tracker.ensure_running()
+    pool = loky.ProcessPoolExecutor(
+        size, initializer=_settle, initargs=(os.getpid(),), env=_ONE_THREAD
+    )
+    signal.pthread_sigmask(signal.SIG_BLOCK, _STOP_SIGNALS)
+    return pool
 
 
 def _settle(parent: int) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    from loky import process_executor
+
+    # loky would take the import of TensorFlow for a leak, or collect its garbage every second.
+    process_executor._MEMORY_LEAK_CHECK_DELAY = math.inf
     keep_quiet()
     nowhere = os.open(os.devnull, os.O_RDWR)
     for descriptor in (0, 1, 2):
