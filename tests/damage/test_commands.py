@@ -171,3 +171,13 @@ def test_a_sample_is_uniform(cli, tmp_path, options):
     draws = [drawn(cli, path, "--sample", 5, "--seed", seed, *options) for seed in range(60)]
     # Each is expected 30 times, with a standard deviation of 3.9.
     assert all(17 < sum(n in draw for draw in draws) < 43 for n in range(10))
+
+
+def test_content_finds_the_image_that_tensorflow_cannot_decode(cli, tf, tmp_path):
+    png = tf.io.encode_png(tf.zeros([8, 8, 3], tf.uint8)).numpy()
+    path = support.write(tmp_path / "a.tfrecord", [{"image": v} for v in (png, png[:45], png)])
+    assert verified(cli, path)["ok"]
+    report = verified(cli, path, "--content")
+    [problem] = report["problems"]
+    assert (report["records"], problem["record"]) == (2, 1)
+    assert problem["cause"].startswith("image: ")

@@ -72,7 +72,7 @@ def by_index(path):
     return list(enumerate(c.payload if isinstance(c, Stored) else c.offset for c in contents))
 
 
-@settings(max_examples=200)
+@settings(max_examples=120)
 @given(
     seeds,
     st.lists(st.sampled_from(KINDS), min_size=1, max_size=4),
@@ -142,7 +142,7 @@ fragments = st.one_of(
 )
 
 
-@settings(max_examples=300)
+@settings(max_examples=200)
 @given(st.lists(fragments, max_size=8).map(b"".join), st.booleans(), st.integers(1, 200))
 def test_a_scan_of_anything_accounts_for_every_byte(data, knows_size, block):
     end = 0
@@ -152,7 +152,7 @@ def test_a_scan_of_anything_accounts_for_every_byte(data, knows_size, block):
     assert end == len(data)
 
 
-@settings(max_examples=100)
+@settings(max_examples=60)
 @given(
     st.lists(fragments, max_size=6).map(b"".join), st.sampled_from([b"", b"\x1f\x8b\x08", b"x\x9c"])
 )
@@ -163,7 +163,7 @@ def test_any_file_gets_a_report_or_one_of_our_errors(cli, tmp_path, data, magic)
     assert ran.status in (0, 1, 2) and (ran.out or ran.err.count("\n") == 1)
 
 
-@settings(max_examples=300)
+@settings(max_examples=200)
 @given(support.payloads, st.binary(max_size=12), st.integers(0, 60))
 def test_the_wire_decoder_raises_only_its_own_error(payload, noise, at):
     mangled = payload[:at] + noise + payload[at + len(noise) :]

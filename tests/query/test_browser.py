@@ -127,7 +127,7 @@ async def test_verify_leads_to_the_damaged_record(path):
     data[len(support.frame(map(support.example, RECORDS[:30]))) + 20] ^= 1
     path.write_bytes(data)
     async with browsing(path) as pilot:
-        pilot.app.perform("verify")
+        await pilot.press("V")
         await shown(pilot, "1 problem; 39 intact records")
         await pilot.press("enter")
         await settled(pilot)

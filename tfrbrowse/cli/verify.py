@@ -68,5 +68,5 @@ def _print_flaws(report: "Verification") -> None:
     for flaw in report.flaws:
         record = "" if flaw.record is None else f"record {flaw.record}"
         where = ", ".join(filter(None, [record, flaw.place]))
-        size = f" ({flaw.size:,} bytes)" if flaw.size else ""
+        size = f" ({flaw.size:,} bytes)" if flaw.size and "bytes" not in flaw.cause else ""
         print(safe(": ".join(filter(None, [flaw.file, where, flaw.cause])) + size))

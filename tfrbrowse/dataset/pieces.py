@@ -1,5 +1,6 @@
 """A piece is a stretch of one file that a worker can read without the rest."""
 
+from array import array
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -101,8 +102,9 @@ Piece = RangePiece | PartPiece | HeldPiece | PickedPiece
 class FramedChunk(Chunk):
     """Intact frames, cut into payloads only if the work asks for them."""
 
-    def __init__(self, frames: Frames, offsets: list[int]) -> None:
+    def __init__(self, frames: Frames) -> None:
         self.frames = frames
+        offsets = array("q", (frames.bound_array[:-1] + frames.base).tobytes())
         super().__init__([], offsets=offsets)
 
     def __len__(self) -> int:
@@ -123,11 +125,11 @@ def checked(item: Frames | Damage) -> Iterator[Chunk | Damage]:
     if isinstance(item, Damage):
         yield item
         return
-    offsets = list(map(item.base.__add__, item.bounds))
     if len(item) >= _MANY_FRAMES and item.end - item.offset >= _MANY_BYTES and item.are_intact():
-        yield FramedChunk(item, offsets[:-1])
+        yield FramedChunk(item)
         return
     payloads, wrong = item.payloads()
+    offsets = list(map(item.base.__add__, item.bounds))
     start = 0
     for stop in [*wrong, len(payloads)]:
         if stop > start:

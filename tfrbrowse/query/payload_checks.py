@@ -59,12 +59,14 @@ def _ill_wrapped(frames: Frames) -> list[int]:
     """The rows that are anything but field 1, field 2 or both, filling the payload exactly."""
     import numpy as np
 
-    data, bounds = np.frombuffer(frames.data, np.uint8), np.array(frames.bounds)
+    data, bounds = np.frombuffer(frames.data, np.uint8), frames.bound_array
     positions, ends = bounds[:-1] + HEADER_BYTES, bounds[1:] - FOOTER_BYTES
     for tag in 0x0A, 0x12:
         lanes = np.flatnonzero((positions < ends) & (data.take(positions, mode="clip") == tag))
         places = positions[lanes] + 1
         for shift in range(0, 35, 7):
+            if not len(lanes):
+                break
             byte = data.take(places, mode="clip").astype(np.int64)
             positions[lanes] += ((byte & 0x7F) << shift) + (1 if shift else 2)
             lanes, places = lanes[byte > 0x7F], places[byte > 0x7F] + 1

@@ -3,7 +3,7 @@
 import struct
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cache, lru_cache, reduce
+from functools import cache, cached_property, lru_cache, reduce
 from itertools import pairwise
 from typing import Any
 
@@ -74,6 +74,12 @@ class Frames:
     def end(self) -> int:
         return self.base + self.bounds[-1]
 
+    @cached_property
+    def bound_array(self) -> Any:
+        import numpy as np
+
+        return np.fromiter(self.bounds, np.int64, len(self.bounds))
+
     def slice(self, start: int, stop: int) -> "Frames":
         return Frames(self.data, self.base, self.bounds[start : stop + 1])
 
@@ -102,7 +108,7 @@ class Frames:
 
         first, last = self.bounds[0], self.bounds[-1]
         run = np.frombuffer(self.data, np.uint8, last - first, first).copy()
-        bounds = np.array(self.bounds) - first
+        bounds = self.bound_array - first
         words = np.ndarray((len(run) - 3,), "<u4", run.data, 0, (1,))
         rotated = words[bounds[1:] - FOOTER_BYTES] - np.uint32(_MASK_DELTA)
         words[bounds[1:] - FOOTER_BYTES] = ~(rotated << 15 | rotated >> 17)

@@ -71,7 +71,7 @@ def scan(
         span = block if stop is None else min(block, stop - window.offset)
         block = min(2 * block, BLOCK_BYTES)
         # Reading a little past the range keeps its last record in the same run as the others.
-        slack = min(span // 32, size - window.offset - span) if size and span == BLOCK_BYTES else 0
+        slack = min(span // 32, size - window.offset - span) if size else 0
         window.fill(HEADER_BYTES, span + max(0, slack))
         if not window.data:
             if window.fault:

@@ -21,6 +21,7 @@ _REDUCTIONS: dict[str, np.ufunc] = {"min": np.fmin, "max": np.fmax, "sum": np.ad
 #: These hold for a list if they hold for any of its values.
 _TESTS = {"isnan", "isinf", "contains", "startswith", "endswith", "matches"}
 _EACH_VALUE = _TESTS | {"abs", "lower", "size"}
+_OPPOSITES: dict[type, type] = {ast.NotEq: ast.Eq, ast.NotIn: ast.In, ast.IsNot: ast.Is}
 _FALSE = Scalar(pl.lit(False), "bool")
 
 
@@ -118,12 +119,12 @@ class Compiler:
 
     def _indexed(self, lists: Lists, index: ast.expr) -> Value:
         if isinstance(index, ast.Slice) and index.step is None:
-            return lists.sliced(*(end and _whole(end) for end in (index.lower, index.upper)))
+            return lists.sliced(*(_whole(e) if e else None for e in (index.lower, index.upper)))
         item = lists.at(_whole(index))
         return item if isinstance(item, Lists) else Scalar(pl.lit(item), lists.dtype)
 
     def _test(self, op: type, left: ast.expr, right: ast.expr) -> pl.Expr:
-        if opposite := {ast.NotEq: ast.Eq, ast.NotIn: ast.In, ast.IsNot: ast.Is}.get(op):
+        if opposite := _OPPOSITES.get(op):
             return ~self._test(opposite, left, right)
         if op in (ast.Eq, ast.Is) and isinstance(left, ast.Constant | ast.List | ast.Tuple):
             left, right = right, left

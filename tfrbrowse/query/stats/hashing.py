@@ -26,7 +26,7 @@ class Cells(NamedTuple):
 
 
 def cells_of(column: Column) -> dict[Dtype, Cells]:
-    found = {}
+    found: dict[Dtype, Cells] = {}
     for dtype, lists in column.cells.items():
         values, offsets = arrays.list_parts(lists)
         if dtype == "bytes":

@@ -61,7 +61,7 @@ def _values_json(values: Numbers | Texts | None, top: int) -> dict[str, Any]:
             {"low": low, "high": high, "count": count}
             for low, high, count in values.histogram(_BINS)
         ]
-    report.update(values=values.count, distinct=min(values.count, values.tally.distinct))
+    report.update(values=values.count, distinct=values.distinct)
     report["top"] = list(map(_frequency_json, values.top(top)))
     return report | {"approximate": [] if values.tally.exact else approximate}
 

@@ -26,8 +26,15 @@ class Tally:
 
     @classmethod
     def of(cls, values: np.ndarray) -> "Tally":
-        if len(values) and values[0] == values[-1] and (values == values[0]).all():
-            return cls(values[:1].copy(), np.array([len(values)]))
+        if len(values) and values.dtype.kind == "i":
+            low, high = int(values.min()), int(values.max())
+            if low == high:
+                return cls(values[:1].copy(), np.array([len(values)]))
+            # Counting is several times faster than sorting.
+            if high - low < 4 * len(values):
+                counts = np.bincount(values - low)
+                found = np.flatnonzero(counts)
+                return cls(found + low, counts[found])
         return cls(*np.unique(values, return_counts=True))
 
     @property

@@ -67,7 +67,7 @@ def stats_row(summary: Summary, key: FeatureKey) -> StatsRow:
     values, figures, distinct, picture = feature.values, [""] * 5, "", ""
     if values and values.count:
         about = "" if values.tally.exact else "~"
-        distinct = f"{about}{min(values.count, values.tally.distinct):,}"
+        distinct = f"{about}{values.distinct:,}"
     if isinstance(values, Numbers) and values.finite:
         numbers = values.low, values.quantiles()[0.5], values.high, values.mean, values.std
         figures = list(map(number_text, numbers))
@@ -75,9 +75,9 @@ def stats_row(summary: Summary, key: FeatureKey) -> StatsRow:
         picture = sparkline(values)
     elif isinstance(values, Texts) and values.count:
         [top] = values.top(1)
-        picture = f"{size_text(values.sizes.mean)} on average"
-        if top.is_whole and (top.times > 1 or values.count == 1):
-            picture = f"{value_text(top.value, 14)} {percent_text(top.times, values.count)}"
+        picture = f"mean {size_text(values.sizes.mean)}"
+        if top.is_whole and values.tally.distinct < max(2, values.count / 2):
+            picture = f"{value_text(top.value, 9)} {percent_text(top.times, values.count)}"
     length = extent_text(feature.lengths)
     if feature.steps:
         length = f"{extent_text(feature.steps)} x {length or 0}"
@@ -118,7 +118,7 @@ def facts(feature: FeatureStats, summary: Summary) -> list[tuple[str, str]]:
     if not values:
         return found
     about = "" if values.tally.exact else "~"
-    counts_text = f"{values.count:,}, {about}{min(values.count, values.tally.distinct):,} distinct"
+    counts_text = f"{values.count:,}, {about}{values.distinct:,} distinct"
     if isinstance(values, Texts):
         return [*found, ("values", counts_text)]
     special = {"zero": values.zeros, "NaN": values.nan, "infinite": values.inf}
@@ -126,7 +126,8 @@ def facts(feature: FeatureStats, summary: Summary) -> list[tuple[str, str]]:
     if values.finite:
         quantiles = [f"{q:.0%} {about}{number_text(v)}" for q, v in values.quantiles().items()]
         found.append(("mean", f"{number_text(values.mean)}, std {number_text(values.std)}"))
-        found += ("range", extent_text(values)), ("quantiles", "  ".join(quantiles))
+        found.append(("range", extent_text(values)))
+        found += ("quantiles", "  ".join(quantiles[:4])), ("", "  ".join(quantiles[4:]))
     return found
 
 

@@ -68,6 +68,11 @@ class Numbers:
         return self.finite + self.nan + self.inf
 
     @property
+    def distinct(self) -> int:
+        possible = self.high - self.low + 1 if isinstance(self.low, int) else self.finite
+        return min(self.tally.distinct, self.finite, possible)
+
+    @property
     def std(self) -> float:
         return math.sqrt(self.squares / self.finite)
 
@@ -147,6 +152,10 @@ class Texts:
     @property
     def count(self) -> int:
         return self.sizes.count
+
+    @property
+    def distinct(self) -> int:
+        return min(self.tally.distinct, self.count)
 
     def merge(self, other: "Texts") -> None:
         self.tally.merge(other.tally)

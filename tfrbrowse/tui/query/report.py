@@ -73,7 +73,7 @@ class Entries(CursorLines):
     def __init__(self, id: str | None = None) -> None:
         super().__init__(id)
         self.entries: Sequence[Entry] = []
-        self.on_move: Callable[[], None] = lambda: None
+        self.after_move: Callable[[], None] = lambda: None
 
     @property
     def count(self) -> int:
@@ -100,7 +100,7 @@ class Entries(CursorLines):
 
     def moved(self) -> None:
         self.redraw()
-        self.on_move()
+        self.after_move()
 
     def action_activate(self) -> None:
         self.activate()
@@ -127,7 +127,7 @@ class Report(Dialog[None]):
     def __init__(self, name: str) -> None:
         super().__init__(name)
         self.entries = Entries("entries")
-        self._running: Running | None = None
+        self._pass: Running | None = None
 
     def body(self) -> ComposeResult:
         yield self.entries
@@ -143,10 +143,10 @@ class Report(Dialog[None]):
         self.progressed(Progress(0, 0))
 
         def while_wanted(callback: Callable[[Any], object], outcome: Any) -> None:
-            if self._running is running and self.is_attached:
+            if self._pass is running and self.is_attached:
                 callback(outcome)
 
-        running = self._running = self.browser.jobs.start(
+        running = self._pass = self.browser.jobs.start(
             doing,
             job,
             work,
@@ -156,9 +156,9 @@ class Report(Dialog[None]):
         )
 
     def cancel(self) -> None:
-        if self._running:
-            self._running.cancel()
-        self._running = None
+        if self._pass:
+            self._pass.cancel()
+        self._pass = None
 
     def progressed(self, progress: Progress) -> None:
         self.entries.show([meter(progress)])

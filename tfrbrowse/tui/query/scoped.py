@@ -34,6 +34,9 @@ class ScopedReport(Report):
         self._keys = keys
         self._scope: Selection | None = None
 
+    def prepare(self, statistics: "Statistics") -> None:
+        """Work on the result that is too slow for the thread that draws."""
+
     def present(self, statistics: "Statistics") -> None:
         raise NotImplementedError
 
@@ -77,17 +80,14 @@ class ScopedReport(Report):
         if state.matches:
             self.retitle(f"{self._name_shown}: {state.matches.label if scope else 'all records'}")
             self.show_hints([("m", "all records" if scope else "matches only"), *self.HINTS])
-        if not scope and state.dataset in _known:
-            self.cancel()
-            self.present(_known[state.dataset])
-            return
 
         def work(job: Job) -> "Statistics":
             from tfrbrowse.jobs.statistics import statistics
 
-            found = statistics(job)
+            found = (not scope and _known.get(job.dataset)) or statistics(job)
             if not (scope or self._keys):
                 _known[job.dataset] = found
+            self.prepare(found)
             return found
 
         selection = replace(scope or Selection(), keys=self._keys, skip_damaged=True)

@@ -65,7 +65,7 @@ class _Searching:
         #: A step that waits for more matches: its direction, and where the cursor stood.
         self._waiting: tuple[int, int] | None = None
         self._position: int | None = None
-        job = state.job(state.matches and state.matches.selection)
+        job = state.job(state.matches.selection if state.matches else None)
         job = job.selecting(keys=None, skip_damaged=True)
         self.running = browser.jobs.start(
             "searching", job, self._search, self._finish, failed=self._stop

@@ -16,10 +16,11 @@ from tfrbrowse.tui.query.scoped import DTYPE_ROLES, ScopedReport
 if TYPE_CHECKING:
     from tfrbrowse.jobs.statistics import Statistics
     from tfrbrowse.query.stats.summary import Summary
+    from tfrbrowse.query.stats.text import StatsRow
     from tfrbrowse.tui.app import Browser
 
 #: The columns that a narrow terminal does without, the least missed first.
-_SPARED = ["bytes", "median", "std", "distinct", "mean", "length", "dtype"]
+_SPARED = ["bytes", "median", "std", "distinct", "mean", "present", "length"]
 _BINS, _TOP = 12, 20
 
 
@@ -37,13 +38,22 @@ class StatisticsView(ScopedReport):
         super().__init__("Statistics")
         self.page = Entries("page")
         self.page.display = False
-        self.entries.on_move = self._follow
+        self.entries.after_move = self._follow
         self._summary: Summary | None = None
         self._keys_by_line: dict[int, FeatureKey] = {}
         self._paged: FeatureKey | None = None
+        #: By summary, since a pass that was cancelled may still finish.
+        self._rows: dict[int, dict[FeatureKey, StatsRow]] = {}
 
     def body(self) -> ComposeResult:
         yield from (self.entries, self.page)
+
+    def prepare(self, statistics: "Statistics") -> None:
+        from tfrbrowse.query.stats.text import stats_row
+
+        summary = statistics.summary
+        rows = {key: stats_row(summary, key) for key, _ in summary.items()}
+        self._rows[id(summary)] = rows
 
     def present(self, statistics: "Statistics") -> None:
         summary, warnings = statistics
@@ -75,10 +85,10 @@ class StatisticsView(ScopedReport):
         self.call_after_refresh(self._arrange, self.page if self.page.has_focus else self.entries)
 
     def _add_table(self, entries: list[Entry], summary: "Summary") -> None:
-        from tfrbrowse.query.stats.text import APPROXIMATE, RIGHT, StatsRow, stats_row
+        from tfrbrowse.query.stats.text import APPROXIMATE, RIGHT, StatsRow
 
-        keys, names = [key for key, _ in summary.items()], StatsRow._fields
-        rows = [stats_row(summary, key) for key in keys]
+        by_key, names = self._rows[id(summary)], StatsRow._fields
+        keys, rows = list(by_key), list(by_key.values())
         rows = [row._replace(key=fit_end(row.key, max(20, self.text_width // 4))) for row in rows]
         heading, *cells = aligned([names, *rows], [names.index(name) for name in RIGHT], 60)
 
@@ -106,7 +116,7 @@ class StatisticsView(ScopedReport):
         key = keys.get(self.entries.cursor) or self._paged or next(iter(keys.values()), None)
         if self._summary and key and key != self._paged:
             self._paged = key
-            self.page.border_title = Content(safe(key.name, 200))
+            self.page.border_title = Content(f" {safe(key.name, 200)} ")
             self.page.show(self._page_entries(self._summary, key))
             self._arrange(self.entries)
 
