@@ -31,10 +31,21 @@ class Shown(NamedTuple):
     count: int
 
 
+def op_errors() -> tuple[type[Exception], ...]:
+    """Where a message quotes a record that is not UTF-8, TensorFlow fails to raise its own."""
+    return tensorflow().errors.OpError, UnicodeDecodeError
+
+
+def full_message(error: BaseException) -> str:
+    if isinstance(error, UnicodeDecodeError):
+        return error.object.decode(errors="backslashreplace")
+    return str(getattr(error, "message", None) or error)
+
+
 def message_of(error: BaseException) -> str:
     """On one line, without the names of TensorFlow's own functions and devices."""
-    text = getattr(error, "message", None) or str(error)
-    return " ".join(_NOISE.sub("", str(text)[:2000]).split())[:300] or type(error).__name__
+    text = _NOISE.sub("", full_message(error)[:2000])
+    return " ".join(text.split())[:300] or type(error).__name__
 
 
 def rejection(spec: Spec) -> str | None:
@@ -66,7 +77,7 @@ class Parser:
                 next(iter(records([payload]).map(untouched(self.parse))))
             else:
                 self.parse(payload)
-        except self._tf.errors.OpError as error:
+        except op_errors() as error:
             return message_of(error)
         return None
 
@@ -82,7 +93,7 @@ class Parser:
                     self._tf.io.parse_sequence_example(batch, self._context, self._sequence)
                 else:
                     self._tf.io.parse_example(batch, self._context)
-        except self._tf.errors.OpError:
+        except op_errors():
             return False
         return True
 
@@ -97,7 +108,9 @@ class Parser:
         parsed = self.parse(payload)
         context, sequence = parsed if self._spec.is_sequence else (parsed, {})
         sections = {"context": context, "sequence": sequence}
-        return [shown(entry.key, sections[entry.section][entry.key]) for entry in self._spec.entries]
+        return [
+            shown(entry.key, sections[entry.section][entry.key]) for entry in self._spec.entries
+        ]
 
 
 def tensors_of(spec: Spec, payload: bytes) -> list[Shown | str]:

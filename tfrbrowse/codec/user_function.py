@@ -182,8 +182,8 @@ def _op_fault(function: Any, payloads: list[bytes], row: int) -> Fault:
     fault = Fault("", "It fails only now and then.", row=row, payload=payloads[row])
     try:
         next(iter(records([payloads[row]]).map(untouched(function))))
-    except tensorflow().errors.OpError as error:
-        nodes = re.findall(r"\{\{node ([^}]+)\}\}", error.message)
+    except parsing.op_errors() as error:
+        nodes = re.findall(r"\{\{node ([^}]+)\}\}", parsing.full_message(error))
         fault.op = nodes[-1] if nodes else ""
         fault.kind, fault.message = type(error).__name__, message_of(error)
         if fault.op in {op.name for op in function.graph.get_operations()}:

@@ -12,7 +12,7 @@ from tfrbrowse.jobs.checking import census_schema
 from tfrbrowse.jobs.job import Job
 from tfrbrowse.records.record import FeatureKey, Record
 from tfrbrowse.records.schema import Schema
-from tfrbrowse.specs.module import Blueprint, omissions
+from tfrbrowse.specs.module import Blueprint, caveats
 
 #: Up to this many stored bytes every record is read, since a sample misses the rare one.
 READ_ALL_BYTES = 256 << 20
@@ -34,7 +34,7 @@ def blueprint(job: Job, view: ViewOptions, every: bool | None = None) -> Bluepri
         schema = take_census(list(Sample(job.dataset))).schema()
         basis = f"a sample of {counted(schema.sampled, 'record')}"
         job.notify(f"The spec rests on {basis}, which can miss a rare key or length (see --all).")
-    for note in omissions(schema):
+    for note in caveats(schema):
         job.notify(note)
     files = [
         (source.file.name, _COMPRESSION_TYPES.get(source.compression, ""))

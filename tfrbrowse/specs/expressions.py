@@ -7,13 +7,16 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
-from tfrbrowse.codec.spec import SIGNATURES, Symbol
+from tfrbrowse.codec.spec import SIGNATURES, FeatureSpec, Symbol
 from tfrbrowse.specs import natives
 from tfrbrowse.specs.values import (
+    MAX_KEYS,
     MAX_STEPS,
+    TOO_MANY_KEYS,
     Function,
     Namespace,
     Scope,
+    SpecError,
     Table,
     Unknown,
     span_of,
@@ -91,7 +94,7 @@ class Expressions:
             return self.failed(node, error)
 
     def failed(self, node: Any, error: Exception) -> Unknown:
-        self.spend(1000 if isinstance(error, natives.TooLarge) else 1)
+        self.spend(MAX_STEPS // 10 if isinstance(error, natives.TooLarge) else 1)
         cause = f"there is no key {error}" if isinstance(error, KeyError) else str(error)
         return Unknown(node, fault=cause[:200])
 
@@ -139,6 +142,8 @@ class Expressions:
     def put(self, table: Table, key: Any, value: Any, node: Any) -> None:
         if not isinstance(key, str | int | Unknown):
             key = self.apply(node, lambda key: (hash(key), key)[1], key)
+        if len(table) >= MAX_KEYS and isinstance(value, FeatureSpec) and key not in table:
+            raise SpecError(node.lineno, TOO_MANY_KEYS)
         table[key] = value
         table.places[key] = span_of(node)
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from tfrbrowse.codec.spec import FIXED, RAGGED, Entry, Spec
 from tfrbrowse.content.decoding import Decoding
+from tfrbrowse.display.values import counted
 from tfrbrowse.errors import DataError, UsageError
 from tfrbrowse.records.keys import KeyFilter, nearest_key
 from tfrbrowse.records.record import FeatureKey
@@ -51,12 +52,15 @@ def inferred_spec(schema: Schema) -> Spec:
     return data.spec.having(entries)
 
 
-def omissions(schema: Schema) -> list[str]:
-    return [
-        f"{code(key.name)} is left out: its type varies between records, so no spec can read it."
-        for key, facts in schema.items()
-        if facts.dtype == "mixed"
-    ]
+def caveats(schema: Schema) -> Iterator[str]:
+    """Where the inferred spec gives something other than what is stored."""
+    for key, facts in schema.items():
+        if facts.dtype == "mixed":
+            yield f"{code(key.name)} is left out: its type varies, so no spec can read it."
+    filled = [entry for entry in inferred_spec(schema).entries if entry.feature.has_default]
+    if filled:
+        more = f" and {counted(len(filled) - 1, 'other key')}" * (len(filled) > 1)
+        yield f'Some records lack {code(filled[0].key)}{more}; they get a default: -1, 0.0 or "".'
 
 
 def module_source(blueprint: Blueprint, shaping: Shaping) -> str:
@@ -114,7 +118,7 @@ class _Module:
         yield _END
 
     def parser(self) -> Iterator[str]:
-        yield from (f"# {note}" for note in omissions(self._blueprint.schema))
+        yield from (f"# {note}" for note in caveats(self._blueprint.schema))
         yield spec_source(self._spec, upper=True).rstrip()
         if self._stacked:
             yield f"STACKED = {list_source([entry.key for entry in self._stacked])}"

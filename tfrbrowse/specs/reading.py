@@ -28,6 +28,7 @@ from tfrbrowse.specs.values import (
     MAX_ELEMENTS,
     MAX_ITEMS,
     MAX_KEYS,
+    TOO_MANY_KEYS,
     SpecError,
     Table,
     TooLarge,
@@ -134,7 +135,9 @@ def _specs(interpreter: Interpreter) -> Iterator[Found]:
 
 
 def _holds_features(table: Table) -> bool:
-    return any(isinstance(value, FeatureSpec) for value in table.values())
+    # A stray comma makes a tuple of one.
+    values = (one[0] if type(one) is tuple and len(one) == 1 else one for one in table.values())
+    return any(isinstance(value, FeatureSpec) for value in values)
 
 
 def _is_part(table: Table, used: list[Table], tables: list[Table]) -> bool:
@@ -201,7 +204,7 @@ def _found(use: Use) -> Found:
 
 def _entries(section: Section, table: Table, found: Found) -> Iterator[Entry]:
     if len(table) > MAX_KEYS:
-        raise SpecError(table.line, f"A spec may have at most {MAX_KEYS:,} keys. Check its loops.")
+        raise SpecError(table.line, TOO_MANY_KEYS)
     room = 4 * MAX_ITEMS
     for key, value in table.items():
         place = table.places.get(key)

@@ -11,12 +11,15 @@ from tfrbrowse.errors import DataError
 
 MAX_SOURCE_BYTES = 1 << 20
 MAX_KEYS = 10_000
+TOO_MANY_KEYS = f"A spec may have at most {MAX_KEYS:,} keys. Check its loops."
 #: Expressions evaluated in one reading.
-MAX_STEPS = 400_000
+MAX_STEPS = 200_000
 #: Items or characters in one value.
-MAX_ITEMS = 1_000_000
+MAX_ITEMS = 300_000
 #: Elements in the shape of one feature.
 MAX_ELEMENTS = 1 << 27
+
+_SMALL = (int, float, bool, type(None))
 
 Scope = ChainMap[str, Any]
 
@@ -125,6 +128,8 @@ def parts(value: Any) -> Iterator[Any]:
 
 def survey(value: Any) -> tuple[int, list[Unknown]]:
     """Its size in items and characters, and the unknown values in it."""
+    if type(value) is tuple and all(type(part) in _SMALL for part in value):
+        return len(value), []
     size, unknowns = 0, []
     for part in parts(value):
         size += 1 + len(part) if isinstance(part, str | bytes) else 1

@@ -1,0 +1,104 @@
+import base64
+import json
+import textwrap
+
+import numpy as np
+import pytest
+
+from tests.support import write
+from tfrbrowse.dataset.dataset import Dataset
+from tfrbrowse.errors import UsageError
+from tfrbrowse.jobs.job import Job
+from tfrbrowse.jobs.running import run_function, script_of
+from tfrbrowse.specs.reading import read_specs
+
+SCRIPT = """\
+import tensorflow as tf
+def parse(record):
+    row = tf.io.parse_single_example(record, {"x": tf.io.FixedLenFeature([], tf.string)})
+    return %s
+"""
+
+
+@pytest.fixture
+def run(tf, tmp_path):
+    def run(source, rows, function="parse", spec=None, **settings):
+        job = Job(Dataset([str(write(tmp_path / "data.tfrecord", rows))]))
+        script = script_of(textwrap.dedent(source), function, settings, spec, str(tmp_path))
+        return run_function(job, script)
+
+    return run
+
+
+def test_the_first_failing_record_gets_its_likely_cause(tf, run):
+    png = tf.io.encode_png(tf.zeros([4, 4, 3], tf.uint8)).numpy()
+    pixels = "tf.reshape(tf.io.decode_raw(row['x'], tf.uint8), [2, 3])"
+    tensor = "tf.io.parse_tensor(row['x'], tf.int32)"
+    ints, floats = (tf.io.serialize_tensor([value]).numpy() for value in (1, 1.0))
+    for step, good, bad, words in [
+        (pixels, bytes(6), np.ones(6).tobytes(), "6 values of float64 or int64, not of uint8"),
+        (pixels, bytes(6), png, "holds a PNG image"),
+        ("tf.io.decode_raw(row['x'], tf.float32)", bytes(4), bytes(6), "fit only uint8, int16"),
+        ("tf.io.decode_jpeg(row['x'])", png, base64.b64encode(png), "base64 text of a PNG"),
+        ("tf.io.decode_png(row['x'])", png, png[:50], "cut short"),
+        (tensor, ints, floats, "Pass tf.float32"),
+    ]:
+        ran = run(SCRIPT % step, [{"x": value} for value in (good, good, bad, good, bad)])
+        assert (ran.problem.record, ran.failed, ran.checked, ran.problem.line) == (2, 2, 5, 4)
+        assert words in str(ran.problem)
+
+
+@pytest.mark.parametrize(
+    ("extra", "lengths", "batching"),
+    [
+        ("1", [2, 2], "batch"),
+        ("1", [2, 3], "padded_batch"),
+        ("tf.strings.split([row['x']])", [2, 3], "ragged_batch"),
+    ],
+)
+def test_it_says_which_batching_works(run, extra, lengths, batching):
+    step = f"{{'v': tf.io.decode_raw(row['x'], tf.uint8)}}, {extra}"
+    ran = run(SCRIPT % step, [{"x": b"\x07" * length} for length in lengths])
+    assert (ran.problem, ran.batching) == (None, batching)
+    assert ran.tensors[0][:5] == ("element[0]['v']", "uint8", (None,), "", [7, 7])
+
+
+def test_only_what_the_function_needs_is_run(run, tmp_path):
+    source = f"""
+        import argparse, not_installed, tensorflow as tf
+        args = argparse.ArgumentParser().parse_args()
+        row = open({str(tmp_path / "log")!r}, "w")
+        spec = {{}}
+        for key in ["x"]:
+            spec[key] = tf.FixedLenFeature([args.length], tf.int64)
+            open({str(tmp_path / "log")!r}, "w")
+
+        def build(scale=2):
+            def decode(record, name_to_features):
+                row = tf.parse_single_example(record, name_to_features)
+                if row["x"][0] > 0:
+                    row["x"] = row["x"] * scale * len(spec)
+                return row
+            not_installed.train(decode)
+    """
+    settings = {"args.length": 2}
+    spec = read_specs(textwrap.dedent(source), settings)[0].spec
+    ran = run(source, [{"x": [1, 2]}], "decode", spec, **settings)
+    assert (ran.problem, ran.tensors[0].values) == (None, [2, 4])
+    assert not (tmp_path / "log").exists()
+    assert "--set args.NAME=VALUE" in run(source, [{"x": [1, 2]}], "decode", spec).problem.fix
+
+
+def test_an_error_in_python_is_shown_at_its_line(run):
+    problem = run(SCRIPT % "row['y']", [{"x": "a"}]).problem
+    assert (problem.line, problem.record, problem.cause) == (4, None, "KeyError: 'y'.")
+    with pytest.raises(UsageError, match="These parse records: parse"):
+        run(SCRIPT % "row", [{"x": "a"}], "prase")
+
+
+def test_the_command_runs_it_in_a_silent_worker(cli, tmp_path):
+    (tmp_path / "train.py").write_text(SCRIPT % "print('noise') or row")
+    data = write(tmp_path / "data.tfrecord", [{"x": "a"}])
+    ran = cli("check", data, "--spec", tmp_path / "train.py", "--run", "parse", "--json")
+    report = json.loads(ran.out)
+    assert (ran.status, report["verdict"], report["run"]["batching"]) == (0, "ok", "batch")

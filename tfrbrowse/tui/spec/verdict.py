@@ -1,0 +1,125 @@
+"""What the workbench says beside the editor."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from rich.cells import cell_len, set_cell_size
+from textual.content import Content
+
+from tfrbrowse.codec.parsing import Shown
+from tfrbrowse.display.safe import safe
+from tfrbrowse.display.values import counted
+from tfrbrowse.jobs.running import RunReport
+from tfrbrowse.jobs.workbench import Outcome
+from tfrbrowse.specs.report import Problem
+from tfrbrowse.specs.tensor_text import TensorRow, tensor_row
+
+_GOOD, _BAD, _ODD = "bold $text-success", "bold $text-error", "bold $text-warning"
+_MUTED, _KEY = "$text-muted", "bold $text-accent"
+_MOST_PROBLEMS = 40
+
+
+def headline(outcome: Outcome) -> Content | None:
+    if outcome.error:
+        return Content.styled("✗ The spec cannot be read", _BAD)
+    if outcome.suggested:
+        return Content.styled(f"? The spec needs {counted(len(outcome.suggested), 'value')}", _ODD)
+    if outcome.review is None:
+        return None
+    report = outcome.review.report
+    mark, style = ("✗", _BAD) if not report else ("!", _ODD) if report.warnings else ("✓", _GOOD)
+    so_far = "" if outcome.is_final or report.verdict == "invalid" else " so far"
+    return Content.assemble((f"{mark} {report.headline}", style), (so_far, _MUTED))
+
+
+def badge(outcome: Outcome) -> str:
+    if outcome.review is None:
+        return "spec: not checked"
+    problems = outcome.review.report.problems
+    return f"spec: {counted(len(problems), 'problem') if problems else 'ok'}"
+
+
+def marks(outcome: Outcome, ran: RunReport | None) -> dict[int, str]:
+    report = outcome.review.report if outcome.review else None
+    warnings = [one.line for one in report.warnings] if report else []
+    warnings += outcome.found.needs.values() if outcome.found else ()
+    errors = [one.line for one in problems_of(outcome, ran)]
+    errors.append(outcome.error.line if outcome.error else None)
+    return {
+        line: severity
+        for severity, lines in (("warning", warnings), ("error", errors))
+        for line in lines
+        if line
+    }
+
+
+def problems_of(outcome: Outcome, ran: RunReport | None) -> list[Problem]:
+    found = outcome.review.report.problems if outcome.review else []
+    return [ran.problem, *found] if ran and ran.problem else found
+
+
+def details(
+    outcome: Outcome, settings: Mapping[str, Any], ran: RunReport | None, damaged: int
+) -> Content:
+    return Content("\n\n").join(list(_paragraphs(outcome, settings, ran, damaged)))
+
+
+def _paragraphs(
+    outcome: Outcome, settings: Mapping[str, Any], ran: RunReport | None, damaged: int
+) -> Iterator[Content]:
+    if ran:
+        mark, style = ("✗", _BAD) if ran.problem else ("✓", _GOOD)
+        yield Content.assemble((f"{mark} {ran.headline}", style), f"\n{ran.advice}".rstrip())
+        if ran.problem:
+            yield _problem(ran.problem, _BAD)
+    if outcome.error:
+        yield Content(safe(str(outcome.error)))
+    for name, value in outcome.suggested.items():
+        hint = "" if value is None else f" The data suggests {value}."
+        said = f" is known only when the code runs.{hint} "
+        yield Content.assemble((safe(name, 60), _ODD), said, ("ctrl+g", _KEY), " gives it.")
+    if outcome.review:
+        report = outcome.review.report
+        listed = [(one, _BAD) for one in report.problems] + [(one, _ODD) for one in report.warnings]
+        yield from (_problem(*pair) for pair in listed[:_MOST_PROBLEMS])
+        if len(listed) > _MOST_PROBLEMS:
+            yield Content.styled(f"…and {len(listed) - _MOST_PROBLEMS:,} more.", _MUTED)
+        if report.fixed_spec:
+            where = "every record" if outcome.is_final else "these records"
+            yield Content.assemble(
+                ("ctrl+f", _KEY), (f" applies a fix that parses {where}.", _MUTED)
+            )
+    if damaged:
+        yield Content.styled(f"The check left out {counted(damaged, 'damaged span')}.", _ODD)
+    if outcome.found and len(outcome.specs) > 1:
+        said = f"Checking {safe(outcome.found.label)}, one of {len(outcome.specs)} specs. "
+        yield Content.assemble((said, _MUTED), ("ctrl+l", _KEY), (" takes the next.", _MUTED))
+    if settings:
+        given = ", ".join(f"{name} = {value!r}" for name, value in settings.items())
+        yield Content.styled(f"With {safe(given, 200)}.", _MUTED)
+
+
+def _problem(problem: Problem, style: str) -> Content:
+    facts = [f"line {problem.line}"] * bool(problem.line) + [problem.extent] * bool(problem.extent)
+    return Content.assemble(
+        (problem.title, style),
+        (f"  {' · '.join(facts)}\n", _MUTED),
+        f"{problem.cause}\n",
+        (problem.fix, "$text-success"),
+    )
+
+
+def tensor_table(title: str, tensors: Sequence[Shown | str]) -> Content:
+    """A key in place of a tensor is one that does not parse."""
+    rows = [
+        TensorRow(safe(one, 60), "", "", "") if isinstance(one, str) else tensor_row(one, 120)
+        for one in tensors
+    ]
+    widths = [min(30, max((cell_len(row[i]) for row in rows), default=0)) for i in range(3)]
+    lines = [Content.styled(title, "bold")]
+    for row in rows:
+        name, dtype, shape = (set_cell_size(row[i], widths[i]) + "  " for i in range(3))
+        parsed = (dtype, "$text-accent"), (shape, _MUTED), row.values
+        rest = parsed if row.dtype else (("does not parse", "$text-error"),)
+        lines.append(Content.assemble((name, "$text-primary"), *rest))
+    return Content("\n").join(lines)
