@@ -117,7 +117,8 @@ class Job:
             self.on_problem(problem)
         elif self.selection.skip_damaged:
             size = problem.damage.end - problem.damage.offset
-            self.notify(f"Skipped {problem}" + f" ({size:,} bytes)" * bool(size))
+            is_news = size > 0 and "bytes" not in problem.damage.cause
+            self.notify(f"Skipped {problem}" + f" ({size:,} bytes)" * is_news)
         else:
             raise DataError(f"{problem}. Pass --skip-damaged to go on past it.")
 

@@ -149,17 +149,18 @@ class Compiler:
         return self._typed(ast.Compare(left, [op()], [right]), build, _FALSE).expr
 
     def _among(self, node: ast.expr, items: list[ast.expr]) -> pl.Expr:
+        """Constants are looked up in one step for each type, however many there are."""
         needle = self._scalar(node)
-        kind = {"int64": int, "bytes": bytes}.get(needle.kind or "")
-        values = [self._scalar(item) for item in items]
-        alike = [value.literal for value in values if type(value.literal) is kind]
-        others = [i for i, v in zip(items, values, strict=True) if type(v.literal) is not kind]
-        if needle.kind is None:
-            others = [item for item in others if getattr(item, "value", None) is None]
-        if self._fits is not None:
-            others = items
-        tests = [condition(needle.expr.is_in(alike)).expr if alike else _FALSE.expr]
-        return pl.any_horizontal(*tests, *(self._test(ast.Eq, node, item) for item in others))
+        by_kind: dict[str | None, list[Any]] = {}
+        tests = [_FALSE.expr]
+        for item in items:
+            value = scalars.literal(item.value) if isinstance(item, ast.Constant) else ABSENT
+            # The first of each type is also compared, which checks that the types fit.
+            if value.kind is None or value.kind not in by_kind:
+                tests.append(self._test(ast.Eq, node, item))
+            by_kind.setdefault(value.kind, []).append(value.literal)
+        tests += (scalars.among(needle, kind, values) for kind, values in by_kind.items() if kind)
+        return pl.any_horizontal(*tests)
 
     def _equals_items(self, node: ast.expr, items: list[ast.expr]) -> pl.Expr:
         lists = self._lists(node, "Comparing with a list")

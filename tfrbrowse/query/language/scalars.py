@@ -106,6 +106,20 @@ def compare(op: type, left: Scalar, right: Scalar) -> Scalar:
     return condition(ORDERINGS[op](a, b))
 
 
+def among(needle: Scalar, kind: str, written: list[Any]) -> pl.Expr:
+    """As `compare` with each of some constants of one kind."""
+    if needle.kind == kind != "double":
+        return needle.expr.is_in(written).fill_null(False)
+    if needle.kind not in NUMBERS or kind not in NUMBERS:
+        return pl.lit(False)
+    numbers, expr = pl.Series(written, dtype=pl.Float64), needle.expr.cast(pl.Float64)
+    if needle.kind == "float":
+        rounded = numbers.cast(pl.Float32).cast(pl.Float64)
+        numbers = rounded.zip_with(rounded.is_finite(), numbers)
+        expr = expr.cast(pl.Float32).cast(pl.Float64)
+    return expr.is_in(numbers.to_list()).fill_null(False)
+
+
 def calculate(op: type, left: Scalar, right: Scalar) -> Scalar:
     expect(NUMBERS, left, right)
     kinds = {left.kind, right.kind}
