@@ -197,3 +197,16 @@ def test_any_bytes_give_safe_text(start, rest):
     one = record({"x": start + rest, "height": 2, "width": 2})
     assert cell_text(one, key("x"), 30).isprintable()
     assert all(line.isprintable() for line in tree_lines(one))
+
+
+def test_raw_pixels_can_be_called_a_mask():
+    one = record({"x": noise(4, 5).tobytes(), "height": 4, "width": 5})
+    meanings = taught([one], "x=mask")
+    assert cell_text(one, key("x"), 40, meanings) == "raw uint8[4,5] mask"
+    assert decoding(meanings, key("x")).op == "decode_raw"
+
+
+def test_the_text_tree_has_a_tensors_values(tf):
+    payload = tf.io.serialize_tensor([[0.1, 2.0], [3.0, 4.0]]).numpy()
+    [line] = tree_lines(record({"x": payload}))
+    assert line.endswith("(tensor float32[2,2])  [[0.1, 2.0], [3.0, 4.0]]")

@@ -1,3 +1,8 @@
+import os
+import re
+import sys
+
+import pexpect
 import pytest
 
 from tests import support
@@ -19,7 +24,7 @@ async def test_pictures_follow_the_cursor(demo):
         await press(pilot, "tab")
         await shown(pilot, "PNG mask 320x240")
         await press(pilot, "j")
-        await shown(pilot, "#2  image/segmentation/class/encoded")
+        await shown(pilot, "#2  PNG mask")
         await press(pilot, "escape")
         assert (pilot.app.screen, pilot.app.state.number) == (pilot.app.main, 2)
 
@@ -29,8 +34,7 @@ async def test_the_gallery_opens_the_chosen_record(demo):
         await press(pilot, "M")
         await shown(pilot, "#3  ")
         await press(pilot, "l", "l", "s", "enter")
-        await shown(pilot, "#2  image_raw")
-        assert "raw uint8[28,28,1]" in screen(pilot)
+        await shown(pilot, "#2  raw uint8[28,28,1]")
         assert 2 in pilot.app.state.selected
 
 
@@ -126,3 +130,14 @@ async def test_awkward_numbers_are_plotted(tmp_path, values, words):
     async with browsing(support.write(tmp_path / "a.tfrecord", [{"x": values}])) as pilot:
         await press(pilot, "i")
         await shown(pilot, words)
+
+
+@pytest.mark.parametrize(("protocol", "opening"), [("kitty", b"\x1b_G"), ("sixel", b"\x1bP")])
+def test_a_graphics_protocol_carries_the_picture(demo, protocol, opening):
+    pytest.importorskip("textual_image", reason="the graphics extra is not installed")
+    arguments = [*support.TFRBROWSE[1:], str(demo / "shapes.tfrecord"), "--graphics", protocol]
+    environment = {**os.environ, "TERM": "xterm-256color", "TMUX": ""}
+    with pexpect.spawn(sys.executable, arguments, timeout=120, env=environment) as terminal:
+        terminal.expect_exact("JPEG")
+        terminal.send("i")
+        terminal.expect(re.escape(opening) + rb"[^\x1b]{1000}")

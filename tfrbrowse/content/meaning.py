@@ -68,8 +68,8 @@ class Meaning:
         shape = self.shape or ()
         if self.dtype in ("string", None) or any(0 <= size < 4 for size in shape[1:2]):
             return False
-        if len(shape) == 2:
-            return self.mask or self.dtype == "uint8" or self.shape_from is not None
+        if len(shape) == 2 and not 0 <= shape[0] < 4:
+            return self.mask or self.dtype == "uint8" or len(self.shape_from or ()) == 2
         if len(shape) == 3:
             return self.dtype == "uint8" or shape[2] in (1, 3, 4) or shape[0] in (1, 3)
         return len(shape) == 4 and shape[3] in (1, 3, 4)

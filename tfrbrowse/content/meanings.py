@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from tfrbrowse.content import detection, images, messages, raw, sidecars
 from tfrbrowse.content.meaning import Meaning
@@ -13,9 +13,6 @@ from tfrbrowse.content.overrides import parse_override
 from tfrbrowse.errors import DataError, UsageError
 from tfrbrowse.records.record import Feature, FeatureKey, Record
 from tfrbrowse.storage.files import InputFile
-
-if TYPE_CHECKING:
-    from tfrbrowse.content.vocabulary import Vocabulary
 
 #: A key that looks like nothing in this many values is not looked at again.
 _PATIENCE = 40
@@ -68,7 +65,7 @@ class Meanings:
     def of(self, key: FeatureKey) -> Meaning | None:
         """What the key's values have in common; None where that is nothing special."""
         told, learnt = self._told(key.name), self._learnt.get(key)
-        if told and learnt and told.kind == learnt.kind and told.kind in ("image", "tensor"):
+        if told and learnt and _confirms(told, learnt):
             return replace(learnt, mask=told.mask)
         return told or learnt
 
@@ -81,11 +78,12 @@ class Meanings:
             return told
         found = detection.detect_bytes(value, record, key.name)
         expected = told if told and told.kind not in _NUMERIC else usual
+        if told and found and _confirms(told, found):
+            found, expected = replace(found, mask=told.mask), None
         if found and found.kind == "image" and not found.problem:
-            found = replace(found, mask=told.mask) if told else found
             return replace(found, problem=_disagreement(record, key.name, found))
         if expected is None or not value:
-            return None if found and found.guess and key in self._learnt else found
+            return None if found and found.guess and not told and key in self._learnt else found
         if expected.kind == "raw" and not (found and found.kind == "tensor"):
             loose = expected if expected.shape_from else replace(expected, shape=None)
             return raw.fitted(loose, record, len(value))
@@ -146,12 +144,6 @@ class Meanings:
         message = self.message(payload)
         return None if message is None else messages.to_json(message, payload)
 
-    def vocabulary(self) -> "Vocabulary | None":
-        """That of --vocab, read on the first call."""
-        from tfrbrowse.content.vocabulary import load_vocabulary
-
-        return load_vocabulary(self.view.vocab) if self.view.vocab else None
-
     def vocabulary_beside(self) -> str | None:
         return sidecars.vocabulary_beside(self._beside) if self._beside else None
 
@@ -162,6 +154,13 @@ class Meanings:
 
 def _matches(name: str, pattern: str) -> bool:
     return name == pattern or fnmatchcase(name, pattern)
+
+
+def _confirms(told: Meaning, found: Meaning) -> bool:
+    """Whether what was found is what the user said, in more detail."""
+    if told.kind == "image":
+        return found.is_picture
+    return told.kind == found.kind and told.kind in ("tensor", "audio", "example")
 
 
 def _first_filled(record: Record, key: FeatureKey) -> Feature | None:
@@ -181,7 +180,7 @@ def _agreed(tally: Counter[Meaning | None]) -> Meaning | None:
     """The kind that most values have, with only the details that all of those share."""
     kinds: Counter[str | None] = Counter()
     for meaning, count in tally.items():
-        kinds[meaning and meaning.kind] += count
+        kinds[meaning.kind if meaning else None] += count
     kind, votes = next(iter(kinds.most_common(1)), (None, 0))
     alike = [meaning for meaning, _ in tally.most_common() if meaning and meaning.kind == kind]
     alike = [meaning for meaning in alike if not meaning.problem] or alike

@@ -70,7 +70,7 @@ def shaped_bytes(record: Record, name: str, value: bytes) -> Meaning | None:
 
 def shaped_list(record: Record, name: str, dtype: str, count: int) -> Meaning | None:
     stated = stated_shape(record, name) if count >= 16 else None
-    shape = stated and sizes(record, stated)
+    shape = sizes(record, stated) if stated else None
     if not shape or len(shape) < 2 or math.prod(shape) != count:
         return None
     return Meaning("array", dtype=dtype, shape=shape, shape_from=stated)

@@ -87,15 +87,17 @@ def _load(path: str, style: str, *identity: object) -> Vocabulary:
     data = sidecars.read_bytes(path)
     if not data.strip():
         raise UsageError(f"{path} is empty. Give a vocabulary with --vocab.")
-    if style == "ctrl":
-        fields = [line.partition(" ")[0] for line in sidecars.decoded(data, path).split("\n")]
-        return ListVocabulary(path, [*fields, "<unk>", "\n"], "CTRL")
     # A SentencePiece model is a protobuf message: pieces, each with a float score.
-    if re.match(rb"\n.\n.[^\x15]{1,64}\x15", data, re.DOTALL):
-        return _sentencepiece(path, data)
-    text = sidecars.decoded(data, path)
-    if re.match(r'\s*\{\s*"(\\.|[^"\\\n])*"\s*:', text):
-        return _from_json(path, text)
+    is_model = re.match(rb"\n.\n.[^\x15]{1,64}\x15", data, re.DOTALL)
+    text = "" if is_model else sidecars.decoded(data, path)
+    is_json = re.match(r'\s*\{\s*"(\\.|[^"\\\n])*"\s*:', text)
+    if style == "ctrl":
+        if is_model or is_json:
+            raise UsageError(f"The style ctrl needs one token a line, unlike {path}. Leave it out.")
+        fields = [line.partition(" ")[0] for line in text.split("\n")]
+        return ListVocabulary(path, [*fields, "<unk>", "\n"], "CTRL")
+    if is_model or is_json:
+        return _sentencepiece(path, data) if is_model else _from_json(path, text)
     return ListVocabulary(path, _first_fields(text.rstrip("\n").split("\n")))
 
 
@@ -107,7 +109,7 @@ def _first_fields(lines: list[str]) -> list[str]:
     count = re.compile(r"(?<=.) +-?\d[\d.e+-]* *$")
     if sum(count.search(line) is not None for line in sample) > 0.5 * len(sample):
         return [count.sub("", line) for line in lines]
-    return lines
+    return [line.rstrip(" ") or line for line in lines]
 
 
 def _from_json(path: str, text: str) -> Vocabulary:

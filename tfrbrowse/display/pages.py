@@ -36,7 +36,7 @@ def page_makers(node: Node, meanings: Meanings) -> dict[str, PageMaker]:
         if value.dtype == "int64" and meanings.view.vocab:
             makers["Text"] = partial(_tokens_page, value.values, meanings)
         return makers
-    if isinstance(value, int | float):
+    if isinstance(value, int | float | complex):
         return {"Number": partial(_text_page, node.summary.encode())}
     if not isinstance(value, bytes):
         return {"Steps": partial(grids.steps_page, node, meanings)}
@@ -54,7 +54,7 @@ def wrapped(text: str, width: int) -> list[str]:
     """Safe lines, broken at spaces where there are any."""
     width = max(4, width)
     piece = re.compile(rf".{{1,{width}}}$|.{{1,{width - 1}}} |.{{{width}}}")
-    lines = []
+    lines: list[str] = []
     for line in text.replace("\r\n", "\n").split("\n"):
         for part in piece.findall(safe(line.expandtabs(4))) or [""]:
             lines += (

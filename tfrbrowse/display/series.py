@@ -12,7 +12,7 @@ from tfrbrowse.records.record import Feature
 
 
 class Series(NamedTuple):
-    xs: list[float]
+    xs: list[int]
     ys: list[float]
 
 

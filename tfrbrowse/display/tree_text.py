@@ -1,8 +1,11 @@
 """A record as a tree of plain text, with every value in full."""
 
+import math
 from collections.abc import Iterator
+from typing import Any
 
 from tfrbrowse.content.meanings import Meanings
+from tfrbrowse.content.tensors import tensor_array, tensor_meaning
 from tfrbrowse.display.meaning_text import meaning_text
 from tfrbrowse.display.node import Node, branches
 from tfrbrowse.display.nodes import record_nodes
@@ -39,11 +42,11 @@ def _without_ranges(nodes: list[Node]) -> Iterator[Node]:
 
 
 def _shows_children(node: Node) -> bool:
-    """Values go on their feature's line, unless they hold messages or tensors."""
+    """Values go on their feature's line, unless they hold messages."""
     if node.children is None:
         return False
     if node.meaning and isinstance(node.value, Feature | bytes):
-        return node.meaning.kind in ("example", "message", "tensor") and not node.meaning.guess
+        return node.meaning.kind in ("example", "message") and not node.meaning.guess
     return not isinstance(node.value, Feature)
 
 
@@ -51,10 +54,23 @@ def _text(node: Node, opens: bool) -> str:
     value, meaning = node.value, node.meaning
     if opens or not isinstance(value, Feature | bytes) or node.type.startswith("fixed"):
         return "" if opens and not isinstance(value, Feature | bytes) else node.summary
-    text = ", ".join(
-        map(full_value_text, value.values[:] if isinstance(value, Feature) else [value])
-    )
+    whole = _tensor_text if meaning and meaning.kind == "tensor" else full_value_text
+    text = ", ".join(map(whole, value.values[:] if isinstance(value, Feature) else [value]))
     if meaning is None or meaning.kind in ("text", "json", "plain", "tokens"):
         return text
     note = node.summary if meaning.kind == "classes" else meaning_text(meaning)
     return f"({note}{f' ! {safe(meaning.problem)}' if meaning.problem else ''})  {text}"
+
+
+def _tensor_text(value: bytes) -> str:
+    meaning = tensor_meaning(value)
+    # A few bytes may state one value and an enormous shape.
+    if meaning is None or math.prod(filter(None, meaning.shape or ())) > len(value) + 1000:
+        return full_value_text(value)
+    return _nested_text(tensor_array(value)[()])
+
+
+def _nested_text(part: Any) -> str:
+    if getattr(part, "ndim", 0):
+        return f"[{', '.join(map(_nested_text, part))}]"
+    return full_value_text(part) if isinstance(part, bytes) else str(part)

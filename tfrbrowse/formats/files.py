@@ -29,6 +29,7 @@ INDEX_NAME = "index.csv"
 _COLUMNS = ["file", "record", "origin", "key", "step", "index"]
 _MEDIA = ("image", "raw", "tensor", "array", "audio")
 _LEARNT_FROM = 100
+_FORMULA = r"(?![-+]\d+(\.\d+)?(e[-+]?\d+)?$)\s*[-=+@]|[\t\r]"
 
 
 class _File(NamedTuple):
@@ -83,7 +84,7 @@ class Writer:
 
     def _cell(self, value: object) -> object:
         """A leading quote stops a spreadsheet from running text as a formula."""
-        runs = isinstance(value, str) and re.match(r"(?![-\d.e ]+$)\s*[-=+@]|[\t\r]", value)
+        runs = isinstance(value, str) and re.match(_FORMULA, value)
         return f"'{value}" if runs and not self.options.keep_formulas else value
 
 

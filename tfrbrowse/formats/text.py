@@ -78,11 +78,12 @@ class Writer:
         if self.keys:
             keys = list(self.keys)
         else:
-            keys = _likely_keys(records.sample_schema(), has_vocabulary)
+            schema = records.sample_schema()
+            keys = _likely_keys(schema, has_vocabulary)
             if style == "ctrl":
                 keys = [key for key in keys if key == "output"] or keys
-            if len(keys) > 1 and style != "ctrl":
-                records.notify(f"The columns are {', '.join(keys)}.")
+            if len(list(schema.items())) > 1 and (style != "ctrl" or len(keys) == 1):
+                records.notify(f"Writing the text of {', '.join(keys)}.")
         if len(keys) > 1 and style == "ctrl":
             names = ", ".join(keys)
             raise UsageError(f"The style ctrl writes one key. Choose one of {names} with -k.")

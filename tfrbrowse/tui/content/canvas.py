@@ -1,8 +1,9 @@
 """Lines that were drawn elsewhere, shown in the middle of a widget."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from rich.segment import Segment
+from textual.filter import ANSIToTruecolor, LineFilter
 from textual.geometry import Region
 from textual.strip import Strip
 from textual.widget import Widget
@@ -46,6 +47,10 @@ class Canvas(Widget):
         ]
         padded = [Segment(" " * left, base), *segments, Segment(" " * (spare - left), base)]
         return Strip(padded, strip.cell_length + spare).crop(0, width)
+
+    def get_line_filters(self) -> Sequence[LineFilter]:
+        """All colours here are RGB already."""
+        return [one for one in super().get_line_filters() if not isinstance(one, ANSIToTruecolor)]
 
     def on_resize(self) -> None:
         self._resized()

@@ -88,7 +88,7 @@ def _plot(node: Node, size: tuple[int, int], framing: Framing) -> Drawing:
     if not heights:
         raise DataError("none of these numbers is finite")
     low, high = min(heights), max(heights)
-    plot = Plot()
+    plot: Any = Plot()
     plot.theme("clear")
     plot.ticks_color((128, 128, 128))
     # As the library's own widget does; it would stop at what it takes for the terminal's size.

@@ -19,7 +19,7 @@ from tfrbrowse.display.visuals import label_texts
 from tfrbrowse.records.record import FeatureKey, Record
 from tfrbrowse.tui.content.canvas import Canvas
 from tfrbrowse.tui.content.latest import Latest
-from tfrbrowse.tui.dialog import Dialog
+from tfrbrowse.tui.content.opaque import OpaqueDialog
 from tfrbrowse.tui.lines import fit
 
 if TYPE_CHECKING:
@@ -36,7 +36,7 @@ class _Thumbnail(NamedTuple):
     caption: str
 
 
-class Gallery(Dialog[bool]):
+class Gallery(OpaqueDialog[bool]):
     """Moves the browser's cursor. Its result says whether the user asked to open a picture."""
 
     HINTS = (("←↓↑→", "move"), ("Space b", "page"), ("+ -", "size"), ("s", "select"),
@@ -53,7 +53,6 @@ class Gallery(Dialog[bool]):
         Binding("s", "select"),
         Binding("enter", "dismiss(True)"),
     ]
-    DEFAULT_CSS = "Gallery { background: $background; & > #frame { width: 100%; height: 100%; } }"
 
     def __init__(self, browser: "Browser", key: FeatureKey) -> None:
         super().__init__(f"Gallery  {key.name}")
@@ -136,7 +135,7 @@ class Gallery(Dialog[bool]):
         if missing := [n for n in numbers if (n, tile) not in self._thumbnails]:
             # A row at a time, so that the first pictures appear at once.
             self._latest.ask(partial(self._made, missing[:across], tile), self._add)
-        strips = []
+        strips: list[Strip] = []
         for start in range(0, len(numbers), across):
             tiles = [self._tile_strips(number) for number in numbers[start : start + across]]
             strips += map(Strip.join, zip(*tiles, strict=True))

@@ -13,15 +13,15 @@ from textual.widgets import Static
 from tfrbrowse.display.node import Node
 from tfrbrowse.display.nodes import key_node
 from tfrbrowse.display.safe import safe
-from tfrbrowse.display.visuals import label_texts, visual_nodes, visual_of
-from tfrbrowse.errors import DataError, UsageError
+from tfrbrowse.display.visuals import visual_nodes, visual_of
+from tfrbrowse.errors import UsageError
 from tfrbrowse.tui.content import graphics
 from tfrbrowse.tui.content.canvas import Canvas
-from tfrbrowse.tui.content.drawing import Drawing, Framing, draw
+from tfrbrowse.tui.content.drawing import Drawing, Framing
 from tfrbrowse.tui.content.gallery import Gallery
 from tfrbrowse.tui.content.latest import Latest
-from tfrbrowse.tui.dialog import Dialog
-from tfrbrowse.tui.model.rows import Current
+from tfrbrowse.tui.content.opaque import OpaqueDialog
+from tfrbrowse.tui.content.subject import Request, Scene, Subject
 
 if TYPE_CHECKING:
     from tfrbrowse.tui.app import Browser
@@ -40,7 +40,7 @@ def show_visual(browser: "Browser", node: Node | None = None) -> None:
         node = next(iter(visual_nodes(current.nodes)), None)
     if current is None or node is None:
         raise UsageError("This record has no image and no list to plot. v says what a key holds.")
-    browser.push_screen(Look(browser, current, node, frame))
+    browser.push_screen(Look(browser, Subject(browser.state, node, current.entry.number), frame))
 
 
 def show_gallery(browser: "Browser") -> None:
@@ -51,13 +51,13 @@ def show_gallery(browser: "Browser") -> None:
         raise UsageError("This record has no image. v says what a key holds.")
 
     def opened(chosen: bool | None) -> None:
-        if chosen and (now := browser.state.loader.current):
-            browser.push_screen(Look(browser, now, Node("", key=key)))
+        if chosen:
+            browser.push_screen(Look(browser, Subject(browser.state, Node("", key=key))))
 
     browser.push_screen(Gallery(browser, key), opened)
 
 
-class Look(Dialog[None]):
+class Look(OpaqueDialog[None]):
     BINDINGS = [
         Binding("j,down,right_square_bracket,space,n", "step(1)"),
         Binding("k,up,left_square_bracket,p", "step(-1)"),
@@ -73,22 +73,20 @@ class Look(Dialog[None]):
         Binding("enter", "value"),
         Binding("i", "close"),
     ]
-    # Opaque, so that the panes behind it are not drawn at each step.
     DEFAULT_CSS = """
     Look {
-        background: $background;
-        & > #frame { width: 100%; height: 100%; }
         #stage { height: 1fr; align: center middle; }
         #graphic { width: auto; height: auto; display: none; }
         #caption { height: 1; text-align: center; text-wrap: nowrap; text-overflow: ellipsis; }
     }
     """
 
-    def __init__(self, browser: "Browser", current: Current, node: Node, frame: int = 0) -> None:
+    def __init__(self, browser: "Browser", subject: Subject, frame: int = 0) -> None:
         super().__init__("")
         self._state = browser.state
-        #: The value that the user chose, and the record that it is in.
-        self._node, self._home = node, current if node.value is not None else None
+        self._subject = subject
+        self._wanted: Request | None = None
+        self._direction = 1
         self._shown: Node | None = None
         self._framing = Framing(frame)
         self.drawing = Drawing()
@@ -96,6 +94,7 @@ class Look(Dialog[None]):
         self._canvas, self._caption = Canvas(self._redraw), Static(id="caption")
         self._stage = Container(id="stage")
         self._hints: list[tuple[str, str]] = []
+        self._title = ""
 
     def body(self) -> ComposeResult:
         with self._stage:
@@ -123,6 +122,7 @@ class Look(Dialog[None]):
         self.action_step(-1)
 
     def action_step(self, records: int) -> None:
+        self._direction = records
         self._state.move_to(self._state.row + records)
         self.browser.sync()
 
@@ -142,8 +142,8 @@ class Look(Dialog[None]):
         if current and (nodes := visual_nodes(current.nodes)):
             shown = self._shown and (self._shown.key, self._shown.value)
             same = [i for i, n in enumerate(nodes) if shown and _is_same(n, *shown)]
-            self._node = nodes[(same[0] + step) % len(nodes) if same else 0]
-            self._home = current
+            node = nodes[(same[0] + step) % len(nodes) if same else 0]
+            self._subject = Subject(self._state, node, current.entry.number)
             self._reframe(frame=0, zoom=0)
 
     def action_gallery(self) -> None:
@@ -162,39 +162,32 @@ class Look(Dialog[None]):
 
     def _redraw(self) -> None:
         current, size = self._state.current, self._stage.size
-        if current and size.area and self.is_current:
-            work = partial(self._drawn, current, (size.width, size.height), self._framing)
-            self._latest.ask(work, self._show)
+        if current and size.area and self is self.app.screen:
+            self._wanted = Request(current.entry.number, (size.width, size.height), self._framing)
+            self._latest.ask(partial(self._subject.scene, self._wanted, current), self._show)
 
-    def _drawn(
-        self, current: Current, size: tuple[int, int], framing: Framing
-    ) -> tuple[Current, Node | None, Drawing, dict[str, str]]:
-        meanings, node = self._state.meanings, self._subject(current)
-        if node is None:
-            cause = "nothing to draw in this record" if current.record else "this record is damaged"
-            return current, None, Drawing(problems=[cause]), {}
-        try:
-            drawing = draw(node, meanings, size, framing, self._state.graphics)
-        except DataError as error:
-            drawing = Drawing(problems=[safe(str(error), 200)])
-        return current, node, drawing, label_texts(node.record, meanings, 70) if node.record else {}
+    def _draw_ahead(self, shown: Request) -> None:
+        row = self._state.row + self._direction
+        if shown == self._wanted and 0 <= row < self._state.row_count and self.is_attached:
+            request = shown._replace(number=self._state.number_at(row))
+            self._latest.ask(
+                partial(self._subject.prepare, request, self.app.console), lambda _: None
+            )
 
-    def _subject(self, current: Current) -> Node | None:
-        if self._home and self._home.entry.number == current.entry.number:
-            return self._node
-        record, key = current.record, self._node.key
-        node = key_node(record, key, self._state.meanings) if record and key else None
-        return node if node and visual_of(node) else next(iter(visual_nodes(current.nodes)), None)
-
-    def _show(self, result: tuple[Current, Node | None, Drawing, dict[str, str]]) -> None:
-        current, self._shown, drawing, labels = result
+    def _show(self, scene: Scene) -> None:
+        request, self._shown, drawing, labels = scene
         self.drawing = drawing
-        self.retitle(f"#{current.entry.number:,}  {self._shown.label if self._shown else ''}")
+        self.call_after_refresh(self._draw_ahead, request)
+        # A new title repaints the whole frame, so the record's number goes in the caption.
+        if self._shown and self._shown.label != self._title:
+            self._title = self._shown.label
+            self.retitle(self._title)
         if self._state.graphics:
             graphic = self.query_one("#graphic")
             graphic.image = drawing.image  # type: ignore[attr-defined]
             graphic.display, self._canvas.display = bool(drawing.image), not drawing.image
-        parts = [Content.styled(drawing.caption, "$text-muted")]
+        number = f"#{request.number:,}  "
+        parts = [Content.assemble((number, "bold"), (drawing.caption, "$text-muted"))]
         if drawing.strips or drawing.image:
             self._canvas.show(drawing.strips)
             parts += (Content.styled(f"! {text}", "bold $text-error") for text in drawing.problems)
