@@ -1,6 +1,7 @@
 import os
 import signal
 import subprocess
+import time
 
 import psutil
 import pytest
@@ -12,7 +13,7 @@ from tests.support import TFRBROWSE, write
 from tfrbrowse.dataset.dataset import Dataset
 from tfrbrowse.errors import TfrbrowseError
 from tfrbrowse.jobs.job import Job
-from tfrbrowse.jobs.workers import Workers
+from tfrbrowse.jobs.workers import ProcessPool, Workers
 
 
 @pytest.fixture(scope="module")
@@ -77,3 +78,12 @@ def test_a_worker_that_dies_is_reported(endless):
     job = Job(Dataset([str(endless[0])] * 9), workers=Workers(2))
     with pytest.raises(TfrbrowseError, match="A worker process died"):
         list(job.map(fatal, pool_worth_bytes=0))
+
+
+def test_a_pool_with_cancelled_tasks_still_ends_its_worker():
+    pool = ProcessPool(1)
+    worker = psutil.Process(pool.submit(os.getpid).result(60))
+    futures = [pool.submit(time.sleep, 600) for _ in range(9)]
+    assert futures[-1].cancel()
+    pool.shutdown(wait=False)
+    assert_all_end([worker])

@@ -6,9 +6,10 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from concurrent.futures import Executor, Future, InvalidStateError, ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from tfrbrowse.codec.runtime import keep_quiet
@@ -75,7 +76,15 @@ class ProcessPool(Executor):
 
     def _submit(self, fn: Callable[..., Any], args: Any, kwargs: Any) -> Future[Any]:
         self._pool = self._pool or _loky_pool(self._size)
-        return self._pool.submit(fn, *args, **kwargs)
+        future = self._pool.submit(fn, *args, **kwargs)
+        # On shutdown loky fails each waiting future, and trips over one that was cancelled.
+        future.set_exception = partial(_unless_cancelled, future.set_exception)
+        return future
+
+
+def _unless_cancelled(set_exception: Callable[[Exception], None], error: Exception) -> None:
+    with suppress(InvalidStateError):
+        set_exception(error)
 
 
 def _loky_pool(size: int) -> Any:

@@ -4,6 +4,7 @@ import glob
 import os
 import re
 import stat
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from tfrbrowse.errors import UsageError, os_cause
@@ -12,6 +13,7 @@ from tfrbrowse.storage.files import InputFile, LocalFile
 STDIN = "-"
 SHARD_PATTERN = re.compile(r"(?P<stem>.+)@(?P<count>\d+|\*)(?P<suffix>\.[^/@]*)?")
 SHARD_NAME = re.compile(r"(?P<stem>.*)-(?P<index>\d+)-of-(?P<count>\d+)(?P<suffix>[^/\d][^/]*)?")
+_DIGITS_AS_ZERO = bytes.maketrans(b"123456789", b"000000000")
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,12 @@ def is_url(path: str) -> bool:
 def natural_key(name: str) -> list[tuple[str, int]]:
     """Sorts part-2 before part-10."""
     return [(text, int(digits or -1)) for text, digits in re.findall(r"(\D*)(\d{0,30})", name)]
+
+
+def naturally_sorted(names: Collection[str]) -> list[str]:
+    # The names of shards differ only in digits of one width, which sort right as they are.
+    shapes = {os.fsencode(name).translate(_DIGITS_AS_ZERO) for name in names}
+    return sorted(names, key=natural_key if len(shapes) > 1 else None)
 
 
 def expand(path: str) -> Listing:
@@ -123,7 +131,7 @@ def _entries(folder: str) -> list[str]:
 
 
 def _in_order(names: list[str]) -> list[InputFile]:
-    return [LocalFile(name) for name in sorted(names, key=natural_key)]
+    return [LocalFile(name) for name in naturally_sorted(names)]
 
 
 def _pipe(name: str, descriptor: int) -> InputFile:

@@ -10,7 +10,7 @@ from typing import Any, BinaryIO
 from tfrbrowse.errors import UsageError
 from tfrbrowse.storage.ahead import in_background
 from tfrbrowse.storage.files import InputFile
-from tfrbrowse.storage.paths import SHARD_PATTERN, Listing, natural_key, pick_shards
+from tfrbrowse.storage.paths import SHARD_PATTERN, Listing, naturally_sorted, pick_shards
 from tfrbrowse.storage.remote_file import Download, RemoteFile, serves_ranges
 from tfrbrowse.storage.stores import Missing, is_web, request
 
@@ -138,7 +138,7 @@ def _listed(url: str, method: str) -> _Found:
 
 
 def _files(found: _Found) -> list[InputFile]:
-    names = sorted(found, key=natural_key)
+    names = naturally_sorted(found)
     if names and is_web(first := names[0]):
         if found[first].get("size") is None:
             found[first] = _details(first)
