@@ -132,6 +132,8 @@ def test_a_training_script_asks_for_its_flag_and_suggests_the_value():
     [
         (f'{{f"x{{i}}": {INT} for i in range(n)}}', {f"x{i}": 1 for i in range(7)}, {"n": 7}),
         ('{"x": tf.io.FixedLenFeature([h, w, 3], tf.int64)}', {"x": [0] * 75}, {"h": 5, "w": 5}),
+        (f"x = {{'a': {INT}}}\nif on: x['b'] = {INT}", {"a": 1, "b": 1}, {"on": True}),
+        (f"x = {{'a': {INT}}}\nif on: x['b'] = {INT}", {"a": 1}, {"on": False}),
         (f"{{name: {INT}}}", {"x": 1}, {"name": None}),
     ],
 )
@@ -222,6 +224,7 @@ def test_a_long_loop_that_the_spec_needs_is_followed():
         (f"def f():\n  return f()\nx = {{f(): {INT}}}", 1, "nest too deeply"),
         (f"x = {{1: {INT}}}", 1, "not text"),
         ("from specs import SPEC\ntf.io.parse_example(r, SPEC)", 2, "not built in this file"),
+        (f"x = 1\nbase()['a'] = {INT}", 2, "goes into no dict"),
         ("print(1)", None, "No parse spec"),
         ("#" * (2**20 + 1), None, "at most 1 MiB"),
         ("x = " + "-" * 100_000 + "1", None, "nests too deeply"),

@@ -10,7 +10,7 @@ from tfrbrowse.errors import UsageError
 from tfrbrowse.formats.options import ReadOptions
 from tfrbrowse.jobs import checking
 from tfrbrowse.jobs.job import Job
-from tfrbrowse.specs.reading import Found
+from tfrbrowse.specs.found import Found
 from tfrbrowse.specs.report import Report
 
 

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from tfrbrowse.jobs.job import Job
     from tfrbrowse.jobs.running import RunReport
     from tfrbrowse.records.schema import Schema
-    from tfrbrowse.specs.reading import Found
+    from tfrbrowse.specs.found import Found
 
 
 @command
@@ -59,7 +59,7 @@ def check(
     with ExitStack() as cleanup:
         if run:
             folder = os.path.dirname(os.path.abspath(spec))
-            script = running.script_of(source, run, settings, found and found.spec, folder)
+            script = running.script_of(source, run, settings, found.spec if found else None, folder)
             # The function may print, exit or crash, so it gets a process of its own.
             job = replace(job, workers=Workers(borrowed=cleanup.enter_context(ProcessPool(1))))
         if found:

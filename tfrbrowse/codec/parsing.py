@@ -28,7 +28,7 @@ class Shown(NamedTuple):
     #: "sparse", "ragged", or empty for a dense one.
     layout: str
     values: list[Any]
-    count: int
+    size: int
 
 
 def op_errors() -> tuple[type[Exception], ...]:

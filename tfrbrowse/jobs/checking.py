@@ -13,8 +13,8 @@ from tfrbrowse.errors import TfrbrowseError
 from tfrbrowse.formats.chunk import Chunk, Places
 from tfrbrowse.jobs.job import Job
 from tfrbrowse.records.schema import Schema
+from tfrbrowse.specs.found import Found
 from tfrbrowse.specs.judging import Findings, judge
-from tfrbrowse.specs.reading import Found
 from tfrbrowse.specs.review import Review, review
 
 _Result = TypeVar("_Result")

@@ -16,10 +16,11 @@ from tfrbrowse.jobs.blueprints import blueprint
 from tfrbrowse.jobs.job import Job
 from tfrbrowse.records.schema import Schema
 from tfrbrowse.specs import choosing
+from tfrbrowse.specs.found import Found
 from tfrbrowse.specs.judging import Findings, judge
 from tfrbrowse.specs.module import parser_source
 from tfrbrowse.specs.patching import patched
-from tfrbrowse.specs.reading import Found, read_specs
+from tfrbrowse.specs.reading import read_specs
 from tfrbrowse.specs.review import Review, review
 from tfrbrowse.specs.values import SpecError
 

@@ -37,6 +37,7 @@ class Calls(Expressions):
         self.called: set[ast.AST] = set()
         #: The first line with a name that only TensorFlow 1 has, and that name.
         self.old_name: tuple[int, str] | None = None
+        self.first_feature_line: int | None = None
 
     def body(self, function: Function, scope: Scope) -> Any:
         raise NotImplementedError
@@ -139,6 +140,7 @@ class Calls(Expressions):
             if path == f"tf.{name}":
                 self.old_name = self.old_name or (node.lineno, path)
             if name in SIGNATURES:
+                self.first_feature_line = self.first_feature_line or node.lineno
                 return _feature(node, name, args, kwargs)
             self._note_use(node, PARSERS[name], args, kwargs)
         elif root == "tf" and name in PARTITIONS:

@@ -11,7 +11,8 @@ from tfrbrowse.codec.spec import FIXED, STEPS, Entry
 from tfrbrowse.display.safe import safe
 from tfrbrowse.errors import UsageError
 from tfrbrowse.records.schema import Schema
-from tfrbrowse.specs.reading import Found, read_specs
+from tfrbrowse.specs.found import Found
+from tfrbrowse.specs.reading import read_specs
 from tfrbrowse.specs.values import SpecError
 
 _MOST_TRIALS = 48
@@ -40,7 +41,8 @@ def suggestions(
 ) -> dict[str, Any]:
     """For each free name, the value with which most entries fit the data, or None."""
     suggested: dict[str, Any] = dict.fromkeys(found.needs)
-    names = list(found.needs)[:8]
+    flags = [name for name in found.needs if name in found.flags][:8]
+    names = [name for name in found.needs if name not in found.flags][:8]
     trials = max(4, min(_MOST_TRIALS, _TRIAL_TEXT // (len(source) * len(names) + 1)))
 
     def score(extra: Mapping[str, Any]) -> int:
@@ -51,8 +53,8 @@ def suggestions(
         entries = (e for one in specs if one.line == found.line for e in one.spec.entries)
         return sum(1 if _fits(entry, schema) else -1 for entry in entries)
 
-    best = score({})
-    known: dict[str, Any] = {}
+    known: dict[str, Any] = dict.fromkeys(flags, False)
+    best = score(known)
     candidates = _candidates(found, schema)[:trials]
     # Last, all that are left together, as for a height and a width.
     for group in [*([name] for name in names), names]:
@@ -61,6 +63,9 @@ def suggestions(
             if (points := score(known | dict.fromkeys(group, value))) > best:
                 best = points
                 known |= dict.fromkeys(group, value)
+    for flag in flags:
+        if (points := score(known | {flag: True})) > best:
+            best, known[flag] = points, True
     return suggested | known
 
 
@@ -70,9 +75,10 @@ def question(found: Found, suggested: Mapping[str, Any]) -> str:
         "--set " + shlex.quote(f"{name}={'VALUE' if value is None else value}")
         for name, value in zip(names, suggested.values(), strict=True)
     )
+    listing = " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
     has_hint = any(value is not None for value in suggested.values())
     return (
-        f"line {min(found.needs.values())}: The spec needs {' and '.join(names)}, which only "
+        f"line {min(found.needs.values())}: The spec needs {listing}, which only "
         f"running the code would give. {'The data suggests' if has_hint else 'Pass'} {options}"
     )
 

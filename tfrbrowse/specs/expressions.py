@@ -57,6 +57,8 @@ class Expressions:
         self.doubts: list[Unknown] = []
         #: Every container that has been changed in place, in order.
         self.changed: list[Any] = []
+        #: The free names that are tested for truth.
+        self.flags: set[str] = set()
         self._births: dict[int, tuple[Any, tuple[Unknown, ...]]] = {}
         self._texts: dict[ast.AST, str] = {}
 
@@ -69,6 +71,13 @@ class Expressions:
             return self.settings[self.text(node)]
         method = getattr(self, f"_{type(node).__name__}", None)
         return method(node, scope) if method else Unknown(node)
+
+    def condition(self, node: ast.expr, scope: Scope) -> Any:
+        found = self.value(node, scope)
+        if isinstance(found, Unknown) and found.name:
+            is_bare = not any(isinstance(one, ast.Compare | ast.Call) for one in ast.walk(node))
+            self.flags.update([found.name] * is_bare)
+        return found
 
     def spend(self, steps: int) -> None:
         self.steps += steps
@@ -185,7 +194,7 @@ class Expressions:
     def _Subscript(self, node: ast.Subscript, scope: Scope) -> Any:
         items, index = self.value(node.value, scope), self.value(node.slice, scope)
         if isinstance(items, Unknown):
-            return Unknown(node, self.text(node))
+            return Unknown(node, self.text(node)) if isinstance(node.slice, ast.Constant) else items
         return self.apply(node, lambda index: items[index], index)
 
     def _Slice(self, node: ast.Slice, scope: Scope) -> Any:
@@ -244,7 +253,7 @@ class Expressions:
         return found
 
     def _IfExp(self, node: ast.IfExp, scope: Scope) -> Any:
-        condition = self.value(node.test, scope)
+        condition = self.condition(node.test, scope)
         if not isinstance(condition, Unknown):
             return self.value(node.body if condition else node.orelse, scope)
         with self.doubting(condition):

@@ -45,7 +45,7 @@ def inferred_spec(schema: Schema) -> Spec:
     entries = []
     for key, facts in schema.items():
         if facts.dtype != "mixed":
-            dtype = next((one for one in facts.dtypes if one), "bytes")
+            dtype = next(filter(None, facts.dtypes), None) or "bytes"
             is_everywhere = data.is_everywhere(facts)
             feature = fitting(facts, is_everywhere, key.section, data.spec.is_sequence, dtype)
             entries.append(Entry(key.section, key.name, feature))

@@ -67,7 +67,7 @@ def _at_most(size: float, limit: int = MAX_ITEMS) -> None:
         raise TooLarge
 
 
-def listed(items: Iterable[Any]) -> list[Any]:
+def listed(items: Iterable[Any] = ()) -> list[Any]:
     if isinstance(items, range | list | tuple):
         _at_most(len(items[: MAX_ITEMS + 1]))
     found = list(itertools.islice(items, MAX_ITEMS + 1))
@@ -148,8 +148,8 @@ ARRANGERS: dict[str, Callable[..., Any]] = {
     "dict.fromkeys": _over_lists(dict.fromkeys),
     "copy.copy": lambda value: _table(value) if isinstance(value, dict) else value[:],
     "copy.deepcopy": lambda value: _table(value) if isinstance(value, dict) else value[:],
-    "list": lambda items=(): listed(items),
-    "tuple": lambda items=(): tuple(listed(items)),
+    "list": listed,
+    "tuple": _over_lists(tuple),
     "zip": _over_lists(zip),
     "enumerate": _over_lists(enumerate),
     "reversed": _over_lists(reversed),
@@ -162,7 +162,7 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     **{f.__name__: _over_lists(f) for f in (min, max, sorted, any, all)},
     **{f"math.{name}": getattr(math, name) for name in ("ceil", "floor", "sqrt", "log2")},
     "round": lambda number, digits=None: round(number, digits and max(-99, digits)),
-    "set": lambda items=(): set(listed(items)),
+    "set": _over_lists(set),
     "sum": _sum,
     "format": formatted,
     "itertools.product": _over_lists(lambda *lists: itertools.product(*lists)),

@@ -8,8 +8,8 @@ from tfrbrowse.display.values import counted
 from tfrbrowse.records.record import FeatureKey
 from tfrbrowse.records.schema import Schema
 from tfrbrowse.specs import causes
+from tfrbrowse.specs.found import Found
 from tfrbrowse.specs.judging import FOREIGN, Findings, may_hide_absence
-from tfrbrowse.specs.reading import Found
 from tfrbrowse.specs.repairs import Data, Locator, across, repaired
 from tfrbrowse.specs.report import Problem, Report
 from tfrbrowse.specs.source_text import spec_source
@@ -40,8 +40,16 @@ def review(found: Found, sample: Schema, judge: Judge, trace: Trace) -> Review:
     valid = [position for position in range(len(spec.entries)) if position not in invalid]
     hidden = (key for position in valid for key in may_hide_absence(spec.entries[position]))
     watch = bool(invalid) or not all(map(data.facts, hidden))
-    findings = judge(spec.having(spec.entries[position] for position in valid), watch)
+    accepted = spec.having(spec.entries[position] for position in valid)
+    findings = judge(accepted, watch)
     data.schema.merge(findings.schema)
+    if not watch and any(
+        failure.faults.total() < findings.checked and not data.facts(accepted.entries[at].stored)
+        for at, failure in findings.failures.items()
+        if at != FOREIGN
+    ):
+        # The key may be in chunks that passed whole, of which nothing more is known.
+        data.schema.merge(judge(accepted, True).schema)
     failures = {valid[at]: failure for at, failure in findings.failures.items() if at != FOREIGN}
 
     locator = Locator(data)

@@ -216,7 +216,7 @@ class Interpreter(Calls):
     _do_Continue = _do_Break
 
     def _do_If(self, node: ast.If, scope: Scope) -> None:
-        condition = self.value(node.test, scope)
+        condition = self.condition(node.test, scope)
         if isinstance(condition, Unknown):
             self._perhaps(condition, [node.body, node.orelse], scope)
         else:

@@ -34,8 +34,8 @@ def parse_source(source: str) -> ast.Module:
         except (ValueError, RecursionError, MemoryError):
             raise SpecError(None, "This is not Python source, or it nests too deeply.") from None
     # The form that got furthest is the likeliest to be the one that was meant.
-    error = max(errors[:-1], key=lambda error: error.lineno or 0)
-    raise SpecError(error.lineno, f"Syntax error: {error.msg.rstrip('.?')}.")
+    furthest = max(errors[:-1], key=lambda error: error.lineno or 0)
+    raise SpecError(furthest.lineno, f"Syntax error: {furthest.msg.rstrip('.?')}.")
 
 
 def parse_settings(texts: Iterable[str]) -> dict[str, Any]:

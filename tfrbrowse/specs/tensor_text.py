@@ -16,7 +16,7 @@ class TensorRow(NamedTuple):
 
 def tensor_row(tensor: Shown, width: int = 60) -> TensorRow:
     values = ", ".join(_value(value, tensor.dtype) for value in tensor.values)
-    values = safe(values + ", …" * (tensor.count > len(tensor.values)), width)
+    values = safe(values + ", …" * (tensor.size > len(tensor.values)), width)
     return TensorRow(
         safe(tensor.name, 60),
         f"{tensor.layout} {tensor.dtype}".strip(),

@@ -174,7 +174,8 @@ class SpecPane(Widget):
 
     def ask_values(self) -> None:
         given = {name: repr(value) for name, value in self.session.settings.items()}
-        asked = {name: value or "" for name, value in self.session.outcome.suggested.items()}
+        suggested = self.session.outcome.suggested
+        asked = {name: "" if value is None else value for name, value in suggested.items()}
         pairs = shlex.join(f"{name}={value}" for name, value in (given | asked).items())
 
         def submit(text: str) -> None:
