@@ -86,12 +86,14 @@ def test_what_is_missing_is_named(store, cli, path):
     assert any(words in ran.err for words in ("no such", "no file matches", "is missing"))
 
 
-@pytest.mark.parametrize("command", ["count", "cat", "len"])
+@pytest.mark.parametrize("command", ["count", "cat", "len", "reach"])
 def test_many_shards_are_asked_for_together(web, cli, command):
     put_shards(web, 40)
     web.server.refuse = lambda request: request.command == "GET" and time.sleep(0.1)
     if command == "len":
         assert len(tfrbrowse.open(f"{web.url}/train@40")) == 40
+    elif command == "reach":
+        assert tfrbrowse.open(f"{web.url}/train@40")[39]["id"] == [39]
     else:
         assert cli(command, f"{web.url}/train@40").status == 0
     assert web.server.most_at_once > 4

@@ -137,6 +137,7 @@ class Dataset:
     def count(self) -> int:
         if not self.complete:
             self.read_sidecars()
+            _index_together([source for source in self.sources if source.file.remote])
         while not self.complete:
             self.advance()
         return self.known
@@ -191,6 +192,19 @@ def _begin(source: Source) -> None:
     if isinstance(source, TFRecordSource) and not (source.progress or source.complete):
         with suppress(TfrbrowseError):
             source.advance()
+
+
+def _index_together(sources: list[Source]) -> None:
+    stopped = threading.Event()
+
+    def finish(source: Source) -> None:
+        while isinstance(source, TFRecordSource) and not (source.complete or stopped.is_set()):
+            source.advance()
+
+    try:
+        deque(ahead(finish, sources), maxlen=0)
+    finally:
+        stopped.set()
 
 
 def _is_huge(page: list[Stored | Damage]) -> bool:

@@ -8,8 +8,9 @@ import json
 import os
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from itertools import accumulate
-from typing import Any, NamedTuple
+from typing import Any
 
 from google_crc32c import value as crc32c
 
@@ -23,7 +24,8 @@ _DISK_BLOCK = 4096
 _allowance = 0
 
 
-class Blob(NamedTuple):
+@dataclass(frozen=True)
+class Blob:
     path: str
     offset: int
     size: int

@@ -82,7 +82,7 @@ class Inflater:
         if self.raw.seekable():
             # ISA-L is the fastest and libz can seek, but both lose the output of a call that fails.
             fast: Any = isal_zlib.decompressobj if self._points is None else Decompressor
-            with suppress(IsalError, LibzError):
+            with suppress(IsalError, LibzError):  # type: ignore[arg-type]
                 for part in self._members(fast, start):
                     given += len(part)
                     yield part

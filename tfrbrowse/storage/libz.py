@@ -21,10 +21,20 @@ class LibzError(Exception):
 
 class _Stream(ctypes.Structure):
     _fields_ = [
-        *[("next_in", c_char_p), ("avail_in", c_uint), ("total_in", c_ulong)],
-        *[("next_out", c_void_p), ("avail_out", c_uint), ("total_out", c_ulong)],
-        *[(name, c_void_p) for name in ("msg", "state", "zalloc", "zfree", "opaque")],
-        *[("data_type", c_int), ("adler", c_ulong), ("reserved", c_ulong)],
+        ("next_in", c_char_p),
+        ("avail_in", c_uint),
+        ("total_in", c_ulong),
+        ("next_out", c_void_p),
+        ("avail_out", c_uint),
+        ("total_out", c_ulong),
+        ("msg", c_void_p),
+        ("state", c_void_p),
+        ("zalloc", c_void_p),
+        ("zfree", c_void_p),
+        ("opaque", c_void_p),
+        ("data_type", c_int),
+        ("adler", c_ulong),
+        ("reserved", c_ulong),
     ]
 
 
