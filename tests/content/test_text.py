@@ -2,6 +2,7 @@ import io
 import json
 
 import numpy as np
+import pexpect
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -193,3 +194,10 @@ def test_workers_give_the_same_text(cli, demo, monkeypatch):
     inline = cli(*command, "--style", "ctrl").out
     monkeypatch.setattr(Job, "_inline_bytes", lambda *_: -1)
     assert cli(*command, "--style", "ctrl", "-j", 2).out == inline != ""
+
+
+def test_controls_are_spelt_out_only_on_a_terminal(cli, tmp_path):
+    path = support.write(tmp_path / "a.tfrecord", [{"x": "é\x1b[2J"}])
+    assert cli("text", path).out == "é\x1b[2J\n"
+    with pexpect.spawn(support.TFRBROWSE[0], [*support.TFRBROWSE[1:], "text", str(path)]) as shown:
+        assert shown.read().decode() == "é\\x1b[2J\r\n"

@@ -26,6 +26,9 @@ from tfrbrowse.tui.content.subject import Request, Scene, Subject
 if TYPE_CHECKING:
     from tfrbrowse.tui.app import Browser
 
+#: Drawing ahead waits this long, or it would compete with the painting of the picture in view.
+_PAINT_SECONDS = 0.1
+
 
 def show_visual(browser: "Browser", node: Node | None = None) -> None:
     """Of the value under the cursor, or if that has none, the record's first."""
@@ -103,9 +106,6 @@ class Look(OpaqueDialog[None]):
                 yield graphics.image_widget(self._state.graphics)
         yield self._caption
 
-    def on_mount(self) -> None:
-        self.browser.record_changed.subscribe(self, lambda _: self._redraw(), immediate=True)
-
     def on_unmount(self) -> None:
         self._latest.close()
 
@@ -124,7 +124,7 @@ class Look(OpaqueDialog[None]):
     def action_step(self, records: int) -> None:
         self._direction = records
         self._state.move_to(self._state.row + records)
-        self.browser.sync()
+        self._redraw()
 
     def action_frame(self, step: int) -> None:
         self._reframe(frame=max(0, min(self._framing.frame + step, self.drawing.frames - 1)))
@@ -161,10 +161,10 @@ class Look(OpaqueDialog[None]):
         self._redraw()
 
     def _redraw(self) -> None:
-        current, size = self._state.current, self._stage.size
-        if current and size.area and self is self.app.screen:
-            self._wanted = Request(current.entry.number, (size.width, size.height), self._framing)
-            self._latest.ask(partial(self._subject.scene, self._wanted, current), self._show)
+        number, size = self._state.number, self._stage.size
+        if number is not None and size.area and self is self.app.screen:
+            self._wanted = Request(number, (size.width, size.height), self._framing)
+            self._latest.ask(partial(self._subject.scene, self._wanted), self._show)
 
     def _draw_ahead(self, shown: Request) -> None:
         row = self._state.row + self._direction
@@ -177,7 +177,7 @@ class Look(OpaqueDialog[None]):
     def _show(self, scene: Scene) -> None:
         request, self._shown, drawing, labels = scene
         self.drawing = drawing
-        self.call_after_refresh(self._draw_ahead, request)
+        self.set_timer(_PAINT_SECONDS, partial(self._draw_ahead, request))
         # A new title repaints the whole frame, so the record's number goes in the caption.
         if self._shown and self._shown.label != self._title:
             self._title = self._shown.label

@@ -34,22 +34,17 @@ class Subject:
         self._state, self._node, self._number = state, node, number
         self._ready: tuple[int, Scene] | None = None
 
-    def scene(self, request: Request, current: Current) -> Scene:
-        if not self._ready or (self._ready[0], self._ready[1].request) != (
-            current.version,
-            request,
-        ):
-            self._ready = current.version, self._drawn(request, current)
+    def scene(self, request: Request) -> Scene:
+        state, version = self._state, self._state.loader.version
+        if not self._ready or (self._ready[0], self._ready[1].request) != (version, request):
+            current = Current(state.dataset.entry(request.number), state.meanings, version)
+            self._ready = version, self._drawn(request, current)
         return self._ready[1]
 
     def prepare(self, request: Request, console: Console) -> None:
         """Does ahead of time what `scene` and the terminal's codes for it would take."""
-        state = self._state
         with suppress(TfrbrowseError):
-            current = Current(
-                state.dataset.entry(request.number), state.meanings, state.loader.version
-            )
-            for strip in self.scene(request, current).drawing.strips:
+            for strip in self.scene(request).drawing.strips:
                 strip.render(console)
 
     def _drawn(self, request: Request, current: Current) -> Scene:
