@@ -1,4 +1,5 @@
 import base64
+import gc
 import json
 import textwrap
 
@@ -28,6 +29,15 @@ def run(tf, tmp_path):
         return run_function(job, script)
 
     return run
+
+
+def test_the_same_function_can_be_run_again(run):
+    source = SCRIPT % "tf.io.decode_png(row['x'])"
+    gc.disable()
+    try:
+        assert [run(source, [{"x": "a"}]).problem.line for _ in range(2)] == [4, 4]
+    finally:
+        gc.enable()
 
 
 def test_the_first_failing_record_gets_its_likely_cause(tf, run):

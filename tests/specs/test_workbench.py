@@ -40,6 +40,7 @@ async def test_from_a_pasted_script_to_a_saved_fix(tmp_path):
         await shown(pilot, "800 of 800 records fail")
         assert 'The nearest is "label"' in screen(pilot)
         assert "5✗" in screen(pilot)
+        assert editor.region.right <= app.query_one("#verdict").region.x
 
         await press(pilot, "ctrl+n", "ctrl+n")
         assert (app.state.number, editor.cursor_location) == (700, (6, 0))

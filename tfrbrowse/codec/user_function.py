@@ -23,6 +23,8 @@ from tfrbrowse.codec.spec import Spec
 from tfrbrowse.codec.spec_objects import build
 
 Shape = tuple[int, ...]
+#: Starts the name of every script. AutoGraph reuses an equal function from an earlier one.
+NAME_PREFIX = "tfrbrowse-script-"
 _MOST_SHAPES = 4
 #: The latest script's function, so that it is loaded and traced once and not for every chunk.
 _loaded: dict[str, Any] = {}
@@ -71,7 +73,7 @@ def run(script: Script, payloads: list[bytes]) -> Ran:
     try:
         function = _traced(script)
     except (Exception, SystemExit) as error:  # It is the user's code, so it may raise anything.
-        return Ran(fault=_python_fault(script, error))
+        return Ran(fault=_python_fault(error))
     failed = np.ones(len(payloads), bool)
     shapes: list[list[Shape]] = []
     for rows, measured in parsing.survivors(payloads, function, _shapes):
@@ -166,13 +168,13 @@ def _arguments(
     return arguments
 
 
-def _python_fault(script: Script, error: BaseException) -> Fault:
+def _python_fault(error: BaseException) -> Fault:
     # AutoGraph puts the user's part of the traceback into the message, above the real one.
     text = str(error)
     lines = [
-        f.lineno for f in traceback.extract_tb(error.__traceback__) if f.filename == script.name
+        f.lineno for f in traceback.extract_tb(error.__traceback__) if NAME_PREFIX in f.filename
     ]
-    lines += map(int, re.findall(rf'File "{re.escape(script.name)}", line (\d+)', text))
+    lines += map(int, re.findall(rf'File "{NAME_PREFIX}\w+\.py", line (\d+)', text))
     match = re.search(r"^ {4}(\w+(?:Error|Exception)): (.*)", text, re.MULTILINE | re.DOTALL)
     kind, message = match.groups() if match else (type(error).__name__, text)
     return Fault(kind, " ".join(message.split())[:400], lines[-1] if lines else None)
@@ -188,7 +190,7 @@ def _op_fault(function: Any, payloads: list[bytes], row: int) -> Fault:
         fault.kind, fault.message = type(error).__name__, message_of(error)
         if fault.op in {op.name for op in function.graph.get_operations()}:
             frames = function.graph.get_operation_by_name(fault.op).traceback or ()
-            own = [frame.lineno for frame in frames if frame.filename in _loaded]
+            own = [frame.lineno for frame in frames if NAME_PREFIX in frame.filename]
             fault.line = own[-1] if own else None
     return fault
 

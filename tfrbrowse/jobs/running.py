@@ -55,7 +55,8 @@ def script_of(
 ) -> Script:
     given = {re.split(r"\W", name)[0] for name in settings}
     module, path = sliced(parse_source(source), function, given)
-    return Script(f"spec-{uuid.uuid4().hex}.py", source, module, path, folder, settings, spec)
+    name = f"{user_function.NAME_PREFIX}{uuid.uuid4().hex}.py"
+    return Script(name, source, module, path, folder, settings, spec)
 
 
 def run_function(job: Job, script: Script) -> RunReport:

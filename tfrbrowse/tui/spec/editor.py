@@ -20,7 +20,7 @@ class SpecEditor(TextArea):
         border: none !important;
         padding: 0;
         background: $background;
-        scrollbar-size: 1 0;
+        scrollbar-size: 0 1;
         & > .editor--error { background: $error; color: $background; text-style: bold; }
         & > .editor--warning { background: $warning; color: $background; text-style: bold; }
     }

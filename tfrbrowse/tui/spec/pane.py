@@ -4,7 +4,6 @@ import os
 import shlex
 from typing import TYPE_CHECKING, cast
 
-from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Vertical, VerticalScroll
@@ -45,7 +44,7 @@ class SpecPane(Widget):
         SpecEditor { height: 1fr; }
         #findings { height: 1fr; }
         #verdict { height: auto; padding: 0 1; background: $panel; }
-        #results { height: 1fr; padding: 0 1; scrollbar-size: 1 0; }
+        #results { height: 1fr; padding: 0 1; scrollbar-size: 0 1; }
         #details { margin-bottom: 1; }
         #tensors { text-wrap: nowrap; text-overflow: ellipsis; }
         &.wide {
@@ -67,6 +66,7 @@ class SpecPane(Widget):
         #: The text as it was opened or last saved.
         self._saved = ""
         self._visited = -1
+        self.on_resize()
 
     @property
     def browser(self) -> "Browser":
@@ -112,8 +112,8 @@ class SpecPane(Widget):
         self.session.cancel()
         self.session.worker.shutdown()
 
-    def on_resize(self, event: events.Resize) -> None:
-        self.set_class(event.size.width >= _WIDE_COLUMNS, "wide")
+    def on_resize(self) -> None:
+        self.set_class(self.app.size.width >= _WIDE_COLUMNS, "wide")
 
     def on_text_area_changed(self) -> None:
         self.session.cancel()
