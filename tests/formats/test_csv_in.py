@@ -119,6 +119,7 @@ def test_pack_joins_columns_in_natural_order(read):
         "id;name;price\n1;Zoë, Müller;12,5\n2;Ann;0,25\n",
         "id\tname\tprice\n1\tZoë, Müller\t12.5\n2\tAnn\t0.25\n",
         'id, name, price\n1, "Zoë, Müller", 12.5\n2, Ann, 0.25\n',
+        'id,name,price\n1,"Zoë, Müller", 12.5\n2, Ann, 0.25\n',
         CLEAN.encode("utf-8-sig"),
         CLEAN.encode("utf-16"),
         CLEAN.encode("utf-16-le"),
@@ -137,6 +138,20 @@ def test_pack_joins_columns_in_natural_order(read):
 )
 def test_files_as_people_save_them(read, content):
     assert read(content).records == RECORDS
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("crème", "cp1252"),
+        ("£5 at 25 °C", "cp1252"),
+        ("Казань и Москва", "cp1251"),
+        ("北京 上海 广州", "gbk"),
+    ],
+)
+def test_a_guessed_encoding_is_named(read, text, encoding):
+    ran = read(f"a\n{text}\n".encode(encoding))
+    assert column(ran, "a") == [[text]] and "If it is not, give --encoding" in ran.err
 
 
 def test_chinese_text_after_a_long_ascii_start(read, small_parts):

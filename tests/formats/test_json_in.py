@@ -1,6 +1,9 @@
 import json
+from unittest import mock
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 
 @pytest.fixture
@@ -67,7 +70,7 @@ def test_mixed_keys_and_lost_digits_are_told(read_json):
         ('{"c/d": 1, "c": {"d": 2}}', "both have the key 'c/d'"),
         ('{"e": {"b64": "!"}}', "'e' is bytes, but"),
         ('{"e": "\\ud800"}', "surrogate"),
-        ("[" * 5000, "too deep"),
+        ('{"a":' * 100_000 + "1" + "}" * 100_000, "too deep"),
     ],
     ids=lambda text: text[:20],
 )
@@ -85,3 +88,17 @@ def test_types_overrule(read_json):
 
 def test_the_float_that_a_double_would_round_the_wrong_way(read_json):
     assert read_json(['{"a":[7.038531e-26]}']).out == '{"a":[7.038531e-26]}\n'
+
+
+numbers = st.integers(-(2**63), 2**63) | st.floats() | st.sampled_from([1, 1.0, 0.5, -0.0])
+strings = st.text(max_size=3) | st.sampled_from(["NaN", "2024-01-02", "x"])
+kinds = st.sampled_from([st.integers(-9, 9), numbers, strings])
+columns = kinds.flatmap(lambda kind: st.sampled_from([kind, st.lists(kind, max_size=2)]))
+
+
+@given(st.tuples(columns, columns).flatmap(lambda c: st.lists(st.tuples(*c), max_size=3)))
+def test_arrow_and_python_read_flat_lines_alike(read_json, rows):
+    records = [{"a": a, "b": b} for a, b in rows]
+    with mock.patch("tfrbrowse.formats.json_reader.flat_columns", return_value=None):
+        expected = read_json(records)
+    assert read_json(records) == expected

@@ -109,9 +109,17 @@ def test_parquet_as_other_tools_write_it(read_table):
     )
     assert lines(ran.out) == [
         {
-            "n": [1], "ok": [1], "kind": ["a"], "day": ["2024-01-02"], "sum": ["1.10"],
-            "s/x": [0.5], "s/y": [{"b64": "/w=="}], "boxes/w": [1, 2], "pair": [1, 2],
-            "map/key": ["k"], "map/value": [1],
+            "n": [1],
+            "ok": [1],
+            "kind": ["a"],
+            "day": ["2024-01-02"],
+            "sum": ["1.10"],
+            "s/x": [0.5],
+            "s/y": [{"b64": "/w=="}],
+            "boxes/w": [1, 2],
+            "pair": [1, 2],
+            "map/key": ["k"],
+            "map/value": [1],
         },
         {"ok": [0], "kind": ["b"], "boxes/w": [], "pair": [3, 4]},
     ]

@@ -1,6 +1,7 @@
 import csv
 import io
 import math
+import pickle
 import zipfile
 
 import numpy as np
@@ -8,6 +9,9 @@ import pyarrow.parquet as pq
 import pytest
 
 from tests.support import example, sequence_example, write
+from tfrbrowse.codec.decode import decode
+from tfrbrowse.formats import parquet
+from tfrbrowse.formats.table import Shape
 
 
 @pytest.fixture
@@ -125,3 +129,9 @@ def test_no_records_is_an_empty_table(convert):
     assert len(pq.read_table(convert([], "out.parquet").path)) == 0
     assert convert([], "out.csv").path.read_text() == ""
     assert dict(np.load(convert([], "out.npz").path)) == {}
+
+
+def test_what_a_worker_sends_back_is_no_larger_than_its_values():
+    batch = decode([example({f"k{i}": [n] * (1 + i % 2) for i in range(40)}) for n in range(500)])
+    table = parquet._table(Shape.of(batch), batch)
+    assert len(pickle.dumps(table)) < 2 * table.nbytes

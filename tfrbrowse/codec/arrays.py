@@ -50,6 +50,11 @@ def binary_parts(array: pa.Array) -> tuple[np.ndarray, np.ndarray]:
     return np.frombuffer(data or b"", np.uint8)[offsets[0] : offsets[-1]], offsets - offsets[0]
 
 
+def compact(array: pa.Array) -> pa.Array:
+    """A copy fit to pickle. A slice would take along all of the buffer that it shares."""
+    return pa.concat_arrays([array])
+
+
 def lengths(array: pa.Array) -> np.ndarray:
     """Of each element of a large_binary, large_string or large_list array."""
     offsets = np.frombuffer(array.buffers()[1], np.int64, len(array) + 1, 8 * array.offset)

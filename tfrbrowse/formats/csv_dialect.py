@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import islice
+from typing import Any
 
 from tfrbrowse.errors import DataError, UsageError
 from tfrbrowse.formats.contract import Notify
@@ -30,7 +31,7 @@ class Dialect:
     names: tuple[str, ...] = ()
     lines_before_rows: int = 0
 
-    def reader(self, text: str) -> "csv._reader":
+    def reader(self, text: str) -> Any:
         csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_BYTES))
         return csv.reader(
             io.StringIO(text, newline=""),
@@ -126,20 +127,24 @@ def _delimiter(text: str, is_tsv: bool) -> str:
     ]
     # One that most lines lack is just a character in some cells.
     usual = [one for one in _DELIMITERS if 2 * sum(one in line for line in filled) >= len(filled)]
-    in_header = [one for one in usual if filled and one in filled[0]]
-    candidates = in_header if len(in_header) == 1 and len(filled[0]) < 8 else usual
-    if len(candidates) > 1:
+    steady = [one for one in usual if len({line.count(one) for line in filled}) == 1]
+    candidates = steady or usual
+    if len(candidates) > 1 and filled:
         from clevercsv import Detector
 
         found = Detector().detect(sample, delimiters=candidates)
-        candidates = [found.delimiter] if found and found.delimiter else in_header or usual
+        candidates = [found.delimiter] if found and found.delimiter else candidates
     return candidates[0] if candidates and filled else "\t" if is_tsv else ","
 
 
 def _is_padded(text: str, delimiter: str) -> bool:
-    lines = [line for line in text.split("\n", _SAMPLE_ROWS)[:_SAMPLE_ROWS] if delimiter in line]
-    tight = re.compile(re.escape(delimiter) + r"[^ \r]")
-    return bool(lines) and not any(tight.search(re.sub(r'"[^"]*"', "", line)) for line in lines)
+    """Going by the rows, since a header is often typed without the spaces."""
+    sample = "\n".join(text.split("\n", _SAMPLE_ROWS)[:_SAMPLE_ROWS])
+    lines = [line for line in re.sub(r'"[^"]*"', '"', sample).splitlines() if delimiter in line]
+    lines = lines[1:] or lines
+    tight = re.compile(re.escape(delimiter) + r'[^ "]')
+    spaced = sum(f"{delimiter} " in line for line in lines)
+    return 2 * spaced > len(lines) and not any(map(tight.search, lines))
 
 
 def _rows(dialect: Dialect, text: str) -> Iterator[tuple[int, int, list[str]]]:

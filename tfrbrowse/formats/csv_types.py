@@ -15,6 +15,8 @@ from tfrbrowse.formats.dtypes import first_loss, loss_warning
 from tfrbrowse.records.record import Dtype
 
 _WHOLE = r"(0|[1-9]\d*)"
+_GROUPED = r"-?\d{1,3}([,.' \x{a0}\x{202f}]\d{3})+([.,]\d+)?"
+_UNIT = "[$€£¥%]"
 _EXPONENT = r"e[+-]?\d+"
 #: A cell has the first of these shapes that it fits, or else is text.
 _SHAPES = {
@@ -27,7 +29,7 @@ _SHAPES = {
     "float": rf"[+-]?({_WHOLE}{_EXPONENT}|nan|inf|infinity)",
     "long": r"-?[1-9]\d{18}",
     "code": r"[+-]?\d+",
-    "thousands": r"-?\d{1,3}([,.' \x{a0}\x{202f}]\d{3})+([.,]\d+)?",
+    "dressed": rf"{_GROUPED}|-?{_UNIT} ?-?\d[\d.,]*|-?\d[\d.,]* ?{_UNIT}",
 }
 _POINTS = {"point", "point or thousands"}
 _COMMAS = {"comma", "comma or thousands"}
@@ -36,8 +38,6 @@ _PARSEABLE: dict[Dtype, str] = {
     "int64": r"[+-]?\d+(\.0*)?",
     "float": rf"[+-]?((\d+\.?\d*|\.\d+)({_EXPONENT})?|nan|inf|infinity)",
 }
-#: Float32 keeps any six digits.
-_SURE_LENGTH = 6
 
 
 @dataclass
@@ -58,7 +58,7 @@ class Evidence:
                 self.examples[shape] = some[0].as_py(), where(rows[0])
             if self.loss or shape not in _NUMBERS:
                 continue
-            if shape != "integer" or arrays.lengths(some).max() > _SURE_LENGTH:
+            if shape == "float" or not _are_short(some):
                 doubles = _plain(some, shape in _COMMAS).cast(pa.float64()).to_numpy()
                 if (lost := first_loss(doubles)) is not None:
                     self.loss = float(doubles[lost]), where(rows[lost])
@@ -71,7 +71,7 @@ class Evidence:
 
     def why_text(self, name: str, commas_are_decimal: bool, seen_decimal_comma: bool) -> str | None:
         """For a column that looks as if it was meant to be numbers."""
-        numbers = sum(self.counts[shape] for shape in {*_NUMBERS, "thousands"})
+        numbers = sum(self.counts[shape] for shape in {*_NUMBERS, "dressed"})
         if self.counts["code"] or not numbers or numbers < self.counts["text"]:
             return None
         if self.counts["text"]:
@@ -79,9 +79,9 @@ class Evidence:
             advice = (
                 f"If it marks a missing value, give --missing '{self.examples[shape][0][:40]}'."
             )
-        elif self.counts["thousands"]:
-            shape, why = "thousands", "has thousands separators"
-            advice = "Save the numbers without them."
+        elif self.counts["dressed"]:
+            shape, why = "dressed", "has thousands separators or a unit"
+            advice = "For numbers, save them bare."
         else:
             shape = self._doubt(commas_are_decimal, seen_decimal_comma) or ""
             why = "may have a thousands separator or decimals"
@@ -155,6 +155,11 @@ def _are_plain_integers(cells: pa.Array) -> bool:
         and lengths.max() <= 18
         and (data[starts + signs] != ord("0")).all()
     )
+
+
+def _are_short(numbers: pa.Array) -> bool:
+    """Float32 keeps any seven-digit integer, and any six digits with a point but no exponent."""
+    return arrays.lengths(numbers).max() <= 7 and arrays.binary_parts(numbers)[0].max() <= ord("9")
 
 
 def _matches(cells: pa.Array, pattern: str) -> np.ndarray:

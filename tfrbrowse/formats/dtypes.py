@@ -60,6 +60,8 @@ def first_loss(values: np.ndarray) -> int | None:
     """The first double that float32 does not give back, even when printed. 0.1 is no loss."""
     singles = narrowed(values)
     inexact = np.flatnonzero((singles != values) & ~np.isnan(values))
+    if not len(inexact):
+        return None
     printed = arrays.numbers(singles[inexact]).cast(pa.string()).cast(pa.float64()).to_numpy()
     lost = inexact[printed != values[inexact]]
     return int(lost[0]) if len(lost) else None

@@ -31,7 +31,7 @@ class Holds(IntFlag):
 
 
 _BY_TYPE = {int: Holds.INTEGER, bool: Holds.INTEGER, float: Holds.FLOAT, str: Holds.TEXT}
-_NAMED = frozenset(["NaN", "Infinity", "-Infinity"])
+NAMED_FLOATS = ["NaN", "Infinity", "-Infinity"]
 
 
 def has_steps(one: Field) -> bool:
@@ -65,6 +65,10 @@ class Cells:
         starts = arrays.offsets_of(self._counts)[:-1][filled]
         self.holds[filled] = np.bitwise_or.reduceat(self._item_holds, starts)
 
+    @property
+    def codes(self) -> set[int]:
+        return set(np.unique(self.holds[self.has_kind]).tolist())
+
     def numbers(self) -> tuple[np.ndarray, np.ndarray]:
         """The numbers as doubles, and the row of each."""
         chosen = self._item_holds & (Holds.INTEGER | Holds.FLOAT).value != 0
@@ -84,7 +88,7 @@ class Cells:
             places = np.arange(len(self.rows))
         column = Column(present, {}, steps)
         codes: dict[Dtype | None, list[int]] = {}
-        for code in np.unique(self.holds[self.has_kind]).tolist():
+        for code in sorted(self.codes):
             codes.setdefault(dtypes.get(code), []).append(code)
         for dtype, wanted in codes.items():
             chosen = self.has_kind & np.isin(self.holds, wanted)
@@ -137,12 +141,12 @@ def _holds(items: list[Any]) -> np.ndarray:
     kinds = set(map(type, items))
     if kinds <= {int, bool} and min(items, default=0) >= -(2**63) and max(items, default=0) < 2**63:
         return np.full(len(items), Holds.INTEGER, np.uint8)
-    if kinds == {float} or (kinds == {str} and _NAMED.isdisjoint(items)):
+    if kinds == {float} or (kinds == {str} and set(NAMED_FLOATS).isdisjoint(items)):
         return np.full(len(items), _BY_TYPE[kinds.pop()], np.uint8)
     holds = np.fromiter(map(_BY_TYPE.get, map(type, items), repeat(Holds.NESTED)), np.uint8)
     for place in np.flatnonzero(holds != Holds.FLOAT).tolist():
         item = items[place]
-        if type(item) is str and item in _NAMED:
+        if type(item) is str and item in NAMED_FLOATS:
             holds[place] = Holds.NAMED_FLOAT
         elif type(item) is int and not -(2**63) <= item < 2**63:
             holds[place] = Holds.HUGE
@@ -170,12 +174,16 @@ def _integer(item: Any) -> int:
 
 
 def _floats(items: list[Any]) -> pa.Array:
-    doubles = np.fromiter(map(float, items), np.float64, len(items))
+    return arrays.numbers(singles_of(np.fromiter(map(float, items), np.float64, len(items))))
+
+
+def singles_of(doubles: np.ndarray) -> np.ndarray:
     singles = narrowed(doubles)
     # A double halfway between two floats would be rounded twice; its text tells which way.
     ties = np.flatnonzero(doubles.view(np.uint64) & np.uint64(2**29 - 1) == 2**28)
-    singles[ties] = arrays.numbers(doubles[ties]).cast(pa.string()).cast(pa.float32()).to_numpy()
-    return arrays.numbers(singles)
+    if len(ties):
+        singles[ties] = arrays.numbers(doubles[ties]).cast(pa.string()).cast(pa.float32())
+    return singles
 
 
 def _bytes(item: Any) -> bytes:

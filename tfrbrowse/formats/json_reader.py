@@ -1,8 +1,10 @@
 """JSON Lines in, ours and ordinary ones. A first pass over every line settles each key's type."""
 
 import base64
+import gc
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache, partial, reduce
 from operator import or_
@@ -16,6 +18,7 @@ from tfrbrowse.formats.contract import Notify, Part
 from tfrbrowse.formats.dtypes import Types, first_loss, loss_warning
 from tfrbrowse.formats.json_cells import Cells, Holds, has_steps
 from tfrbrowse.formats.json_fields import Fields, fields_of
+from tfrbrowse.formats.json_flat import Flat, flat_columns
 from tfrbrowse.formats.options import ReadOptions
 from tfrbrowse.formats.reading import FirstPass, around_faults
 from tfrbrowse.formats.text_blocks import Block, blocks, check_encoding
@@ -24,6 +27,18 @@ from tfrbrowse.storage.files import InputFile
 from tfrbrowse.storage.scanning import Damage
 
 _NUMBERS = Holds.INTEGER | Holds.FLOAT | Holds.HUGE
+
+
+@contextmanager
+def _without_gc() -> Iterator[None]:
+    """Parsed JSON is a great many lists and no cycles; looking for some would double the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 @dataclass
@@ -60,7 +75,20 @@ class _Plan:
     #: Ordinary keys that hold lists of lists, and so become feature lists.
     nested: frozenset[str]
 
+    @_without_gc()
     def load(self, block: Block) -> list[Chunk | Damage]:
+        return self._load_flat(block) or self._load_any(block)
+
+    def _load_flat(self, block: Block) -> list[Chunk | Damage] | None:
+        columns = {}
+        for name, one in (not self.nested and flat_columns(block) or {}).items():
+            if not (column := one.column(self.dtypes.get(FeatureKey("context", name), {}))):
+                return None
+            columns[name] = column
+        lines = range(block.first_line, block.first_line + block.data.count(b"\n"))
+        return [Chunk(batch_of(len(lines), columns), lines=lines)] if columns else None
+
+    def _load_any(self, block: Block) -> list[Chunk | Damage]:
         found = fields_of(block, self.types)
         size, faults = len(found.lines), found.faults
         for name in self.nested:
@@ -73,7 +101,9 @@ class _Plan:
             columns[key.section][key.name] = cells.column(size, self.dtypes.get(key, {}), refuse)
         is_sequence = np.full(size, bool(self.nested))
         is_sequence[found.sequences] = True
-        batch = batch_of(size, *columns.values(), is_sequence, _payloads(found))  # type: ignore[call-arg,arg-type]
+        batch = batch_of(
+            size, columns["context"], columns["sequence"], is_sequence, _payloads(found)
+        )
         return around_faults(batch, found.lines, faults, found.damage)
 
 
@@ -96,7 +126,7 @@ class Reader:
     def _plan_for(self, files: list[InputFile]) -> Iterator[None]:
         for file in files:
             for block in self._blocks(file):
-                self._gather(file, fields_of(block, self._types))
+                self._gather(file, block)
                 yield
         evidence = self._evidence
         self._types.check(key.name for key in evidence)
@@ -110,21 +140,32 @@ class Reader:
         dtypes = {key: self._dtypes(key.name, evidence[key]) for key in sorted(evidence)}
         self._plan = _Plan(self._types, dtypes, frozenset(self._nested))
 
-    def _gather(self, file: InputFile, found: Fields) -> None:
-        for key, one in found.by_key.items():
+    @_without_gc()
+    def _gather(self, file: InputFile, block: Block) -> None:
+        if flat := flat_columns(block):
+            for name, one in flat.items():
+                lines = range(block.first_line, block.first_line + len(one.offsets))
+                self._note(FeatureKey("context", name), one, file, lines)
+            return
+        found = fields_of(block, self._types)
+        for key, values in found.by_key.items():
             stepped = key.section == "sequence"
-            if not stepped and has_steps(one):
+            if not stepped and has_steps(values):
                 self._nested.add(key.name)
                 stepped = True
-            cells, seen = Cells(one, stepped), self._evidence[key]
-            codes = set(np.unique(cells.holds[cells.has_kind]).tolist())
-            seen.codes |= codes
-            is_loose = any(code & Holds.INTEGER and code & Holds.FLOAT for code in codes)
-            self._is_typed &= not (cells.has_scalars or is_loose)
-            if seen.loss is None and any(code & _NUMBERS for code in codes):
-                doubles, rows = cells.numbers()
-                if (lost := first_loss(doubles)) is not None:
-                    seen.loss = float(doubles[lost]), f"{file.name}:{found.lines[rows[lost]]}"
+            self._note(key, Cells(values, stepped), file, found.lines)
+
+    def _note(
+        self, key: FeatureKey, cells: Cells | Flat, file: InputFile, lines: Sequence[int]
+    ) -> None:
+        seen, codes = self._evidence[key], cells.codes
+        seen.codes |= codes
+        is_loose = any(code & Holds.INTEGER and code & Holds.FLOAT for code in codes)
+        self._is_typed &= not (cells.has_scalars or is_loose)
+        if seen.loss is None and any(code & _NUMBERS for code in codes):
+            doubles, rows = cells.numbers()
+            if (lost := first_loss(doubles)) is not None:
+                seen.loss = float(doubles[lost]), f"{file.name}:{lines[rows[lost]]}"
 
     def _dtypes(self, name: str, seen: _Evidence) -> dict[int, Dtype | None]:
         dtypes = seen.dtypes(self._is_typed)

@@ -94,8 +94,7 @@ def _work(chunk: Chunk) -> tuple[Shape, Schema, dict[FeatureKey, bytes]]:
 
 
 def _compact(column: Column) -> Column:
-    """A slice would pickle the values of all the keys that it shares a buffer with."""
-    return replace(column, cells={d: pa.concat_arrays([c]) for d, c in column.cells.items()})
+    return replace(column, cells={d: arrays.compact(c) for d, c in column.cells.items()})
 
 
 def _arrays(

@@ -80,7 +80,7 @@ def _table(shape: Shape, batch: Batch) -> pa.Table:
     schema = _schema(shape)
     keys = shape.columns()
     columns = [_array(batch, keys.get(one.name), one.type) for one in schema]
-    return pa.Table.from_arrays(columns, schema=schema)
+    return pa.Table.from_arrays(list(map(arrays.compact, columns)), schema=schema)
 
 
 def _array(batch: Batch, key: FeatureKey | None, kind: pa.DataType) -> pa.Array:

@@ -1,6 +1,7 @@
 """A text file in any encoding, as blocks of whole lines in UTF-8."""
 
 import codecs
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
@@ -12,10 +13,14 @@ from tfrbrowse.storage.scanning import Damage, StreamFault
 
 MAX_ROW_BYTES = 256 << 20
 BAD_ENCODING = "bytes that do not fit the file's encoding; name it with --encoding"
-_ENCODINGS = "cp1252 cp1250 cp1251 gb18030 big5 cp932 cp949 utf_16 utf_16_le utf_16_be utf_32"
+_NARROW = ["cp1252", "gb18030", "cp1251", "cp1250", "cp932", "big5", "cp949"]
+_WIDE = ["utf_16", "utf_32", "utf_16_le", "utf_16_be"]
+_WORD = re.compile(rb"[@-\xff]{2}[0-9@-\xff]*")
+#: A lone sign, as in °C, fits nearly any encoding.
+_TELLING = re.compile(rb"[\xc0-\xff]|[\x80-\xff]{2}")
 _SAMPLE_BYTES = 64 << 10
 # What cannot be decoded becomes a byte that is no UTF-8, so it damages its own row and no other.
-codecs.register_error("tfrbrowse", lambda error: ("\udcff", error.end))  # type: ignore[attr-defined]
+codecs.register_error("tfrbrowse", lambda error: ("\udcff", error.end))
 
 
 @dataclass(frozen=True)
@@ -111,18 +116,25 @@ class _Transcoder:
 
     def _detected(self, data: bytes) -> str:
         if _is_wide(data):
-            sample = data[:_SAMPLE_BYTES]
+            sample, encodings = data[:_SAMPLE_BYTES], _WIDE
         elif "\udcff" not in _decoder("utf-8").decode(data):
             return "utf-8"
         else:
-            lines = [line for line in data.splitlines() if not line.isascii()]
-            sample = b"\n".join(lines[: min(1000, len(lines) - (len(lines) > 100))])
+            # Among columns of ASCII, a few words in the wrong encoding would not stand out.
+            words = [word for word in _WORD.findall(data) if _TELLING.search(word)]
+            # The last may end in the middle of a character.
+            words = words[:-1] if len(words) > 1 and data.endswith(words[-1]) else words
+            sample, encodings = b" ".join(words[:1000]), _NARROW
         from charset_normalizer import from_bytes
 
-        best = from_bytes(sample, cp_isolation=["utf_8", *_ENCODINGS.split()]).best()
-        if best is not None and not best.bom:
-            self._notify(f"Read {self._name} as {best.encoding}. If it is not, give --encoding.")
-        return "utf-8" if best is None else best.encoding
+        matches = list(from_bytes(sample, cp_isolation=encodings))
+        # Where several fit equally well, the most common is the likeliest.
+        tied = [match for match in matches if match.chaos <= matches[0].chaos]
+        fitting = {name for match in tied for name in match.could_be_from_charset}
+        encoding = min(encodings, key=lambda name: name not in fitting)
+        if not (matches and matches[0].bom):
+            self._notify(f"Read {self._name} as {encoding}. If it is not, give --encoding.")
+        return encoding
 
 
 def _is_wide(data: bytes) -> bool:

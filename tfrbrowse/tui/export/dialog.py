@@ -25,6 +25,7 @@ from tfrbrowse.tui.dialog import Confirm, Dialog
 from tfrbrowse.tui.export.draft import Draft
 from tfrbrowse.tui.export.input_options import InputOptions, has_input_options
 from tfrbrowse.tui.export.key_list import KeyList
+from tfrbrowse.tui.export.tick import Tick
 from tfrbrowse.tui.running import Running
 
 if TYPE_CHECKING:
@@ -42,6 +43,7 @@ class ExportDialog(Dialog[None]):
     AUTO_FOCUS = "#output"
     BINDINGS = [
         Binding("ctrl+s", "write"),
+        Binding("down", "app.focus('keys')"),
         Binding("ctrl+y", "copy_command"),
         Binding("ctrl+o", "input_options"),
     ]
@@ -51,10 +53,14 @@ class ExportDialog(Dialog[None]):
         &.cramped .row { margin-top: 0; }
         .row > Label { width: 8; color: $text-muted; }
         .row > .later { width: auto; padding: 0 1 0 2; }
-        .row > Checkbox { margin-left: 2; background: transparent; }
+        .row > Tick { margin-left: 2; }
+        .row > Input:focus, .row > Select:focus > SelectCurrent {
+            background: $primary 35%;
+            text-style: bold;
+        }
         #output { width: 1fr; }
         #format { width: 24; }
-        #records { width: 18; }
+        #records { width: 24; }
         #engine { width: 14; }
         #compression { width: 9; }
         #shards { width: 7; }
@@ -111,13 +117,13 @@ class ExportDialog(Dialog[None]):
                     classes="shards",
                 )
                 for name, label in _SWITCHES.items():
-                    yield Checkbox(label, id=name, compact=True, classes=name)
+                    yield Tick(label, False, name)
             with Horizontal(classes="row"):
                 yield Label("Records")
                 yield _select("records", list(scopes.items())[::-1], "selected")
                 yield Label("Engine", classes="later")
                 yield _select("engine", _plain("numpy", "tensorflow"), draft.engine)
-                yield Checkbox("Skip damage", draft.skip_damaged, id="skip", compact=True)
+                yield Tick("Skip damaged", draft.skip_damaged, "skip")
             with Horizontal(id="middle"):
                 yield self._keys
                 with Vertical(id="right"):
@@ -326,8 +332,9 @@ class ExportDialog(Dialog[None]):
         if self._keys.has_focus:
             hints += [("Space", "tick"), ("a", "all")] + [("t", "type")] * self.draft.reads("types")
         else:
+            hints += [("↓", "keys")] * isinstance(self.focused, Input)
             hints += [("ctrl+o", "input")] * has_input_options(self.draft)
-            hints += [("ctrl+y", "copy command")]
+            hints += [("ctrl+y", "copy")]
         self.show_hints([("Esc", "cancel")] if self._writing else [*hints, ("Esc", "close")])
 
 

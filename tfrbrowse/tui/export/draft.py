@@ -21,7 +21,7 @@ from tfrbrowse.records.schema import Schema
 from tfrbrowse.storage.paths import natural_key
 from tfrbrowse.tui.model.state import State
 
-_DTYPES = ["int64", "float", "bytes"]
+_DTYPES = ["float", "bytes", "int64"]
 _ENDINGS = {"proto-json": ".jsonl", "text": ".txt", "files": "", "gzip": ".gz", "zlib": ".zz"}
 _SUFFIX = re.compile(r"(\.[a-z]\w{0,8})?(\.(gz|zz))?$", re.IGNORECASE)
 

@@ -4,11 +4,12 @@ from dataclasses import replace
 
 from textual.app import ComposeResult
 from textual.containers import Horizontal
-from textual.widgets import Checkbox, Input, Label
+from textual.widgets import Input, Label
 
 from tfrbrowse.formats.options import ReadOptions, flag
 from tfrbrowse.tui.dialog import Dialog
 from tfrbrowse.tui.export.draft import Draft
+from tfrbrowse.tui.export.tick import Tick
 
 #: Each option's placeholder.
 _TEXTS = {
@@ -48,7 +49,7 @@ class InputOptions(Dialog[ReadOptions]):
             with Horizontal():
                 yield Label(flag(name))
                 if name in _FLAGS:
-                    yield Checkbox(_FLAGS[name], value, id=name, compact=True)
+                    yield Tick(_FLAGS[name], value, name)
                 else:
                     text = "; ".join(value) if name == "pack" else value
                     yield Input(text, _TEXTS[name], id=name, compact=True)
@@ -58,7 +59,7 @@ class InputOptions(Dialog[ReadOptions]):
 
     def action_apply(self) -> None:
         given: dict = {field.id: field.value or None for field in self.query(Input)}
-        given.update({box.id: box.value for box in self.query(Checkbox)})
+        given.update({box.id: box.value for box in self.query(Tick)})
         if "pack" in given:
             given["pack"] = tuple(filter(None, map(str.strip, (given["pack"] or "").split(";"))))
         self.dismiss(replace(self._draft.read, **given))
