@@ -25,7 +25,8 @@ _TENSORFLOW = {
     "TensorProto": """1:dtype:DataType 2:tensor_shape:TensorShapeProto 3:version_number:int32
         4:tensor_content:bytes 5:float_val:*float 6:double_val:*double 7:int_val:*int32
         8:string_val:*bytes 9:scomplex_val:*float 10:int64_val:*int64 11:bool_val:*bool
-        12:dcomplex_val:*double 13:half_val:*int32 16:uint32_val:*uint32 17:uint64_val:*uint64""",
+        12:dcomplex_val:*double 13:half_val:*int32 14:resource_handle_val:*bytes
+        15:variant_val:*bytes 16:uint32_val:*uint32 17:uint64_val:*uint64 18:float8_val:bytes""",
     "HistogramProto": """1:min:double 2:max:double 3:num:double 4:sum:double
         5:sum_squares:double 6:bucket_limit:*double 7:bucket:*double""",
     "PluginData": "1:plugin_name:string 2:content:bytes",
@@ -70,13 +71,12 @@ _SERVING = {
     "MultiInferenceResponse": "1:results:*InferenceResult",
     "MultiInferenceLog": "1:request:MultiInferenceRequest 2:response:MultiInferenceResponse",
     "PredictRequest": """1:model_spec:ModelSpec 2:inputs:{}TensorProto 3:output_filter:*string
-        5:predict_streamed_options:bytes 6:client_id:bytes 7:request_options:bytes""",
+        5:predict_streamed_options:bytes 6:client_id:bytes""",
     "PredictResponse": "1:outputs:{}TensorProto 2:model_spec:ModelSpec",
     "PredictLog": "1:request:PredictRequest 2:response:PredictResponse",
     "PredictStreamedLog": "1:request:*PredictRequest 2:response:*PredictResponse",
     "LogMetadata": """1:model_spec:ModelSpec 2:sampling_config:bytes 3:saved_model_tags:*string
-        4:timestamp_secs:int64 5:dc:string 6:request_origin:string 7:request_criticality:string
-        8:safe_aggregation_privacy_key:int64""",
+        4:timestamp_secs:int64 5:dc:string 6:request_origin:string 7:request_criticality:string""",
     "PredictionLog": """1:log_metadata:LogMetadata 2:classify_log:ClassifyLog
         3:regress_log:RegressLog 4:multi_inference_log:MultiInferenceLog 5:session_run_log:bytes
         6:predict_log:PredictLog 7:predict_streamed_log:PredictStreamedLog""",

@@ -6,12 +6,14 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 from tfrbrowse.dataset.dataset import Dataset
+from tfrbrowse.dataset.sampling import DEFAULT_SAMPLE
 from tfrbrowse.dataset.source import Problem
 from tfrbrowse.display.values import counted
 from tfrbrowse.errors import UsageError
 from tfrbrowse.formats.chunk import Places
 from tfrbrowse.jobs.job import POOL_WORTH_BYTES, Job
 from tfrbrowse.query.payload_checks import Fault, Findings, PayloadCheck
+from tfrbrowse.records.record import FeatureKey
 from tfrbrowse.storage import paths
 
 MOST_LISTED = 10_000
@@ -62,7 +64,7 @@ class Verification:
         parse = self.parse or (stored is not None and stored <= PARSED_UNASKED_BYTES)
         is_light = not (parse or self.content or job.workers.isolated)
         results = replace(job.selecting(keys=None), on_problem=self._damaged).map(
-            PayloadCheck(parse, self.content),
+            PayloadCheck(parse, self.content, _image_keys(job) if self.content else frozenset()),
             last_pass=not job.workers.isolated,
             pool_worth_bytes=_POOL_WORTH_BYTES if is_light else POOL_WORTH_BYTES,
         )
@@ -148,3 +150,17 @@ def _missing_shards(dataset: Dataset) -> list[str]:
         except UsageError:
             continue  # A web server lists nothing.
     return [name for name in missing if name not in existing]
+
+
+def _image_keys(job: Job) -> frozenset[FeatureKey]:
+    from tfrbrowse.content.meanings import Meanings
+    from tfrbrowse.content.options import ViewOptions
+    from tfrbrowse.jobs.inference import infer
+
+    meanings = Meanings(ViewOptions(), job.files)
+    schema = infer(Job(job.dataset, cancelled=job.cancelled), DEFAULT_SAMPLE, meanings).schema
+    return frozenset(
+        key
+        for key, _ in schema.items()
+        if (meaning := meanings.of(key)) and meaning.kind == "image"
+    )

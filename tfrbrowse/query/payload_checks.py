@@ -6,7 +6,7 @@ from typing import NamedTuple
 from tfrbrowse.dataset.pieces import FramedChunk
 from tfrbrowse.formats.chunk import Chunk
 from tfrbrowse.records import wire
-from tfrbrowse.records.record import Record
+from tfrbrowse.records.record import FeatureKey, Record
 from tfrbrowse.storage.framing import FOOTER_BYTES, HEADER_BYTES, Frames
 
 #: In a file of other messages every record is one, so only so many are described.
@@ -34,6 +34,8 @@ class PayloadCheck:
     #: Without this, a long run of small records is parsed only as far as its outer fields.
     parse: bool
     content: bool
+    #: Keys that hold images in a sample, so that their other values count as broken ones.
+    image_keys: frozenset[FeatureKey] = frozenset()
 
     def __call__(self, chunk: Chunk) -> Findings:
         parsed = len(chunk)
@@ -48,7 +50,8 @@ class PayloadCheck:
             rows, parsed = _foreign(chunk, suspects), len(suspects)
         described = rows[:MOST_DESCRIBED]
         unparsed = [_fault(chunk, row, _why_unparsed(chunk.payloads[row])) for row in described]
-        return Findings(parsed, len(rows), unparsed, _undecodable(chunk) if self.content else [])
+        undecodable = _undecodable(chunk, self.image_keys) if self.content else []
+        return Findings(parsed, len(rows), unparsed, undecodable)
 
 
 def _foreign(chunk: Chunk, rows: range | list[int]) -> list[int]:
@@ -83,10 +86,10 @@ def _why_unparsed(payload: bytes) -> str:
     return cause
 
 
-def _undecodable(chunk: Chunk) -> list[Fault]:
+def _undecodable(chunk: Chunk, keys: frozenset[FeatureKey]) -> list[Fault]:
     from tfrbrowse.codec.images import undecodable_images
 
-    found = undecodable_images(chunk.batch)
+    found = undecodable_images(chunk.batch, keys)
     return [_fault(chunk, row, f"{key.name}: {cause}") for row, key, cause in found]
 
 

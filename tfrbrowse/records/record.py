@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar
 from google.protobuf.message import DecodeError
 
 from tfrbrowse.records import protos, wire
+from tfrbrowse.storage.paths import natural_key
 
 if TYPE_CHECKING:
     import numpy as np
@@ -41,7 +42,7 @@ class Feature(NamedTuple):
 
 
 class Record:
-    """An Example's features are its `context`. Keys iterate in sorted order."""
+    """An Example's features are its `context`. Keys iterate in natural order."""
 
     def __init__(self, payload: bytes) -> None:
         self.payload = payload
@@ -148,7 +149,7 @@ class _Map(Mapping[str, _Value]):
         return len(self._entries)
 
     def __iter__(self) -> Iterator[str]:
-        return iter(sorted(self._entries))
+        return iter(sorted(self._entries, key=natural_key))
 
     def __contains__(self, key: object) -> bool:
         return isinstance(key, str) and key in self._entries

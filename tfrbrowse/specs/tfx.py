@@ -1,4 +1,4 @@
-"""The spec that a TFX schema.pbtxt stands for, by the rules of TensorFlow Transform."""
+"""The spec that a TFX schema.pbtxt stands for, by the rules that tfx-bsl infers tensors with."""
 
 import re
 from collections.abc import Iterator

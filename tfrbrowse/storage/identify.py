@@ -14,6 +14,10 @@ _SNIFF_BYTES = 256 << 10
 _UNPACK = "Decompress it first, or pipe it in with - as the path."
 _DOWNLOAD = "The download probably failed; fetch the file again."
 
+_TFRECORD_NAME = re.compile(
+    r"(tf_?rec(ords?)?|\.records?|\.tfr)(-[\d-]+(of-\d+)?)?(\.(gz|gzip|z|zz|zlib))?$"
+    r"|-\d+-of-\d+(\.gz)?$"
+)
 _SIGNATURES = [
     (rb"version https://git-lfs", "a Git LFS pointer", "Fetch the data with `git lfs pull`."),
     (rb"/annex/objects/", "a git-annex pointer", "Fetch the data with `git annex get`."),
@@ -44,9 +48,7 @@ class Identity:
 
 
 def named_like_tfrecord(name: str) -> bool:
-    base = name.rpartition("/")[2].lower()
-    ending = r"(tf_?rec(ords?)?|\.records?|\.tfr)(-[\d-]+(of-\d+)?)?(\.(gz|gzip|z|zz|zlib))?$"
-    return re.search(ending + r"|-\d+-of-\d+(\.gz)?$", base) is not None
+    return _TFRECORD_NAME.search(name.rpartition("/")[2].lower()) is not None
 
 
 def identify(file: InputFile) -> Identity:

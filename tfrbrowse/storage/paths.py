@@ -6,11 +6,14 @@ import re
 import stat
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
 
 from tfrbrowse.errors import UsageError, os_cause
 from tfrbrowse.storage.files import InputFile, LocalFile
 
 STDIN = "-"
+_DIGITS = re.compile(r"([0-9]{1,30})")
 SHARD_PATTERN = re.compile(r"(?P<stem>.+)@(?P<count>\d+|\*)(?P<suffix>\.[^/@]*)?")
 SHARD_NAME = re.compile(r"(?P<stem>.*)-(?P<index>\d+)-of-(?P<count>\d+)(?P<suffix>[^/\d][^/]*)?")
 _DIGITS_AS_ZERO = bytes.maketrans(b"123456789", b"000000000")
@@ -30,9 +33,12 @@ def is_url(path: str) -> bool:
     return re.match(r"[A-Za-z][A-Za-z0-9+]+://", path) is not None
 
 
-def natural_key(name: str) -> list[tuple[str, int]]:
+@lru_cache(maxsize=4096)
+def natural_key(name: str) -> tuple[tuple[str | int, ...], str]:
     """Sorts part-2 before part-10."""
-    return [(text, int(digits or -1)) for text, digits in re.findall(r"(\D*)(\d{0,30})", name)]
+    parts: list[Any] = _DIGITS.split(name)
+    parts[1::2] = map(int, parts[1::2])
+    return tuple(parts), name
 
 
 def naturally_sorted(names: Collection[str]) -> list[str]:
@@ -111,12 +117,13 @@ def pick_shards(pattern: re.Match[str], names: list[str]) -> list[str]:
 
 def missing_shards(names: list[str], most: int = 10_000) -> list[str]:
     """The absent members of the -of- sets that `names` belong to."""
-    sets: dict[tuple[str, str, str, int], set[int]] = {}
+    sets: dict[tuple[str, str, str], list[str]] = {}
     for shard in filter(None, map(SHARD_NAME.fullmatch, names)):
-        family = shard["stem"], shard["count"], shard["suffix"] or "", len(shard["index"])
-        sets.setdefault(family, set()).add(int(shard["index"]))
+        family = shard["stem"], shard["count"], shard["suffix"] or ""
+        sets.setdefault(family, []).append(shard["index"])
     missing: list[str] = []
-    for (stem, count, suffix, width), present in sets.items():
+    for (stem, count, suffix), spelt in sets.items():
+        present, width = set(map(int, spelt)), min(map(len, spelt))
         # Some writers count from 1.
         first = int(0 not in present and int(count) in present)
         indices = range(first, first + min(int(count), len(present) + most))
