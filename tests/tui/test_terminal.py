@@ -33,6 +33,8 @@ def test_piped_data_leaves_the_keyboard_working(path):
     line = f"gzip < {shlex.quote(str(path))} | {shlex.join(TFRBROWSE)} -"
     with Terminal(["sh", "-c", line], size=(80, 24), env={"NO_COLOR": "1"}) as terminal:
         terminal.wait_for("#0 of 100 ")
+        terminal.send(":50\r")
+        terminal.wait_for("#50 of 100 ")
         terminal.send("G")
         terminal.wait_for("item 99")
         terminal.send("lp")

@@ -54,7 +54,9 @@ class Dataset:
     ) -> None:
         self.paths = tuple(paths)
         self.options = options or ReadOptions()
-        self.sources = _sources(self.paths, self.options, notify or (lambda message: None))
+        #: Readers speak up as they read, which may be after the browser has taken the terminal.
+        self.notify: Notify = notify or (lambda message: None)
+        self.sources = _sources(self.paths, self.options, lambda message: self.notify(message))
         #: The number of the first record of each file that indexing has reached.
         self.starts = [0]
         self._has_read_sidecars = False

@@ -128,3 +128,8 @@ GROUPS = {
 @cache
 def every_action() -> dict[str, Action]:
     return {action.name: action for actions in GROUPS.values() for action in actions}
+
+
+@cache
+def action_by_key() -> dict[str, Action]:
+    return {key: action for action in every_action().values() for key in action.key_names}

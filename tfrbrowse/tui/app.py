@@ -23,7 +23,8 @@ from tfrbrowse.errors import TfrbrowseError
 from tfrbrowse.jobs.job import Job
 from tfrbrowse.query.selection import Selection
 from tfrbrowse.records.record import FeatureKey
-from tfrbrowse.tui.actions import every_action
+from tfrbrowse.tui.actions import action_by_key, every_action
+from tfrbrowse.tui.driver import ThriftyDriver
 from tfrbrowse.tui.main_screen import MainScreen
 from tfrbrowse.tui.model.background import Background
 from tfrbrowse.tui.model.rows import Current
@@ -40,7 +41,7 @@ class Browser(App[None]):
     BINDINGS = [Binding("ctrl+c", "interrupt", show=False, system=True)]
 
     def __init__(self, state: State) -> None:
-        super().__init__()
+        super().__init__(driver_class=ThriftyDriver)
         self.animation_level = "none"
         self.register_theme(THEME)
         self.theme = THEME.name
@@ -185,6 +186,7 @@ class Browser(App[None]):
         sys.stderr = open(os.devnull, "w")  # noqa: SIM115
         self._events = asyncio.get_running_loop()
         self.state.changed = self._ask_for_sync
+        self.state.dataset.notify = partial(self.later, partial(self.say, severity="warning"))
         self.background.start()
         if not self.state.initial_selection.takes_every_record:
             selection = self.state.initial_selection
@@ -197,8 +199,13 @@ class Browser(App[None]):
         self.jobs.close()
 
     async def on_event(self, event: events.Event) -> None:
-        if isinstance(event, events.Key):
+        if isinstance(event, events.Key) and not event.is_forwarded:
             self.background.key_pressed()
+            # A binding fires only once its key has bubbled up, and by then a slow link may have
+            # delivered the next keys, which were meant for the prompt that this one opens.
+            if isinstance(self.focused, Pane) and (action := action_by_key().get(event.key)):
+                self.perform(action.name)
+                return
         await super().on_event(event)
 
     def action_perform(self, name: str) -> None:

@@ -4,7 +4,7 @@ ACTIONS: list[Action] = [
     Action("i", "image", "Show the image or plot", lazy("content.look:show_visual"), "image"),
     Action("M", "gallery", "Gallery of the records' images", lazy("content.look:show_gallery")),
     Action("t", "tokens", "Show or hide token ids as text", lazy("content.tokens:toggle")),
-    Action("V", "vocabulary", "Choose the vocabulary", lazy("content.tokens:ask_vocabulary")),
+    Action("B", "vocabulary", "Choose the vocabulary", lazy("content.tokens:ask_vocabulary")),
     Action("P", "padding", "Hide or show padding tokens", lazy("content.tokens:toggle_padding")),
     Action("v", "view_as", "View a key as…", lazy("content.view_as:ask"), "view as", ("schema",)),
 ]

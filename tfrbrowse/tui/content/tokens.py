@@ -81,7 +81,7 @@ class TokenPane(VerticalScroll, can_focus=False):
         self._text = Static()
         self._latest = Latest(browser, self._failed)
         self.border_title = "Text"
-        self.border_subtitle = "t close  P padding  V vocabulary"
+        self.border_subtitle = "t close  P padding  B vocabulary"
 
     def compose(self) -> ComposeResult:
         yield self._text
@@ -137,4 +137,4 @@ class TokenPane(VerticalScroll, can_focus=False):
         self._text.update(result[1])
 
     def _failed(self, cause: str) -> None:
-        self._text.update(Content.styled(f"! {safe(cause)} V chooses another.", "$text-error"))
+        self._text.update(Content.styled(f"! {safe(cause)} B chooses another.", "$text-error"))

@@ -18,6 +18,7 @@ class Columns:
         self.hidden: set[ColumnKey] = set()
         self.fitted: set[ColumnKey] = set()
         self._known: set[ColumnKey] = set()
+        self._leading: set[ColumnKey] = set()
         self._shown_at_first = shown_at_first
         self._current: ColumnKey = None
         self._moved = False
@@ -39,10 +40,19 @@ class Columns:
         if not new:
             return
         self._known |= new
-        self.every = sorted(self._known, key=_order)
+        self.every = sorted(self._known, key=self._rank)
         if wanted := self._shown_at_first:
             self.hidden |= {key for key in new if key and not wanted(key.name)}
         self.hide(self.hidden)
+
+    def enter_file(self, keys: set[ColumnKey]) -> None:
+        """The cursor is now in another file, on a record with these keys."""
+        self._leading = keys
+        self.add(keys)
+        every = sorted(self._known, key=self._rank)
+        if every != self.every:
+            self.every, self._moved = every, False
+            self.hide(self.hidden)
 
     def move_to(self, position: int) -> None:
         if self.shown:
@@ -62,6 +72,7 @@ class Columns:
         if self._moved and self._current in hidden:
             self.move_to(position)
 
-
-def _order(key: ColumnKey) -> tuple[str, list[tuple[str, int]], str]:
-    return (key.section, natural_key(key.name), key.name) if key else ("~", [], "")
+    def _rank(self, key: ColumnKey) -> tuple[object, ...]:
+        # Shards share their keys. Only among unlike files do this file's keys go first.
+        is_foreign = 0 < 2 * len(self._leading) < len(self._known) and key not in self._leading
+        return (is_foreign, key.section, natural_key(key.name)) if key else (is_foreign, "~")

@@ -47,6 +47,12 @@ class Current:
         return Record(content.payload) if isinstance(content, Stored) else None
 
     @cached_property
+    def keys(self) -> set[ColumnKey]:
+        if self.record is None:
+            return set()
+        return {None} if self.record.kind == "other" else set(self.record.keys())
+
+    @cached_property
     def nodes(self) -> list[Node]:
         return record_nodes(self.record, self.meanings) if self.record else []
 
@@ -158,7 +164,7 @@ class RowLoader:
             self.rows[number] = Row(safe(f"{where}: {content.cause}"), version=version)
             return True
         assert record is not None
-        own: set[ColumnKey] = {None} if record.kind == "other" else set(record.keys())
+        own = current.keys
         if not own <= self._seen_keys:
             self._seen_keys |= own
             self.new_keys.append(own)

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from tfrbrowse.content.meanings import Meanings
 from tfrbrowse.content.options import ViewOptions
 from tfrbrowse.dataset.dataset import Dataset
+from tfrbrowse.dataset.source import Source
 from tfrbrowse.jobs.inference import Inference
 from tfrbrowse.jobs.job import Job
 from tfrbrowse.query.selection import Selection
@@ -67,6 +68,7 @@ class State:
         #: Called from any thread when there is something new to show.
         self.changed: Callable[[], None] = lambda: None
         self.loader = RowLoader(job.dataset, self.meanings, self.columns, lambda: self.changed())
+        self._source: Source | None = None
         self._mark: int | None = None
         self._heading_for: Callable[[], int | None] | None = None
 
@@ -135,6 +137,11 @@ class State:
         """Take in what the background threads have found."""
         while self.loader.new_keys:
             self.columns.add(self.loader.new_keys.pop())
+        current = self.loader.current
+        is_one_of_many = len(self.dataset.sources) > 1
+        if is_one_of_many and current and current.keys and current.entry.source is not self._source:
+            self._source = current.entry.source
+            self.columns.enter_file(current.keys)
         growing, heading_for = self.growing, self._heading_for
         number = heading_for() if heading_for else None
         row = self.row
