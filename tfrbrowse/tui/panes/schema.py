@@ -55,7 +55,8 @@ class SchemaList(Pane):
             return [[]]
         key, *facts, content = self._widest
         room = width - 3 - sum(size + 2 for size in facts if size)
-        self._widths = [min(key, max(12, room - min(content, 16))), *facts, content]
+        key = min(key, max(12, room - min(content, 16)))
+        self._widths = [key, *facts, max(0, min(content, room - key - 1))]
         titles = "".join(text for text, _ in self._cells(SchemaRow(*SchemaRow._fields)))
         return [[(fit(titles, width + 1), "heading")]]
 
