@@ -1,16 +1,17 @@
 """The command line: arguments only. Each command is the function of its name in its module."""
 
+import gc
 import os
 import signal
 import sys
 from importlib import import_module
-from typing import Annotated, NoReturn
+from typing import Any, NoReturn
 
-import typer
+import click
 
-from tfrbrowse.cli import terminal
+from tfrbrowse.cli import options, terminal
 from tfrbrowse.codec.runtime import keep_quiet
-from tfrbrowse.errors import TfrbrowseError, os_cause
+from tfrbrowse.errors import Cancelled, TfrbrowseError, os_cause
 
 COMMANDS = [
     "browse",
@@ -26,23 +27,64 @@ COMMANDS = [
     "stats",
     "diff",
 ]
-_OWN_OPTIONS = ["--help", "-h", "--version", "--install-completion", "--show-completion"]
+_OWN_OPTIONS = ["--help", "-h", "--version", "--completion"]
+_COMPLETING = "_TFRBROWSE_COMPLETE"
+_YOUNG_OBJECTS = 50_000
 
 
-def build(names: list[str] = COMMANDS) -> typer.Typer:
-    app = typer.Typer(
-        pretty_exceptions_enable=False,
-        rich_markup_mode=None,
-        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-    )
-    app.callback()(_root)
-    for name in names:
-        app.command(name)(getattr(import_module(f"tfrbrowse.cli.{name}"), name))
-    return app
+def load(name: str) -> Any:
+    return getattr(import_module(f"tfrbrowse.cli.{name}"), name)
+
+
+class _Commands(click.Group):
+    """Imports only the command that is asked for."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return COMMANDS
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return load(cmd_name) if cmd_name in COMMANDS else None
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        is_named = args[0] in COMMANDS + _OWN_OPTIONS if args else ctx.resilient_parsing
+        return super().parse_args(ctx, args if is_named else ["browse", *args])
+
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> list[Any]:
+        return super().shell_complete(ctx, incomplete) or options.FILE.shell_complete(
+            ctx, options.PATHS, incomplete
+        )
+
+
+def _print_completion(ctx: click.Context, _: object, shell: str | None) -> None:
+    if shell:
+        from click.shell_completion import shell_complete
+
+        ctx.exit(shell_complete(_root, {}, "tfrbrowse", _COMPLETING, f"{shell}_source"))
+
+
+@click.group(
+    cls=_Commands,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(package_name="tfrbrowse", message="%(prog)s %(version)s")
+@click.option(
+    "--completion",
+    type=click.Choice(["bash", "zsh", "fish"]),
+    callback=_print_completion,
+    expose_value=False,
+    help="Print the completion script for a shell.",
+)
+def _root() -> None:
+    """Browse, check and convert TFRecord files. `tfrbrowse PATH...` opens the browser.
+
+    A PATH is a file, a folder, a glob, a shard pattern (train@64), a URL, or - for standard input.
+    """
 
 
 def main() -> NoReturn:
     keep_quiet()
+    # Imports make many objects and no garbage: collecting less often takes a tenth off the start.
+    gc.set_threshold(_YOUNG_OBJECTS)
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) is signal.SIG_DFL:
             signal.signal(number, _unwind)
@@ -51,15 +93,16 @@ def main() -> NoReturn:
 
 def run(arguments: list[str]) -> int:
     """Runs a command line and returns its exit status."""
-    first = arguments[0] if arguments else None
-    if first not in COMMANDS + _OWN_OPTIONS and "_TFRBROWSE_COMPLETE" not in os.environ:
-        first, arguments = "browse", ["browse", *arguments]
-    # Building only the command that was asked for saves start-up time.
-    app = build([first] if first in COMMANDS else COMMANDS)
     try:
-        app(arguments, prog_name="tfrbrowse")
+        return _root.main(arguments, "tfrbrowse", _COMPLETING, standalone_mode=False) or 0
     except SystemExit as stop:
         return int(stop.code or 0)
+    except click.Abort:
+        return Cancelled.exit_status
+    except click.UsageError as error:
+        command = error.ctx.command_path if error.ctx else "tfrbrowse"
+        terminal.say(f"tfrbrowse: {error.format_message()} See `{command} --help`.")
+        return error.exit_code
     except TfrbrowseError as error:
         terminal.say(f"tfrbrowse: {error}")
         return error.exit_status
@@ -70,25 +113,6 @@ def run(arguments: list[str]) -> int:
         terminal.say(f"tfrbrowse: {error.filename or 'error'}: {os_cause(error)}.")
         return 2
     return 0
-
-
-def _print_version(asked: bool) -> None:
-    if asked:
-        from importlib.metadata import version
-
-        print(f"tfrbrowse {version('tfrbrowse')}")
-        raise typer.Exit
-
-
-def _root(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
-    ] = False,
-) -> None:
-    """Browse, check and convert TFRecord files. `tfrbrowse PATH...` opens the browser.
-
-    A PATH is a file, a folder, a glob, a shard pattern (train@64), a URL, or - for standard input.
-    """
 
 
 def _unwind(number: int, frame: object) -> NoReturn:

@@ -1,29 +1,24 @@
-from typing import Annotated, Literal
+from click import Choice, option
 
-from typer import Argument, Option
-
+from tfrbrowse.cli import options
 from tfrbrowse.cli.command import OpenJob, command
 from tfrbrowse.content.options import ViewOptions
 
 
 @command
+@options.optional_paths
+@option("--spec", metavar="FILE", type=options.FILE, help="Open this parse spec in the workbench.")
+@options.spec_values
+@option("--graphics", type=Choice(["kitty", "sixel"]), help="Draw pictures with this protocol.")
 def browse(
     open_job: OpenJob,
     view: ViewOptions,
-    paths: Annotated[
-        list[str] | None, Argument(metavar="[PATH]...", help="With none, a file picker opens.")
-    ] = None,
-    spec: Annotated[
-        str | None, Option(metavar="FILE", help="Open this parse spec in the workbench.")
-    ] = None,
-    values: Annotated[
-        list[str] | None, Option("--set", metavar="NAME=VALUE", help="A free name in the spec.")
-    ] = None,
-    graphics: Annotated[
-        Literal["kitty", "sixel"] | None, Option(help="Draw pictures with this protocol.")
-    ] = None,
+    paths: tuple[str, ...],
+    spec: str | None,
+    values: tuple[str, ...],
+    graphics: str | None,
 ) -> None:
-    """Open the browser. The word `browse` may be left out."""
+    """Open the browser. The word `browse` may be left out; with no path, a file picker opens."""
     from tfrbrowse.tui.launch import launch, require_terminal, take_terminal
     from tfrbrowse.tui.model.state import Settings
 
@@ -34,5 +29,5 @@ def browse(
 
         if (chosen := Picker().run()) is None:
             return
-        paths = [chosen]
-    launch(open_job(paths), Settings(view, graphics, spec, tuple(values or ())))
+        paths = (chosen,)
+    launch(open_job(paths), Settings(view, graphics, spec, values))

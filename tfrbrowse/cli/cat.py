@@ -10,5 +10,8 @@ if TYPE_CHECKING:
 
 @command
 def cat(job: "Job", write: WriteOptions) -> None:
-    """Print records as JSON Lines, or with --to as tree, pbtxt, proto-json or csv."""
+    """Print records as JSON Lines, or in another format.
+
+    For reading, try --to tree, pbtxt, proto-json or csv.
+    """
     export(job, "-", False, write)

@@ -1,14 +1,13 @@
 import os
 from contextlib import ExitStack
 from dataclasses import replace
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
-import typer
-from typer import Option
+from click import option
+from click.exceptions import Exit
 
-from tfrbrowse.cli import terminal
+from tfrbrowse.cli import options, terminal
 from tfrbrowse.cli.command import command
-from tfrbrowse.cli.options import Json
 from tfrbrowse.errors import DataError, UsageError
 
 if TYPE_CHECKING:
@@ -19,25 +18,21 @@ if TYPE_CHECKING:
 
 
 @command
+@option(
+    "--spec",
+    required=True,
+    metavar="FILE",
+    type=options.FILE,
+    help="A dict, a snippet, a script or a schema.pbtxt; or -.",
+)
+@options.spec_values
+@option("--name", metavar="NAME", help="Among several specs: a variable, function or line.")
+@option("--run", metavar="FUNCTION", help="Also run this function of the file.")
+@options.as_json
 def check(
-    job: "Job",
-    spec: Annotated[
-        str, Option(metavar="FILE", help="A dict, a snippet, a script or a schema.pbtxt; or -.")
-    ],
-    values: Annotated[
-        list[str] | None,
-        Option("--set", metavar="NAME=VALUE", help="Give a free name: args.length=256."),
-    ] = None,
-    name: Annotated[
-        str | None,
-        Option("--name", metavar="NAME", help="Among several specs: a variable, function or line."),
-    ] = None,
-    run: Annotated[
-        str | None, Option(metavar="FUNCTION", help="Also run this function of the file.")
-    ] = None,
-    as_json: Json = False,
+    job: "Job", spec: str, values: tuple[str, ...], name: str | None, run: str | None, as_json: bool
 ) -> None:
-    """Check a parse spec against every record, explain each failure, and offer a fix.
+    """Check a parse spec on every record, and offer a fix.
 
     The spec's file is read, never run, unless you pass --run.
     """
@@ -49,7 +44,7 @@ def check(
 
     if spec == "-" and "-" in job.dataset.paths:
         raise UsageError("Standard input cannot carry both the records and the spec.")
-    source, settings = read_source(spec), parse_settings(values or ())
+    source, settings = read_source(spec), parse_settings(values)
     sample = checking.sample_schema(job)
     try:
         found = _chosen(job, source, settings, name, run, sample)
@@ -74,7 +69,7 @@ def check(
         if ran:
             _print_run(ran)
     if (report is not None and not report) or (ran and ran.problem):
-        raise typer.Exit(1)
+        raise Exit(1)
 
 
 def _chosen(

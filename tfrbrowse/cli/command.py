@@ -1,18 +1,21 @@
 """Gives a command the shared options in place of the objects that it asks for.
 
-A parameter named `job`, `open_job`, `read`, `view` or `write` stands for a group of options.
+A parameter named `job`, `open_job`, `view` or `write` stands for a group of options.
 A command's own parameter of the same name replaces a shared one.
 """
 
 import inspect
 import sys
 from collections.abc import Callable, Sequence
-from functools import wraps
+from itertools import chain
 from typing import TYPE_CHECKING, Any
+
+import click
 
 from tfrbrowse.cli import options
 from tfrbrowse.cli.terminal import PipeClosed, ProgressBar
 from tfrbrowse.content.options import ViewOptions
+from tfrbrowse.errors import Cancelled
 from tfrbrowse.formats.options import ReadOptions, WriteOptions
 
 if TYPE_CHECKING:
@@ -21,45 +24,62 @@ if TYPE_CHECKING:
 #: For a command whose paths are not the usual PATH...
 OpenJob = Callable[[Sequence[str]], "Job"]
 
-_JOB = {**options.SELECTION, **options.WORKERS, **options.ENGINE, **options.READ}
-_GROUPS: dict[str, options.Group] = {
-    "job": {"paths": (options.Paths, inspect.Parameter.empty), **_JOB},
+_JOB = {
+    "Selection": options.SELECTION,
+    "Workers": options.WORKERS + options.ENGINE,
+    "Input": options.READ,
+}
+#: For each parameter name, the options that it brings, under their headings in the help.
+_GROUPS = {
+    "job": _JOB,
     "open_job": _JOB,
-    "read": options.READ,
-    "view": options.VIEW,
-    "write": {**options.WRITE, **options.VIEW},
+    "view": {"Meaning": options.VIEW},
+    "write": {"Output": options.WRITE, "Meaning": options.VIEW},
 }
 
 
-def command(function: Callable[..., None]) -> Callable[..., None]:
-    declared = inspect.signature(function).parameters
-    keyword = inspect.Parameter.KEYWORD_ONLY
-    own = {name: p.replace(kind=keyword) for name, p in declared.items() if name not in _GROUPS}
-    shared = {
-        name: inspect.Parameter(name, keyword, default=default, annotation=annotation)
-        for group in _GROUPS
-        if group in declared
-        for name, (annotation, default) in _GROUPS[group].items()
-        if name not in own
-    }
+def command(function: Callable[..., None]) -> "Command":
+    return Command(function)
 
-    @wraps(function)
-    def invoke(**given: Any) -> None:
-        values = _Values({name: given.pop(name) for name in shared})
+
+class Command(click.Command):
+    def __init__(self, function: Callable[..., None]) -> None:
+        plain = click.command()(function)
+        self._function = function
+        self._asked = [name for name in inspect.signature(function).parameters if name in _GROUPS]
+        own = {parameter.name for parameter in plain.params}
+        self.own = plain.params + [options.PATHS] * ("job" in self._asked)
+        self.shared = {
+            heading: [option for option in group if option.name not in own]
+            for name in self._asked
+            for heading, group in _GROUPS[name].items()
+        }
+        self._own_names = own
+        parameters = [*self.own, *chain(*self.shared.values())]
+        super().__init__(plain.name, callback=self._run, params=parameters, help=plain.help)
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for heading, group in {"Options": options_in(self.own), **self.shared}.items():
+            if records := [record for one in group if (record := one.get_help_record(ctx))]:
+                with formatter.section(heading):
+                    formatter.write_dl(records)
+
+    def _run(self, **given: Any) -> None:
+        own = {name: given.pop(name) for name in list(given) if name in self._own_names}
+        values = _Values(given)
         try:
-            function(
-                **given, **{name: getattr(values, name) for name in declared if name not in own}
-            )
+            self._function(**own, **{name: getattr(values, name) for name in self._asked})
             sys.stdout.flush()
         except BrokenPipeError:
             raise PipeClosed from None
+        except KeyboardInterrupt:
+            raise click.exceptions.Exit(Cancelled.exit_status) from None
         finally:
             values.bar.close()
 
-    parameters = {**own, **shared}
-    invoke.__signature__ = inspect.Signature(list(parameters.values()))  # type: ignore[attr-defined]
-    invoke.__annotations__ = {name: parameter.annotation for name, parameter in parameters.items()}
-    return invoke
+
+def options_in(parameters: list[click.Parameter]) -> list[click.Option]:
+    return [one for one in parameters if isinstance(one, click.Option)]
 
 
 class _Values:
@@ -67,12 +87,9 @@ class _Values:
         self._given = given
         self.bar = ProgressBar()
 
-    def _of(self, group: options.Group) -> dict[str, Any]:
-        return {
-            name: tuple(value) if isinstance(value, list) else value
-            for name in group
-            if (value := self._given.get(name)) is not None
-        }
+    def _of(self, group: list[click.Option]) -> dict[str, Any]:
+        names = (str(option.name) for option in group)
+        return {name: self._given[name] for name in names if self._given.get(name) is not None}
 
     @property
     def read(self) -> ReadOptions:

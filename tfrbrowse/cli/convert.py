@@ -2,8 +2,8 @@ import sys
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from tfrbrowse.cli import options
 from tfrbrowse.cli.command import command
-from tfrbrowse.cli.options import Force, Output
 from tfrbrowse.errors import UsageError
 from tfrbrowse.formats.options import WriteOptions
 
@@ -12,17 +12,19 @@ if TYPE_CHECKING:
 
 
 @command
-def convert(job: "Job", write: WriteOptions, output: Output, force: Force = False) -> None:
-    """Convert any readable format to any writable one, by extension or --from and --to."""
+@options.output(required=True)
+@options.force
+def convert(job: "Job", write: WriteOptions, output: str, force: bool) -> None:
+    """Convert any readable format to any writable one."""
     export(job, output, force, write)
 
 
-def export(job: "Job", output: str, force: bool, options: WriteOptions) -> None:
+def export(job: "Job", output: str, force: bool, write: WriteOptions) -> None:
     from tfrbrowse.display.values import counted
     from tfrbrowse.jobs.export import Export
     from tfrbrowse.storage.output import STDOUT
 
-    request = Export(output, force, options)
+    request = Export(output, force, write)
     if output != STDOUT:
         job.notify(f"Wrote {counted(request.run(job), 'record')} to {request.written}")
         return

@@ -1,6 +1,6 @@
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-from typer import Option
+from click import option
 
 from tfrbrowse.cli.command import command
 from tfrbrowse.display.safe import safe
@@ -10,10 +10,8 @@ if TYPE_CHECKING:
 
 
 @command
-def count(
-    job: "Job",
-    per_file: Annotated[bool, Option("--per-file", help="List each file, then the total.")] = False,
-) -> None:
+@option("--per-file", is_flag=True, help="List each file, then the total.")
+def count(job: "Job", per_file: bool) -> None:
     """Print the number of records, checking the headers alone."""
     from tfrbrowse.jobs.counting import count_by_file
 

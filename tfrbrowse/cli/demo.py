@@ -1,16 +1,19 @@
-from typing import Annotated
+from click import option
 
-from typer import Option
+from tfrbrowse.cli import options, terminal
+from tfrbrowse.cli.command import command
 
-from tfrbrowse.cli import terminal
 
-
-def demo(
-    folder: Annotated[
-        str | None, Option("--dir", metavar="DIR", help="Write the files here, and open nothing.")
-    ] = None,
-    force: Annotated[bool, Option("--force", help="Replace files of the same names.")] = False,
-) -> None:
+@command
+@option(
+    "--dir",
+    "folder",
+    metavar="DIR",
+    type=options.FILE,
+    help="Write the files here, and open nothing.",
+)
+@option("--force", is_flag=True, help="Replace files of the same names.")
+def demo(folder: str | None, force: bool) -> None:
     """Write sample files of every kind and open them."""
     from tempfile import TemporaryDirectory
 

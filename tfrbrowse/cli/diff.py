@@ -1,10 +1,10 @@
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-from typer import Argument, Exit, Option
+from click import argument, option
+from click.exceptions import Exit
 
-from tfrbrowse.cli import terminal
+from tfrbrowse.cli import options, terminal
 from tfrbrowse.cli.command import OpenJob, command
-from tfrbrowse.cli.options import Json
 from tfrbrowse.display.safe import safe
 
 if TYPE_CHECKING:
@@ -15,19 +15,13 @@ _SHOWN_NUMBERS = 10
 
 
 @command
-def diff(
-    a: Annotated[str, Argument(metavar="A", help="A file, folder, glob, shard pattern or URL.")],
-    b: Annotated[str, Argument(metavar="B", help="Another.")],
-    open_job: OpenJob,
-    by_record: Annotated[
-        bool, Option("--by-record", help="Also compare place by place, and key by key.")
-    ] = False,
-    first: Annotated[
-        int, Option(metavar="N", min=1, help="How many differing records --by-record shows.")
-    ] = 10,
-    as_json: Json = False,
-) -> None:
-    """Print how two datasets differ: schema, distributions, and records that are in both."""
+@argument("a", type=options.FILE)
+@argument("b", type=options.FILE)
+@option("--by-record", is_flag=True, help="Also compare place by place, and key by key.")
+@options.count("--first", default=10, least=1, help="How many differing records --by-record shows.")
+@options.as_json
+def diff(a: str, b: str, open_job: OpenJob, by_record: bool, first: int, as_json: bool) -> None:
+    """Compare two datasets: schema, drift and shared records."""
     from tfrbrowse.jobs.comparing import compare
 
     comparison = compare(open_job([a]), open_job([b]), first if by_record else None)

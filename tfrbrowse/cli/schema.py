@@ -1,10 +1,9 @@
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-from typer import Option
+from click import option
 
-from tfrbrowse.cli import terminal
+from tfrbrowse.cli import options, terminal
 from tfrbrowse.cli.command import command
-from tfrbrowse.cli.options import Json
 from tfrbrowse.content.options import ViewOptions
 
 if TYPE_CHECKING:
@@ -12,13 +11,10 @@ if TYPE_CHECKING:
 
 
 @command
-def schema(
-    job: "Job",
-    view: ViewOptions,
-    sample: Annotated[int, Option(metavar="N", min=1, help="Records to infer it from.")] = 1000,
-    every: Annotated[bool, Option("--all", help="Read every record.")] = False,
-    as_json: Json = False,
-) -> None:
+@options.count("--sample", default=1000, least=1, help="Records to infer it from.")
+@option("--all", "every", is_flag=True, help="Read every record.")
+@options.as_json
+def schema(job: "Job", view: ViewOptions, sample: int, every: bool, as_json: bool) -> None:
     """Print the keys with their types, lengths, presence and content."""
     from tfrbrowse.content.meanings import Meanings
     from tfrbrowse.display.meaning_text import meaning_text

@@ -1,10 +1,10 @@
 import re
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-from typer import Option
+from click import option
 
+from tfrbrowse.cli import options
 from tfrbrowse.cli.command import command
-from tfrbrowse.cli.options import Force, Output
 from tfrbrowse.content.options import ViewOptions
 from tfrbrowse.errors import UsageError
 
@@ -13,25 +13,27 @@ if TYPE_CHECKING:
 
 
 @command
+@option("--label", metavar="KEY", help="Yield (features, label) pairs.")
+@option("--stack", metavar="GLOB", help="Join these keys into one float32 matrix.")
+@option("--resize", metavar="HxW", help="Resize images: 224x224, or 224.")
+@option("--scale", is_flag=True, help="Scale images to [0, 1].")
+@option("--no-decode", is_flag=True, help="Leave bytes as they are.")
+@option("--all", "every", is_flag=True, help="Read every record, however many.")
+@options.output(default="-")
+@options.force
 def spec(
     job: "Job",
     view: ViewOptions,
-    label: Annotated[
-        str | None, Option(metavar="KEY", help="Yield (features, label) pairs.")
-    ] = None,
-    stack: Annotated[
-        str | None, Option(metavar="GLOB", help="Join these keys into one float32 matrix.")
-    ] = None,
-    resize: Annotated[
-        str | None, Option(metavar="HxW", help="Resize images: 224x224, or 224.")
-    ] = None,
-    scale: Annotated[bool, Option("--scale", help="Scale images to [0, 1].")] = False,
-    no_decode: Annotated[bool, Option("--no-decode", help="Leave bytes as they are.")] = False,
-    every: Annotated[bool, Option("--all", help="Read every record, however many.")] = False,
-    output: Output = "-",
-    force: Force = False,
+    label: str | None,
+    stack: str | None,
+    resize: str | None,
+    scale: bool,
+    no_decode: bool,
+    every: bool,
+    output: str,
+    force: bool,
 ) -> None:
-    """Print a runnable Python module that parses these files with tf.data."""
+    """Print a runnable tf.data pipeline for these files."""
     from tfrbrowse.jobs.blueprints import blueprint
     from tfrbrowse.specs.module import Shaping, module_source
     from tfrbrowse.storage.output import Destination

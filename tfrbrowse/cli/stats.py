@@ -1,11 +1,10 @@
 import shlex
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-from typer import Option
+from click import option
 
-from tfrbrowse.cli import terminal
+from tfrbrowse.cli import options, terminal
 from tfrbrowse.cli.command import command
-from tfrbrowse.cli.options import Json
 from tfrbrowse.display.safe import safe
 
 if TYPE_CHECKING:
@@ -20,15 +19,11 @@ _BINS, _BAR_WIDTH, _SHOWN_NUMBERS = 12, 30, 10
 
 
 @command
-def stats(
-    job: "Job",
-    detail: Annotated[
-        bool, Option("--detail", help="For each key: quantiles, a histogram and top values.")
-    ] = False,
-    top: Annotated[int, Option(metavar="N", min=0, help="How many top values to give.")] = 10,
-    as_json: Json = False,
-) -> None:
-    """Print statistics for each key, and warnings of what would break training."""
+@option("--detail", is_flag=True, help="For each key: quantiles, a histogram and top values.")
+@options.count("--top", default=10, help="How many top values to give.")
+@options.as_json
+def stats(job: "Job", detail: bool, top: int, as_json: bool) -> None:
+    """Print statistics, and warn of what would break training."""
     from tfrbrowse.display.values import counted, size_text
     from tfrbrowse.jobs.statistics import statistics
     from tfrbrowse.query.stats import text

@@ -15,7 +15,7 @@ _QUIET_SECONDS = 0.5
 
 
 class PipeClosed(Exception):
-    """Whoever read the output has had enough. Typer would turn BrokenPipeError into exit 1."""
+    """Whoever read the output has had enough. Click would turn BrokenPipeError into exit 1."""
 
 
 def say(message: str) -> None:

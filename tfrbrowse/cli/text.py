@@ -1,12 +1,11 @@
 import os
 import sys
 from dataclasses import replace
-from typing import Annotated, Literal
 
-from typer import Argument, Option
+from click import Choice, option
 
+from tfrbrowse.cli import options
 from tfrbrowse.cli.command import OpenJob, command
-from tfrbrowse.cli.options import Force
 from tfrbrowse.content.options import ViewOptions
 from tfrbrowse.errors import UsageError
 from tfrbrowse.formats.options import WriteOptions
@@ -15,38 +14,31 @@ from tfrbrowse.formats.options import WriteOptions
 _CTRL_VOCABULARIES = ("../vocab", "vocab")
 
 
-def _ctrl_option(flag: str, metavar: str, help: str) -> object:
-    return Option(flag, metavar=metavar, help=f"As in CTRL's script: {help}")
-
-
 @command
+@options.optional_paths
+@option("--key", "names", multiple=True, metavar="KEY", help="Repeat it for more columns.")
+@option("--vocab", metavar="FILE", type=options.FILE, help="The vocabulary of token ids.")
+@option("--style", type=Choice(["lines", "ctrl"]), help="A record a line, or CTRL's running text.")
+@option("--hide-padding", is_flag=True, help="Leave out padding.")
+@options.output()
+@options.force
+@option("--tfrecord_file", metavar="PATH", type=options.FILE, help="CTRL's name for PATH.")
+@option("--control_code", metavar="TOKEN", help="As in CTRL: it must be in the vocabulary.")
+@option("--sequence_len", metavar="N", type=int, help="As in CTRL: the ids in each record.")
+@option("--output_text", metavar="OUT", type=options.FILE, help="CTRL's name for -o.")
 def text(
     open_job: OpenJob,
-    paths: Annotated[
-        list[str] | None, Argument(metavar="PATH...", help="Files, folders, globs, URLs, or -.")
-    ] = None,
-    key: Annotated[
-        list[str] | None, Option("--key", metavar="KEY", help="Repeat it for more columns.")
-    ] = None,
-    vocab: Annotated[
-        str | None, Option(metavar="FILE", help="The vocabulary of token ids.")
-    ] = None,
-    style: Annotated[
-        Literal["lines", "ctrl"] | None, Option(help="A record a line, or CTRL's running text.")
-    ] = None,
-    hide_padding: Annotated[bool, Option("--hide-padding", help="Leave out padding.")] = False,
-    output: Annotated[
-        str | None, Option("-o", "--output", metavar="OUT", help="By default, standard output.")
-    ] = None,
-    force: Force = False,
-    tfrecord_file: Annotated[str | None, _ctrl_option("--tfrecord_file", "PATH", "PATH.")] = None,
-    control_code: Annotated[
-        str | None, _ctrl_option("--control_code", "TOKEN", "must be in the vocabulary.")
-    ] = None,
-    sequence_len: Annotated[
-        int | None, _ctrl_option("--sequence_len", "N", "the ids in each record.")
-    ] = None,
-    output_text: Annotated[str | None, _ctrl_option("--output_text", "OUT", "-o.")] = None,
+    paths: tuple[str, ...],
+    names: tuple[str, ...],
+    vocab: str | None,
+    style: str | None,
+    hide_padding: bool,
+    output: str | None,
+    force: bool,
+    tfrecord_file: str | None,
+    control_code: str | None,
+    sequence_len: int | None,
+    output_text: str | None,
 ) -> None:
     """Write token ids or strings as readable text."""
     from tfrbrowse.display.values import counted
@@ -54,7 +46,8 @@ def text(
     from tfrbrowse.records.keys import KeyFilter
     from tfrbrowse.storage.output import STDOUT, Destination
 
-    paths = [*(paths or []), *filter(None, [tfrecord_file])]
+    paths = (*paths, *filter(None, [tfrecord_file]))
+    key = list(names) or None
     if not paths:
         raise UsageError("Name the records to read: tfrbrowse text PATH --key KEY.")
     if output and output_text:
@@ -75,8 +68,8 @@ def text(
     if output == STDOUT and sys.stdout.isatty():
         job = replace(job, on_progress=lambda progress: None)
     view = ViewOptions(vocab=vocab, hide_padding=hide_padding)
-    options = WriteOptions(style=style or "lines", view=view)
-    writer = Writer(options, tuple(key or ()), control_code, sequence_len)
+    write = WriteOptions(style=style or "lines", view=view)
+    writer = Writer(write, tuple(key or ()), control_code, sequence_len)
     count = writer.write(job, Destination(output, force, tuple(file.name for file in job.files)))
     if output != STDOUT:
         job.notify(f"Wrote {counted(count, 'record')} to {output}")

@@ -1,11 +1,11 @@
 import glob
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-from typer import Exit, Option
+from click import option
+from click.exceptions import Exit
 
-from tfrbrowse.cli import terminal
+from tfrbrowse.cli import options, terminal
 from tfrbrowse.cli.command import OpenJob, command
-from tfrbrowse.cli.options import Json, Paths
 from tfrbrowse.display.safe import safe
 from tfrbrowse.errors import UsageError
 
@@ -14,16 +14,12 @@ if TYPE_CHECKING:
 
 
 @command
+@options.paths
+@option("--parse", is_flag=True, help="Parse every payload in full, however large the data.")
+@option("--content", is_flag=True, help="Also decode every image with TensorFlow.")
+@options.as_json
 def verify(
-    paths: Paths,
-    open_job: OpenJob,
-    parse: Annotated[
-        bool, Option("--parse", help="Parse every payload in full, however large the data.")
-    ] = False,
-    content: Annotated[
-        bool, Option("--content", help="Also decode every image with TensorFlow.")
-    ] = False,
-    as_json: Json = False,
+    paths: tuple[str, ...], open_job: OpenJob, parse: bool, content: bool, as_json: bool
 ) -> None:
     """Check every checksum and list the damage."""
     from tfrbrowse.jobs.verification import Verification

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Sequence
+from itertools import compress
 from typing import NamedTuple
 
 from tfrbrowse.errors import UsageError
@@ -11,6 +12,7 @@ from tfrbrowse.formats.contract import Notify
 from tfrbrowse.formats.image_folder import ImageFolder, named_like_image
 from tfrbrowse.formats.options import ReadOptions, changed
 from tfrbrowse.storage import paths
+from tfrbrowse.storage.ahead import ahead
 from tfrbrowse.storage.files import InputFile
 from tfrbrowse.storage.identify import identify, named_like_tfrecord
 
@@ -90,17 +92,22 @@ def _images(listing: paths.Listing, notify: Notify) -> Found:
 def _pick(files: list[InputFile], forced: str | None, notify: Notify) -> list[Found]:
     """The TFRecord files among `files`, or failing those, the files of another format."""
     files = [file for file in files if not _base(file).startswith((".", "_"))]
-    by_name = [(file, registry.by_extension(file.name, writing=False)) for file in files]
-    others = [Found(file, format.name) for file, format in by_name if format]
     if forced and forced != "tfrecord":
-        chosen = [one for one in others if one.format == forced]
+        chosen = [one for one in _by_name(files) if one.format == forced]
         chosen = chosen or [Found(file, forced) for file in files if not _is_sidecar(file)]
     else:
-        chosen = [Found(file, "tfrecord") for file in files if _is_shard(file)]
-        chosen = chosen or [one for one in others if not _is_sidecar(one.file)]
+        needs_requests = any(file.remote and not named_like_tfrecord(file.name) for file in files)
+        verdicts = (ahead if needs_requests else map)(_is_shard, files)
+        chosen = [Found(file, "tfrecord") for file in compress(files, verdicts)]
+        chosen = chosen or [one for one in _by_name(files) if not _is_sidecar(one.file)]
     if chosen:
         _tell_of_the_rest(files, [one.file for one in chosen], f"{chosen[0].format} data", notify)
     return chosen
+
+
+def _by_name(files: list[InputFile]) -> list[Found]:
+    formats = ((file, registry.by_extension(file.name, writing=False)) for file in files)
+    return [Found(file, format.name) for file, format in formats if format]
 
 
 def _tell_of_the_rest(

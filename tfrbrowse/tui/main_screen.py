@@ -59,7 +59,8 @@ class MainScreen(Screen[None], inherit_bindings=False):
 
     def __init__(self, state: State) -> None:
         super().__init__()
-        self.table, self.record = RecordTable(state), RecordTree(state)
+        self.table: RecordTable = RecordTable(state)
+        self.record: RecordTree = RecordTree(state)
         self.schema = SchemaList(state)
         self.panes: dict[str, Widget] = {}
         for pane in self.table, self.record, self.schema:

@@ -32,7 +32,7 @@ if TYPE_CHECKING:
     from tfrbrowse.tui.app import Browser
 
 _PAUSE_SECONDS = 0.15
-_SWITCHES = {"scalars": "Unwrap single values", "keep_formulas": "Keep formulas"}
+_SWITCHES = {"scalars": "Scalars", "keep_formulas": "Keep formulas"}
 
 
 def open_export(browser: "Browser") -> None:
