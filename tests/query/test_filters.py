@@ -56,6 +56,8 @@ def matches(text, dataset, payloads=PAYLOADS):
         ("label is None", [3, 4, 5, 6]),
         ("has(label) and label == null", [3]),
         ("label % 2 == 1 and -label > -2", [1]),
+        ("label // 2 == 1 and label**2 == 9 and -label//2 == -2", [0]),
+        ("label ** -1 == 1 or score ** 2 == 6.25 or label // 0 == 0", [1, 2]),
         ("score == 0.1", [0]),
         ("score > 0.1", []),
         ("score in [7.5, 0.1, 1e50, 3, 4]", [0]),

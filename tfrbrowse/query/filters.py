@@ -112,7 +112,7 @@ def _look_for(names: list[str], schema: Schema, dataset: Dataset, notify: Notify
         if name.lower() == "nan":
             advice = "To find NaN, write isnan(key)."
         elif nearest and len(name) > len(nearest.rpartition("/")[2]) / 2:
-            advice = f"Did you mean {key_source(nearest)}?"
+            advice = f"Did you mean {key_source(nearest)}? Text goes in quotes."
         if budget > 0:
             raise FilterError(f"there is no key '{name}'. {advice}")
         notify(f"Filter: no record seen so far has the key '{name}'. {advice}")

@@ -265,6 +265,8 @@ def _leaves(node: ast.AST) -> Iterator[ast.expr]:
 
 
 def _check_call(name: str, arguments: list[ast.expr]) -> None:
+    if name == "isin":
+        raise FilterError("there is no function isin. Write label in [1, 2].")
     if name not in FUNCTIONS:
         nearest = nearest_key(name, FUNCTIONS)
         advice = f"Did you mean {nearest}?" if nearest else f"There are {', '.join(FUNCTIONS)}."

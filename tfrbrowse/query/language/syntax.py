@@ -31,7 +31,7 @@ _TOKEN = re.compile(
     |(?P<number>(0[xX][\da-fA-F_]+|(\d[\d_]*\.?\d*|\.\d+)([eE][-+]?\d+)?)(?!\w))
     |(?P<method>(\.str)?\.\w+(?=\s*\())
     |(?P<word>\w+)
-    |(?P<other>&&|\|\||[=!<>]=|\S)""",
+    |(?P<other>&&|\|\||//|\*\*|[=!<>]=|\S)""",
     re.VERBOSE | re.DOTALL,
 )
 _KEY_RUN = re.compile(r"[\w/.:@#$-]{1,300}")
