@@ -1,3 +1,4 @@
+import bz2
 import csv
 import gzip
 import io
@@ -208,3 +209,27 @@ def test_an_option_of_another_format_is_refused(read, cli, tmp_path):
     ran = read('{"a": 1}', "--no-header", name="in.jsonl")
     assert ran.status == 2 and "--no-header does not apply to jsonl input" in ran.err
     assert lines(read("1", "--no-header", "--from", "csv", name="in.txt").out) == [{"col1": [1]}]
+
+
+@pytest.mark.parametrize(
+    ("content", "name", "words"),
+    [
+        (bz2.compress(b"a,b\n1,2\n"), "in.csv", "bzip2-compressed"),
+        (gzip.compress(b"in.csv".ljust(257, b"\0") + b"ustar\0"), "in.csv.gz", "tar archive"),
+        (b"PK\x03\x04\x14\0\0\0", "in.txt", "zip archive"),
+        ("version https://git-lfs.github.com/spec/v1\nsize 9\n", "in.txt", "git lfs pull"),
+        ("<!DOCTYPE html>\n<html>\n</html>\n", "in.csv", "HTML page"),
+    ],
+)
+def test_what_only_has_the_name_of_text_is_named_for_what_it_is(read, content, name, words):
+    ran = read(content, name=name)
+    assert (ran.status, ran.out, words in ran.err) == (2, "", True)
+
+
+def test_text_may_start_like_another_format(read):
+    assert read("PAR1,PAR2\n1,2\n").records == [{"PAR1": [1], "PAR2": [2]}]
+    assert read("<html>\n", name="in.txt").records == [{"text": ["<html>"]}]
+
+
+def test_a_repeated_header_is_not_taken_for_a_missing_value(read):
+    assert "in.csv:3: 'a' is kept as text, since 'a' repeats the header" in read("a\n1\na\n2\n").err

@@ -13,7 +13,13 @@ from typing import Any
 from tfrbrowse.errors import DataError, UsageError
 from tfrbrowse.formats.contract import Notify
 from tfrbrowse.formats.options import ReadOptions
-from tfrbrowse.formats.text_blocks import BAD_ENCODING, MAX_ROW_BYTES, blocks, whole_lines
+from tfrbrowse.formats.text_blocks import (
+    BAD_ENCODING,
+    MAX_ROW_BYTES,
+    blocks,
+    refuse_foreign,
+    whole_lines,
+)
 from tfrbrowse.storage.files import InputFile
 
 _DELIMITERS = ",;\t|"
@@ -85,6 +91,7 @@ def dialect_of(file: InputFile, options: ReadOptions, notify: Notify) -> Dialect
             raise DataError(f"{file.name}: line {block.first_line}: {block.damage[0].cause}.")
         if head.strip().count(b"\n") > _SAMPLE_ROWS:
             break
+    refuse_foreign(file.name, head, "HTML", "XML")
     text = head.decode(errors="surrogateescape")
     hint = re.match(r"sep=([ -~\t])\r?\n", text)
     text = text[hint.end() :] if hint else text

@@ -74,7 +74,10 @@ class Evidence:
         numbers = sum(self.counts[shape] for shape in {*_NUMBERS, "dressed"})
         if self.counts["code"] or not numbers or numbers < self.counts["text"]:
             return None
-        if self.counts["text"]:
+        if self.counts["text"] and self.examples["text"][0].strip() == name:
+            shape, why = "text", "repeats the header"
+            advice = "If files were joined, give them one by one."
+        elif self.counts["text"]:
             shape, why = "text", "is no number"
             advice = (
                 f"If it marks a missing value, give --missing '{self.examples[shape][0][:40]}'."

@@ -9,6 +9,7 @@ from tfrbrowse.errors import UsageError
 from tfrbrowse.formats.contract import Notify
 from tfrbrowse.formats.reading import PART_BYTES, bad_line, content_of
 from tfrbrowse.storage.files import InputFile
+from tfrbrowse.storage.identify import _SIGNATURES
 from tfrbrowse.storage.scanning import Damage, StreamFault
 
 MAX_ROW_BYTES = 256 << 20
@@ -18,6 +19,7 @@ _WIDE = ["utf_16", "utf_32", "utf_16_le", "utf_16_be"]
 _WORD = re.compile(rb"[@-\xff]{2}[0-9@-\xff]*")
 #: A lone sign, as in °C, fits nearly any encoding.
 _TELLING = re.compile(rb"[\xc0-\xff]|[\x80-\xff]{2}")
+_CONTROL = re.compile(rb"[\0-\x08\x0e-\x1a]")
 _SAMPLE_BYTES = 64 << 10
 # What cannot be decoded becomes a byte that is no UTF-8, so it damages its own row and no other.
 codecs.register_error("tfrbrowse", lambda error: ("\udcff", error.end))
@@ -47,6 +49,18 @@ def check_encoding(name: str | None) -> None:
         raise UsageError(
             f"--encoding {name} is not known. Give one such as utf-8, cp1252 or gb18030."
         ) from None
+
+
+def refuse_foreign(name: str, head: bytes, *stand_ins: str) -> None:
+    """Any bytes can be read as text, so an archive or a failed download would give records.
+
+    Text may start like a binary format, so of text only the kinds in `stand_ins` are refused.
+    """
+    is_binary = _CONTROL.search(head, 0, _SAMPLE_BYTES)
+    for signature, what, advice in _SIGNATURES:
+        is_telling = is_binary or any(word in what for word in stand_ins)
+        if is_telling and re.match(signature, head, re.DOTALL):
+            raise UsageError(f"{name} is {what}. {advice}")
 
 
 def blocks(
@@ -100,6 +114,8 @@ class _Transcoder:
         self._ends_lines_with_cr = False
 
     def __call__(self, data: bytes) -> bytes:
+        if self._is_start:
+            refuse_foreign(self._name, data, "pointer")
         if self._decoder is None and (not data.isascii() or _is_wide(data)):
             self._decoder = _decoder(self._detected(data))
         if self._decoder:
