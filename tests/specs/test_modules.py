@@ -1,6 +1,8 @@
 import base64
 import io
+import os
 import runpy
+import sys
 
 import numpy as np
 import pytest
@@ -162,3 +164,14 @@ def test_what_cannot_be_done_is_said(table, tmp_path):
         tfrbrowse.load_dataset(table, resize=(8, 8))
     with pytest.raises(DataError, match="no spec to write"):
         tfrbrowse.load_dataset(write(tmp_path / "empty.tfrecord", []))
+
+
+@pytest.mark.skipif(sys.platform == "darwin", reason="macOS has only UTF-8 names")
+def test_a_file_whose_name_is_not_utf8_is_loaded(tf, tmp_path):
+    path = write(tmp_path / os.fsdecode(b"caf\xe9.tfrecord"), [{"a": 7}])
+    assert list(tfrbrowse.load_dataset(path).as_numpy_iterator()) == [{"a": 7}]
+
+
+def test_a_record_that_will_stop_the_pipeline_is_announced(cli, tmp_path):
+    ran = cli("spec", write(tmp_path / "a.tfrecord", [{"a": 1}, {"a": 2}, b"\xff\xfe"]))
+    assert "may fail on 1 record" in ran.err

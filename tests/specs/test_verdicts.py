@@ -272,3 +272,12 @@ def test_the_verdict_is_that_of_tensorflow_on_each_record(
     assert sorted((p.record, p.key, p.count) for p in report.problems) == sorted(expected)
     if report.fixed_spec:
         assert_passes(tf, report.fixed_spec, payloads)
+
+
+def test_keys_narrow_the_spec_and_a_misspelt_setting_is_reported(cli, tmp_path):
+    (tmp_path / "spec.py").write_text(f'SIZE = 1\nx = {{"a": {INT}, "b": {INT}, "c": {INT}}}')
+    data = write(tmp_path / "data.tfrecord", [{"a": 1, "b": 2, "c": 0.5, "d": 1}])
+    command = ["check", data, "--spec", tmp_path / "spec.py"]
+    assert [cli(*command, "-k", key).status for key in "acd"] == [0, 1, 2]
+    assert "--set SIZ_E does nothing" in cli(*command, "--set", "SIZ_E=2").err
+    assert cli(*command, "--set", "SIZE=2").err == ""

@@ -1,4 +1,5 @@
 import os
+import re
 from contextlib import ExitStack
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -13,6 +14,7 @@ from tfrbrowse.errors import DataError, UsageError
 if TYPE_CHECKING:
     from tfrbrowse.jobs.job import Job
     from tfrbrowse.jobs.running import RunReport
+    from tfrbrowse.records.keys import KeyFilter
     from tfrbrowse.records.schema import Schema
     from tfrbrowse.specs.found import Found
 
@@ -45,6 +47,12 @@ def check(
     if spec == "-" and "-" in job.dataset.paths:
         raise UsageError("Standard input cannot carry both the records and the spec.")
     source, settings = read_source(spec), parse_settings(values)
+    for setting in settings:
+        if not all(word in source for word in re.findall(r"\w+", setting)):
+            job.notify(f"--set {setting} does nothing: {spec} has no such name.")
+    # --keys narrows the spec. Keys taken out of the records would be reported as missing.
+    keys = job.selection.key_filter
+    job = replace(job, selection=replace(job.selection, keys=None))
     sample = checking.sample_schema(job)
     try:
         found = _chosen(job, source, settings, name, run, sample)
@@ -58,7 +66,7 @@ def check(
             # The function may print, exit or crash, so it gets a process of its own.
             job = replace(job, workers=Workers(borrowed=cleanup.enter_context(ProcessPool(1))))
         if found:
-            report = checking.check(job, found, sample).report
+            report = checking.check(job, _only(found, keys) if keys else found, sample).report
         if run:
             ran = running.run_function(job, script)
     if as_json:
@@ -104,6 +112,13 @@ def _chosen(
         suggested = choosing.suggestions(source, settings, found, sample)
         raise UsageError(choosing.question(found, suggested))
     return found
+
+
+def _only(found: "Found", keys: "KeyFilter") -> "Found":
+    entries = found.spec.entries
+    for pattern in keys.unmatched(entry.key for entry in entries):
+        raise UsageError(f"--keys: no key of the spec matches '{pattern}'. Name those to check.")
+    return replace(found, spec=found.spec.having(entry for entry in entries if keys(entry.key)))
 
 
 def _json(ran: "RunReport | None") -> dict[str, Any]:

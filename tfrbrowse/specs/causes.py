@@ -145,7 +145,7 @@ def _mismatch(entry: Entry, record: Record) -> str | None:
     elif len(entry.feature.partitions) == 1:
         kind, argument = entry.feature.partitions[0]
         if kind == UNIFORM:
-            return f"{holds}, which do not divide into rows of {argument}."
+            return f"{holds}, which cannot be divided into rows of {argument}."
         rows = safe(code(values(argument)[:20]), 60)
         return f"{holds}, which the {kind} {rows} in {quoted(argument)} do not fit."
     return None

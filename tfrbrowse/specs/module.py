@@ -1,5 +1,6 @@
 """Writes a Python module that parses a dataset. `load_dataset` runs the very same text."""
 
+import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -57,6 +58,11 @@ def caveats(schema: Schema) -> Iterator[str]:
     for key, facts in schema.items():
         if facts.dtype == "mixed":
             yield f"{code(key.name)} is left out: its type varies, so no spec can read it."
+    if schema.kind != "other" and (others := schema.kinds["other"]):
+        yield (
+            f"Parsing may fail on {counted(others, 'record')} that no spec reads. "
+            "`tfrbrowse verify` lists them."
+        )
     filled = [entry for entry in inferred_spec(schema).entries if entry.feature.has_default]
     if filled:
         more = f" and {counted(len(filled) - 1, 'other key')}" * (len(filled) > 1)
@@ -84,8 +90,8 @@ class _Module:
         self._blueprint, self._shaping = blueprint, shaping
         spec = inferred_spec(schema)
         if not spec.entries:
-            what = "have no keys that a spec can read" if schema.sampled else "are none"
-            raise DataError(f"The records {what}, so there is no spec to write. Check the path.")
+            what = "no keys that a spec can read" if schema.sampled else "no records"
+            raise DataError(f"There are {what}, so there is no spec to write. Check the path.")
         self._label = self._named(spec, shaping.label) if shaping.label is not None else None
         self._stacked = self._matching(spec, shaping.stack) if shaping.stack else []
         if self._stacked:
@@ -108,7 +114,9 @@ class _Module:
         names, compressions = zip(*self._blueprint.files, strict=True)
         yield f'"""A tf.data pipeline, written by tfrbrowse from {self._blueprint.basis}."""\n'
         yield "import tensorflow as tf\n"
-        yield f"FILES = {list_source(names)}"
+        # TensorFlow takes a name that is not UTF-8 only as bytes.
+        is_text = not re.search("[\udc80-\udcff]", "".join(names))
+        yield f"FILES = {list_source(names) if is_text else code(list(map(os.fsencode, names)))}"
         is_uniform = len(set(compressions)) == 1
         yield f"COMPRESSION = {code(compressions[0] if is_uniform else list(compressions))}\n"
         yield from self.parser()

@@ -2,7 +2,6 @@
 
 import ast
 import re
-import textwrap
 import warnings
 from collections.abc import Iterable
 from typing import Any
@@ -10,7 +9,10 @@ from typing import Any
 from tfrbrowse.errors import UsageError
 from tfrbrowse.specs.values import MAX_SOURCE_BYTES, SpecError
 
-_NOT_PYTHON = re.compile(r"^([ \t]*)(?:```|[!%]+[A-Za-z]).*", re.MULTILINE)
+#: A fence, a notebook's command, or Python 2's print.
+_NOT_PYTHON = re.compile(r"""^([ \t]*)(?:```|[!%]+[A-Za-z]|print +[\w"']).*""", re.MULTILINE)
+#: Web pages indent with no-break spaces.
+_INDENT = re.compile(r"^[ \xa0]+", re.MULTILINE)
 _PROMPT = re.compile(r"^(?:>>>|\.\.\.)(?: |$)", re.MULTILINE)
 
 
@@ -21,21 +23,35 @@ def parse_source(source: str) -> ast.Module:
             None, "A spec may be at most 1 MiB of text. Give only the part that parses."
         )
     source = source.removeprefix("\ufeff").replace("\r\n", "\n")
-    cleaned = textwrap.dedent(_PROMPT.sub("", _NOT_PYTHON.sub(r"\1pass", source)))
-    errors = []
-    # The last form is for the items of a dict without its braces.
-    for form in dict.fromkeys([source, cleaned, "{" + cleaned + "\n}"]):
+    spaced = _INDENT.sub(lambda indent: " " * len(indent[0]), source)
+    cleaned = _dedented(_PROMPT.sub("", _NOT_PYTHON.sub(r"\1pass", spaced)))
+    first, newline, rest = cleaned.partition("\n")
+    fragments = [
+        # A selection that starts at the first word leaves that line's indent behind.
+        first + newline + _dedented(rest),
+        # The items of a dict without its braces, and the last argument of a call.
+        "{" + cleaned + "\n}",
+        cleaned.rstrip().removesuffix(")") if re.match(r"\s*\w+=", cleaned) else cleaned,
+    ]
+    errors = {}
+    for form in dict.fromkeys([source, cleaned, *fragments]):
         try:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore")
                 return ast.parse(form)
         except SyntaxError as error:
-            errors.append(error)
+            errors[form] = error
         except (ValueError, RecursionError, MemoryError):
             raise SpecError(None, "This is not Python source, or it nests too deeply.") from None
     # The form that got furthest is the likeliest to be the one that was meant.
-    furthest = max(errors[:-1], key=lambda error: error.lineno or 0)
+    furthest = max(errors[source], errors[cleaned], key=lambda error: error.lineno or 0)
     raise SpecError(furthest.lineno, f"Syntax error: {furthest.msg.rstrip('.?')}.")
+
+
+def _dedented(source: str) -> str:
+    """By the first line of code, since comments and continued lines may stand further left."""
+    first = re.search(r"^([ \t]*)(?!pass$)[^\s#]", source, re.MULTILINE)
+    return re.sub(rf"(?m)^[ \t]{{0,{len(first[1]) if first else 0}}}", "", source)
 
 
 def parse_settings(texts: Iterable[str]) -> dict[str, Any]:
