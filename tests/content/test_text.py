@@ -201,3 +201,11 @@ def test_controls_are_spelt_out_only_on_a_terminal(cli, tmp_path):
     assert cli("text", path).out == "é\x1b[2J\n"
     with pexpect.spawn(support.TFRBROWSE[0], [*support.TFRBROWSE[1:], "text", str(path)]) as shown:
         assert shown.read().decode() == "é\\x1b[2J\r\n"
+
+
+@pytest.mark.parametrize(
+    "text", ["0\ta\n1\tb\n2\tc\n", "c 2\na 0\nb 1\n", "b\t1\nc\t2\na\t0", "a 3\nb 2\nc 1\n"]
+)
+def test_ids_in_a_vocabulary_are_not_taken_for_tokens_or_counts(tmp_path, text):
+    (tmp_path / "vocab").write_text(text)
+    assert load_vocabulary(str(tmp_path / "vocab")).decode([[0, 1, 2]]) == ["a b c"]

@@ -149,3 +149,18 @@ def test_convert_takes_the_options_of_the_command(tmp_path):
         tfrbrowse.convert(tmp_path / "in.csv", tmp_path / "o.jsonl", **options)
     with pytest.raises(TypeError, match="shard"):
         tfrbrowse.convert(tmp_path / "in.csv", tmp_path / "p.jsonl", shard=2)
+
+
+def test_python_options_are_checked_as_on_the_command_line(tmp_path):
+    table, output = tmp_path / "in.csv", tmp_path / "out.tfrecord"
+    table.write_text("x1,x2\n1,2\n")
+    for pack in ("all=x*", ["all=x*"], {"all": "x*"}):
+        assert tfrbrowse.open(table, pack=pack)[0]["all"].tolist() == [1, 2]
+    with pytest.raises(TypeError, match="types takes a string"):
+        tfrbrowse.open(table, types={"x1": "float"})
+    with pytest.raises(UsageError, match="little, big"):
+        tfrbrowse.open(table, layout="a:int16", byte_order="network")
+    with pytest.raises(UsageError, match="limit cannot be negative"):
+        tfrbrowse.convert(table, output, limit=-1)
+    tfrbrowse.convert(table, output, compression="GZIP")
+    assert output.read_bytes().startswith(b"\x1f\x8b")

@@ -131,3 +131,8 @@ def test_search(text, expected):
         b"some other payload",
     ]
     assert [(row, key and key.name) for row, key in Search(text)(Chunk(payloads))] == expected
+
+
+def test_standard_input_cannot_be_both_sides(cli):
+    ran = cli("diff", "-", "-")
+    assert (ran.status, "cannot carry both" in ran.err) == (2, True)

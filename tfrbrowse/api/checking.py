@@ -3,11 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
-from tfrbrowse.api.arguments import Paths, path_list, warn
+from tfrbrowse.api.arguments import Paths, path_list, read_options, warn
 from tfrbrowse.codec.spec_objects import describe
 from tfrbrowse.dataset.dataset import Dataset
 from tfrbrowse.errors import UsageError
-from tfrbrowse.formats.options import ReadOptions
 from tfrbrowse.jobs import checking
 from tfrbrowse.jobs.job import Job
 from tfrbrowse.specs.found import Found
@@ -31,6 +30,6 @@ def check(
         raise UsageError(
             'Give the spec as a dict, such as {"label": tf.io.FixedLenFeature([], tf.int64)}.'
         )
-    job = Job(Dataset(path_list(paths), ReadOptions(**options), warn), notify=warn)
+    job = Job(Dataset(path_list(paths), read_options(options), warn), notify=warn)
     found = Found(describe(features, sequence_features))
     return checking.check(job, found, checking.sample_schema(job)).report

@@ -4,7 +4,7 @@ import os
 from dataclasses import fields
 from typing import Any
 
-from tfrbrowse.api.arguments import Path, Paths, path_list, warn
+from tfrbrowse.api.arguments import Path, Paths, normal, path_list, warn
 from tfrbrowse.content.options import ViewOptions
 from tfrbrowse.dataset.dataset import Dataset
 from tfrbrowse.formats.options import ReadOptions, WriteOptions
@@ -22,7 +22,7 @@ def convert(paths: Paths, output: Path, *, force: bool = False, **options: Any) 
     """
 
     def take(*names: str) -> dict[str, Any]:
-        return {name: _normal(name, options.pop(name)) for name in names if name in options}
+        return {name: normal(name, options.pop(name)) for name in names if name in options}
 
     read, selection, view, write = (
         take(*(one.name for one in fields(kind) if one.name != "view"))
@@ -34,12 +34,3 @@ def convert(paths: Paths, output: Path, *, force: bool = False, **options: Any) 
     request = Export(os.fspath(output), force, WriteOptions(**write, view=ViewOptions(**view)))
     dataset = Dataset(path_list(paths), ReadOptions(**read), warn)
     return request.run(Job(dataset, Selection(**selection), workers, **engine, notify=warn))
-
-
-def _normal(name: str, value: Any) -> Any:
-    """An option that the command line repeats takes one string or several."""
-    if name in ("pack", "view_as"):
-        return (value,) if isinstance(value, str) else tuple(value)
-    if isinstance(value, list | tuple | dict):
-        raise TypeError(f"{name} takes a string, as on the command line: items between commas")
-    return os.fspath(value) if isinstance(value, os.PathLike) else value

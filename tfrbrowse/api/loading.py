@@ -5,12 +5,11 @@ from dataclasses import replace
 from operator import attrgetter
 from typing import Any
 
-from tfrbrowse.api.arguments import Paths, path_list, warn
+from tfrbrowse.api.arguments import Paths, normal, path_list, read_options, warn
 from tfrbrowse.codec.pipelines import load_pipeline
 from tfrbrowse.content.options import ViewOptions
 from tfrbrowse.dataset.dataset import Dataset
 from tfrbrowse.errors import UsageError
-from tfrbrowse.formats.options import ReadOptions
 from tfrbrowse.jobs.blueprints import blueprint
 from tfrbrowse.jobs.job import Job
 from tfrbrowse.jobs.workers import Workers
@@ -42,9 +41,9 @@ def load_dataset(
     """
     if (batch_size is not None and batch_size < 1) or shuffle < 0:
         raise UsageError("batch_size must be at least 1, and shuffle cannot be negative.")
-    dataset = Dataset(path_list(paths), ReadOptions(**options), warn)
+    dataset = Dataset(path_list(paths), read_options(options), warn)
     job = Job(dataset, Selection(keys=_patterns(keys)), notify=warn)
-    view = ViewOptions(tuple(f"{key}={meaning}" for key, meaning in (view_as or {}).items()))
+    view = ViewOptions(normal("view_as", view_as))
     plan = blueprint(job, view, read_all or None)
 
     def chunks() -> Iterator[list[bytes]]:

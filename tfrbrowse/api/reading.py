@@ -7,12 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from tfrbrowse.api.arguments import Paths, path_list, warn
+from tfrbrowse.api.arguments import Paths, path_list, read_options, warn
 from tfrbrowse.dataset.dataset import Dataset
 from tfrbrowse.dataset.sampling import DEFAULT_SAMPLE
 from tfrbrowse.dataset.source import Stored
 from tfrbrowse.errors import DataError
-from tfrbrowse.formats.options import ReadOptions
 from tfrbrowse.records.record import for_numpy, parse
 
 _INT64, _FLOAT32 = np.dtype(np.int64), np.dtype(np.float32)
@@ -23,7 +22,7 @@ def open(paths: Paths, **options: Any) -> "Records":
 
     `options` are the command line's input options, such as `from_format="csv"`.
     """
-    return Records(Dataset(path_list(paths), ReadOptions(**options), warn))
+    return Records(Dataset(path_list(paths), read_options(options), warn))
 
 
 class Records(Sequence[dict[str, Any]]):

@@ -6,6 +6,7 @@ from click.exceptions import Exit
 from tfrbrowse.cli import options, terminal
 from tfrbrowse.cli.command import OpenJob, command
 from tfrbrowse.display.safe import safe
+from tfrbrowse.errors import UsageError
 
 if TYPE_CHECKING:
     from tfrbrowse.jobs.comparing import Comparison
@@ -24,6 +25,8 @@ def diff(a: str, b: str, open_job: OpenJob, by_record: bool, first: int, as_json
     """Compare two datasets: schema, drift and shared records."""
     from tfrbrowse.jobs.comparing import compare
 
+    if a == b == "-":
+        raise UsageError("Standard input cannot carry both datasets. Save one as a file.")
     comparison = compare(open_job([a]), open_job([b]), first if by_record else None)
     if as_json:
         terminal.print_json(comparison.to_json())

@@ -6,6 +6,7 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from functools import cached_property, lru_cache, partial
+from itertools import takewhile
 from typing import Any
 
 from tfrbrowse.content import sidecars
@@ -98,7 +99,21 @@ def _load(path: str, style: str, *identity: object) -> Vocabulary:
         return ListVocabulary(path, [*fields, "<unk>", "\n"], "CTRL")
     if is_model or is_json:
         return _sentencepiece(path, data) if is_model else _from_json(path, text)
-    return ListVocabulary(path, _first_fields(text.rstrip("\n").split("\n")))
+    lines = text.rstrip("\n").split("\n")
+    return ListVocabulary(path, _numbered(lines) or _first_fields(lines))
+
+
+def _numbered(lines: list[str]) -> list[str | None] | None:
+    """Lines of `id<tab>token` or `token id`. Counts never run 0, 1, 2..., each just once."""
+    for form in (
+        r"(?P<id>[0-9]{1,8})\t(?P<token>[^\t]+).*",
+        r"(?P<token>.+)[ \t](?P<id>[0-9]{1,8})",
+    ):
+        matches = takewhile(bool, map(re.compile(form).fullmatch, lines))
+        tokens = {int(match["id"]): match["token"] for match in matches if match}
+        if len(tokens) == len(lines) == max(tokens, default=0) + 1 > 1:
+            return [tokens[number] for number in range(len(lines))]
+    return None
 
 
 def _first_fields(lines: list[str]) -> list[str]:
