@@ -107,6 +107,7 @@ def test_a_file_that_is_no_tfrecord_is_named(cli, tmp_path, content, named):
         (["-r", "::-4"], [9, 5, 1]),
         (["-r", "-3:", "-n", "2"], [7, 8]),
         (["-n", "3"], [0, 1, 2]),
+        (["-r", "1", "-r", "4:", "-w", "id < 6 or id == 9", "-w", "id != 4"], [1, 5, 9]),
         (["-n", "0"], []),
     ],
 )
@@ -221,3 +222,24 @@ def test_start_up_imports_nothing_heavy(ten, code, allowed):
     heavy = {"tensorflow", "textual", "numpy", "pyarrow", "polars", "PIL", "fsspec"}
     assert ran.returncode == 0, ran.stderr
     assert heavy & set(ran.stdout.splitlines()[-1].split()) == allowed
+
+
+def test_a_schema_of_damaged_data_says_so(cli, ten):
+    ten.write_bytes(ten.read_bytes()[:-1])
+    ran = cli("schema", ten, "--json")
+    assert (ran.status, json.loads(ran.out)["sampled"]) == (1, 9)
+    assert "--skip-damaged" in ran.err
+    assert cli("schema", ten, "--skip-damaged").status == 0
+
+
+def test_a_layout_gives_its_shape_to_the_viewer(cli, corpus):
+    layout = "label:uint8,image:uint8[3,32,32]"
+    ran = cli("schema", corpus / "tfds-cifar10-bin/test_batch.bin", "--layout", layout, "--json")
+    assert "32" in json.loads(ran.out)["context"]["image"]["content"]
+
+
+def test_shards_left_from_another_set_are_pointed_out(cli, ten, tmp_path):
+    assert "another set" not in cli("convert", ten, "-o", tmp_path / "out@4").err
+    assert (
+        "out-00000-of-00004 is of another set" in cli("convert", ten, "-o", tmp_path / "out@2").err
+    )

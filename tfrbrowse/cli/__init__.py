@@ -1,6 +1,7 @@
 """The command line: arguments only. Each command is the function of its name in its module."""
 
 import gc
+import io
 import os
 import signal
 import sys
@@ -83,6 +84,10 @@ def _root() -> None:
 
 def main() -> NoReturn:
     keep_quiet()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    # We multiply no matrices, and NumPy would start a spinning thread for each core.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Imports make many objects and no garbage: collecting less often takes a tenth off the start.
     gc.set_threshold(_YOUNG_OBJECTS)
     for number in (signal.SIGTERM, signal.SIGHUP):

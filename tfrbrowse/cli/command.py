@@ -7,6 +7,7 @@ A command's own parameter of the same name replaces a shared one.
 import inspect
 import sys
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from itertools import chain
 from typing import TYPE_CHECKING, Any
 
@@ -16,6 +17,7 @@ from tfrbrowse.cli import options
 from tfrbrowse.cli.terminal import PipeClosed, ProgressBar
 from tfrbrowse.content.options import ViewOptions
 from tfrbrowse.errors import Cancelled
+from tfrbrowse.formats.binary_layout import implied_views
 from tfrbrowse.formats.options import ReadOptions, WriteOptions
 
 if TYPE_CHECKING:
@@ -97,7 +99,8 @@ class _Values:
 
     @property
     def view(self) -> ViewOptions:
-        return ViewOptions(**self._of(options.VIEW))
+        view = ViewOptions(**self._of(options.VIEW))
+        return replace(view, view_as=(*implied_views(self.read), *view.view_as))
 
     @property
     def write(self) -> WriteOptions:

@@ -1,5 +1,6 @@
 """The options that commands share, declared once. Each group fills the dataclass of its name."""
 
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import click
@@ -13,6 +14,19 @@ FILE = click.Path(readable=False)
 
 def _text(*names: str, metavar: str, help: str, **more: Any) -> Option:
     return Option(names, metavar=metavar, help=help, **more)
+
+
+def _joined(*names: str, join: Callable[[Sequence[str]], str], metavar: str, help: str) -> Option:
+    """Given twice, an option would otherwise lose its first value without a word."""
+
+    def joined(context: click.Context, option: object, values: Sequence[str]) -> str | None:
+        return join(values) if values else None
+
+    return _text(*names, metavar=metavar, help=help, multiple=True, callback=joined)
+
+
+def _all_of(filters: Sequence[str]) -> str:
+    return filters[0] if len(filters) == 1 else " and ".join(f"({one})" for one in filters)
 
 
 def _count(*names: str, help: str, least: int = 0) -> Option:
@@ -63,10 +77,20 @@ spec_values = click.option(
 )
 
 SELECTION = [
-    _text("-r", "--records", metavar="LIST", help="Numbers and slices: 0:10,42,-1."),
-    _text("-w", "--where", metavar="EXPR", help="A filter: 'label == 3 and len(ids) > 8'."),
+    _joined(
+        "-r", "--records", join=",".join, metavar="LIST", help="Numbers and slices: 0:10,42,-1."
+    ),
+    _joined(
+        "-w",
+        "--where",
+        join=_all_of,
+        metavar="EXPR",
+        help="A filter: 'label == 3 and len(ids) > 8'.",
+    ),
     _count("-n", "--limit", help="Stop after N matches."),
-    _text("-k", "--keys", metavar="LIST", help="Only these keys: 'label,image/*'."),
+    _joined(
+        "-k", "--keys", join=",".join, metavar="LIST", help="Only these keys: 'label,image/*'."
+    ),
     _flag("--skip-damaged", "Go on past damage, and say what was skipped."),
     _count("--sample", help="Draw N records uniformly at random."),
     _count("--seed", help="The seed of --sample; 0 by default."),

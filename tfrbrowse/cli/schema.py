@@ -5,6 +5,7 @@ from click import option
 from tfrbrowse.cli import options, terminal
 from tfrbrowse.cli.command import command
 from tfrbrowse.content.options import ViewOptions
+from tfrbrowse.errors import DataError
 
 if TYPE_CHECKING:
     from tfrbrowse.jobs.job import Job
@@ -19,6 +20,7 @@ def schema(job: "Job", view: ViewOptions, sample: int, every: bool, as_json: boo
     from tfrbrowse.content.meanings import Meanings
     from tfrbrowse.display.meaning_text import meaning_text
     from tfrbrowse.display.schema_text import SchemaRow, kinds_text, schema_rows
+    from tfrbrowse.display.values import counted
     from tfrbrowse.jobs.inference import infer
 
     meanings = Meanings(view, job.files)
@@ -32,10 +34,15 @@ def schema(job: "Job", view: ViewOptions, sample: int, every: bool, as_json: boo
         for key, row in rows.items():
             report[key.section][key.name]["content"] = row.content or None
         terminal.print_json({**report, "content": payloads or None})
-        return
-    advice = "" if inference.exhaustive else " (--all reads them all)"
-    kinds = kinds_text(inference.schema) + f" ({payloads})" * bool(payloads)
-    print(f"{kinds}, from {inference.basis}{advice}\n")
-    terminal.print_table(SchemaRow._fields, rows.values(), ["present"])
-    if any(row.content.endswith("?") for row in rows.values()):
-        print("\n? marks a guess. Confirm or overrule it with --as KEY=MEANING.")
+    else:
+        advice = "" if inference.exhaustive else " (--all reads them all)"
+        kinds = kinds_text(inference.schema) + f" ({payloads})" * bool(payloads)
+        print(f"{kinds}, from {inference.basis}{advice}\n")
+        terminal.print_table(SchemaRow._fields, rows.values(), ["present"])
+        if any(row.content.endswith("?") for row in rows.values()):
+            print("\n? marks a guess. Confirm or overrule it with --as KEY=MEANING.")
+    if inference.damaged:
+        met = f"The sample met {counted(inference.damaged, 'damaged span')}"
+        if not job.selection.skip_damaged:
+            raise DataError(f"{met}. `tfrbrowse verify` lists them; --skip-damaged accepts this.")
+        job.notify(f"{met}, and skipped them.")

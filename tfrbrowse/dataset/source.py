@@ -30,12 +30,10 @@ class Problem:
     damage: Damage
 
     def __str__(self) -> str:
-        damage = self.damage
-        where = f"byte {damage.offset:,}" if damage.line is None else f"line {damage.line}"
-        if self.record is not None:
-            in_file = "" if self.index == self.record else f" ({self.index} of this file)"
-            where = f"record {self.record}{in_file}, {where}"
-        return f"{self.file}: {where}: {damage.cause}"
+        in_file = "" if self.index == self.record else f" ({self.index} of this file)"
+        record = "" if self.record is None else f"record {self.record}{in_file}"
+        where = ", ".join(filter(None, [record, self.damage.place]))
+        return ": ".join(filter(None, [self.file, where, self.damage.cause]))
 
 
 class Source(Protocol):

@@ -55,7 +55,7 @@ def _load(images: list[tuple[InputFile, int | None]]) -> Iterator[Chunk | Damage
         if payloads:
             yield Chunk(payloads)
         payloads = []
-        yield Damage(0, len(data), f"{image.name} is no image that can be read")
+        yield Damage(0, 0, f"{image.name} is no image that can be read")
     if payloads:
         yield Chunk(payloads)
 

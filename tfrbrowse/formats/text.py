@@ -37,8 +37,6 @@ class Writer:
         view, style = self.options.view, self.options.style
         if style not in STYLES:
             raise UsageError(f"--style {style} is not one of {', '.join(STYLES)}.")
-        if self.options.compression not in (None, "none"):
-            raise UsageError("Text is not compressed. Leave out --compression, and use a pipe.")
         if style == "ctrl" and not view.vocab:
             raise UsageError("The style ctrl needs a vocabulary. Give --vocab FILE.")
         if view.vocab:

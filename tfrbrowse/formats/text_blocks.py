@@ -9,7 +9,7 @@ from tfrbrowse.errors import UsageError
 from tfrbrowse.formats.contract import Notify
 from tfrbrowse.formats.reading import PART_BYTES, bad_line, content_of
 from tfrbrowse.storage.files import InputFile
-from tfrbrowse.storage.identify import _SIGNATURES
+from tfrbrowse.storage.identify import SIGNATURES
 from tfrbrowse.storage.scanning import Damage, StreamFault
 
 MAX_ROW_BYTES = 256 << 20
@@ -57,7 +57,7 @@ def refuse_foreign(name: str, head: bytes, *stand_ins: str) -> None:
     Text may start like a binary format, so of text only the kinds in `stand_ins` are refused.
     """
     is_binary = _CONTROL.search(head, 0, _SAMPLE_BYTES)
-    for signature, what, advice in _SIGNATURES:
+    for signature, what, advice in SIGNATURES:
         is_telling = is_binary or any(word in what for word in stand_ins)
         if is_telling and re.match(signature, head, re.DOTALL):
             raise UsageError(f"{name} is {what}. {advice}")

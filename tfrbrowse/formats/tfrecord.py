@@ -1,5 +1,6 @@
 """TFRecord out, as one file or as shards. Reading it is the storage package's job."""
 
+import glob
 import re
 from collections.abc import Iterator
 from dataclasses import replace
@@ -35,6 +36,8 @@ class Writer(StreamWriter):
                     for data in frames.take((total + count - 1 - index) // count):
                         stream.write(data)
             frames.finish()
+        if stale := _of_other_sets(shards[0].path, count):
+            records.notify(f"{stale[0]} is of another set of shards, which a glob would read too.")
         return total
 
 
@@ -47,6 +50,12 @@ def shard_names(path: str, count: int) -> list[str]:
     )
     assert parts
     return [f"{parts['stem']}-{i:05}-of-{count:05}{parts['suffix'] or ''}" for i in range(count)]
+
+
+def _of_other_sets(first: str, count: int) -> list[str]:
+    stem, _, suffix = first.rpartition(f"-00000-of-{count:05}")
+    firsts = glob.glob(f"{glob.escape(stem)}-00000-of-{'[0-9]' * 5}{glob.escape(suffix)}")
+    return [name for name in firsts if name != first]
 
 
 def _framed(chunk: Chunk) -> tuple[bytes, list[int]]:

@@ -24,7 +24,10 @@ class Export:
             return registry.named(self.options.to or "jsonl", writing=True)
         format = registry.by_extension(self.output, writing=True)
         if format is None and self.shards is None:
-            raise UsageError(f"The name {self.output} does not tell the format. Give --to.")
+            names = ", ".join(registry.usable(writing=True))
+            raise UsageError(
+                f"The name {self.output} does not tell the format. Give --to: {names}."
+            )
         return format or registry.FORMATS["tfrecord"]
 
     @property
@@ -66,6 +69,8 @@ class Export:
     def run(self, job: Job) -> int:
         """Returns the number of records written."""
         self.check()
+        if self.options.view.vocab and self.format.name in ("jsonl", "tree"):
+            job.notify("Token ids stay numbers in this format. --to text decodes them.")
         inputs = tuple(file.name for file in job.files)
         path = os.path.expanduser(self.output)
         # Compressing is the destination's job.

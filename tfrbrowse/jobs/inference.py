@@ -19,6 +19,8 @@ class Inference:
     #: In words, such as "all 100 records".
     basis: str
     exhaustive: bool
+    #: Damaged spans that the sample met and left out.
+    damaged: int = 0
 
 
 def infer(job: Job, sample_size: int | None, meanings: Meanings | None = None) -> Inference:
@@ -54,7 +56,7 @@ def infer(job: Job, sample_size: int | None, meanings: Meanings | None = None) -
         basis += " near the start of each file"
     if sample.damaged:
         basis += f", leaving out {sample.damaged:,} damaged"
-    return Inference(schema, basis, sample.exhaustive)
+    return Inference(schema, basis, sample.exhaustive, sample.damaged)
 
 
 def _records(job: Job, sample: Sample) -> Iterator[Record]:

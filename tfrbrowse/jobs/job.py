@@ -17,7 +17,7 @@ from tfrbrowse.formats.chunk import Chunk, Places
 from tfrbrowse.formats.contract import Notify
 from tfrbrowse.jobs import plans
 from tfrbrowse.jobs.progress import Meter, Progress
-from tfrbrowse.jobs.runner import Runner
+from tfrbrowse.jobs.runner import FIRST_PIECE_INLINE, Runner
 from tfrbrowse.jobs.tasks import Damaged, Task
 from tfrbrowse.jobs.workers import Workers
 from tfrbrowse.query.known_keys import check_keys
@@ -25,7 +25,7 @@ from tfrbrowse.query.selection import Selection, parse_records, record_numbers
 from tfrbrowse.records.record import Record
 from tfrbrowse.records.schema import Schema
 from tfrbrowse.storage.files import InputFile
-from tfrbrowse.storage.scanning import BLOCK_BYTES, Damage
+from tfrbrowse.storage.scanning import Damage
 
 _Result = TypeVar("_Result")
 
@@ -134,8 +134,8 @@ class Job:
             return math.inf
         if stored is None or self.selection.records or self.selection.limit is not None:
             return pool_worth_bytes
-        # One block here shows the first records at once, unless work is costly to start.
-        return BLOCK_BYTES if pool_worth_bytes == POOL_WORTH_BYTES else -1
+        # Work that is costly to start, such as TensorFlow's, is not started here as well.
+        return FIRST_PIECE_INLINE if pool_worth_bytes == POOL_WORTH_BYTES else -1
 
     def _run(
         self, work: Callable[[Chunk], _Result], plan: Iterator[plans.Step], inline_bytes: float

@@ -12,8 +12,11 @@ from tfrbrowse.errors import Cancelled, TfrbrowseError
 from tfrbrowse.jobs.plans import Step
 from tfrbrowse.jobs.tasks import Outcome, Task
 from tfrbrowse.jobs.workers import Workers
+from tfrbrowse.storage.scanning import BLOCK_BYTES
 
 _Result = TypeVar("_Result")
+#: For a large job: one block in this process shows the first records while the workers start.
+FIRST_PIECE_INLINE = BLOCK_BYTES
 
 
 class Runner:
@@ -32,6 +35,11 @@ class Runner:
     def run(self, plan: Iterator[Step]) -> Generator[tuple[Step, Outcome], None, None]:
         end = 0
         with worker_deaths_explained(), self._cleanup:
+            if self._inline_bytes == FIRST_PIECE_INLINE:
+                # Unpickling the task has each worker import what it needs in the meantime.
+                executor = self._started_executor()
+                for _ in range(self._workers.count):
+                    executor.submit(bool, self._task)
             for step, future in self._started(plan):
                 piece = step.piece
                 if not isinstance(piece, RangePiece) or piece.exact:
@@ -72,10 +80,13 @@ class Runner:
             future: Future[Outcome] = Future()
             future.set_result(self._task(piece))
             return future
+        return self._started_executor().submit(self._task, piece)
+
+    def _started_executor(self) -> Executor:
         if self._executor is None:
             self._executor, width = self._cleanup.enter_context(self._workers.start())
             self._window = 2 * width
-        return self._executor.submit(self._task, piece)
+        return self._executor
 
 
 def outcome_of(future: Future[_Result], cancelled: threading.Event) -> _Result:

@@ -67,4 +67,5 @@ class Search:
     def _either_case(self, character: str) -> str:
         forms = {character, character.upper()} if self.text == self.text.lower() else {character}
         spelt = ("".join(f"\\x{b:02x}" for b in f.encode(errors="surrogateescape")) for f in forms)
-        return f"(?:{'|'.join(spelt)})"
+        # Older RE2 loses matches when it merges alternatives that start alike; groups stop that.
+        return f"(({')|('.join(spelt)}))"

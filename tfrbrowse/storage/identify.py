@@ -18,7 +18,7 @@ _TFRECORD_NAME = re.compile(
     r"(tf_?rec(ords?)?|\.records?|\.tfr)(-[\d-]+(of-\d+)?)?(\.(gz|gzip|z|zz|zlib))?$"
     r"|-\d+-of-\d+(\.gz)?$"
 )
-_SIGNATURES = [
+SIGNATURES = [
     (rb"version https://git-lfs", "a Git LFS pointer", "Fetch the data with `git lfs pull`."),
     (rb"/annex/objects/", "a git-annex pointer", "Fetch the data with `git annex get`."),
     (rb"(?i)(\xef\xbb\xbf)?\s*<(!doctype html|html|head)", "an HTML page", _DOWNLOAD),
@@ -77,7 +77,7 @@ def identify(file: InputFile) -> Identity:
 
 
 def _foreign(head: bytes, name: str) -> str | None:
-    for signature, what, advice in _SIGNATURES:
+    for signature, what, advice in SIGNATURES:
         if re.match(signature, head, re.DOTALL):
             return f"{what}, not a TFRecord. {advice}"
     if by_magic(head) == "gzip":

@@ -49,6 +49,13 @@ class Damage:
     def __len__(self) -> int:
         return 1
 
+    @property
+    def place(self) -> str:
+        """Empty in a format whose records have neither lines nor bytes of their own."""
+        if self.line is not None:
+            return f"line {self.line}"
+        return f"byte {self.offset:,}" if self.offset or self.end else ""
+
 
 class StreamFault(Exception):
     """A compressed stream has given all the bytes that it can, and did not end properly."""
