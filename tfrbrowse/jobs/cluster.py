@@ -73,7 +73,9 @@ class _Cluster(Executor):
         # As one callable, since Dask would search arguments for keys and take tuples apart.
         task = self._client.submit(partial(fn, *args, **kwargs), key=f"tfrbrowse-{uuid.uuid4()}")
         self._running[future] = task
-        task.add_done_callback(partial(self._finish, future))
+        # Not add_done_callback: Dask runs those on one thread, which a result that is still being
+        # fetched when its client closes would block for ever, and the process's exit with it.
+        threading.Thread(target=self._finish, args=(future, task), daemon=True).start()
         return future
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = True) -> None:
@@ -84,7 +86,6 @@ class _Cluster(Executor):
     def _finish(self, future: Future[Any], task: Any) -> None:
         from distributed import KilledWorker
 
-        self._running.pop(future, None)
         with suppress(InvalidStateError):
             try:
                 future.set_result(task.result())
@@ -93,6 +94,7 @@ class _Cluster(Executor):
                 future.set_exception(TfrbrowseError(f"{cause} Give the workers more."))
             except BaseException as error:
                 future.set_exception(error if task.status == "error" else self._lost())
+        self._running.pop(future, None)
 
     def _watch(self) -> None:
         """Dask would wait for ever for a worker to come."""
