@@ -134,3 +134,10 @@ def test_what_parquet_holds_and_a_record_cannot_is_named(read_table, read):
     assert read_table(deep, "--columns", "a", "--types", "a=float").out == '{"a":[1.0]}\n'
     ran = read("PAR1 cut short", name="in.parquet")
     assert ran.status == 1 and "cannot be read as Parquet" in ran.err
+
+
+def test_a_parquet_duration_keeps_its_unit(cli, tmp_path):
+    pq.write_table(
+        pa.table({"took": pa.array([1500, None], pa.duration("ms"))}), tmp_path / "t.parquet"
+    )
+    assert cli("cat", tmp_path / "t.parquet").out == '{"took":["1500 ms"]}\n{}\n'

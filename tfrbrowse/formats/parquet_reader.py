@@ -143,6 +143,10 @@ def _converted(leaf: _Leaf, dtype: Dtype) -> pa.Array:
     try:
         if dtype == "bytes" and "binary" not in str(kind):
             values = values.cast(pa.large_string())
+            if pa.types.is_duration(kind):
+                values = arrays.concatenated(
+                    values.cast(pa.large_binary()), f" {kind.unit}".encode()
+                )
         elif dtype == "int64" and kind in (pa.date32(), pa.time32("ms")):
             values = values.cast(pa.int32())
         return values.cast(ARROW_TYPES[dtype], safe=dtype != "float")
