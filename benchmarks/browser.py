@@ -131,9 +131,8 @@ def exporting(bench: Bench) -> Iterator[Row]:
 
         session.answer("ax", "tfrbrowse convert")
         session.take(1)
-        session.send("\x13")
-        session.take(1)
-        session.answer("\x1b", "exporting")
+        session.answer("\x13", "cancel")
+        session.answer("b", "exporting")
         yield _latency("a key press while exporting", _key_times(session, 60, b"exporting"), 0.05)
 
 
@@ -153,4 +152,34 @@ def gzip_jumps(bench: Bench) -> Iterator[Row]:
         yield _latency(f"a jump in a {path.stat().st_size / 1e9:.1f} GB gzip file", times, 0.1)
 
 
-CASES = [first_paint, many_records, exporting, gzip_jumps]
+def pictures(bench: Bench) -> Iterator[Row]:
+    with Session(bench, bench.tfrbrowse(bench.data.records("images", 1000))) as session:
+        session.wait_for("present")
+        session.answer("i", "RGB")
+        times = []
+        for _ in range(20):
+            session.take(0.7)
+            times.append(session.answer("j", "RGB"))
+        yield _latency("the next 640x480 picture", times, 0.1)
+
+
+def workbench(bench: Bench) -> Iterator[Row]:
+    spec = bench.scratch / "spec.py"
+    spec.write_text(
+        "N = 1\n"
+        "spec = {f'Feature{n}': tf.io.FixedLenFeature([], tf.int64) for n in range(1, 51)}\n"
+        "spec['Label'] = tf.io.FixedLenFeature([N], tf.int64)\n"
+    )
+    path = bench.data.records("wide", 100_000)
+    with Session(bench, bench.tfrbrowse(path, "--spec", spec)) as session:
+        session.wait_for("✓")
+        session.send("\x05")
+        times = []
+        for key, verdict in [("0", "✗"), ("\x7f", "✓")] * 8:
+            # Long enough for the check of the whole file to be under way again.
+            session.take(1)
+            times.append(session.answer(key, f"{verdict} "))
+        yield _latency("an edit to the verdict on the sample, wide", times, 0.3)
+
+
+CASES = [first_paint, many_records, exporting, gzip_jumps, pictures, workbench]

@@ -9,7 +9,7 @@ from with_tensorflow import WIDE_SPEC, parsed
 
 import tfrbrowse
 
-LOOP_RECORDS = 10_000
+LOOP_RECORDS = 5_000
 
 
 def checked(path: str, failing_share: float) -> float:

@@ -4,17 +4,18 @@ import sys
 
 
 def parquet(path: str, output: str) -> None:
+    import pyarrow as pa
     import pyarrow.parquet as pq
     import tensorflow as tf
     from tfx_bsl.coders.example_coder import ExamplesToRecordBatchDecoder
 
     decoder, writer, names = ExamplesToRecordBatchDecoder(), None, None
     for raw in tf.data.TFRecordDataset(path).batch(4096):
-        batch = decoder.DecodeBatch(raw.numpy().tolist())
+        batch = pa.Table.from_batches([decoder.DecodeBatch(raw.numpy().tolist())])
         names = names or batch.schema.names
         batch = batch.select(names)
         writer = writer or pq.ParquetWriter(output, batch.schema)
-        writer.write_batch(batch)
+        writer.write_table(batch)
     writer.close()
 
 
