@@ -16,6 +16,8 @@ _KEY_LABELS = {
     "down": "↓",
     "left": "←",
     "right": "→",
+    "ctrl+up": "ctrl+↑",
+    "ctrl+down": "ctrl+↓",
     "pageup": "PgUp",
     "pagedown": "PgDn",
     "escape": "Esc",

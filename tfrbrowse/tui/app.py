@@ -19,7 +19,7 @@ from textual.widgets import Input
 
 from tfrbrowse.display.nodes import Node
 from tfrbrowse.display.safe import safe
-from tfrbrowse.errors import TfrbrowseError
+from tfrbrowse.errors import Cancelled, TfrbrowseError
 from tfrbrowse.jobs.job import Job
 from tfrbrowse.query.selection import Selection
 from tfrbrowse.records.record import FeatureKey
@@ -32,6 +32,7 @@ from tfrbrowse.tui.model.state import Matches, State
 from tfrbrowse.tui.panes.pane import Pane
 from tfrbrowse.tui.running import Jobs, Running
 from tfrbrowse.tui.theme import THEME
+from tfrbrowse.tui.typeahead import Typeahead
 
 _FRAME_SECONDS = 0.03
 
@@ -49,10 +50,11 @@ class Browser(App[None]):
         self.main: MainScreen = MainScreen(state)
         self.jobs = Jobs(self)
         self.background = Background(state, self.crashed)
-        #: Published when the record under the cursor has been read, or is shown afresh.
-        self.record_changed: Signal[Current] = Signal(self, "record_changed")
+        #: Published when the record under the cursor has been read or restyled, or there is none.
+        self.record_changed: Signal[Current | None] = Signal(self, "record_changed")
         #: Each may give a reason to ask before quitting, such as "The spec is not saved."
         self.quit_guards: list[Callable[[], str | None]] = []
+        self._typeahead = Typeahead(self, self._deliver)
         self._events: asyncio.AbstractEventLoop | None = None
         self._published: Current | None = None
         self._matching: Running | None = None
@@ -96,6 +98,9 @@ class Browser(App[None]):
                 self.call_after_refresh(self.background.painted)
             self._published = current
             self.record_changed.publish(current)
+        elif state.number is None and self._published:
+            self._published = None
+            self.record_changed.publish(None)
 
     def later(self, callback: Callable[..., object], *arguments: Any) -> None:
         """From any thread, and without waiting: run `callback` on the UI thread, then sync."""
@@ -134,6 +139,7 @@ class Browser(App[None]):
         state = self.state
         if self._matching:
             self._matching.cancel()
+        state.badges.pop("search", None)
         if selection is None:
             state.show(None)
             return
@@ -145,8 +151,13 @@ class Browser(App[None]):
                 self.later(state.add_matches, matches, numbers)
             self.later(setattr, matches, "complete", True)
 
+        def stop(error: TfrbrowseError) -> None:
+            matches.stopped = True
+            if not isinstance(error, Cancelled):
+                raise error
+
         job = state.job(selection).selecting(skip_damaged=True)
-        self._matching = self.jobs.start("filtering", job, search)
+        self._matching = self.jobs.start("filtering", job, search, failed=stop)
 
     def perform(self, name: str) -> None:
         self._run(every_action()[name].run, (self,))
@@ -199,14 +210,11 @@ class Browser(App[None]):
         self.jobs.close()
 
     async def on_event(self, event: events.Event) -> None:
-        if isinstance(event, events.Key) and not event.is_forwarded:
+        if isinstance(event, events.Key | events.Paste) and not event.is_forwarded:
             self.background.key_pressed()
-            # A binding fires only once its key has bubbled up, and by then a slow link may have
-            # delivered the next keys, which were meant for the prompt that this one opens.
-            if isinstance(self.focused, Pane) and (action := action_by_key().get(event.key)):
-                self.perform(action.name)
-                return
-        await super().on_event(event)
+            await self._typeahead.take(event)
+        else:
+            await super().on_event(event)
 
     def action_perform(self, name: str) -> None:
         self.perform(name)
@@ -221,6 +229,15 @@ class Browser(App[None]):
             self.say(f"Cancelled {running[-1].title}.")
         elif self.main.pane_name != "spec" and not isinstance(self.focused, Input):
             self.leave()
+
+    async def _deliver(self, event: events.Event) -> bool:
+        focused = self.focused
+        key = event if isinstance(event, events.Key) else None
+        if key and isinstance(focused, Pane) and (action := action_by_key().get(key.key)):
+            self.perform(action.name)
+            return self.screen is not self.main
+        await super().on_event(event)
+        return not (key and key.is_printable and isinstance(focused, Input))
 
     def _run(self, callback: Callable[..., object], arguments: tuple[Any, ...]) -> None:
         try:

@@ -17,12 +17,14 @@ if TYPE_CHECKING:
     from tfrbrowse.tui.app import Browser
 
 PANES = ("table", "record", "schema", "spec")
+#: The first to go when the line is too short.
+_SPARE_TABLE_HINTS = ("I", ":")
 
 
-class Bar(Lines):
-    """One line, parts of which can be clicked."""
+class LineBar(Lines):
+    """One line, parts of which can be clicked. Textual styles any class that is named Bar."""
 
-    DEFAULT_CSS = "Bar { height: 1; }"
+    DEFAULT_CSS = "LineBar { height: 1; }"
 
     def __init__(self, id: str) -> None:
         super().__init__(id)
@@ -38,7 +40,7 @@ class Bar(Lines):
                 run()
 
 
-class TitleBar(Bar):
+class TitleBar(LineBar):
     def draw(self, width: int, height: int) -> list[list[Span]]:
         browser, state = self.browser, self.browser.state
         dataset = state.dataset
@@ -71,7 +73,7 @@ class TitleBar(Bar):
         return [[(name, "strong"), (details, "dim"), *zip(tabs, roles, strict=True)]]
 
 
-class StatusBar(Bar):
+class StatusBar(LineBar):
     def draw(self, width: int, height: int) -> list[list[Span]]:
         browser, state = self.browser, self.browser.state
         if browser.main.prompt.complaint:
@@ -96,8 +98,14 @@ class StatusBar(Bar):
             parts.append((f"{safe(running.title)} {done}", "float"))
         if state.matches:
             found = f"{state.row_count:,}{'+' * state.growing} matching"
+            found = "stopped at " * state.matches.stopped + found
             parts.append((f"{found} {safe(state.matches.label, 200)}", "key"))
         parts += [(safe(badge), "") for badge in state.badges.values()]
+        main = browser.main
+        if main.pane_name == "table" and state.columns.hidden:
+            parts.append((f"{counted(len(state.columns.hidden), 'column')} hidden (C)", "dim"))
+        if main.pane_name == "schema" and main.shows_one_pane and state.inference:
+            parts.append((f"schema from {state.inference.basis}", "dim"))
         return [[(f" {text} ", role) for text, role in parts]]
 
     def _indexed(self) -> str:
@@ -109,14 +117,16 @@ class StatusBar(Bar):
         return f" {min(0.99, share):.0%}" if share else ""
 
 
-class HintBar(Bar):
+class HintBar(LineBar):
     def draw(self, width: int, height: int) -> list[list[Span]]:
         browser = self.browser
         pane = browser.main.pane_name
         hints: list[tuple[str, str, Callable[[], object]]]
         if pane == "spec":
             own = getattr(browser.main.panes["spec"], "hints", ())
-            hints = [(key, label, partial(browser.simulate_key, key.lower())) for key, label in own]
+            hints = [
+                (key, label, partial(browser.simulate_key, _key_name(key))) for key, label in own
+            ]
             kept = 0
         else:
             actions = [a for a in every_action().values() if a.hint and pane in a.hint_panes]
@@ -125,10 +135,16 @@ class HintBar(Bar):
         while (
             len(hints) > kept and sum(len(key + label) + 3 for key, label, _ in hints) > width + 1
         ):
-            hints.pop(-1 - kept)
+            keys = [key for key, _, _ in hints]
+            spare = [key for key in _SPARE_TABLE_HINTS if key in keys and pane == "table"]
+            hints.pop(keys.index(spare[0]) if spare else -1 - kept)
         spans: list[Span] = []
         self.targets, x = [], 0
         for key, label, run in hints:
             spans += (f" {key}", "mark"), (f" {label} ", "dim")
             self.targets.append((range(x, x := x + len(key + label) + 3), run))
         return [spans]
+
+
+def _key_name(label: str) -> str:
+    return "escape" if label == "Esc" else label

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, TypeVar, cast
 
 from textual import events
 from textual.app import ComposeResult
+from textual.await_complete import AwaitComplete
 from textual.binding import Binding
 from textual.containers import Vertical
 from textual.content import Content
@@ -74,6 +75,10 @@ class Dialog(ModalScreen[_Result]):
         with self.frame:
             yield from self.body()
             yield Static(hints_text(self.HINTS), id="dialog-hints")
+
+    def dismiss(self, result: _Result | None = None) -> AwaitComplete:
+        # Textual pops whichever screen is on top, so a second click would close another.
+        return super().dismiss(result) if self.is_active else AwaitComplete.nothing()
 
     def action_close(self) -> None:
         self.dismiss()

@@ -53,6 +53,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
             height: 1fr;
             max-height: 100%;
         }
+        &.spec-alone .aside { display: none; }
         #status { background: $panel; }
     }
     """
@@ -104,6 +105,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
         one = self.shows_one_pane
         shown = {self.pane_name} if one else {"table", "record", self._lower_pane}
         self.set_class(one, "one-pane")
+        self.set_class(shown == {"spec"}, "spec-alone")
         for name, pane in self.panes.items():
             pane.display = name in shown
         self._left.display = bool(shown & {"table", "schema"})

@@ -21,6 +21,8 @@ def reload(browser: "Browser") -> None:
 
     def done(dataset: Dataset) -> None:
         switch_to(browser, dataset)
+        if "spec" in browser.main.panes:
+            browser.perform("spec_check")
         browser.say("Reloaded.")
 
     browser.jobs.start("reloading", browser.state.job(), _reopened, done)
@@ -30,8 +32,8 @@ def toggle_follow(browser: "Browser") -> None:
     state = browser.state
     if state.badges.pop("follow", None):
         return
-    state.go_to(END)
     _refuse_pipes(browser)
+    state.go_to(END)
     state.badges["follow"] = "following"
     browser.run_worker(lambda: _follow(browser), group="follow", exclusive=True, thread=True)
 
@@ -44,6 +46,8 @@ def switch_to(browser: "Browser", dataset: Dataset) -> None:
     browser.background.survey()
     if matches:
         browser.narrow(matches.selection, matches.label)
+        if matches.selected:
+            state.select_all()
     state.go_to(number or 0)
 
 

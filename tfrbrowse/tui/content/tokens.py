@@ -14,6 +14,7 @@ from tfrbrowse.content.vocabulary import load_vocabulary
 from tfrbrowse.display.cells import feature_meaning
 from tfrbrowse.display.safe import safe
 from tfrbrowse.display.token_spans import token_spans
+from tfrbrowse.errors import UsageError
 from tfrbrowse.records.record import FeatureKey, Record
 from tfrbrowse.tui.content.latest import Latest
 from tfrbrowse.tui.model.rows import Current
@@ -32,6 +33,20 @@ def toggle(browser: "Browser") -> None:
         _use(browser, vocab=vocab)
     else:
         ask_vocabulary(browser)
+
+
+def scroll_down(browser: "Browser") -> None:
+    _pane(browser).scroll_page_down(animate=False)
+
+
+def scroll_up(browser: "Browser") -> None:
+    _pane(browser).scroll_page_up(animate=False)
+
+
+def _pane(browser: "Browser") -> "TokenPane":
+    if panes := browser.main.query(TokenPane):
+        return panes.first()
+    raise UsageError("There is no text to scroll. t shows token ids as text.")
 
 
 def ask_vocabulary(browser: "Browser") -> None:
@@ -74,14 +89,14 @@ class TokenPane(VerticalScroll, can_focus=False):
     """
 
     def __init__(self, browser: "Browser") -> None:
-        super().__init__()
+        super().__init__(classes="aside")
         self._browser, self._state = browser, browser.state
         #: A list of integers that was under the cursor is shown first, whatever it looks like.
         self._chosen = browser.key
         self._text = Static()
         self._latest = Latest(browser, self._failed)
         self.border_title = "Text"
-        self.border_subtitle = "t close  P padding  B vocabulary"
+        self.border_subtitle = "J K scroll  t close  P padding  B vocabulary"
 
     def compose(self) -> ComposeResult:
         yield self._text
@@ -96,6 +111,8 @@ class TokenPane(VerticalScroll, can_focus=False):
     def follow(self, current: Current | None) -> None:
         if current:
             self._latest.ask(partial(self._decoded, current), self._show)
+        elif self._state.number is None:
+            self._latest.ask(lambda: ("Text", Content()), self._show)
 
     def _decoded(self, current: Current) -> tuple[str, Content]:
         view = self._state.view
@@ -135,6 +152,7 @@ class TokenPane(VerticalScroll, can_focus=False):
     def _show(self, result: tuple[str, Content]) -> None:
         self.border_title = Content(safe(result[0], 100))
         self._text.update(result[1])
+        self.scroll_home(animate=False)
 
     def _failed(self, cause: str) -> None:
         self._text.update(Content.styled(f"! {safe(cause)} B chooses another.", "$text-error"))

@@ -33,7 +33,8 @@ class Draft:
         self.inputs = [registry.FORMATS[name] for name in {s.format for s in state.dataset.sources}]
         converts = any(format.name != "tfrecord" for format in self.inputs)
         self.format = registry.FORMATS["tfrecord" if converts else "jsonl"]
-        self.everything = False
+        # Whoever converts a file, and has selected nothing, wants more than one row of it.
+        self.everything = converts and not (state.selected or state.matches)
         self.engine = state.job().engine
         self.force = False
         self.skip_damaged = state.initial_selection.skip_damaged

@@ -36,7 +36,7 @@ class InputOptions(Dialog[ReadOptions]):
     InputOptions Horizontal { height: 1; margin-bottom: 1; }
     InputOptions Label { width: 13; color: $text-muted; }
     InputOptions Input { width: 1fr; }
-    InputOptions.small > #frame { padding-top: 1; }
+    InputOptions.small > #frame { padding: 1 1 0 1; }
     """
 
     def __init__(self, draft: Draft) -> None:

@@ -37,6 +37,8 @@ class Matches:
     selection: Selection
     numbers: "array[int]" = field(default_factory=lambda: array("q"))
     complete: bool = False
+    #: Whether the search was cancelled, or failed, before its end.
+    stopped: bool = False
     #: Whether the user selected them all, so that later ones are selected too.
     selected: bool = False
 
@@ -84,6 +86,8 @@ class State:
     def replace_dataset(self, dataset: Dataset) -> None:
         self._job = replace(self._job, dataset=dataset)
         self.loader.dataset, self.index_error = dataset, None
+        self.flagged.clear()
+        self.badges.pop("search", None)
         self.loader.invalidate()
 
     def restyle(self, meanings: Meanings | None = None) -> None:

@@ -95,7 +95,7 @@ class RecordTree(Pane):
         if self._shown is None:
             return ""
         content = self._shown.entry.content
-        return "No features." if isinstance(content, Stored) else "Damaged: nothing to show."
+        return "No features." if isinstance(content, Stored) else f"Damaged: {safe(content.cause)}"
 
     def heading(self, width: int, shown: range) -> list[list[Span]]:
         lines = self.outline.lines[shown.start : shown.stop]

@@ -69,6 +69,8 @@ class RecordTable(Pane):
         super().clicked(x, again)
 
     def when_empty(self) -> str:
+        if self.state.matches and self.state.matches.stopped:
+            return "The filter stopped before it found a match. Esc shows every record."
         if self.state.growing and not self.state.index_error:
             return "Searching…" if self.state.matches else "Reading…"
         return "No record matches. Esc shows them all." if self.state.matches else "No records."

@@ -111,10 +111,10 @@ class _Searching:
             raise error
 
     def _catch_up(self) -> None:
-        if self.running.job.cancelled.is_set():
+        if self.running.job.cancelled.is_set() or self.is_stale:
             return
         count = len(self._numbers)
-        if self._waiting and self._waiting[1] == (self._state.number or 0) and not self.is_stale:
+        if self._waiting and self._waiting[1] == (self._state.number or 0):
             direction, here = self._waiting
             position = (bisect_right if direction > 0 else bisect_left)(self._numbers, here)
             is_settled = position < count and (direction >= 0 or position > 0)

@@ -25,6 +25,8 @@ ACTIONS: list[Action] = [
         ("ctrl+g", "ask_values", "Give values to free names, as --set does"),
         ("ctrl+l", "next_spec", "Check the next of the file's specs"),
         ("ctrl+o", "ask_file", "Open a spec, a script or a schema.pbtxt"),
+        ("ctrl+down", "scroll_findings_down", "Scroll the results down"),
+        ("ctrl+up", "scroll_findings_up", "Scroll the results up"),
         ("", "ask_destination", "Save the spec (ctrl+s in its pane; there, ctrl+c copies it)"),
     ]
 ]

@@ -35,8 +35,6 @@ class SpecPane(Widget):
     BINDINGS = [
         Binding("ctrl+s", "app.perform('spec_ask_destination')", priority=True),
         Binding("ctrl+c", "interrupt_or_copy", priority=True),
-        Binding("ctrl+down", "scroll_results(3)", priority=True),
-        Binding("ctrl+up", "scroll_results(-3)", priority=True),
     ]
     DEFAULT_CSS = """
     SpecPane {
@@ -80,7 +78,7 @@ class SpecPane(Widget):
             ("ctrl+f", "fix", outcome.review and outcome.review.fixed),
             ("ctrl+n", "go to", verdict.marks(outcome, self.session.ran)),
         ]
-        always = [("Escape", "leave"), ("ctrl+t", "run"), ("ctrl+s", "save"), ("ctrl+o", "open")]
+        always = [("Esc", "leave"), ("ctrl+t", "run"), ("ctrl+s", "save"), ("ctrl+o", "open")]
         return [*((key, label) for key, label, apt in offers if apt), *always, ("ctrl+c", "copy")]
 
     def compose(self) -> ComposeResult:
@@ -129,10 +127,13 @@ class SpecPane(Widget):
             what = "the selection" if text else "the spec"
             self.browser.later(self.browser.copy, text or self.editor.text, what)
 
-    def action_scroll_results(self, lines: int) -> None:
-        self._results.scroll_relative(y=lines, animate=False)
-
     # The actions
+
+    def scroll_findings_down(self) -> None:
+        self._results.scroll_relative(y=3, animate=False)
+
+    def scroll_findings_up(self) -> None:
+        self._results.scroll_relative(y=-3, animate=False)
 
     def check(self) -> None:
         self.session.check(self.editor.text)

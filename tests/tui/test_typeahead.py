@@ -1,0 +1,41 @@
+"""Keys that arrive together, as they do over a slow link."""
+
+import pytest
+from textual import events
+from textual.keys import key_to_character
+
+from tests import support
+from tests.tui.support import browsing, shown, until
+
+
+@pytest.fixture
+def path(tmp_path):
+    return support.write(tmp_path / "a.tfrecord", [{"id": n, "name": "x"} for n in range(30)])
+
+
+def burst(pilot, *keys):
+    for key in keys:
+        pilot.app.post_message(events.Key(key, key_to_character(key)))
+
+
+async def test_keys_after_a_prompt_go_to_the_table(path):
+    async with browsing(path) as pilot:
+        burst(pilot, "colon", "1", "9", "backspace", "2", "enter", "s", "s")
+        await until(pilot, lambda: str(pilot.app.state.selected) == "12:14", 20)
+
+
+async def test_keys_after_a_dialog_go_to_the_table(path):
+    async with browsing(path) as pilot:
+        burst(pilot, "f", *"name", "enter", "minus")
+        await shown(pilot, "1 column hidden", 20)
+        assert [key.name for key in pilot.app.state.columns.hidden] == ["name"]
+
+
+@pytest.mark.parametrize(("opener", "text"), [("f", "Find"), ("v", "View"), ("ctrl+p", "Choose")])
+async def test_a_second_enter_closes_nothing_more(path, opener, text):
+    async with browsing(path) as pilot:
+        await pilot.press(opener)
+        await shown(pilot, text)
+        burst(pilot, "down", "enter", "enter", "escape", "escape", "escape", "1", "G")
+        await until(pilot, lambda: pilot.app.state.number == 29, 20)
+        assert pilot.app.screen is pilot.app.main

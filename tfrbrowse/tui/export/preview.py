@@ -1,0 +1,104 @@
+"""What the first records will look like, or why they cannot be written."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, cast
+
+from textual.app import ComposeResult
+from textual.containers import Vertical, VerticalScroll
+from textual.content import Content
+from textual.timer import Timer
+from textual.widgets import Static
+
+from tfrbrowse.display.safe import safe
+from tfrbrowse.display.values import counted
+from tfrbrowse.errors import TfrbrowseError
+from tfrbrowse.jobs.export import Export
+from tfrbrowse.jobs.export_preview import Preview, preview
+from tfrbrowse.jobs.job import Job
+from tfrbrowse.tui.export.draft import Draft
+from tfrbrowse.tui.running import Running
+
+if TYPE_CHECKING:
+    from tfrbrowse.tui.app import Browser
+
+_PAUSE_SECONDS = 0.15
+
+
+class PreviewPane(Vertical):
+    DEFAULT_CSS = """
+    PreviewPane {
+        margin-left: 1;
+        #preview-title { background: $panel; text-style: bold; padding: 0 1; }
+        #preview-area { padding: 0 1; background: $surface; scrollbar-size-vertical: 1; }
+        #preview-area:focus { background-tint: $foreground 5%; }
+        #preview { text-wrap: nowrap; text-overflow: ellipsis; }
+        #preview.wrapped { text-wrap: wrap; text-overflow: fold; }
+        #notices { max-height: 4; color: $text-warning; }
+    }
+    """
+
+    def __init__(self, draft: Draft, learned: Callable[[], None]) -> None:
+        """`learned` is called when a preview has told the draft of keys and types."""
+        super().__init__()
+        self._draft = draft
+        self._learned = learned
+        self._heading = Static("Preview", id="preview-title")
+        self._text, self._notices = Static(id="preview"), Static(id="notices")
+        self._pause: Timer | None = None
+        self._running_job: Running | None = None
+
+    def compose(self) -> ComposeResult:
+        yield self._heading
+        yield VerticalScroll(self._text, id="preview-area")
+        yield self._notices
+
+    def on_unmount(self) -> None:
+        self.stop()
+
+    def start(self, job: Job, request: Export) -> None:
+        """After a pause, since the user may still be typing."""
+        self.stop()
+        self._pause = self.set_timer(_PAUSE_SECONDS, lambda: self._make(job, request))
+
+    def stop(self) -> None:
+        if self._pause:
+            self._pause.stop()
+        if self._running_job:
+            self._running_job.cancel()
+
+    def complain(self, error: TfrbrowseError, title: str = "Preview") -> None:
+        self.stop()
+        self._fill(title, Content.styled(safe(str(error), 1000), "bold $text-error"), True, [])
+
+    def _make(self, job: Job, request: Export) -> None:
+        numbers, notices = self._draft.first_numbers(), list[str]()
+
+        def work(job: Job) -> Preview:
+            return preview(job, request, numbers, notices.append)
+
+        def finished(outcome: Preview | TfrbrowseError) -> None:
+            if job.cancelled.is_set() or not self.is_attached:
+                return
+            if isinstance(outcome, Preview):
+                self._show(outcome, [*self._draft.notices, *notices])
+            else:
+                self.complain(outcome)
+
+        jobs = cast("Browser", self.app).jobs
+        self._running_job = jobs.start("previewing", job, work, finished, failed=finished)
+
+    def _show(self, shown: Preview, notices: list[str]) -> None:
+        self._draft.learn(shown.schema)
+        self._learned()
+        format = self._draft.format.name
+        text = Content("\n".join(shown.lines)).highlight_regex(r"(?m)^#.*", style="dim")
+        if is_json := "json" in format:
+            text = text.highlight_regex(r'"[^"\n]*":', style="$text-primary")
+        title = f"Preview of {counted(shown.schema.sampled, 'record')}"
+        self._fill(title, text, is_json or format == "text", notices)
+
+    def _fill(self, title: str, text: Content, wrapped: bool, notices: list[str]) -> None:
+        self._heading.update(title)
+        self._text.set_class(wrapped, "wrapped").update(text)
+        self._notices.update(Content("\n".join(safe(one, 300) for one in dict.fromkeys(notices))))
+        self._notices.display = bool(notices)
