@@ -145,3 +145,19 @@ async def test_cancelling_leaves_nothing(data, tmp_path, monkeypatch):
         released.set()
         await shown(pilot, "Nothing was written")
     assert [path.name for path in tmp_path.iterdir()] == [data]
+
+
+async def test_browsing_goes_on_during_an_export(data, tmp_path, monkeypatch):
+    released, render = threading.Event(), jsonl.Writer.render
+    async with browsing(data) as pilot:
+        await pilot.press("ampersand", *"n < 5", "enter", "a")
+        await shown(pilot, "5 matching")
+        await opened(pilot)
+        monkeypatch.setattr(jsonl.Writer, "render", lambda *a: released.wait(60) and render(*a))
+        await pilot.press("ctrl+s", "b", "j")
+        await shown(pilot, "#1 of 30")
+        assert "exporting" in screen(pilot)
+        released.set()
+        await shown(pilot, "Wrote 5 records")
+    [output] = tmp_path.glob("*.jsonl")
+    assert len(lines(output.read_text())) == 5

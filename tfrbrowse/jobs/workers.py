@@ -80,7 +80,7 @@ class ProcessPool(Executor):
         # On shutdown loky fails each waiting future, and trips over one that was cancelled.
         future.set_exception = partial(_unless_cancelled, future.set_exception)
         # That made a cycle, which would keep each result until the next collection.
-        future.add_done_callback(lambda done: done.cancelled() or vars(done).pop("set_exception"))
+        future.add_done_callback(lambda done: done.cancelled() or delattr(done, "set_exception"))
         return future
 
 

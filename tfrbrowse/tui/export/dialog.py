@@ -29,6 +29,8 @@ from tfrbrowse.tui.running import Running
 if TYPE_CHECKING:
     from tfrbrowse.tui.app import Browser
 
+_WRITING_HINTS = [("Esc", "cancel"), ("b", "browse meanwhile")]
+
 
 def open_export(browser: "Browser") -> None:
     browser.push_screen(ExportDialog(Draft(browser.state)))
@@ -38,6 +40,7 @@ class ExportDialog(Dialog[None]):
     AUTO_FOCUS = "#output"
     BINDINGS = [
         Binding("ctrl+s", "write"),
+        Binding("b", "keep_browsing"),
         Binding("down", "app.focus('keys')"),
         Binding("ctrl+y", "copy_command"),
         Binding("ctrl+o", "input_options"),
@@ -64,6 +67,12 @@ class ExportDialog(Dialog[None]):
         self._fields = Fields(draft, self._changed)
         self._preview = PreviewPane(draft, self._keys.redraw)
         self._writing: Running | None = None
+        # The export may outlive the dialog, which then no longer knows its app.
+        self._owner = self.browser
+
+    @property
+    def _is_open(self) -> bool:
+        return self in self._owner.screen_stack
 
     def body(self) -> ComposeResult:
         with Vertical(id="form"):
@@ -94,6 +103,11 @@ class ExportDialog(Dialog[None]):
         if self._writing:
             self._writing.cancel()
         else:
+            self.dismiss()
+
+    def action_keep_browsing(self) -> None:
+        """The status line goes on showing the progress, and ctrl+c cancels."""
+        if self._writing:
             self.dismiss()
 
     def action_copy_command(self) -> None:
@@ -148,6 +162,8 @@ class ExportDialog(Dialog[None]):
 
     def _set_writing(self, writing: Running | None) -> None:
         self._writing = writing
+        if not self._is_open:
+            return
         self.set_class(writing is not None, "writing")
         self.query_one("#form").disabled = writing is not None
         if not writing:
@@ -155,22 +171,24 @@ class ExportDialog(Dialog[None]):
         self._hint()
 
     def _progressed(self, progress: Progress) -> None:
-        if self.is_attached:
+        if self._is_open:
             total = None if progress.fraction is None else 1
             self.query_one(ProgressBar).update(total=total, progress=progress.fraction or 0)
             self.query_one("#written", Label).update(counted(progress.records, "record"))
 
     def _wrote(self, request: Export, count: int) -> None:
-        self.browser.say(f"Wrote {counted(count, 'record')} to {request.written}")
+        self._owner.say(f"Wrote {counted(count, 'record')} to {request.written}")
         self._set_writing(None)
-        if self.is_current:
+        if self._is_open and self.is_current:
             self.dismiss()
 
     def _failed(self, error: TfrbrowseError) -> None:
         self._set_writing(None)
         obstacle, is_in_the_way, _ = str(error).partition(" Pass --force")
         if isinstance(error, Cancelled):
-            self.browser.say("Cancelled. Nothing was written.")
+            self._owner.say("Cancelled. Nothing was written.")
+        elif not self._is_open:
+            self._owner.say(str(error), "Nothing was written.", severity="error")
         elif is_in_the_way and not self.draft.force:
             self.app.push_screen(Confirm("Replace", f"{obstacle} Write over it?"), self._confirmed)
         else:
@@ -189,4 +207,4 @@ class ExportDialog(Dialog[None]):
             hints += [("↓", "keys")] * isinstance(self.focused, Input)
             hints += [("ctrl+o", "input")] * has_input_options(self.draft)
             hints += [("ctrl+y", "copy")]
-        self.show_hints([("Esc", "cancel")] if self._writing else [*hints, ("Esc", "close")])
+        self.show_hints(_WRITING_HINTS if self._writing else [*hints, ("Esc", "close")])

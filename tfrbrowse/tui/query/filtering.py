@@ -59,6 +59,8 @@ def _apply(browser: "Browser", text: str) -> None:
         return
     parse(text, set(_names(browser.state)))
 
+    selected = browser.state.selected
+
     def check(job: Job) -> None:
         from tfrbrowse.query.filters import compile_filter
 
@@ -77,6 +79,9 @@ def _apply(browser: "Browser", text: str) -> None:
 
     def narrow(_: None) -> None:
         browser.narrow(Selection(where=text))
+        # `a`, typed before the filter took hold, meant its matches.
+        if browser.state.selected is not selected and str(browser.state.selected) == "0:":
+            browser.state.select_all()
 
     browser.jobs.start(_TITLE, browser.state.job(), check, narrow, failed=refuse)
 
