@@ -32,8 +32,8 @@ class Session:
     def __exit__(self, *error: object) -> None:
         self._child.terminate(force=True)
 
-    def wait_for(self, text: str, since: float | None = None) -> float:
-        self._child.expect_exact(text.encode(), timeout=900)
+    def wait_for(self, text: str, since: float | None = None, patience: float = 60) -> float:
+        self._child.expect_exact(text.encode(), timeout=patience)
         return time.perf_counter() - (since or self.started)
 
     def answer(self, keys: str, text: str) -> float:
@@ -101,7 +101,8 @@ def many_records(bench: Bench) -> Iterator[Row]:
     with Session(bench, bench.tfrbrowse(path)) as session:
         first = session.wait_for(_FIRST_RECORD)
         yield _latency("a key press while indexing", _key_times(session, 0, b"indexing"), 0.05)
-        session.answer("G", "#49,999,999 of 50,000,000")
+        session.send("G")
+        session.wait_for("#49,999,999 of 50,000,000", patience=600)
         session.take(2)
         peak = session.resident_mb()
         yield Row("memory, 50,000,000 records", f"{peak:.0f} MB", "", "", "200 MB", peak < 200)
@@ -118,8 +119,7 @@ def many_records(bench: Bench) -> Iterator[Row]:
 def exporting(bench: Bench) -> Iterator[Row]:
     with Session(bench, bench.tfrbrowse(bench.data.records("wide", 1_000_000))) as session:
         session.wait_for("of 1,000,000 ")
-        session.wait_for("present")
-        session.take(2)
+        session.take(8)
         sizes = []
         for _ in range(60):
             session.send("j")
@@ -141,7 +141,7 @@ def gzip_jumps(bench: Bench) -> Iterator[Row]:
     path = bench.data.records("tokens", count, ".tfrecord.gz")
     warm(path)
     with Session(bench, bench.tfrbrowse(path)) as session:
-        session.wait_for(f"of {count:,} ")
+        session.wait_for(f"of {count:,} ", patience=600)
         session.take(5)
         times = []
         for number in random.Random(0).sample(range(count), 20):
