@@ -43,7 +43,12 @@ class Records(Protocol):
     def full_schema(self) -> Schema: ...
 
     def map(
-        self, work: Callable[[Chunk], _Result], *, bulky: bool = ..., last_pass: bool = ...
+        self,
+        work: Callable[[Chunk], _Result],
+        *,
+        bulky: bool = ...,
+        last_pass: bool = ...,
+        peek: bool = ...,
     ) -> Iterator[tuple[Places, _Result]]: ...
 
 

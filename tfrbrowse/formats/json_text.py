@@ -1,6 +1,5 @@
 """Columns as JSON text, without a Python call for each value."""
 
-import base64
 import re
 from collections.abc import Callable
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 import numpy as np
 import orjson
 import pyarrow as pa
+import pybase64
 
 from tfrbrowse.codec import arrays
 from tfrbrowse.codec.batch import Batch, Column
@@ -15,6 +15,8 @@ from tfrbrowse.records.record import Dtype
 
 # JSON allows these as they are, but a terminal would act on them: DEL, C1, bidi, line breaks.
 _UNSAFE = re.compile("[\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]")
+#: Values this long seldom repeat, and finding out would cost as much as rendering them.
+_LONG_BYTES = 1000
 _PLAIN = np.array([0x20 <= byte < 0x7F and byte not in b'"\\' for byte in range(256)])
 
 
@@ -33,7 +35,7 @@ def bytes_json(value: bytes) -> bytes:
 
 
 def base64_json(value: bytes) -> bytes:
-    return b'{"b64":"%b"}' % base64.b64encode(value)
+    return b'{"b64":"%b"}' % pybase64.b64encode(value)
 
 
 def payload_json(row: int, payload: bytes) -> bytes:
@@ -137,6 +139,8 @@ def _strings(values: pa.Array) -> pa.Array:
     # Looking at the start first spares image bytes the full test.
     if _PLAIN[data[:4096]].all() and _PLAIN[data].all():
         return arrays.concatenated(b',"', values, b'"')
+    if len(data) > _LONG_BYTES * len(values):
+        return arrays.binaries_of([b"," + bytes_json(value) for value in values.to_pylist()])
     distinct = values.dictionary_encode()
     texts = [b"," + bytes_json(value) for value in distinct.dictionary.to_pylist()]
     return arrays.binaries_of(texts).take(distinct.indices)

@@ -44,7 +44,7 @@ def _sink(destination: Destination, shape: Shape) -> Iterator[Callable[[pa.Table
     def put(table: pa.Table) -> None:
         nonlocal size
         held.append(table)
-        size += table.nbytes
+        size += table.get_total_buffer_size()
         if size >= _ROW_GROUP_BYTES:
             flush()
 

@@ -100,7 +100,7 @@ def write_table(records: Records, destination: Destination, render: Render, sink
     """
     destination.check()
     shape = Shape()
-    with closing(records.map(_shape_of)) as parts:  # type: ignore[type-var]
+    with closing(records.map(_shape_of, peek=not destination.is_stream)) as parts:  # type: ignore[type-var]
         for _, part in parts:
             shape = shape.merged(part)
             if not destination.is_stream:

@@ -63,12 +63,14 @@ class Job:
         *,
         bulky: bool = False,
         last_pass: bool = False,
+        peek: bool = False,
         pool_worth_bytes: int = POOL_WORTH_BYTES,
     ) -> Iterator[tuple[Places, _Result]]:
         """The result of `work`, which must pickle, for each chunk of the selection, in order.
 
         `bulky` says that results are as large as their chunks, so few may be held at once.
         `last_pass` spares a pipe its copy on disk.
+        `peek` says that only the first result is wanted, so workers are not started ahead.
         """
         selection = self.selection
         if keys := selection.key_filter:
@@ -79,6 +81,8 @@ class Job:
             plan = plans.picked(self.dataset, self._drawn(), selection.limit)
             return unfiltered._run(work, plan, self._inline_bytes(pool_worth_bytes))
         inline_bytes = self._inline_bytes(pool_worth_bytes)
+        if peek and inline_bytes == FIRST_PIECE_INLINE:
+            inline_bytes = pool_worth_bytes
         if selection.records is not None:
             numbers = record_numbers(parse_records(selection.records), self.dataset)
             plan = plans.picked(self.dataset, self._watched(numbers), selection.limit)
