@@ -79,9 +79,14 @@ class ProcessPool(Executor):
         future = self._pool.submit(fn, *args, **kwargs)
         # On shutdown loky fails each waiting future, and trips over one that was cancelled.
         future.set_exception = partial(_unless_cancelled, future.set_exception)
-        # That made a cycle, which would keep each result until the next collection.
-        future.add_done_callback(lambda done: done.cancelled() or delattr(done, "set_exception"))
+        future.add_done_callback(_unwrap)
         return future
+
+
+def _unwrap(future: Future[Any]) -> None:
+    """The wrapper makes a cycle, which would keep each result until the next collection."""
+    if not future.cancelled():
+        del future.set_exception
 
 
 def _unless_cancelled(set_exception: Callable[[Exception], None], error: Exception) -> None:
