@@ -160,8 +160,8 @@ class RowLoader:
             return True
         content, record = current.entry.content, current.record
         if not isinstance(content, Stored):
-            where = f"byte {content.offset:,}" if content.line is None else f"line {content.line}"
-            self.rows[number] = Row(safe(f"{where}: {content.cause}"), version=version)
+            fault = ": ".join(filter(None, [content.place, content.cause]))
+            self.rows[number] = Row(safe(fault), version=version)
             return True
         assert record is not None
         own = current.keys
