@@ -18,7 +18,6 @@ from textual.signal import Signal
 from textual.widgets import Input
 
 from tfrbrowse.display.nodes import Node
-from tfrbrowse.display.safe import safe
 from tfrbrowse.errors import Cancelled, TfrbrowseError
 from tfrbrowse.jobs.job import Job
 from tfrbrowse.query.selection import Selection
@@ -29,6 +28,7 @@ from tfrbrowse.tui.main_screen import MainScreen
 from tfrbrowse.tui.model.background import Background
 from tfrbrowse.tui.model.rows import Current
 from tfrbrowse.tui.model.state import Matches, State
+from tfrbrowse.tui.notices import Notices
 from tfrbrowse.tui.panes.pane import Pane
 from tfrbrowse.tui.running import Jobs, Running
 from tfrbrowse.tui.theme import THEME
@@ -54,6 +54,7 @@ class Browser(App[None]):
         self.record_changed: Signal[Current | None] = Signal(self, "record_changed")
         #: Each may give a reason to ask before quitting, such as "The spec is not saved."
         self.quit_guards: list[Callable[[], str | None]] = []
+        self._notices = Notices(self)
         self._typeahead = Typeahead(self, self._deliver)
         self._events: asyncio.AbstractEventLoop | None = None
         self._published: Current | None = None
@@ -109,8 +110,7 @@ class Browser(App[None]):
                 self._events.call_soon_threadsafe(self.call_later, self._run, callback, arguments)
 
     def say(self, *lines: str, severity: SeverityLevel = "information") -> None:
-        text = "\n".join(safe(line, 600) for line in lines)
-        self.notify(text, severity=severity, markup=False, timeout=4 + len(text) / 25)
+        self._notices.say(lines, severity)
 
     def copy(self, text: str, what: str) -> None:
         from tfrbrowse.tui.copying import send

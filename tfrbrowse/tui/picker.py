@@ -14,6 +14,7 @@ from tfrbrowse.formats import registry
 from tfrbrowse.storage.paths import natural_key
 from tfrbrowse.tui.chooser import Chooser
 from tfrbrowse.tui.lines import Span
+from tfrbrowse.tui.notices import Notices
 from tfrbrowse.tui.theme import THEME
 
 
@@ -50,7 +51,7 @@ class FileChooser(Chooser[Item, str]):
         try:
             self.items, self._folder = _items(path), path
         except OSError as error:
-            self.notify(safe(f"{path}: {os_cause(error)}."), severity="error", markup=False)
+            Notices(self.app).say([f"{path}: {os_cause(error)}."], "error")
         self.retitle(self._folder)
         self.field.value = ""
         self.narrow()
