@@ -17,6 +17,7 @@ from tfrbrowse.display.values import float_text
 from tfrbrowse.formats.json_text import records_json
 from tfrbrowse.records.record import Record
 from tfrbrowse.records.schema import Schema
+from tfrbrowse.storage.framing import Frames, frame, walk
 
 # Enough copies take the vectorised path as well as the loop for a few lanes.
 copies = st.sampled_from([1, 30])
@@ -107,6 +108,22 @@ def test_mangled_payloads_decode_as_protobuf_reads_them(engine, payloads, chance
     assert list(map(canonical, encode(decode(mangled, engine=engine)))) == list(
         map(canonical, mangled)
     )
+
+
+@given(st.lists(support.payloads | st.binary(max_size=20), min_size=1, max_size=4), copies)
+def test_payloads_decode_alike_inside_their_frames(payloads, count):
+    payloads *= count
+    data = frame(payloads)
+    batch = decode(Frames(data, 0, walk(data, len(data))))
+    assert list(map(canonical, encode(batch))) == list(map(canonical, payloads))
+
+
+@given(st.lists(st.tuples(*[st.integers(-(2**63), 2**63 - 1)] * 2), min_size=1), copies)
+def test_single_integers_of_every_width_are_exact(rows, count):
+    rows *= count
+    batch = decode([support.example({"a": a, "b": b}) for a, b in rows])
+    columns = [batch.context[key].cells["int64"].flatten().to_pylist() for key in "ab"]
+    assert list(zip(*columns, strict=True)) == rows
 
 
 def field(number, content):

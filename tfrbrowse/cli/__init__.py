@@ -93,7 +93,10 @@ def main() -> NoReturn:
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) is signal.SIG_DFL:
             signal.signal(number, _unwind)
-    sys.exit(run(sys.argv[1:]))
+    status = run(sys.argv[1:])
+    # Otherwise Python would search every imported module for garbage on its way out.
+    gc.freeze()
+    sys.exit(status)
 
 
 def run(arguments: list[str]) -> int:

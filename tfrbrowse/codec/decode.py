@@ -11,14 +11,18 @@ from tfrbrowse.codec.batch import Batch, Column
 from tfrbrowse.codec.layout import DTYPE_TAGS, SectionLayout, survey
 from tfrbrowse.codec.spans import Unusual, Wire
 from tfrbrowse.records.record import Record
+from tfrbrowse.storage.framing import Frames
+
+_ALL = slice(None)
 
 
 def decode(
-    payloads: list[bytes], wanted: Callable[[str], bool] | None = None, engine: str = "numpy"
+    payloads: list[bytes] | Frames,
+    wanted: Callable[[str], bool] | None = None,
+    engine: str = "numpy",
 ) -> Batch:
     """Only the `wanted` keys are read, which is faster than dropping the others afterwards."""
     read_values = import_module(f"tfrbrowse.codec.{engine}_engine").read_values
-    payloads = list(payloads)
     other: dict[int, bytes] = {}
     while True:
         wire = Wire(payloads)
@@ -28,6 +32,9 @@ def decode(
             sequence = _columns(wire, layout.sequence, read_values)
             return Batch(len(payloads), context, sequence, layout.is_sequence, other)
         except Unusual as unusual:
+            payloads = (
+                payloads.unchecked_payloads() if isinstance(payloads, Frames) else payloads[:]
+            )
             if not _rewrite(payloads, unusual.rows, other):
                 raise
 
@@ -50,10 +57,11 @@ def _columns(wire: Wire, section: SectionLayout, read_values: Any) -> dict[str, 
         if not matches.any():
             continue
         # One read serves every key of a dtype, so its cost does not grow with the keys.
-        typed = [(key, matches[key.features]) for key in section.keys]
+        is_uniform = matches.all()
+        typed = [(key, _ALL if is_uniform else matches[key.features]) for key in section.keys]
         features = np.concatenate([key.features[fits] for key, fits in typed])
         lists = section.lists
-        if not matches.all():
+        if not is_uniform:
             lists, features = lists.pick(matches), (np.cumsum(matches) - 1)[features]
         values, offsets = read_values(wire, dtype, lists, features)
         first = 0

@@ -10,6 +10,7 @@ from tfrbrowse.codec.spans import FIELD_1, FIELD_2, FIELD_3, Spans, Wire
 from tfrbrowse.records.record import Dtype
 
 DTYPE_TAGS: dict[Dtype, int] = {"bytes": FIELD_1, "float": FIELD_2, "int64": FIELD_3}
+_IS_KIND = np.isin(np.arange(256), [0, *DTYPE_TAGS.values()])
 
 
 @dataclass
@@ -64,24 +65,27 @@ def _section(
     if wanted:
         kept = np.flatnonzero(np.array([wanted(name) for name in names], bool)[codes])
         codes, rows, values = codes[kept], rows[kept], values.pick(kept)
-    # NumPy sorts 16-bit integers by radix, in linear time.
-    order = np.argsort(codes.astype(np.uint16) if len(names) < 1 << 16 else codes, kind="stable")
-    groups = arrays.offsets_of(np.bincount(codes, minlength=len(names)))
+    # NumPy sorts integers of up to 16 bits by radix, in linear time.
+    order = np.argsort(codes.astype(np.min_scalar_type(len(names))), kind="stable")
+    groups = arrays.offsets_of(np.bincount(codes, minlength=len(names))).tolist()
+    rows = rows.take(order)
 
     step_counts, features = wire.repeated(values) if has_steps else (None, values)
     first_steps = None if step_counts is None else arrays.offsets_of(step_counts)
     tags, lists = wire.only(features)
-    wire.refuse((tags != 0) & ~np.isin(tags, list(DTYPE_TAGS.values())), features.starts)
+    wire.refuse(~_IS_KIND.take(tags), features.starts)
 
     layouts = []
     for code in sorted(range(len(names)), key=names.__getitem__):
         members = order[groups[code] : groups[code + 1]]
         if not len(members):
             continue
-        cells = rows[members]
-        wire.refuse(cells[1:] == cells[:-1], maps.starts[cells[1:]])
-        present = np.zeros(size, bool)
-        present[cells] = True
+        cells = rows[groups[code] : groups[code + 1]]
+        if np.count_nonzero(twice := cells[1:] == cells[:-1]):
+            wire.refuse(twice, maps.starts[cells[1:]])
+        present = np.full(size, len(cells) == size)
+        if len(cells) < size:
+            present[cells] = True
         steps = None
         if step_counts is not None and first_steps is not None:
             per_row = np.zeros(size, np.int64)

@@ -19,6 +19,8 @@ def read_values(
         return wire.copy(items, runs(firsts, counts)), arrays.offsets_of(counts)
 
     packed = packed_runs(wire, dtype, lists)
+    if dtype == "int64" and (lone := varints.lone(wire.bytes, *packed)) is not None:
+        return arrays.numbers(lone.take(order)), np.arange(len(order) + 1)
     data, bounds = arrays.binary_parts(wire.copy(packed, order))
     if dtype == "float":
         return arrays.numbers(data.view("<f4")), bounds >> 2
@@ -38,6 +40,6 @@ def packed_runs(wire: Wire, dtype: Dtype, lists: Spans) -> Spans:
     if dtype == "float":
         ragged = (packed.ends - packed.starts) & 3 != 0
     else:
-        ragged = (wire.bytes[packed.ends - 1] > 0x7F) & (packed.starts < packed.ends)
+        ragged = (wire.bytes.take(packed.ends - 1) > 0x7F) & (packed.starts < packed.ends)
     wire.refuse(ragged | (tags != FIELD_1) & (tags != 0), lists.starts)
     return packed

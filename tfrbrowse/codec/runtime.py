@@ -2,7 +2,6 @@
 
 import os
 import sys
-import tempfile
 from functools import cache
 from typing import Any
 
@@ -21,6 +20,8 @@ def keep_quiet() -> None:
 def tensorflow() -> Any:
     if sys.modules.get("tensorflow"):
         return sys.modules["tensorflow"]
+    import tempfile
+
     # It prints notices to descriptor 2 from C++, before any log level applies.
     stderr = os.dup(2)
     try:

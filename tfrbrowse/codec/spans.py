@@ -6,10 +6,12 @@ import numpy as np
 import pyarrow as pa
 
 from tfrbrowse.codec import arrays
+from tfrbrowse.storage.framing import FOOTER_BYTES, HEADER_BYTES, Frames
 
 FIELD_1, FIELD_2, FIELD_3 = 0x0A, 0x12, 0x1A
 #: With fewer lanes than this, a Python loop beats the fixed cost of NumPy calls.
 _FEW_LANES = 24
+#: Lengths and varints are read before they are checked, so a read may run this far past the end.
 _PADDING = bytes(16)
 
 
@@ -29,18 +31,23 @@ class Spans(NamedTuple):
 
 
 class Wire:
-    """The payloads of a batch, joined."""
+    """The payloads of a batch in one buffer: joined, or where they lie in their frames."""
 
-    def __init__(self, payloads: list[bytes]) -> None:
-        self._data = b"".join([*payloads, _PADDING])
+    def __init__(self, payloads: list[bytes] | Frames) -> None:
+        if isinstance(payloads, Frames):
+            data, bounds = payloads.data, payloads.bound_array
+            self._data = data if len(data) >= bounds[-1] + len(_PADDING) else data + _PADDING
+            self.records = Spans(bounds[:-1] + HEADER_BYTES, bounds[1:] - FOOTER_BYTES)
+        else:
+            self._data = b"".join([*payloads, _PADDING])
+            bounds = arrays.offsets_of(np.fromiter(map(len, payloads), np.int64, len(payloads)))
+            self.records = Spans(bounds[:-1], bounds[1:])
         self.bytes = np.frombuffer(self._data, np.uint8)
-        self._bounds = arrays.offsets_of(np.fromiter(map(len, payloads), np.int64, len(payloads)))
-        self.records = Spans(self._bounds[:-1], self._bounds[1:])
 
     def refuse(self, wrong: np.ndarray, positions: np.ndarray) -> None:
         """Give up on the rows that hold the bytes at the `wrong` ones of `positions`."""
-        if wrong.any():
-            raise Unusual(np.searchsorted(self._bounds, positions[wrong], "right") - 1)
+        if np.count_nonzero(wrong):
+            raise Unusual(np.searchsorted(self.records.starts, positions[wrong], "right") - 1)
 
     def optional(self, spans: Spans, tag: int) -> tuple[np.ndarray, Spans]:
         """Whether each span starts with this field, and its content, empty where it does not."""
@@ -53,8 +60,10 @@ class Wire:
 
     def only(self, spans: Spans) -> tuple[np.ndarray, Spans]:
         """The tag and content of the one field that fills each span; tag 0 for an empty span."""
-        tags = self.bytes[spans.starts]
+        tags = self.bytes.take(spans.starts)
         content = self._content(spans.starts)
+        if tags.all() and np.array_equal(content.ends, spans.ends):
+            return tags, content
         empty = spans.starts == spans.ends
         self.refuse(((content.ends != spans.ends) | (tags == 0)) & ~empty, spans.starts)
         tags[empty] = 0
@@ -68,13 +77,19 @@ class Wire:
         rounds = []
         while len(lanes) >= _FEW_LANES:
             content = self._content(positions)
-            self.refuse((self.bytes[positions] != FIELD_1) | (content.ends > ends), positions)
+            self.refuse(self.bytes.take(positions) != FIELD_1, positions)
             rounds.append((lanes, content))
-            positions = content.ends
-            going = positions < ends
-            if not going.all():
+            going = content.ends < ends
+            if np.count_nonzero(going) == len(going):
+                positions = content.ends
+            else:
+                self.refuse(content.ends > ends, positions)
                 counts[lanes[~going]] = len(rounds)
-                lanes, positions, ends = lanes[going], positions[going], ends[going]
+                lanes, positions, ends = lanes[going], content.ends[going], ends[going]
+        if rounds and not len(lanes) and len(rounds[0][0]) == len(rounds[-1][0]):
+            # Every lane took as many rounds, so turning the rounds on their side sorts them.
+            bounds = zip(*(content for _, content in rounds), strict=True)
+            return counts, Spans(*(np.array(bound).T.ravel() for bound in bounds))
         tails = [self._rest(*span) for span in zip(positions.tolist(), ends.tolist(), strict=True)]
         counts[lanes] = [len(rounds) + len(tail) for tail in tails]
 
@@ -98,9 +113,11 @@ class Wire:
 
     def _content(self, positions: np.ndarray) -> Spans:
         """The content of the length-delimited field whose one-byte tag is at each position."""
-        first = self.bytes[1:][positions]
+        first = self.bytes[1:].take(positions)
         starts = positions + 2
         ends = starts + first
+        if first.max(initial=0) <= 0x7F:
+            return Spans(starts, ends)
         longer = np.flatnonzero(first > 0x7F)
         for shift in (7, 14, 21, 28):
             if not len(longer):

@@ -27,6 +27,21 @@ def decode(data: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return values, offsets
 
 
+def lone(data: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> np.ndarray | None:
+    """Where each span of `data` is exactly one varint, their values, read in place."""
+    widths = ends - starts
+    if not len(widths) or widths.min() < 1 or widths.max() > MAX_BYTES:
+        return None
+    values = np.zeros(len(widths), np.int64)
+    for place in range(widths.max()):
+        byte = data[place:].take(starts)
+        inside = widths > place
+        if not np.array_equal((byte > 0x7F) & inside, widths > place + 1):
+            return None
+        values |= ((byte & 0x7F) * inside).astype(np.int64) << 7 * place
+    return values
+
+
 def _four_bytes(words: np.ndarray, widths: np.ndarray) -> np.ndarray:
     """The seven-bit groups in the first `widths` bytes of each word, closed up."""
     words &= _GROUP_MASKS.take(widths, mode="clip")

@@ -113,7 +113,7 @@ class FramedChunk(Chunk):
     def decode(self, wanted: Callable[[str], bool] | None) -> "Batch":
         from tfrbrowse.codec.decode import decode
 
-        return decode(self._stored, wanted, self.engine)
+        return decode(self.frames, wanted, self.engine)
 
     @cached_property
     def _stored(self) -> list[bytes]:

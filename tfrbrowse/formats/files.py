@@ -5,7 +5,6 @@ import csv
 import json
 import os
 import re
-import secrets
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
@@ -174,7 +173,7 @@ def _staged_folder(destination: Destination) -> Iterator[str]:
     final = os.path.realpath(path)
     exists = os.path.isdir(final)
     home = final if exists else os.path.dirname(final)
-    staging = os.path.join(home, f".tfrbrowse-{secrets.token_hex(6)}.tmp")
+    staging = os.path.join(home, f".tfrbrowse-{os.urandom(6).hex()}.tmp")
     try:
         if exists and os.listdir(final) and not destination.force:
             raise UsageError(f"{path} is not empty. Pass --force to write into it.")

@@ -30,21 +30,21 @@ class Writer:
 
 
 @contextmanager
-def _sink(destination: Destination, shape: Shape) -> Iterator[Callable[[pa.Table], None]]:
+def _sink(destination: Destination, shape: Shape) -> Iterator[Callable[[bytes], None]]:
     schema = _schema(shape)
-    held: list[pa.Table] = []
+    held: list[pa.RecordBatch] = []
     size = 0
 
     def flush() -> None:
         nonlocal size
-        writer.write_table(pa.concat_tables(held))
+        writer.write_table(pa.Table.from_batches(held))
         held.clear()
         size = 0
 
-    def put(table: pa.Table) -> None:
+    def put(message: bytes) -> None:
         nonlocal size
-        held.append(table)
-        size += table.get_total_buffer_size()
+        held.append(pa.ipc.read_record_batch(pa.py_buffer(message), schema))
+        size += len(message)
         if size >= _ROW_GROUP_BYTES:
             flush()
 
@@ -76,11 +76,12 @@ def _type(shape: Shape, key: FeatureKey) -> pa.DataType:
     return pa.list_(kind) if facts.is_list else kind
 
 
-def _table(shape: Shape, batch: Batch) -> pa.Table:
+def _table(shape: Shape, batch: Batch) -> bytes:
+    """As one Arrow message, which leaves a worker far sooner than its pickled columns."""
     schema = _schema(shape)
     keys = shape.columns()
     columns = [_array(batch, keys.get(one.name), one.type) for one in schema]
-    return pa.Table.from_arrays(list(map(arrays.compact, columns)), schema=schema)
+    return pa.RecordBatch.from_arrays(columns, schema=schema).serialize().to_pybytes()
 
 
 def _array(batch: Batch, key: FeatureKey | None, kind: pa.DataType) -> pa.Array:
@@ -93,4 +94,5 @@ def _array(batch: Batch, key: FeatureKey | None, kind: pa.DataType) -> pa.Array:
         return arrays.lists(cells, column.steps, column.present).cast(kind)
     if cells is None:
         return pa.nulls(batch.size, kind)
-    return (cells if pa.types.is_list(kind) else scalars_of(cells)).cast(kind)
+    values = cells if pa.types.is_list(kind) else scalars_of(cells)
+    return values if values.type == kind else values.cast(kind)

@@ -1,5 +1,6 @@
 """Where tasks run: in this process, in a pool of processes, or on a Dask cluster."""
 
+import fcntl
 import math
 import os
 import signal
@@ -15,6 +16,7 @@ from typing import Any
 from tfrbrowse.codec.runtime import keep_quiet
 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+_PIPE_BYTES = 1 << 20
 # Each worker gets one core, so its libraries should not each start a thread for every core.
 _ONE_THREAD = dict.fromkeys(
     ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "POLARS_MAX_THREADS", "TF_NUM_INTRAOP_THREADS"], "1"
@@ -107,6 +109,9 @@ def _loky_pool(size: int) -> Any:
         size, initializer=_settle, initargs=(os.getpid(),), env=_ONE_THREAD
     )
     signal.pthread_sigmask(signal.SIG_BLOCK, _STOP_SIGNALS)
+    # In the default 64 KB, a worker would stand waiting many times for each result to be read.
+    with suppress(AttributeError, OSError):  # Only Linux can widen a pipe.
+        fcntl.fcntl(pool._result_queue._reader, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
     return pool
 
 

@@ -1,13 +1,30 @@
 """Example and SequenceExample, declared in a private pool so that TensorFlow is not needed."""
 
+import threading
+from functools import cache
 from typing import Any
 
-from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
+Example: Any
+SequenceExample: Any
+_declaring = threading.Lock()
 
-_Field = descriptor_pb2.FieldDescriptorProto
+
+def __getattr__(name: str) -> Any:
+    # Declared on first use: counting and converting seldom need protobuf, which is slow to import.
+    if name not in ("Example", "SequenceExample"):
+        raise AttributeError(name)
+    from google.protobuf.message_factory import GetMessageClass
+
+    with _declaring:
+        message = GetMessageClass(_pool().FindMessageTypeByName(f"tensorflow.{name}"))
+        return globals().setdefault(name, message)
 
 
-def _declare() -> descriptor_pool.DescriptorPool:
+@cache
+def _pool() -> Any:
+    from google.protobuf import descriptor_pb2, descriptor_pool
+
+    fields = descriptor_pb2.FieldDescriptorProto
     file = descriptor_pb2.FileDescriptorProto(
         name="example.proto", package="tensorflow", syntax="proto3"
     )
@@ -16,11 +33,11 @@ def _declare() -> descriptor_pool.DescriptorPool:
         typed = {"type_name": kind} if isinstance(kind, str) else {"type": kind}
         message.field.add(name=name, number=number, **typed, **extra)
 
-    repeated: dict[str, Any] = {"label": _Field.LABEL_REPEATED}
+    repeated: dict[str, Any] = {"label": fields.LABEL_REPEATED}
     feature = file.message_type.add(name="Feature")
     feature.oneof_decl.add(name="kind")
     for number, (name, kind) in enumerate(
-        [("Bytes", _Field.TYPE_BYTES), ("Float", _Field.TYPE_FLOAT), ("Int64", _Field.TYPE_INT64)],
+        [("Bytes", fields.TYPE_BYTES), ("Float", fields.TYPE_FLOAT), ("Int64", fields.TYPE_INT64)],
         start=1,
     ):
         add(file.message_type.add(name=f"{name}List"), "value", 1, kind, **repeated)
@@ -31,7 +48,7 @@ def _declare() -> descriptor_pool.DescriptorPool:
         mapping = file.message_type.add(name=f"{value}s")
         entry = mapping.nested_type.add(name=f"{value}Entry")
         entry.options.map_entry = True
-        add(entry, "key", 1, _Field.TYPE_STRING)
+        add(entry, "key", 1, fields.TYPE_STRING)
         add(entry, "value", 2, value)
         add(mapping, field, 1, f"{value}Entry", **repeated)
 
@@ -43,10 +60,3 @@ def _declare() -> descriptor_pool.DescriptorPool:
     pool = descriptor_pool.DescriptorPool()
     pool.Add(file)
     return pool
-
-
-_POOL = _declare()
-Example: Any = message_factory.GetMessageClass(_POOL.FindMessageTypeByName("tensorflow.Example"))
-SequenceExample: Any = message_factory.GetMessageClass(
-    _POOL.FindMessageTypeByName("tensorflow.SequenceExample")
-)

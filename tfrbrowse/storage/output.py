@@ -1,7 +1,6 @@
 """Output that appears whole or not at all, and replaces nothing unasked."""
 
 import os
-import secrets
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
@@ -102,7 +101,7 @@ def _opened(destination: Destination, staged: dict[Destination, str]) -> Iterato
             yield stream
     else:
         folder = os.path.dirname(os.path.realpath(path))
-        staged[destination] = os.path.join(folder, f".tfrbrowse-{secrets.token_hex(6)}.tmp")
+        staged[destination] = os.path.join(folder, f".tfrbrowse-{os.urandom(6).hex()}.tmp")
         with open(staged[destination], "xb") as stream:
             yield stream
             stream.flush()
