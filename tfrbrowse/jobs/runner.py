@@ -56,20 +56,15 @@ class Runner:
         running: deque[tuple[Step, Future[Outcome]]] = deque()
         failure = None
         try:
-            try:
-                for step in plan:
-                    running.append((step, self._submit(step.piece)))
-                    while running and (len(running) > self._window or running[0][1].done()):
-                        yield running.popleft()
-            except TfrbrowseError as error:
-                # A file that cannot be opened does not hide the records before it.
-                failure = error
-            while running:
-                yield running.popleft()
-        finally:
-            if self._workers.borrowed:
-                for _, future in running:
-                    future.cancel()
+            for step in plan:
+                running.append((step, self._submit(step.piece)))
+                while running and (len(running) > self._window or running[0][1].done()):
+                    yield running.popleft()
+        except TfrbrowseError as error:
+            # A file that cannot be opened does not hide the records before it.
+            failure = error
+        while running:
+            yield running.popleft()
         if failure:
             raise failure
 
@@ -85,7 +80,8 @@ class Runner:
     def _started_executor(self) -> Executor:
         if self._executor is None:
             self._executor, width = self._cleanup.enter_context(self._workers.start())
-            self._window = 2 * width
+            # A borrowed worker gets one piece at a time, so that a cancel soon frees it.
+            self._window = 0 if self._workers.borrowed else 2 * width
         return self._executor
 
 

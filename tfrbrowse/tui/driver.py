@@ -5,12 +5,13 @@ Textual resets the style after each run of text, and spells it out in full befor
 
 import re
 from functools import lru_cache
-from typing import NamedTuple
 
 from textual.drivers.linux_driver import LinuxDriver
 
-_SET_STYLE = re.compile(r"\x1b\[([\d;]*)m")
-_PARAMETER = re.compile(r"[34]8;5;\d+|[34]8;2;\d+;\d+;\d+|\d+")
+_COLOUR = r"8;(?:5;\d+|2;\d+;\d+;\d+)"
+#: A reset and then two colours is most of a picture, and is read without a call of our own.
+_SET_STYLE = re.compile(rf"\x1b\[(?:0m\x1b\[(3{_COLOUR});(4{_COLOUR})|([\d;]*))m")
+_PARAMETER = re.compile(rf"[34]{_COLOUR}|\d+")
 _ONLY_MOVES = re.compile(r"(\n?\x1b\[\d+;\d+H)*")
 _FOREGROUND, _BACKGROUND = re.compile(r"[39]\d"), re.compile(r"4\d|10\d")
 
@@ -20,53 +21,55 @@ class ThriftyDriver(LinuxDriver):
         super().write(shortened(data))
 
 
-class _Style(NamedTuple):
-    effects: str = ""
-    foreground: str = ""
-    background: str = ""
+#: Effects such as bold, the foreground and the background, each as its parameters.
+_Style = tuple[str, str, str]
+_PLAIN: _Style = ("", "", "")
 
 
 def shortened(data: str) -> str:
     """What draws the same on a terminal whose style starts plain."""
     parts = _SET_STYLE.split(data)
-    shown = wanted = _Style()
-    for position in range(1, len(parts), 2):
-        wanted = _applied(wanted, parts[position])
-        needed = (
-            wanted if position == len(parts) - 2 else _needed(parts[position + 1], shown, wanted)
-        )
-        parts[position], shown = _change(shown, needed), needed
-    return "".join(parts)
-
-
-def _needed(text: str, shown: _Style, wanted: _Style) -> _Style:
-    if _ONLY_MOVES.fullmatch(text):
-        return shown
-    if not (text.strip(" ") or wanted.effects):
-        # A plain blank looks the same in any foreground.
-        return wanted._replace(foreground=shown.foreground)
-    return wanted
+    shown = wanted = _PLAIN
+    written = parts[:1]
+    for foreground, background, parameters, text in zip(*[iter(parts[1:])] * 4, strict=True):
+        wanted = ("", foreground, background) if foreground else _applied(wanted, parameters)
+        if _ONLY_MOVES.fullmatch(text):
+            needed = shown
+        elif wanted[0] or text.strip(" "):
+            needed = wanted
+        else:
+            # A plain blank looks the same in any foreground.
+            needed = "", shown[1], wanted[2]
+        written += _change(shown, needed), text
+        shown = needed
+    return "".join(written) + _change(shown, wanted)
 
 
 @lru_cache(maxsize=4096)
 def _applied(style: _Style, parameters: str) -> _Style:
+    effects, foreground, background = style
     for parameter in _PARAMETER.findall(parameters or "0"):
         if parameter == "0":
-            style = _Style()
+            effects, foreground, background = _PLAIN
         elif _FOREGROUND.match(parameter):
-            style = style._replace(foreground=parameter)
+            foreground = parameter
         elif _BACKGROUND.match(parameter):
-            style = style._replace(background=parameter)
+            background = parameter
         else:
-            style = style._replace(effects=f"{style.effects};{parameter}".lstrip(";"))
-    return style
+            effects = f"{effects};{parameter}".lstrip(";")
+    return effects, foreground, background
 
 
-@lru_cache(maxsize=4096)
 def _change(shown: _Style, wanted: _Style) -> str:
-    pairs = list(zip(shown, wanted, strict=True))
-    if shown.effects not in ("", wanted.effects) or any(old and not new for old, new in pairs):
-        parameters = ["0", *filter(None, wanted)]
+    if shown == wanted:
+        return ""
+    (old_effects, old_fore, old_back), (effects, fore, back) = shown, wanted
+    if old_effects not in ("", effects) or (old_fore and not fore) or (old_back and not back):
+        parameters = ["0", *wanted]
     else:
-        parameters = [new for old, new in pairs if new != old]
-    return f"\x1b[{';'.join(parameters)}m" if parameters else ""
+        parameters = [
+            effects * (effects != old_effects),
+            fore * (fore != old_fore),
+            back * (back != old_back),
+        ]
+    return f"\x1b[{';'.join(filter(None, parameters))}m"
