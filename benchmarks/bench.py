@@ -7,7 +7,8 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from benchmarks.environments import interpreter
@@ -84,6 +85,12 @@ def median_of(measure: Callable[[], float]) -> float:
     return statistics.median(times)
 
 
+def in_turn(rounds: int, *measures: Callable[[], float]) -> list[float]:
+    """The median of each. Taking turns, they share the slow spells of a busy machine alike."""
+    times = [[measure() for measure in measures] for _ in range(rounds)]
+    return [statistics.median(column) for column in zip(*times, strict=True)]
+
+
 class Bench:
     def __init__(self, folder: Path, scale: float) -> None:
         self.data = Workloads(folder / "data")
@@ -138,6 +145,18 @@ class Bench:
             return seconds
 
         return Run(measure() if once else median_of(measure), max(peaks), output)
+
+    def run_in_turn(self, rounds: int, *commands: Command) -> list[Run]:
+        last: dict[int, Run] = {}
+
+        def measure(position: int) -> float:
+            if position in last:
+                last[position].output.unlink()
+            last[position] = self.run(commands[position], once=True)
+            return last[position].seconds
+
+        times = in_turn(rounds, *(partial(measure, position) for position in range(len(commands))))
+        return [replace(run, seconds=t) for run, t in zip(last.values(), times, strict=True)]
 
 
 def warm(path: Path) -> None:

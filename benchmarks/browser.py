@@ -5,11 +5,12 @@ import re
 import statistics
 import time
 from collections.abc import Iterator
+from functools import partial
 
 import pexpect
 import psutil
 
-from benchmarks.bench import Bench, Command, Row, duration, median_of, under, warm, within
+from benchmarks.bench import Bench, Command, Row, duration, in_turn, median_of, under, warm, within
 
 _FIRST_RECORD = "int64[1]"
 _TYPING_GAP_SECONDS = 0.15
@@ -57,12 +58,9 @@ class Session:
 
 
 def _first_paint(bench: Bench, command: Command, text: str) -> float:
-    def measure() -> float:
-        bench.forget_indexes()
-        with Session(bench, command) as session:
-            return session.wait_for(text)
-
-    return median_of(measure)
+    bench.forget_indexes()
+    with Session(bench, command) as session:
+        return session.wait_for(text)
 
 
 def _key_times(session: Session, first: int, busy: bytes) -> list[float]:
@@ -85,13 +83,17 @@ def _latency(job: str, times: list[float], most: float) -> Row:
 
 
 def first_paint(bench: Bench) -> Iterator[Row]:
-    empty = _first_paint(bench, bench.script("tensorflow", "empty_app"), "painted")
-    for size, path in [
-        ("1 MB", bench.data.records("wide", 1_100)),
-        ("5 GB", bench.data.records("wide", 5_300_000)),
-        ("10,000 shards", bench.data.shards("wide", 500_000, 10_000)),
-    ]:
-        ours = _first_paint(bench, bench.tfrbrowse(path), _FIRST_RECORD)
+    paths = {
+        "1 MB": bench.data.records("wide", 1_100),
+        "5 GB": bench.data.records("wide", 5_300_000),
+        "10,000 shards": bench.data.shards("wide", 500_000, 10_000),
+    }
+    empty, *times = in_turn(
+        9,
+        partial(_first_paint, bench, bench.script("tensorflow", "empty_app"), "painted"),
+        *(partial(_first_paint, bench, bench.tfrbrowse(p), _FIRST_RECORD) for p in paths.values()),
+    )
+    for size, ours in zip(paths, times, strict=True):
         yield within(f"first record painted, {size}", ours, "an empty Textual app", empty, 2.5)
 
 

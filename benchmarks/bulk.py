@@ -27,10 +27,13 @@ def first_record(bench: Bench) -> Iterator[Row]:
 
 def count_and_verify(bench: Bench) -> Iterator[Row]:
     path = bench.data.records("wide", MILLION)
-    count = bench.run(bench.tfrbrowse("count", path))
-    verify = bench.run(bench.tfrbrowse("verify", path, "--json"))
-    batched = bench.run(bench.script("tensorflow", "with_tensorflow", "count", path))
-    reader = bench.run(bench.script("readers", "with_tfr_reader", "count", path))
+    count, reader, verify, batched = bench.run_in_turn(
+        5,
+        bench.tfrbrowse("count", path),
+        bench.script("readers", "with_tfr_reader", "count", path),
+        bench.tfrbrowse("verify", path, "--json"),
+        bench.script("tensorflow", "with_tensorflow", "count", path),
+    )
     counts = {count.text, batched.text, reader.text, str(json.loads(verify.text)["records"])}
     agree(counts, {str(MILLION)}, "the count")
     job = f"wide, {MILLION:,}"
@@ -144,10 +147,10 @@ def engines(bench: Bench) -> Iterator[Row]:
 
 
 def scaling(bench: Bench) -> Iterator[Row]:
-    shards = bench.data.shards("wide", 400_000, 8)
-    one, two = (bench.run(bench.tfrbrowse("cat", shards, "--jobs", n), once=True) for n in (1, 2))
+    shards = bench.data.shards("wide", MILLION, 8)
+    one, two = bench.run_in_turn(3, *(bench.tfrbrowse("cat", shards, "--jobs", n) for n in (1, 2)))
     agree(filecmp.cmp(one.output, two.output, shallow=False), True, "the JSON")
-    job = "two workers, to JSON Lines, wide, 400,000 in 8 shards"
+    job = f"two workers, to JSON Lines, wide, {MILLION:,} in 8 shards"
     yield faster(job, two.seconds, "one", one.seconds, 1.6)
 
     output = "-o", bench.scratch / "out.jsonl", "--force"
