@@ -323,3 +323,16 @@ def test_fuzzed_source_gives_a_spec_or_our_own_error(source):
         return
     for found in specs:
         ast.parse(spec_source(found.spec))
+
+
+def test_partial_binds_the_arguments_of_features_and_parsers():
+    found = read("""
+        from functools import partial
+        ints = partial(tf.io.FixedLenSequenceFeature, dtype=tf.int64)
+        fields = {"a": ints([2])}
+        data.map(partial(tf.io.parse_single_sequence_example, sequence_features=fields))
+    """)
+    assert shapes(found) == {"a": [2]}
+    assert [(entry.section, entry.feature.dtype) for entry in found.spec.entries] == [
+        ("sequence", "int64")
+    ]

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     required=True,
     metavar="FILE",
     type=options.FILE,
-    help="A dict, a snippet, a script or a schema.pbtxt; or -.",
+    help="A dict, a snippet, a script, a notebook or a schema.pbtxt; or -.",
 )
 @options.spec_values
 @option("--name", metavar="NAME", help="Among several specs: a variable, function or line.")
@@ -57,6 +57,7 @@ def check(
     try:
         found = _chosen(job, source, settings, name, run, sample)
     except SpecError as error:
+        _point_to_cells(job, spec, source, [error.line])
         raise DataError(f"{spec}: {error}") from None
     report = ran = None
     with ExitStack() as cleanup:
@@ -76,6 +77,9 @@ def check(
             print(report)
         if ran:
             _print_run(ran)
+    problems = [*report.problems, *report.warnings] if report is not None else []
+    problems += [ran.problem] if ran and ran.problem else []
+    _point_to_cells(job, spec, source, [problem.line for problem in problems])
     if (report is not None and not report) or (ran and ran.problem):
         raise Exit(1)
 
@@ -112,6 +116,13 @@ def _chosen(
         suggested = choosing.suggestions(source, settings, found, sample)
         raise UsageError(choosing.question(found, suggested))
     return found
+
+
+def _point_to_cells(job: "Job", path: str, source: str, lines: list[int | None]) -> None:
+    from tfrbrowse.specs import notebook
+
+    for line in sorted(set(filter(None, lines))) if notebook.is_notebook(path) else ():
+        job.notify(f"In the notebook, line {line} is {notebook.place(source, line)}.")
 
 
 def _only(found: "Found", keys: "KeyFilter") -> "Found":

@@ -9,7 +9,7 @@ from typing import Any
 from tfrbrowse.codec.spec import PARTITIONS, SIGNATURES, Call, FeatureSpec, Symbol
 from tfrbrowse.specs import natives
 from tfrbrowse.specs.expressions import PARSERS, Expressions, taint
-from tfrbrowse.specs.values import Function, Namespace, Scope, Table, Unknown, span_of
+from tfrbrowse.specs.values import Function, Namespace, Partial, Scope, Table, Unknown, span_of
 
 ARRAYS = {
     *(f"tf.{name}" for name in ("constant", "zeros", "ones", "fill")),
@@ -110,6 +110,8 @@ class Calls(Expressions):
             return self._method(node, owner, method, args, kwargs)
         if isinstance(callee, Symbol):
             return self._library(node, callee.path, args, kwargs)
+        if isinstance(callee, Partial):
+            return self._library(node, callee.path, [*callee.args, *args], callee.kwargs | kwargs)
         if isinstance(callee, Function):
             return self.call(callee, args, kwargs)
         if isinstance(callee, Namespace) and callee.is_class:
@@ -151,6 +153,11 @@ class Calls(Expressions):
             bound = replace(args[0], args=(*args[0].args, *args[1:]))
             self.functions.append(replace(bound, kwargs={**bound.kwargs, **kwargs}))
             return self.functions[-1]
+        elif path == "functools.partial" and args and isinstance(args[0], Symbol):
+            if (parser := args[0].path.rpartition(".")[2]) in PARSERS:
+                # It is handed to dataset.map, and never called where it can be seen.
+                self._note_use(node, PARSERS[parser], args[1:], kwargs)
+            return Partial(args[0].path, tuple(args[1:]), kwargs)
         elif path == "len" and args and isinstance(args[0], Unknown):
             return Unknown(node)
         elif function := natives.FUNCTIONS.get(f"tf.{name}" if root == "tf" else path):

@@ -105,6 +105,15 @@ class Function:
         return any(getattr(one, "id", getattr(one, "attr", "")) == name for one in decorators)
 
 
+@dataclass(eq=False)
+class Partial:
+    """A library's function, with the arguments that functools.partial has bound."""
+
+    path: str
+    args: tuple[Any, ...]
+    kwargs: dict[str, Any]
+
+
 def span_of(node: Any) -> Span:
     return Span(node.lineno, node.col_offset, node.end_lineno, node.end_col_offset)
 

@@ -15,6 +15,7 @@ from textual.widgets import Static
 from tfrbrowse.display.safe import safe
 from tfrbrowse.errors import UsageError
 from tfrbrowse.jobs.workbench import Outcome, starting_source
+from tfrbrowse.specs.notebook import is_notebook
 from tfrbrowse.specs.slicing import parse_functions
 from tfrbrowse.specs.source_file import read_source
 from tfrbrowse.specs.syntax import parse_settings, parse_source
@@ -200,7 +201,8 @@ class SpecPane(Widget):
         self.browser.main.prompt.ask("Open", self._open, placeholder="train.py or schema.pbtxt")
 
     def ask_destination(self) -> None:
-        offered = safe(self.session.path or "spec.py")
+        path = self.session.path
+        offered = safe(path) if path and not is_notebook(path) else "spec.py"
         self.browser.main.prompt.ask("Save as", self._save, offered, "empty to copy it instead")
 
     def _current(self) -> Outcome:
@@ -231,6 +233,8 @@ class SpecPane(Widget):
         if path in ("", "-"):
             self.browser.copy(text, "the spec")
             return
+        if is_notebook(path):
+            raise UsageError("The editor holds a script, not a notebook. Save it as a .py file.")
         inputs = tuple(source.file.name for source in self.browser.state.dataset.sources)
         destination = Destination(path, True, inputs)
         destination.check()
