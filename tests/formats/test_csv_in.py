@@ -233,3 +233,17 @@ def test_text_may_start_like_another_format(read):
 
 def test_a_repeated_header_is_not_taken_for_a_missing_value(read):
     assert "in.csv:3: 'a' is kept as text, since 'a' repeats the header" in read("a\n1\na\n2\n").err
+
+
+@pytest.mark.parametrize(
+    ("text", "names"),
+    [
+        ("# made by export, v2, 2024\na,b,c\n1,2,3\n", ["a", "b", "c"]),
+        ("# one\n# two, or, so\na,b,c\n1,2,3\n", ["a", "b", "c"]),
+        ("#,b,c\n1,2,3\n4,5,6\n", ["#", "b", "c"]),
+        ("#tag,b,c\nx,y,z\nu,v,w\n", ["#tag", "b", "c"]),
+    ],
+)
+def test_a_comment_above_the_header_is_told_from_a_header(cli, tmp_path, text, names):
+    (tmp_path / "in.csv").write_text(text)
+    assert list(lines(cli("cat", tmp_path / "in.csv").out)[0]) == names

@@ -169,23 +169,30 @@ def _rows(dialect: Dialect, text: str) -> Iterator[tuple[int, int, list[str]]]:
 
 
 def _titles(rows: list[tuple[int, int, list[str]]]) -> int:
-    """How many rows stand above the header: ones with few cells, or that a blank line sets off."""
+    """How many rows stand above the header: comments, short ones, or ones set off by a blank."""
     widths = Counter(len(cells) for _, _, cells in reversed(rows))
     width = widths.most_common(1)[0][0]
     skipped = 0
     for index, (_, end, cells) in enumerate(rows[:-1]):
         filled = sum(bool(cell.strip()) for cell in cells)
         is_set_off = rows[index + 1][0] > end + 1
-        is_slight = 2 * filled <= width and cells[0].strip()
+        is_slight = (2 * filled <= width and cells[0].strip()) or _is_comment(rows[index:])
         if not (is_slight or len(cells) < width or (is_set_off and filled < width)):
             break
         following = rows[index + 1][2]
         is_header = len(following) == width and not any(map(_NUMBER.fullmatch, following))
-        if is_header and (is_slight or is_set_off):
+        if is_header and not _is_comment(rows[index + 1 :]) and (is_slight or is_set_off):
             skipped = index + 1
             if all(cell.strip() for cell in following):
                 break
     return skipped
+
+
+def _is_comment(rows: list[tuple[int, int, list[str]]]) -> bool:
+    """A header may start with # too, but then the numbers begin right below it."""
+    plain = [cells for _, _, cells in rows if not cells[0].startswith("#")][:2]
+    has_numbers = [any(map(_NUMBER.fullmatch, cells)) for cells in plain]
+    return rows[0][2][0].startswith("#") and has_numbers == [False, True]
 
 
 def _names(header: list[str], columns: str | None, where: str) -> tuple[str, ...]:
