@@ -136,3 +136,15 @@ def test_search(text, expected):
 def test_standard_input_cannot_be_both_sides(cli):
     ran = cli("diff", "-", "-")
     assert (ran.status, "cannot carry both" in ran.err) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "options"),
+    [("t.csv", b"1,2\n3,4\n", ["--no-header"]), ("t.bin", b"abcd", ["--record-bytes", "2"])],
+)
+def test_input_options_pass_over_the_tfrecord_side(cli, tmp_path, name, content, options):
+    source, converted = tmp_path / name, tmp_path / "t.tfrecord"
+    source.write_bytes(content)
+    assert cli("convert", source, "-o", converted, *options).status == 0
+    assert cli("diff", source, converted, *options).status == 0
+    assert cli("diff", converted, source, *options).status == 0

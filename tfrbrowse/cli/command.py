@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from tfrbrowse.jobs.job import Job
 
 #: For a command whose paths are not the usual PATH...
-OpenJob = Callable[[Sequence[str]], "Job"]
+OpenJob = Callable[..., "Job"]
 
 _JOB = {
     "Selection": options.SELECTION,
@@ -110,14 +110,14 @@ class _Values:
     def job(self) -> "Job":
         return self.open_job(self._given["paths"])
 
-    def open_job(self, paths: Sequence[str]) -> "Job":
+    def open_job(self, paths: Sequence[str], *, input_options: bool = True) -> "Job":
         from tfrbrowse.dataset.dataset import Dataset
         from tfrbrowse.jobs.job import Job
         from tfrbrowse.jobs.workers import Workers
         from tfrbrowse.query.selection import Selection
 
         return Job(
-            Dataset(paths, self.read, self.bar.say),
+            Dataset(paths, self.read if input_options else None, self.bar.say),
             Selection(**self._of(options.SELECTION)),
             Workers(**self._of(options.WORKERS)),
             **self._of(options.ENGINE),

@@ -7,6 +7,8 @@ from tfrbrowse.cli import options, terminal
 from tfrbrowse.cli.command import OpenJob, command
 from tfrbrowse.display.safe import safe
 from tfrbrowse.errors import UsageError
+from tfrbrowse.storage.identify import named_like_tfrecord
+from tfrbrowse.storage.paths import SHARD_PATTERN
 
 if TYPE_CHECKING:
     from tfrbrowse.jobs.comparing import Comparison
@@ -27,7 +29,15 @@ def diff(a: str, b: str, open_job: OpenJob, by_record: bool, first: int, as_json
 
     if a == b == "-":
         raise UsageError("Standard input cannot carry both datasets. Save one as a file.")
-    comparison = compare(open_job([a]), open_job([b]), first if by_record else None)
+    # A table is compared with the TFRecord made from it under the options that made it.
+    is_native = [
+        named_like_tfrecord(path) or bool(SHARD_PATTERN.fullmatch(path)) for path in (a, b)
+    ]
+    ours, theirs = (
+        open_job([path], input_options=all(is_native) or not native)
+        for path, native in zip((a, b), is_native, strict=True)
+    )
+    comparison = compare(ours, theirs, first if by_record else None)
     if as_json:
         terminal.print_json(comparison.to_json())
     else:
