@@ -243,3 +243,10 @@ def test_shards_left_from_another_set_are_pointed_out(cli, ten, tmp_path):
     assert (
         "out-00000-of-00004 is of another set" in cli("convert", ten, "-o", tmp_path / "out@2").err
     )
+
+
+def test_a_view_of_an_unknown_key_is_reported(cli, tmp_path):
+    path = support.write(tmp_path / "data.tfrecord", [{"image": b"abcd"}])
+    ran = cli("cat", path, "--to", "tree", "--as", "imge=text")
+    assert (ran.status, "No key matches 'imge'. Did you mean 'image'?" in ran.err) == (0, True)
+    assert cli("cat", path, "--to", "tree", "--as", "im*=text").err == ""

@@ -8,6 +8,7 @@ from tfrbrowse.errors import UsageError
 from tfrbrowse.formats import registry
 from tfrbrowse.formats.options import WriteOptions, changed
 from tfrbrowse.jobs.job import Job
+from tfrbrowse.query.known_keys import check_viewed_keys
 from tfrbrowse.storage.output import STDOUT, Destination
 from tfrbrowse.storage.paths import SHARD_PATTERN
 
@@ -71,6 +72,7 @@ class Export:
         self.check()
         if self.options.view.vocab and self.format.name in ("jsonl", "tree"):
             job.notify("Token ids stay numbers in this format. --to text decodes them.")
+        check_viewed_keys(self.options.view, job.dataset, job.notify)
         inputs = tuple(file.name for file in job.files)
         path = os.path.expanduser(self.output)
         # Compressing is the destination's job.

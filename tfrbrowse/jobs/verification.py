@@ -37,7 +37,8 @@ class Flaw(NamedTuple):
     def place(self) -> str:
         if self.line is not None:
             return f"line {self.line:,}"
-        return "" if self.offset is None else f"byte {self.offset:,}"
+        is_nowhere = self.offset is None or self.offset == self.size == 0
+        return "" if is_nowhere else f"byte {self.offset:,}"
 
 
 @dataclass
