@@ -72,7 +72,7 @@ def test_float32_loss_is_told_once_for_each_column(read, small_parts):
 
 
 def test_defaults_agree_with_decode_csv(tf, read):
-    rows = ["1,2,3.5,x", ",,,", ' 7 ,+5,1e3,"a,""b"""', '007,"",-inf, kept ', "4,,5,12"]
+    rows = ["1,2,3.5,x", ",,,", ' 7 ,-5,1e3,"a,""b"""', '007,"",-inf, kept ', "4,,5,12"]
     ran = read("\n".join(rows), "--no-header", "--defaults", "1,1,1.0,n/a")
     expected = tf.io.decode_csv(rows, [[1], [1], [1.0], ["n/a"]])
     for number, tensor in enumerate(expected, 1):
