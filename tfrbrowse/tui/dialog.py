@@ -1,7 +1,7 @@
 """The frame that every overlay shares."""
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, TypeVar, cast
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from textual import events
 from textual.app import ComposeResult
@@ -75,6 +75,13 @@ class Dialog(ModalScreen[_Result]):
         with self.frame:
             yield from self.body()
             yield Static(hints_text(self.HINTS), id="dialog-hints")
+
+    def call_after_refresh(self, callback: Callable[..., Any], *args: Any, **kwargs: Any) -> bool:
+        # Textual makes the call even if the dialog has been closed and emptied by then.
+        app = self.app
+        return super().call_after_refresh(
+            lambda: callback(*args, **kwargs) if self in app.screen_stack else None
+        )
 
     def dismiss(self, result: _Result | None = None) -> AwaitComplete:
         # Textual pops whichever screen is on top, so a second click would close another.
