@@ -39,6 +39,8 @@ class Action:
     #: A word for the footer, if it belongs there.
     hint: str = ""
     hint_panes: tuple[str, ...] = ("table", "record", "schema")
+    #: Whether it waits for the record under the cursor to be read.
+    needs_record: bool = False
 
     @property
     def key_names(self) -> list[str]:

@@ -70,10 +70,28 @@ SELECT = [
     Action("a", "select_all", "Select all records, or all matches", lambda b: b.state.select_all()),
     Action("u", "select_none", "Select none", lambda b: b.state.select_none()),
     *EXPORT,
-    Action("y", "copy_value", "Copy the value", lazy("copying:copy_value"), "copy", _TREE),
-    Action("Y", "copy_record", "Copy the record as JSON", lazy("copying:copy_record")),
     Action(
-        "p", "print_value", "Print the value plainly, for the mouse", lazy("copying:print_value")
+        "y",
+        "copy_value",
+        "Copy the value",
+        lazy("copying:copy_value"),
+        "copy",
+        _TREE,
+        needs_record=True,
+    ),
+    Action(
+        "Y",
+        "copy_record",
+        "Copy the record as JSON",
+        lazy("copying:copy_record"),
+        needs_record=True,
+    ),
+    Action(
+        "p",
+        "print_value",
+        "Print the value plainly, for the mouse",
+        lazy("copying:print_value"),
+        needs_record=True,
     ),
 ]
 

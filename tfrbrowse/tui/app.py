@@ -32,12 +32,14 @@ from tfrbrowse.tui.notices import Notices
 from tfrbrowse.tui.panes.pane import Pane
 from tfrbrowse.tui.running import Jobs, Running
 from tfrbrowse.tui.theme import THEME
+from tfrbrowse.tui.timers import SureTimers
 from tfrbrowse.tui.typeahead import Typeahead
+from tfrbrowse.tui.waiting import Waiting
 
 _FRAME_SECONDS = 0.03
 
 
-class Browser(App[None]):
+class Browser(App[None], SureTimers):
     TITLE = "tfrbrowse"
     BINDINGS = [Binding("ctrl+c", "interrupt", show=False, system=True)]
 
@@ -56,6 +58,7 @@ class Browser(App[None]):
         self.quit_guards: list[Callable[[], str | None]] = []
         self._notices = Notices(self)
         self._typeahead = Typeahead(self, self._deliver)
+        self._waiting = Waiting(self)
         self._events: asyncio.AbstractEventLoop | None = None
         self._published: Current | None = None
         self._matching: Running | None = None
@@ -93,6 +96,7 @@ class Browser(App[None]):
             return
         state = self.state
         state.catch_up()
+        self._waiting.catch_up()
         self.main.redraw()
         if (current := state.current) and current is not self._published:
             if self._published is None:
@@ -160,7 +164,14 @@ class Browser(App[None]):
         self._matching = self.jobs.start("filtering", job, search, failed=stop)
 
     def perform(self, name: str) -> None:
-        self._run(every_action()[name].run, (self,))
+        action = every_action()[name]
+        run = partial(self._run, action.run, (self,))
+        if action.needs_record and self.state.is_reading:
+            self._waiting.hold(run)
+            self.sync()
+        else:
+            self._waiting.call_off()
+            run()
 
     def leave(self) -> None:
         reasons = [f"Still {running.title}." for running in self.jobs.running if running.precious]

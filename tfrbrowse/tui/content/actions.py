@@ -1,8 +1,21 @@
 from tfrbrowse.tui.action import Action, lazy
 
 ACTIONS: list[Action] = [
-    Action("i", "image", "Show the image or plot", lazy("content.look:show_visual"), "image"),
-    Action("M", "gallery", "Gallery of the records' images", lazy("content.look:show_gallery")),
+    Action(
+        "i",
+        "image",
+        "Show the image or plot",
+        lazy("content.look:show_visual"),
+        "image",
+        needs_record=True,
+    ),
+    Action(
+        "M",
+        "gallery",
+        "Gallery of the records' images",
+        lazy("content.look:show_gallery"),
+        needs_record=True,
+    ),
     Action("t", "tokens", "Show or hide token ids as text", lazy("content.tokens:toggle")),
     Action("J", "text_down", "Scroll that text down", lazy("content.tokens:scroll_down")),
     Action("K", "text_up", "Scroll that text up", lazy("content.tokens:scroll_up")),

@@ -17,6 +17,7 @@ from tfrbrowse.jobs.export_preview import Preview, preview
 from tfrbrowse.jobs.job import Job
 from tfrbrowse.tui.export.draft import Draft
 from tfrbrowse.tui.running import Running
+from tfrbrowse.tui.timers import SureTimers
 
 if TYPE_CHECKING:
     from tfrbrowse.tui.app import Browser
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
 _PAUSE_SECONDS = 0.15
 
 
-class PreviewPane(Vertical):
+class PreviewPane(Vertical, SureTimers):
     DEFAULT_CSS = """
     PreviewPane {
         margin-left: 1;

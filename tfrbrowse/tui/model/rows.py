@@ -138,11 +138,14 @@ class RowLoader:
             return False
         try:
             current = Current(self.dataset.entry(number), self.meanings, version)
-        except TfrbrowseError:
-            self.current = None  # Its row says why.
+        except TfrbrowseError as error:
+            self.current = None
+            self.rows[number] = Row(safe(str(error)), version=version)
         else:
             _ = current.nodes
             self.current = current
+            if current.record and self.rows.get(number, Row()).fault:
+                del self.rows[number]
         return True
 
     def _fill(self, number: int, keys: Sequence[ColumnKey]) -> bool:

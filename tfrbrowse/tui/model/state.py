@@ -121,6 +121,14 @@ class State:
         return current if current and current.entry.number == self.number else None
 
     @property
+    def is_reading(self) -> bool:
+        """Whether the record under the cursor is still to come."""
+        if self.number is None or self.current:
+            return False
+        row = self.loader.rows.get(self.number)
+        return not (row and row.fault)
+
+    @property
     def record(self) -> Record | None:
         return self.current.record if self.current else None
 

@@ -1,0 +1,74 @@
+"""Keys pressed while the record under the cursor is still being read."""
+
+import threading
+from contextlib import asynccontextmanager
+
+import pytest
+
+from tests import support
+from tests.tui.support import browsing, screen, settled, shown, until
+from tfrbrowse.errors import DataError
+from tfrbrowse.tui.content.look import Look
+
+
+@pytest.fixture
+def path(tmp_path, monkeypatch):
+    monkeypatch.delenv("TMUX", raising=False)
+    records = [{"id": 70 + n, "series": [float(i) for i in range(20)]} for n in range(3)]
+    return support.write(tmp_path / "a.tfrecord", records)
+
+
+@asynccontextmanager
+async def slow_disk(pilot, error=None):
+    """No read ends until the block does."""
+    dataset, ready = pilot.app.state.dataset, threading.Event()
+    entry = dataset.entry
+
+    def slow_entry(number):
+        ready.wait()
+        if error:
+            raise error
+        return entry(number)
+
+    dataset.entry = slow_entry
+    try:
+        yield
+    finally:
+        ready.set()
+    await settled(pilot)
+
+
+@pytest.mark.parametrize(("key", "start"), [("y", "71"), ("Y", '{"id":')])
+async def test_a_copy_waits_for_the_record(path, key, start):
+    async with browsing(path) as pilot:
+        async with slow_disk(pilot):
+            await pilot.press("j", key)
+            assert "reading #1" in screen(pilot)
+        assert pilot.app.clipboard.startswith(start) and "71" in pilot.app.clipboard
+        assert "reading #1" not in screen(pilot)
+
+
+async def test_a_plot_waits_for_the_record(path):
+    async with browsing(path) as pilot:
+        async with slow_disk(pilot):
+            await pilot.press("j", "i")
+        await until(pilot, lambda: isinstance(pilot.app.screen, Look), 20)
+
+
+@pytest.mark.parametrize(
+    "move", [lambda app: app.perform("right"), lambda app: app.go_to(2)], ids=["key", "mouse"]
+)
+async def test_a_move_calls_off_the_copy(path, move):
+    async with browsing(path) as pilot:
+        async with slow_disk(pilot):
+            await pilot.press("j", "y")
+            move(pilot.app)
+            await shown(pilot, "#1 was still loading", 20)
+        assert pilot.app.clipboard == ""
+
+
+async def test_a_read_that_fails_ends_the_wait(path):
+    async with browsing(path) as pilot:
+        async with slow_disk(pilot, DataError("The disk has gone.")):
+            await pilot.press("j", "Y")
+        await shown(pilot, "no intact record", 20)
