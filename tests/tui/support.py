@@ -4,6 +4,9 @@ import asyncio
 import time
 from contextlib import asynccontextmanager
 
+from textual import events
+from textual.keys import key_to_character
+
 from tfrbrowse.dataset.dataset import Dataset
 from tfrbrowse.jobs.job import Job
 from tfrbrowse.query.selection import Selection
@@ -22,6 +25,9 @@ async def browsing(*paths, size=(120, 36), **options):
     async with browser(*paths, **options).run_test(size=size, notifications=True) as pilot:
         await settled(pilot)
         yield pilot
+        # The pilot ends the app at once, which crashes a dialog that is half built.
+        for opened in pilot.app.screen_stack:
+            await opened._mounted_event.wait()
 
 
 async def until(pilot, condition, seconds=120):
@@ -58,6 +64,12 @@ async def press(pilot, *keys):
     for key in keys:
         await pilot.press(key)
         await settled(pilot)
+
+
+def burst(pilot, *keys):
+    """Keys that arrive together."""
+    for key in keys:
+        pilot.app.post_message(events.Key(key, key_to_character(key)))
 
 
 def screen(pilot):

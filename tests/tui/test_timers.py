@@ -34,14 +34,6 @@ async def test_a_resize_is_not_lost(path):
         await until(pilot, lambda: pilot.app.main.has_class("one-pane"), 20)
 
 
-async def test_the_screen_is_painted_again_after_a_command_from_the_palette(path):
-    async with browsing(path) as pilot:
-        await pilot.press("ctrl+p", *"zoom the")
-        await shown(pilot, "Zoom the pane")
-        await pilot.press("enter")
-        await until(pilot, lambda: pilot.app.main.zoomed and not pilot.app._batch_count, 20)
-
-
 async def test_the_export_preview_comes(path):
     async with browsing(path) as pilot:
         await pilot.press("x")

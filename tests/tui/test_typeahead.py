@@ -1,21 +1,14 @@
 """Keys that arrive together, as they do over a slow link."""
 
 import pytest
-from textual import events
-from textual.keys import key_to_character
 
 from tests import support
-from tests.tui.support import browsing, shown, until
+from tests.tui.support import browsing, burst, shown, until
 
 
 @pytest.fixture
 def path(tmp_path):
     return support.write(tmp_path / "a.tfrecord", [{"id": n, "name": "x"} for n in range(30)])
-
-
-def burst(pilot, *keys):
-    for key in keys:
-        pilot.app.post_message(events.Key(key, key_to_character(key)))
 
 
 async def test_keys_after_a_prompt_go_to_the_table(path):
@@ -31,7 +24,7 @@ async def test_keys_after_a_dialog_go_to_the_table(path):
         assert [key.name for key in pilot.app.state.columns.hidden] == ["name"]
 
 
-@pytest.mark.parametrize(("opener", "text"), [("f", "Find"), ("v", "View"), ("ctrl+p", "Choose")])
+@pytest.mark.parametrize(("opener", "text"), [("f", "Find"), ("v", "View"), ("ctrl+p", "Commands")])
 async def test_a_second_enter_closes_nothing_more(path, opener, text):
     async with browsing(path) as pilot:
         await pilot.press(opener)

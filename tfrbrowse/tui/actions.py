@@ -120,7 +120,7 @@ ARRANGE = [
 GENERAL = [
     Action("R", "reload", "Reload the files", lazy("reloading:reload")),
     Action("T", "follow", "Follow files that are being written", lazy("reloading:toggle_follow")),
-    Action("ctrl+p", "palette", "Command palette", lambda b: b.action_command_palette()),
+    Action("ctrl+p", "palette", "Command palette", lazy("palette:show_palette")),
     Action(
         "ctrl+c",
         "interrupt",

@@ -4,13 +4,13 @@ import asyncio
 import os
 import sys
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from typing import Any
 
 from textual import events
-from textual.app import App, SystemCommand
+from textual.app import App
 from textual.binding import Binding
 from textual.notifications import SeverityLevel
 from textual.screen import Screen
@@ -41,6 +41,7 @@ _FRAME_SECONDS = 0.03
 
 class Browser(App[None], SureTimers):
     TITLE = "tfrbrowse"
+    ENABLE_COMMAND_PALETTE = False
     BINDINGS = [Binding("ctrl+c", "interrupt", show=False, system=True)]
 
     def __init__(self, state: State) -> None:
@@ -197,12 +198,6 @@ class Browser(App[None], SureTimers):
     def get_default_screen(self) -> Screen[None]:
         return self.main
 
-    def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
-        for action in every_action().values() if screen is self.main else ():
-            keys = " ".join(action.shown_keys)
-            yield SystemCommand(action.help, keys, partial(self.perform, action.name))
-        yield SystemCommand("Theme", "Change the colours", self.action_change_theme)
-
     def on_mount(self) -> None:
         # Starting a worker needs a real descriptor, which Textual's stand-in for stderr lacks.
         sys.stderr = open(os.devnull, "w")  # noqa: SIM115
@@ -224,7 +219,7 @@ class Browser(App[None], SureTimers):
         if isinstance(event, events.Key | events.Paste) and not event.is_forwarded:
             self.background.key_pressed()
             await self._typeahead.take(event)
-        else:
+        elif not (isinstance(event, events.MouseDown | events.MouseMove) and self._is_stale(event)):
             await super().on_event(event)
 
     def action_perform(self, name: str) -> None:
@@ -240,6 +235,13 @@ class Browser(App[None], SureTimers):
             self.say(f"Cancelled {running[-1].title}.")
         elif self.main.pane_name != "spec" and not isinstance(self.focused, Input):
             self.leave()
+
+    def _is_stale(self, event: events.MouseEvent) -> bool:
+        """Textual crashes on pointing at what is gone but still painted, such as a notice."""
+        if event.is_forwarded:
+            return False
+        widgets = self.screen.get_widgets_at(event.x, event.y)
+        return any(widget.parent is None for widget, _ in widgets)
 
     async def _deliver(self, event: events.Event) -> bool:
         focused = self.focused

@@ -78,9 +78,8 @@ class Dialog(ModalScreen[_Result]):
 
     def call_after_refresh(self, callback: Callable[..., Any], *args: Any, **kwargs: Any) -> bool:
         # Textual makes the call even if the dialog has been closed and emptied by then.
-        app = self.app
         return super().call_after_refresh(
-            lambda: callback(*args, **kwargs) if self in app.screen_stack else None
+            lambda: callback(*args, **kwargs) if self.is_attached and not self._pruning else None
         )
 
     def dismiss(self, result: _Result | None = None) -> AwaitComplete:

@@ -9,7 +9,7 @@ from textual.timer import Timer
 class SureTimers(MessagePump):
     """Textual skips a timer's only tick if a busy thread holds up its start for that long.
 
-    The app would then ignore every resize, or never paint again after the command palette.
+    The app, for one, would then ignore every resize.
     """
 
     def set_timer(self, *arguments: Any, **options: Any) -> Timer:
