@@ -6,9 +6,10 @@ from contextlib import asynccontextmanager
 import pytest
 
 from tests import support
-from tests.tui.support import browsing, screen, settled, shown, until
+from tests.tui.support import browsing, press, screen, settled, shown, until
 from tfrbrowse.errors import DataError
 from tfrbrowse.tui.content.look import Look
+from tfrbrowse.tui.model import rows
 
 
 @pytest.fixture
@@ -72,3 +73,21 @@ async def test_a_read_that_fails_ends_the_wait(path):
         async with slow_disk(pilot, DataError("The disk has gone.")):
             await pilot.press("j", "Y")
         await shown(pilot, "no intact record", 20)
+
+
+async def test_a_huge_record_is_parsed_once_and_only_under_the_cursor(path, monkeypatch):
+    parse, parsed = rows.Record, []
+
+    def counted_parse(payload):
+        parsed.append(parse(payload).context["id"].values[0])
+        return parse(payload)
+
+    monkeypatch.setattr(rows, "Record", counted_parse)
+    monkeypatch.setattr(rows, "_HUGE_BYTES", 10)
+    async with browsing(path) as pilot:
+        assert screen(pilot).count("B: move here to see it") == 2
+        async with slow_disk(pilot):
+            await pilot.press("j", "j")
+        await press(pilot, "underscore")
+        assert parsed == [70, 72]
+        assert pilot.app.state.loader.rows[2].cells[pilot.app.key] == "72"

@@ -34,10 +34,16 @@ def cell_text(
     steps = record.features(key)
     if steps is None:
         return "-"
+    if key.section == "context":
+        feature = fetched(steps[0])
+        return feature_summary(feature, feature_meaning(record, key, feature, meanings), width)
     meaning = feature_meaning(record, key, steps[0], meanings) if steps else None
-    if key.section == "sequence":
-        return steps_summary(steps, meaning, width)
-    return feature_summary(steps[0], meaning, width)
+    return steps_summary(steps, meaning, width)
+
+
+def fetched(feature: Feature) -> Feature:
+    """Protobuf copies a value at every look, and a lone one may be 100 MB."""
+    return Feature(feature.dtype, feature.values[:]) if len(feature.values) == 1 else feature
 
 
 def feature_meaning(

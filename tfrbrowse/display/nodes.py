@@ -95,9 +95,10 @@ class _Tree:
         )
 
     def feature_node(self, label: str, feature: Feature, key: FeatureKey, step: int = 0) -> Node:
-        values = feature.values
-        meaning = cells.feature_meaning(self.record, key, feature, self.meanings)
-        summary = cells.feature_summary(feature, meaning, SUMMARY_WIDTH)
+        fetched = cells.fetched(feature)
+        values = fetched.values
+        meaning = cells.feature_meaning(self.record, key, fetched, self.meanings)
+        summary = cells.feature_summary(fetched, meaning, SUMMARY_WIDTH)
         children: Children | None = None
         if len(values) > 1:
             children = partial(ranged, range(len(values)), partial(self._item, values, key, step))

@@ -104,7 +104,7 @@ class Browser(App[None], SureTimers):
                 self.call_after_refresh(self.background.painted)
             self._published = current
             self.record_changed.publish(current)
-        elif state.number is None and self._published:
+        elif self._published and (state.number is None or state.loader.current is None):
             self._published = None
             self.record_changed.publish(None)
 

@@ -1,6 +1,7 @@
 """Reads records for the screen in a thread of its own, so a slow disk never holds up a key."""
 
 import threading
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -18,6 +19,9 @@ from tfrbrowse.tui.model.columns import ColumnKey, Columns
 _KEPT_ROWS = 2000
 #: A record over this size is read once for all its cells, and its neighbours are not read ahead.
 _LARGE_BYTES = 1 << 20
+#: Parsing holds up every thread, so a record over this size is parsed only under the cursor.
+_HUGE_BYTES = 32 << 20
+_RESTING_SECONDS = 0.1
 
 
 @dataclass
@@ -28,6 +32,8 @@ class Row:
     fault: str | None = None
     cells: dict[ColumnKey, str] = field(default_factory=dict)
     is_large: bool = False
+    #: The size of a huge record that has not been parsed.
+    unparsed_bytes: int = 0
     #: Cells of an earlier version stay on the screen until their replacements are ready.
     version: int = 0
 
@@ -39,6 +45,11 @@ class Current:
     entry: Entry
     meanings: Meanings
     version: int
+
+    @property
+    def is_huge(self) -> bool:
+        content = self.entry.content
+        return isinstance(content, Stored) and len(content.payload) > _HUGE_BYTES
 
     @cached_property
     def record(self) -> Record | None:
@@ -133,39 +144,70 @@ class RowLoader:
             self.rows = {number: self.rows[number] for number in kept if number in self.rows}
 
     def _load_current(self, number: int) -> bool:
-        shown, version = self.current, self.version
-        if shown and (shown.entry.number, shown.version) == (number, version):
+        version = self.version
+        if self._current_for(number, version):
             return False
         try:
-            current = Current(self.dataset.entry(number), self.meanings, version)
+            current = self._restyled(number, version) or self._read(number, version)
         except TfrbrowseError as error:
             self.current = None
             self.rows[number] = Row(safe(str(error)), version=version)
-        else:
+            return True
+        if current:
             _ = current.nodes
             self.current = current
             if current.record and self.rows.get(number, Row()).fault:
                 del self.rows[number]
         return True
 
+    def _current_for(self, number: int, version: int) -> Current | None:
+        shown = self.current
+        return shown if shown and (shown.entry.number, shown.version) == (number, version) else None
+
+    def _restyled(self, number: int, version: int) -> Current | None:
+        """The record in hand, unless the files have been reloaded."""
+        shown = self.current
+        if not (shown and shown.entry.number == number):
+            return None
+        current = Current(shown.entry, self.meanings, version)
+        current.record = shown.record
+        return current if shown.entry.source in self.dataset.sources else None
+
+    def _read(self, number: int, version: int) -> Current | None:
+        """None for a huge record that the cursor only passes over."""
+        current = Current(self.dataset.entry(number), self.meanings, version)
+        if current.is_huge:
+            # The screen lets go of the last one, so that two are never in memory together.
+            self.current = None
+            self._changed()
+            time.sleep(_RESTING_SECONDS)
+            if self._wanted.cursor != number:
+                return None
+        return current
+
     def _fill(self, number: int, keys: Sequence[ColumnKey]) -> bool:
         version = self.version
-        row = self.rows.get(number)
-        if row and row.version == version and (row.fault or all(k in row.cells for k in keys)):
-            return False
-        cells = dict(row.cells) if row and row.version == version else {}
-        current = self.current
+        row, in_hand = self.rows.get(number), self._current_for(number, version)
+        cells: dict[ColumnKey, str] = {}
+        if row and row.version == version:
+            cells.update(row.cells)
+            is_done = not in_hand if row.unparsed_bytes else all(key in cells for key in keys)
+            if row.fault or is_done:
+                return False
         try:
-            if not (current and (current.entry.number, current.version) == (number, version)):
-                current = Current(self.dataset.entry(number), self.meanings, version)
+            current = in_hand or Current(self.dataset.entry(number), self.meanings, version)
         except TfrbrowseError as error:
             self.rows[number] = Row(safe(str(error)), version=version)
             return True
-        content, record = current.entry.content, current.record
+        content = current.entry.content
         if not isinstance(content, Stored):
             fault = ": ".join(filter(None, [content.place, content.cause]))
             self.rows[number] = Row(safe(fault), version=version)
             return True
+        if current.is_huge and not in_hand:
+            self.rows[number] = Row(None, {}, True, len(content.payload), version)
+            return True
+        record = current.record
         assert record is not None
         own = current.keys
         if not own <= self._seen_keys:
@@ -174,5 +216,5 @@ class RowLoader:
         is_large = len(content.payload) > _LARGE_BYTES
         for key in ({*keys, *own} if is_large or len(own) < 24 else set(keys)) - cells.keys():
             cells[key] = cell_text(record, key, self._columns.width_limit(key), self.meanings)
-        self.rows[number] = Row(None, cells, is_large, version)
+        self.rows[number] = Row(None, cells, is_large, version=version)
         return True

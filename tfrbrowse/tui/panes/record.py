@@ -93,7 +93,7 @@ class RecordTree(Pane):
 
     def when_empty(self) -> str:
         if self._shown is None:
-            return ""
+            return "Reading…" * self.state.is_reading
         content = self._shown.entry.content
         return "No features." if isinstance(content, Stored) else f"Damaged: {safe(content.cause)}"
 

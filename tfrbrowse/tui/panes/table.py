@@ -3,6 +3,7 @@
 from rich.cells import cell_len
 
 from tfrbrowse.display.safe import safe
+from tfrbrowse.display.values import size_text
 from tfrbrowse.records.record import FeatureKey
 from tfrbrowse.tui.lines import Span, fit, fit_end
 from tfrbrowse.tui.model.columns import ColumnKey
@@ -111,6 +112,9 @@ class RecordTable(Pane):
         ]
         if row.fault:
             return [*spans, (f" {row.fault}", "error")]
+        if row.unparsed_bytes:
+            note = "reading…" if is_cursor else "move here to see it"
+            return [*spans, (f" {size_text(row.unparsed_bytes)}: {note}", "dim")]
         for key, size in self._layout:
             text = row.cells.get(key, "")
             is_current = is_cursor and key == self._current and self.has_focus
