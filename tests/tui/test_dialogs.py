@@ -66,3 +66,11 @@ async def test_a_double_click_in_the_palette_runs_one_command(path):
         await until(pilot, lambda: pilot.app.screen is pilot.app.main, 20)
         await press(pilot, "s")
         assert pilot.app.main.zoomed
+
+
+async def test_paging_in_a_menu_that_is_not_yet_painted(path):
+    async with browsing(path) as pilot:
+        await press(pilot, "x", "tab")
+        with pilot.app.batch_update():
+            burst(pilot, "enter", "pagedown", "pageup", "down", "enter")
+            await until(pilot, lambda: pilot.app.screen.draft.format.name == "tree", 20)

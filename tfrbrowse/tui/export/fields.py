@@ -8,6 +8,7 @@ from textual.widgets import Button, Checkbox, Input, Label, Select
 
 from tfrbrowse.formats import registry
 from tfrbrowse.tui.export.draft import Draft
+from tfrbrowse.tui.export.menu import Menu
 from tfrbrowse.tui.export.tick import Tick
 
 _SWITCHES = {"scalars": "Scalars", "keep_formulas": "Keep formulas"}
@@ -52,9 +53,9 @@ class Fields(VerticalGroup):
             yield button
         with Horizontal(classes="row"):
             yield Label("Format")
-            yield _select("format", formats, draft.format.name)
+            yield Menu("format", formats, draft.format.name)
             yield Label("Compression", classes="later compression")
-            yield _select("compression", _plain("none", "gzip", "zlib"), draft.compression)
+            yield Menu("compression", _plain("none", "gzip", "zlib"), draft.compression)
             yield Label("Shards", classes="later shards")
             yield Input(
                 placeholder="none",
@@ -67,9 +68,9 @@ class Fields(VerticalGroup):
                 yield Tick(label, False, name)
         with Horizontal(classes="row"):
             yield Label("Records")
-            yield _select("records", list(scopes.items())[::-1], scope)
+            yield Menu("records", list(scopes.items())[::-1], scope)
             yield Label("Engine", classes="later")
-            yield _select("engine", _plain("numpy", "tensorflow"), draft.engine)
+            yield Menu("engine", _plain("numpy", "tensorflow"), draft.engine)
             yield Tick("Skip damaged", draft.skip_damaged, "skip")
 
     def on_input_changed(self, event: Input.Changed) -> None:
@@ -111,10 +112,6 @@ class Fields(VerticalGroup):
     def _changed(self, typing: bool = False) -> None:
         self.show_draft(typing)
         self._draft_changed()
-
-
-def _select(name: str, options: list[tuple[str, str]], value: str) -> Select[str]:
-    return Select(options, value=value, allow_blank=False, compact=True, id=name, classes=name)
 
 
 def _plain(*names: str) -> list[tuple[str, str]]:
