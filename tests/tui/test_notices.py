@@ -35,3 +35,11 @@ async def test_a_held_key_shows_its_notice_once(path):
         pilot.app.say("Another.")
         await shown(pilot, "Another.")
         assert screen(pilot).count("No more of these.") == 1
+
+
+async def test_a_notice_leaves_the_status_line_in_view(path):
+    async with browsing(path, size=(80, 24)) as pilot:
+        pilot.app.state.badges["long"] = "x" * 60
+        pilot.app.later(pilot.app.say, "Hello.")
+        await shown(pilot, "Hello.")
+        assert "x" * 60 in screen(pilot)

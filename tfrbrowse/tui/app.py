@@ -42,6 +42,7 @@ _FRAME_SECONDS = 0.03
 class Browser(App[None], SureTimers):
     TITLE = "tfrbrowse"
     ENABLE_COMMAND_PALETTE = False
+    CSS = "ToastRack { margin-bottom: 2; }"
     BINDINGS = [Binding("ctrl+c", "interrupt", show=False, system=True)]
 
     def __init__(self, state: State) -> None:
