@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar
 
 from google.protobuf.message import DecodeError
 
-from tfrbrowse.records import protos, wire
+from tfrbrowse.records import long_lists, protos, wire
 from tfrbrowse.storage.paths import natural_key
 
 if TYPE_CHECKING:
@@ -86,6 +86,11 @@ def for_numpy(values: Sequence[Any]) -> Sequence[Any]:
 def parse(payload: bytes) -> Any:
     """The payload as a SequenceExample, unless it is another message that happens to parse."""
     try:
+        if len(payload) > long_lists.LONG_BYTES and (parts := long_lists.split(payload)):
+            message = parse(parts[0])
+            for name, packed in parts[1].items() if message is not None else ():
+                long_lists.fill(message.context.feature[name].int64_list, packed)
+            return message
         message = protos.SequenceExample.FromString(payload)
     except DecodeError:
         return None
