@@ -84,6 +84,8 @@ class StatusBar(LineBar):
         parts = [(place, "strong")]
         if state.index_error:
             parts.append((f"stopped: {safe(state.index_error)}", "error"))
+        elif state.index_paused and not dataset.complete:
+            parts.append(("indexing paused (G counts all)", "dim"))
         elif not dataset.complete:
             parts.append((f"indexing{self._indexed()}", "float"))
         if state.selected:

@@ -1,5 +1,6 @@
 """The threads behind the screen: the index, the schema sample and the rows."""
 
+import math
 import threading
 import time
 from collections.abc import Callable
@@ -14,6 +15,9 @@ from tfrbrowse.tui.model.state import State
 
 _FIRST_SCREEN_ROWS = 100
 _AFTER_KEY_SECONDS = 0.06
+#: Stores charge for transfer, so a browser that is left open must not fetch a whole dataset.
+_UNASKED_REMOTE_SECONDS = 10
+_PAUSED_POLL_SECONDS = 0.1
 
 
 class Background:
@@ -47,8 +51,17 @@ class Background:
 
     def _index(self, dataset: Dataset) -> None:
         state = self._state
+        is_remote = any(source.file.remote for source in dataset.sources)
+        unasked_until = time.monotonic() + (_UNASKED_REMOTE_SECONDS if is_remote else math.inf)
         try:
             while not dataset.complete and state.dataset is dataset and not self._closed.is_set():
+                paused = time.monotonic() > unasked_until and not state.needs_index
+                if paused != state.index_paused:
+                    state.index_paused = paused
+                    state.changed()
+                if paused:
+                    self._closed.wait(_PAUSED_POLL_SECONDS)
+                    continue
                 dataset.advance()
                 state.changed()
                 if dataset.known >= _FIRST_SCREEN_ROWS:

@@ -17,6 +17,8 @@ from tfrbrowse.tui.model.columns import Columns
 from tfrbrowse.tui.model.ranges import END, RangeSet
 from tfrbrowse.tui.model.rows import Current, RowLoader
 
+_ROWS_AHEAD = 100
+
 
 @dataclass(frozen=True)
 class Settings:
@@ -58,6 +60,7 @@ class State:
         self.inference: Inference | None = None
         #: Why indexing stopped short.
         self.index_error: str | None = None
+        self.index_paused = False
         self.columns = Columns(job.selection.key_filter)
         self.matches: Matches | None = None
         self.selected = RangeSet()
@@ -105,6 +108,12 @@ class State:
     def growing(self) -> bool:
         """Whether `row_count` is short of the total."""
         return not (self.matches.complete if self.matches else self.dataset.complete)
+
+    @property
+    def needs_index(self) -> bool:
+        """Whether the cursor is near the last known record, or bound for one beyond it."""
+        is_near = self.row + _ROWS_AHEAD >= self.dataset.known
+        return not self.matches and (is_near or self._heading_for is not None)
 
     def number_at(self, row: int) -> int:
         return self.matches.numbers[row] if self.matches else row

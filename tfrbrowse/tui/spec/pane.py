@@ -24,6 +24,7 @@ from tfrbrowse.tui.dialog import Confirm
 from tfrbrowse.tui.spec import verdict
 from tfrbrowse.tui.spec.editor import SpecEditor
 from tfrbrowse.tui.spec.session import Session
+from tfrbrowse.tui.timers import SureTimers
 
 if TYPE_CHECKING:
     from tfrbrowse.tui.app import Browser
@@ -32,7 +33,7 @@ _TYPING_SECONDS = 0.08
 _WIDE_COLUMNS = 110
 
 
-class SpecPane(Widget):
+class SpecPane(Widget, SureTimers):
     BINDINGS = [
         Binding("ctrl+s", "app.perform('spec_ask_destination')", priority=True),
         Binding("ctrl+c", "interrupt_or_copy", priority=True),
