@@ -84,6 +84,11 @@ def test_defaults_agree_with_decode_csv(tf, read):
             assert list(map(float, ours)) == tensor.numpy().tolist()
 
 
+def test_an_integer_may_have_a_plus_sign(read):
+    # TensorFlow 2.16's decode_csv refuses one, so it cannot be the oracle here.
+    assert repr(column(read("+5", "--no-header", "--defaults", "1"), "col1")) == "[[5]]"
+
+
 def test_an_empty_or_missing_cell_is_an_absent_key(read):
     assert column(read("a,b\n,x\n2,\n"), "a") == [None, [2]]
     ran = read("a,b\nNA,x\n2,y\n3,z\n")

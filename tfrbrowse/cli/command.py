@@ -9,7 +9,7 @@ import sys
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import chain
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 import click
 
@@ -23,8 +23,12 @@ from tfrbrowse.formats.options import ReadOptions, WriteOptions
 if TYPE_CHECKING:
     from tfrbrowse.jobs.job import Job
 
-#: For a command whose paths are not the usual PATH...
-OpenJob = Callable[..., "Job"]
+
+class OpenJob(Protocol):
+    """For a command whose paths are not the usual PATH..."""
+
+    def __call__(self, paths: Sequence[str], *, input_options: bool = True) -> "Job": ...
+
 
 _JOB = {
     "Selection": options.SELECTION,

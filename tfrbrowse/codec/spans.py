@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from tfrbrowse.codec import arrays
-from tfrbrowse.storage.framing import FOOTER_BYTES, HEADER_BYTES, Frames
+from tfrbrowse.storage.framing import Frames
 
 FIELD_1, FIELD_2, FIELD_3 = 0x0A, 0x12, 0x1A
 #: With fewer lanes than this, a Python loop beats the fixed cost of NumPy calls.
@@ -35,9 +35,9 @@ class Wire:
 
     def __init__(self, payloads: list[bytes] | Frames) -> None:
         if isinstance(payloads, Frames):
-            data, bounds = payloads.data, payloads.bound_array
-            self._data = data if len(data) >= bounds[-1] + len(_PADDING) else data + _PADDING
-            self.records = Spans(bounds[:-1] + HEADER_BYTES, bounds[1:] - FOOTER_BYTES)
+            data, end = payloads.data, payloads.bounds[-1]
+            self._data = data if len(data) >= end + len(_PADDING) else data + _PADDING
+            self.records = Spans(*payloads.payload_bounds())
         else:
             self._data = b"".join([*payloads, _PADDING])
             bounds = arrays.offsets_of(np.fromiter(map(len, payloads), np.int64, len(payloads)))

@@ -11,6 +11,7 @@ from tfrbrowse.content.meaning import Meaning
 from tfrbrowse.content.options import ViewOptions
 from tfrbrowse.content.overrides import parse_override
 from tfrbrowse.errors import DataError, UsageError
+from tfrbrowse.records.keys import KeyFilter
 from tfrbrowse.records.record import Feature, FeatureKey, Record
 from tfrbrowse.storage.files import InputFile
 
@@ -125,8 +126,7 @@ class Meanings:
 
     def unmatched(self, names: Iterable[str]) -> list[str]:
         """The keys of --as that match none of `names`."""
-        names = list(names)
-        return [key for key in self._given if not any(_matches(name, key) for name in names)]
+        return KeyFilter(tuple(self._given)).unmatched(names)
 
     def message_type(self, name: str) -> Any:
         return messages.find_type(name, self._descriptor_set, self.view.descriptor_set)

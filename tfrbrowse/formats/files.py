@@ -21,7 +21,7 @@ from tfrbrowse.formats.chunk import Chunk
 from tfrbrowse.formats.contract import Records
 from tfrbrowse.formats.options import WriteOptions
 from tfrbrowse.records.record import FeatureKey, Record
-from tfrbrowse.storage.output import STDOUT, Destination
+from tfrbrowse.storage.output import STDOUT, Destination, staging_path
 from tfrbrowse.storage.paths import is_url
 
 INDEX_NAME = "index.csv"
@@ -173,7 +173,7 @@ def _staged_folder(destination: Destination) -> Iterator[str]:
     final = os.path.realpath(path)
     exists = os.path.isdir(final)
     home = final if exists else os.path.dirname(final)
-    staging = os.path.join(home, f".tfrbrowse-{os.urandom(6).hex()}.tmp")
+    staging = staging_path(home)
     try:
         if exists and os.listdir(final) and not destination.force:
             raise UsageError(f"{path} is not empty. Pass --force to write into it.")

@@ -20,10 +20,12 @@ def check_keys(keys: KeyFilter, dataset: Dataset, notify: Notify) -> None:
 
 
 def check_viewed_keys(view: ViewOptions, dataset: Dataset, notify: Notify) -> None:
+    if not view.view_as:
+        return
     from tfrbrowse.content.overrides import parse_override
 
     keys = KeyFilter(tuple(parse_override(one)[0] for one in view.view_as))
-    for _, message in _misses(keys, dataset) if keys.patterns else ():
+    for _, message in _misses(keys, dataset):
         notify(f"--as: {message}")
 
 

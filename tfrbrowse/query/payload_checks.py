@@ -7,7 +7,7 @@ from tfrbrowse.dataset.pieces import FramedChunk
 from tfrbrowse.formats.chunk import Chunk
 from tfrbrowse.records import wire
 from tfrbrowse.records.record import FeatureKey, Record
-from tfrbrowse.storage.framing import FOOTER_BYTES, HEADER_BYTES, Frames
+from tfrbrowse.storage.framing import Frames
 
 #: In a file of other messages every record is one, so only so many are described.
 MOST_DESCRIBED = 100
@@ -62,8 +62,8 @@ def _ill_wrapped(frames: Frames) -> list[int]:
     """The rows that are anything but field 1, field 2 or both, filling the payload exactly."""
     import numpy as np
 
-    data, bounds = np.frombuffer(frames.data, np.uint8), frames.bound_array
-    positions, ends = bounds[:-1] + HEADER_BYTES, bounds[1:] - FOOTER_BYTES
+    data = np.frombuffer(frames.data, np.uint8)
+    positions, ends = frames.payload_bounds()
     for tag in 0x0A, 0x12:
         lanes = np.flatnonzero((positions < ends) & (data.take(positions, mode="clip") == tag))
         places = positions[lanes] + 1

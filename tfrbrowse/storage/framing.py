@@ -80,6 +80,10 @@ class Frames:
 
         return np.fromiter(self.bounds, np.int64, len(self.bounds))
 
+    def payload_bounds(self) -> tuple[Any, Any]:
+        """Where each payload starts in `data`, and where each ends."""
+        return self.bound_array[:-1] + HEADER_BYTES, self.bound_array[1:] - FOOTER_BYTES
+
     def slice(self, start: int, stop: int) -> "Frames":
         return Frames(self.data, self.base, self.bounds[start : stop + 1])
 

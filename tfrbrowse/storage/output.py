@@ -101,7 +101,7 @@ def _opened(destination: Destination, staged: dict[Destination, str]) -> Iterato
             yield stream
     else:
         folder = os.path.dirname(os.path.realpath(path))
-        staged[destination] = os.path.join(folder, f".tfrbrowse-{os.urandom(6).hex()}.tmp")
+        staged[destination] = staging_path(folder)
         with open(staged[destination], "xb") as stream:
             yield stream
             stream.flush()
@@ -146,3 +146,8 @@ def _is_device(path: str) -> bool:
 
 def _same_file(path: str, other: str) -> bool:
     return os.path.exists(path) and os.path.exists(other) and os.path.samefile(path, other)
+
+
+def staging_path(folder: str) -> str:
+    """A hidden name for output that is not yet whole."""
+    return os.path.join(folder, f".tfrbrowse-{os.urandom(6).hex()}.tmp")
