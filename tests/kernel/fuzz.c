@@ -11,6 +11,7 @@
 #include "rebuild.c"
 #include "survey.c"
 #include "unpack.c"
+#include "words.c"
 
 i64 tfr_json(const Survey *, const u8 *wanted, i64 scalars, i64 *bounds, u8 *out, i64 room);
 
@@ -245,6 +246,19 @@ static void try_csv(void) {
     CHECK(!found || found == rows);
 }
 
+static void try_words(void) {
+    i64 count = below(4), size = below(40), room = below(20), *bounds = NEW(i64, count + 1);
+    u8 *text = NEW(u8, size);
+    for (i64 i = 0; i < size; i++) text[i] = below(3) ? any() : ' ';
+    for (i64 i = 0; i <= count; i++) bounds[i] = (i ? bounds[i - 1] : 0) + below(15) - 1;
+    u64 *words = NEW(u64, room);
+    i64 *ends = memset(NEW(i64, count + 1), 0, sizeof(i64));
+    i64 found = tfr_words(text, size, bounds, count, words, room, ends + 1);
+    u32 *factors = memset(NEW(u32, SIGNATURE_BYTES), any(), SIGNATURE_BYTES * sizeof(u32));
+    u8 *signatures = NEW(u8, count * SIGNATURE_BYTES);
+    CHECK(found < 0 || tfr_minhash(words, found, ends, count, factors, signatures) == count);
+}
+
 int main(int count, char **arguments) {
     CHECK(count >= 3);
     i64 seed = atoll(arguments[1]), rounds = atoll(arguments[2]), round = 0;
@@ -254,6 +268,7 @@ int main(int count, char **arguments) {
         try_frames(frames);
         try_records(frames);
         try_csv();
+        try_words();
         while (allocation_count) free(allocations[--allocation_count]);
     }
     printf("%lld rounds, %lld usual records, %lld unusual\n", (long long)round, (long long)usual,

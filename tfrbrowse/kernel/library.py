@@ -25,6 +25,7 @@ _SIGNATURES = {
     "keys": "pp",
     "lay_out": "pppp",
     "measure": "pnpnpp",
+    "minhash": "pnpnpp",
     "rebuild": "pppppppn",
     "seal": "p",
     "shift": "pnn",
@@ -34,6 +35,7 @@ _SIGNATURES = {
     "tally": "ppp",
     "unpack": "pnp",
     "walk": "pnnpn",
+    "words": "pnpnpnp",
 }
 NO_ROOM, _NO_MEMORY, _BAD_ARGUMENT, _TOO_LONG = -1, -2, -3, -4
 

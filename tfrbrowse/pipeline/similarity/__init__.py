@@ -1,0 +1,1 @@
+"""Near copies of pictures and texts: their fingerprints, and the one search among them."""
