@@ -1,6 +1,7 @@
 """What one value, or all the values of a key, mean."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from typing import Literal
 
 Kind = Literal[
@@ -53,6 +54,8 @@ class Meaning:
     base64: bool = False
     #: Whether an image's pixels are class numbers.
     mask: bool = False
+    #: Whether a text is made of sentences, rather than a name or a code.
+    prose: bool = False
     guess: bool = False
     #: Class names by number.
     names: tuple[str, ...] = ()
@@ -77,6 +80,15 @@ class Meaning:
         if len(shape) == 3:
             return self.dtype == "uint8" or shape[2] in (1, 3, 4) or shape[0] in (1, 3)
         return len(shape) == 4 and shape[3] in (1, 3, 4)
+
+    def with_renamed_keys(self, names: Mapping[str, str]) -> "Meaning":
+        """After the keys that state its shape were renamed."""
+        if not self.shape_from:
+            return self
+        sizes = (
+            names.get(size, size) if isinstance(size, str) else size for size in self.shape_from
+        )
+        return replace(self, shape_from=tuple(sizes))
 
     def class_name(self, number: int) -> str | None:
         return self.names[number] or None if 0 <= number < len(self.names) else None
