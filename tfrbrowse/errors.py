@@ -1,17 +1,12 @@
 """The errors that users see. Each message is one line: the cause, where it is, and what to do."""
 
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from tfrbrowse.display.report import Report
-
 
 class TfrbrowseError(Exception):
     exit_status = 1
-    #: What the job had found before it failed.
-    report: "Report | None" = None
+    #: What the job had found before it failed, for the front end to show.
+    report: object = None
 
-    def after(self, report: "Report") -> "TfrbrowseError":
+    def after(self, report: object) -> "TfrbrowseError":
         self.report = report
         return self
 

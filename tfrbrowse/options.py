@@ -1,55 +1,100 @@
-"""An option is declared once, as a field of a group.
+"""An option is declared once, as a field of a frozen dataclass.
 
-The Click option, the Python keyword, the "same command" line and the manual's table all come
-from that field.
+The Click option, the Python keyword, a dialog's field, the "same command" line and the manual's
+table all come from that field. A class may also hold whole groups of options as fields. Users
+never see the groups: to them, and to the methods of `Options`, every option has one flat name.
+
+Two rules hold for all options. One that takes a single value and gets several joins them if it
+says how, and is otherwise refused. One that would have no effect is refused.
 """
+
+from __future__ import annotations
 
 import operator
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import Field, dataclass, field, fields
-from typing import Any, ClassVar, NamedTuple, TypeVar
+from dataclasses import MISSING, dataclass, field, fields, replace
+from functools import cache
+from inspect import get_annotations
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, TypedDict, TypeVar
 
 from tfrbrowse.errors import UsageError
 
+if TYPE_CHECKING:
+    from typing_extensions import Self, Unpack
+
 Path = str | os.PathLike[str]
+Kind = Literal["flag", "count", "text", "path", "choice", "many", "argument", "arguments"]
 _Group = TypeVar("_Group", bound="Options")
 
 
 class Option(NamedTuple):
-    #: "flag", "count", "text", "path", "choice", "many", "argument" or "arguments".
-    kind: str
+    kind: Kind
     metavar: str | None
     help: str
     #: A short spelling, or a long one other than the field's name.
     flags: tuple[str, ...] = ()
+    default: object = None
     least: int = 0
     choices: Sequence[str] = ()
-    #: Makes one value of several, where the last would otherwise win without a word.
-    join: Callable[[Sequence[str]], str] | None = None
     #: On the command line.
     required: bool = False
+    #: Makes one value of several. Without it, an option that is given twice is refused.
+    join: Callable[[Sequence[str]], str] | None = None
+    #: What to type instead, for someone who gave it twice.
+    instead_of_two: str = "Give it once."
+    #: It has no effect, and so is refused, unless one of these options is given too.
+    needs: tuple[str, ...] = ()
+    #: It is refused together with any of these options.
+    excludes: tuple[str, ...] = ()
+    #: These two are filled in by `Options.options`.
+    name: str = ""
+    heading: str = ""
+
+    @property
+    def spellings(self) -> list[str]:
+        """Shortest first."""
+        if any(flag.startswith("--") for flag in self.flags):
+            return list(self.flags)
+        return [*self.flags, "--" + self.name.replace("_", "-")]
+
+    @property
+    def long_flag(self) -> str:
+        return self.spellings[-1]
 
 
-def flag(help: str, *flags: str) -> Any:
-    return _field(False, Option("flag", None, help, flags))
+class _Rules(TypedDict, total=False):
+    """What any declaration below may add. `Option` explains each."""
+
+    required: bool
+    join: Callable[[Sequence[str]], str]
+    instead_of_two: str
+    needs: tuple[str, ...]
+    excludes: tuple[str, ...]
 
 
-def count(help: str, *flags: str, default: int | None = None, least: int = 0) -> Any:
-    return _field(default, Option("count", "N", help, flags, least))
+def flag(help: str, *flags: str, **rules: Unpack[_Rules]) -> Any:
+    return _field(Option("flag", None, help, flags, False, **rules))
 
 
-def text(metavar: str, help: str, *flags: str, **more: Any) -> Any:
-    return _field(None, Option("text", metavar, help, flags, **more))
+def count(
+    help: str, *flags: str, default: int | None = None, least: int = 0, **rules: Unpack[_Rules]
+) -> Any:
+    return _field(Option("count", "N", help, flags, default, least, **rules))
 
 
-def listed(help: str, *flags: str) -> Any:
-    """Items between commas."""
-    return text("LIST", help, *flags, join=",".join)
+def text(metavar: str, help: str, *flags: str, **rules: Unpack[_Rules]) -> Any:
+    return _field(Option("text", metavar, help, flags, **rules))
 
 
-def path(metavar: str, help: str, *flags: str, required: bool = False) -> Any:
-    return _field(None, Option("path", metavar, help, flags, required=required))
+def listed(help: str, *flags: str, metavar: str = "LIST", **rules: Unpack[_Rules]) -> Any:
+    """Items between commas. Given twice, it has the items of both."""
+    rules.setdefault("join", ",".join)
+    return text(metavar, help, *flags, **rules)
+
+
+def path(metavar: str, help: str, *flags: str, **rules: Unpack[_Rules]) -> Any:
+    return _field(Option("path", metavar, help, flags, **rules))
 
 
 def choice(
@@ -58,101 +103,223 @@ def choice(
     *flags: str,
     default: str | None = None,
     metavar: str | None = None,
+    **rules: Unpack[_Rules],
 ) -> Any:
-    return _field(default, Option("choice", metavar, help, flags, choices=of))
+    return _field(Option("choice", metavar, help, flags, default, choices=of, **rules))
 
 
-def many(metavar: str, help: str, *flags: str) -> Any:
-    """One that repeats. From Python it takes a string, several, or for KEY=VALUE a mapping."""
-    return _field((), Option("many", metavar, help, flags))
+def many(metavar: str, help: str, *flags: str, **rules: Unpack[_Rules]) -> Any:
+    """An option that repeats. From Python it takes a string, several, or a mapping."""
+    return _field(Option("many", metavar, help, flags, (), **rules))
 
 
 def argument(metavar: str) -> Any:
-    return field(metadata={Option: Option("argument", metavar, "", required=True)})
+    return _field(Option("argument", metavar, "", default=MISSING, required=True))
 
 
 def arguments(metavar: str, *, required: bool = True) -> Any:
-    option = Option("arguments", metavar, "", required=required)
-    return field(metadata={Option: option}) if required else _field((), option)
+    default = MISSING if required else ()
+    return _field(Option("arguments", metavar, "", default=default, required=required))
+
+
+def group(options: type[_Group]) -> _Group:
+    """A field that holds a whole group of options."""
+    return field(default_factory=options, kw_only=True, metadata={"group": options})
+
+
+def _field(option: Option) -> Any:
+    return field(default=option.default, metadata={"option": option})
 
 
 @dataclass(frozen=True)
 class Options:
-    """A group of options. Values are checked, and held as the command line would give them."""
+    """Values are checked, and held as the command line would give them.
 
-    #: What `--help` lists the group's own fields under.
+    Where two groups declare the same option, both get its value. A field of the class itself
+    hides a group's option of the same name.
+    """
+
+    #: What `--help` lists the class's own options under.
     heading: ClassVar[str] = "Options"
+    #: Options of its groups that the class has no use for, and so does not offer.
+    not_offered: ClassVar[tuple[str, ...]] = ()
+    #: Options that the class has a use for even without the others that they need.
+    always_used: ClassVar[tuple[str, ...]] = ()
 
     def __post_init__(self) -> None:
-        for one, option in self.declared():
-            if (value := getattr(self, one.name)) is not one.default:
-                value = one.default if value is None else _normal(one.name, option, value)
-                object.__setattr__(self, one.name, value)
+        for name, option in self.options().items():
+            if name in self.__dataclass_fields__ and getattr(self, name) is not option.default:
+                object.__setattr__(self, name, _checked(option, getattr(self, name)))
 
     @classmethod
-    def declared(cls) -> Iterator[tuple[Field[Any], Option]]:
-        return ((one, one.metadata[Option]) for one in fields(cls) if one.metadata)
+    def options(cls) -> Mapping[str, Option]:
+        """Every option by its name, those of the groups included."""
+        return _options_of(cls)
 
     @classmethod
     def spellings(cls, name: str) -> list[str]:
-        """The flags of a field, shortest first."""
-        flags = cls.__dataclass_fields__[name].metadata[Option].flags
-        is_renamed = any(one.startswith("--") for one in flags)
-        return [*flags] + ["--" + name.replace("_", "-")] * (not is_renamed)
+        return cls.options()[name].spellings
 
-    def part(self, group: type[_Group]) -> _Group:
-        """One of the groups that this is made of, less the fields that this declares afresh."""
-        own = self.__dataclass_fields__
-        shared = (one.name for one in fields(group) if own.get(one.name) is one)
-        return group(**{name: getattr(self, name) for name in shared})
+    @classmethod
+    def build(cls, /, *arguments: object, **values: object) -> Self:
+        """From options by their names, whichever group holds each."""
+        return cls(*arguments, **cls._fields_from(values, lambda name, kind: kind()))
+
+    def replacing(self, /, **values: object) -> Self:
+        """A copy with these options changed. None stands for the default."""
+        return replace(self, **self._fields_from(values, lambda name, kind: getattr(self, name)))
+
+    def value(self, name: str) -> Any:
+        if name in self.__dataclass_fields__:
+            return getattr(self, name)
+        for holder, kind in _groups_of(type(self)).items():
+            if name in kind.options():
+                return getattr(self, holder).value(name)
+        raise KeyError(name)
 
     def changed(self) -> dict[str, Any]:
-        """The values that differ from their defaults."""
-        values = ((one, getattr(self, one.name)) for one in fields(self))
-        return {one.name: value for one, value in values if value != one.default}
+        """The options whose values differ from their defaults."""
+        options = self.options()
+        values = {name: self.value(name) for name in options}
+        return {name: value for name, value in values.items() if value != options[name].default}
+
+    def part(self, kind: type[_Group]) -> _Group:
+        """The values that this shares with another class of options."""
+        shared = kind.options()
+        return kind.build(**{name: self.value(name) for name in self.options() if name in shared})
 
     def words(self) -> list[str]:
-        """As typed in a shell."""
-        given, words = self.changed(), []
-        for one, option in sorted(self.declared(), key=lambda item: not item[1].required):
-            values = given.get(one.name, ())
-            for value in values if isinstance(values, tuple) else [values]:
-                if option.kind.startswith("argument"):
-                    words.append(f"./{value}" if value.startswith("-") and value != "-" else value)
-                else:
-                    words += [self.spellings(one.name)[0]] + [str(value)] * (value is not True)
-        return words
+        """The changed options as typed in a shell, the required ones first."""
+        options, given = self.options(), self.changed()
+        names = sorted(given, key=lambda name: not options[name].required)
+        return [word for name in names for word in _typed(options[name], given[name])]
+
+    def idle(self) -> list[str]:
+        """The given options that have no effect, for want of another."""
+        options, given = self.options(), self.changed()
+        return [
+            name
+            for name in given
+            if options[name].needs
+            and name not in self.always_used
+            and given.keys().isdisjoint(options[name].needs)
+        ]
+
+    def refuse_senseless(self) -> None:
+        """Refuses options that have no effect, or that contradict each other."""
+        options, given = self.options(), self.changed()
+        for name in given:
+            for other in given.keys() & options[name].excludes:
+                both = f"{options[name].long_flag} and {options[other].long_flag}"
+                raise UsageError(f"{both} cannot both apply. Give one.")
+        for name in self.idle():
+            option = options[name]
+            needed = [options[other].long_flag for other in option.needs if other in options]
+            raise UsageError(
+                f"{option.long_flag} has no effect without {' or '.join(needed)}. "
+                f"Add {'that' if len(needed) == 1 else 'one'}, or leave {option.long_flag} out."
+            )
+
+    @classmethod
+    def _fields_from(
+        cls, values: Mapping[str, object], current: Callable[[str, type[Options]], Options]
+    ) -> dict[str, Any]:
+        """Hands each value to its groups. `current` gives a group as it is before the change."""
+        groups = _groups_of(cls)
+        grouped = {name for name in cls.options() if name not in cls.__dataclass_fields__}
+        own = {name: value for name, value in values.items() if name not in grouped}
+        for holder, kind in groups.items():
+            theirs = {
+                name: values[name] for name in grouped & values.keys() & kind.options().keys()
+            }
+            if theirs:
+                own[holder] = current(holder, kind).replacing(**theirs)
+        return own
 
 
-def _field(default: Any, option: Option) -> Any:
-    return field(default=default, metadata={Option: option})
+@cache
+def _groups_of(owner: type[Options]) -> dict[str, type[Options]]:
+    return {
+        declared.name: declared.metadata["group"]
+        for declared in fields(owner)
+        if "group" in declared.metadata
+    }
 
 
-def _normal(name: str, option: Option, value: Any) -> Any:
-    is_single = isinstance(value, str | os.PathLike)
-    match option.kind:
-        case "flag":
-            return bool(value)
-        case "count":
-            if (number := operator.index(value)) < option.least:
-                bound = f"less than {option.least}" if number >= 0 else "negative"
-                raise UsageError(f"{name} cannot be {bound}. Leave it out, or give a count.")
-            return number
-        case "choice":
-            if str(value).lower() not in option.choices:
-                raise UsageError(f"{name} {value!r} is not one of {', '.join(option.choices)}.")
-            return value.lower()
-        case "many" if isinstance(value, Mapping):
-            return tuple(f"{key}={item}" for key, item in value.items())
-        case "many" | "arguments":
-            values = tuple(map(os.fspath, [value] if is_single else value))
-            if option.required and not values:
-                raise UsageError(
-                    "No paths were given. Name a file, a folder, a glob or a shard pattern."
-                )
-            return values
-    if isinstance(value, Mapping) and "=" in (option.metavar or ""):
-        return ",".join(f"{key}={item}" for key, item in value.items())
-    if isinstance(value, list | tuple | dict):
-        raise TypeError(f"{name} takes a string, as on the command line: items between commas")
-    return os.fspath(value) if is_single else str(value)
+@cache
+def _options_of(owner: type[Options]) -> dict[str, Option]:
+    found: dict[str, Option] = {}
+    for declared in fields(owner):
+        if "option" in declared.metadata:
+            home: Any = next(c for c in owner.__mro__ if declared.name in get_annotations(c))
+            option = declared.metadata["option"]
+            found[declared.name] = option._replace(name=declared.name, heading=home.heading)
+    for kind in _groups_of(owner).values():
+        for name, option in kind.options().items():
+            if name not in owner.__dataclass_fields__ and name not in owner.not_offered:
+                found.setdefault(name, option)
+    return found
+
+
+def _typed(option: Option, value: object) -> Iterator[str]:
+    for item in value if isinstance(value, tuple) else [value]:
+        word = str(item)
+        if option.kind in ("argument", "arguments"):
+            looks_like_a_flag = word.startswith("-") and word != "-"
+            yield f"./{word}" if looks_like_a_flag else word
+        elif option.kind == "flag":
+            yield option.spellings[0]
+        else:
+            yield from (option.spellings[0], word)
+
+
+def _checked(option: Option, value: Any) -> object:
+    """`value` in the one form that the command line gives."""
+    if value is None:
+        return None if option.default is MISSING else option.default
+    if option.kind in ("many", "arguments"):
+        return _several(option, value)
+    if isinstance(value, Mapping) and option.join:
+        value = _several(option, value)
+    if isinstance(value, list | tuple):
+        return _one_of(option, [_checked(option, item) for item in value])
+    if option.kind == "flag":
+        return bool(value)
+    if option.kind == "count":
+        number = operator.index(value)
+        if number < option.least:
+            bound = f"less than {option.least}" if number >= 0 else "negative"
+            raise UsageError(f"{option.name} cannot be {bound}. Leave it out, or give a count.")
+        return number
+    if option.kind == "choice":
+        if str(value).lower() not in option.choices:
+            raise UsageError(f"{option.name} {value!r} is not one of {', '.join(option.choices)}.")
+        return str(value).lower()
+    if isinstance(value, Mapping | set):
+        raise TypeError(f"{option.name} takes a string, as on the command line")
+    return os.fspath(value) if isinstance(value, os.PathLike) else str(value)
+
+
+def _several(option: Option, value: Any) -> tuple[str, ...]:
+    if isinstance(value, Mapping):
+        return tuple(f"{key}={item}" for key, item in value.items())
+    items = [value] if isinstance(value, str | os.PathLike) else value
+    values = tuple(os.fspath(item) for item in items)
+    if option.required and not values:
+        raise UsageError("No paths were given. Name a file, a folder, a glob or a shard pattern.")
+    return values
+
+
+def _one_of(option: Option, values: list[Any]) -> object:
+    """The single value that stands for all those given."""
+    if not values:
+        return option.default
+    if len(values) > 1 and option.join:
+        return option.join(values)
+    first, *others = dict.fromkeys(values)
+    if others:
+        raise UsageError(
+            f"{option.long_flag} takes one value, and got {first!r} and {others[0]!r}. "
+            f"{option.instead_of_two}"
+        )
+    return first

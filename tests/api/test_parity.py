@@ -29,7 +29,9 @@ def inputs(tmp_path, monkeypatch):
 
 
 def words(name, *arguments, **options):
-    return shlex.split(command_line.load(name).request(*arguments, **options).command_line())[1:]
+    return shlex.split(command_line.load(name).request.build(*arguments, **options).command_line())[
+        1:
+    ]
 
 
 @pytest.mark.parametrize(

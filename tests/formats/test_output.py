@@ -156,8 +156,7 @@ def test_python_options_are_checked_as_on_the_command_line(tmp_path):
     table.write_text("x1,x2\n1,2\n")
     for pack in ("all=x*", ["all=x*"], {"all": "x*"}):
         assert tfrbrowse.open(table, pack=pack)[0]["all"].tolist() == [1, 2]
-    with pytest.raises(TypeError, match="types takes a string"):
-        tfrbrowse.open(table, types={"x1": "float"})
+    assert tfrbrowse.open(table, types={"x1": "float"})[0]["x1"].dtype == "float32"
     with pytest.raises(UsageError, match="little, big"):
         tfrbrowse.open(table, layout="a:int16", byte_order="network")
     with pytest.raises(UsageError, match="limit cannot be negative"):

@@ -73,7 +73,8 @@ async def test_a_fix_opens_filled_in_and_can_be_tried_in_the_table(path):
         dialog.show(pilot.app, put=["id=id + 700"], unique=True, identity="id", exclude="3,17")
         await shown(pilot, "~ id")
         request = pilot.app.screen.draft.request()
-        assert (request.unique, request.identity, request.exclude) == (True, "id", "3,17")
+        chosen = request.selection
+        assert (chosen.unique, chosen.identity, chosen.exclude) == (True, "id", "3,17")
         await pilot.press("escape", "E")
         await shown(pilot, "id=id + 700")
         await pilot.press("ctrl+t")

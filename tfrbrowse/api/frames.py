@@ -18,7 +18,7 @@ from tfrbrowse.formats.common.table import Shape, rendered_as, shape_of, write_t
 from tfrbrowse.formats.in_memory import InMemory
 from tfrbrowse.formats.options import WriteOptions
 from tfrbrowse.operations.request import force_option, output_option
-from tfrbrowse.options import Path, count, text
+from tfrbrowse.options import Options, Path, count, group, listed
 from tfrbrowse.pipeline.executors.workers import Workers
 from tfrbrowse.pipeline.job import Job
 from tfrbrowse.pipeline.output.export import Export
@@ -79,22 +79,26 @@ class Frames:
 
 
 @dataclass(frozen=True)
-class Write(WriteOptions):
+class Write(Options):
     """Write a frame, an Arrow table, a dict of columns or an iterable of dicts, in any format."""
 
     data: Any
     output: Path = output_option(required=True)
     _: KW_ONLY
     force: bool = force_option()
-    types: str | Mapping[str, str] | None = text("KEY=TYPE,...", "Overrule the values' own types.")
-    seed: int = count("For split_into.", default=0)
+    types: str | Mapping[str, str] | None = listed("Overrule the values' own types.")
+    seed: int = count("For split_into.", default=0, needs=("split_into",))
+    write: WriteOptions = group(WriteOptions)
 
     def perform(self) -> int:
         if self.output is None:
             raise TypeError("write() needs an output")
-        export = Export(str(self.output), self.force, self.part(WriteOptions))
+        self.refuse_senseless()
+        export = Export(str(self.output), self.force, self.write)
         export.check()
-        if export.format.ending and not (export.shards or self.shard_size or self.split_into):
+        if export.format.ending and not (
+            export.shards or self.write.shard_size or self.write.split_into
+        ):
             # Before an iterator is spent.
             Destination(os.path.expanduser(export.output), self.force).check()
         if isinstance(job := getattr(self.data, "_job", None), Job) and not self.types:

@@ -7,7 +7,6 @@ from typing import Any
 
 from tfrbrowse.api.functions import WARNING, function
 from tfrbrowse.codec.tensorflow.pipelines import load_pipeline
-from tfrbrowse.content.options import ViewOptions
 from tfrbrowse.errors import UsageError
 from tfrbrowse.operations.request import Reading
 from tfrbrowse.pipeline.executors.workers import Workers
@@ -17,7 +16,7 @@ from tfrbrowse.storage.locations.files import LocalFile
 
 
 @dataclass(frozen=True)
-class LoadDataset(Reading[Any], ViewOptions):
+class LoadDataset(Reading[Any]):
     """The tf.data.Dataset that the module from `tfrbrowse spec` would give.
 
     It is in order unless `shuffle` is True or the size of a buffer, and not batched unless there
@@ -28,9 +27,9 @@ class LoadDataset(Reading[Any], ViewOptions):
     _: KW_ONLY
     label: str | None = None
     stack: str | Sequence[str] | None = None
-    keys: str | Sequence[str] | None = None  # type: ignore[assignment]
-    shuffle: bool | int = False  # type: ignore[assignment]
-    seed: int | None = None  # type: ignore[assignment]
+    keys: str | Sequence[str] | None = None
+    shuffle: bool | int = False
+    seed: int | None = None
     decode: bool = True
     resize: tuple[int, int] | None = None
     scale: bool = False

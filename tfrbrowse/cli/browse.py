@@ -1,15 +1,17 @@
 from collections.abc import Collection
 from dataclasses import KW_ONLY, dataclass
 
-from tfrbrowse.content.options import ViewOptions
 from tfrbrowse.display.report import Report
 from tfrbrowse.operations.request import Paths, Reading, Watcher, set_option
 from tfrbrowse.options import arguments, choice, path
 
 
 @dataclass(frozen=True)
-class Browse(Reading[Report], ViewOptions):
+class Browse(Reading[Report]):
     """Open the browser. The word `browse` may be left out; with no path, a file picker opens."""
+
+    #: The dialogs start from these.
+    always_used = ("seed", "identity")
 
     paths: Paths = arguments("[PATH]...", required=False)
     _: KW_ONLY

@@ -3,8 +3,6 @@
 import inspect
 import json
 import sys
-from collections.abc import Sequence
-from dataclasses import Field
 from itertools import chain
 from typing import Any
 
@@ -26,10 +24,8 @@ class Command(click.Command):
         self.request = request
         #: By heading.
         self.groups: dict[str, list[click.Parameter]] = {heading: [] for heading in _HEADINGS}
-        for field, option in request.declared():
-            owner = next(one for one in request.__mro__ if field.name in _declared_in(one))
-            heading = "Options" if issubclass(owner, Request) else getattr(owner, "heading")  # noqa: B009
-            self.groups[heading].append(_parameter(request.spellings(field.name), field, option))
+        for option in request.options().values():
+            self.groups[option.heading].append(_parameter(option))
         if request.has_json:
             as_json = ["--json", "as_json"]
             self.groups["Options"].append(
@@ -50,14 +46,15 @@ class Command(click.Command):
                     formatter.write_dl(records)
 
     def _run(self, as_json: bool = False, **given: Any) -> int:
+        request = self.request.build(**given)
         bar, status = ProgressBar(), 0
         account: list[str] = []
         try:
             try:
-                report = self.request(**given).perform(Watcher(bar.say, bar.update, account.append))
+                report = request.perform(Watcher(bar.say, bar.update, account.append))
             except TfrbrowseError as error:
                 status = error.exit_status
-                if error.report is not None and (error.report.is_whole or not as_json):
+                if isinstance(error.report, Report) and (error.report.is_whole or not as_json):
                     _print(error.report, as_json)
                 raise
             finally:
@@ -82,28 +79,22 @@ def _print(report: Report, as_json: bool) -> None:
     sys.stdout.flush()
 
 
-def _declared_in(group: type) -> dict[str, Any]:
-    return inspect.get_annotations(group)
-
-
-def _parameter(flags: Sequence[str], field: Field[Any], option: Option) -> click.Parameter:
-    common: dict[str, Any] = {"metavar": option.metavar, "required": option.required}
-    if option.kind.startswith("argument"):
+def _parameter(option: Option) -> click.Parameter:
+    settings: dict[str, Any] = {"metavar": option.metavar, "required": option.required}
+    if option.kind in ("argument", "arguments"):
         nargs = -1 if option.kind == "arguments" else 1
-        return click.Argument([field.name], nargs=nargs, type=_FILE, **common)
+        return click.Argument([option.name], nargs=nargs, type=_FILE, **settings)
+    # Click would keep only the last of several values. The request joins them or refuses them.
+    settings["multiple"] = option.kind != "flag"
     match option.kind:
         case "flag":
-            common["is_flag"] = True
+            settings["is_flag"] = True
         case "count":
-            common["type"] = click.IntRange(option.least)
-            common |= {"default": field.default, "show_default": True} if field.default else {}
+            settings["type"] = click.IntRange(option.least)
+            if option.default:
+                settings |= {"default": [option.default], "show_default": True}
         case "choice":
-            common["type"] = click.Choice(option.choices, case_sensitive=False)
+            settings["type"] = click.Choice(option.choices, case_sensitive=False)
         case "path":
-            common["type"] = _FILE
-        case "many":
-            common["multiple"] = True
-    if join := option.join:
-        common["multiple"] = True
-        common["callback"] = lambda context, parameter, values: join(values) if values else None
-    return click.Option([*flags, field.name], help=option.help, **common)
+            settings["type"] = _FILE
+    return click.Option([*option.spellings, option.name], help=option.help, **settings)

@@ -10,7 +10,7 @@ class Demo(Request[Report]):
     """Write sample files of every kind and open them."""
 
     dir: str | None = path("DIR", "Write the files here, and open nothing.")
-    force: bool = flag("Replace files of the same names.")
+    force: bool = flag("Replace files of the same names.", needs=("dir",))
 
     def perform(self, watcher: Watcher) -> Report:
         from tempfile import TemporaryDirectory

@@ -12,7 +12,11 @@ class VocabularyOption(Options):
 
     heading = "Meaning"
 
-    vocab: str | None = path("FILE", "The vocabulary of token ids.")
+    vocab: str | None = path(
+        "FILE",
+        "The vocabulary of token ids.",
+        instead_of_two="Give each key its own: --as 'KEY=tokens:FILE'.",
+    )
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -14,7 +14,7 @@ from tfrbrowse.formats.jsonl import JsonOutput
 from tfrbrowse.formats.registry import FORMATS, usable
 from tfrbrowse.formats.text import TextOutput
 from tfrbrowse.formats.tfrecord.declaration import TFRecordOutput
-from tfrbrowse.options import choice, flag, text
+from tfrbrowse.options import choice, flag, listed, text
 from tfrbrowse.storage.output import OutputOptions
 
 
@@ -30,8 +30,8 @@ class ReadOptions(BinaryInput, DetectionInput, EmbeddingInput, CsvInput):
 
     from_format: str | None = _format("--from", writing=False)
     split: str | None = text("NAME", "Read only this split of a TensorFlow Datasets folder.")
-    columns: str | None = text("LIST", "CSV: the columns' names. Parquet: which to read.")
-    types: str | None = text("LIST", "Overrule inferred types: 'zip=bytes,x*=float'.")
+    columns: str | None = listed("CSV: the columns' names. Parquet: which to read.")
+    types: str | None = listed("Overrule inferred types: 'zip=bytes,x*=float'.")
     encoding: str | None = text("NAME", "Text: overrule the detected encoding.")
 
 

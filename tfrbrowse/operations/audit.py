@@ -3,7 +3,6 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
-from tfrbrowse.content.options import ViewOptions
 from tfrbrowse.errors import TfrbrowseError, UsageError
 from tfrbrowse.operations.request import force_option, output_option
 from tfrbrowse.operations.verify import ReadingWhatIsThere
@@ -16,11 +15,11 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Audit(ReadingWhatIsThere["AuditReport"], ViewOptions):
+class Audit(ReadingWhatIsThere["AuditReport"]):
     """List everything that would spoil training, each with its fix."""
 
     has_json = True
-    compares_records = True
+    always_used = ("identity",)
 
     against: Path | None = path("PATH", "Other data, such as the test set: find leaks and skew.")
     schema: Path | None = path("FILE", "A TFX schema.pbtxt to hold the data to.")
@@ -32,7 +31,7 @@ class Audit(ReadingWhatIsThere["AuditReport"], ViewOptions):
     html: Path | None = path("FILE", "Also write the report as one page.")
     fix: bool = flag("Write a copy to -o with the faults mended or left out.")
     output: Path | None = output_option()
-    force: bool = force_option()
+    force: bool = force_option("html")
 
     def apply(self, job: Job, watch: Callable[[Any], object] | None = None) -> "AuditReport":
         """`watch` gets the Survey, whose `so_far()` another thread may call."""

@@ -19,6 +19,7 @@ class Check(Reading["Report"]):
     """
 
     has_json = True
+    not_offered = ("hide_padding",)
 
     #: From Python, in place of a file. With `sequence_features`, these are the context's.
     features: Mapping[str, Any] | None = None
@@ -30,14 +31,14 @@ class Check(Reading["Report"]):
     set: Collection[str] = set_option()
     name: str | None = text("NAME", "Among several specs: a variable, function or line.")
     run: str | None = text("FUNCTION", "Also run this function of the file, as its `map` does.")
-    python: str | None = path("PATH", "Have this Python, with its packages, run --run.")
+    python: str | None = path(
+        "PATH", "Have this Python, with its packages, run --run.", needs=("run",)
+    )
 
     def apply(self, job: Job) -> "Report":
         from tfrbrowse.specs.checking import check_features, check_script
         from tfrbrowse.specs.script import Script
 
-        if self.python and not self.run:
-            raise UsageError("--python says what runs the function of --run. Give --run too.")
         has_features = self.features is not None or self.sequence_features is not None
         if self.spec is None and not self.run:
             return check_features(job, self.features, self.sequence_features)

@@ -2,24 +2,25 @@ from dataclasses import KW_ONLY, dataclass
 
 from tfrbrowse.formats.options import WriteOptions
 from tfrbrowse.operations.request import Reading, force_option, output_option
-from tfrbrowse.options import Path
+from tfrbrowse.options import Path, group
 from tfrbrowse.pipeline.job import Job
 from tfrbrowse.pipeline.output.export import Export, Written
 
 
 @dataclass(frozen=True)
-class Convert(Reading[Written], WriteOptions):
+class Convert(Reading[Written]):
     """Convert any readable format to any writable one."""
 
     output: Path = output_option(required=True)
     _: KW_ONLY
     force: bool = force_option()
+    write: WriteOptions = group(WriteOptions)
 
     @property
     def mends(self) -> bool:
-        return super().mends or self.split_into is not None
+        return super().mends or self.write.split_into is not None
 
     def apply(self, job: Job) -> Written:
         if self.output is None:
             raise TypeError("convert() needs an output")
-        return Export(str(self.output), self.force, self.part(WriteOptions)).run(job)
+        return Export(str(self.output), self.force, self.write).run(job)

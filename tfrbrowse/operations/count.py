@@ -22,6 +22,8 @@ class Total(Number):
 class Count(Reading[Total]):
     """Print the number of records, checking the headers alone."""
 
+    not_offered = ("hide_padding",)
+
     per_file: bool = flag("List each file, then the total.")
 
     def apply(self, job: Job) -> Total:

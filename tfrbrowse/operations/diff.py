@@ -16,12 +16,15 @@ class Diff(JobRequest["Comparison"]):
     """Compare two datasets: schema, drift and shared records."""
 
     has_json = True
+    not_offered = ("hide_padding",)
 
     a: Path = argument("A")
     b: Path = argument("B")
     _: KW_ONLY
     by_record: bool = flag("Also compare place by place, and key by key.")
-    first: int = count("How many differing records --by-record shows.", default=10, least=1)
+    first: int = count(
+        "How many differing records --by-record shows.", default=10, least=1, needs=("by_record",)
+    )
 
     def perform(self, watcher: Watcher) -> "Comparison":
         paths = str(self.a), str(self.b)

@@ -8,10 +8,9 @@ from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 from tfrbrowse.content.options import ViewOptions
 from tfrbrowse.dataset.dataset import Dataset
 from tfrbrowse.display.report import Report
-from tfrbrowse.errors import UsageError
 from tfrbrowse.formats.contract import Notify
 from tfrbrowse.formats.options import ReadOptions
-from tfrbrowse.options import Options, Path, arguments, flag, many, path
+from tfrbrowse.options import Options, Path, arguments, flag, group, many, path
 from tfrbrowse.pipeline.executors.workers import Workers, WorkOptions
 from tfrbrowse.pipeline.job import Job
 from tfrbrowse.pipeline.progress import Progress
@@ -30,11 +29,16 @@ class Watcher(NamedTuple):
     tell: Notify = lambda line: None
 
 
+@dataclass(frozen=True)
 class Request(Options, Generic[_Report]):
-    """Its docstring is the command's help."""
+    """Its docstring is the command's help. Make one with `build`, which takes flat keywords."""
 
     #: Whether the command takes --json.
     has_json: ClassVar[bool] = False
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.refuse_senseless()
 
     def perform(self, watcher: Watcher) -> _Report:
         raise NotImplementedError
@@ -44,30 +48,28 @@ class Request(Options, Generic[_Report]):
 
 
 @dataclass(frozen=True)
-class JobRequest(ReadOptions, WorkOptions, Selection, Request[_Report]):
+class JobRequest(Request[_Report]):
     """A request that reads records."""
 
-    heading = "Options"
+    selection: Selection = group(Selection)
+    meaning: ViewOptions = group(ViewOptions)
+    work: WorkOptions = group(WorkOptions)
+    read: ReadOptions = group(ReadOptions)
 
     def job(self, paths: Sequence[str], watcher: Watcher, read: ReadOptions | None = None) -> Job:
-        if self.vocab:
+        selection = self.selection
+        if selection.vocab:
             from tfrbrowse.content.sidecars import require
 
-            require(self.vocab)
-        selection = self.part(Selection)
+            require(selection.vocab)
         # A file of numbers may be a pipe, which can be read only once.
-        records, exclude = (
-            given and spelt_out(given, option)
-            for option, given in [
-                ("--records", selection.records),
-                ("--exclude", selection.exclude),
-            ]
-        )
+        records = selection.records and spelt_out(selection.records, "--records")
+        exclude = selection.exclude and spelt_out(selection.exclude, "--exclude")
         return Job(
-            Dataset(paths, read or self.part(ReadOptions), watcher.notify),
+            Dataset(paths, read or self.read, watcher.notify),
             replace(selection, records=records, exclude=exclude),
-            Workers(self.jobs, self.scheduler),
-            self.engine,
+            Workers(self.work.jobs, self.work.scheduler),
+            self.work.engine,
             watcher.notify,
             watcher.on_progress,
         )
@@ -75,29 +77,36 @@ class JobRequest(ReadOptions, WorkOptions, Selection, Request[_Report]):
     @property
     def view(self) -> ViewOptions:
         """What the request says of the meaning of values, outright or by its input options."""
-        return self.viewed(self.part(ViewOptions))
+        return self.read.viewed(self.meaning)
 
 
 @dataclass(frozen=True)
 class Reading(JobRequest[_Report]):
     """A request that reads one dataset. The browser, which has its own open, calls `apply`."""
 
-    #: Whether it has a use of its own for --identity.
-    compares_records: ClassVar[bool] = False
-
     paths: Paths = arguments("PATH...")
     _: KW_ONLY
 
     @classmethod
-    def of(cls: type[_Request], job: Job, **options: Any) -> _Request:
-        """The request that would open this job."""
-        given = job.dataset.options.changed() | job.selection.changed() | options
-        return cls(job.dataset.paths, engine=job.engine, **given)
+    def of(cls: type[_Request], job: Job, **options: object) -> _Request:
+        """The request that would open this job, less the job's options that it has no use for."""
+        offered = cls.options()
+        inherited = job.dataset.options.changed() | job.selection.changed() | {"engine": job.engine}
+        given = {name for name, value in (inherited | options).items() if value}
+        for name in inherited.keys() & offered.keys() - set(cls.always_used):
+            if offered[name].needs and given.isdisjoint(offered[name].needs):
+                del inherited[name]
+        return cls.build(job.dataset.paths, **(inherited | options))
 
     @property
     def path_list(self) -> tuple[str, ...]:
         assert isinstance(self.paths, tuple)
         return self.paths
+
+    @property
+    def mends(self) -> bool:
+        """Whether the command ends with an account of what each step did."""
+        return self.selection.mends
 
     def open(self, watcher: Watcher) -> Job:
         return self.job(self.path_list, watcher)
@@ -107,14 +116,13 @@ class Reading(JobRequest[_Report]):
 
     def perform(self, watcher: Watcher) -> _Report:
         job = self.open(watcher)
-        if self.identity and not (self.unique or self.not_in or self.compares_records):
-            raise UsageError("--identity is for --unique and --not-in. Give one of them.")
         try:
             report = self.apply(job)
         finally:
             job.workspace.clear()
-        for line in job.account.lines() if self.mends and job.account.read else ():
-            watcher.tell(line)
+        if self.mends and job.account.read:
+            for line in job.account.lines():
+                watcher.tell(line)
         return report
 
 
@@ -122,8 +130,8 @@ def output_option(*, required: bool = False) -> Any:
     return path("OUT", "Where to write; - is standard output.", "-o", required=required)
 
 
-def force_option() -> Any:
-    return flag("Replace the output if it exists.")
+def force_option(*other_outputs: str) -> Any:
+    return flag("Replace the output if it exists.", needs=("output", *other_outputs))
 
 
 def set_option() -> Any:

@@ -1,7 +1,6 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from tfrbrowse.content.options import ViewOptions
 from tfrbrowse.dataset.sampling import DEFAULT_SAMPLE
 from tfrbrowse.display.values import counted
 from tfrbrowse.errors import DataError
@@ -14,13 +13,13 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Schema(Reading["SchemaReport"], ViewOptions):
+class Schema(Reading["SchemaReport"]):
     """Print the keys with their types, lengths, presence and content."""
 
     has_json = True
 
     sample: int = count("Records to infer it from.", default=DEFAULT_SAMPLE, least=1)
-    all: bool = flag("Read every record.")
+    all: bool = flag("Read every record.", excludes=("sample",))
 
     def apply(self, job: Job) -> "SchemaReport":
         from tfrbrowse.content.meanings import Meanings

@@ -1,7 +1,6 @@
 import re
 from dataclasses import dataclass
 
-from tfrbrowse.content.options import ViewOptions
 from tfrbrowse.display.report import Report
 from tfrbrowse.errors import UsageError
 from tfrbrowse.operations.request import Reading, force_option, output_option
@@ -20,7 +19,7 @@ class Module(Report):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Spec(Reading[Module], ViewOptions):
+class Spec(Reading[Module]):
     """Print a runnable tf.data pipeline for these files."""
 
     label: str | None = text("KEY", "Yield (features, label) pairs.")

@@ -14,6 +14,7 @@ class Stats(Reading["Statistics"]):
     """Print statistics, and warn of what would break training."""
 
     has_json = True
+    not_offered = ("hide_padding",)
 
     detail: bool = flag("For each key: quantiles, a histogram and top values.")
     top: int = count("How many top values to give.", default=10)

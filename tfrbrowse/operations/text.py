@@ -5,7 +5,7 @@ from dataclasses import KW_ONLY, dataclass
 from tfrbrowse.errors import UsageError
 from tfrbrowse.formats.options import WriteOptions
 from tfrbrowse.operations.request import Paths, Reading, Watcher, force_option, output_option
-from tfrbrowse.options import Path, arguments, choice, count, flag, many, path, text
+from tfrbrowse.options import Path, arguments, choice, count, many, path, text
 from tfrbrowse.pipeline.job import Job
 from tfrbrowse.pipeline.output.export import Export, Written
 from tfrbrowse.records.keys import KeyFilter
@@ -23,28 +23,27 @@ class Text(Reading[Written]):
     _: KW_ONLY
     key: Collection[str] = many("KEY", "Repeat it for more columns.")
     style: str | None = choice(["lines", "ctrl"], "A record a line, or CTRL's running text.")
-    hide_padding: bool = flag("Leave out padding.")
     output: Path | None = output_option()
-    force: bool = force_option()
+    force: bool = force_option("output_text")
     tfrecord_file: str | None = path("PATH", "CTRL's name for PATH.", "--tfrecord_file")
     control_code: str | None = text(
         "TOKEN", "As in CTRL: it must be in the vocabulary.", "--control_code"
     )
     sequence_len: int | None = count("As in CTRL: the ids in each record.", "--sequence_len")
-    output_text: str | None = path("OUT", "CTRL's name for -o.", "--output_text")
+    output_text: str | None = path(
+        "OUT", "CTRL's name for -o.", "--output_text", excludes=("output",)
+    )
 
     def open(self, watcher: Watcher) -> Job:
         paths = (*self.path_list, *filter(None, [self.tfrecord_file]))
         if not paths:
             raise UsageError("Name the records to read: tfrbrowse text PATH --key KEY.")
-        if self.output and self.output_text:
-            raise UsageError("-o and --output_text both name the output. Give one.")
         return self.job(paths, watcher)
 
     def apply(self, job: Job) -> Written:
         from tfrbrowse.formats.text.writer import Writer
 
-        names, style, vocab = tuple(self.key), self.style, self.vocab
+        names, style, vocab = tuple(self.key), self.style, self.meaning.vocab
         if names and job.selection.keys:
             raise UsageError("--key and -k both choose keys. Give one.")
         ctrl = self.tfrecord_file, self.control_code, self.sequence_len, self.output_text
@@ -57,7 +56,7 @@ class Text(Reading[Written]):
         elif (chosen := job.selection.key_filter) and not set("*?[") & set(str(chosen)):
             names = chosen.patterns
         options = WriteOptions(
-            to="text", style=style or "lines", vocab=vocab, hide_padding=self.hide_padding
+            to="text", style=style or "lines", vocab=vocab, hide_padding=self.meaning.hide_padding
         )
         export = Export(str(self.output or self.output_text or STDOUT), self.force, options)
         return export.run(job, Writer(options, names, self.control_code, self.sequence_len))

@@ -35,6 +35,7 @@ class Verify(ReadingWhatIsThere["Verification"]):
     """Check every checksum and list the damage."""
 
     has_json = True
+    not_offered = ("hide_padding",)
 
     parse: bool = flag("Parse every payload in full, however large the data.")
     content: bool = flag("Also decode every image with TensorFlow.")

@@ -3,7 +3,6 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from tfrbrowse.errors import UsageError
 from tfrbrowse.options import count, flag, listed, many, path, text
 from tfrbrowse.pipeline.stages.options import Edits
 from tfrbrowse.records.keys import KeyFilter
@@ -22,23 +21,26 @@ class Selection(Edits):
     where: str | None = text("EXPR", "A filter: 'label == 3 and len(ids) > 8'.", "-w", join=_all_of)
     not_in: Collection[str] = many("PATH", "Leave out records that this other data has too.")
     unique: bool = flag("Keep the first of each set of equal records.")
-    identity: str | None = listed("The keys that make two records equal; all by default.")
+    identity: str | None = listed(
+        "The keys that make two records equal; all by default.", needs=("unique", "not_in")
+    )
     sample: int | None = count("Draw N records uniformly at random.")
-    sort: str | None = text("EXPR", "A stable sort; records with no value come last.")
-    descending: bool = flag("Sort from the largest down.")
+    sort: str | None = listed(
+        "A stable sort: 'user, time'. Records with no value come last.",
+        metavar="EXPR",
+        excludes=("shuffle",),
+    )
+    descending: bool = flag("Sort from the largest down.", needs=("sort",))
     shuffle: bool = flag("Shuffle all the records, uniformly.")
-    seed: int = count("The seed of --sample, --shuffle and splits; 0 by default.", default=0)
+    seed: int = count(
+        "The seed of --sample, --shuffle and splits; 0 by default.",
+        default=0,
+        needs=("sample", "shuffle", "split_into"),
+    )
     limit: int | None = count("Stop after N matches.", "-n")
     keys: str | None = listed("Only these keys: 'label,image/*'.", "-k")
     skip_damaged: bool = flag("Go on past damage, and say what was skipped.")
     temp_dir: str | None = path("DIR", "For spill files; by default, beside the output.")
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if self.sort and self.shuffle:
-            raise UsageError("--sort and --shuffle both choose the order. Give one.")
-        if self.descending and not self.sort:
-            raise UsageError("--descending needs --sort, to say what to sort by.")
 
     @property
     def key_filter(self) -> KeyFilter | None:

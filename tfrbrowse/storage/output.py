@@ -11,7 +11,7 @@ from functools import partial
 from typing import Any, BinaryIO
 
 from tfrbrowse.errors import TfrbrowseError, UsageError
-from tfrbrowse.options import Options, text
+from tfrbrowse.options import Options, listed
 from tfrbrowse.storage.compression.deflating import deflating
 from tfrbrowse.storage.locations.paths import is_url
 from tfrbrowse.storage.staging import Staging, explained, hidden_name
@@ -25,11 +25,17 @@ class OutputOptions(Options):
 
     heading = "Output"
 
-    split_into: str | Mapping[str, float] | None = text(
-        "NAME=SHARE,...", "Divide at random: train=0.8,val=0.2, with {split} in -o."
+    split_into: str | Mapping[str, float] | None = listed(
+        "Divide at random: train=0.8,val=0.2, with {split} in -o.", metavar="NAME=SHARE,..."
     )
-    stratify: str | None = text("KEY", "Divide each value of this key in those shares.")
-    group: str | None = text("KEY", "Keep records with one value of this key in one split.")
+    stratify: str | None = listed(
+        "Divide each value of this key in those shares.", metavar="KEY", needs=("split_into",)
+    )
+    group: str | None = listed(
+        "Keep records with one value of this key in one split.",
+        metavar="KEY",
+        needs=("split_into",),
+    )
 
 
 def _current_folder() -> str:

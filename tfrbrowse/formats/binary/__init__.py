@@ -4,12 +4,12 @@ from dataclasses import dataclass, replace
 
 from tfrbrowse.content.options import ViewOptions
 from tfrbrowse.formats.format import Format, InputGroup
-from tfrbrowse.options import choice, count, text
+from tfrbrowse.options import choice, count, listed
 
 
 @dataclass(frozen=True, kw_only=True)
 class BinaryInput(InputGroup):
-    layout: str | None = text("FIELDS", "Binary: 'label:uint8,x:uint8[3,32,32]'.")
+    layout: str | None = listed("Binary: 'label:uint8,x:uint8[3,32,32]'.", metavar="FIELDS")
     record_bytes: int | None = count("Binary: the size of a record.", least=1)
     header_bytes: int = count("Binary: bytes before the records.", default=0)
     footer_bytes: int = count("Binary: bytes after the records.", default=0)

@@ -4,16 +4,16 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 from tfrbrowse.formats.format import Format, InputGroup
-from tfrbrowse.options import flag, many, text
+from tfrbrowse.options import flag, listed, many, text
 
 
 @dataclass(frozen=True, kw_only=True)
 class CsvInput(InputGroup):
     no_header: bool = flag("CSV: the first row is data.")
-    defaults: str | None = text("LIST", "CSV: values for empty cells: 1,1.0,n/a.")
+    defaults: str | None = listed("CSV: values for empty cells: 1,1.0,n/a.")
     pack: Collection[str] = many("KEY=GLOB", "Join columns: 'features=Feature*'.")
     delimiter: str | None = text("CHAR", "CSV: overrule the detected delimiter.")
-    missing: str | None = text("LIST", "CSV: cells that count as empty: NA,n/a.")
+    missing: str | None = listed("CSV: cells that count as empty: NA,n/a.")
     no_quotes: bool = flag("CSV: a quote is a character like any other.")
 
 

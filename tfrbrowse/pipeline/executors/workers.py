@@ -29,12 +29,8 @@ class WorkOptions(Options):
     heading = "Workers"
 
     jobs: int | None = count("Workers; by default one a core.", "-j", least=1)
-    scheduler: str | None = text("ADDRESS", "Run on this Dask cluster.")
-    engine: str = choice(
-        ["kernel", "tensorflow", "numpy"],
-        "What decodes the values; numpy is the kernel's old name.",
-        default="numpy",
-    )
+    scheduler: str | None = text("ADDRESS", "Run on this Dask cluster.", excludes=("jobs",))
+    engine: str = choice(["kernel", "tensorflow"], "What decodes the values.", default="kernel")
 
 
 @dataclass(frozen=True)

@@ -14,11 +14,8 @@ PLACEHOLDER = "{split}"
 def split_weights(options: OutputOptions, output: str) -> dict[str, int]:
     """Empty without --split-into."""
     if options.split_into is None:
-        if options.stratify or options.group or PLACEHOLDER in output:
-            given = (
-                "--stratify" if options.stratify else "--group" if options.group else PLACEHOLDER
-            )
-            raise UsageError(f"{given} is for splits. Give --split-into train=0.8,val=0.2.")
+        if PLACEHOLDER in output:
+            raise UsageError(f"{PLACEHOLDER} is for splits. Give --split-into train=0.8,val=0.2.")
         return {}
     from tfrbrowse.pipeline.arranging.shares import parse_shares
 

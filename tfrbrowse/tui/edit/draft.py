@@ -20,9 +20,10 @@ class Draft:
     def __init__(self, state: State, **options: Any) -> None:
         """The options of `convert` come on top of the edits that the table already shows."""
         self._state = state
-        given, shown = replace(Convert(state.dataset.paths, "-"), **options), state.edits
+        request = Convert.build(state.dataset.paths, **{"output": "-", **options})
+        given, shown = request.selection, state.edits
         #: By their names in `convert`. One that repeats is a list, and may hold blanks.
-        self.options: dict[str, Any] = {name: getattr(given, name) for name in options} | {
+        self.options: dict[str, Any] = {name: request.value(name) for name in options} | {
             "rename": [*shown.rename, *given.rename],
             "put": [*shown.put, *given.put],
             "drop": ",".join(filter(None, [shown.drop, given.drop])),
@@ -83,7 +84,7 @@ class Draft:
         return Convert.of(job, output=self.output.strip(), force=self.force, **given)
 
     def job(self, request: Convert) -> Job:
-        return replace(self._state.stored_job(), selection=request.part(Selection))
+        return replace(self._state.stored_job(), selection=request.selection)
 
     def _given(self) -> dict[str, Any]:
         given: dict[str, Any] = {}

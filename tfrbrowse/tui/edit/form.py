@@ -17,7 +17,7 @@ from tfrbrowse.tui.edit.draft import EVERY_RECORD, Draft
 from tfrbrowse.tui.export.menu import Menu
 from tfrbrowse.tui.export.tick import Tick
 
-_HELP = {one.name: option.help for one, option in Convert.declared()}
+_HELP = {name: option.help for name, option in Convert.options().items()}
 _HELP["output"] = "The new file, whose name tells its format. The input is never changed."
 #: Each row's title, and its options with their placeholders. One with none is a check box.
 _ROWS: list[tuple[str, dict[str, str | None]]] = [

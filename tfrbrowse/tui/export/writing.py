@@ -11,7 +11,6 @@ from textual.widgets import Label, ProgressBar, Static
 from tfrbrowse.display.safe import safe
 from tfrbrowse.display.values import counted
 from tfrbrowse.errors import Cancelled, TfrbrowseError
-from tfrbrowse.formats.options import WriteOptions
 from tfrbrowse.operations.convert import Convert
 from tfrbrowse.pipeline.job import Job
 from tfrbrowse.pipeline.output.export import Export, Written
@@ -24,7 +23,7 @@ _WRITING_HINTS = [("Esc", "cancel"), ("b", "browse meanwhile")]
 
 
 def export_of(request: Convert) -> Export:
-    return Export(str(request.output), request.force, request.part(WriteOptions))
+    return Export(str(request.output), request.force, request.write)
 
 
 class WritingDialog(Dialog[None]):

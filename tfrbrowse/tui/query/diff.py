@@ -47,7 +47,12 @@ class DiffView(Report):
 
     def action_compare(self, by_record: bool) -> None:
         job = self.browser.state.stored_job().selecting(skip_damaged=True)
-        request = Diff(job.dataset.paths[0], self._path, by_record=by_record, first=_PAIRS)
+        request = Diff(
+            job.dataset.paths[0],
+            self._path,
+            by_record=by_record,
+            first=_PAIRS if by_record else Diff.first,
+        )
         self.start("comparing", job, lambda a: request.apply(a, request.beside(a)), self._present)
 
     def _present(self, comparison: "Comparison") -> None:
