@@ -3,6 +3,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -15,10 +16,6 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 
 
-def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
-
-
 @pytest.fixture(scope="module")
 def demo(tmp_path_factory):
     folder = tmp_path_factory.mktemp("demo")
@@ -26,20 +23,45 @@ def demo(tmp_path_factory):
     return folder
 
 
+def examples(page):
+    """In the page's order: each command with the output that is shown for it, or Python code."""
+    pattern = r"^```(sh|console|python)([^\n]*)\n(.*?)^```"
+    for language, title, text in re.findall(pattern, page.read_text(), re.DOTALL | re.MULTILINE):
+        text = text if language == "python" else text.replace("\\\n", " ")
+        if language == "python":
+            yield "python", text, title.strip()
+        elif language == "sh":
+            yield from (("command", line, None) for line in text.splitlines())
+        else:
+            for exchange in re.split(r"^\$ ", text, flags=re.MULTILINE)[1:]:
+                yield "command", *exchange.partition("\n")[::2]
+
+
+def is_shown_truly(shown, printed):
+    """`...` stands for anything. Spacing may differ, since tables are as wide as the terminal."""
+    pattern = ".*".join(re.escape("".join(part.split())) for part in shown.split("..."))
+    return re.fullmatch(pattern, "".join(printed.split()))
+
+
 @pytest.mark.filterwarnings("ignore::UserWarning")
-@pytest.mark.parametrize(
-    "page", [p for p in PAGES if blocks(p, "(?:sh|python)")], ids=lambda page: page.stem
-)
-def test_the_examples_run(cli, demo, tmp_path, monkeypatch, page):
+@pytest.mark.parametrize("page", [p for p in PAGES if any(examples(p))], ids=lambda page: page.stem)
+def test_the_examples_run_and_print_what_is_shown(cli, demo, tmp_path, monkeypatch, page):
     monkeypatch.chdir(shutil.copytree(demo, tmp_path / "demo"))
-    for line in "".join(blocks(page, "sh")).splitlines():
-        if line.startswith("tfrbrowse "):
-            ran = cli(*shlex.split(line, comments=True)[1:])
+    for kind, text, shown in examples(page):
+        if kind == "python" and shown:
+            # A block with a name after its language is a file for the commands that follow.
+            Path(shown).write_text(text)
+        elif kind == "python":
+            exec(text, {"tfrbrowse": tfrbrowse})
+        elif text.startswith("tfrbrowse "):
+            ran = cli(*shlex.split(text, comments=True)[1:])
+            if shown:
+                orders = ran.out + ran.err, ran.err + ran.out
+                assert any(is_shown_truly(shown, o) for o in orders), f"{text}\n{orders[0]}"
+                continue
             # Finding a fault is what these commands are shown doing.
-            reports = line.split()[1] in ("check", "verify", "diff", "audit") and ran.out
-            assert ran.status == 0 or (ran.status == 1 and reports), f"{line}\n{ran.err}"
-    for code in blocks(page, "python"):
-        exec(code, {"tfrbrowse": tfrbrowse})
+            reports = text.split()[1] in ("check", "verify", "diff", "audit") and ran.out
+            assert ran.status == 0 or (ran.status == 1 and reports), f"{text}\n{ran.err}"
 
 
 @each_page
