@@ -9,7 +9,7 @@ def audit(cli):
 
     def run(*arguments, notes=False):
         ran = cli("audit", *arguments, "--json")
-        assert ran.out, ran.err
+        assert ran.out and ran.status < 2, ran.err
         findings = json.loads(ran.out)["findings"]
         assert ran.status == any(one["severity"] == "error" for one in findings)
         return [one for one in findings if notes or one["severity"] != "note"]

@@ -48,8 +48,8 @@ def test_copies_and_leaks_are_found_under_any_id(audit, cli, tmp_path, make):
     against = "--against", support.write(tmp_path / "test.tfrecord", others)
     found = audit(path, *against)
     assert told(found) == [("leak", [60]), ("duplicates", [2, 30]), ("duplicate_content", [5, 50])]
-    assert [int(cli("count", converted(cli, path, one)).out) for one in found] == [79, 79, 78]
-    audit(path, *against, "--fix", "-o", tmp_path / "fixed.tfrecord")
+    assert [int(cli("count", converted(cli, path, one)).out) for one in found] == [79, 79, 79]
+    audit(path, *against, "--fix", "--fix-also", "*", "-o", tmp_path / "fixed.tfrecord")
     assert audit(tmp_path / "fixed.tfrecord", *against) == []
     assert cli("count", tmp_path / "fixed.tfrecord").out == "77\n"
     assert "tfrbrowse audit" in cli("diff", path, against[1]).out
@@ -60,7 +60,7 @@ def test_one_example_with_two_labels_is_left_out(audit, cli, tmp_path, make):
     records = made(make)
     records[44] = records[9] | {"label": int(not records[9]["label"])}
     path = support.write(tmp_path / "a.tfrecord", records)
-    assert told(audit(path, "--fix", "-o", tmp_path / "b.tfrecord")) == [
+    assert told(audit(path, "--fix", "--fix-also", "label_c*", "-o", tmp_path / "b.tfrecord")) == [
         ("label_conflict", [9, 44])
     ]
     assert cli("count", tmp_path / "b.tfrecord").out == "78\n"
@@ -73,7 +73,16 @@ def test_mending_copies_and_leaks_spares_other_questions_of_a_picture(audit, cli
     records = made(asked, 30)
     path = support.write(tmp_path / "a.tfrecord", [*records, records[4]])
     other = support.write(tmp_path / "b.tfrecord", made(asked, 9, 27))
-    audit(path, "--against", other, "--fix", "-o", tmp_path / "c.tfrecord")
+    audit(
+        path,
+        "--against",
+        other,
+        "--fix",
+        "--fix-also",
+        "leak,duplicates",
+        "-o",
+        tmp_path / "c.tfrecord",
+    )
     expected = support.write(tmp_path / "d.tfrecord", records[:27])
     assert cli("diff", tmp_path / "c.tfrecord", expected).status == 0
 
@@ -167,7 +176,7 @@ def test_labels_that_count_from_zero_are_shifted(audit, cli, tmp_path):
         ).status
         == 0
     )
-    assert [one.kind for one in tfrbrowse.stats(path).warnings if one.kind != "constant"] == [
+    assert [one.check for one in tfrbrowse.stats(path).warnings if one.check != "constant"] == [
         "label_unknown"
     ]
 
@@ -410,7 +419,7 @@ def test_ignoring_failing_and_refusing(cli, tmp_path):
 def test_nothing_is_written_where_no_record_would_be_left(cli, tmp_path):
     path = support.write(tmp_path / "a.tfrecord", [{ENCODED: b"", "id": n} for n in range(5)])
     ran = cli("audit", path, "--fix", "-o", tmp_path / "b.tfrecord")
-    assert ran.status == 1 and "image_empty" in ran.out and "nothing was written" in ran.err
+    assert ran.status == 2 and "image_empty" in ran.out and "nothing was written" in ran.err
     assert not (tmp_path / "b.tfrecord").exists()
 
 

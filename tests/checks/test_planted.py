@@ -64,7 +64,7 @@ def test_faults_together_are_told_apart_and_fixed_at_once(audit, cli, tmp_path, 
     faults = {3 + 4 * place: fault for place, fault in enumerate(planted.FAULTS[make])}
     path = write(tmp_path, make, {number: fault[2] for number, fault in faults.items()})
     out = tmp_path / "out.tfrecord"
-    found = audit(path, "--fix", "-o", out)
+    found = audit(path, "--fix", "--fix-also", "*", "-o", out)
     assert sorted((n, one["check"]) for one in found for n in one["records"]) == [
         (number, fault[0]) for number, fault in faults.items()
     ]

@@ -21,7 +21,7 @@ def test_stats_warns_with_the_records(tmp_path, make, kind, spoil):
     records = [make(n) for n in range(30)]
     spoil(records[11])
     warnings = tfrbrowse.stats(support.write(tmp_path / "a.tfrecord", records)).warnings
-    assert [(w.kind, w.records) for w in warnings if w.kind != "constant"] == [(kind, "11")]
+    assert [(w.check, w.listed()) for w in warnings if w.check != "constant"] == [(kind, [11])]
 
 
 def test_stats_warns_of_no_records(cli, tmp_path):

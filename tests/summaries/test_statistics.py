@@ -158,7 +158,7 @@ def test_past_the_limit_duplicates_are_estimated_in_bounded_memory(monkeypatch):
     found = statistics([support.example({"n": n % 8000}) for n in range(12_000)], 1000)
     count, numbers = found.summary.fingerprints.repeats()
     assert count == pytest.approx(4000, rel=0.2) and len(numbers) < 2000
-    assert str(found.warnings[0]).startswith("about")
+    assert found.warnings[0].cause.startswith("about")
 
 
 def healthy(n):

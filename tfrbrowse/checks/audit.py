@@ -1,156 +1,205 @@
-"""Every check at once, and the list of what they found."""
+"""Runs every check, and reports what they found."""
 
+import shlex
 import textwrap
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
-from fnmatch import fnmatchcase
-from typing import Any
 
 from tfrbrowse.checks import causes, families
-from tfrbrowse.checks.check import FAULTS, MOST_LISTED, PARTLY, SEVERITIES, Finding, Subject
+from tfrbrowse.checks.check import PARTLY, FindingFilter, Subject, title
 from tfrbrowse.checks.families.files import Damage, Shards
+from tfrbrowse.checks.fixing import Repair, fix_text
 from tfrbrowse.checks.survey import Survey, located
 from tfrbrowse.display.report import Heading, Report
 from tfrbrowse.display.safe import safe
 from tfrbrowse.display.values import counted
-from tfrbrowse.errors import UsageError
+from tfrbrowse.findings import SEVERITIES, Finding, worst_first
 from tfrbrowse.pipeline.job import Job
-from tfrbrowse.records.keys import KeyFilter, nearest_key
 from tfrbrowse.summaries.summary import Summary
 
 _SHOWN_NUMBERS = 10
-_LONGEST_FIX = 1000
+_TEXT_WIDTH = 98
 
 
 @dataclass(frozen=True)
-class Ignored:
-    """Each is CHECK or CHECK:KEY, and both may be globs."""
+class Fixed:
+    """What --fix wrote."""
 
-    patterns: Collection[str] = ()
+    repair: Repair
+    records: int
+    #: The options of `convert` that it used, as typed.
+    options: list[str]
+    #: What an audit of the result still finds.
+    errors_left: list[Finding]
 
-    def __post_init__(self) -> None:
-        for name in (pattern.partition(":")[0] for pattern in self.patterns):
-            if not any(fnmatchcase(known, name) for known in FAULTS):
-                near = nearest_key(name, FAULTS)
-                hint = (
-                    f"Did you mean {near}?" if near else f"There are {', '.join(sorted(FAULTS))}."
-                )
-                raise UsageError(f"--ignore: there is no check '{name}'. {hint}")
+    def to_dict(self) -> dict[str, object]:
+        return {
+            "records": self.records,
+            "options": self.options,
+            "errors_left": len(self.errors_left),
+            "findings": self.repair.to_dicts(),
+        }
 
-    def __call__(self, finding: Finding) -> bool:
-        for name, colon, key in (pattern.partition(":") for pattern in self.patterns):
-            is_meant = not colon or (finding.key and KeyFilter((key,))(finding.key.name))
-            if is_meant and fnmatchcase(finding.fault.name, name):
-                return True
-        return False
+    def lines(self) -> Iterator[str]:
+        yield from self.repair.lines()
+        for finding in self.errors_left:
+            yield f"Still an error: {title(finding)}: {safe(finding.cause)}"
 
 
 @dataclass(frozen=True, repr=False)
 class AuditReport(Report):
     subject: Subject
     summary: Summary
+    #: The worst first.
     findings: list[Finding]
+    #: What was not looked at, each as a sentence. --ignore does not shorten this list.
+    not_checked: list[str]
     #: How many findings --ignore left out.
     ignored: int = 0
     fail_on: str = "error"
-    #: What --fix did: as JSON, and as text.
-    fixed: dict[str, Any] | None = None
-    fix_lines: Sequence[str] = ()
+    #: One whole command that does what --fix does. None if --fix would do nothing, or refuse.
+    fix_command: str | None = None
+    fixed: Fixed | None = None
     written: list[str] = field(default_factory=list)
 
     @property
     def ok(self) -> bool:
-        failing = {"error": SEVERITIES[:1], "warning": SEVERITIES[:2]}.get(self.fail_on, ())
-        return not any(finding.fault.severity in failing for finding in self.findings)
+        failing = {"error": ("error",), "warning": ("error", "warning")}.get(self.fail_on, ())
+        return not any(finding.severity in failing for finding in self.findings)
 
     @property
     def verdict(self) -> str:
-        counts = Counter(finding.fault.severity for finding in self.findings)
-        told = [counted(counts[severity], severity) for severity in SEVERITIES if counts[severity]]
-        told = ["No errors or warnings"] * (counts.total() == counts["note"]) + told
-        text = f"{', '.join(told)} in {counted(self.summary.records, 'record')}"
-        text += f"; {self.ignored:,} more ignored" * bool(self.ignored) + "."
-        is_partial = any(finding.fault.name == PARTLY.name for finding in self.findings)
-        return text + f" Not all was checked: see {PARTLY.name}." * is_partial
+        counts = Counter(finding.severity for finding in self.findings)
+        parts = [counted(counts[severity], severity) for severity in SEVERITIES if counts[severity]]
+        if not (counts["error"] or counts["warning"]):
+            parts.insert(0, "No errors or warnings")
+        verdict = f"{', '.join(parts)} in {counted(self.summary.records, 'record')}"
+        if self.ignored:
+            verdict += f"; {self.ignored:,} more ignored"
+        if self.not_checked:
+            return f"{verdict}. Not all was checked: see {PARTLY.name}."
+        return f"{verdict}."
 
-    def to_dict(self) -> dict[str, Any]:
-        report = {"records": self.summary.records, "ok": self.ok, "ignored": self.ignored}
-        fixed = {"fixed": self.fixed} if self.fixed else {}
-        return report | {"findings": list(map(finding_json, self.findings))} | fixed
+    def to_dict(self) -> dict[str, object]:
+        report = {
+            "records": self.summary.records,
+            "ok": self.ok,
+            "ignored": self.ignored,
+            "findings": [finding_json(finding) for finding in self.findings],
+            "not_checked": self.not_checked,
+            "fix_command": self.fix_command,
+        }
+        if self.fixed:
+            report["fixed"] = self.fixed.to_dict()
+        return report
 
     def lines(self) -> Iterator[str]:
         for finding in self.findings:
-            yield Heading(f"{finding.fault.severity}: {title(finding)}")
-            yield safe(f"  {finding.cause}")
-            yield from textwrap.wrap(
-                finding.fault.why, 98, initial_indent="  ", subsequent_indent="  "
-            )
-            if finding.count:
-                yield f"  {records_text(finding)}"
-            if fix := finding.fix_text:
-                is_short = len(fix) <= _LONGEST_FIX
-                yield safe(f"  fix: {fix if is_short else 'too long to print; --json has it'}")
+            yield from _finding_lines(finding)
+            yield ""
+        if self.fixed:
+            yield from self.fixed.lines()
+            yield ""
+        elif self.fix_command:
+            yield "To fix what is proven, add --fix -o OUT, or run:"
+            yield f"  {printable(self.fix_command)}"
             yield ""
         yield self.verdict
-        yield from self.fix_lines
-        if not self.fixed and any(is_mendable(finding) for finding in self.findings):
-            yield "Each fix is options for `tfrbrowse convert`. --fix -o OUT applies the safe ones."
 
     def remarks(self) -> list[str]:
         return self.written
 
 
-def title(finding: Finding) -> str:
-    return finding.fault.name + (f" in {safe(finding.key.name, 200)}" if finding.key else "")
+def _finding_lines(finding: Finding) -> Iterator[str]:
+    is_suspected = finding.severity != "note" and not finding.proven
+    yield Heading(f"{finding.severity}: {title(finding)}{' (suspected)' if is_suspected else ''}")
+    yield safe(f"  {finding.cause}")
+    yield from textwrap.wrap(
+        finding.fault.why, _TEXT_WIDTH, initial_indent="  ", subsequent_indent="  "
+    )
+    if finding.count:
+        yield f"  {records_text(finding)}"
+    if fix := fix_text(finding):
+        yield f"  fix: {printable(fix)}"
+
+
+def printable(command: str) -> str:
+    """A command that is safe to print and still works: a shell reads $'\\xc2' as that byte."""
+    words = []
+    for word in shlex.split(command):
+        if safe(word) == word:
+            words.append(shlex.quote(word))
+            continue
+        characters = (
+            character
+            if safe(character) == character and character not in "\\'"
+            else "".join(f"\\x{byte:02x}" for byte in character.encode(errors="surrogateescape"))
+            for character in word
+        )
+        words.append(f"$'{''.join(characters)}'")
+    return " ".join(words)
 
 
 def records_text(finding: Finding) -> str:
-    shown = finding.records[:_SHOWN_NUMBERS].tolist()
-    count = "about " * finding.is_estimate + counted(finding.count, "record")
-    return f"{count}: {', '.join(map(str, shown))}" + ", …" * (finding.count > len(shown))
+    """The first records, each with its evidence: `17[3]`, `58 = 12` or `40 -> 2`."""
+    shown = []
+    for number in finding.listed(_SHOWN_NUMBERS):
+        text = str(number)
+        if number in finding.positions:
+            text += f"[{finding.positions[number]}]"
+        if number in finding.matches:
+            text += f" = {finding.matches[number]}"
+        if number in finding.suggested:
+            text += f" -> {safe(str(finding.suggested[number]), 20)}"
+        shown.append(text)
+    if finding.count > len(shown):
+        shown.append("…")
+    return f"{counted(finding.count, 'record')}: {', '.join(shown)}"
 
 
-def is_mendable(finding: Finding) -> bool:
-    return finding.fault.severity != "note" and bool(finding.fix_text and finding.fix.is_safe)  # type: ignore[union-attr]
-
-
-def finding_json(finding: Finding) -> dict[str, Any]:
+def finding_json(finding: Finding) -> dict[str, object]:
+    records, matches = finding.listed(), finding.matches
     return {
-        "check": finding.fault.name,
-        "severity": finding.fault.severity,
+        "check": finding.check,
+        "severity": finding.severity,
+        "proven": finding.proven,
         "key": finding.key and finding.key.name,
         "count": finding.count,
         "approximate": finding.is_estimate,
-        "records": finding.records[:MOST_LISTED].tolist(),
+        "records": records,
+        "positions": [finding.positions.get(number) for number in records],
+        "pairs": [[number, matches[number]] for number in records if number in matches],
+        "suggested": [finding.suggested.get(number) for number in records],
         "cause": finding.cause,
         "why": finding.fault.why,
-        "fix": finding.fix_text,
+        "fix": fix_text(finding),
     }
 
 
 def audit(
     subject: Subject,
     other: Job | None = None,
-    ignored: Ignored | None = None,
+    ignored: FindingFilter | None = None,
     watch: Callable[[Survey], object] | None = None,
 ) -> AuditReport:
     """`other` is the data of --against. `watch` gets the survey before it starts to fill."""
-    job, survey = subject.job, Survey(subject, families.ALL)
+    survey = Survey(subject, families.ALL)
     damage = survey.check(Damage)
     survey.check(Shards).damaged = damage.files
     if watch:
         watch(survey)
-    found = survey.run(replace(job, on_problem=damage.add)).findings()
+    found = survey.run(replace(subject.job, on_problem=damage.add)).findings()
+    subject.file_sizes.clear()
+    subject.file_sizes.update(survey.check(Shards).sizes)
     if other:
         found += survey.compared(Survey(subject, families.COMPARING).run(other))
-    # The first pass has told of the damage, and of what the edits did.
-    found = located(replace(job, on_problem=_pass_over, notify=_pass_over), found)
-    found = list(causes.without_symptoms(found))
+    found = list(causes.without_symptoms(located(subject.quiet_job, found)))
     kept = [finding for finding in found if not (ignored and ignored(finding))]
-    listed = causes.worst_first(list(causes.merged(kept)))
-    return AuditReport(subject, survey.summary, listed, len(found) - len(kept))
-
-
-def _pass_over(_: object) -> None:
-    pass
+    not_checked = [
+        f"{finding.key.name}: {finding.cause}" if finding.key else finding.cause
+        for finding in found
+        if finding.check == PARTLY.name
+    ]
+    listed = worst_first(list(causes.merged(kept)))
+    return AuditReport(subject, survey.summary, listed, not_checked, len(found) - len(kept))

@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 
 import numpy as np
 
-from tfrbrowse.checks.check import SEVERITIES, Finding, Fix
+from tfrbrowse.findings import Finding, Fix, worst_first
 
 #: A record with no keys at all, or none that parse, fails every other check too.
 _CAUSES_OF_ALL = ("empty_record", "other_payloads")
@@ -37,7 +37,12 @@ def merged(findings: Sequence[Finding]) -> Iterator[Finding]:
     for finding in findings:
         fix = finding.fix or Fix()
         is_plain = fix.leaves_out != bool(fix.put) and not fix.options
-        same = finding.fault.name, finding.records.tobytes(), fix.leaves_out, fix.is_safe
+        same = (
+            finding.fault.name,
+            np.asarray(finding.records).tobytes(),
+            fix.leaves_out,
+            finding.proven,
+        )
         groups.setdefault(same if is_plain and finding.key else finding, []).append(finding)
     for group in groups.values():
         first, *rest = worst_first(group)
@@ -48,10 +53,6 @@ def merged(findings: Sequence[Finding]) -> Iterator[Finding]:
             put = tuple(edit for one in group if one.fix for edit in one.fix.put)
             first = replace(first, cause=cause, keys=keys, fix=Fix(put) if put else first.fix)
         yield first
-
-
-def worst_first(findings: Sequence[Finding]) -> list[Finding]:
-    return sorted(findings, key=lambda finding: SEVERITIES.index(finding.fault.severity))
 
 
 def _explains(cause: Finding, symptom: Finding) -> bool:

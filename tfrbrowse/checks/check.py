@@ -1,71 +1,60 @@
 """A check looks at chunks, merges what it saw, and gives findings."""
 
-import shlex
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, NamedTuple
+from fnmatch import fnmatchcase
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from tfrbrowse.display.safe import safe
+from tfrbrowse.errors import UsageError
+from tfrbrowse.findings import FAULTS, MOST_LISTED, Fault, Finding, Fix, fault
 from tfrbrowse.formats.places import Places
 from tfrbrowse.pipeline.job import Job
+from tfrbrowse.records.keys import KeyFilter, nearest_key
 from tfrbrowse.records.record import FeatureKey
 from tfrbrowse.summaries.roles import Roles
 from tfrbrowse.summaries.summary import Summary
-from tfrbrowse.summaries.view import NO_ROWS, View
-
-Severity = Literal["error", "warning", "note"]
-SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")
-#: How many record numbers a report lists.
-MOST_LISTED = 10_000
-
-
-class Fault(NamedTuple):
-    """A kind of finding."""
-
-    name: str
-    severity: Severity
-    #: Why it matters, in one line.
-    why: str
-    #: Globs of the faults that cause this one. Where those are found, this is not reported too.
-    symptom_of: Sequence[str]
-
-    def at(self, severity: Severity) -> "Fault":
-        return self._replace(severity=severity)
-
-
-FAULTS: dict[str, Fault] = {}
-
-
-def fault(name: str, severity: Severity, why: str, symptom_of: str = "") -> Fault:
-    FAULTS[name] = Fault(name, severity, why, symptom_of.split())
-    return FAULTS[name]
-
+from tfrbrowse.summaries.view import View
 
 PARTLY = fault("partly_checked", "note", "A fault in the rest goes unseen.")
 
 
-@dataclass(frozen=True, eq=False)
-class Fix:
-    """Options of `convert`."""
-
-    put: tuple[str, ...] = ()
-    #: Whether the finding's records are left out, apart from those that are spared.
-    leaves_out: bool = False
-    spared: np.ndarray = field(default_factory=lambda: NO_ROWS)
-    #: Other records, on which `put` would fail.
-    barred: np.ndarray = field(default_factory=lambda: NO_ROWS)
-    #: Any others, by their Python names.
-    options: Mapping[str, Any] = field(default_factory=dict)
-    #: If not, it is advice, which --fix does not take.
-    is_safe: bool = True
-
-
-LEAVE_OUT = Fix(leaves_out=True)
-
-
 def advice(**options: Any) -> Fix:
-    return Fix(options=options, is_safe=False)
+    return Fix(options=options)
+
+
+def title(finding: Finding) -> str:
+    return f"{finding.check} in {safe(finding.key.name, 200)}" if finding.key else finding.check
+
+
+class FindingFilter:
+    """The findings that --ignore or --fix-also names: by CHECK or CHECK:KEY, which may be globs."""
+
+    def __init__(self, option: str, given: Iterable[str] = ()) -> None:
+        #: Each pattern of checks, with its pattern of keys if it has one.
+        self.patterns: list[tuple[str, KeyFilter | None]] = []
+        for text in given:
+            # A key may have commas in it, but a check has none.
+            checks, colon, key = text.partition(":")
+            for check in map(str.strip, checks.split(",")):
+                if not any(fnmatchcase(name, check) for name in FAULTS):
+                    near, names = nearest_key(check, FAULTS), ", ".join(sorted(FAULTS))
+                    hint = f"Did you mean {near}?" if near else f"There are {names}."
+                    raise UsageError(f"{option}: there is no check '{check}'. {hint}")
+                self.patterns.append((check, KeyFilter((key,)) if colon else None))
+
+    def __call__(self, finding: Finding) -> bool:
+        return any(fnmatchcase(finding.check, check) for check in self._checks_for(finding))
+
+    def names_exactly(self, finding: Finding) -> bool:
+        return finding.check in self._checks_for(finding)
+
+    def _checks_for(self, finding: Finding) -> list[str]:
+        key = finding.key
+        return [check for check, keys in self.patterns if not keys or (key and keys(key.name))]
 
 
 class Mark(NamedTuple):
@@ -79,67 +68,8 @@ class Mark(NamedTuple):
     cause: str
     #: What mends these rows and changes no sound one. Without it they are left out.
     put: tuple[str, ...] = ()
-
-
-@dataclass(frozen=True, eq=False)
-class Finding:
-    fault: Fault
-    keys: tuple[FeatureKey, ...]
-    cause: str
-    fix: Fix | None = None
-    #: Sorted. Empty for a finding about the whole dataset.
-    records: np.ndarray = field(default_factory=lambda: NO_ROWS)
-    #: Records that are counted, or estimated, but whose numbers were not kept.
-    unlisted: int = 0
-    is_estimate: bool = False
-    #: Gives the rows of a chunk, where only a second pass can tell the records. It must pickle.
-    locate: Callable[[View], np.ndarray] | None = None
-    #: A filter that finds the records.
-    where: str | None = None
-    #: Records that show a finding about the whole dataset, as --records takes them.
-    examples: str | None = None
-    #: Whether it is about all its keys alike, so that none of them heads it.
-    is_joint: bool = False
-
-    @property
-    def key(self) -> FeatureKey | None:
-        return self.keys[0] if self.keys and not self.is_joint else None
-
-    @property
-    def count(self) -> int:
-        return len(self.records) + self.unlisted
-
-    @property
-    def left_out(self) -> np.ndarray:
-        """The records that the fix leaves out by number."""
-        fix = self.fix or Fix()
-        own = np.setdiff1d(self.records, fix.spared) if fix.leaves_out else NO_ROWS
-        return np.union1d(own, fix.barred)
-
-    @property
-    def fix_options(self) -> dict[str, Any]:
-        """As keywords of `convert`."""
-        fix = self.fix or Fix()
-        options: dict[str, Any] = {
-            "put": fix.put,
-            **fix.options,
-            "exclude": ranges_text(self.left_out),
-        }
-        # A shell takes only so long a line.
-        if self.where and not fix.put and options["exclude"].count(",") > 1000:
-            options |= {"where": f"not ({self.where})", "exclude": ""}
-        return {name: value for name, value in options.items() if value}
-
-    @property
-    def fix_text(self) -> str | None:
-        words = []
-        for name, given in self.fix_options.items():
-            for value in given if isinstance(given, tuple) else [given]:
-                words += ["--" + name.replace("_", "-")] + [str(value)] * (value is not True)
-        return shlex.join(words) or None
-
-    def at(self, severity: Severity) -> "Finding":
-        return replace(self, fault=self.fault.at(severity))
+    #: For each row, the step, frame, box or value at fault.
+    positions: Sequence[int] | np.ndarray = ()
 
 
 @dataclass(frozen=True)
@@ -154,6 +84,12 @@ class Subject:
     against: str | None = None
     schema: str | None = None
     identity: str | None = None
+    file_sizes: Counter[str] = field(default_factory=Counter)
+
+    @property
+    def quiet_job(self) -> Job:
+        """For a further pass. The first has told of the damage, and of what the edits did."""
+        return replace(self.job, on_problem=lambda problem: None, notify=lambda notice: None)
 
 
 class Check:
@@ -195,6 +131,7 @@ def numbers_text(numbers: Any) -> str:
 
 def ranges_text(numbers: np.ndarray) -> str:
     """All of these sorted numbers, as --records takes them."""
+    numbers = np.sort(np.asarray(numbers, np.int64))
     breaks = np.flatnonzero(np.diff(numbers, prepend=-2, append=-2) != 1)
     ends = zip(numbers[breaks[:-1]].tolist(), numbers[breaks[1:] - 1].tolist(), strict=True)
     return ",".join(f"{a}:{b + 1}" if b > a + 1 else numbers_text(range(a, b + 1)) for a, b in ends)

@@ -1,155 +1,235 @@
-"""Gathers the safe fixes of an audit into one selection, and says what each did."""
+"""Turns the fixes of findings into options of `convert`, and guards against losing good data."""
 
-from collections.abc import Callable, Iterator
+import hashlib
+import os
+import shlex
+import tempfile
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
 
 import numpy as np
+from platformdirs import user_cache_dir
 
-from tfrbrowse.checks.audit import AuditReport, is_mendable, title
-from tfrbrowse.checks.check import MOST_LISTED, Finding, Fix, ranges_text
-from tfrbrowse.checks.families.repeats import CONFLICT
+from tfrbrowse.checks.check import FindingFilter, Subject, ranges_text, title
 from tfrbrowse.codec.chunk import Chunk
 from tfrbrowse.display.safe import safe
-from tfrbrowse.display.values import counted
-from tfrbrowse.errors import DataError
+from tfrbrowse.display.values import counted, value_text
+from tfrbrowse.findings import MOST_LISTED, Finding
 from tfrbrowse.pipeline.job import Job
 from tfrbrowse.records.keys import KeyFilter
-from tfrbrowse.summaries.view import NO_ROWS
+from tfrbrowse.records.record import FeatureKey
+from tfrbrowse.summaries.summary import Summary
+from tfrbrowse.summaries.view import NO_ROWS, View
 
-#: Mending one fault can uncover another: a label is compared once it is an integer.
-_ROUNDS = 4
-#: Other mends read what these have mended.
-_FIRST = ["mixed_dtype", "image_size_mismatch", "box_in_pixels"]
+ConvertOptions = dict[str, str | int | bool | tuple[str, ...]]
+#: A fix that removes more than this share of the records needs the user's consent.
+MOST_REMOVED = 0.1
+#: A longer list of record numbers goes into a file, to keep a command short enough to copy.
+_LONGEST_LIST = 200
+#: These are mended first, because other mends read the values that they put right.
+_MENDED_FIRST = ("mixed_dtype", "image_size_mismatch", "box_in_pixels")
+
+
+def left_out_by(finding: Finding) -> np.ndarray:
+    """The records that the finding's fix leaves out, in order."""
+    fix = finding.fix
+    if fix is None:
+        return NO_ROWS
+    own = np.setdiff1d(finding.records, fix.spared) if fix.leaves_out else NO_ROWS
+    return np.union1d(own, fix.barred).astype(np.int64)
+
+
+def fix_options(finding: Finding) -> ConvertOptions:
+    """The finding's fix, as keywords of `convert`. Empty if it has none."""
+    fix = finding.fix
+    if fix is None or (fix.leaves_out and finding.unlisted):
+        return {}
+    options: ConvertOptions = {"put": fix.put, **fix.options}
+    options["exclude"] = _record_list(left_out_by(finding))
+    return {name: value for name, value in options.items() if value}
+
+
+def fix_text(finding: Finding) -> str | None:
+    """The finding's fix, as it is typed after `convert`."""
+    words = []
+    for name, given in fix_options(finding).items():
+        for value in given if isinstance(given, tuple) else [given]:
+            words.append("--" + name.replace("_", "-"))
+            if value is not True:
+                words.append(str(value))
+    return shlex.join(words) or None
+
+
+def _record_list(numbers: np.ndarray) -> str:
+    """As --exclude takes them: the numbers themselves, or @ and the name of a file of them."""
+    text = ranges_text(numbers)
+    if len(text) <= _LONGEST_LIST:
+        return text
+    name = f"exclude-{hashlib.sha256(text.encode()).hexdigest()[:16]}.txt"
+    for folder in os.path.join(user_cache_dir("tfrbrowse"), "fixes"), tempfile.gettempdir():
+        path = os.path.join(folder, name)
+        try:
+            os.makedirs(folder, exist_ok=True)
+            # Renaming makes the list appear whole, so no command ever reads half of it.
+            with tempfile.NamedTemporaryFile("w", dir=folder, delete=False) as stream:
+                stream.write(text.replace(",", "\n") + "\n")
+            os.replace(stream.name, path)
+        except OSError:
+            continue
+        return f"@{path}"
+    return text
 
 
 @dataclass
 class Repair:
-    job: Job
-    #: Each finding, and whether its fix was taken.
-    outcomes: list[tuple[Finding, bool]] = field(default_factory=list)
-    excluded: np.ndarray = field(default_factory=lambda: NO_ROWS)
-    #: What an audit of the result still finds.
-    errors: list[Finding] = field(default_factory=list)
+    """The fixes that --fix takes, as one set of options."""
 
-    def __post_init__(self) -> None:
-        self._start = self.job
-        self._left_out: dict[Finding, np.ndarray] = {}
+    #: Every error and warning, and any note that --fix-also names.
+    findings: list[Finding]
+    #: The findings whose fix is taken, each with the records that it leaves out.
+    taken: dict[Finding, np.ndarray] = field(default_factory=dict)
+    #: Why the fixes may not be applied, and what would allow them.
+    refusal: str | None = None
 
-    def plan(self, report: AuditReport, again: Callable[[Job], AuditReport]) -> "Repair":
-        """`again` audits what the job would write."""
-        findings = [one for one in report.findings if one.fault.severity != "note"]
-        self.errors = [one for one in findings if one.fault.severity == "error"]
-        for _ in range(_ROUNDS):
-            before = self.job.selection
-            outcomes = [(one, self._take(one)) for one in sorted(findings, key=_turn)]
-            self.outcomes += [one for one in outcomes if one[1] or not self.outcomes]
-            if self.job.selection == before:
-                break
-            after = again(self.job)
-            if report.summary.records and not after.summary.records:
-                raise DataError("--fix would leave out every record, so nothing was written.")
-            self.errors = findings = [f for f in after.findings if f.fault.severity == "error"]
-        return self
+    @classmethod
+    def plan(
+        cls, subject: Subject, summary: Summary, findings: Sequence[Finding], also: FindingFilter
+    ) -> "Repair":
+        """Takes the fixes of the proven findings, and of those that --fix-also names."""
+        repair = cls([f for f in findings if f.severity != "note" or also.names_exactly(f)])
+        for finding in sorted(repair.findings, key=_turn):
+            if (finding.proven or also(finding)) and fix_options(finding):
+                repair.taken[finding] = _sparing_last_copies(finding, repair.excluded)
+        unasked = {f: lost for f, lost in repair.taken.items() if len(lost) and not also(f)}
+        if len(repair.excluded) >= summary.records > 0:
+            repair.refusal = "--fix would leave out every record, so nothing was written."
+        elif unasked and (loss := _grave_loss(subject, summary, _union(list(unasked.values())))):
+            largest_first = sorted(unasked, key=lambda finding: -len(unasked[finding]))
+            checks = list(dict.fromkeys(finding.check for finding in largest_first))
+            repair.refusal = (
+                f"--fix would leave out {loss}, so nothing was written. To allow that, add "
+                f"--fix-also {','.join(checks)}. To keep the records, add --ignore {checks[0]}."
+            )
+        return repair
 
-    def _take(self, finding: Finding) -> bool:
-        if not (finding.fix and is_mendable(finding)):
-            return False
-        selection, options = self.job.selection, dict(finding.fix.options)
-        left_out = finding.left_out
-        if "not_in" in options:
-            options["not_in"] = (*selection.not_in, options["not_in"])
-        if finding.fault.name == CONFLICT.name:
-            left_out = _confirmed(self._start, finding)
-        elif _compares(finding) and not finding.unlisted:
-            # By number, so that no record but the finding's own is touched.
-            own = np.setdiff1d(finding.records, self.excluded)
-            left_out, options = _dropped(self._start, own, options), {}
-        elif _compares(finding):
-            # One --identity serves both options.
-            is_set = selection.unique or selection.not_in
-            if is_set and options.get("identity") != selection.identity:
-                return False
-        self._left_out[finding] = left_out
-        self.excluded = np.union1d(self.excluded, left_out)
-        given = self._start.selection.exclude
-        self.job = self.job.selecting(
-            put=tuple(dict.fromkeys([*selection.put, *finding.fix.put])),
-            exclude=",".join(filter(None, [given, ranges_text(self.excluded)])) or None,
-            **options,
-        )
-        return True
+    @property
+    def excluded(self) -> np.ndarray:
+        return _union(list(self.taken.values()))
 
-    def to_dict(self) -> dict[str, Any]:
-        return {
-            "options": self.job.selection.words(),
-            "errors_left": len(self.errors),
-            "findings": [
-                {
-                    "check": finding.fault.name,
-                    "key": finding.key and finding.key.name,
-                    "action": self._action(finding, is_taken),
-                    "left_out": self._left_out.get(finding, NO_ROWS)[:MOST_LISTED].tolist(),
-                }
-                for finding, is_taken in self.outcomes
-            ],
-        }
+    def options(self, job: Job) -> ConvertOptions:
+        """The keywords of `convert` that the fixes add to the job's own, or change."""
+        put, drop = list(job.selection.put), [job.selection.drop or ""]
+        options: ConvertOptions = {}
+        for fix in (finding.fix for finding in self.taken if finding.fix):
+            put += [edit for edit in fix.put if edit not in put]
+            drop.append(str(fix.options.get("drop", "")))
+            options.update(fix.options)
+        excluded = [job.selection.exclude, _record_list(self.excluded)]
+        options["put"] = tuple(put)
+        options["drop"] = ",".join(filter(None, drop))
+        options["exclude"] = ",".join(filter(None, excluded))
+        return {name: value for name, value in options.items() if value}
+
+    def to_dicts(self) -> list[dict[str, object]]:
+        return [
+            {
+                "check": finding.check,
+                "key": finding.key and finding.key.name,
+                "action": self._action(finding),
+                "left_out": self.taken.get(finding, NO_ROWS)[:MOST_LISTED].tolist(),
+            }
+            for finding in self.findings
+        ]
 
     def lines(self) -> Iterator[str]:
-        yield ""
-        for finding, is_taken in self.outcomes:
-            yield f"{title(finding)}: {self._action(finding, is_taken)}"
-        for finding in self.errors:
-            yield f"Still an error: {title(finding)}: {safe(finding.cause)}"
+        for finding in self.findings:
+            yield f"{title(finding)}: {self._action(finding)}"
 
-    def _action(self, finding: Finding, is_taken: bool) -> str:
-        fix = finding.fix or Fix()
-        if not is_taken:
+    def _action(self, finding: Finding) -> str:
+        if finding not in self.taken or finding.fix is None:
+            if fix_options(finding):
+                return f"only suspected, so left as it is; --fix-also {finding.check} fixes it"
             return "left as it is"
-        if "unique" in fix.options:
-            count = len(self._left_out[finding])
-            return "kept the first of each set of copies" + f", and left out {count:,}" * bool(
-                count
-            )
-        if fix.options:
-            return f"left out {counted(finding.count, 'record')}" if finding.count else "rewritten"
+        if finding.fix.options and not finding.fix.leaves_out:
+            return f"applied {safe(fix_text(finding) or '')}"
         lost = int(np.isin(finding.records, self.excluded).sum())
-        done = {"mended": finding.count - lost if fix.put else 0, "left out": lost}
-        return ", ".join(f"{what} {counted(n, 'record')}" for what, n in done.items() if n)
+        actions = []
+        if finding.fix.put and finding.count > lost:
+            actions.append(f"mended {counted(finding.count - lost, 'record')}")
+        if lost or not actions:
+            actions.append(f"left out {counted(lost, 'record')}")
+        return ", ".join(actions)
 
 
 def _turn(finding: Finding) -> tuple[int, bool]:
-    """Copies go last, so that the one that is kept is not left out for another fault."""
-    name = finding.fault.name
-    return _FIRST.index(name) if name in _FIRST else len(_FIRST), _compares(finding)
+    """Copies go last, when it is known which records are left out for other faults."""
+    is_early = finding.check in _MENDED_FIRST
+    place = _MENDED_FIRST.index(finding.check) if is_early else len(_MENDED_FIRST)
+    return place, _keeps_one_copy(finding)
 
 
-def _compares(finding: Finding) -> bool:
-    return bool(finding.fix and finding.fix.options.keys() & {"unique", "not_in"})
+def _keeps_one_copy(finding: Finding) -> bool:
+    return bool(finding.matches and finding.fix and len(finding.fix.spared))
 
 
-def _dropped(job: Job, records: np.ndarray, options: dict[str, Any]) -> np.ndarray:
-    """Those of the records that these options leave out."""
-    if not len(records):
-        return NO_ROWS
-    kept = job.selecting(records=ranges_text(records), **options).places()
-    return np.setdiff1d(records, np.concatenate([NO_ROWS, *(one.numbers for one in kept)]))
+def _sparing_last_copies(finding: Finding, excluded: np.ndarray) -> np.ndarray:
+    """The records to leave out. Where an original is already left out, one copy of it stays."""
+    left_out = left_out_by(finding)
+    if not _keeps_one_copy(finding):
+        return left_out
+    gone = set(excluded.tolist())
+    stand_ins: dict[int, int] = {}
+    for copy, original in finding.matches.items():
+        if original in gone and copy not in gone:
+            stand_ins.setdefault(original, copy)
+    return np.setdiff1d(left_out, list(stand_ins.values())).astype(np.int64)
 
 
-def _confirmed(job: Job, finding: Finding) -> np.ndarray:
-    """Of records with equal 64-bit fingerprints, those that are equal by 128 bits too."""
-    keys = KeyFilter.exactly(key.name for key in finding.keys)
-    parts = list(
-        job.selecting(records=ranges_text(finding.records)).map(partial(_identities, keys))
-    )
-    if not parts:
-        return NO_ROWS
-    numbers = np.concatenate([np.asarray(places.numbers) for places, _ in parts])
-    identities = np.concatenate([identities for _, identities in parts])
-    _, groups, sizes = np.unique(identities, axis=0, return_inverse=True, return_counts=True)
-    return np.sort(numbers[sizes[groups.ravel()] > 1])
+def _union(lists: Sequence[np.ndarray]) -> np.ndarray:
+    return np.unique(np.concatenate([NO_ROWS, *lists]))
 
 
-def _identities(keys: KeyFilter, chunk: Chunk) -> np.ndarray:
-    return chunk.identities(keys)
+def _grave_loss(subject: Subject, summary: Summary, records: np.ndarray) -> str | None:
+    """What leaving out these records would cost, if that is too much to do unasked."""
+    if len(records) > MOST_REMOVED * summary.records:
+        return f"{len(records):,} of {counted(summary.records, 'record')}"
+    labels = subject.roles.labels
+    lost_by_file: Counter[str] = Counter()
+    lost_by_class: Counter[tuple[FeatureKey, int | bytes]] = Counter()
+    job = subject.quiet_job.selecting(records=ranges_text(records))
+    for places, classes in job.map(partial(_count_classes, labels)):
+        lost_by_file.update(map(places.file_of, range(len(places))))
+        lost_by_class.update(classes)
+    for file, lost in lost_by_file.items():
+        if lost == subject.file_sizes[file]:
+            return f"all of {file}"
+    for key in labels:
+        counts = _classes(subject, summary, key)
+        for name, count in counts.items():
+            if lost_by_class[key, name] >= count:
+                return f"all of class {value_text(name, 40)} of {key.name}"
+    return None
+
+
+def _classes(subject: Subject, summary: Summary, key: FeatureKey) -> dict[int | bytes, int]:
+    """How often each class occurs. A stray number that the label map lacks is no class."""
+    from tfrbrowse.checks.families.labels import class_counts
+
+    counts = class_counts(summary, key)
+    declared = {number for number, name in enumerate(subject.roles.meaning(key).names) if name}
+    rarest = min((count for name, count in counts.items() if name in declared), default=0)
+    return {name: count for name, count in counts.items() if name in declared or 2 * count > rarest}
+
+
+def _count_classes(
+    labels: Sequence[FeatureKey], chunk: Chunk
+) -> Counter[tuple[FeatureKey, int | bytes]]:
+    view = View(chunk, KeyFilter.exactly(key.name for key in labels))
+    counts: Counter[tuple[FeatureKey, int | bytes]] = Counter()
+    for key in labels:
+        for dtype in "int64", "float", "bytes":
+            if values := view.values(key, dtype):
+                counts.update((key, value) for value in values.data.tolist())
+    return counts

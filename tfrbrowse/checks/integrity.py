@@ -7,10 +7,22 @@ from typing import NamedTuple
 from tfrbrowse.codec.chunk import Chunk
 from tfrbrowse.dataset.dataset import Dataset
 from tfrbrowse.display.values import counted
+from tfrbrowse.findings import fault
 from tfrbrowse.pipeline.job import Job
 from tfrbrowse.records import wire
 from tfrbrowse.records.record import Record
 from tfrbrowse.storage.locations import paths, tfds
+
+DAMAGE = fault(
+    "damage", "error", "TensorFlow stops at damage, or silently loses records.", proven=True
+)
+MISSING_SHARD = fault(
+    "missing_shard", "error", "Training sees only a part of the data.", proven=True
+)
+SHARD_LENGTH = fault(
+    "shard_length", "error", "TFDS reads the wrong records for a split.", proven=True
+)
+OTHER_PAYLOADS = fault("other_payloads", "error", "Parsing it stops training.", proven=True)
 
 #: In a file of other messages every record is one, so only so many are described.
 _MOST_DESCRIBED = 100

@@ -3,18 +3,19 @@
 import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 from rich.cells import cell_len
 
 from tfrbrowse.checks import families
-from tfrbrowse.checks.check import Finding, Subject, numbers_text
+from tfrbrowse.checks.check import Subject, numbers_text
 from tfrbrowse.checks.survey import Survey
 from tfrbrowse.content.meanings import Meanings
 from tfrbrowse.content.options import ViewOptions
 from tfrbrowse.display.report import Report, table
 from tfrbrowse.display.safe import safe
 from tfrbrowse.display.values import counted, size_text
+from tfrbrowse.findings import Finding
 from tfrbrowse.pipeline.job import Job
 from tfrbrowse.pipeline.selection import Selection
 from tfrbrowse.records.record import FeatureKey
@@ -28,40 +29,35 @@ _FEW_KEYS = 3
 _BINS, _BAR_WIDTH, _SHOWN_NUMBERS = 12, 30, 10
 
 
-class DataWarning(NamedTuple):
-    """A finding, as `stats` tells it."""
+def warning_text(warning: Finding) -> str:
+    return f"{warning.key.name}: {warning.cause}" if warning.key else warning.cause
 
-    kind: str
-    key: str | None
-    message: str
-    #: A filter that finds the records, or failing that their numbers, as --records takes them.
-    where: str | None = None
-    records: str | None = None
 
-    @classmethod
-    def of(cls, found: Finding) -> "DataWarning":
-        numbers = found.examples or numbers_text(found.records) or None
-        return cls(
-            found.fault.name, found.key and found.key.name, found.cause, found.where, numbers
-        )
+def warning_selection(warning: Finding) -> Selection:
+    """What finds the warning's records: a filter, or failing that their numbers."""
+    records = warning.examples or numbers_text(warning.records) or None
+    return Selection(records=records, where=warning.where)
 
-    @property
-    def selection(self) -> Selection:
-        return Selection(records=self.records, where=self.where)
 
-    def __str__(self) -> str:
-        return self.message if self.key is None else f"{self.key}: {self.message}"
+def _warning_json(warning: Finding) -> dict[str, str | None]:
+    return {
+        "kind": warning.check,
+        "key": warning.key.name if warning.key else None,
+        "message": warning.cause,
+        "where": warning.where,
+        "records": warning_selection(warning).records,
+    }
 
 
 @dataclass(frozen=True, repr=False)
 class Statistics(Report):
     summary: Summary
-    warnings: list[DataWarning]
+    warnings: list[Finding]
     detail: bool = False
     top: int = 10
 
     def to_dict(self) -> dict[str, Any]:
-        warnings = [warning._asdict() for warning in self.warnings]
+        warnings = [_warning_json(warning) for warning in self.warnings]
         return summary_json(self.summary, self.top) | {"warnings": warnings}
 
     def lines(self) -> Iterator[str]:
@@ -77,9 +73,10 @@ class Statistics(Report):
             yield from self._page(key)
         yield f"\n{counted(len(warnings), 'warning') if warnings else 'No warnings.'}"
         for warning in warnings:
-            yield f"  {safe(str(warning))}"
-            if warning.kind != "constant" and (warning.where or warning.records):
-                yield f"    {safe(_option(warning))}"
+            yield f"  {safe(warning_text(warning))}"
+            selection = warning_selection(warning)
+            if warning.check != "constant" and (selection.where or selection.records):
+                yield f"    {safe(_option(selection))}"
 
     def _page(self, key: FeatureKey) -> Iterator[str]:
         yield f"\n{safe(key.name)}"
@@ -95,10 +92,10 @@ class Statistics(Report):
                 yield f"    {label} {count} {bar.share:>6} {drawn}".rstrip()
 
 
-def _option(warning: DataWarning) -> str:
-    if warning.where:
-        return f"--where {shlex.quote(warning.where)}"
-    return f"--records {','.join((warning.records or '').split(',')[:_SHOWN_NUMBERS])}"
+def _option(selection: Selection) -> str:
+    if selection.where:
+        return f"--where {shlex.quote(selection.where)}"
+    return f"--records {','.join((selection.records or '').split(',')[:_SHOWN_NUMBERS])}"
 
 
 def statistics(job: Job) -> Statistics:
@@ -114,6 +111,4 @@ def statistics_of(survey: Survey) -> Statistics:
         is_own = finding.key and finding.fault.name not in ("unequal_lengths", "sorted")
         return finding.fault.name == "constant", places[finding.keys[0]] if is_own else len(places)
 
-    return Statistics(
-        survey.summary, list(map(DataWarning.of, sorted(survey.findings(), key=turn)))
-    )
+    return Statistics(survey.summary, sorted(survey.findings(), key=turn))

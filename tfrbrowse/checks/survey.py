@@ -9,8 +9,9 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from tfrbrowse.checks.check import FAULTS, Check, Finding, Fix, Mark, Subject
+from tfrbrowse.checks.check import FAULTS, Check, Mark, Subject
 from tfrbrowse.codec.chunk import Chunk
+from tfrbrowse.findings import Finding, Fix
 from tfrbrowse.formats.places import Places
 from tfrbrowse.pipeline.job import POOL_WORTH_BYTES, Job
 from tfrbrowse.records.keys import KeyFilter
@@ -47,6 +48,7 @@ class _Marked:
     put: dict[str, None] = field(default_factory=dict)
     mendable: _Records = field(default_factory=_Records)
     lost: _Records = field(default_factory=_Records)
+    positions: dict[int, int] = field(default_factory=dict)
 
     def finding(self) -> Finding:
         mendable, lost = self.mendable.joined(), self.lost.joined()
@@ -57,6 +59,7 @@ class _Marked:
             Fix(tuple(self.put), leaves_out=True, spared=np.setdiff1d(mendable, lost)),
             np.union1d(mendable, lost),
             self.mendable.unlisted + self.lost.unlisted,
+            positions=self.positions,
         )
 
 
@@ -91,6 +94,8 @@ class Survey:
                 name = mark.fault.name, frozenset(mark.keys)
                 # A worker's fault is a copy, and checks know theirs by identity.
                 one = marked.setdefault(name, _Marked(mark._replace(fault=FAULTS[name[0]])))
+                for number, position in zip(records.tolist(), mark.positions, strict=False):
+                    one.positions.setdefault(number, int(position))
                 one.put |= dict.fromkeys(mark.put)
                 (one.mendable if mark.put else one.lost).add(records)
 

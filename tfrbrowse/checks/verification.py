@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import groupby
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -12,6 +13,7 @@ from tfrbrowse.codec.chunk import Chunk
 from tfrbrowse.display.report import Report
 from tfrbrowse.display.safe import safe
 from tfrbrowse.display.values import counted
+from tfrbrowse.findings import MOST_LISTED, Fault, Finding, Place
 from tfrbrowse.formats.places import Places
 from tfrbrowse.formats.source import Problem
 from tfrbrowse.pipeline.job import POOL_WORTH_BYTES, Job
@@ -19,30 +21,11 @@ from tfrbrowse.pipeline.job import POOL_WORTH_BYTES, Job
 if TYPE_CHECKING:
     from tfrbrowse.checks.check import Check
 
-MOST_LISTED = 10_000
 #: Data up to this size is parsed in full unasked. Parsing costs several times all the rest.
 PARSED_UNASKED_BYTES = 32 << 20
 #: Checksums are so quick that workers pay only from here on.
 _POOL_WORTH_BYTES = 256 << 20
 _CUT = "A file is cut short when its writer was not closed, or a copy or download did not finish."
-
-
-class Flaw(NamedTuple):
-    file: str
-    cause: str
-    #: None for what takes no record's place.
-    record: int | None = None
-    offset: int | None = None
-    #: The bytes that cannot be read.
-    size: int | None = None
-    line: int | None = None
-
-    @property
-    def place(self) -> str:
-        if self.line is not None:
-            return f"line {self.line:,}"
-        is_nowhere = self.offset is None or self.offset == self.size == 0
-        return "" if is_nowhere else f"byte {self.offset:,}"
 
 
 @dataclass
@@ -59,7 +42,7 @@ class Verification(Report):
     #: Whether there is damage that --skip-damaged leaves out.
     skippable: bool = False
     flaw_count: int = 0
-    flaws: list[Flaw] = field(default_factory=list)
+    flaws: list[Finding] = field(default_factory=list)
     #: What is no damage, or explains it.
     hints: list[str] = field(default_factory=list)
     is_whole: bool = False
@@ -68,7 +51,14 @@ class Verification(Report):
     def run(self, job: Job) -> "Verification":
         self.files = len(job.files)
         for name in integrity.missing_shards(job.dataset):
-            self._add(Flaw(name, "this shard of the set is missing"))
+            self._add(
+                Finding(
+                    integrity.MISSING_SHARD,
+                    (),
+                    "this shard of the set is missing",
+                    place=Place(name),
+                )
+            )
         stored = job.dataset.stored_bytes
         parse = self.parse or (stored is not None and stored <= PARSED_UNASKED_BYTES)
         is_light = not (parse or self.content or job.workers.isolated)
@@ -83,10 +73,11 @@ class Verification(Report):
             for _, of_one_file in groupby(results, lambda result: result[0].file):
                 self._add_file(of_one_file, sizes)
             for name, cause in integrity.miscounted(job, sizes, self._damaged_files):
-                self._add(Flaw(name, cause))
+                self._add(Finding(integrity.SHARD_LENGTH, (), cause, place=Place(name)))
         finally:
             self.flaws = sorted(
-                self.flaws, key=lambda flaw: (order.get(flaw.file, -1), flaw.offset or 0)
+                self.flaws,
+                key=lambda flaw: (order.get(flaw.place.file, -1), flaw.place.offset or 0),
             )
         self.hints += _hidden_compression(job)
         self.is_whole = True
@@ -98,10 +89,11 @@ class Verification(Report):
 
     def lines(self) -> Iterator[str]:
         for flaw in self.flaws:
-            record = "" if flaw.record is None else f"record {flaw.record}"
-            where = ", ".join(filter(None, [record, flaw.place]))
-            size = f" ({flaw.size:,} bytes)" if flaw.size and "bytes" not in flaw.cause else ""
-            yield safe(": ".join(filter(None, [flaw.file, where, flaw.cause])) + size)
+            place = flaw.place
+            record = f"record {flaw.records[0]}" if flaw.count else ""
+            where = ", ".join(filter(None, [record, place.within_file]))
+            size = f" ({place.size:,} bytes)" if place.size and "bytes" not in flaw.cause else ""
+            yield safe(": ".join(filter(None, [place.file, where, flaw.cause])) + size)
         if not self.is_whole:
             return
         yield self.summary
@@ -130,12 +122,12 @@ class Verification(Report):
             "files": self.files,
             "skimmed": self.skimmed,
             "problem_count": self.flaw_count,
-            "problems": [flaw._asdict() for flaw in self.flaws],
+            "problems": [_problem_json(flaw) for flaw in self.flaws],
         }
 
     def _add_file(self, results: "Iterable[tuple[Places, _Seen]]", sizes: Counter[str]) -> None:
         total = foreign = 0
-        unparsed: list[Flaw] = []
+        unparsed: list[Finding] = []
         for places, seen in results:
             sizes.update(places.files or {places.file: len(places)})
             total += len(places)
@@ -159,11 +151,11 @@ class Verification(Report):
             self.hints.append(_CUT)
         self.skippable |= problem.record is not None
         size = damage.end - damage.offset
-        self._add(
-            Flaw(problem.file, damage.cause, problem.record, damage.offset, size, damage.line)
-        )
+        place = Place(problem.file, damage.offset, size, damage.line)
+        records = () if problem.record is None else (problem.record,)
+        self._add(Finding(integrity.DAMAGE, (), damage.cause, records=records, place=place))
 
-    def _add(self, flaw: Flaw) -> None:
+    def _add(self, flaw: Finding) -> None:
         self.flaw_count += 1
         if len(self.flaws) < MOST_LISTED:
             self.flaws.append(flaw)
@@ -174,8 +166,8 @@ class _Seen(NamedTuple):
 
     skimmed: int
     foreign: int
-    unparsed: list[tuple[int, Flaw]]
-    in_content: list[tuple[int, Flaw]]
+    unparsed: list[tuple[int, Finding]]
+    in_content: list[tuple[int, Finding]]
 
 
 @dataclass(frozen=True)
@@ -188,9 +180,9 @@ class _Looking:
         return not self.checks
 
     def __call__(self, chunk: Chunk) -> _Seen:
-        def flaw(row: int, cause: str) -> tuple[int, Flaw]:
+        def flaw(fault: Fault, row: int, cause: str) -> tuple[int, Finding]:
             offset, line = (None if of is None else of[row] for of in (chunk.offsets, chunk.lines))
-            return row, Flaw("", cause, offset=offset, line=line)
+            return row, Finding(fault, (), cause, place=Place("", offset, line=line))
 
         in_content = []
         if self.checks:
@@ -199,15 +191,27 @@ class _Looking:
             view = View(chunk)
             for mark in (mark for check in self.checks for mark in check.look(view)):
                 in_content += [
-                    flaw(int(row), f"{mark.keys[0].name}: {mark.cause}") for row in mark.rows
+                    flaw(mark.fault, int(row), f"{mark.keys[0].name}: {mark.cause}")
+                    for row in mark.rows
                 ]
         rows, causes, skimmed = integrity.foreign_payloads(chunk, self.may_skim)
-        return _Seen(skimmed, len(rows), list(map(flaw, rows, causes)), in_content)
+        return _Seen(
+            skimmed,
+            len(rows),
+            list(map(partial(flaw, integrity.OTHER_PAYLOADS), rows, causes)),
+            in_content,
+        )
 
 
-def _placed(flaws: list[tuple[int, Flaw]], places: Places) -> Iterator[Flaw]:
+def _placed(flaws: list[tuple[int, Finding]], places: Places) -> Iterator[Finding]:
     for row, flaw in flaws:
-        yield flaw._replace(file=places.file_of(row), record=places.numbers[row])
+        place = flaw.place._replace(file=places.file_of(row))
+        yield replace(flaw, records=(places.numbers[row],), place=place)
+
+
+def _problem_json(flaw: Finding) -> dict[str, object]:
+    record = flaw.records[0] if flaw.count else None
+    return {"file": flaw.place.file, "cause": flaw.cause, "record": record} | flaw.place._asdict()
 
 
 def _content_checks(job: Job) -> "list[Check]":

@@ -1,6 +1,7 @@
 import os
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
+from itertools import chain, count
 from typing import TYPE_CHECKING, Any
 
 from tfrbrowse.errors import TfrbrowseError, UsageError
@@ -11,7 +12,8 @@ from tfrbrowse.pipeline.job import Job
 
 if TYPE_CHECKING:
     from tfrbrowse.checks.audit import AuditReport
-    from tfrbrowse.pipeline.output.export import Export
+    from tfrbrowse.checks.fixing import Repair
+    from tfrbrowse.operations.convert import Convert
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,20 +31,23 @@ class Audit(ReadingWhatIsThere["AuditReport"]):
     )
     ignore: Collection[str] = many("CHECK[:KEY]", "Leave out these findings; globs allowed.")
     html: Path | None = path("FILE", "Also write the report as one page.")
-    fix: bool = flag("Write a copy to -o with the faults mended or left out.")
+    fix: bool = flag("Write a copy to -o with the proven faults mended or left out.")
+    fix_also: Collection[str] = many("CHECK[:KEY]", "Fix these suspected faults too; or globs.")
     output: Path | None = output_option()
     force: bool = force_option("html")
 
     def apply(self, job: Job, watch: Callable[[Any], object] | None = None) -> "AuditReport":
         """`watch` gets the Survey, whose `so_far()` another thread may call."""
-        from tfrbrowse.checks.audit import Ignored, audit
-        from tfrbrowse.checks.check import Subject
+        from tfrbrowse.checks.audit import Fixed, audit
+        from tfrbrowse.checks.check import FindingFilter, Subject
+        from tfrbrowse.checks.fixing import Repair
         from tfrbrowse.content.meanings import Meanings
         from tfrbrowse.pipeline.known_keys import check_viewed_keys
         from tfrbrowse.storage.output import Destination
         from tfrbrowse.summaries.roles import Roles
 
-        ignored = Ignored([name for one in self.ignore for name in _split(one)])
+        ignored = FindingFilter("--ignore", self.ignore)
+        also = FindingFilter("--fix-also", self.fix_also)
         against, schema = (os.fspath(one) if one else None for one in (self.against, self.schema))
         other = job.other([against]) if against else None
         if other and job.selection.keys:
@@ -50,7 +55,7 @@ class Audit(ReadingWhatIsThere["AuditReport"]):
         if other and (both := {f.name for f in job.files} & {f.name for f in other.files}):
             job.notify(f"{min(both)} is on both sides of --against, so its records count as leaks.")
         inputs = tuple(file.name for file in job.files + (other.files if other else []))
-        export = self._export(job, inputs)
+        self._check_output(job, inputs)
         page = Destination(os.path.expanduser(self.html), self.force, inputs) if self.html else None
         if page:
             page.check()
@@ -58,6 +63,10 @@ class Audit(ReadingWhatIsThere["AuditReport"]):
         roles = Roles.of(job, Meanings(self.view, job.files), self.label)
         subject = Subject(job, roles, True, against, schema, job.selection.identity)
         report = replace(audit(subject, other, ignored, watch), fail_on=self.fail_on)
+        repair = Repair.plan(subject, report.summary, report.findings, also)
+        if repair.taken and not repair.refusal and _can_be_fixed(job):
+            command = self._conversion(job, repair, _unused_name()).command_line()
+            report = replace(report, fix_command=command)
         try:
             if page:
                 from tfrbrowse.checks.page import page_of
@@ -65,23 +74,32 @@ class Audit(ReadingWhatIsThere["AuditReport"]):
                 with page.open() as stream:
                     stream.write(page_of(report).encode())
                 report.written.append(f"Wrote the report to {page.path}")
-            if export:
-                from tfrbrowse.checks.fixing import Repair
-
-                def again(fixed: Job) -> "AuditReport":
-                    quiet = replace(fixed, notify=lambda notice: None)
-                    return audit(replace(subject, job=quiet), other, ignored)
-
-                repair = Repair(job).plan(report, again)
-                written = export.run(repair.job)
-                fixed = {"records": int(written), **repair.to_dict()}
-                report = replace(report, fixed=fixed, fix_lines=list(repair.lines()))
-                report.written.extend(written.remarks())
+            if self.output is not None:
+                if repair.refusal:
+                    raise UsageError(repair.refusal)
+                conversion = self._conversion(job, repair, self.output)
+                fixed_job = replace(job, selection=conversion.selection)
+                written = conversion.replacing(force=self.force).apply(fixed_job)
+                findings = report.findings
+                if repair.taken:
+                    result = replace(subject, job=replace(subject, job=fixed_job).quiet_job)
+                    findings = audit(result, other, ignored).findings
+                errors = [finding for finding in findings if finding.severity == "error"]
+                fixed = Fixed(repair, int(written), conversion.selection.words(), errors)
+                report = replace(report, fixed=fixed, written=report.written + written.remarks())
         except TfrbrowseError as error:
             raise error.after(report) from None
         return report
 
-    def _export(self, job: Job, inputs: tuple[str, ...]) -> "Export | None":
+    def _conversion(self, job: Job, repair: "Repair", output: Path) -> "Convert":
+        """The request that --fix runs, and that `fix_command` spells."""
+        from tfrbrowse.operations.convert import Convert
+
+        options = self.meaning.changed() | repair.options(job)
+        offered = {name: value for name, value in options.items() if name in Convert.options()}
+        return Convert.of(job, output=output, **offered)
+
+    def _check_output(self, job: Job, inputs: tuple[str, ...]) -> None:
         """Refuses before the audit what would be refused after it."""
         from tfrbrowse.pipeline.output.export import Export
         from tfrbrowse.storage.output import STDOUT, Destination
@@ -91,16 +109,20 @@ class Audit(ReadingWhatIsThere["AuditReport"]):
         if self.fix != (self.output is not None):
             raise UsageError("--fix and -o go together: --fix -o OUT writes the mended copy.")
         if self.output is None:
-            return None
-        if job.selection.limit is not None or job.selection.sample is not None:
+            return
+        if not _can_be_fixed(job):
             raise UsageError("--fix cannot follow --limit or --sample. Choose with --records.")
         export = Export(os.fspath(self.output), self.force)
         export.check()
         if export.shards is None and export.format.name == "tfrecord":
             Destination(os.path.expanduser(self.output), self.force, inputs).check()
-        return export
 
 
-def _split(ignored: str) -> list[str]:
-    """A key may have commas in it; a list of checks has no colon."""
-    return [ignored] if ":" in ignored else [name.strip() for name in ignored.split(",")]
+def _can_be_fixed(job: Job) -> bool:
+    """After a fix, --limit and --sample would choose other records than those audited."""
+    return job.selection.limit is None and job.selection.sample is None
+
+
+def _unused_name() -> str:
+    names = chain(["mended.tfrecord"], (f"mended-{number}.tfrecord" for number in count(2)))
+    return next(name for name in names if not os.path.lexists(name))

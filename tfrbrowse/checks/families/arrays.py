@@ -2,12 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pyarrow.compute as pc
 
-from tfrbrowse.checks.check import PARTLY, Check, Finding, Mark, Subject, fault
+from tfrbrowse.checks.check import PARTLY, Check, Mark, Subject, fault
 from tfrbrowse.checks.families.numbers import INF, NAN, ZEROS
 from tfrbrowse.checks.families.pictures import BLANK
 from tfrbrowse.codec import arrays
@@ -17,12 +18,15 @@ from tfrbrowse.content.kinds.tensors import tensor_array, tensor_meaning
 from tfrbrowse.content.meaning import Meaning, shape_text
 from tfrbrowse.display.values import counted
 from tfrbrowse.errors import DataError
+from tfrbrowse.findings import Finding
 from tfrbrowse.records.record import FeatureKey
 from tfrbrowse.summaries.summary import Summary
 from tfrbrowse.summaries.view import Values, View
 
-RAW_SIZE = fault("raw_size", "error", "Reshaping it stops training.")
-TENSOR = fault("tensor_mismatch", "error", "Parsing it, or batching it with the others, fails.")
+RAW_SIZE = fault("raw_size", "error", "Reshaping it stops training.", proven=True)
+TENSOR = fault(
+    "tensor_mismatch", "error", "Parsing it, or batching it with the others, fails.", proven=True
+)
 AUDIO = fault("audio_mismatch", "error", "Decoding it fails, or it plays at another speed.")
 
 #: Shorter bytes are ids and hashes.
@@ -75,7 +79,7 @@ class Arrays(Check):
         ]
         if unread:
             more = f"; likewise {len(unread) - 1:,} more keys" * (len(unread) > 1)
-            kind = PARTLY._replace(why="If they are raw numbers, say so with --as.")
+            kind = replace(PARTLY, why="If they are raw numbers, say so with --as.")
             yield Finding(kind, tuple(unread), f"these bytes were not looked into{more}")
 
     def look(self, view: View) -> Iterator[Mark]:

@@ -9,21 +9,30 @@ from typing import Any
 import numpy as np
 
 from tfrbrowse.checks import locators
-from tfrbrowse.checks.check import LEAVE_OUT, PARTLY, Check, Fault, Finding, Mark, Subject, fault
+from tfrbrowse.checks.check import PARTLY, Check, Mark, Subject, fault
 from tfrbrowse.checks.families.pictures import stated_keys
 from tfrbrowse.checks.families.structure import UNEQUAL
 from tfrbrowse.display.values import counted, float_text
 from tfrbrowse.expressions.syntax import key_source
+from tfrbrowse.findings import LEAVE_OUT, Fault, Finding
 from tfrbrowse.records.record import FeatureKey
 from tfrbrowse.summaries import hashing
 from tfrbrowse.summaries.roles import Boxes, Roles, box_keys
 from tfrbrowse.summaries.summary import Summary
 from tfrbrowse.summaries.view import View
 
-INVERTED = fault("box_inverted", "error", "Its area is negative, which makes the loss NaN.")
-NO_AREA = fault("box_no_area", "error", "The logarithm of its size makes the loss NaN.")
-OUTSIDE = fault("box_outside", "error", "Augmentation fails on it, or anchors match nothing.")
-PIXELS = fault("box_in_pixels", "error", "Read as fractions, it lies far outside the picture.")
+INVERTED = fault(
+    "box_inverted", "error", "Its area is negative, which makes the loss NaN.", proven=True
+)
+NO_AREA = fault(
+    "box_no_area", "error", "The logarithm of its size makes the loss NaN.", proven=True
+)
+OUTSIDE = fault(
+    "box_outside", "error", "Augmentation fails on it, or anchors match nothing.", proven=True
+)
+PIXELS = fault(
+    "box_in_pixels", "error", "Read as fractions, it lies far outside the picture.", proven=True
+)
 REPEATED = fault("box_repeated", "warning", "The object counts twice, and one is always missed.")
 RANGE = fault("box_range", "warning", "Models take boxes as fractions of the picture.", "box_*")
 NO_BOXES = fault("no_boxes", "note", "These teach only the background.")

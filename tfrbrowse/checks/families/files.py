@@ -8,28 +8,24 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tfrbrowse.checks.check import (
-    Check,
-    Finding,
-    Fix,
-    Subject,
-    advice,
-    fault,
-    numbers_text,
+from tfrbrowse.checks.check import Check, Subject, advice, fault, numbers_text
+from tfrbrowse.checks.integrity import (
+    DAMAGE,
+    MISSING_SHARD,
+    SHARD_LENGTH,
+    miscounted,
+    missing_shards,
 )
-from tfrbrowse.checks.integrity import miscounted, missing_shards
 from tfrbrowse.checks.survey import MOST_KEPT
 from tfrbrowse.display.values import counted
+from tfrbrowse.findings import Finding, Fix
 from tfrbrowse.formats.places import Places
 from tfrbrowse.formats.source import Problem
 from tfrbrowse.records.record import FeatureKey
 from tfrbrowse.summaries.summary import Summary
 from tfrbrowse.summaries.view import View
 
-DAMAGE = fault("damage", "error", "TensorFlow stops at damage, or loses records without a word.")
-MISSING_SHARD = fault("missing_shard", "error", "Training sees only a part of the data.")
-SHARD_LENGTH = fault("shard_length", "error", "TFDS reads the wrong records for a split.")
-NO_RECORDS = fault("no_records", "error", "There is nothing to train on.")
+NO_RECORDS = fault("no_records", "error", "There is nothing to train on.", proven=True)
 EMPTY_SHARD = fault("empty_shard", "warning", "The job that wrote it may have failed.")
 UNEVEN = fault("uneven_shards", "warning", "Workers that read small shards idle, or repeat them.")
 SORTED = fault(

@@ -2,28 +2,19 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from tfrbrowse.checks import locators
-from tfrbrowse.checks.check import (
-    LEAVE_OUT,
-    PARTLY,
-    Check,
-    Finding,
-    Fix,
-    Mark,
-    Subject,
-    advice,
-    fault,
-    is_rare,
-)
+from tfrbrowse.checks.check import PARTLY, Check, Mark, Subject, advice, fault, is_rare
 from tfrbrowse.content import sidecars
 from tfrbrowse.display.schema_text import percent_text
 from tfrbrowse.display.values import counted, value_text
 from tfrbrowse.errors import UsageError
+from tfrbrowse.findings import LEAVE_OUT, Finding, Fix
 from tfrbrowse.formats.places import Places
 from tfrbrowse.records.keys import KeyFilter
 from tfrbrowse.records.record import FeatureKey
@@ -86,11 +77,12 @@ def _unknown(
     known = {number for number, name in enumerate(names) if name}
     if names:
         strays, others = sorted(counts.keys() - known), "the label map, which has"
+        kind = kind.proven_if(True)
     else:
         strays, others = _strays(key, counts) if numbers.tally.exact else [], "the run of"
         if not strays and (strays := _lone_ends(counts)):
             # It may be a class that is merely rare.
-            fix, kind = Fix(leaves_out=True, is_safe=False), kind.at("warning")
+            fix, kind = Fix(leaves_out=True), kind.at("warning")
         known = counts.keys() - set(strays)
     if not strays:
         return
@@ -189,9 +181,9 @@ class Labels(Check):
             try:
                 sidecars.classes_beside(subject.job.files[0].name)
             except UsageError as error:
-                yield Finding(PARTLY._replace(why="Labels were not held to it."), (), str(error))
+                yield Finding(replace(PARTLY, why="Labels were not held to it."), (), str(error))
         if len(roles.sample.columns) > 1 and not (roles.answers or roles.tokens):
-            kind = PARTLY._replace(why="Faults of labels go unseen. If there is one, give --label.")
+            kind = replace(PARTLY, why="Faults of labels go unseen. If there is one, give --label.")
             yield Finding(kind, (), "no key is named like a label")
 
 

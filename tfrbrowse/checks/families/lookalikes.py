@@ -5,8 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tfrbrowse.checks.check import LEAVE_OUT, PARTLY, Check, Finding, Fix, Subject, fault
+from tfrbrowse.checks.check import PARTLY, Check, Subject, fault
 from tfrbrowse.checks.families.repeats import REPEAT_CAUSES, is_by_design
+from tfrbrowse.findings import LEAVE_OUT, Finding, Fix
 from tfrbrowse.formats.places import Places
 from tfrbrowse.summaries.pictures import SIDE, headers, pixels
 from tfrbrowse.summaries.summary import Summary

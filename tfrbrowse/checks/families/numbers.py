@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 
 from tfrbrowse.checks import locators
-from tfrbrowse.checks.check import LEAVE_OUT, Check, Finding, Mark, Subject, advice, fault, is_rare
+from tfrbrowse.checks.check import Check, Mark, Subject, advice, fault, is_rare
 from tfrbrowse.checks.families.pictures import stated_keys
 from tfrbrowse.display.values import counted, value_text
+from tfrbrowse.findings import LEAVE_OUT, Finding
 from tfrbrowse.formats.places import Places
 from tfrbrowse.records.keys import KeyFilter
 from tfrbrowse.records.record import Dtype, FeatureKey
@@ -21,8 +22,10 @@ from tfrbrowse.summaries.text import number_text
 from tfrbrowse.summaries.values import Numbers
 from tfrbrowse.summaries.view import NO_ROWS, View
 
-NAN = fault("nan", "error", "One NaN makes the loss NaN, and then every weight.", "mixed_dtype")
-INF = fault("inf", "error", "One infinity makes the loss NaN, and then every weight.")
+NAN = fault(
+    "nan", "error", "One NaN makes the loss NaN, and then every weight.", "mixed_dtype", proven=True
+)
+INF = fault("inf", "error", "One infinity makes the loss NaN, and then every weight.", proven=True)
 _BOUNDS = "schema_* label_unknown position_outside token_out_of_range unequal_lengths"
 PLACEHOLDER = fault(
     "placeholder", "warning", "It stands for no value, but a model takes it for one.", _BOUNDS

@@ -4,20 +4,19 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from tfrbrowse.checks.check import PARTLY, Check, Finding, Mark, Subject, fault
-from tfrbrowse.checks.integrity import are_exceptions, foreign_payloads
+from tfrbrowse.checks.check import PARTLY, Check, Mark, Subject
+from tfrbrowse.checks.integrity import OTHER_PAYLOADS, are_exceptions, foreign_payloads
 from tfrbrowse.display.values import counted
+from tfrbrowse.findings import Finding
 from tfrbrowse.summaries.summary import Summary
 from tfrbrowse.summaries.view import View
-
-OTHER = fault("other_payloads", "error", "Parsing it stops training.")
 
 
 class Payloads(Check):
     def look(self, view: View) -> Iterator[Mark]:
         rows, causes, _ = foreign_payloads(view.chunk)
         if rows:
-            yield Mark(OTHER, (), rows, causes[0])
+            yield Mark(OTHER_PAYLOADS, (), rows, causes[0])
 
     def findings(self, subject: Subject, summary: Summary, marked: Any) -> Iterator[Finding]:
         for one in marked:
@@ -26,6 +25,6 @@ class Payloads(Check):
                 yield replace(one, cause=cause)
             elif self.is_audit:
                 # Where some are Examples, these are not what the data is meant to hold.
-                kind = PARTLY._replace(why="Only their checksums and repeats were checked.")
+                kind = replace(PARTLY, why="Only their checksums and repeats were checked.")
                 is_all = one.count == summary.records
                 yield Finding(kind, (), cause) if is_all else replace(one, cause=cause)

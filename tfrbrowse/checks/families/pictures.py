@@ -8,18 +8,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tfrbrowse.checks.check import Check, Fault, Finding, Mark, Subject, fault
+from tfrbrowse.checks.check import Check, Mark, Subject, fault
 from tfrbrowse.content.kinds import images, raw
 from tfrbrowse.display.values import counted
 from tfrbrowse.expressions.syntax import key_source
+from tfrbrowse.findings import Fault, Finding
 from tfrbrowse.records.record import FeatureKey
 from tfrbrowse.summaries.pictures import Header, Pixels, headers, pixels, sampled_headers
 from tfrbrowse.summaries.roles import Roles
 from tfrbrowse.summaries.summary import Summary
 from tfrbrowse.summaries.view import NO_ROWS, View
 
-EMPTY = fault("image_empty", "error", "Decoding it stops training.")
-UNDECODABLE = fault("image_undecodable", "error", "Decoding it stops training.")
+EMPTY = fault("image_empty", "error", "Decoding it stops training.", proven=True)
+UNDECODABLE = fault("image_undecodable", "error", "Decoding it stops training.", proven=True)
 HUGE = fault("image_huge", "error", "Decoding it can exhaust memory. It was not tried.")
 BLANK = fault("image_blank", "warning", "It shows nothing of what its label says.")
 CUT = fault("image_cut", "warning", "A part of it is lost, with no error when it is decoded.")
@@ -32,6 +33,7 @@ SIZE = fault(
     "error",
     "Reshapes fail, and boxes scale wrongly.",
     _UNREAD + " image_exif",
+    proven=True,
 )
 FORMAT = fault("image_format", "warning", "A decoder for one format may refuse it.", _UNREAD)
 CHANNELS = fault(

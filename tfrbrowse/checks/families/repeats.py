@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from tfrbrowse.checks.check import LEAVE_OUT, PARTLY, Check, Finding, Fix, Subject, fault
+from tfrbrowse.checks.check import PARTLY, Check, Subject, fault
 from tfrbrowse.display.values import counted
 from tfrbrowse.errors import UsageError
+from tfrbrowse.findings import LEAVE_OUT, Finding, Fix
 from tfrbrowse.formats.places import Places
 from tfrbrowse.records.keys import KeyFilter
 from tfrbrowse.records.record import FeatureKey
@@ -22,11 +23,17 @@ REPEAT_CAUSES = "image_empty image_undecodable image_huge image_blank all_zeros 
 REPEAT_CAUSES += " tokens_unknown empty_text"
 _WHY = "Copies weigh double, and leak when the data is split."
 DUPLICATES = fault(
-    "duplicates", "warning", _WHY, REPEAT_CAUSES + " label_conflict mixed_dtype placeholder"
+    "duplicates",
+    "warning",
+    _WHY,
+    REPEAT_CAUSES + " label_conflict mixed_dtype placeholder",
+    proven=True,
 )
 SAME_CONTENT = fault("duplicate_content", "warning", _WHY, REPEAT_CAUSES)
 CONFLICT = fault("label_conflict", "error", "At least one of the labels is wrong.", REPEAT_CAUSES)
-LEAK = fault("leak", "error", "The model is tested on what it was trained on.", REPEAT_CAUSES)
+LEAK = fault(
+    "leak", "error", "The model is tested on what it was trained on.", REPEAT_CAUSES, proven=True
+)
 
 #: A number's place among the fingerprints has this many bits of its labels' below it.
 _LABEL_BITS = 23
@@ -49,8 +56,14 @@ class Duplicates(Check):
             is_chance = not subject.roles.inputs and _is_chance(summary, [*summary.features], count)
             kind = DUPLICATES.at("note") if is_chance else DUPLICATES
             unlisted = len(numbers) * (thinning - 1)
+            numbers, hashes = summary.fingerprints.copies()
+            _, firsts, groups = np.unique(hashes, return_index=True, return_inverse=True)
+            pairs = zip(numbers.tolist(), numbers[firsts][groups].tolist(), strict=True)
+            fix = Fix(leaves_out=True, spared=numbers[firsts])
+            kind = kind.proven_if(bool(subject.roles.pictures))
+            matches = {copy: first for copy, first in pairs if copy != first}
             yield Finding(
-                kind, (), cause, Fix(options={"unique": True}), numbers, unlisted, thinning > 1
+                kind, (), cause, fix, numbers, unlisted, is_estimate=thinning > 1, matches=matches
             )
 
 
@@ -103,21 +116,20 @@ class Repeats(Check):
             a, b = numbers[groups == groups[chosen.argmax()]][[0, -1]]
             cause = f"records {a} and {b} have the same {self._named}"
             # Records that differ in their labels are no copies.
-            identity = _identity(self.keys + self.answers * bool(is_torn.any()))
-            fix, count = Fix(options={"unique": True, "identity": identity}), chosen.sum()
+            fix, count = Fix(leaves_out=True, spared=numbers[firsts]), chosen.sum()
             is_common = is_by_design(count, summary.records / thinning)
             if kind is CONFLICT:
                 cause, fix = f"{cause} but different labels", LEAVE_OUT
                 # A row of a table, or a text to translate, may well have two right answers.
                 kind = kind if roles.labels and not self.is_table else kind.at("warning")
                 if is_common and roles.pictures and not roles.prose:
-                    kind, fix = kind.at("warning"), Fix(leaves_out=True, is_safe=False)
+                    kind, fix = kind.at("warning"), Fix(leaves_out=True)
                 elif is_common:
                     kind = kind.at("note")
             if roles.asks or (has_more and roles.prose and is_common):
                 kind = kind.at("note")
             keys, unlisted = tuple(self.keys), int(count) * (thinning - 1)
-            found = Finding(kind, keys, cause, fix, numbers[chosen], unlisted, thinning > 1)
+            found = Finding(kind, keys, cause, fix, numbers[chosen], unlisted)
             yield replace(found, is_joint=len(keys) > 2)
 
     def compared(
@@ -129,12 +141,11 @@ class Repeats(Check):
             yield Finding(PARTLY, tuple(lacking), cause)
         count, packed = self.contents.shared_with(other.contents)
         pairs = theirs.records / max(1, summary.records) * 2
-        fix = Fix(options={"not_in": subject.against, "identity": _identity(self.keys)})
+        fix = LEAVE_OUT
         cause = f"the same {self._named} is in {subject.against}"
         found = Finding(LEAK, tuple(self.keys), cause, fix, is_joint=len(self.keys) > 2)
         if not count or (self.is_table and _is_chance(summary, self.keys, count / pairs)):
             count, numbers = summary.fingerprints.shared_with(theirs.fingerprints)
-            fix = Fix(options={"not_in": subject.against})
             found = Finding(LEAK, (), f"the same record is in {subject.against}", fix)
             if count and _is_chance(summary, [*summary.features], count / pairs):
                 found = found.at("note")
@@ -152,10 +163,6 @@ class Repeats(Check):
         return (
             " and ".join(names) if len(names) < 3 else f"{names[0]} and {len(names) - 1} more keys"
         )
-
-
-def _identity(keys: list[FeatureKey]) -> str:
-    return str(KeyFilter.exactly(dict.fromkeys(key.name for key in keys)))
 
 
 def _is_chance(summary: Summary, keys: list[FeatureKey], repeats: float) -> bool:

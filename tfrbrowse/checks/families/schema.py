@@ -8,23 +8,34 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tfrbrowse.checks import locators
-from tfrbrowse.checks.check import Check, Finding, Mark, Subject, fault
+from tfrbrowse.checks.check import Check, Mark, Subject, fault
 from tfrbrowse.codec import arrays
 from tfrbrowse.content.sidecars import read_text
 from tfrbrowse.display.schema_text import percent_text
 from tfrbrowse.display.values import counted, value_text
 from tfrbrowse.errors import UsageError
+from tfrbrowse.findings import Finding
 from tfrbrowse.records.record import Dtype, FeatureKey
 from tfrbrowse.summaries.summary import Summary
 from tfrbrowse.summaries.view import View
 
 TYPE = fault(
-    "schema_type", "error", "A spec made from the schema fails to parse it.", "mixed_dtype"
+    "schema_type",
+    "error",
+    "A spec made from the schema fails to parse it.",
+    "mixed_dtype",
+    proven=True,
 )
-PRESENCE = fault("schema_presence", "error", "The pipeline counts on this key.")
-SHAPE = fault("schema_shape", "error", "It does not fit the schema's tensor.", "schema_presence")
+PRESENCE = fault("schema_presence", "error", "The pipeline counts on this key.", proven=True)
+SHAPE = fault(
+    "schema_shape", "error", "It does not fit the schema's tensor.", "schema_presence", proven=True
+)
 DOMAIN = fault(
-    "schema_domain", "error", "The pipeline was not built for this value.", "rare_spelling"
+    "schema_domain",
+    "error",
+    "The pipeline was not built for this value.",
+    "rare_spelling",
+    proven=True,
 )
 NEW_KEY = fault("schema_new_key", "warning", "The pipeline ignores it.", "missing")
 

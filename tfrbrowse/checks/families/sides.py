@@ -6,9 +6,10 @@ from functools import partial
 from typing import Any
 
 from tfrbrowse.checks import locators
-from tfrbrowse.checks.check import Check, Finding, Subject, fault
+from tfrbrowse.checks.check import Check, Subject, fault
 from tfrbrowse.checks.families.labels import class_counts
 from tfrbrowse.display.values import value_text
+from tfrbrowse.findings import Finding
 from tfrbrowse.records.record import FeatureKey
 from tfrbrowse.summaries.comparison import drift, schema_differences
 from tfrbrowse.summaries.summary import Summary

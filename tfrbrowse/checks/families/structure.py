@@ -9,19 +9,10 @@ from typing import Any
 import numpy as np
 
 from tfrbrowse.checks import locators
-from tfrbrowse.checks.check import (
-    LEAVE_OUT,
-    Check,
-    Fault,
-    Finding,
-    Fix,
-    Mark,
-    Subject,
-    fault,
-    is_rare,
-)
+from tfrbrowse.checks.check import Check, Mark, Subject, fault, is_rare
 from tfrbrowse.display.values import counted
 from tfrbrowse.expressions.syntax import key_source
+from tfrbrowse.findings import LEAVE_OUT, Fault, Finding, Fix
 from tfrbrowse.formats.places import Places
 from tfrbrowse.records.keys import KeyFilter, nearest_key
 from tfrbrowse.records.record import SECTIONS, FeatureKey
@@ -30,8 +21,12 @@ from tfrbrowse.summaries.summary import Summary
 from tfrbrowse.summaries.values import Numbers, Texts
 from tfrbrowse.summaries.view import View
 
-EMPTY_RECORD = fault("empty_record", "error", "A spec with any required key fails on it.")
-MIXED = fault("mixed_dtype", "error", "Parsing fails on the records of the other dtype.")
+EMPTY_RECORD = fault(
+    "empty_record", "error", "A spec with any required key fails on it.", proven=True
+)
+MIXED = fault(
+    "mixed_dtype", "error", "Parsing fails on the records of the other dtype.", proven=True
+)
 MISSING = fault(
     "missing", "warning", "Parsing fails here, or a default stands in for the value.", "schema_*"
 )
@@ -213,10 +208,10 @@ def _often_missing(
     if twin and key.section == "context":
         if (present, key.name) > (missing, twin):
             put, drop = f"{key_source(key.name)}={key_source(twin)}", KeyFilter.exactly([twin])
-            fix = Fix((put,), options={"drop": str(drop)}, is_safe=False)
+            fix = Fix((put,), options={"drop": str(drop)})
             yield Finding(MISSING, (key,), f"{cause}, and as many have {twin}", fix, locate=locate)
     elif subject.roles.labels == [key] and subject.roles.is_single(key):
-        yield Finding(MISSING, (key,), cause, Fix(leaves_out=True, is_safe=False), locate=locate)
+        yield Finding(MISSING, (key,), cause, Fix(leaves_out=True), locate=locate)
 
 
 def _bare(name: str) -> str:
@@ -237,7 +232,7 @@ def _strange_extents(key: FeatureKey, feature: FeatureStats) -> Iterator[Finding
         if count >= 10 and not is_rare(count, extents.count, _ODD_IN_AUDIT):
             cause = f"length is {usual:,}, but {other:,} in {counted(count, 'record')}"
             locate = partial(locators.of_other_length, key, usual)
-            fix = Fix(leaves_out=True, is_safe=False)
+            fix = Fix(leaves_out=True)
             yield Finding(ODD_LENGTH, (key,), cause, fix, locate=locate)
 
 

@@ -11,17 +11,20 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tfrbrowse.checks import locators
-from tfrbrowse.checks.check import LEAVE_OUT, Check, Finding, Fix, Mark, Subject, fault, is_rare
+from tfrbrowse.checks.check import Check, Mark, Subject, fault, is_rare
 from tfrbrowse.checks.families.numbers import PLACEHOLDER
 from tfrbrowse.codec import arrays
 from tfrbrowse.display.values import value_text
 from tfrbrowse.expressions.syntax import value_source
+from tfrbrowse.findings import LEAVE_OUT, Finding, Fix
 from tfrbrowse.records.record import FeatureKey
 from tfrbrowse.summaries.summary import Summary
 from tfrbrowse.summaries.values import Texts
 from tfrbrowse.summaries.view import View
 
-NOT_UTF8 = fault("not_utf8", "error", "Decoding fails, or a tokenizer reads other characters.")
+NOT_UTF8 = fault(
+    "not_utf8", "error", "Decoding fails, or a tokenizer reads other characters.", proven=True
+)
 GARBLED = fault(
     "garbled_text", "warning", "It was decoded with the wrong encoding on its way here."
 )
@@ -111,7 +114,6 @@ def _spellings(key: FeatureKey, source: str, counts: dict[bytes, int]) -> Iterat
     forms = {value: _plain(value) for value in counts}
     common = [value for value in list(counts)[:200] if counts[value] >= 5]
     meant: dict[bytes, bytes] = {}
-    is_sure = True
     for value, count in counts.items():
         for other in common:
             if 3 * count > counts[other]:
@@ -119,13 +121,12 @@ def _spellings(key: FeatureKey, source: str, counts: dict[bytes, int]) -> Iterat
             is_same = forms[value] == forms[other] and len(forms[value]) > 1
             if is_same or (10 * count <= counts[other] and _is_slip(forms[value], forms[other])):
                 meant[value] = meant.get(other, other)
-                is_sure &= is_same or count <= 5
                 break
     if meant:
         shown = [f"{value_text(a, 30)} for {value_text(b, 30)}" for a, b in meant.items()]
         cause = ", ".join(shown[:3]) + f" and {len(shown) - 3:,} more" * (len(shown) > 3)
         pairs = ", ".join(f"{value_source(a)}: {value_source(b)}" for a, b in meant.items())
-        fix = Fix((f"{source}={{{pairs}}}.get({source}, {source})",), is_safe=is_sure)
+        fix = Fix((f"{source}={{{pairs}}}.get({source}, {source})",))
         fix = fix if key.section == "context" else LEAVE_OUT
         locate = partial(locators.holding, key, "bytes", list(meant))
         yield Finding(SPELLING, (key,), cause, fix, locate=locate)

@@ -10,12 +10,13 @@ from typing import Any
 import numpy as np
 
 from tfrbrowse.checks import locators
-from tfrbrowse.checks.check import LEAVE_OUT, PARTLY, Check, Finding, Mark, Subject, fault
+from tfrbrowse.checks.check import PARTLY, Check, Mark, Subject, fault
 from tfrbrowse.checks.families.numbers import fences
 from tfrbrowse.codec import arrays
 from tfrbrowse.content.kinds.vocabulary import load_vocabulary
 from tfrbrowse.display.schema_text import percent_text
 from tfrbrowse.expressions.syntax import key_source
+from tfrbrowse.findings import LEAVE_OUT, Finding
 from tfrbrowse.records.record import FeatureKey
 from tfrbrowse.summaries.roles import Roles
 from tfrbrowse.summaries.sequences import IGNORED, Habits, Spans, habits_of
@@ -25,7 +26,11 @@ from tfrbrowse.summaries.view import NO_ROWS, Values, View
 OUTSIDE = fault("token_out_of_range", "error", "The embedding fails on a CPU, and is 0 on a GPU.")
 EMPTY = fault("tokens_empty", "error", "Attention over nothing is NaN.", "mixed_dtype")
 MASK = fault(
-    "mask_mismatch", "error", "The model attends to padding, or misses words.", "tokens_empty"
+    "mask_mismatch",
+    "error",
+    "The model attends to padding, or misses words.",
+    "tokens_empty",
+    proven=True,
 )
 UNKNOWN = fault("tokens_unknown", "warning", "The text is lost: is the tokenizer the right one?")
 NOTHING = fault(
@@ -168,7 +173,7 @@ class Tokens(Check):
             if habits.is_text:
                 yield from _truncated(key, habits, self.lengths[key])
         if self.habits and not self.path:
-            kind = PARTLY._replace(why="An id just past its end goes unseen. Give --vocab.")
+            kind = replace(PARTLY, why="An id just past its end goes unseen. Give --vocab.")
             yield Finding(kind, tuple(self.habits), "the ids were not checked against a vocabulary")
 
 

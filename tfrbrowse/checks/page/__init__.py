@@ -4,10 +4,11 @@ from collections.abc import Iterable, Iterator
 from importlib.resources import files
 
 from tfrbrowse.checks.audit import AuditReport, records_text
-from tfrbrowse.checks.check import Finding
+from tfrbrowse.checks.fixing import fix_text
 from tfrbrowse.checks.page.evidence import Evidence
 from tfrbrowse.checks.page.markup import tag
 from tfrbrowse.display.values import counted, size_text
+from tfrbrowse.findings import Finding
 from tfrbrowse.summaries import overview, text
 
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
@@ -57,7 +58,7 @@ def _finding(finding: Finding, evidence: Evidence) -> str:
     parts = [f"<h3>{heading}</h3>", tag("p", finding.cause), tag("p", fault.why, "dim")]
     parts += [tag("p", records_text(finding))] * bool(finding.count)
     parts.append(evidence.of(finding))
-    if fix := finding.fix_text:
+    if fix := fix_text(finding):
         parts.append(tag("pre", f"tfrbrowse convert PATH -o OUT {fix}"))
     return f'<section class="finding {fault.severity}">{"".join(parts)}</section>'
 

@@ -5,7 +5,7 @@ import io
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from tfrbrowse.checks.check import Finding, Subject, numbers_text
+from tfrbrowse.checks.check import Subject, numbers_text
 from tfrbrowse.checks.page.markup import tag
 from tfrbrowse.codec.chunk import Chunk
 from tfrbrowse.content.kinds import images
@@ -13,6 +13,7 @@ from tfrbrowse.content.kinds.boxes import boxes_of
 from tfrbrowse.content.kinds.pixels import class_colour, flattened
 from tfrbrowse.display.values import feature_text, steps_text
 from tfrbrowse.errors import DataError
+from tfrbrowse.findings import Finding
 from tfrbrowse.records.record import FeatureKey, Record
 
 _EACH, _SAMPLED, _MOST_RECORDS = 5, 10, 300
@@ -23,7 +24,7 @@ _MOST_KEYS, _TEXT_WIDTH = 4, 90
 class Evidence:
     def __init__(self, subject: Subject, findings: Sequence[Finding]) -> None:
         self._roles = subject.roles
-        wanted = [number for one in findings for number in one.records[:_EACH].tolist()]
+        wanted = [number for one in findings for number in one.listed(_EACH)]
         self._records: dict[int, Record] = {}
         if wanted:
             numbers = numbers_text(sorted(set(wanted[:_MOST_RECORDS])))
@@ -33,7 +34,7 @@ class Evidence:
                 self._records.update(zip(places.numbers, map(Record, payloads), strict=True))
 
     def of(self, finding: Finding) -> str:
-        numbers = [n for n in finding.records[:_EACH].tolist() if n in self._records]
+        numbers = [n for n in finding.listed(_EACH) if n in self._records]
         roles = self._roles
         keys = [key for key in finding.keys if key not in roles.pictures + roles.masks][:_MOST_KEYS]
         picture = next(

@@ -17,8 +17,8 @@ from tfrbrowse.tui.query.report import Entry, Report, meter, plain, wrapped
 
 if TYPE_CHECKING:
     from tfrbrowse.checks.audit import AuditReport
-    from tfrbrowse.checks.check import Finding
     from tfrbrowse.checks.survey import Survey
+    from tfrbrowse.findings import Finding
     from tfrbrowse.tui.app import Browser
 
 #: The last audit and the line under the cursor, so that coming back costs no second pass.
@@ -86,7 +86,7 @@ class AuditView(Report):
         current, self._by_line = self._by_line.get(self.entries.cursor), {}
         if findings:
             from tfrbrowse.checks.audit import records_text
-            from tfrbrowse.checks.causes import worst_first
+            from tfrbrowse.findings import worst_first
 
             findings = worst_first(findings)[:_MOST_SHOWN]
         for finding in findings:
@@ -139,10 +139,11 @@ class AuditView(Report):
             _once_read(browser, show_gallery)
 
     def action_fix(self) -> None:
+        from tfrbrowse.checks.fixing import fix_options
         from tfrbrowse.tui.edit.dialog import show as show_edits
 
         finding, browser = self._by_line.get(self.entries.cursor), self.browser
-        if not (finding and finding.fix_options):
+        if not (finding and fix_options(finding)):
             browser.say("No option of convert mends this.")
             return
         self._leave()
@@ -150,7 +151,7 @@ class AuditView(Report):
         # The dialog shows what the fix does to the record under the cursor.
         if len(finding.records):
             browser.go_to(int(finding.records[0]))
-        browser.later(partial(show_edits, browser, **finding.fix_options))
+        browser.later(partial(show_edits, browser, **fix_options(finding)))
 
     def action_against(self) -> None:
         browser = self.browser

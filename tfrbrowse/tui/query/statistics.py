@@ -75,20 +75,21 @@ class StatisticsView(ScopedReport):
         self._charts[id(summary)] = charts(job, summary, self._meanings)
 
     def present(self, statistics: "Statistics") -> None:
+        from tfrbrowse.checks.statistics import warning_selection, warning_text
+
         summary, warnings = statistics.summary, statistics.warnings
         self._summary, self._paged, self._keys_by_line = summary, None, {}
-        keys = {key.name: key for key, _ in reversed(summary.items())}
         facts = [counted(summary.records, "record"), counted(len(summary.features), "key")]
         facts += size_text(summary.stored_bytes), counted(len(warnings), "warning")
         entries = [plain((f" {' · '.join(facts)}", "strong"))]
         for warning in warnings:
-            key = keys.get(warning.key) if warning.key is not None else None
+            key = warning.key
             if key:
                 self._keys_by_line[len(entries)] = key
-            label = "" if warning.where else warning.kind.replace("_", " ")
-            run = partial(self.lead_to_key, key, warning.selection, label)
-            role = "dim" if warning.kind == "constant" else "float"
-            entries += wrapped(f"! {warning}", role, self.text_width, run)
+            label = "" if warning.where else warning.check.replace("_", " ")
+            run = partial(self.lead_to_key, key, warning_selection(warning), label)
+            role = "dim" if warning.check == "constant" else "float"
+            entries += wrapped(f"! {warning_text(warning)}", role, self.text_width, run)
         if summary.features:
             entries.append(plain())
             self._add_table(entries, summary)

@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING
 
 from textual.binding import Binding
 
-from tfrbrowse.checks.verification import Flaw, Verification
+from tfrbrowse.checks.verification import Verification
 from tfrbrowse.display.safe import safe
 from tfrbrowse.errors import TfrbrowseError
+from tfrbrowse.findings import Finding
 from tfrbrowse.operations.verify import Verify
 from tfrbrowse.pipeline.progress import Progress
 from tfrbrowse.tui.query.report import Entry, Report, meter, plain, wrapped
@@ -50,7 +51,7 @@ class VerifyView(Report):
         self._show(wrapped(str(error), "error", self.text_width), _MOST_SHOWN)
 
     def _present(self, report: Verification) -> None:
-        records = {flaw.record for flaw in report.flaws if flaw.record is not None}
+        records = {number for flaw in report.flaws for number in flaw.listed()}
         self.browser.state.flagged["verify"] = sorted(records)
         notes = [f"The first {_MOST_SHOWN:,} are shown."] * (len(report.flaws) > _MOST_SHOWN)
         if self.browser.state.edits.changes_records:
@@ -67,20 +68,20 @@ class VerifyView(Report):
 
     def _show(self, entries: list[Entry], most: int) -> None:
         for flaw in self._found[0].flaws[:most] if self._found else ():
-            record = "" if flaw.record is None else f"record {flaw.record:,}"
-            place = ", ".join(filter(None, [record, flaw.place]))
-            size = f"{flaw.size:,} bytes  " if flaw.size else ""
-            file = safe(flaw.file.rpartition("/")[2])
+            record = f"record {flaw.records[0]:,}" if flaw.count else ""
+            place = ", ".join(filter(None, [record, flaw.place.within_file]))
+            size = f"{flaw.place.size:,} bytes  " if flaw.place.size else ""
+            file = safe(flaw.place.file.rpartition("/")[2])
             spans = (f" {place}  " if place else " ", "key"), (size + file, "dim")
             entries += plain(), plain(*spans, run=partial(self._go_to, flaw))
             entries += wrapped(flaw.cause, "", self.text_width)
         self.entries.show(entries)
 
-    def _go_to(self, flaw: Flaw) -> None:
+    def _go_to(self, flaw: Finding) -> None:
         browser = self.browser
-        if flaw.record is None:
+        if not flaw.count:
             browser.say("This takes no record's place, so there is nowhere to go.")
             return
         self.dismiss()
-        browser.go_to(flaw.record)
+        browser.go_to(flaw.listed()[0])
         browser.open_pane("table")
