@@ -54,9 +54,7 @@ async def settled(pilot):
     app, state = pilot.app, pilot.app.state
 
     def is_quiet():
-        if app.jobs.running or not (
-            state.index_error or state.inference and state.dataset.complete
-        ):
+        if app.tasks.jobs or not (state.index_error or state.inference and state.dataset.complete):
             return False
         app.sync()
         return state.loader.is_idle and not state.loader.new_keys

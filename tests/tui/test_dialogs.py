@@ -24,7 +24,7 @@ async def test_a_dialog_that_is_closed_before_its_first_paint_does_nothing_more(
         await until(pilot, lambda: put_off)
         await app.pop_screen()
         # Textual gives such a call to whichever screen is on top by then.
-        monkeypatch.setattr(app.jobs, "start", None)
+        monkeypatch.setattr(app.tasks, "start_job", None)
         for call in put_off:
             app.main._invoke_later(*call)
         await press(pilot, "s")

@@ -27,15 +27,17 @@ from tfrbrowse.tui.model.rows import Current
 from tfrbrowse.tui.model.state import State
 from tfrbrowse.tui.panes.main_screen import MainScreen
 from tfrbrowse.tui.panes.pane import Pane
-from tfrbrowse.tui.running import Jobs, Running
 from tfrbrowse.tui.shell.driver import ThriftyDriver
 from tfrbrowse.tui.shell.host import Host
 from tfrbrowse.tui.shell.notices import Notices
 from tfrbrowse.tui.shell.waiting import Waiting
+from tfrbrowse.tui.tasks import Tasks
 from tfrbrowse.tui.theme import THEME
 from tfrbrowse.tui.timers import SureTimers
 
 _FRAME_SECONDS = 0.03
+#: The slot of the task that finds the records of the table's filter or sort.
+_MATCHING = "matching"
 
 
 class Browser(Host, SureTimers):
@@ -50,9 +52,9 @@ class Browser(Host, SureTimers):
         self.theme = THEME.name
         self.state = state
         state.few_colours = self.console.color_system == "256"
-        self.jobs = Jobs(self)
-        self.main: MainScreen = MainScreen(state, self.jobs)
-        self.background = Background(state, self.crashed)
+        self.tasks = Tasks(self, self._ask_for_sync)
+        self.main: MainScreen = MainScreen(state, self.tasks)
+        self.background = Background(state, self.tasks)
         #: Published when the record under the cursor has been read or restyled, or there is none.
         self.record_changed: Signal[Current | None] = Signal(self, "record_changed")
         #: Each may give a reason to ask before quitting, such as "The spec is not saved."
@@ -61,7 +63,6 @@ class Browser(Host, SureTimers):
         self._waiting = Waiting(self)
         self._events: asyncio.AbstractEventLoop | None = None
         self._published: Current | None = None
-        self._matching: Running | None = None
         self._sync_is_due = False
         self._synced_at = 0.0
 
@@ -138,8 +139,7 @@ class Browser(Host, SureTimers):
     def narrow(self, selection: Selection | None, label: str = "", selected: bool = False) -> None:
         """Show only these records, as they are found; with None, every record again."""
         state = self.state
-        if self._matching:
-            self._matching.cancel()
+        self.tasks.drop(_MATCHING)
         state.badges.pop("search", None)
         if selection is None:
             state.show(None)
@@ -147,7 +147,7 @@ class Browser(Host, SureTimers):
         matches = Matches(label or selection.where or "", selection)
 
         def show() -> None:
-            if state.matches is not matches and not running.job.cancelled.is_set():
+            if state.matches is not matches and not task.cancelled.is_set():
                 state.show(matches)
                 if selected:
                     state.select_all()
@@ -166,7 +166,7 @@ class Browser(Host, SureTimers):
 
         job = state.job(selection).selecting(skip_damaged=True)
         doing = "sorting" if selection.sort else "shuffling" if selection.shuffle else "filtering"
-        running = self._matching = self.jobs.start(doing, job, search, failed=stop)
+        task = self.tasks.start_job(doing, job, search, failed=stop, slot=_MATCHING)
         # A sort finds nothing until it has seen everything, and till then the table is usable.
         if not (matches.is_reordered and state.current):
             show()
@@ -190,7 +190,7 @@ class Browser(Host, SureTimers):
         self.sync()
 
     def leave(self) -> None:
-        reasons = [f"Still {running.title}." for running in self.jobs.running if running.precious]
+        reasons = [f"Still {running.title}." for running in self.tasks.jobs if running.precious]
         reasons += filter(None, (guard() for guard in self.quit_guards))
         state = self.state
         if (count := state.selected.count(state.known)) and str(state.selected) != state.kept:
@@ -204,12 +204,6 @@ class Browser(Host, SureTimers):
 
         question = Confirm("Quit", f"{' '.join(reasons)} Quit anyway?")
         self.push_screen(question, lambda yes: self.exit() if yes else None)
-
-    def crashed(self, error: Exception) -> None:
-        def reraise() -> None:
-            raise error
-
-        self.later(reraise)
 
     # Textual's side
 
@@ -234,13 +228,13 @@ class Browser(Host, SureTimers):
 
     def on_unmount(self) -> None:
         self.background.close()
-        self.jobs.close()
+        self.tasks.close()
 
     async def action_quit(self) -> None:
         self.leave()
 
     def action_interrupt(self) -> None:
-        running = [one for one in self.jobs.running if not one.job.cancelled.is_set()]
+        running = [task for task in self.tasks.jobs if not task.cancelled.is_set()]
         if running:
             running[-1].cancel()
             self.say(f"Cancelled {running[-1].title}.")

@@ -9,6 +9,8 @@ if TYPE_CHECKING:
 
 __all__ = ["Confirm", "Dialog", "hints_text"]
 
+#: A preview waits this long after a key, since the user may still be typing.
+TYPING_PAUSE_SECONDS = 0.15
 _Result = TypeVar("_Result")
 
 
@@ -16,3 +18,7 @@ class Dialog(Overlay[_Result]):
     @property
     def browser(self) -> "Browser":
         return cast("Browser", self.app)
+
+    def on_unmount(self) -> None:
+        """A task with the dialog as its slot ends with the dialog."""
+        self.browser.tasks.drop(self)

@@ -47,7 +47,7 @@ def launch(source: Job | Sequence[str], settings: Settings | None = None) -> Non
 
     def hung_up(number: int, frame: object) -> None:
         memory.keep()
-        app.jobs.close()
+        app.tasks.close()
         # Textual may wait for ever to restore a terminal that has gone.
         signal.alarm(_HANG_UP_SECONDS)
         raise SystemExit(128 + number)
@@ -60,7 +60,7 @@ def launch(source: Job | Sequence[str], settings: Settings | None = None) -> Non
     try:
         app.run()
     finally:
-        app.jobs.close()
+        app.tasks.close()
     if app.return_code:
         raise SystemExit(app.return_code)
     memory.keep()

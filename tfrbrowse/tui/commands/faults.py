@@ -31,7 +31,7 @@ def next_fault(browser: "Browser") -> None:
     else:
         # The index checks headers alone, so a bad payload takes reading to find.
         job = state.stored_job().selecting(records=f"{here + 1}:" if here else None)
-        browser.jobs.start("looking for damage", job, lambda job: _first(job, here), arrive)
+        browser.tasks.start_job("looking for damage", job, lambda job: _first(job, here), arrive)
 
 
 def _first(job: Job, after: int) -> int | None:

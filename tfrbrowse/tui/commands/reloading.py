@@ -1,9 +1,6 @@
 """Reads the files again, once or whenever they grow."""
 
-from dataclasses import replace
 from typing import TYPE_CHECKING
-
-from textual.worker import get_current_worker
 
 from tfrbrowse.dataset.dataset import Dataset
 from tfrbrowse.errors import TfrbrowseError, UsageError
@@ -14,6 +11,8 @@ if TYPE_CHECKING:
     from tfrbrowse.tui.app import Browser
 
 _FOLLOW_SECONDS = 1
+#: The name of the badge, and the slot of the task.
+_FOLLOW = "follow"
 
 
 def reload(browser: "Browser") -> None:
@@ -25,17 +24,18 @@ def reload(browser: "Browser") -> None:
             browser.perform("spec_check")
         browser.say("Reloaded.")
 
-    browser.jobs.start("reloading", browser.state.job(), _reopened, done)
+    browser.tasks.start_job("reloading", browser.state.job(), _reopened, done)
 
 
 def toggle_follow(browser: "Browser") -> None:
     state = browser.state
-    if state.badges.pop("follow", None):
+    if state.badges.pop(_FOLLOW, None):
+        browser.tasks.drop(_FOLLOW)
         return
     _refuse_pipes(browser)
     state.go_to(END)
-    state.badges["follow"] = "following"
-    browser.run_worker(lambda: _follow(browser), group="follow", exclusive=True, thread=True)
+    state.badges[_FOLLOW] = "following"
+    _follow(browser)
 
 
 def switch_to(browser: "Browser", dataset: Dataset) -> None:
@@ -55,25 +55,28 @@ def _reopened(job: Job) -> Dataset:
 
 
 def _follow(browser: "Browser") -> None:
-    state, worker = browser.state, get_current_worker()
+    """Looks at the files' size once, after a pause, and then starts over."""
+    state, job = browser.state, browser.state.job()
 
-    def grown(dataset: Dataset) -> None:
-        at_end = state.row >= state.row_count - 1
-        switch_to(browser, dataset)
-        if at_end:
-            state.go_to(END)
+    def reopened_if_changed() -> Dataset | None:
+        old = job.dataset
+        if old.complete and Dataset(old.paths, old.options).stored_bytes != old.stored_bytes:
+            return _reopened(job)
+        return None
 
-    while "follow" in state.badges and not worker.cancelled_event.wait(_FOLLOW_SECONDS):
-        old = state.dataset
-        try:
-            if old.complete and Dataset(old.paths, old.options).stored_bytes != old.stored_bytes:
-                browser.later(
-                    grown, _reopened(replace(state.job(), cancelled=worker.cancelled_event))
-                )
-        except TfrbrowseError as error:
-            browser.later(state.badges.pop, "follow", None)
-            browser.later(browser.say, f"Stopped following. {error}")
-            return
+    def show(dataset: Dataset | None) -> None:
+        if dataset:
+            was_at_end = state.row >= state.row_count - 1
+            switch_to(browser, dataset)
+            if was_at_end:
+                state.go_to(END)
+        _follow(browser)
+
+    def stop(error: TfrbrowseError) -> None:
+        del state.badges[_FOLLOW]
+        browser.say(f"Stopped following. {error}")
+
+    browser.tasks.start(reopened_if_changed, show, failed=stop, slot=_FOLLOW, delay=_FOLLOW_SECONDS)
 
 
 def _refuse_pipes(browser: "Browser") -> None:

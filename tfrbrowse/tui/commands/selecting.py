@@ -60,7 +60,9 @@ def ask_to_load(browser: "Browser") -> None:
     def load(typed: str) -> None:
         if path := os.path.expanduser(typed.strip()):
             terms = parse_records(f"@{path}")
-            browser.jobs.start("loading", state.stored_job(), lambda job: _runs(terms, job), add)
+            browser.tasks.start_job(
+                "loading", state.stored_job(), lambda job: _runs(terms, job), add
+            )
 
     def add(runs: list[range]) -> None:
         before, was_empty = state.selected.count(state.known), not state.selected

@@ -8,6 +8,8 @@ from textual.geometry import Region
 from textual.strip import Strip
 from textual.widget import Widget
 
+from tfrbrowse.errors import TfrbrowseError
+
 
 class Canvas(Widget):
     ALLOW_SELECT = False
@@ -32,6 +34,9 @@ class Canvas(Widget):
         from tfrbrowse.display.pages.value_pages import wrapped
 
         self.show([Strip([Segment(line)]) for line in wrapped(text, self.size.width - 4)])
+
+    def complain(self, error: TfrbrowseError) -> None:
+        self.say(f"! {error}")
 
     def render_line(self, y: int) -> Strip:
         width, base = self.size.width, self.rich_style

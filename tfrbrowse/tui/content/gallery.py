@@ -21,7 +21,6 @@ from tfrbrowse.errors import TfrbrowseError
 from tfrbrowse.formats.source import Stored
 from tfrbrowse.records.record import FeatureKey, Record
 from tfrbrowse.tui.content.canvas import Canvas
-from tfrbrowse.tui.content.latest import Latest
 from tfrbrowse.tui.content.opaque import OpaqueDialog
 from tfrbrowse.tui.lines import fit
 from tfrbrowse.tui.theme import THEME
@@ -75,15 +74,11 @@ class Gallery(OpaqueDialog[bool]):
         self._aspect = 1.0 if len(shape) < 2 or shape[0] >= shape[1] else 0.75
         self._selected, self._has_chosen_size = "", False
         self._canvas = Canvas(self._resized, centred=False)
-        self._latest = Latest(browser, self._canvas.say)
         #: By record number and size.
         self._thumbnails: dict[tuple[int, tuple[int, int]], _Thumbnail] = {}
 
     def body(self) -> ComposeResult:
         yield self._canvas
-
-    def on_unmount(self) -> None:
-        self._latest.close()
 
     def on_click(self, event: events.Click) -> None:
         if offset := event.get_content_offset(self._canvas):
@@ -155,7 +150,8 @@ class Gallery(OpaqueDialog[bool]):
         }
         if missing := [n for n in numbers if (n, tile) not in self._thumbnails]:
             # A row at a time, so that the first pictures appear at once.
-            self._latest.ask(partial(self._made, missing[:across], tile), self._add)
+            work = partial(self._made, missing[:across], tile)
+            self.browser.tasks.start(work, self._add, failed=self._canvas.complain, slot=self)
         strips: list[Strip] = []
         for start in range(0, len(numbers), across):
             tiles = [self._tile_strips(number) for number in numbers[start : start + across]]

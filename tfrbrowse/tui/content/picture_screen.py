@@ -19,7 +19,6 @@ from tfrbrowse.tui.content import graphics
 from tfrbrowse.tui.content.canvas import Canvas
 from tfrbrowse.tui.content.drawing import Drawing, Framing
 from tfrbrowse.tui.content.gallery import Gallery
-from tfrbrowse.tui.content.latest import Latest
 from tfrbrowse.tui.content.opaque import OpaqueDialog
 from tfrbrowse.tui.content.viewed_value import Request, Scene, Subject
 from tfrbrowse.tui.content.viewer import Viewer
@@ -94,7 +93,6 @@ class Look(OpaqueDialog[None]):
         self._shown: Node | None = None
         self._framing = Framing(frame)
         self.drawing = Drawing()
-        self._latest = Latest(browser, self._failed)
         self._canvas, self._caption = Canvas(self._redraw), Static(id="caption")
         self._stage = Container(id="stage")
         self._hints: list[tuple[str, str]] = []
@@ -106,9 +104,6 @@ class Look(OpaqueDialog[None]):
             if self._state.graphics:
                 yield graphics.image_widget(self._state.graphics)
         yield self._caption
-
-    def on_unmount(self) -> None:
-        self._latest.close()
 
     def on_resize(self) -> None:
         self.call_after_refresh(self._redraw)
@@ -165,15 +160,15 @@ class Look(OpaqueDialog[None]):
         number, size = self._state.number, self._stage.size
         if number is not None and size.area and self is self.app.screen:
             self._wanted = Request(number, (size.width, size.height), self._framing)
-            self._latest.ask(partial(self._subject.scene, self._wanted), self._show)
+            work = partial(self._subject.scene, self._wanted)
+            self.browser.tasks.start(work, self._show, failed=self._canvas.complain, slot=self)
 
     def _draw_ahead(self, shown: Request) -> None:
         row = self._state.row + self._direction
         if shown == self._wanted and 0 <= row < self._state.row_count and self.is_attached:
             request = shown._replace(number=self._state.number_at(row))
-            self._latest.ask(
-                partial(self._subject.prepare, request, self.app.console), lambda _: None
-            )
+            work = partial(self._subject.prepare, request, self.app.console)
+            self.browser.tasks.start(work, slot=self)
 
     def _show(self, scene: Scene) -> None:
         request, self._shown, drawing, labels = scene
@@ -201,9 +196,6 @@ class Look(OpaqueDialog[None]):
         if hints != self._hints:
             self._hints = hints
             self.show_hints(hints)
-
-    def _failed(self, cause: str) -> None:
-        self._canvas.say(f"! {cause}")
 
 
 def _is_same(node: Node, key: object, value: object) -> bool:

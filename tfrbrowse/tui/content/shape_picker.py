@@ -16,7 +16,6 @@ from tfrbrowse.display.drawing.shapes import Shape, fitting_shapes
 from tfrbrowse.display.trees.node import Node
 from tfrbrowse.errors import DataError
 from tfrbrowse.tui.content.canvas import Canvas
-from tfrbrowse.tui.content.latest import Latest
 from tfrbrowse.tui.content.opaque import OpaqueDialog
 from tfrbrowse.tui.lines import fit
 
@@ -43,15 +42,11 @@ class ShapePicker(OpaqueDialog[str]):
         super().__init__(f"Shapes that fit the {len(value):,} bytes of {name}, the likeliest first")
         self._state, self._value = browser.state, value
         self._canvas = Canvas(self._resized, centred=False)
-        self._latest = Latest(browser, self._canvas.say)
         self._tiles: _Tiles = []
         self._cursor, self._across, self._tile = 0, 1, (0, 0)
 
     def body(self) -> ComposeResult:
         yield self._canvas
-
-    def on_unmount(self) -> None:
-        self._latest.close()
 
     def action_move(self, tiles: int, rows: int) -> None:
         if 0 <= (cursor := self._cursor + tiles + rows * self._across) < len(self._tiles):
@@ -66,7 +61,8 @@ class ShapePicker(OpaqueDialog[str]):
         width, height = self._canvas.size
         self._across, down = max(1, width // 36, min(3, width // 24)), max(1, min(3, height // 10))
         self._tile = max(4, width // self._across - _GAP), max(1, height // down - 1)
-        self._latest.ask(partial(self._made, self._across * down, self._tile), self._show)
+        work = partial(self._made, self._across * down, self._tile)
+        self.browser.tasks.start(work, self._show, failed=self._canvas.complain, slot=self)
 
     def _made(self, count: int, tile: tuple[int, int]) -> _Tiles:
         tiles, state = [], self._state

@@ -14,9 +14,8 @@ from tfrbrowse.content.kinds.vocabulary import load_vocabulary
 from tfrbrowse.display.cells import feature_meaning
 from tfrbrowse.display.safe import safe
 from tfrbrowse.display.token_spans import token_spans
-from tfrbrowse.errors import UsageError
+from tfrbrowse.errors import TfrbrowseError, UsageError
 from tfrbrowse.records.record import FeatureKey, Record
-from tfrbrowse.tui.content.latest import Latest
 from tfrbrowse.tui.model.rows import Current
 
 if TYPE_CHECKING:
@@ -95,7 +94,6 @@ class TokenPane(VerticalScroll, can_focus=False):
         #: A list of integers that was under the cursor is shown first, whatever it looks like.
         self._chosen = browser.key
         self._text = Static()
-        self._latest = Latest(browser, self._failed)
         self.border_title = "Text"
         self.border_subtitle = "J K scroll  t close  P padding  B vocabulary"
 
@@ -107,13 +105,15 @@ class TokenPane(VerticalScroll, can_focus=False):
         self.follow(self._state.current)
 
     def on_unmount(self) -> None:
-        self._latest.close()
+        self._browser.tasks.drop(self)
 
     def follow(self, current: Current | None) -> None:
         if current:
-            self._latest.ask(partial(self._decoded, current), self._show)
+            work = partial(self._decoded, current)
+            self._browser.tasks.start(work, self._show, failed=self._failed, slot=self)
         elif self._state.number is None:
-            self._latest.ask(lambda: ("Text", Content()), self._show)
+            self._browser.tasks.drop(self)
+            self._show(("Text", Content()))
 
     def _decoded(self, current: Current) -> tuple[str, Content]:
         view = self._state.view
@@ -155,5 +155,6 @@ class TokenPane(VerticalScroll, can_focus=False):
         self._text.update(result[1])
         self.scroll_home(animate=False)
 
-    def _failed(self, cause: str) -> None:
-        self._text.update(Content.styled(f"! {safe(cause)} B chooses another.", "$text-error"))
+    def _failed(self, error: TfrbrowseError) -> None:
+        text = f"! {safe(str(error))} B chooses another."
+        self._text.update(Content.styled(text, "$text-error"))

@@ -12,7 +12,7 @@ from tfrbrowse.display.pages.page import Page
 from tfrbrowse.display.pages.value_pages import page_makers
 from tfrbrowse.display.safe import safe
 from tfrbrowse.display.trees.node import Node
-from tfrbrowse.tui.content.latest import Latest
+from tfrbrowse.errors import TfrbrowseError
 from tfrbrowse.tui.dialog import Dialog
 from tfrbrowse.tui.lines import CursorLines, Span, fit
 
@@ -63,23 +63,20 @@ class Pager(Dialog[None]):
     def __init__(self, browser: "Browser") -> None:
         super().__init__("")
         self.view = PageView()
-        self._latest = Latest(browser, self._failed)
 
     def make(self) -> None:
         raise NotImplementedError
 
     def ask(self, maker: Callable[[int], Page]) -> None:
         """`maker` is given the width, off the UI thread."""
-        self._latest.ask(partial(maker, self.view.size.width - 1), self._show)
+        work = partial(maker, self.view.size.width - 1)
+        self.browser.tasks.start(work, self._show, failed=self._failed, slot=self)
 
     def body(self) -> ComposeResult:
         yield self.view
 
     def on_resize(self) -> None:
         self.call_after_refresh(self.make)
-
-    def on_unmount(self) -> None:
-        self._latest.close()
 
     def action_move(self, lines: int, pages: float) -> None:
         self.view.move(lines + int(pages * self.view.page), scroll=bool(pages))
@@ -93,8 +90,8 @@ class Pager(Dialog[None]):
         self.view.shown = page
         self.view.redraw()
 
-    def _failed(self, cause: str) -> None:
-        self._show(Page(1, lambda index: [(f"! {safe(cause)}", "error")]))
+    def _failed(self, error: TfrbrowseError) -> None:
+        self._show(Page(1, lambda index: [(f"! {safe(str(error))}", "error")]))
 
 
 class Viewer(Pager):

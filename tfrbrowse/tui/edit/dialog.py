@@ -56,7 +56,7 @@ class EditDialog(WritingDialog):
         self.draft = draft
         self._row = self.browser.state.row
         self._form = Form(draft, self._changed)
-        self._preview = BeforeAndAfter(self._learn)
+        self._preview = BeforeAndAfter(self.browser.tasks, self._learn)
         self._learn([key.name for key in self.browser.state.columns.every if key])
 
     def body(self) -> ComposeResult:
@@ -110,17 +110,14 @@ class EditDialog(WritingDialog):
             planning.edits(edits, job.dataset, job.notify, thorough=False)
 
         def apply(_: None) -> None:
-            if self.is_attached:
-                self.dismiss()
-                browser.edit(edits)
-
-        def refuse(error: TfrbrowseError) -> None:
-            if self.is_attached:
-                self.complain(error)
+            self.dismiss()
+            browser.edit(edits)
 
         if not self.writing:
             job = browser.state.stored_job()
-            browser.jobs.start("checking the edits", job, check, apply, failed=refuse)
+            browser.tasks.start_job(
+                "checking the edits", job, check, apply, failed=self.complain, slot=self
+            )
 
     def _changed(self) -> None:
         state = self.browser.state

@@ -6,18 +6,19 @@ from functools import partial
 from rich.table import Table
 from rich.text import Text
 from textual.app import ComposeResult
-from textual.containers import VerticalScroll
+from textual.containers import Vertical, VerticalScroll
 from textual.content import Content
 from textual.widgets import Static
 
 from tfrbrowse.display.safe import safe
 from tfrbrowse.errors import TfrbrowseError
 from tfrbrowse.pipeline.job import Job
+from tfrbrowse.tui.dialog import TYPING_PAUSE_SECONDS
 from tfrbrowse.tui.edit.comparison import Comparison, Line, Side, compare
-from tfrbrowse.tui.export.previewer import Previewer
+from tfrbrowse.tui.tasks import Tasks
 
 
-class BeforeAndAfter(Previewer):
+class BeforeAndAfter(Vertical):
     DEFAULT_CSS = """
     BeforeAndAfter {
         height: 1fr;
@@ -29,9 +30,10 @@ class BeforeAndAfter(Previewer):
     }
     """
 
-    def __init__(self, learned: Callable[[list[str]], None]) -> None:
+    def __init__(self, tasks: Tasks, learned: Callable[[list[str]], None]) -> None:
         """`learned` is told the names of the keys."""
         super().__init__()
+        self._tasks = tasks
         self._learned = learned
         self._lines, self._trouble = Static(id="lines"), Static(id="trouble")
 
@@ -46,11 +48,20 @@ class BeforeAndAfter(Previewer):
             self._tell(comparison.notices, is_error=False)
 
         width = max(12, self.size.width * 3 // 10 - 14)
-        self.after_a_pause(job, partial(compare, number=number, width=width), show)
+        work = partial(compare, number=number, width=width)
+        self._tasks.start_job(
+            "previewing",
+            job,
+            work,
+            show,
+            failed=self.complain,
+            slot=self.screen,
+            delay=TYPING_PAUSE_SECONDS,
+        )
 
     def complain(self, error: TfrbrowseError) -> None:
         """The last record that could be shown stays, dimmed."""
-        self.stop()
+        self._tasks.drop(self.screen)
         self._tell([str(error)], is_error=True)
 
     def _tell(self, messages: list[str], is_error: bool) -> None:

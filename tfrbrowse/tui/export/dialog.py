@@ -46,7 +46,7 @@ class ExportDialog(WritingDialog):
         self.draft = draft
         self._keys = KeyList(draft, self._changed)
         self._fields = Fields(draft, self._changed)
-        self._preview = PreviewPane(draft, self._keys.redraw)
+        self._preview = PreviewPane(self.browser.tasks, draft, self._keys.redraw)
 
     def body(self) -> ComposeResult:
         with Vertical(id="form"):

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from textual.app import ComposeResult
-from textual.containers import VerticalScroll
+from textual.containers import Vertical, VerticalScroll
 from textual.content import Content
 from textual.widgets import Static
 
@@ -13,11 +13,12 @@ from tfrbrowse.errors import TfrbrowseError
 from tfrbrowse.pipeline.job import Job
 from tfrbrowse.pipeline.output.export import Export
 from tfrbrowse.pipeline.output.preview import Preview, preview
+from tfrbrowse.tui.dialog import TYPING_PAUSE_SECONDS
 from tfrbrowse.tui.export.draft import Draft
-from tfrbrowse.tui.export.previewer import Previewer
+from tfrbrowse.tui.tasks import Tasks
 
 
-class PreviewPane(Previewer):
+class PreviewPane(Vertical):
     DEFAULT_CSS = """
     PreviewPane {
         margin-left: 1;
@@ -30,9 +31,10 @@ class PreviewPane(Previewer):
     }
     """
 
-    def __init__(self, draft: Draft, learned: Callable[[], None]) -> None:
+    def __init__(self, tasks: Tasks, draft: Draft, learned: Callable[[], None]) -> None:
         """`learned` is called when a preview has told the draft of keys and types."""
         super().__init__()
+        self._tasks = tasks
         self._draft = draft
         self._learned = learned
         self._heading = Static("Preview", id="preview-title")
@@ -45,14 +47,18 @@ class PreviewPane(Previewer):
 
     def start(self, job: Job, request: Export) -> None:
         numbers, notices = self._draft.first_numbers(), list[str]()
-        self.after_a_pause(
+        self._tasks.start_job(
+            "previewing",
             job,
             lambda job: preview(job, request, numbers, notices.append),
             lambda shown: self._show(shown, [*self._draft.notices, *notices]),
+            failed=self.complain,
+            slot=self.screen,
+            delay=TYPING_PAUSE_SECONDS,
         )
 
     def complain(self, error: TfrbrowseError) -> None:
-        self.stop()
+        self._tasks.drop(self.screen)
         self._fill("Preview", Content.styled(safe(str(error), 1000), "bold $text-error"), True, [])
 
     def _show(self, shown: Preview, notices: list[str]) -> None:

@@ -16,8 +16,8 @@ from tfrbrowse.pipeline.job import Job
 from tfrbrowse.pipeline.output.export import Export, Written
 from tfrbrowse.pipeline.progress import Progress
 from tfrbrowse.tui.dialog import Dialog
-from tfrbrowse.tui.running import Running
 from tfrbrowse.tui.shell.overlay import Confirm
+from tfrbrowse.tui.tasks import Task
 
 _WRITING_HINTS = [("Esc", "cancel"), ("b", "browse meanwhile")]
 
@@ -48,7 +48,7 @@ class WritingDialog(Dialog[None]):
 
     def __init__(self, title: str) -> None:
         super().__init__(title)
-        self.writing: Running | None = None
+        self.writing: Task | None = None
         # The job may outlive the dialog, which then no longer knows its app.
         self._owner = self.browser
 
@@ -111,7 +111,7 @@ class WritingDialog(Dialog[None]):
         job, request = ready
         self._progressed(Progress(0, None))
         self._set_writing(
-            self.browser.jobs.start(
+            self.browser.tasks.start_job(
                 self.DOING,
                 job,
                 request.apply,
@@ -126,7 +126,7 @@ class WritingDialog(Dialog[None]):
     def _is_open(self) -> bool:
         return self in self._owner.screen_stack
 
-    def _set_writing(self, writing: Running | None) -> None:
+    def _set_writing(self, writing: Task | None) -> None:
         self.writing = writing
         if not self._is_open:
             return

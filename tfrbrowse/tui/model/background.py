@@ -3,7 +3,6 @@
 import math
 import threading
 import time
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -20,6 +19,7 @@ from tfrbrowse.records.record import Record
 from tfrbrowse.records.schema import Schema
 from tfrbrowse.summaries.inference import Inference, infer
 from tfrbrowse.tui.model.state import State
+from tfrbrowse.tui.tasks import Tasks
 
 _FIRST_SCREEN_ROWS = 100
 _RANKED_RECORDS = 200
@@ -30,29 +30,29 @@ _PAUSED_POLL_SECONDS = 0.1
 
 
 class Background:
-    def __init__(self, state: State, crashed: Callable[[Exception], None]) -> None:
+    def __init__(self, state: State, tasks: Tasks) -> None:
         self._state = state
-        self._crashed = crashed
+        self._tasks = tasks
         self._closed = threading.Event()
         self._painted = threading.Event()
         self._last_key = 0.0
 
     def start(self) -> None:
-        self._spawn(self._state.loader.run)
+        self._tasks.start(self._state.loader.run)
         self.survey()
 
     def survey(self) -> None:
         """Index and sample the state's dataset, until it is replaced."""
         dataset = self._state.dataset
-        self._spawn(lambda: self._index(dataset))
+        self._tasks.start(lambda: self._index(dataset))
         self.sample()
 
     def sample(self) -> None:
         job = replace(self._state.job(), cancelled=self._closed)
-        self._spawn(partial(self._sample, job, self._state.edits))
+        self._tasks.start(partial(self._sample, job, self._state.edits))
 
     def load_vocabulary(self) -> None:
-        self._spawn(self._load_vocabulary)
+        self._tasks.start(self._load_vocabulary)
 
     def painted(self) -> None:
         self._painted.set()
@@ -117,15 +117,6 @@ class Background:
         """Threads share one interpreter: the first paint and each key press go first."""
         self._painted.wait(timeout=2)
         time.sleep(max(0, self._last_key + _AFTER_KEY_SECONDS - time.monotonic()))
-
-    def _spawn(self, work: Callable[[], None]) -> None:
-        def guarded() -> None:
-            try:
-                work()
-            except Exception as error:
-                self._crashed(error)
-
-        threading.Thread(target=guarded, daemon=True).start()
 
 
 def _inferred(job: Job, meanings: Meanings) -> Inference:

@@ -14,8 +14,8 @@ from tfrbrowse.display.values import counted, size_text
 from tfrbrowse.records.record import FeatureKey
 from tfrbrowse.tui.lines import Lines, Span, fit
 from tfrbrowse.tui.panes.prompt import Prompt
-from tfrbrowse.tui.running import Jobs
 from tfrbrowse.tui.shell.host import Host
+from tfrbrowse.tui.tasks import Tasks
 
 PANES = ("table", "record", "schema", "spec")
 #: The first to go when the line is too short.
@@ -75,9 +75,9 @@ class TitleBar(LineBar):
 
 
 class StatusBar(LineBar):
-    def __init__(self, prompt: Prompt, jobs: Jobs) -> None:
+    def __init__(self, prompt: Prompt, tasks: Tasks) -> None:
         super().__init__("status")
-        self._prompt, self._jobs = prompt, jobs
+        self._prompt, self._tasks = prompt, tasks
 
     def draw(self, width: int, height: int) -> list[list[Span]]:
         browser, state = self.browser, self.browser.state
@@ -97,7 +97,7 @@ class StatusBar(LineBar):
             parts.append((f"indexing{self._indexed()}", "float"))
         if state.selected:
             parts.append((f"{state.selected.count(state.known):,} selected", "mark"))
-        for running in self._jobs.running:
+        for running in self._tasks.jobs:
             fraction = running.progress.fraction
             done = (
                 counted(running.progress.records, "record")

@@ -18,8 +18,8 @@ from tfrbrowse.tui.panes.prompt import Prompt
 from tfrbrowse.tui.panes.record import RecordTree
 from tfrbrowse.tui.panes.schema import SchemaList
 from tfrbrowse.tui.panes.table import RecordTable
-from tfrbrowse.tui.running import Jobs
 from tfrbrowse.tui.shell.host import Host
+from tfrbrowse.tui.tasks import Tasks
 
 _SPLIT_FROM = (110, 28)
 _PICTURE_FROM = (76, 16)
@@ -56,7 +56,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
     }
     """
 
-    def __init__(self, state: State, jobs: Jobs) -> None:
+    def __init__(self, state: State, tasks: Tasks) -> None:
         super().__init__()
         self.table: RecordTable = RecordTable(state)
         self.record: RecordTree = RecordTree(state)
@@ -67,7 +67,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
             self._add(pane)
         self.hints = HintBar("hints")
         self.prompt = Prompt(self.hints)
-        self._bars = [TitleBar("title"), StatusBar(self.prompt, jobs), self.hints]
+        self._bars = [TitleBar("title"), StatusBar(self.prompt, tasks), self.hints]
         self._left = Vertical(self.table, self.schema, id="left")
         self._right = Vertical(self.record, self.preview, id="right")
         self._upper = Horizontal(self._left, self._right, id="upper")

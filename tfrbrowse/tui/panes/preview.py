@@ -8,7 +8,6 @@ from textual.timer import Timer
 from tfrbrowse.display.drawing.previews import Kind, leading_kind
 from tfrbrowse.records.record import FeatureKey
 from tfrbrowse.tui.content.canvas import Canvas
-from tfrbrowse.tui.content.latest import Latest
 from tfrbrowse.tui.model.rows import Current
 from tfrbrowse.tui.model.state import State
 from tfrbrowse.tui.shell.host import Host
@@ -29,7 +28,6 @@ class Preview(Canvas, SureTimers):
         #: Of the first record that had anything, so that the panes do not jump with the cursor.
         self.kind: Kind | None = None
         self._state = state
-        self._latest: Latest | None = None
         self._rest: Timer | None = None
         self._place: tuple[object, ...] = ()
         self._has_looked = False
@@ -49,8 +47,7 @@ class Preview(Canvas, SureTimers):
             self._rest = self.set_timer(_REST_SECONDS, partial(self._draw, key))
 
     def on_unmount(self) -> None:
-        if self._latest:
-            self._latest.close()
+        cast(Host, self.app).tasks.drop(self)
 
     def _draw(self, key: FeatureKey | None) -> None:
         host, current = cast(Host, self.app), self._state.current
@@ -60,9 +57,9 @@ class Preview(Canvas, SureTimers):
             self.kind = kind
             host.sync()
         elif self.display and self.size.area:
-            self._latest = self._latest or Latest(host, self.say)
             work = partial(self._glance, current, key, (self.size.width, self.size.height))
-            self._latest.ask(work, partial(self._show, self._place))
+            show = partial(self._show, self._place)
+            host.tasks.start(work, show, failed=self.complain, slot=self)
 
     def _glance(self, current: Current, key: FeatureKey | None, size: tuple[int, int]) -> "Glance":
         from tfrbrowse.tui.content.glance import glance

@@ -15,7 +15,7 @@ from tfrbrowse.tui.model.state import State
 if TYPE_CHECKING:
     from tfrbrowse.tui.app import Browser
 
-_TITLE = "checking the filter"
+_CHECKING = "checking the filter"
 _PLACEHOLDER = 'label == 3 and "cat" in caption   (Tab completes a key)'
 
 
@@ -39,10 +39,9 @@ def ask(browser: "Browser", text: str | None = None) -> None:
 
 
 def _apply(browser: "Browser", text: str) -> None:
-    for running in browser.jobs.running:
-        if running.title == _TITLE:
-            running.cancel()
+    browser.tasks.drop(_CHECKING)
     state = browser.state
+    state.selects_next_matches = None
     if not text:
         is_reordered = state.matches and state.matches.is_reordered
         browser.narrow(state.ordered(Selection()) if is_reordered else None)
@@ -56,8 +55,7 @@ def _apply(browser: "Browser", text: str) -> None:
         job.stop_if_cancelled()
 
     def refuse(error: TfrbrowseError) -> None:
-        if all(running.title != _TITLE for running in browser.jobs.running):
-            state.selects_next_matches = None
+        state.selects_next_matches = None
         if isinstance(error, Cancelled):
             return
         can_edit = browser.screen is browser.main and not browser.main.prompt.display
@@ -71,7 +69,8 @@ def _apply(browser: "Browser", text: str) -> None:
         selected, state.selects_next_matches = bool(state.selects_next_matches), None
         browser.narrow(state.ordered(Selection(where=text)), selected=selected)
 
-    browser.jobs.start(_TITLE, state.job(Selection(where=text)), check, narrow, failed=refuse)
+    job = state.job(Selection(where=text))
+    browser.tasks.start_job(_CHECKING, job, check, narrow, failed=refuse, slot=_CHECKING)
 
 
 def _names(state: State) -> list[str]:

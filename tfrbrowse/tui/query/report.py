@@ -1,7 +1,6 @@
 """What the views of a whole pass share: a job with its progress, and lists that lead to records."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
 from typing import Any, NamedTuple
 
 from rich.cells import cell_len
@@ -16,7 +15,6 @@ from tfrbrowse.pipeline.progress import Progress
 from tfrbrowse.pipeline.selection import Selection
 from tfrbrowse.tui.dialog import Dialog
 from tfrbrowse.tui.lines import CursorLines, Span, fit
-from tfrbrowse.tui.running import Running
 
 _METER_WIDTH = 30
 
@@ -127,7 +125,6 @@ class Report(Dialog[None]):
     def __init__(self, name: str) -> None:
         super().__init__(name)
         self.entries = Entries("entries")
-        self._pass: Running | None = None
 
     def body(self) -> ComposeResult:
         yield self.entries
@@ -139,26 +136,10 @@ class Report(Dialog[None]):
     def start(
         self, doing: str, job: Job, work: Callable[[Job], Any], done: Callable[[Any], object]
     ) -> None:
-        self.cancel()
         self.progressed(Progress(0, 0))
-
-        def while_wanted(callback: Callable[[Any], object], outcome: Any) -> None:
-            if self._pass is running and self.is_attached:
-                callback(outcome)
-
-        running = self._pass = self.browser.jobs.start(
-            doing,
-            job,
-            work,
-            partial(while_wanted, done),
-            failed=partial(while_wanted, self.failed),
-            progressed=partial(while_wanted, self.progressed),
+        self.browser.tasks.start_job(
+            doing, job, work, done, failed=self.failed, progressed=self.progressed, slot=self
         )
-
-    def cancel(self) -> None:
-        if self._pass:
-            self._pass.cancel()
-        self._pass = None
 
     def progressed(self, progress: Progress) -> None:
         self.entries.show([meter(progress)])
@@ -173,9 +154,6 @@ class Report(Dialog[None]):
         self.dismiss()
         browser.narrow(selection, label)
         browser.open_pane("table")
-
-    def on_unmount(self) -> None:
-        self.cancel()
 
 
 def meter(progress: Progress) -> Entry:

@@ -70,7 +70,7 @@ class _Searching:
         self._position: int | None = None
         job = state.job(state.matches.selection if state.matches else None)
         job = job.selecting(keys=None, skip_damaged=True)
-        self.running = browser.jobs.start(
+        self.running = browser.tasks.start_job(
             "searching", job, self._search, self._finish, failed=self._stop
         )
 
@@ -124,7 +124,7 @@ class _Searching:
             raise error
 
     def _catch_up(self) -> None:
-        if self.running.job.cancelled.is_set() or self.is_stale:
+        if self.running.cancelled.is_set() or self.is_stale:
             return
         count = len(self._numbers)
         if self._waiting and self._waiting[1] == self._here:

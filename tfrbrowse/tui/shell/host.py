@@ -9,6 +9,7 @@ from textual.widget import Widget
 
 from tfrbrowse.records.record import FeatureKey
 from tfrbrowse.tui.model.state import State
+from tfrbrowse.tui.tasks import Tasks
 
 
 class Hint(NamedTuple):
@@ -27,6 +28,7 @@ class Layout(Protocol):
 
 class Host(App[None]):
     state: State
+    tasks: Tasks
     main: Layout
 
     def sync(self) -> None:
@@ -38,10 +40,6 @@ class Host(App[None]):
         raise NotImplementedError
 
     def say(self, *lines: str, severity: SeverityLevel = "information") -> None:
-        raise NotImplementedError
-
-    def crashed(self, error: Exception) -> None:
-        """A bug in another thread ends the app as one on this thread would."""
         raise NotImplementedError
 
     def open_pane(self, name: str) -> None:

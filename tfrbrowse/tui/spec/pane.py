@@ -101,7 +101,7 @@ class SpecPane(Widget, SureTimers):
         if state.spec_path:
             browser.later(self._open, state.spec_path)
         else:
-            browser.jobs.start(
+            browser.tasks.start_job(
                 "writing a spec",
                 state.job(),
                 lambda job: starting_source(job, state.view),
@@ -122,7 +122,7 @@ class SpecPane(Widget, SureTimers):
         self._typing = self.set_timer(_TYPING_SECONDS, self.check)
 
     def action_interrupt_or_copy(self) -> None:
-        if self.browser.jobs.running and not self.editor.selected_text:
+        if self.browser.tasks.jobs and not self.editor.selected_text:
             self.browser.action_interrupt()
         else:
             text = self.editor.selected_text

@@ -18,7 +18,7 @@ from tfrbrowse.specs.workbench import Head, Outcome
 
 if TYPE_CHECKING:
     from tfrbrowse.tui.app import Browser
-    from tfrbrowse.tui.running import Running
+    from tfrbrowse.tui.tasks import Task
 
 #: The whole dataset is checked only once typing has stopped for this long.
 _SETTLE_SECONDS = 0.4
@@ -45,7 +45,7 @@ class Session:
         #: A record's number, and what the spec makes of it.
         self.tensors: tuple[int, list[Shown | str]] | None = None
         self._head: tuple[Dataset, Head] | None = None
-        self._running: Running | None = None
+        self._running: Task | None = None
         self._turn = 0
         self._parsing: Future[Any] | None = None
 
@@ -136,7 +136,9 @@ class Session:
             if_current(setattr, self, "trouble", said)
 
         job = replace(browser.state.job(), workers=Workers(borrowed=self.worker))
-        self._running = browser.jobs.start(title, job, lambda job: work(job, tell), failed=failed)
+        self._running = browser.tasks.start_job(
+            title, job, lambda job: work(job, tell), failed=failed
+        )
 
 
 def _noting(job: Job, damaged: set[int]) -> Job:
