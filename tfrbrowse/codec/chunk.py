@@ -31,6 +31,10 @@ class Chunk:
     offsets: Sequence[int] | None = None
     #: Each record's position in the piece of the file that was read. Reading the piece sets it.
     rows: Sequence[int] = ()
+    #: The number in the dataset of row 0, where it is known.
+    first_number: int | None = None
+    #: The position of its file among the dataset's sources, where it is known.
+    source: int | None = None
     #: The chosen keys. They are applied late, since reading only those is faster.
     keys: KeyFilter | None = None
     engine: str = "kernel"
@@ -45,6 +49,15 @@ class Chunk:
 
     def __len__(self) -> int:
         return len(self.content) if isinstance(self.content, Sequence) else self.content.size
+
+    @property
+    def numbers(self) -> list[int] | None:
+        """Each record's number in the dataset, for a stage that says it `needs_numbers`.
+
+        None for records that were drawn only for a look at the data.
+        """
+        first = self.first_number
+        return None if first is None else [first + row for row in self.rows]
 
     @cached_property
     def stored(self) -> Payloads:
@@ -122,18 +135,19 @@ class Chunk:
 
     def take(self, positions: "Sequence[int] | np.ndarray") -> "Chunk":
         """These records, in this order."""
-        rows = integers(positions)
+        return self.becoming(self.stored.take(positions), positions)
+
+    def becoming(
+        self, content: "Sequence[bytes] | Batch", positions: "Sequence[int] | np.ndarray"
+    ) -> "Chunk":
+        """Other records in place of these. `positions` says which of these each was made from."""
+        made_from = integers(positions)
 
         def pick(values: Sequence[int] | None) -> list[int] | None:
-            return None if values is None or not len(values) else [values[i] for i in rows]
+            return [values[i] for i in made_from] if values is not None and len(values) else None
 
-        return replace(
-            self,
-            content=self.stored.take(rows),
-            lines=pick(self.lines),
-            offsets=pick(self.offsets),
-            rows=pick(self.rows) or (),
-        )
+        lines, offsets, rows = pick(self.lines), pick(self.offsets), pick(self.rows)
+        return replace(self, content=content, lines=lines, offsets=offsets, rows=rows or ())
 
     def spliced(
         self, rows: "np.ndarray", without: Collection[FeatureKey], added: "Batch"
