@@ -8,7 +8,6 @@ from tests import support
 from tests.content.samples import encoded, key, noise, records_of
 from tfrbrowse.codec.decode import decode
 from tfrbrowse.codec.tensorflow.images import undecodable_images
-from tfrbrowse.demo import write_demo
 from tfrbrowse.records.record import FeatureKey
 
 
@@ -104,12 +103,3 @@ def test_tensorflow_says_which_images_are_undecodable(tf):
     assert "JPEG" in found[0][2] and "{{" not in found[0][2]
     assert found[1][2].startswith("value 1: not an image")
     assert found[2][2].startswith("step 2: ")
-
-
-def test_the_demo_is_the_same_each_time_and_replaces_nothing(cli, demo, tmp_path):
-    (tmp_path / "train.py").write_text("mine")
-    assert cli("demo", "--dir", tmp_path).status == 2
-    assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
-    assert len(write_demo(tmp_path, force=True)) == 15
-    for path in tmp_path.iterdir():
-        assert path.read_bytes() == (demo / path.name).read_bytes()

@@ -24,5 +24,11 @@ class Demo(Request[Report]):
 
         require_terminal()
         with TemporaryDirectory(prefix="tfrbrowse-demo-") as temporary:
-            launch([path for path in write_demo(temporary) if ".tfrecord" in path])
+            launch(
+                [
+                    path
+                    for path in write_demo(temporary)
+                    if ".tfrecord" in path and "robot" not in path
+                ]
+            )
         return Report()

@@ -3,7 +3,7 @@
 import gzip
 import os
 
-from tfrbrowse.demo import flawed, pictures, series, stories, tables
+from tfrbrowse.demo import flawed, pictures, robot, series, stories, tables
 from tfrbrowse.errors import UsageError, os_cause
 from tfrbrowse.storage.output import Destination
 from tfrbrowse.storage.tfrecord.framing import frame
@@ -16,13 +16,14 @@ def write_demo(folder: str | os.PathLike[str], force: bool = False) -> list[str]
     destinations = [
         (Destination(os.path.join(folder, name), force), data) for name, data in _files().items()
     ]
-    try:
-        os.makedirs(folder, exist_ok=True)
-    except OSError as error:
-        raise UsageError(f"Cannot make {folder}: {os_cause(error)}. Choose another.") from error
     for destination, _ in destinations:
-        destination.check()
+        if os.path.lexists(destination.path):
+            destination.check()
     for destination, data in destinations:
+        try:
+            os.makedirs(os.path.dirname(destination.path), exist_ok=True)
+        except OSError as error:
+            raise UsageError(f"Cannot make {folder}: {os_cause(error)}. Choose another.") from error
         with destination.open() as stream:
             stream.write(data)
     return [destination.path for destination, _ in destinations]
@@ -46,6 +47,7 @@ def _files() -> dict[str, bytes]:
             )
             for shard in range(_SENSOR_SHARDS)
         },
+        **{f"robot/{name}": data for name, data in robot.robot_files().items()},
         "damaged.tfrecord": _damaged(sensors[:40]),
         "table.csv": tables.table().encode(),
         "pixels.bin": pictures.pixels(),

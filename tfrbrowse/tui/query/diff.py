@@ -47,7 +47,7 @@ class DiffView(Report):
 
     def action_compare(self, by_record: bool) -> None:
         job = self.browser.state.stored_job().selecting(skip_damaged=True)
-        request = Diff(
+        request = Diff.build(
             job.dataset.paths[0],
             self._path,
             by_record=by_record,
