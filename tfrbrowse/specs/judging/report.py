@@ -28,11 +28,19 @@ class Problem:
     message: str | None = None
     #: Among several files: that record's, and its place there.
     origin: str | None = None
+    #: Where it is written, if that is in a file that the script imports: "line 7 of inputs.py".
+    defined_at: str | None = None
 
     def __str__(self) -> str:
-        where = f" (line {self.line})" if self.line else ""
+        place = f" ({self.place})" if self.place else ""
         extent = f": {self.extent}" if self.extent else ""
-        return f"{self.title}{where}{extent}\n  {self.cause}\n  Fix: {self.fix}"
+        return f"{self.title}{place}{extent}\n  {self.cause}\n  Fix: {self.fix}"
+
+    @property
+    def place(self) -> str:
+        if self.defined_at:
+            return safe(self.defined_at)
+        return f"line {self.line}" if self.line else ""
 
     @property
     def title(self) -> str:
@@ -43,9 +51,11 @@ class Problem:
         if self.record is None:
             return ""
         record = f"record {self.record}" + (f" ({safe(self.origin)})" if self.origin else "")
-        return (
-            f"{record} fails" if self.count == 1 else f"{self.count:,} records fail, first {record}"
-        )
+        if self.count == 0:
+            return f"it stops at {record}"
+        if self.count == 1:
+            return f"{record} fails"
+        return f"{self.count:,} records fail, first {record}"
 
 
 @dataclass
@@ -62,6 +72,8 @@ class RunReport:
     tensorflow: str = ""
     #: How it was run.
     notes: list[str] = field(default_factory=list)
+    #: Whether the function itself passes, and the problem is in the steps up to its batching.
+    fails_later: bool = False
 
     @property
     def ok(self) -> bool:
@@ -69,7 +81,14 @@ class RunReport:
 
     @property
     def name(self) -> str:
-        return safe(self.function, 60) + "()" * (" " not in self.function)
+        is_map = " " in self.function
+        return safe(self.function, 60) + ("" if is_map else "()")
+
+    @property
+    def failure(self) -> str:
+        if self.fails_later:
+            return f"the results of {self.name} cannot be batched as the script batches them"
+        return f"{self.name} {'fails' if self.failed else 'cannot be run'}"
 
     @property
     def headline(self) -> str:
@@ -78,7 +97,7 @@ class RunReport:
             return f"{self.name} runs on {'all ' * (self.checked > 1)}{records}"
         if self.failed:
             return f"{self.name} fails on {self.failed:,} of {records}"
-        return f"{self.name} {'cannot be run' if self.problem else 'met no records'}"
+        return self.failure if self.problem else f"{self.name} met no records"
 
     def lines(self) -> Iterator[str]:
         yield " ".join([f"{'OK' if self.ok else 'FAIL'}: {self.headline}.", *map(safe, self.notes)])
@@ -87,6 +106,7 @@ class RunReport:
         if self.tensors:
             yield ""
             yield from report.table(TensorRow._fields, map(tensor_row, self.tensors))
+        if self.advice:
             yield f"\n{self.advice}"
 
     def to_dict(self) -> dict[str, Any]:
@@ -139,9 +159,7 @@ class Report(report.Report):
         if self.problems:
             return f"{parsed}, but the script reads the files wrongly"
         if self.run and not self.run.ok:
-            return (
-                f"{parsed}, but {self.run.name} {'fails' if self.run.failed else 'cannot be run'}"
-            )
+            return f"{parsed}, but {self.run.failure}"
         return parsed
 
     def to_dict(self) -> dict[str, Any]:

@@ -1,31 +1,26 @@
 """Runs the user's parse function on the selected records, and says how its results batch."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
-from operator import attrgetter
 from typing import Any
 
 from tfrbrowse.codec.spec import Spec
 from tfrbrowse.codec.tensorflow.guest import function as guest
+from tfrbrowse.codec.tensorflow.guest.datasets import MOST_SHAPES
 from tfrbrowse.codec.tensorflow.parsing import Shown
 from tfrbrowse.codec.tensorflow.runtime import tensorflow
 from tfrbrowse.codec.tensorflow.spec_objects import restored
-from tfrbrowse.display.safe import safe
 from tfrbrowse.errors import UsageError
-from tfrbrowse.pipeline.executors.workers import Workers
 from tfrbrowse.pipeline.job import Job
 from tfrbrowse.specs.judging.passes import in_worker, origin_of
 from tfrbrowse.specs.judging.report import Problem, RunReport
+from tfrbrowse.specs.running.batching import GuestCall, advise, check_batching, chunks_of
 from tfrbrowse.specs.running.causes import Fault, explain
 from tfrbrowse.specs.running.interpreter import interpreter
-from tfrbrowse.specs.running.slicing.program_text import Site
-from tfrbrowse.specs.running.slicing.programs import Programs
+from tfrbrowse.specs.running.slicing.programs import Program, Programs
 from tfrbrowse.specs.script import Script
-
-#: Calls a function of the guest by its name.
-Call = Callable[[str, Any], Any]
 
 
 @dataclass
@@ -37,7 +32,7 @@ class Traced:
     specs: list[tuple[Any, Any]]
     old_name: str | None
     version: str
-    site: Site | None = None
+    program: Program = Program({})
 
 
 def run_function(
@@ -63,6 +58,9 @@ def run_function(
             report.problem = _problem(label, Fault(**traced.fault), script)
         else:
             _run_records(job, call, report, script)
+        if report.ok:
+            with _refusing_depth():
+                check_batching(job, script, traced.program, call, report)
     report.notes = [] if name.isdecimal() else [*_how(traced, programs.lines, script)]
     if traced.old_name:
         report.notes.append(f"tf is tf.compat.v1, as TensorFlow 2 has no tf.{traced.old_name}.")
@@ -70,10 +68,10 @@ def run_function(
 
 
 def _how(traced: Traced, lines: list[int], script: Script) -> Iterator[str]:
-    if not traced.site:
+    if not traced.program.site:
         yield "No map of it was found, so it is called by itself."
         return
-    path, line, caller = traced.site
+    path, line, caller = traced.program.site
     source = f", from line {caller}" if caller else ""
     yield f"It is called as the map at {script.place(path, line)} calls it{source}."
     if others := [one for one in lines if one != (caller or line)]:
@@ -89,7 +87,7 @@ def _refusing_depth() -> Iterator[None]:
 
 
 @contextmanager
-def _guest(job: Job, python: str | None) -> Iterator[Call]:
+def _guest(job: Job, python: str | None) -> Iterator[GuestCall]:
     if python:
         with interpreter(python, job) as theirs:
             yield theirs.call
@@ -102,11 +100,11 @@ def _call_here(name: str, argument: Any) -> Any:
     return getattr(guest, name)(argument)
 
 
-def _traced(programs: Programs, spec: Spec | None, call: Call) -> Traced:
+def _traced(programs: Programs, spec: Spec | None, call: GuestCall) -> Traced:
     """Where the script maps it and that cannot be followed, its defaults do not stand in."""
     failed = None
     for program in programs.mapped():
-        traced = Traced(**call("load", program.plan), site=program.site)
+        traced = Traced(**call("load", program.plan), program=program)
         if traced.is_reached:
             return traced
         failed = failed or (traced if traced.fault else None)
@@ -125,11 +123,10 @@ def _given(specs: list[tuple[Any, Any]]) -> Spec | None:
     return parts[0].having(entries.values()) if entries else None
 
 
-def _run_records(job: Job, call: Call, report: RunReport, script: Script) -> None:
+def _run_records(job: Job, call: GuestCall, report: RunReport, script: Script) -> None:
     shapes: list[dict[tuple[int, ...], None]] = []
-    reading = replace(job, workers=Workers(jobs=1))
-    for places, payloads in reading.map(attrgetter("payloads"), bulky=True):
-        ran = call("run", list(payloads))
+    for places, payloads in chunks_of(job):
+        ran = call("run", payloads)
         if ran["fault"] and not report.problem:
             row = ran["fault"]["row"]
             problem = _problem(report.function, Fault(**ran["fault"]), script)
@@ -140,9 +137,10 @@ def _run_records(job: Job, call: Call, report: RunReport, script: Script) -> Non
         report.tensors = report.tensors or [Shown(**one) for one in ran["tensors"]]
         shapes = shapes or [{} for _ in ran["shapes"]]
         for known, seen in zip(shapes, ran["shapes"], strict=True):
-            known.update(dict.fromkeys(seen if len(known) < guest.MOST_SHAPES else ()))
+            known.update(dict.fromkeys(seen if len(known) < MOST_SHAPES else ()))
     report.problem = report.problem and replace(report.problem, count=report.failed)
-    report.batching, report.advice = _batching(report.tensors, list(map(list, shapes)))
+    if report.tensors:
+        report.batching, report.advice = advise(report.tensors, list(map(list, shapes)))
 
 
 def _problem(name: str, fault: Fault, script: Script) -> Problem:
@@ -151,26 +149,3 @@ def _problem(name: str, fault: Fault, script: Script) -> Problem:
     if fault.places and not script.is_at(fault.places[-1][0]):
         cause += f" That is in {script.place(*fault.places[-1])}."
     return Problem(name, cause, fix, line=own[-1] if own else None, message=fault.message)
-
-
-def _batching(tensors: list[Shown], shapes: list[list[tuple[int, ...]]]) -> tuple[str | None, str]:
-    if not tensors:
-        return None, ""
-    varying = [(t, seen) for t, seen in zip(tensors, shapes, strict=True) if len(seen) > 1]
-    if not varying:
-        return "batch", "batch() will work: each dense tensor has one shape in every record."
-    tensor, seen = varying[0]
-    why = f"{safe(tensor.name, 60)} has the shapes {seen[0]} and {seen[1]}"
-    if any(len(set(map(len, seen))) > 1 for _, seen in varying):
-        return None, f"No batching will work, since a rank varies: {why}. Reshape it first."
-    if any(tensor.layout for tensor in tensors):
-        return "ragged_batch", (
-            f"batch() will fail: {why}. Use ragged_batch(), since padded_batch() takes no sparse "
-            "or ragged tensor."
-        )
-    if any(tensor.shape is None for tensor in tensors):
-        return "padded_batch", (
-            f"batch() will fail: {why}. Give each tensor a rank with tf.ensure_shape, then use "
-            "padded_batch()."
-        )
-    return "padded_batch", f"batch() will fail: {why}. Use padded_batch(), or resize."

@@ -37,7 +37,13 @@ def badge(outcome: Outcome) -> str:
         return "spec: not checked"
     if problems := problems_of(outcome):
         return f"spec: {counted(len(problems), 'problem')}"
-    return "spec: ok" if outcome.review.report else "spec: no records"
+    report = outcome.review.report
+    if not report:
+        return "spec: no records"
+    if report.warnings:
+        keys = ", ".join(warning.title for warning in report.warnings)
+        return f"spec: {counted(len(report.warnings), 'warning')} ({safe(keys, 24)})"
+    return "spec: ok" if outcome.is_final else "spec: ok so far"
 
 
 def marks(outcome: Outcome) -> dict[int, str]:
@@ -100,7 +106,7 @@ def _paragraphs(outcome: Outcome, settings: Mapping[str, Any], damaged: int) -> 
 
 
 def _problem(problem: Problem, style: str) -> Content:
-    facts = [f"line {problem.line}"] * bool(problem.line) + [problem.extent] * bool(problem.extent)
+    facts = filter(None, [problem.place, problem.extent])
     return Content.assemble(
         (problem.title, style),
         (f"  {' · '.join(facts)}\n", _MUTED),

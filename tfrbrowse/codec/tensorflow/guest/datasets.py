@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
+MOST_SHAPES = 4
+MOST_RANK = 8
 _SHOWN_VALUES = 12
 _NOISE = re.compile(
     r"\{\{.*?\}\}|\[\[.*?\]\]|\[Op:.*"
@@ -76,3 +78,33 @@ def described(tensor: Any) -> dict[str, Any]:
         "values": flat[:_SHOWN_VALUES].tolist(),
         "size": len(flat),
     }
+
+
+def leaves(element: Any, name: str = "") -> Iterator[tuple[str, Any]]:
+    if isinstance(element, Mapping):
+        for key in sorted(element):
+            yield from leaves(element[key], f"{name}[{key!r}]")
+    elif isinstance(element, (tuple, list)):
+        for index, part in enumerate(element):
+            yield from leaves(part, f"{name}[{index}]")
+    elif element is not None and hasattr(element, "dtype"):
+        yield name, element
+
+
+def padded_shapes(element: Any) -> tuple[Any, ...]:
+    """As they really are. Padded to one width, so that they batch even where the rank varies."""
+    import tensorflow as tf
+
+    sizes = [
+        tf.raw_ops.Shape(input=leaf) if isinstance(leaf, tf.Tensor) else tf.zeros([0], tf.int32)
+        for _, leaf in leaves(element)
+    ]
+    return tuple(tf.concat([size, tf.fill([MOST_RANK], -1)], 0)[:MOST_RANK] for size in sizes)
+
+
+def distinct_shapes(sizes: Any) -> list[tuple[int, ...]]:
+    """The first few among a batch of one tensor's `padded_shapes`."""
+    import numpy as np
+
+    rows = np.unique(sizes, axis=0)[:MOST_SHAPES].tolist()
+    return [tuple(size for size in row if size >= 0) for row in rows]

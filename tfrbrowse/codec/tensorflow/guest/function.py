@@ -4,15 +4,12 @@ from __future__ import annotations
 
 import re
 import traceback
-from collections.abc import Iterator, Mapping
 from typing import Any
 
-from . import datasets
+from . import batching, datasets
 from .given_specs import watching
 from .loading import FILE_NAME, Hooks, environment
 
-MOST_SHAPES = 4
-_MOST_RANK = 8
 #: The latest function, and the files that it came from.
 _loaded: dict[str, Any] = {}
 
@@ -44,19 +41,18 @@ def run(payloads: list[bytes]) -> dict[str, Any]:
     import numpy as np
 
     function = _loaded["function"]
-    declared = [_static_shape(spec) for _, spec in _leaves(_mapped(b"").element_spec)]
+    declared = [_static_shape(spec) for _, spec in datasets.leaves(_mapped(b"").element_spec)]
     failed = np.ones(len(payloads), bool)
     shapes: list[list[tuple[int, ...]]] = [[] for _ in declared]
-    for rows, measured in datasets.survivors(payloads, function, _shapes):
+    for rows, measured in datasets.survivors(payloads, function, datasets.padded_shapes):
         # TensorFlow may skip a reshape as needless. Then the iterator refuses the element.
         fits = np.ones(len(rows), bool)
         for leaf, sizes in enumerate(measured):
-            for axis, size in enumerate((declared[leaf] or ())[:_MOST_RANK]):
+            for axis, size in enumerate((declared[leaf] or ())[: datasets.MOST_RANK]):
                 fits &= size is None or (sizes[:, axis] == size) | (sizes[:, axis] < 0)
         failed[rows[fits]] = False
         for leaf, sizes in enumerate(measured):
-            found = np.unique(sizes[fits], axis=0)[:MOST_SHAPES].tolist()
-            shapes[leaf] += [tuple(size for size in one if size >= 0) for one in found]
+            shapes[leaf] += datasets.distinct_shapes(sizes[fits])
     ran = {"failed": int(failed.sum()), "shapes": shapes, "fault": None, "tensors": []}
     if failed.any():
         row = int(failed.argmax())
@@ -65,9 +61,35 @@ def run(payloads: list[bytes]) -> dict[str, Any]:
         element = next(iter(_mapped(payloads[failed.argmin()])))
         ran["tensors"] = [
             {**datasets.described(tensor), "name": f"element{name}", "shape": declared[leaf]}
-            for leaf, (name, tensor) in enumerate(_leaves(element))
+            for leaf, (name, tensor) in enumerate(datasets.leaves(element))
         ]
     return ran
+
+
+def load_batching(plan: dict[str, Any]) -> list[tuple[str, tuple[str, int], Any]]:
+    """For each batching of the dataset: its method, its place, and the fault of making it."""
+    hooks = Hooks()
+    found = []
+    _loaded.update(files=plan["files"], replays={})
+    with environment(plan, hooks) as run_script:
+        try:
+            run_script()
+            parse = _traced(hooks.steps, [])
+        except (Exception, SystemExit):  # The statements that only the batching needs have failed.
+            return []
+        for number, methods in enumerate(batching.pipelines(hooks.links)):
+            fault = None
+            try:
+                _loaded["replays"][number] = batching.Replay(parse, methods)
+            except Exception as error:  # It is the user's code, so it may raise anything.
+                fault = _python_fault(error, hooks)
+            found.append((methods[-1].name, methods[-1].place, fault))
+    return found
+
+
+def run_batching(given: tuple[int, list[bytes]]) -> tuple[int, str] | None:
+    number, payloads = given
+    return _loaded["replays"][number].first_failure(payloads)
 
 
 def _traced(steps: list[Any], inputs: list[Any]) -> Any:
@@ -153,27 +175,5 @@ def _places(frames: list[tuple[str, Any]]) -> list[tuple[str, int]]:
     return places
 
 
-def _leaves(element: Any, name: str = "") -> Iterator[tuple[str, Any]]:
-    if isinstance(element, Mapping):
-        for key in sorted(element):
-            yield from _leaves(element[key], f"{name}[{key!r}]")
-    elif isinstance(element, (tuple, list)):
-        for index, part in enumerate(element):
-            yield from _leaves(part, f"{name}[{index}]")
-    elif element is not None and hasattr(element, "dtype"):
-        yield name, element
-
-
 def _static_shape(spec: Any) -> tuple[int | None, ...] | None:
     return None if spec.shape.rank is None else tuple(spec.shape)
-
-
-def _shapes(element: Any) -> tuple[Any, ...]:
-    """As they really are. Padded to one width, so that they batch even where the rank varies."""
-    import tensorflow as tf
-
-    sizes = [
-        tf.raw_ops.Shape(input=leaf) if isinstance(leaf, tf.Tensor) else tf.zeros([0], tf.int32)
-        for _, leaf in _leaves(element)
-    ]
-    return tuple(tf.concat([size, tf.fill([_MOST_RANK], -1)], 0)[:_MOST_RANK] for size in sizes)

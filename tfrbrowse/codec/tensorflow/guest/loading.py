@@ -63,6 +63,8 @@ class Hooks:
     def __init__(self) -> None:
         #: The functions that records go through, with None for batching.
         self.steps: list[Any] = []
+        #: What each function on the route goes on to do with the dataset, innermost first.
+        self.links: list[Any] = []
         self.is_finished = False
         self.reached: list[bool] = []
         #: Why each name that a statement should have set has no value.
@@ -72,6 +74,9 @@ class Hooks:
 
     def step(self, function: Any) -> None:
         self.steps.append(function)
+
+    def downstream(self, links: Any) -> None:
+        self.links.insert(0, links)
 
     def finish(self) -> None:
         self.is_finished = True

@@ -2,7 +2,7 @@
 
 import ast
 from copy import deepcopy
-from typing import Any, NamedTuple
+from typing import Any
 
 from tfrbrowse.specs.running.slicing.project import (
     FUNCTIONS,
@@ -16,27 +16,10 @@ from tfrbrowse.specs.running.slicing.settings import expression, hook
 _BINDERS = ast.Import | ast.ImportFrom | FUNCTIONS | ast.ClassDef
 
 
-class Site(NamedTuple):
-    """Where a `map` is."""
-
-    path: str
-    line: int
-    #: If the script comes to it in several ways, the line that sets this one apart.
-    caller: int | None
-
-
-class Program(NamedTuple):
-    #: For `guest.loading.load`.
-    plan: dict[str, Any]
-    site: Site | None
-
-
-def program_of(
-    project: Project,
-    modules: dict[Scope, list[ast.stmt]],
-    targets: set[Scope],
-    site: Site | None,
-) -> Program:
+def plan_of(
+    project: Project, modules: dict[Scope, list[ast.stmt]], targets: set[Scope]
+) -> dict[str, Any]:
+    """What `guest.function.load` takes. Each of the `targets` tells the hooks that it is called."""
     files = {}
     for module, body in modules.items():
         marked = {(one.node.lineno, one.name) for one in targets if one.module is module}
@@ -56,7 +39,7 @@ def program_of(
             "is_package": is_package(module),
             "lines": dict(zip(written, lines, strict=True)),
         }
-    return Program({"files": files, "roots": project.roots, "is_marked": bool(targets)}, site)
+    return {"files": files, "roots": project.roots, "is_marked": bool(targets)}
 
 
 def _statements(tree: ast.AST) -> list[ast.stmt]:

@@ -1,14 +1,16 @@
 """The programs that might give the function which --run names, best first."""
 
 import ast
-from collections.abc import Collection, Iterator, Mapping
-from typing import Any
+from collections.abc import Callable, Collection, Iterator, Mapping
+from functools import partial
+from typing import Any, NamedTuple
 
 from tfrbrowse.codec.spec import Spec
 from tfrbrowse.codec.tensorflow.guest.given_specs import PARSERS
 from tfrbrowse.errors import UsageError
 from tfrbrowse.specs.reading.syntax import parse_source
-from tfrbrowse.specs.running.slicing.program_text import Program, Site, program_of
+from tfrbrowse.specs.running.slicing.downstream import Downstream
+from tfrbrowse.specs.running.slicing.program_text import plan_of
 from tfrbrowse.specs.running.slicing.project import Project, Scope, Variable
 from tfrbrowse.specs.running.slicing.pruning import Slice
 from tfrbrowse.specs.running.slicing.routes import Route, Router, mapped
@@ -19,6 +21,26 @@ from tfrbrowse.specs.writing.source_text import code
 _MOST_SITES = 24
 #: What runs when an object, or a layer of Keras, is called.
 _CALLS = ("__call__", "call")
+
+
+class Site(NamedTuple):
+    """Where a `map` is."""
+
+    path: str
+    line: int
+    #: If the script comes to it in several ways, the line that sets this one apart.
+    caller: int | None
+
+
+class Program(NamedTuple):
+    #: For `guest.function.load`.
+    plan: dict[str, Any]
+    #: None for a function that is called by itself.
+    site: Site | None = None
+    #: Whether the records are batched before they reach the function.
+    is_batched: bool = False
+    #: Gives the methods that follow the `map`, and a plan for `guest.function.load_batching`.
+    downstream: Callable[[], tuple[set[str], dict[str, Any]]] | None = None
 
 
 class Programs:
@@ -66,9 +88,11 @@ class Programs:
                 -len(self._lines(one[0], one[2]).intersection(self._wanted)),
             )
         )
-        for _, site, route, _ in routes if len(routes) > 1 else ():
-            yield self._program(self._slice(route, choosy=True), site)
-        yield from (self._program(cut, site) for _, site, _, cut in routes)
+        # Among several routes, one whose branches the script really takes is best.
+        for call, site, route, _ in routes if len(routes) > 1 else ():
+            yield self._program(call, site, route, self._slice(route, choosy=True))
+        for call, site, route, cut in routes:
+            yield self._program(call, site, route, cut)
 
     def _routes(self) -> Iterator[tuple[ast.Call, Site, Route]]:
         calls = sorted(self._router.sites(), key=lambda call: not self._mentions(call))
@@ -101,7 +125,7 @@ class Programs:
         for scope, name in sorted(self._named, key=lambda one: one.scope.is_class)[:1]:
             given = ast.List(list(map(ast.Constant, sections)), ast.Load())
             for route in self._router.to_function(scope, name, given):
-                yield self._program(self._slice(route), None)
+                yield Program(plan_of(self._project, self._slice(route).modules, set()))
                 return
 
     def _variables(self) -> Iterator[Variable]:
@@ -148,8 +172,14 @@ class Programs:
     def _slice(self, route: Route, choosy: bool = False) -> Slice:
         return Slice(self._project, self._writes, route, choosy)
 
-    def _program(self, cut: Slice, site: Site | None) -> Program:
-        return program_of(self._project, cut.modules, self._functions if site else set(), site)
+    def _program(self, call: ast.Call, site: Site, route: Route, cut: Slice) -> Program:
+        plan = plan_of(self._project, cut.modules, self._functions)
+        downstream = partial(self._downstream, call, route)
+        return Program(plan, site, self._router.is_batched(call), downstream)
+
+    def _downstream(self, call: ast.Call, route: Route) -> tuple[set[str], dict[str, Any]]:
+        after = Downstream(self._project, route, call)
+        return after.methods, plan_of(self._project, self._slice(after.route).modules, set())
 
 
 def parse_functions(source: str) -> list[str]:

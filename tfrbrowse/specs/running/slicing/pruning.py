@@ -9,7 +9,7 @@ from typing import Any
 from tfrbrowse.specs.running.slicing.needs import Needs
 from tfrbrowse.specs.running.slicing.project import FUNCTIONS, Project, Scope, Variable, bound_name
 from tfrbrowse.specs.running.slicing.routes import Route, block_of
-from tfrbrowse.specs.running.slicing.settings import hook, last_name
+from tfrbrowse.specs.running.slicing.settings import deferred, hook, last_name
 from tfrbrowse.specs.running.slicing.writes import Writes, calls
 
 _BLOCKS = ("body", "orelse", "finalbody")
@@ -39,7 +39,10 @@ class Slice:
             way.insert(0, self._project.parents[way[0]])
         last: list[Any] = [ast.Expr(self._routed(call, step.enters)) for call in step.calls]
         if step.statement:
-            last = [ast.copy_location(one, step.statement) for one in last]
+            last = [ast.copy_location(call, step.statement) for call in last]
+        if step.prelude:
+            *statements, told = step.prelude
+            last = [*self._block(statements, ()), ast.Expr(self.needs.lean(told)), *last]
         return self._along(scope.node.body, way, last)
 
     def _along(self, block: list[Any], way: list[Any], last: list[Any]) -> list[Any]:
@@ -49,7 +52,7 @@ class Slice:
             return before + last
         inside = self._along(block_of(node, rest[0]), rest, last)
         if isinstance(node, ast.If) and self._choosy:
-            test = ast.Lambda(ast.arguments([], [], None, [], [], None, []), node.test)
+            test = deferred(node.test)
             wanted = ast.Constant(rest[0] in node.body)
             inside.insert(0, ast.Expr(hook("require", self.needs.add(test), wanted)))
         elif isinstance(node, ast.For | ast.With) and self._binds_needed(node):

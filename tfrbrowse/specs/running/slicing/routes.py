@@ -12,7 +12,7 @@ from tfrbrowse.specs.running.slicing.writes import Writes, is_decorated
 _MAPS = ("map", "map_and_batch", "map_and_batch_with_legacy_function")
 _BATCHES = ("batch", "padded_batch", "ragged_batch")
 #: Before these, a dataset holds the names of files.
-_OPENS = ("interleave", "flat_map", "parallel_interleave")
+OPENING_METHODS = ("interleave", "flat_map", "parallel_interleave")
 _MOST_ROUTES = 4
 
 
@@ -23,6 +23,8 @@ class Step(NamedTuple):
     calls: list[ast.Call]
     #: The function that the call enters, which has the next step.
     enters: Scope | None = None
+    #: Later statements, and then one hook, to run before the calls. `Downstream` sets them.
+    prelude: tuple[Any, ...] = ()
 
 
 Route = dict[Scope, Step]
@@ -50,6 +52,9 @@ class Router:
             for call in [*reversed(list(self._before(site))), site]
         ]
         return islice(self._ending(site, [*steps, hook("finish")]), _MOST_ROUTES)
+
+    def is_batched(self, site: ast.Call) -> bool:
+        return any(not mapped(call) for call in self._before(site))
 
     def to_function(self, scope: Scope, name: str, given: Any) -> Iterator[Route]:
         """For a function or a variable of that scope which the script never maps."""
@@ -112,7 +117,7 @@ class Router:
         node = call
         while node := self._input_of(node):
             inner = node.args[0] if last_name(node.func) == "apply" and node.args else node
-            if not _is_call(inner) or last_name(inner.func) in (*_OPENS, "unbatch"):
+            if not _is_call(inner) or last_name(inner.func) in (*OPENING_METHODS, "unbatch"):
                 return
             if mapped(inner) or last_name(inner.func) in _BATCHES:
                 yield inner

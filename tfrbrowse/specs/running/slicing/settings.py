@@ -24,6 +24,13 @@ def hook(name: str, *args: Any) -> ast.Call:
     return ast.Call(expression(f"{HOOKS}.{name}"), list(args), [])
 
 
+def deferred(node: ast.expr) -> ast.Lambda:
+    """`lambda: node`, so that a hook decides when to work it out, and can catch its errors."""
+    if isinstance(node, ast.Starred):
+        node = hook("missing", ast.Constant(ast.unparse(node)))
+    return ast.Lambda(ast.arguments([], [], None, [], [], None, []), node)
+
+
 def last_name(node: Any) -> str:
     return getattr(node, "attr", None) or getattr(node, "id", "")
 

@@ -1,0 +1,112 @@
+"""With --run, the verdict on a script's batching is what happens when TensorFlow runs it."""
+
+import runpy
+from textwrap import dedent
+
+import pytest
+
+from tests.support import write
+from tfrbrowse.dataset.dataset import Dataset
+from tfrbrowse.pipeline.job import Job
+from tfrbrowse.specs.running.run import run_function
+from tfrbrowse.specs.script import Script
+
+START = """\
+import tensorflow as tf
+def parse(record):
+    spec = {"ids": tf.io.FixedLenSequenceFeature([], tf.int64, allow_missing=True)}
+    return tf.io.parse_example(record, spec)
+records = tf.data.TFRecordDataset("data.tfrecord")
+"""
+#: The lists have 2, 2, 3 and 5 values. Each script comes with the record that stops it, or None.
+SCRIPTS = {
+    "batch": ("data = records.map(parse).shuffle(1).batch(2)", 2),
+    "batches of one": ("SIZE = 1\ndata = records.map(parse).batch(batch_size=SIZE)", None),
+    "padding": ("data = records.map(parse).padded_batch(2)", None),
+    "short padding": ("data = records.map(parse).padded_batch(2, {'ids': [4]})", 3),
+    "ragged": ("data = records.map(parse).ragged_batch(2)", None),
+    "before the parse": ("data = records.batch(2).map(parse)", None),
+    "cut first": ("data = records.map(parse).map(lambda row: row['ids'][:2]).batch(2)", None),
+    "filtered first": (
+        """
+        data = records.map(parse)
+        LONGEST = 3
+        data = data.filter(lambda row: tf.size(row["ids"]) <= LONGEST)
+        data = data.padded_batch(2, padded_shapes={"ids": [LONGEST]})""",
+        None,
+    ),
+    "in the caller": (
+        """
+        def load(): return records.map(parse)
+        data = load()
+        data = data.batch(4)""",
+        2,
+    ),
+    "the branch that pads": (
+        """
+        def load(pads):
+            data = records.map(parse)
+            if not pads:
+                return data.batch(2)
+            return data.padded_batch(2)
+        data = load(True)""",
+        None,
+    ),
+    "the second of two": (
+        """
+        parsed = records.map(parse)
+        good = parsed.padded_batch(2)
+        data = parsed.padded_batch(2, {"ids": [2]})""",
+        2,
+    ),
+    "inside interleave": (
+        "data = tf.data.Dataset.range(1).interleave(lambda _: records.map(parse)).batch(4)",
+        2,
+    ),
+}
+
+
+@pytest.fixture
+def run(tf, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write(tmp_path / "data.tfrecord", [{"ids": [7] * length} for length in (2, 2, 3, 5)])
+
+    def run(source):
+        (tmp_path / "train.py").write_text(START + dedent(source))
+        job = Job(Dataset(["data.tfrecord"]))
+        return run_function(job, Script.read("train.py", []), "parse")[0]
+
+    return run
+
+
+@pytest.mark.parametrize("name", SCRIPTS)
+def test_the_verdict_is_that_of_tensorflow(tf, run, name):
+    source, record = SCRIPTS[name]
+    ran = run(source)
+    data = runpy.run_path("train.py")["data"]
+    if record is None:
+        assert list(data)
+        assert ran.ok
+        assert "will fail" not in ran.advice
+        assert "not " not in ran.advice
+    else:
+        with pytest.raises(tf.errors.OpError):
+            list(data)
+        assert (ran.ok, ran.problem.record) == (False, record)
+
+
+def test_padding_that_tensorflow_refuses_fails(run):
+    ran = run("data = records.map(parse).padded_batch(2, {'other': [9]})")
+    assert (ran.ok, ran.problem.line) == (False, 6)
+
+
+def test_an_unknown_size_is_more_than_one(run):
+    ran = run("def load(params): return records.map(parse).batch(params['size'])")
+    assert (ran.problem.record, ran.problem.fix) == (2, "Use padded_batch(), or resize.")
+
+
+def test_padding_to_an_unknown_shape_is_said_to_be_unchecked(run):
+    ran = run("def load(longest): return records.map(parse).padded_batch(2, {'ids': [longest]})")
+    assert ran.ok
+    assert "padded_batch at line 6 is not checked" in ran.advice
+    assert "--set longest=VALUE" in ran.advice
