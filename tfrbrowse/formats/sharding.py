@@ -1,6 +1,5 @@
-"""Output as one file or as shards: their names, and how many records each takes."""
+"""Writers whose output is one file or a set of shards, and how many records each shard takes."""
 
-import glob
 import re
 import tempfile
 from abc import ABC, abstractmethod
@@ -8,7 +7,7 @@ from array import array
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from tfrbrowse.codec.chunk import Chunk
 from tfrbrowse.display.values import counted
@@ -16,11 +15,18 @@ from tfrbrowse.errors import UsageError
 from tfrbrowse.formats.contract import Notify
 from tfrbrowse.formats.options import WriteOptions
 from tfrbrowse.formats.places import Places
-from tfrbrowse.storage.locations.shards import SHARD_PATTERN
-from tfrbrowse.storage.output import Destination
+from tfrbrowse.formats.shard_sets import INDEX_ENDING, MAX_SHARDS, earlier_files, shard_names
+from tfrbrowse.storage.output import Destination, Draft
 
-MAX_SHARDS = 99_999
 _SIZE = re.compile(r"\s*(\d{1,15}(?:\.\d{1,9})?)\s*(?:([kmgt])(i)?)?b?\s*", re.IGNORECASE)
+
+
+class Shard(NamedTuple):
+    """The files that one run of records is written to."""
+
+    data: Draft
+    #: With --index.
+    offsets: Draft | None
 
 
 class _Records(Protocol):
@@ -32,7 +38,7 @@ class _Records(Protocol):
 
     def count(self) -> int: ...
 
-    def write_shards(self, writer: "ShardWriter", shards: list[tuple[Destination, int]]) -> None:
+    def write_shards(self, writer: "ShardWriter", shards: list[tuple[Shard, int]]) -> None:
         """Has each file written with the next so many records, perhaps by a worker."""
 
 
@@ -64,26 +70,29 @@ class ShardWriter(ABC):
         """The bytes that each item takes in a file, before compression."""
         return list(map(len, rendered))
 
-    def companions(self, destination: Destination) -> list[Destination]:
-        """What `write_file` writes beside each file."""
-        return []
-
     @abstractmethod
-    def write_file(self, destination: Destination, runs: Iterable[Any]) -> None:
-        """Writes runs of final items through `destination.reserved()`."""
+    def write_file(self, shard: Shard, runs: Iterable[Any]) -> None:
+        """Writes runs of final items."""
+
+    @property
+    def is_sharded(self) -> bool:
+        return bool(self.shards or self._limit)
 
     def check(self, destination: Destination) -> None:
-        if destination.is_stream and (self.shards or self._limit):
+        """Refuses now what `write` would refuse, before any work is spent."""
+        if destination.is_stream and self.is_sharded:
             raise UsageError("--shards writes several files. Name them with -o.")
-        for file in self.files(destination):
-            for output in file, *self.companions(file):
-                if not self._limit:
-                    output.check()
+        if self.options.index and (destination.is_stream or destination.compression != "none"):
+            raise UsageError("--index gives offsets into a plain file. Name one with -o.")
+        first = shard_names(destination.path, self.shards or 1)[0]
+        destination.beside(first if self.is_sharded else destination.path).check()
+        for path in self._earlier_files(destination):
+            destination.beside(path).check_replaceable()
 
     def write(self, records: _Records, destination: Destination) -> int:
-        self.check(destination)
         with destination.together() as joined:
-            if self.shards or self._limit:
+            self.check(joined)
+            if self.is_sharded:
                 return self._write_shards(records, joined)
             counts: list[int] = []
 
@@ -95,7 +104,8 @@ class ShardWriter(ABC):
                     counts.append(len(places))
                     yield self.numbered(rendered, places.numbers)
 
-            self.write_file(self._reserved(joined)[0], runs())
+            (shard,) = self._reserve([joined.path], joined, records.notify)
+            self.write_file(shard, runs())
             return sum(counts)
 
     def _write_shards(self, records: _Records, destination: Destination) -> int:
@@ -109,36 +119,35 @@ class ShardWriter(ABC):
             total, shards = records.count(), self.shards or 1
             counts = [(total + shards - 1 - index) // shards for index in range(shards)]
         self.shards = len(counts)
-        files = self._reserved(destination)
+        files = self._reserve(
+            shard_names(destination.path, self.shards), destination, records.notify
+        )
         records.write_shards(self, list(zip(files, counts, strict=True)))
-        if stale := _of_other_sets(files[0].path, len(files)):
-            records.notify(f"{stale[0]} is of another set of shards, which a glob would read too.")
         return sum(counts)
 
     def _measure(self, chunk: Chunk) -> Sequence[int]:
         return array("q", self.sizes(self.render(chunk)))
 
-    def files(self, destination: Destination) -> list[Destination]:
-        paths = shard_names(destination.path, self.shards) if self.shards else [destination.path]
-        return [replace(destination, path=path) for path in paths]
+    def _reserve(self, paths: list[str], destination: Destination, notify: Notify) -> list[Shard]:
+        """Claims the new files, and retires what else an earlier output of this name left."""
+        shards, new_paths = [], set(paths)
+        for path in paths:
+            offsets = None
+            if self.options.index:
+                offsets = destination.beside(path + INDEX_ENDING).reserve()
+                new_paths.add(offsets.path)
+            shards.append(Shard(replace(destination, path=path).reserve(), offsets))
+        stale = [path for path in self._earlier_files(destination) if path not in new_paths]
+        for path in stale:
+            destination.beside(path).retire()
+        if stale:
+            notify(f"This replaces {counted(len(stale), 'older file')} too, such as {stale[0]}.")
+        return shards
 
-    def _reserved(self, destination: Destination) -> list[Destination]:
-        files = self.files(destination)
-        for file in files:
-            for output in file, *self.companions(file):
-                output.reserve()
-        return files
-
-
-def shard_names(path: str, count: int) -> list[str]:
-    """OUT-00000-of-00004, before a .tar or .gz. `train@4.x` puts the numbers where the @ is."""
-    if not 0 < count <= MAX_SHARDS:
-        raise UsageError(f"--shards {count} is out of range. Give 1 to {MAX_SHARDS:,}.")
-    parts = SHARD_PATTERN.fullmatch(path) or re.fullmatch(
-        r"(?is)(?P<stem>.*?)(?P<suffix>(\.tar)?(\.(gz|gzip|z|zz|zlib))?)", path
-    )
-    assert parts
-    return [f"{parts['stem']}-{i:05}-of-{count:05}{parts['suffix'] or ''}" for i in range(count)]
+    def _earlier_files(self, destination: Destination) -> list[str]:
+        if destination.is_stream:
+            return []
+        return earlier_files(destination, is_sharded=self.is_sharded)
 
 
 def _parse_size(text: str) -> int:
@@ -175,9 +184,3 @@ def _counts_by_size(all_sizes: Iterable[Sequence[int]], limit: int, notify: Noti
         notify(f"--shard-size is exceeded by {counted(oversize, 'record')}, each in its own shard.")
     even = bisect_left(range(limit), True, key=lambda size: len(cuts(size, count)) - 1 <= count)
     return np.diff(cuts(even, count)).tolist() or [0]
-
-
-def _of_other_sets(first: str, count: int) -> list[str]:
-    stem, _, suffix = first.rpartition(f"-00000-of-{count:05}")
-    firsts = glob.glob(f"{glob.escape(stem)}-00000-of-{'[0-9]' * 5}{glob.escape(suffix)}")
-    return [name for name in firsts if name != first]

@@ -1,20 +1,24 @@
-"""Output that appears whole or not at all, and replaces nothing unasked."""
+"""Output that appears whole or not at all, and replaces nothing unasked.
 
+A `Destination` is a name that the user gave. Reserving it gives a `Draft`, which any process may
+write, and which takes that name when the job has succeeded.
+"""
+
+import glob
 import os
-import shutil
 import stat
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
-from functools import partial
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
-from tfrbrowse.errors import TfrbrowseError, UsageError
+from tfrbrowse.errors import UsageError
 from tfrbrowse.options import Options, listed
 from tfrbrowse.storage.compression.deflating import deflating
+from tfrbrowse.storage.identity import plain_path
 from tfrbrowse.storage.locations.paths import is_url
-from tfrbrowse.storage.staging import Staging, explained, hidden_name
+from tfrbrowse.storage.staging import OutputExists, Staging, explained, hidden_name
 
 STDOUT = "-"
 
@@ -38,35 +42,71 @@ class OutputOptions(Options):
     )
 
 
-def _current_folder() -> str:
-    """It may have been removed, which is no obstacle to an absolute path."""
-    with suppress(OSError):
-        return os.getcwd()
-    return ""
+@dataclass(frozen=True)
+class Draft:
+    """An output that has been reserved. It pickles, so that a worker can write it."""
+
+    #: The name that messages use.
+    path: str
+    #: Where the bytes go for now.
+    location: str
+    compression: str = "none"
+
+    @property
+    def is_local_file(self) -> bool:
+        return not (is_url(self.location) or _is_stream(self.location))
+
+    @contextmanager
+    def open(self) -> Iterator[BinaryIO]:
+        with (
+            explained("standard output" if self.path == STDOUT else self.path),
+            self._open_stored() as stored,
+            deflating(stored, self.compression) as stream,
+        ):
+            yield stream
+
+    @contextmanager
+    def _open_stored(self) -> Iterator[BinaryIO]:
+        if self.location == STDOUT:
+            yield sys.stdout.buffer
+            sys.stdout.buffer.flush()
+        elif is_url(self.location):
+            from tfrbrowse.storage.locations import remote
+
+            with remote.create(self.location) as stream:
+                yield stream
+        elif _is_stream(self.location):
+            with open(self.location, "wb") as stream:
+                yield stream
+        else:
+            # A task that a cluster runs twice must not write into its twin's file.
+            attempt = os.path.join(os.path.dirname(self.location), hidden_name())
+            with open(attempt, "xb") as stream:
+                yield stream
+                stream.flush()
+                os.fsync(stream.fileno())
+            os.replace(attempt, self.location)
 
 
 @dataclass(frozen=True)
 class Destination:
     path: str = STDOUT
     force: bool = False
-    #: The names of the job's inputs, which are never written over.
+    #: The paths of all that the job reads, which is never written over.
     inputs: tuple[str, ...] = ()
     compression: str = "none"
     #: Whether missing folders on the way to it are made.
     makes_folders: bool = False
     #: Shared by the outputs that appear together.
     staging: Staging | None = field(default=None, compare=False)
-    #: What a relative path starts from, since a cluster's workers are in other folders.
-    origin: str = field(default_factory=_current_folder, compare=False)
 
-    @property
-    def _final(self) -> str:
-        return os.path.realpath(os.path.join(self.origin, self.path))
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "path", plain_path(self.path))
 
     @property
     def is_stream(self) -> bool:
         """Whether bytes leave at once, and so cannot be taken back."""
-        return self.path == STDOUT or (_is_device(self.path) and not os.path.isdir(self.path))
+        return _is_stream(self.path)
 
     @property
     def is_terminal(self) -> bool:
@@ -78,43 +118,43 @@ class Destination:
             return device.isatty()
 
     @property
-    def home(self) -> str:
-        """The local folder that it is written in."""
-        home = self._final if os.path.isdir(self._final) else os.path.dirname(self._final)
-        while self.makes_folders and not os.path.exists(home):
-            home = os.path.dirname(home)
-        return home
+    def is_input(self) -> bool:
+        name = "/dev/stdout" if self.path == STDOUT else self.path
+        return (self.staging or Staging(self.force, self.inputs)).is_input(name)
 
     def beside(self, path: str) -> "Destination":
         """Another output of the same job, such as a sidecar, uncompressed."""
         return replace(self, path=path, compression="none")
 
     def check(self) -> None:
-        """Refuse now what `open` would refuse, before any work is spent."""
-        if self.path == STDOUT:
+        """Refuses now what `open` would refuse, before any work is spent."""
+        if self.is_stream:
+            if self.path == STDOUT and os.path.isfile("/dev/stdout") and self.is_input:
+                raise UsageError("Standard output is one of the inputs. Choose another output.")
             return
-        if is_url(self.path):
-            from tfrbrowse.storage.locations import remote
+        if not is_url(self.path):
+            self._check_local_name()
+        if self.staging:
+            self.staging.claim(self.path)
+        self.check_replaceable()
 
-            is_input = self.path in self.inputs
-            exists = not self.force and remote.exists(self.path)
-        elif os.path.isdir(self.path) or self.path.endswith("/"):
-            raise UsageError(f"{self.path} is a folder. Name a file to write.")
-        else:
-            exists = os.path.lexists(self.path) and not _is_device(self.path)
-            is_input = exists and any(_same_file(self.path, name) for name in self.inputs)
-        if is_input:
+    def check_replaceable(self, obstacle: str | None = None) -> None:
+        """Refuses a file that is there, if it is an input or --force was not given."""
+        exists = self._exists()
+        if exists is not False and self.is_input:
             raise UsageError(f"{self.path} is one of the inputs. Choose another output.")
         if exists and not self.force:
-            raise UsageError(f"{self.path} already exists. Pass --force to replace it.")
+            raise OutputExists(obstacle or f"{self.path} already exists.")
+        if exists and self.staging:
+            self.staging.replaces_something = True
 
     @contextmanager
     def together(self) -> Iterator["Destination"]:
-        """Nothing opened from the result, or from its copies, takes its name until the end."""
+        """Nothing reserved from the result, or from its copies, takes its name until the end."""
         if self.staging:
             yield self
             return
-        staging = Staging()
+        staging = Staging(self.force, self.inputs)
         try:
             yield replace(self, staging=staging)
             staging.publish()
@@ -123,101 +163,102 @@ class Destination:
 
     @contextmanager
     def open(self) -> Iterator[BinaryIO]:
-        with self.together() as joined:
-            joined.reserve()
-            with joined.reserved() as stream:
-                yield stream
-
-    def reserve(self) -> None:
-        """Inside `together`: claims the name, for any process to write by `reserved`."""
-        assert self.staging
-        self.check()
-        if is_url(self.path):
-            self.staging.undo.append(partial(self._withdraw, self._version()))
-        elif not self.is_stream:
-            self.staging.checks.append(self.check)
-            with explained(self.path):
-                self.staging.reserve(self.home, self._final)
-
-    @contextmanager
-    def reserved(self) -> Iterator[BinaryIO]:
-        with (
-            explained("standard output" if self.path == STDOUT else self.path),
-            self._stored() as stored,
-            deflating(stored, self.compression) as stream,
-        ):
+        with self.together() as joined, joined.reserve().open() as stream:
             yield stream
 
+    def reserve(self) -> Draft:
+        """Claims the name. Call it inside `together`."""
+        assert self.staging
+        self.check()
+        location = self.path
+        if not is_url(self.path) and not self.is_stream:
+            location = self.staging.draft(os.path.realpath(self.path))
+        elif is_url(self.path) and self.staging.replaces_something:
+            location = self.staging.draft(self.path)
+        elif is_url(self.path) and (not self.force or self._exists() is False):
+            self.staging.note_in_place(self.path)
+        return Draft(self.path, location, self.compression)
+
+    def retire(self, obstacle: str | None = None) -> None:
+        """Has this old file go when the new outputs appear. Call it inside `together`."""
+        assert self.staging
+        self.check_replaceable(obstacle)
+        self.staging.retire(self.path if is_url(self.path) else os.path.abspath(self.path))
+
     @contextmanager
-    def folder(self) -> Iterator[str]:
-        """A local folder to fill. --force replaces files of the same names, and leaves the rest."""
-        path, final = self.path, self._final
-        if self.is_stream or is_url(path) or os.path.isfile(path):
+    def folder(self, earlier_files: Iterable[str] = ()) -> Iterator[str]:
+        """A local folder to fill.
+
+        With --force, files of the same names are replaced, and `earlier_files`, which an earlier
+        output left in the folder, are removed. Whatever else is there stays.
+        """
+        if self.is_stream or is_url(self.path) or os.path.isfile(self.path):
             raise UsageError("That format writes a local folder. Name one with -o DIR.")
-        with self.together() as joined, explained(path):
+        final = os.path.realpath(self.path)
+        with self.together() as joined, explained(self.path):
             assert joined.staging
             if os.path.isdir(final) and os.listdir(final) and not self.force:
-                raise UsageError(f"{path} is not empty. Pass --force to write into it.")
-            joined.staging.reserve(self.home, final)
-            os.mkdir(staged := joined.staging.path(self.home, final))
-            yield staged
-            for parent, _, names in os.walk(staged) if os.path.isdir(final) else ():
+                raise OutputExists(f"{self.path} is not empty.")
+            self._check_parent()
+            joined.staging.claim(self.path)
+            for name in earlier_files:
+                if os.path.isfile(earlier := os.path.join(final, name)):
+                    joined.beside(earlier).retire()
+            os.mkdir(draft := joined.staging.draft(final))
+            yield draft
+            for parent, _, names in os.walk(draft) if os.path.isdir(final) else ():
                 for name in names:
-                    below = os.path.relpath(os.path.join(parent, name), staged)
-                    self.beside(os.path.join(path, below)).check()
+                    below = os.path.relpath(os.path.join(parent, name), draft)
+                    joined.beside(os.path.join(self.path, below)).check_replaceable()
 
-    @contextmanager
-    def _stored(self) -> Iterator[BinaryIO]:
-        if self.path == STDOUT:
-            yield sys.stdout.buffer
-            sys.stdout.buffer.flush()
-        elif is_url(self.path):
-            from tfrbrowse.storage.locations import remote
+    def _check_local_name(self) -> None:
+        if os.path.isdir(self.path) or self.path.endswith("/"):
+            raise UsageError(f"{self.path} is a folder. Name a file to write.")
+        self._check_parent()
 
-            with remote.create(self.path) as stream:
-                yield stream
-        elif self.is_stream:
-            with open(self.path, "wb") as stream:
-                yield stream
-        else:
-            assert self.staging
-            staged = self.staging.path(self.home, self._final)
-            # A task that a cluster runs twice must not write into its twin's file.
-            with open(draft := staged + hidden_name(), "xb") as stream:
-                with suppress(FileNotFoundError):
-                    shutil.copymode(self._final, draft)
-                yield stream
-                stream.flush()
-                os.fsync(stream.fileno())
-            os.replace(draft, staged)
+    def _check_parent(self) -> None:
+        if not self.makes_folders:
+            with explained(self.path):
+                os.stat(os.path.dirname(os.path.realpath(self.path)))
 
-    def _version(self) -> object:
-        """What tells the object that --force would replace from the one that replaces it."""
-        from tfrbrowse.storage.locations.stores import request
+    def _exists(self) -> bool | None:
+        """None where a store lets us write but not look, which --force accepts."""
+        if not is_url(self.path):
+            return os.path.lexists(self.path)
+        from tfrbrowse.storage.locations import remote
+        from tfrbrowse.storage.locations.stores import Denied
 
-        def details(filesystem: Any, path: str) -> object:
-            filesystem.invalidate_cache()
-            return filesystem.info(path)
+        try:
+            return remote.exists(self.path)
+        except UsageError as error:
+            if self.force and isinstance(error.__cause__, Denied):
+                return None
+            raise
 
-        with suppress(TfrbrowseError):
-            return request(self.path, details) if self.force else None
-        return None
 
-    def _withdraw(self, before: object) -> None:
-        from tfrbrowse.storage.locations.stores import request
+def files_starting_with(prefix: str) -> list[str]:
+    """The files in one folder whose paths start so. None, where a store will not list them."""
+    pattern = glob.escape(prefix) + "*"
+    if not is_url(prefix):
+        return sorted(path for path in glob.glob(pattern) if not os.path.isdir(path))
+    from tfrbrowse.storage.locations.stores import Denied, Missing, is_web, request
 
-        if not self.force or self._version() != before:
-            request(self.path, lambda filesystem, path: filesystem.rm_file(path), verb="write")
+    folder = prefix.rpartition("/")[0]
+    with suppress(Denied, Missing):
+        if not is_web(prefix):
+            request(prefix, lambda filesystem, path: filesystem.invalidate_cache())
+            found = request(pattern, lambda filesystem, path: filesystem.glob(path, detail=True))
+            files = (path for path, details in found.items() if details["type"] == "file")
+            return sorted(f"{folder}/{path.rpartition('/')[2]}" for path in files)
+    return []
 
 
 def _without_control(path: str, flags: int) -> int:
     return os.open(path, os.O_WRONLY | os.O_NOCTTY)
 
 
-def _is_device(path: str) -> bool:
-    """/dev/null or a named pipe: written to in place, since renaming would replace it."""
-    return os.path.exists(path) and not os.path.isfile(path)
-
-
-def _same_file(path: str, other: str) -> bool:
-    return os.path.exists(path) and os.path.exists(other) and os.path.samefile(path, other)
+def _is_stream(path: str) -> bool:
+    """/dev/null and named pipes are written in place, since a rename would replace them."""
+    if path == STDOUT:
+        return True
+    return os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path))

@@ -10,9 +10,8 @@ from typing import BinaryIO
 from tfrbrowse.codec.chunk import Chunk
 from tfrbrowse.formats.arrayrecord import library
 from tfrbrowse.formats.options import WriteOptions
-from tfrbrowse.formats.sharding import ShardWriter
-from tfrbrowse.storage.locations.paths import is_url
-from tfrbrowse.storage.output import Destination
+from tfrbrowse.formats.sharding import Shard, ShardWriter
+from tfrbrowse.storage.output import Draft
 
 
 class Writer(ShardWriter):
@@ -31,8 +30,8 @@ class Writer(ShardWriter):
         """At most: with a group's header, its line in the footer, and the headers of blocks."""
         return [size + size // 1000 + 96 for size in map(len, rendered)]
 
-    def write_file(self, destination: Destination, runs: Iterable[list[bytes]]) -> None:
-        with destination.reserved() as stream, _path_to(stream, destination) as path:
+    def write_file(self, shard: Shard, runs: Iterable[list[bytes]]) -> None:
+        with shard.data.open() as stream, _path_to(stream, shard.data) as path:
             writer = library().ArrayRecordWriter(path, "group_size:1")
             try:
                 for payloads in runs:
@@ -47,9 +46,9 @@ class Writer(ShardWriter):
 
 
 @contextmanager
-def _path_to(stream: BinaryIO, destination: Destination) -> Iterator[str]:
+def _path_to(stream: BinaryIO, draft: Draft) -> Iterator[str]:
     """The library writes to a path. Where the stream has none, a temporary file goes between."""
-    if not (destination.is_stream or is_url(destination.path)):
+    if draft.is_local_file:
         yield stream.name
         return
     with tempfile.NamedTemporaryFile(prefix="tfrbrowse-") as between:

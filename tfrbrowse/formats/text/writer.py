@@ -40,8 +40,6 @@ class Writer:
         if style == "ctrl" and not view.vocab:
             raise UsageError("The style ctrl needs a vocabulary. Give --vocab FILE.")
         if view.vocab:
-            destination = replace(destination, inputs=(*destination.inputs, view.vocab))
-            destination.check()
             # Workers may have been started in another folder.
             if not is_url(view.vocab):
                 view = replace(view, vocab=os.path.abspath(os.path.expanduser(view.vocab)))

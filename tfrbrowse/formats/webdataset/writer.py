@@ -9,10 +9,9 @@ from typing import NamedTuple
 from tfrbrowse.codec.chunk import Chunk
 from tfrbrowse.display.values import size_text
 from tfrbrowse.errors import DataError, RowError
-from tfrbrowse.formats.sharding import ShardWriter
+from tfrbrowse.formats.sharding import Shard, ShardWriter
 from tfrbrowse.formats.webdataset.members import STEM_KEY, Member, member_of
 from tfrbrowse.records.record import Record
-from tfrbrowse.storage.output import Destination
 
 _END = bytes(2 * tarfile.BLOCKSIZE)
 #: Whoever unpacks the archive stays in their folder, and the first dot starts the extension.
@@ -39,9 +38,9 @@ class Writer(ShardWriter):
     def sizes(self, rendered: list[_Sample]) -> list[int]:
         return [sum(len(_packed(stem, one)) for one in members) for stem, members in rendered]
 
-    def write_file(self, destination: Destination, runs: Iterable[list[_Sample]]) -> None:
+    def write_file(self, shard: Shard, runs: Iterable[list[_Sample]]) -> None:
         last = None
-        with destination.reserved() as stream:
+        with shard.data.open() as stream:
             for stem, members in chain.from_iterable(runs):
                 if stem == last:
                     raise DataError(

@@ -10,13 +10,20 @@ from tfrbrowse.display.values import counted
 from tfrbrowse.errors import UsageError
 from tfrbrowse.formats import registry
 from tfrbrowse.formats.options import WriteOptions, refuse_unused
-from tfrbrowse.formats.sharding import ShardWriter, shard_names
+from tfrbrowse.formats.shard_sets import shard_pattern
+from tfrbrowse.formats.sharding import ShardWriter
 from tfrbrowse.pipeline.job import Job
 from tfrbrowse.pipeline.known_keys import check_viewed_keys
+from tfrbrowse.pipeline.output.inputs import paths_read_by
 from tfrbrowse.pipeline.output.splits import PLACEHOLDER, split_jobs, split_weights
+from tfrbrowse.storage.identity import plain_path
 from tfrbrowse.storage.locations.paths import is_url
 from tfrbrowse.storage.locations.shards import SHARD_PATTERN
 from tfrbrowse.storage.output import STDOUT, Destination, OutputOptions
+from tfrbrowse.storage.staging import nearest_folder
+
+#: As in Python's and printf's templates: {day}, or the %05d of WebDataset's writer.
+_PLACEHOLDER = re.compile(r"\{[^{}/]*\}|%0\dd")
 
 
 class Written(Number):
@@ -66,7 +73,7 @@ class Export:
 
     @property
     def compression(self) -> str:
-        ending = re.search(r"\.(?:(gz|gzip)|z|zz|zlib)$", self.output.lower())
+        ending = re.search(r"\.(?:(gz|gzip|tgz)|z|zz|zlib)$", self.output.lower())
         by_name = "none" if not ending else "gzip" if ending[1] else "zlib"
         if self.options.compression not in (None, "none", "gzip", "zlib"):
             raise UsageError(f"--compression {self.options.compression} is not gzip, zlib or none.")
@@ -79,15 +86,15 @@ class Export:
         general = {"to", *self.options.view.changed(), *self.options.part(OutputOptions).changed()}
         refuse_unused(sorted(given.keys() - general), [self.format], writing=True)
         split_weights(self.options, self.output)
+        _refuse_unknown_placeholders(self.output)
 
     def run(self, job: Job, writer: Any = None) -> Written:
         """`writer` stands in for the format's own."""
         self.check()
         weights = split_weights(self.options, self.output)
-        others = job.other(list(job.selection.not_in)).files if job.selection.not_in else []
-        inputs = tuple(file.name for file in [*job.files, *others])
-        path = os.path.expanduser(self.output)
-        destination = Destination(path, self.force, inputs, self.compression, bool(weights))
+        inputs = paths_read_by(job, self.options)
+        destination = Destination(self.output, self.force, inputs, self.compression, bool(weights))
+        path = destination.path
         if destination.is_terminal:
             if not self.format.textual or self.compression != "none":
                 raise UsageError("That output is binary. Redirect it, or write a file with -o.")
@@ -110,7 +117,8 @@ class Export:
                 for name, own, file, part in zip(names, writers, files, jobs, strict=True):
                     count = own.write(part, file)
                     shards = own.shards if isinstance(own, ShardWriter) else None
-                    outputs[_readable(self.output.replace(PLACEHOLDER, name), shards)] = count
+                    shown = self.output.replace(PLACEHOLDER, name)
+                    outputs[shard_pattern(shown, shards) if shards else shown] = count
                 if not destination.is_stream:
                     job.dataset.write_beside(files[0])
         finally:
@@ -148,7 +156,7 @@ class Export:
             if job.workers.scheduler:
                 space.output_folder = destination.path.split(PLACEHOLDER)[0].rpartition("/")[0]
         elif not destination.is_stream:
-            space.output_folder = destination.home
+            space.output_folder = nearest_folder(os.path.realpath(destination.path))
             formats = {self.format.name, *(source.format for source in job.dataset.sources)}
             is_whole = selection.takes_every_record and not (
                 selection.changes_records or selection.keys
@@ -157,7 +165,11 @@ class Export:
                 space.output_bytes = job.dataset.stored_bytes or 0
 
 
-def _readable(path: str, shards: int | None) -> str:
-    if shards is None:
-        return path
-    return f"@{shards}".join(shard_names(path, shards)[0].rsplit(f"-00000-of-{shards:05}", 1))
+def _refuse_unknown_placeholders(output: str) -> None:
+    for match in _PLACEHOLDER.finditer(output):
+        name_end = match.end() + len(output[match.end() :].partition("/")[0])
+        if match[0] != PLACEHOLDER and not os.path.isdir(plain_path(output[:name_end])):
+            raise UsageError(
+                f"-o has {match[0]}, but only {PLACEHOLDER} is filled in. For numbered files give "
+                "--shards or --shard-size, and for the records with one value, -w."
+            )

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from tfrbrowse.errors import DataError
-from tfrbrowse.formats.sharding import ShardWriter
-from tfrbrowse.storage.output import Destination
+from tfrbrowse.formats.sharding import Shard, ShardWriter
 
 if TYPE_CHECKING:
     from tfrbrowse.pipeline.arranging.replay import Replay
@@ -16,7 +15,7 @@ if TYPE_CHECKING:
 _CHANGED = "The input changed while it was being read. Try again."
 
 
-def write_shards(job: "Job", writer: ShardWriter, shards: list[tuple[Destination, int]]) -> None:
+def write_shards(job: "Job", writer: ShardWriter, shards: list[tuple[Shard, int]]) -> None:
     if job.workers.scheduler:
         _on_cluster(job, writer, shards)
         return
@@ -33,8 +32,8 @@ def write_shards(job: "Job", writer: ShardWriter, shards: list[tuple[Destination
             count -= len(some)
             yield some
 
-    for destination, count in shards:
-        writer.write_file(destination, run(count))
+    for shard, count in shards:
+        writer.write_file(shard, run(count))
     if held or next(chunks, ()):
         raise DataError(_CHANGED)
 
@@ -42,7 +41,7 @@ def write_shards(job: "Job", writer: ShardWriter, shards: list[tuple[Destination
 @dataclass(frozen=True)
 class _Shard:
     writer: ShardWriter
-    destination: Destination
+    shard: Shard
     replay: "Replay"
     segments: "list[Segment]"
     count: int
@@ -55,10 +54,10 @@ class _Shard:
         writer = self.writer
         results = (one for part in self.segments for one in self.replay.worked(writer.render, part))
         runs = (writer.numbered(rendered, origins[:, 1].tolist()) for origins, rendered in results)
-        writer.write_file(self.destination, runs)
+        writer.write_file(self.shard, runs)
 
 
-def _on_cluster(job: "Job", writer: ShardWriter, shards: list[tuple[Destination, int]]) -> None:
+def _on_cluster(job: "Job", writer: ShardWriter, shards: list[tuple[Shard, int]]) -> None:
     from tfrbrowse.pipeline.arranging.replay import Replay, spread
     from tfrbrowse.pipeline.arranging.segments import runs
 

@@ -1,0 +1,66 @@
+"""The names of an output's shards, and what an earlier output left under the same name.
+
+`-o train.tfrecord` stands for that file and for every set train.tfrecord-00000-of-0000N, with
+their indexes. Whoever reads `train.tfrecord*` reads them all, so a new output replaces them all.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection
+
+from tfrbrowse.errors import UsageError
+from tfrbrowse.storage.locations.shards import SHARD_PATTERN
+from tfrbrowse.storage.output import Destination, files_starting_with
+
+MAX_SHARDS = 99_999
+INDEX_ENDING = ".idx"
+#: The endings that stay last, so that tar and gzip still know a shard by its name.
+_LAST_ENDINGS = re.compile(r"(\.tgz|(\.tar)?(\.(gz|gzip|z|zz|zlib))?)\Z", re.IGNORECASE)
+
+
+def shard_names(path: str, count: int) -> list[str]:
+    if not 0 < count <= MAX_SHARDS:
+        raise UsageError(f"--shards {count} is out of range. Give 1 to {MAX_SHARDS:,}.")
+    stem, ending = _around_the_numbers(path)
+    return [f"{stem}-{index:05}-of-{count:05}{ending}" for index in range(count)]
+
+
+def shard_pattern(path: str, count: int) -> str:
+    """The path that reads those shards, such as train@4."""
+    stem, ending = _around_the_numbers(path)
+    return f"{stem}@{count}{ending}"
+
+
+def earlier_files(destination: Destination, *, is_sharded: bool) -> list[str]:
+    """The files that an earlier output of this name left, and that the new one must replace."""
+    stem, ending = _around_the_numbers(destination.path)
+    name = re.compile(
+        rf"{re.escape(stem)}(?:-\d{{5}}-of-(?P<count>\d{{5}}))?{re.escape(ending)}(?:\.idx)?"
+    )
+    sets: defaultdict[str | None, list[str]] = defaultdict(list)
+    for path in files_starting_with(stem):
+        if match := name.fullmatch(path):
+            sets[match["count"]].append(path)
+    if SHARD_PATTERN.fullmatch(destination.path):
+        # train@4.tfrecord does not name train.tfrecord.
+        sets.pop(None, None)
+    earlier = []
+    for count, paths in sets.items():
+        # A file may be cut into shards beside it, and shards may be joined into one file.
+        is_other_form = is_sharded == (count is None)
+        if not (is_other_form and _any_is_input(destination, paths)):
+            earlier += paths
+    return earlier
+
+
+def _any_is_input(destination: Destination, paths: Collection[str]) -> bool:
+    return any(destination.beside(path).is_input for path in paths)
+
+
+def _around_the_numbers(path: str) -> tuple[str, str]:
+    """What comes before and after -00000-of-00004. In train@4.x they go where the @ is."""
+    if pattern := SHARD_PATTERN.fullmatch(path):
+        return pattern["stem"], pattern["suffix"] or ""
+    ending = _LAST_ENDINGS.search(path)
+    assert ending
+    return path[: ending.start()], ending[0]
