@@ -6,7 +6,6 @@ their indexes. Whoever reads `train.tfrecord*` reads them all, so a new output r
 
 import re
 from collections import defaultdict
-from collections.abc import Collection
 
 from tfrbrowse.errors import UsageError
 from tfrbrowse.storage.locations.shards import SHARD_PATTERN
@@ -48,13 +47,15 @@ def earlier_files(destination: Destination, *, is_sharded: bool) -> list[str]:
     for count, paths in sets.items():
         # A file may be cut into shards beside it, and shards may be joined into one file.
         is_other_form = is_sharded == (count is None)
-        if not (is_other_form and _any_is_input(destination, paths)):
+        read = next((path for path in paths if destination.beside(path).is_input), None)
+        if read is None:
             earlier += paths
+        elif not is_other_form:
+            raise UsageError(
+                f"{read} is one of the inputs, and this output would take its place. "
+                "Choose another name or folder."
+            )
     return earlier
-
-
-def _any_is_input(destination: Destination, paths: Collection[str]) -> bool:
-    return any(destination.beside(path).is_input for path in paths)
 
 
 def _around_the_numbers(path: str) -> tuple[str, str]:

@@ -108,3 +108,20 @@ def test_other_damage_has_a_place(cat, refused, put):
 def test_scattered_members_are_remarked_on(cli):
     ran = cli("count", packed(("a.x", b""), ("b.x", b""), ("a.y", b"")))
     assert ran.out.split() == ["3"] and "--sort=name" in ran.err
+
+
+def test_their_decoder_takes_every_key_whatever_its_name(cli, cat):
+    misfits = {
+        "id": "doc-17",
+        "index": [1, 2],
+        "cls": "7",
+        "txt": b"\xff",
+        "json": "{",
+        "msg": "hi",
+    }
+    source = write(Path("a.tfrecord"), [misfits | {"inx": 4}])
+    assert cli("convert", source, "-o", "a.tgz").status == 0
+    assert gzip.decompress(Path("a.tgz").read_bytes())
+    (sample,) = theirs.WebDataset("a.tgz", shardshuffle=False).decode()
+    assert (sample["id.txt"], sample["index.json"], sample["inx"]) == ("doc-17", [1, 2], 4)
+    assert cat("a.tgz") == [cat(source)[0] | {"__key__": ["000000000"]}]

@@ -1,5 +1,7 @@
 """Every writer ends the same pipeline, wherever that runs."""
 
+import io
+import json
 import subprocess
 import sys
 from pathlib import Path
@@ -15,6 +17,7 @@ EDITS = {"put": "n=n * 2", "drop": "junk", "sort": "n", "descending": True}
 SHARDED = ["tar", "array_record"]
 THEIR_READER = """
 import sys
+from pathlib import Path
 from tfrecord.reader import tfrecord_loader
 from tfrecord.tools.tfrecord2idx import create_index
 
@@ -87,10 +90,23 @@ def test_the_index_is_what_the_tfrecord_package_makes_and_reads(source):
     ran = subprocess.run([sys.executable, "-c", THEIR_READER, shard], capture_output=True)
     assert ran.stdout.split() == b"8 6 4 2 0".split(), ran.stderr
     assert Path(f"{shard}.idx").read_text() == Path("theirs").read_text()
-    with pytest.warns(UserWarning, match="00000-of-00002.idx is of the records that were there"):
+    with pytest.warns(UserWarning, match="replaces 2 older files too"):
         tfrbrowse.convert(source, "out.tfrecord", shards=2, force=True)
 
 
 def test_a_range_in_braces_names_shards(source):
     tfrbrowse.convert(source, "s.tar", shards=4, drop="junk")
     assert numbers("s-{00001..00002}-of-00004.tar") == list(range(5, 15))
+
+
+@pytest.mark.parametrize(("stored", "pixels"), [(0.2, 16_000), (16_000.0, 16_000), (None, 20_000)])
+def test_coco_areas_are_in_pixels(cli, stored, pixels):
+    picture = io.BytesIO()
+    Image.new("RGB", (400, 200)).save(picture, "JPEG")
+    sides = {"xmin": 0.25, "ymin": 0.25, "xmax": 0.75, "ymax": 0.75}
+    record = {f"image/object/bbox/{side}": value for side, value in sides.items()}
+    record |= {"image/encoded": picture.getvalue(), "image/object/class/label": 1}
+    source = write(Path("a.tfrecord"), [record | {"image/object/area": stored}])
+    assert cli("convert", source, "--to", "coco", "-o", "out").status == 0
+    (annotation,) = json.loads(Path("out/instances.json").read_text())["annotations"]
+    assert annotation["area"] == pytest.approx(pixels)

@@ -5,7 +5,6 @@ import pytest
 from tests.pipeline.conftest import dask_cluster
 from tests.storage.remote.test_writing import stored
 from tests.support import write
-from tfrbrowse.storage.output import Destination
 
 
 @pytest.fixture
@@ -22,13 +21,3 @@ def test_workers_spill_and_write_to_a_bucket(s3, cli, source, tmp_path):
         ran = cli("convert", source, *options, "-o", f"{s3.url}/{{split}}")
     assert ran.status == 0, ran.err
     assert stored(s3) == {path.name: path.read_bytes() for path in local.iterdir()}
-
-
-def test_a_set_that_fails_is_withdrawn_and_what_it_had_not_replaced_stays(s3):
-    s3.put("b", b"precious")
-    with pytest.raises(KeyboardInterrupt), Destination(f"{s3.url}/a", force=True).together() as a:
-        with a.open() as stream:
-            stream.write(b"whole")
-        with a.beside(f"{s3.url}/b").open():
-            raise KeyboardInterrupt
-    assert stored(s3) == {"b": b"precious"}

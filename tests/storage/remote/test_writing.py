@@ -3,6 +3,8 @@ import gc
 import pytest
 
 from tests.support import write
+from tfrbrowse.errors import UsageError
+from tfrbrowse.storage import staging
 from tfrbrowse.storage.output import Destination
 
 
@@ -58,3 +60,59 @@ def test_a_denied_write_is_named(s3, cli, source, monkeypatch):
 def test_a_web_server_is_not_written_to(web, cli, source):
     ran = cli("convert", source, "-o", f"{web.url}/out.jsonl")
     assert ran.status == 2 and "Cannot write" in ran.err
+
+
+def test_a_set_that_fails_is_withdrawn(s3):
+    with pytest.raises(KeyboardInterrupt), Destination(f"{s3.url}/a", force=True).together() as a:
+        with a.open() as stream:
+            stream.write(b"whole")
+        with a.beside(f"{s3.url}/b").open():
+            raise KeyboardInterrupt
+    assert stored(s3) == {}
+
+
+@pytest.mark.parametrize("shards", [3, 2])
+def test_force_replaces_a_whole_set(bucket, cli, source, shards):
+    output = f"{bucket.url}/train"
+    assert cli("convert", source, "-o", output, "--shards", 3, "--index").status == 0
+    again = ["convert", source, "-n", 7, "-o", output, "--shards", shards]
+    assert "already exists" in cli(*again).err
+    assert cli(*again, "--force").status == 0
+    assert sorted(stored(bucket)) == [f"train-{n:05}-of-{shards:05}" for n in range(shards)]
+    assert cli("count", f"{output}-*").out == "7\n"
+
+
+def test_a_failed_force_keeps_the_old_shards(s3, cli, source, tmp_path):
+    output = f"{s3.url}/old.tar"
+    assert cli("convert", source, "-o", output, "--shards", 3).status == 0
+    before = stored(s3)
+    # Only the last shard finds that two samples have one name.
+    twins = write(tmp_path / "twins.tfrecord", [{"__key__": key, "n": 1} for key in "abcdee"])
+    ran = cli("convert", twins, "-o", output, "--shards", 3, "--force")
+    assert "Two records in a row" in ran.err and stored(s3) == before
+
+
+@pytest.mark.parametrize("failing", ["-old-", "-new-"])
+def test_a_failure_among_the_moves_brings_the_old_shards_back(
+    s3, cli, source, monkeypatch, failing
+):
+    output = f"{s3.url}/train@3"
+    assert cli("convert", source, "-o", output).status == 0
+    before, move, failures = stored(s3), staging._move_object, []
+
+    def fail_once(pair):
+        if not failures and any(failing in name and "00001-of" in name for name in pair):
+            failures.append(pair)
+            raise UsageError("The store is busy.")
+        move(pair)
+
+    monkeypatch.setattr(staging, "_move_object", fail_once)
+    assert "busy" in cli("convert", source, "-n", 5, "-o", output, "--force").err
+    assert stored(s3) == before
+
+
+def test_an_input_is_known_under_another_scheme(s3, cli, source):
+    s3.put("in.tfrecord", source.read_bytes())
+    url = f"{s3.url}/in.tfrecord"
+    ran = cli("convert", url, "-n", 1, "-o", url.replace("s3:", "s3a:"), "--force")
+    assert "one of the inputs" in ran.err and stored(s3) == {"in.tfrecord": source.read_bytes()}

@@ -63,7 +63,7 @@ class Writer:
         classes = _Classes()
         keys: set[str] = set()
         taken: set[str] = set()
-        with destination.folder() as folder:
+        with destination.folder(_earlier_pictures(destination.path)) as folder:
             os.mkdir(os.path.join(folder, IMAGES))
             for places, found in records.map(_images, bulky=True, last_pass=True):
                 for row, image in enumerate(found):
@@ -218,6 +218,25 @@ def _object(size: tuple[int, int], *values: Any) -> _Object:
     bbox = [round(one, digits) for one in (left, top, right - left, bottom - top)]
     if min(bbox[2:]) < 0:
         raise ValueError(f"the box {sides} ends before it starts")
-    area = bbox[2] * bbox[3] if area is None or not math.isfinite(area) else area
+    area = _area_in_pixels(area, bbox[2] * bbox[3], size[0] * size[1])
     fields = {"bbox": bbox, "area": round(area, 4), "iscrowd": int(bool(is_crowd))}
     return _Object(label, text or None, fields)
+
+
+def _area_in_pixels(stored: float | None, box_area: float, picture_area: int) -> float:
+    """Some writers store an object's area as a fraction of the picture."""
+    if stored is None or not math.isfinite(stored):
+        return box_area
+    # The two readings differ by the picture's area. Take the one nearer the box's, as a ratio.
+    is_fraction = stored <= 1 and stored * math.sqrt(picture_area) < box_area
+    return stored * picture_area if is_fraction else stored
+
+
+def _earlier_pictures(folder: str) -> list[str]:
+    """The pictures that an earlier output in this folder lists."""
+    try:
+        with open(os.path.join(folder, ANNOTATIONS), "rb") as stream:
+            names = [image["file_name"] for image in json.load(stream)["images"]]
+        return [f"{IMAGES}/{name}" for name in names if _PLAIN_NAME.fullmatch(name)]
+    except (OSError, ValueError, LookupError, TypeError, RecursionError):
+        return []

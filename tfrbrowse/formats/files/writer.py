@@ -23,6 +23,7 @@ from tfrbrowse.storage.output import Destination
 
 INDEX_NAME = "index.csv"
 _COLUMNS = ["file", "record", "origin", "key", "step", "index"]
+_LISTED_FILE = re.compile(rb"(\d{6,}-[a-z0-9_-]+\.\w+),\d+,")
 _MEDIA = ("image", "raw", "tensor", "array", "audio")
 _LEARNT_FROM = 100
 _FORMULA = r"(?![-+]\d+(\.\d+)?(e[-+]?\d+)?$)\s*[-=+@]|[\t\r]"
@@ -50,7 +51,8 @@ class Writer:
         labels: dict[str, None] = {}
         count = files = 0
         # The index's columns are known only at the end, so its rows wait on disk.
-        with destination.folder() as folder, tempfile.TemporaryFile("w+") as rows:
+        earlier = _earlier_files(destination.path)
+        with destination.folder(earlier) as folder, tempfile.TemporaryFile("w+") as rows:
             for places, found in records.map(_Work(meanings), bulky=True, last_pass=True):
                 for file in found:
                     number = places.numbers[file.row]
@@ -82,6 +84,15 @@ class Writer:
         """A leading quote stops a spreadsheet from running text as a formula."""
         runs = isinstance(value, str) and re.match(_FORMULA, value)
         return f"'{value}" if runs and not self.options.keep_formulas else value
+
+
+def _earlier_files(folder: str) -> list[str]:
+    """The files that the index of an earlier output in this folder lists."""
+    try:
+        with open(os.path.join(folder, INDEX_NAME), "rb") as stream:
+            return [match[1].decode() for line in stream if (match := _LISTED_FILE.match(line))]
+    except OSError:
+        return []
 
 
 def outline(path: str) -> Iterator[tuple[str, ...]]:

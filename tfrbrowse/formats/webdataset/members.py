@@ -15,6 +15,11 @@ from tfrbrowse.records.record import Feature
 STEM_KEY = "__key__"
 _NAME = re.compile(r"((?:.*/)?[^./]+)\.([^/]*)", re.DOTALL)
 _NOTE = re.compile(r"tfrbrowse:(whole|int64|float|bytes|base64|none):(.*)", re.DOTALL)
+#: The endings that the webdataset package decodes unasked.
+_INTEGER_ENDINGS = ("cls", "cls2", "index", "inx", "id")
+_TEXT_ENDINGS = ("txt", "text", "transcript")
+_JSON_ENDINGS = ("json", "jsn")
+_BINARY_ENDINGS = ("pkl", "pickle", "pyd", "pth", "ten", "tb", "mp", "msg", "npy", "npz", "cbor")
 
 
 class Member(NamedTuple):
@@ -29,10 +34,12 @@ def split_name(name: str) -> tuple[str, str] | None:
     return (match[1], match[2].lower()) if match else None
 
 
-def member_of(key: str, feature: Feature) -> Member:
+def member_of(key: str, feature: Feature, *, is_from_tar: bool = False) -> Member:
     # The webdataset package keeps names that start with __ for itself.
     extension = re.sub(r"^__+|[^\w.+-]", "_", key.lower()) or "_"
     form, data = _written(feature)
+    if not _decodes(extension.rpartition(".")[2], form, data, is_from_tar):
+        extension += ".json" if form != "whole" else ".txt" if _is_text(data) else ".bin"
     is_plain = extension == key and form == _usual_form(key)
     is_plain &= form == "whole" or len(feature.values) == 1
     return Member(extension, data, "" if is_plain else f"tfrbrowse:{form}:{key}")
@@ -55,6 +62,32 @@ def feature_of(member: Member) -> tuple[str, Feature]:
     if kind is str:
         return key, Feature("bytes", [v.encode() if form == "bytes" else _b64(v) for v in values])
     return key, Feature("int64" if kind is int else "float", values)
+
+
+def _decodes(ending: str, form: str, data: bytes, is_from_tar: bool) -> bool:
+    """Whether the webdataset package, which decodes a member by its ending, would succeed."""
+    if ending in _INTEGER_ENDINGS:
+        # Text ids are treated alike, even those that happen to be digits, unless a tar had them so.
+        is_number = form == "int64" or (form == "whole" and is_from_tar)
+        return is_number and re.fullmatch(rb"\s*-?\d+\s*", data) is not None
+    if ending in _TEXT_ENDINGS:
+        return _is_text(data)
+    if ending in _JSON_ENDINGS and form == "whole":
+        try:
+            json.loads(data)
+        except (ValueError, RecursionError):
+            return False
+    return ending not in _BINARY_ENDINGS or (
+        form == "whole" and (is_from_tar or not _is_text(data))
+    )
+
+
+def _is_text(data: bytes) -> bool:
+    try:
+        data.decode()
+    except UnicodeDecodeError:
+        return False
+    return True
 
 
 def _b64(text: str) -> bytes:

@@ -83,7 +83,7 @@ def _sample(row: int, record: Record) -> _Sample:
         raise RowError(row, "A sample needs a key to be in a tar file. Leave it out with -w.")
     members: dict[str, tuple[str, Member]] = {}
     for key, feature in features.items():
-        member = member_of(key, feature)
+        member = member_of(key, feature, is_from_tar=bool(stem))
         if (first := members.setdefault(member.extension, (key, member))[0]) != key:
             cause = f"'{first}' and '{key}' would both be .{member.extension}. Use --rename."
             raise RowError(row, cause)

@@ -19,9 +19,7 @@ def paths_read_by(job: Job, *more_options: Options) -> tuple[str, ...]:
 
 
 def _paths_in(options: Options) -> Iterator[str]:
-    for field, option in options.declared():
-        value = getattr(options, field.name)
+    for name, option in options.options().items():
+        value = options.value(name)
         if value and option.kind == "path":
             yield value
-        elif isinstance(value, str) and "FILE.py:" in (option.metavar or ""):
-            yield value.rpartition(":")[0]
