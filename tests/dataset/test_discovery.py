@@ -64,7 +64,7 @@ def test_data_is_read_and_sidecars_need_no_word(count, names, total):
         ("day=1/a.tfrecord day=2/a.tfrecord", "data", 2, "values of day in the names"),
         ("a-x.tfrecord-0-of-1 b-y.tfrecord-0-of-1", "data", 2, "sets of shards a-x.tfrecord@1"),
         ("t-0-of-1 t-0-of-2 t-1-of-2", "data", 3, "t@1, t@2 as one"),
-        ("train_0.tfrecord test_0.tfrecord", "data", 2, "test, train as one"),
+        ("train_0.tfrecord test_0.tfrecord", "data", 2, "the splits test, train"),
     ],
 )
 def test_one_line_tells_of_it(count, names, path, total, words):
@@ -104,11 +104,11 @@ def test_a_folder_of_foreign_files_says_what_they_are(count, tmp_path):
 def test_splits_are_chosen_or_named(count, tmp_path):
     shards = [f"d-{split}.tfrecord-00000-of-00001" for split in ("test", "test-hard", "train")]
     found, said = count(" ".join(f"1.0.0/{name}" for name in shards))
-    assert found == 3 and "test-hard, test, train as one" in said and "--split" in said
+    assert found == 3 and "the splits test-hard, test, train" in said and "--split" in said
     assert "--split" in count("", *(tmp_path / "data/1.0.0").iterdir())[1]
     assert count("", "data", "--split", "test") == (1, "")
     assert "not one of test-hard, test, train" in count("", "data", "--split", "dev")[1]
-    assert "--split needs" in count("a.csv", "data", "--split", "test")[1]
+    assert "--split needs" in count("a.csv", "data/a.csv", "--split", "test")[1]
 
 
 def test_a_split_of_a_real_dataset(corpus):
@@ -127,6 +127,52 @@ def test_shards_of_array_record_have_splits_and_are_told_by_content(count, tmp_p
             writer.write(example({"a": 1}))
         writer.close()
     found, said = count("dataset_info.json")
-    assert found == 3 and "the splits test, train as one" in said
+    assert found == 3 and "the splits test, train" in said
     assert count("", "data", "--split", "train") == (2, "")
     assert count("", "plain@1") == (3, "")
+
+
+def test_the_spec_of_tf_agents_is_no_shard(count):
+    assert count("run_0.tfrecord run_0.tfrecord.spec") == (1, "")
+    assert count("", "data/run_0.tfrecord", "data/run_0.tfrecord.spec")[0] == 1
+    assert count("", "data/run_0.tfrecord.spec") == (1, "")
+
+
+@pytest.mark.parametrize(
+    ("names", "split"),
+    [
+        ("d-train.tfrecord-00000-of-00001 d-test.tfrecord-00000-of-00001", "test"),
+        ("train.csv test.csv", "test"),
+        ("train/a.jsonl validation_matched/a.jsonl", "validation_matched"),
+        ("train-00000-of-00001 unsupervised-00000-of-00001", "unsupervised"),
+        ("train/cat/1.png test/dog/1.png", "test"),
+    ],
+)
+def test_splits_are_joined_in_an_output_only_when_asked(count, cli, tmp_path, names, split):
+    count(names)
+    ran = cli("convert", "data", "-o", "out.tfrecord")
+    assert ran.status == 2 and "--split all" in ran.err
+    assert not (tmp_path / "out.tfrecord").exists()
+    for option, total in (split, 1), (f"train+{split}", 2), ("all", 2):
+        assert tfrbrowse.convert("data", "out.tfrecord", split=option, force=True) == total
+
+
+def test_shards_that_a_shell_named_are_splits_and_other_named_files_are_not(count, cli):
+    count("train-00000-of-00001 test-00000-of-00001 train.csv test.csv")
+    shards = "data/train-00000-of-00001", "data/test-00000-of-00001"
+    assert cli("convert", *shards, "-o", "a.tfrecord").status == 2
+    assert cli("convert", "data/train@1", "data/test@1", "-o", "a.tfrecord").status == 0
+    assert cli("convert", "data/train.csv", "data/test.csv", "-o", "b.tfrecord").status == 0
+
+
+def test_the_splits_of_an_image_folder_are_no_classes_and_share_their_labels(count, cli):
+    count("train/cat/1.png train/dog/1.png test/dog/1.png")
+    assert lines(cli("cat", "data", "--split", "test", "-k", "label").out) == [{"label": [1]}]
+
+
+@pytest.mark.parametrize("path", ["data", "data/t-*"])
+def test_a_missing_shard_stops_a_conversion(count, cli, path):
+    count("t-00000-of-00003 t-00002-of-00003")
+    ran = cli("convert", path, "-o", "out.tfrecord")
+    assert ran.status == 1 and "t-00001-of-00003 is missing" in ran.err.splitlines()[-1]
+    assert cli("convert", path, "-o", "out.tfrecord", "--skip-damaged").status == 0

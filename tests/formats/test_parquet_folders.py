@@ -99,7 +99,7 @@ def test_a_delta_table_gives_its_live_rows(cli, delta):
     assert scalars(cli, table) == scalars(cli, table / "*/*.parquet") == [{"day": 1, "x": 1}]
     assert scalars(cli, table / "day=1") == [{"x": 1}]
     assert cli("count", table).err.count("\n") == 1
-    assert "name the folder" in cli("count", *table.glob("*/*.parquet")).err
+    assert scalars(cli, *table.glob("*/*.parquet")) == [{"x": 1}]
 
 
 def test_a_checkpoint_stands_for_the_commits_before_it(cli, delta):
@@ -129,3 +129,21 @@ def test_a_delta_table_that_cannot_be_read_rightly_is_refused(cli, delta, versio
 def test_a_delta_table_may_be_named_like_a_partition(cli, delta, tmp_path_factory):
     table = delta({0: [action("add", 2)]}).rename(tmp_path_factory.mktemp("runs") / "run=1")
     assert scalars(cli, table) == [{"day": 1, "x": 2}]
+
+
+@pytest.mark.parametrize(
+    ("kind", "marker", "folder"),
+    [
+        ("Hudi", ".hoodie/hoodie.properties", "2024/01/02"),
+        ("Iceberg", "metadata/v1.metadata.json", "data/day=1"),
+        ("Paimon", "snapshot/snapshot-1", "bucket-0"),
+    ],
+)
+def test_a_table_whose_log_is_not_read_is_refused(cli, tmp_path, kind, marker, folder):
+    files = [save(tmp_path / folder / f"{name}.parquet", {"x": [1]}) for name in ("old", "new")]
+    (tmp_path / marker).parent.mkdir()
+    (tmp_path / marker).write_text("{}")
+    for paths in [tmp_path], [tmp_path / folder], files:
+        ran = cli("cat", *paths)
+        assert ran.status == 2 and not ran.out and kind in ran.err
+    assert scalars(cli, files[0]) == [{"x": 1}]

@@ -11,7 +11,7 @@ from tfrbrowse.findings import fault
 from tfrbrowse.pipeline.job import Job
 from tfrbrowse.records import wire
 from tfrbrowse.records.record import Record
-from tfrbrowse.storage.locations import paths, tfds
+from tfrbrowse.storage.locations import tfds
 
 DAMAGE = fault(
     "damage", "error", "TensorFlow stops at damage, or silently loses records.", proven=True
@@ -56,8 +56,7 @@ def are_exceptions(foreign: int, total: int) -> bool:
 
 def missing_shards(dataset: Dataset) -> list[str]:
     """Shards that do not exist, as against those that were not asked for."""
-    names = [source.file.name for source in dataset.sources]
-    return [] if len(names) == 1 and names == list(dataset.paths) else paths.absent_shards(names)
+    return dataset.missing_shards
 
 
 def miscounted(

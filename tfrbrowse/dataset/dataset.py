@@ -5,12 +5,13 @@ from bisect import bisect_right
 from collections import OrderedDict, deque
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
 
+from tfrbrowse.dataset import completeness
 from tfrbrowse.dataset.discovery import discover
-from tfrbrowse.errors import TfrbrowseError
+from tfrbrowse.errors import DataError, TfrbrowseError, UsageError
 from tfrbrowse.formats.common.converted_source import ConvertedSource, Spool
 from tfrbrowse.formats.contract import Notify
 from tfrbrowse.formats.options import ReadOptions
@@ -56,8 +57,11 @@ class Dataset:
         self.options = options or ReadOptions()
         #: Readers speak up as they read, which may be after the browser has taken the terminal.
         self.notify: Notify = notify or (lambda message: None)
-        found = discover(self.paths, self.options, self._say)
-        self.sources = _sources(found, self.options, self._say)
+        discovery = discover(self.paths, self.options, self._say)
+        self.sources = _sources(discovery.found, self.options, self._say)
+        #: Shards that the names of the others call for, and that do not exist.
+        self.missing_shards = discovery.missing_shards
+        self._mixed_splits = discovery.mixed_splits
         #: The number of the first record of each file that indexing has reached.
         self.starts = [0]
         self._has_read_sidecars = False
@@ -67,8 +71,36 @@ class Dataset:
         """The same files with other options. A pipe could not be opened a second time."""
         again = Dataset([], notify=notify)
         again.paths, again.options = self.paths, options
+        again.missing_shards, again._mixed_splits = self.missing_shards, self._mixed_splits
         again.sources = _sources([(s.file, s.format) for s in self.sources], options, again._say)
         return again
+
+    @property
+    def splits(self) -> list[str]:
+        """Their names. If there are any, every source's file has one of them as its `split`."""
+        return completeness.splits_of(source.file for source in self.sources)
+
+    def only_split(self, split: str) -> "Dataset":
+        """It shares the readers, so its keys have the same types and its classes the same ids."""
+        part = Dataset([], notify=self._say)
+        part.paths, part.options = self.paths, replace(self.options, split=split)
+        part.sources = [source for source in self.sources if source.file.split == split]
+        return part
+
+    def refuse_mixed_splits(self) -> None:
+        """For a job that writes one output: nothing would tell test records from training ones."""
+        if self._mixed_splits:
+            raise UsageError(
+                f"{self._mixed_splits}, which one output would mix. Choose with --split "
+                f"{self.splits[0]}, or join them with --split {completeness.ALL_SPLITS}."
+            )
+
+    def refuse_missing_shards(self) -> None:
+        if self.missing_shards:
+            raise DataError(
+                f"{completeness.describe_missing(self.missing_shards)}. "
+                "Copy the data again, or pass --skip-damaged to go on with the shards that exist."
+            )
 
     def opening(self) -> "Dataset | None":
         """A few records with provisional types, to show while the real ones are inferred."""
@@ -105,7 +137,8 @@ class Dataset:
         return super().__reduce_ex__(protocol)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: vars(self)[name] for name in ("paths", "options", "sources")}
+        kept = "paths", "options", "sources", "missing_shards", "_mixed_splits"
+        return {name: vars(self)[name] for name in kept}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, starts=[0], _has_read_sidecars=False)

@@ -36,7 +36,9 @@ class Format:
     signature: bytes | None = None
     #: Input options that tell the format by being given.
     implied_by: tuple[str, ...] = ()
-    #: Where a folder is one input: (its path, the files at any depth, notify) -> InputFile.
+    #: Whether folders named KEY=VALUE give a key.
+    reads_partitions: bool = False
+    #: Where a folder is one input: (its path, the files at any depth, notify) -> one per split.
     gather: str | None = None
     #: Which of its files in a folder hold the data: (the folder, the files, notify) -> files.
     choose: str | None = None

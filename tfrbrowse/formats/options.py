@@ -29,7 +29,7 @@ class ReadOptions(BinaryInput, DetectionInput, EmbeddingInput, CsvInput):
     heading = "Input"
 
     from_format: str | None = _format("--from", writing=False)
-    split: str | None = text("NAME", "Read only this split of a TensorFlow Datasets folder.")
+    split: str | None = text("NAME", "Of a folder of splits, read these: train, train+val, all.")
     columns: str | None = listed("CSV: the columns' names. Parquet: which to read.")
     types: str | None = listed("Overrule inferred types: 'zip=bytes,x*=float'.")
     encoding: str | None = text("NAME", "Text: overrule the detected encoding.")

@@ -85,3 +85,15 @@ def test_damaged_and_foreign_files_are_refused(refused, put):
     cut = encoded(pa.ipc.new_file)[:-30], encoded(pa.ipc.new_stream)[:-30]
     for data in *cut, astray, b"a,b\n1,2\n":
         assert "a.arrow cannot be read as Arrow" in refused(put("a.arrow", data))
+
+
+@pytest.mark.parametrize("sidecar", ["state.json", "dataset_info.json"])
+def test_the_cache_files_of_a_hugging_face_dataset_are_no_rows(cat, put, sidecar):
+    put(f"saved/{sidecar}", '{"_data_files": [{"filename": "data-00000-of-00001.arrow"}]}')
+    files = ["saved/data-00000-of-00001.arrow", "saved/cache-5f0c1d2e3a4b6c7d.arrow"]
+    for number, path in enumerate(files):
+        table = pa.table({"x": [number]})
+        with pa.ipc.new_stream(path, table.schema) as writer:
+            writer.write_table(table)
+    assert cat("saved") == cat(*files) == [{"x": [0]}]
+    assert cat(files[1]) == [{"x": [1]}]

@@ -3,8 +3,9 @@ import json
 from pathlib import Path
 
 import pytest
-from PIL import Image
+from PIL import Image, ImageOps
 
+import tfrbrowse
 from tests.support import write
 
 BOX, CLASS = "image/object/bbox/", "image/object/class/"
@@ -91,7 +92,8 @@ def test_files_as_people_save_them_read_alike(cat, laid_out, tmp_path, format):
         ("coco", "instances.json", coco(annotations={"bbox": [1, 2]}), "four numbers"),
         ("coco", "instances.json", coco()[:90], "line 8"),
         ("coco", "instances.json", "[]", "no list of 'images'"),
-        ("voc", "Annotations/a.xml", voc("z.jpg"), "'z.jpg' is missing"),
+        ("voc", "Annotations/z.xml", voc("z.jpg"), "'z.jpg' is missing"),
+        ("voc", "Annotations/z.xml", voc("a.jpg"), "belongs to d/Annotations/a.xml"),
         ("voc", "Annotations/a.xml", voc(size=(100, 200)), "100x200, but"),
         ("voc", "Annotations/a.xml", voc(box=(1, 1, "x", 2)), "xmax of 'dög' is 'x'"),
         ("voc", "Annotations/a.xml", voc()[:-9], "not XML"),
@@ -99,7 +101,7 @@ def test_files_as_people_save_them_read_alike(cat, laid_out, tmp_path, format):
         ("voc", "classes.txt", "cat\n", "a.xml: the class 'dög' is not in"),
         ("yolo", "labels/a.txt", "\n2 .5 .5 .1 .1", "line 2: the class 2 is not in"),
         ("yolo", "labels/a.txt", "1 50 50 10 10", "in pixels"),
-        ("yolo", "labels/a.txt", "1 .1 .1 .2 .2 .3 .1", "7 fields"),
+        ("yolo", "labels/a.txt", "1 .1 .1 .2 .2 .9", "6 fields"),
         ("yolo", "labels/z.txt", "1 .5 .5 .1 .1", "its image is missing"),
         ("yolo", "images/a.jpg", "<html>", "no image"),
     ],
@@ -137,7 +139,7 @@ def test_a_yolo_split_finds_its_labels_and_names(cli, cat, put):
         assert [one["image/object/class/text"] for one in cat("--from", "yolo", folder)] == [
             ["dog"]
         ]
-    assert "2 folders are read together" in cli("count", "--from", "yolo", "d").err
+    assert "the splits train, val" in cli("count", "--from", "yolo", "d").err
 
 
 def test_a_yolo_picture_takes_no_other_splits_labels(cat, put):
@@ -146,12 +148,94 @@ def test_a_yolo_picture_takes_no_other_splits_labels(cat, put):
     assert [one["image/object/class/text"] for one in cat("--from", "yolo", "d")] == [[], ["0"]]
 
 
-def test_boxes_on_a_turned_picture_are_not_trusted(laid_out, put, refused):
-    arguments, data, exif = laid_out("yolo"), io.BytesIO(), Image.Exif()
-    exif[0x0112] = 6
-    Image.new("RGB", (200, 100)).save(data, "JPEG", exif=exif)
-    put("d/images/a.jpg", data.getvalue())
-    assert "EXIF" in refused(*arguments)
+def turned_picture(orientation):
+    """White but for a black patch. Gives the file, and the patch's box as a viewer shows it."""
+    image, data, exif = Image.new("L", (200, 100), 255), io.BytesIO(), Image.Exif()
+    image.paste(0, (20, 10, 100, 60))
+    exif[0x0112] = orientation
+    image.save(data, "PNG", exif=exif)
+    upright = ImageOps.exif_transpose(Image.open(data))
+    return data.getvalue(), upright.size, ImageOps.invert(upright).getbbox()
+
+
+@pytest.mark.parametrize("orientation", range(2, 9))
+def test_boxes_drawn_on_the_upright_picture_come_to_the_stored_pixels(cat, put, orientation):
+    data, size, (left, top, right, bottom) = turned_picture(orientation)
+    put("d/a.png", data), put("d/a.xml", voc("a.png", size, (left + 1, top + 1, right, bottom)))
+    # A size that is turned too says by itself how the picture was shown.
+    option = ["--boxes-on", "upright"] if orientation < 5 else []
+    assert sides_of(cat("--from", "voc", "d", *option)[0]) == SIDES
+
+
+@pytest.mark.parametrize(("format", "orientation"), [("yolo", 6), ("coco", 3), ("voc", 2)])
+def test_a_turn_that_nothing_explains_is_asked_about(
+    cat, laid_out, put, refused, format, orientation
+):
+    arguments = laid_out(format)
+    put(next(Path().rglob("a.jpg")), turned_picture(orientation)[0])
+    assert "--boxes-on" in refused(*arguments)
+    assert sides_of(cat(*arguments, "--boxes-on", "stored")[0]) == SIDES
+
+
+def test_an_xml_file_goes_with_the_picture_of_its_own_name(cat, put):
+    for own, stated in ("1", "2.jpg"), ("2", "1.jpg"), ("3", "gone.jpg"):
+        put(f"d/{own}.jpg", (200, 100)), put(f"d/{own}.xml", voc(stated, label=own))
+    found = [(r["image/filename"], r[CLASS + "text"]) for r in cat("--from", "voc", "d")]
+    assert found == [([f"{own}.jpg"], [own]) for own in "123"]
+
+
+@pytest.mark.parametrize("name", ["/m/01", "kettle"])
+def test_voc_names_are_found_by_either_name_of_a_label_map(cat, put, name):
+    put("d/a.jpg", (200, 100)), put("d/a.xml", voc(label=name))
+    put("d/label_map.pbtxt", 'item { id: 3 name: "/m/01" display_name: "kettle" }')
+    assert cat("--from", "voc", "d")[0][CLASS + "label"] == [3]
+
+
+def test_the_image_sets_of_voc_are_splits_that_share_one_numbering(cat, laid_out, put, refused):
+    arguments = laid_out("voc")
+    put("d/Annotations/b.xml", voc("b.png", (8, 8), (1, 1, 4, 4), "zebra"))
+    for split, names in ("train", "a"), ("val", "b"), ("trainval", "a\nb"):
+        put(f"d/ImageSets/Main/{split}.txt", names)
+    assert "the splits train, val," in refused(*arguments)
+    assert [one[CLASS + "label"] for one in cat(*arguments, "--split", "val")] == [[2]]
+
+
+@pytest.mark.parametrize("listed", ["./images/{}.jpg", "/home/me/d/images/{}.jpg"])
+def test_the_lists_of_yolo_are_splits(cat, put, refused, listed):
+    for name in "ab":
+        put(f"d/images/{name}.jpg", (8, 8)), put(f"d/labels/{name}.txt", "0 .5 .5 .1 .1")
+        put(f"d/{name}_list.txt", listed.format(name))
+    put("d/data.yaml", "train: a_list.txt\nval: [b_list.txt]\nnames: [cat]")
+    assert "the splits train, val," in refused("--from", "yolo", "d")
+    found = cat("--from", "yolo", "d", "--split", "val")
+    assert [one["image/filename"] for one in found] == [["b.jpg"]]
+
+
+@pytest.mark.parametrize(
+    ("line", "settings"),
+    [("1 .1 .3 .4 .1 .5 .6", ""), ("1 .3 .35 .4 .5 .9 .9", "kpt_shape: [1, 2]")],
+)
+def test_a_yolo_outline_or_pose_gives_its_box(cat, laid_out, put, line, settings):
+    arguments = laid_out("yolo")
+    put("d/labels/a.txt", line), put("d/data.yaml", f"names: [a, b]\n{settings}")
+    assert sides_of(cat(*arguments)[0]) == SIDES
+
+
+def test_a_tiff_is_stored_as_a_png_of_the_same_pixels(cli, put, tf):
+    put("d/a.xml", voc("a.tif"))
+    image = Image.radial_gradient("L").resize((200, 100))
+    image.save("d/a.tif")
+    (record,) = tfrbrowse.open("d", from_format="voc")
+    assert tf.io.decode_image(record["image/encoded"][0]).numpy().tobytes() == image.tobytes()
+    image.save("d/a.tif", save_all=True, append_images=[image])
+    assert "TIFF" in cli("cat", "--from", "voc", "d").err.splitlines()[-1]
+
+
+def test_a_category_0_that_no_object_has_is_no_class(cli, laid_out, put):
+    arguments = laid_out("coco")
+    put("d/instances.json", coco(categories={"id": 0}))
+    assert cli("convert", *arguments, "-o", "a.tfrecord").status == 0
+    assert "id: 0" not in Path("label_map.pbtxt").read_text()
 
 
 def test_a_picture_with_no_label_file_is_kept_with_a_notice(cli, laid_out):

@@ -7,6 +7,7 @@ FORMAT = Format(
     "Arrow",
     (".arrow", ".arrows", ".feather"),
     signature=rb"ARROW1\0\0|\xff{4}.{3}\0",
+    choose="arrow.saved_datasets:choose",
     reader="arrow.reader:Reader",
     reads=("columns", "types", "embed", "images"),
     writer="arrow.writer:Writer",

@@ -12,7 +12,7 @@ from tfrbrowse.errors import TfrbrowseError, UsageError, os_cause
 from tfrbrowse.formats.contract import Notify, Part, Reader
 from tfrbrowse.storage.compression.inflating import WINDOW_BITS, Compression, Inflater, by_magic
 from tfrbrowse.storage.locations.files import InputFile
-from tfrbrowse.storage.locations.notices import some
+from tfrbrowse.storage.locations.names import some
 from tfrbrowse.storage.tfrecord.scanning import Damage, Stream
 
 #: Input for one part. Its payloads may be ten times as large.

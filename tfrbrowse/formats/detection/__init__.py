@@ -10,6 +10,9 @@ from tfrbrowse.options import choice, path
 class DetectionInput(InputGroup):
     classes: str | None = path("FILE", "VOC, YOLO: the classes, as lines, a label map or YAML.")
     first_pixel: str | None = choice(["0", "1"], "VOC: the number of the top left pixel.")
+    boxes_on: str | None = choice(
+        ["upright", "stored"], "Whether the labelling tool obeyed a picture's EXIF turn."
+    )
 
 
 COCO = Format(
@@ -17,7 +20,7 @@ COCO = Format(
     "COCO folder",
     gather="detection.coco_reader:gather",
     reader="detection.coco_reader:Reader",
-    reads=("images",),
+    reads=("images", "boxes_on"),
     writer="detection.coco_writer:Writer",
     textual=False,
     outline="detection.coco_writer:outline",
@@ -25,14 +28,14 @@ COCO = Format(
 VOC = Format(
     "voc",
     "Pascal VOC",
-    gather="detection.folder:Folder.gather",
+    gather="detection.voc:gather",
     reader="detection.voc:Reader",
     reads=(DetectionInput, "images"),
 )
 YOLO = Format(
     "yolo",
     "YOLO",
-    gather="detection.folder:Folder.gather",
+    gather="detection.yolo:gather",
     reader="detection.yolo:Reader",
-    reads=("classes", "images"),
+    reads=("classes", "images", "boxes_on"),
 )

@@ -1,9 +1,9 @@
 """Class names: from the files that people keep them in, and to a label map."""
 
 import os
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Container, Iterable
 
+from tfrbrowse.content.kinds import protos
 from tfrbrowse.content.sidecars import class_names, read_text
 from tfrbrowse.errors import UsageError
 from tfrbrowse.formats.contract import Notify
@@ -12,26 +12,44 @@ from tfrbrowse.storage.output import Destination
 #: The browser looks for this name too.
 LABEL_MAP = "label_map.pbtxt"
 _ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "\n": "\\n"})
-_BACKGROUNDS = ("background", "_background_", "__background__")
+_BACKGROUNDS = ("background", "_background_", "__background__", "__ignore__")
 
 
-def read_classes(path: str, *, lists_background: bool = False) -> dict[int, str]:
-    """Numbered from 1, since the Object Detection API keeps 0 for the background."""
-    text = read_text(path)
-    if path.lower().endswith((".yaml", ".yml")):
-        found = _from_yaml(path, text)
+def read_classes(
+    path: str, *, used_names: Container[str] = (), lists_background: bool = False
+) -> dict[int, str]:
+    """Numbered from 1, since the Object Detection API keeps 0 for the background.
+
+    An item of a label map may have two names. It goes by the one among `used_names`.
+    """
+    if is_yaml(path):
+        found = _from_yaml(path)
     elif path.lower().endswith(".pbtxt"):
-        found = {
-            number: name for number, name in enumerate(class_names(text, path)) if number and name
-        }
+        found = _from_label_map(path, used_names)
     else:
-        names = [line.strip() for line in text.splitlines() if line.strip()]
+        names = [line.strip() for line in read_text(path).splitlines() if line.strip()]
         if lists_background:
-            names = [name for name in names if name.lower() not in (*_BACKGROUNDS, "__ignore__")]
+            names = [name for name in names if name.lower() not in _BACKGROUNDS]
         found = dict(enumerate(names, 1))
     if not found:
         raise UsageError(f"{path} names no classes. Give --classes a file with one name a line.")
     return found
+
+
+def is_yaml(path: str) -> bool:
+    return path.lower().endswith((".yaml", ".yml"))
+
+
+def read_yaml(path: str) -> dict[str, object]:
+    """Every value stays text, so that classes named "no" or "007" keep their names."""
+    import yaml
+
+    try:
+        settings = yaml.load(read_text(path), yaml.BaseLoader)
+    except (yaml.YAMLError, RecursionError) as error:
+        cause = " ".join(str(error).split())[:160]
+        raise UsageError(f"{path} is not YAML: {cause}. Mend it, or move it away.") from error
+    return settings if isinstance(settings, dict) else {}
 
 
 def find_classes(folders: Iterable[str], names: Iterable[str]) -> str | None:
@@ -65,17 +83,28 @@ def write_label_map(classes: dict[int, str], output: Destination, notify: Notify
     notify(f"The label map is {path}.")
 
 
-def _from_yaml(path: str, text: str) -> dict[int, str]:
-    import yaml
+def _from_label_map(path: str, used_names: Container[str]) -> dict[int, str]:
+    from google.protobuf import text_format
 
+    label_map = protos.known_type(protos.LABEL_MAP)()
     try:
-        # Every value stays text, so that classes named "no" or "007" keep their names.
-        names: Any = (yaml.load(text, yaml.BaseLoader) or {}).get("names", [])
-        numbered = names.items() if isinstance(names, dict) else enumerate(names)
-        found = {int(number) + 1: name for number, name in numbered}
-        if isinstance(names, str) or not all(isinstance(name, str) for name in found.values()):
-            raise ValueError("'names' is no list of names")
-    except (yaml.YAMLError, ValueError, AttributeError, RecursionError) as error:
-        cause = " ".join(str(error).split())[:160]
-        raise UsageError(f"{path}: cannot read the classes: {cause}. Give --classes.") from error
-    return found
+        text_format.Merge(read_text(path), label_map, allow_unknown_field=True)
+    except (text_format.ParseError, RecursionError) as error:
+        cause = str(error).partition("\n")[0][:160].rstrip(".")
+        raise UsageError(f"{path} is not protobuf text, at {cause}. Mend that line.") from error
+    return {
+        item.id: item.name if item.name in used_names else item.display_name or item.name
+        for item in label_map.item
+        if item.id > 0 and (item.name or item.display_name)
+    }
+
+
+def _from_yaml(path: str) -> dict[int, str]:
+    names = read_yaml(path).get("names", [])
+    if isinstance(names, list):
+        names = {str(number): name for number, name in enumerate(names)}
+    if isinstance(names, dict) and all(
+        number.isdecimal() and isinstance(name, str) for number, name in names.items()
+    ):
+        return {int(number) + 1: name for number, name in names.items()}
+    raise UsageError(f"{path}: 'names' is no list of names. Give --classes.")

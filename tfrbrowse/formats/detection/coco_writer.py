@@ -17,7 +17,7 @@ from tfrbrowse.formats.detection.examples import LABEL, OBJECT, SIDES, TEXT
 from tfrbrowse.formats.images.header import Header, header_of
 from tfrbrowse.formats.options import WriteOptions
 from tfrbrowse.records.record import Dtype, Record
-from tfrbrowse.storage.locations.notices import some
+from tfrbrowse.storage.locations.names import some
 from tfrbrowse.storage.output import Destination
 
 ANNOTATIONS, IMAGES = "instances.json", "images"

@@ -4,10 +4,10 @@ import math
 import os
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Generic, TypeVar
 
 from tfrbrowse.errors import UsageError
 from tfrbrowse.formats.contract import Notify, Part
@@ -16,46 +16,52 @@ from tfrbrowse.formats.detection.examples import Picture, example_of
 from tfrbrowse.formats.embedding.named_files import local_folder
 from tfrbrowse.formats.making import Maker, parts_of, ready
 from tfrbrowse.formats.options import ReadOptions
+from tfrbrowse.storage.locations.files import InputFile
 from tfrbrowse.storage.output import Destination
 from tfrbrowse.storage.tfrecord.scanning import Damage
 
+_File = TypeVar("_File", bound=InputFile)
+#: What a format keeps of each record between listing it and making it.
+_Entry = TypeVar("_Entry")
 
-class AnnotationReader(ABC):
-    def __init__(self, files: list[Any], options: ReadOptions, notify: Notify) -> None:
-        self.files, self.options, self.notify = files, options, notify
+
+class AnnotationReader(ABC, Generic[_File, _Entry]):
+    """It lists the records of all its files first, since the classes are numbered over them all."""
+
+    def __init__(self, files: list[_File], options: ReadOptions, notify: Notify) -> None:
+        self.files = files
+        self.options = options
+        self.notify = notify
         self.images = local_folder(options.images) if options.images else None
-        #: Names by number, once the annotations are surveyed.
+        #: Names by number, once the records are listed.
         self.classes: dict[int, str] = {}
-        self._surveying = threading.Lock()
-        self._entries: dict[Any, Sequence[Any]] | None = None
+        self._listing = threading.Lock()
+        self._entries: Mapping[_File, Sequence[_Entry | Damage]] | None = None
+        self._has_met_tiff = False
 
     @abstractmethod
-    def survey(self) -> dict[Any, Sequence[Any]]:
+    def list_entries(self) -> Mapping[_File, Sequence[_Entry | Damage]]:
         """Sets `classes`, and gives for each file an entry for each of its records."""
 
     @abstractmethod
-    def picture(self, file: Any, entry: Any) -> Picture | Damage: ...
+    def picture(self, entry: _Entry) -> Picture | Damage: ...
 
-    def parts(self, file: Any) -> Iterator[Part]:
-        entries, done, counted = self._surveyed()[file], 0, 0
+    def parts(self, file: _File) -> Iterator[Part]:
+        entries = self._listed()[file]
+        entries_done = bytes_done = 0
 
         def makers() -> Iterator[tuple[int, Maker]]:
-            nonlocal done
+            nonlocal entries_done
             for entry in entries:
-                done += 1
-                one = entry if isinstance(entry, Damage) else self.picture(file, entry)
-                if isinstance(one, Damage):
-                    yield 0, ready(one)
-                else:
-                    size = os.path.getsize(one.path) if os.path.isfile(one.path) else 0
-                    yield size, partial(example_of, one, os.path.abspath(one.path))
+                entries_done += 1
+                yield self._maker(entry if isinstance(entry, Damage) else self.picture(entry))
 
         for part in parts_of(makers()):
-            before, counted = counted, (file.size or 0) * done // len(entries)
-            yield replace(part, stored_bytes=counted - before)
+            bytes_before, bytes_done = bytes_done, (file.size or 0) * entries_done // len(entries)
+            yield replace(part, stored_bytes=bytes_done - bytes_before)
 
     def write_beside(self, destination: Destination) -> None:
-        self._surveyed()
+        self._listed()
         classes.write_label_map(self.classes, destination, self.notify)
 
     def learn_classes(self, found: dict[int, str], where: str) -> None:
@@ -67,25 +73,36 @@ class AnnotationReader(ABC):
                     "Convert the inputs one at a time."
                 )
 
-    def tell_of_splits(self, paths: list[str]) -> None:
-        if len(folders := sorted({os.path.dirname(path) for path in paths})) > 1:
+    def _maker(self, picture: Picture | Damage) -> tuple[int, Maker]:
+        if isinstance(picture, Damage):
+            return 0, ready(picture)
+        if picture.path.lower().endswith((".tif", ".tiff")) and not self._has_met_tiff:
+            self._has_met_tiff = True
             self.notify(
-                f"{len(folders)} folders are read together: {folders[0]}, {folders[1]}"
-                f"{' ...' * (len(folders) > 2)}. To keep splits apart, name one."
+                f"TIFF files such as {picture.path} are stored as PNG, with the same pixels, "
+                "since TensorFlow reads no TIFF."
             )
+        size = os.path.getsize(picture.path) if os.path.isfile(picture.path) else 0
+        # A worker may run in another folder.
+        path = os.path.abspath(picture.path)
+        return size, partial(example_of, picture, path, self.options.boxes_on)
 
-    def _surveyed(self) -> dict[Any, Sequence[Any]]:
-        with self._surveying:
+    def _listed(self) -> Mapping[_File, Sequence[_Entry | Damage]]:
+        with self._listing:
             if self._entries is None:
-                self._entries = self.survey()
+                self._entries = self.list_entries()
             return self._entries
 
 
-def number(value: Any, what: str) -> float:
+def finite_number(value: object, what: str) -> float:
     """Raises ValueError, with the cause."""
+    if value is None:
+        raise ValueError(f"{what} is missing")
     try:
-        if not isinstance(value, bool) and math.isfinite(found := float(value)):
-            return found
-    except (ValueError, TypeError, OverflowError):
-        pass
-    raise ValueError(f"{what} is {'missing' if value is None else f'{value!r:.40}, not a number'}")
+        is_scalar = isinstance(value, str | int | float) and not isinstance(value, bool)
+        number = float(value) if is_scalar else math.nan  # type: ignore[arg-type]
+    except (ValueError, OverflowError):
+        number = math.nan
+    if not math.isfinite(number):
+        raise ValueError(f"{what} is {value!r:.40}, not a number")
+    return number

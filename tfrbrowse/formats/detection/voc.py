@@ -1,57 +1,113 @@
 """Pascal VOC in: an XML file for each picture. A box is its first and last pixels, from 1."""
 
 import os
-import re
 from collections import defaultdict
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
 from xml.etree.ElementTree import Element, ParseError
 
 from defusedxml import DefusedXmlException, ElementTree
 
-from tfrbrowse.content.sidecars import read_bytes
+from tfrbrowse.content.sidecars import read_bytes, read_text
 from tfrbrowse.display.values import counted
 from tfrbrowse.errors import UsageError
+from tfrbrowse.formats.contract import Notify
 from tfrbrowse.formats.detection.classes import LABEL_MAP, find_classes, read_classes
 from tfrbrowse.formats.detection.examples import Box, Picture, fault
-from tfrbrowse.formats.detection.folder import Folder, stem_of
-from tfrbrowse.formats.detection.reading import AnnotationReader, number
+from tfrbrowse.formats.detection.folder import AnnotationFolder, base_name, stem_of
+from tfrbrowse.formats.detection.reading import AnnotationReader, finite_number
 from tfrbrowse.records.record import Dtype
+from tfrbrowse.storage.locations.files import InputFile
 from tfrbrowse.storage.tfrecord.scanning import Damage
 
 _EXTRAS: dict[str, Dtype] = {"difficult": "int64", "truncated": "int64", "view": "bytes"}
-_KEPT = {"name", "bndbox", "difficult", "truncated", "pose"}
+_KEPT_OF_OBJECTS = {"name", "bndbox", "difficult", "truncated", "pose"}
 _CLASS_FILES = (LABEL_MAP, "classes.txt", "labels.txt", "class_names.txt")
 _FLAGS = {"": 0, "0": 0, "false": 0, "unspecified": 0, "1": 1, "true": 1}
+#: The lists in ImageSets/Main. A picture is in the first that has it, as trainval repeats two.
+_SPLIT_LISTS = ("train", "val", "valid", "validation", "test", "trainval")
 
 
-class Reader(AnnotationReader):
-    def survey(self) -> dict[Any, Sequence[Any]]:
+class _Fit(NamedTuple):
+    """How well a picture suits an XML file. The greater is the better."""
+
+    shared_parents: int
+    #: Such as `train`, in images/train and labels/train.
+    shared_folder_names: int
+    #: Files are renamed without their <filename>, so the XML file's own name counts for more.
+    has_own_stem: bool
+    has_stated_name: bool
+
+
+def gather(path: str, files: list[InputFile], notify: Notify) -> list[AnnotationFolder]:
+    folder = AnnotationFolder(path, files)
+    annotations = folder.ending_in(".xml")
+    if not annotations:
+        raise UsageError(f"{path} has no XML files. Name a folder of VOC annotations.")
+    lists = {home: _listed_splits(home) for home in set(map(os.path.dirname, annotations))}
+    return folder.divided(
+        {path: lists[os.path.dirname(path)].get(stem_of(path)) for path in annotations}
+    )
+
+
+def _listed_splits(annotations_folder: str) -> dict[str, str]:
+    """The split of each picture's stem, from the ImageSets beside the annotations or among them."""
+    split_by_stem: dict[str, str] = {}
+    for home in annotations_folder, os.path.join(annotations_folder, ".."):
+        for split in _SPLIT_LISTS:
+            path = os.path.join(home, "ImageSets", "Main", f"{split}.txt")
+            lines = read_text(path).splitlines() if os.path.isfile(path) else []
+            for name in filter(None, map(str.strip, lines)):
+                split_by_stem.setdefault(base_name(name), split)
+                split_by_stem.setdefault(stem_of(name), split)
+    return split_by_stem
+
+
+class Reader(AnnotationReader[AnnotationFolder, Picture]):
+    def list_entries(self) -> Mapping[AnnotationFolder, Sequence[Picture | Damage]]:
         self._left_out: set[str] = set()
-        entries: dict[Any, Sequence[Any]] = {one: self._entries_of(one) for one in self.files}
-        pictures = [one for some in entries.values() for one in some if isinstance(one, Picture)]
-        self._listing = self.options.classes or find_classes(
-            [folder.root for folder in self.files], _CLASS_FILES
-        )
-        if self._listing:
-            self.classes = read_classes(self._listing, lists_background=True)
-        else:
-            names = {box.text for picture in pictures for box in picture.boxes}
-            self.classes = dict(enumerate(sorted(names), 1))
-        self._labels = {name: label for label, name in self.classes.items()}
+        self._misnamed: list[str] = []
+        whole_folders = {folder.name: folder for folder in self.files}
+        annotated = {name: self._annotated(folder) for name, folder in whole_folders.items()}
+        pictures = [
+            entry
+            for entries in annotated.values()
+            for entry in entries.values()
+            if isinstance(entry, Picture)
+        ]
+        self._number_classes({box.text for picture in pictures for box in picture.boxes})
         self._first_pixel = int(self.options.first_pixel or self._likely_first_pixel(pictures))
         if self._left_out:
             self.notify(f"Not carried over from the objects: {', '.join(sorted(self._left_out))}.")
-        return entries
+        if self._misnamed:
+            self.notify(
+                f"The <filename> of {counted(len(self._misnamed), 'XML file')}, such as "
+                f"{self._misnamed[0]}, is another picture's. Each went with the picture of its "
+                "own name."
+            )
+        return {
+            folder: [entry for path, entry in annotated[folder.name].items() if folder.holds(path)]
+            for folder in self.files
+        }
 
-    def picture(self, file: Folder, entry: Picture) -> Picture | Damage:
+    def picture(self, entry: Picture) -> Picture | Damage:
         boxes = []
         for box in entry.boxes:
             if box.text not in self._labels:
-                return fault(entry.origin, f"the class '{box.text}' is not in {self._listing}")
-            sides = [side - self._first_pixel for side in box.sides[:2]] + [*box.sides[2:]]
+                return fault(entry.origin, f"the class '{box.text}' is not in {self._classes_file}")
+            xmin, ymin, xmax, ymax = box.sides
+            sides = xmin - self._first_pixel, ymin - self._first_pixel, xmax, ymax
             boxes.append(box._replace(sides=sides, label=self._labels[box.text]))
         return entry._replace(boxes=boxes)
+
+    def _number_classes(self, names: set[str]) -> None:
+        homes = [folder.home for folder in self.files]
+        self._classes_file = self.options.classes or find_classes(homes, _CLASS_FILES)
+        if self._classes_file:
+            self.classes = read_classes(self._classes_file, used_names=names, lists_background=True)
+        else:
+            self.classes = dict(enumerate(sorted(names), 1))
+        self._labels = {name: label for label, name in self.classes.items()}
 
     def _likely_first_pixel(self, pictures: list[Picture]) -> int:
         for picture in pictures:
@@ -63,39 +119,41 @@ class Reader(AnnotationReader):
                 return 0
         return 1
 
-    def _entries_of(self, folder: Folder) -> list[Picture | Damage]:
-        annotations = folder.ending_in(".xml")
-        if not annotations:
-            raise UsageError(f"{folder.name} has no XML files. Name a folder of VOC annotations.")
-        self.tell_of_splits(annotations)
-        if any("/ImageSets/" in f"/{path}" for path in folder.paths):
-            self.notify("The lists in ImageSets are not read, so their splits are read as one.")
-        beside = (os.path.join(folder.root, "..", name) for name in ("JPEGImages", "images"))
-        by_stem = defaultdict(list)
-        for path in folder.pictures(self.images, folder.root, *beside):
+    def _annotated(self, folder: AnnotationFolder) -> dict[str, Picture | Damage]:
+        """By the path of its XML file, each record of the folder, whatever its split."""
+        beside = [os.path.join(folder.home, "..", name) for name in ("JPEGImages", "images")]
+        by_stem: defaultdict[str, list[str]] = defaultdict(list)
+        for path in folder.pictures(self.images, folder.home, *beside):
             if not os.path.basename(os.path.dirname(path)).startswith("Segmentation"):
                 by_stem[stem_of(path).lower()].append(path)
-        entries = [self._entry(path, by_stem) for path in annotations]
-        used = {one.path for one in entries if isinstance(one, Picture)}
-        spare = [path for some in by_stem.values() for path in some if path not in used]
-        if spare and all(isinstance(one, Picture) for one in entries):
+        fits: dict[str, _Fit] = {}
+        entries = {path: self._parsed(path, by_stem, fits) for path in folder.ending_in(".xml")}
+        pictures = [entry for entry in entries.values() if isinstance(entry, Picture)]
+        entries.update(_borrowed_pictures(pictures, fits))
+
+        used = {picture.path for picture in pictures}
+        spare = [path for paths in by_stem.values() for path in paths if path not in used]
+        if spare and len(pictures) == len(entries):
             what = counted(len(spare), "picture")
             self.notify(f"Passed over {what} with no XML file, such as {spare[0]}.")
         return entries
 
-    def _entry(self, path: str, by_stem: dict[str, list[str]]) -> Picture | Damage:
+    def _parsed(
+        self, path: str, by_stem: Mapping[str, list[str]], fits: dict[str, _Fit]
+    ) -> Picture | Damage:
         try:
             root = ElementTree.fromstring(read_bytes(path).lstrip(b" \t\r\n"))
             if root.tag != "annotation":
                 raise ValueError(f"it starts with <{root.tag}>, not with VOC's <annotation>")
-            name = re.split(r"[/\\]", _text(root, "filename"))[-1] or stem_of(path)
-            found = by_stem.get(name.lower()) or by_stem.get(stem_of(name).lower())
-            picture = _nearest(found or [], name, path)
+            stated_name = base_name(_text(root, "filename")) or stem_of(path)
+            stated = by_stem.get(stated_name.lower()) or by_stem.get(stem_of(stated_name).lower())
+            candidates = {*by_stem.get(stem_of(path).lower(), ()), *(stated or ())}
+            picture, fits[path] = _best_picture(candidates, stated_name, path)
+            if stated and picture not in stated:
+                self._misnamed.append(path)
             # Some tools write 0 for a size that they do not know.
-            width, height = (
-                number(_text(root, f"size/{side}") or 0, side) or None
-                for side in ("width", "height")
-            )
+            width = finite_number(_text(root, "size/width") or 0, "width") or None
+            height = finite_number(_text(root, "size/height") or 0, "height") or None
             boxes = list(map(self._box, root.findall("object")))
         except DefusedXmlException:
             return fault(path, "it declares XML entities, which are never expanded")
@@ -106,35 +164,60 @@ class Reader(AnnotationReader):
         name = os.path.basename(picture)
         return Picture(path, picture, name, name, boxes, (width, height), extras=_EXTRAS)
 
-    def _box(self, one: Element) -> Box:
-        self._left_out |= {child.tag for child in one} - _KEPT
-        if not (name := _text(one, "name")):
+    def _box(self, element: Element) -> Box:
+        self._left_out |= {child.tag for child in element} - _KEPT_OF_OBJECTS
+        name = _text(element, "name")
+        if not name:
             raise ValueError("an object has no <name>")
         sides = [
-            number(_text(one, f"bndbox/{side}") or None, f"the {side} of '{name}'")
+            finite_number(_text(element, f"bndbox/{side}") or None, f"the {side} of '{name}'")
             for side in ("xmin", "ymin", "xmax", "ymax")
         ]
-        flags = [_FLAGS.get(_text(one, flag).lower()) for flag in ("difficult", "truncated")]
-        if None in flags:
+        difficult = _FLAGS.get(_text(element, "difficult").lower())
+        truncated = _FLAGS.get(_text(element, "truncated").lower())
+        if difficult is None or truncated is None:
             raise ValueError(f"<difficult> or <truncated> of '{name}' is neither 0 nor 1")
-        return Box(sides, 0, name, (*flags, _text(one, "pose") or "Unspecified"))
+        return Box(sides, 0, name, (difficult, truncated, _text(element, "pose") or "Unspecified"))
 
 
 def _text(element: Element, path: str) -> str:
     return (element.findtext(path) or "").strip()
 
 
-def _nearest(pictures: list[str], name: str, annotation: str) -> str:
-    """Of the pictures with the right stem, the one in the nearest folder, and best named."""
-
-    def fit(path: str) -> tuple[int, int, bool]:
-        ours, theirs = (os.path.abspath(one).split("/")[:-1] for one in (path, annotation))
-        shared = len(os.path.commonprefix([ours, theirs]))
-        return shared, len({*ours[shared:]} & {*theirs[shared:]}), os.path.basename(path) == name
-
-    ranked = sorted(pictures, key=fit, reverse=True)
+def _best_picture(pictures: Iterable[str], stated_name: str, annotation: str) -> tuple[str, _Fit]:
+    ranked = sorted((_fit(path, stated_name, annotation), path) for path in pictures)
     if not ranked:
-        raise ValueError(f"the image '{name}' is missing; --images DIR says where to look")
-    if len(ranked) > 1 and fit(ranked[0]) == fit(ranked[1]):
-        raise ValueError(f"'{name}' may be {ranked[0]} or {ranked[1]}; choose with --images DIR")
-    return ranked[0]
+        raise ValueError(f"the image '{stated_name}' is missing; --images DIR says where to look")
+    best_fit, best = ranked[-1]
+    if len(ranked) > 1 and ranked[-2][0] == best_fit:
+        raise ValueError(
+            f"'{stated_name}' may be {ranked[-2][1]} or {best}; choose with --images DIR"
+        )
+    return best, best_fit
+
+
+def _fit(picture: str, stated_name: str, annotation: str) -> _Fit:
+    picture_folders = os.path.abspath(picture).split("/")[:-1]
+    annotation_folders = os.path.abspath(annotation).split("/")[:-1]
+    shared = len(os.path.commonprefix([picture_folders, annotation_folders]))
+    return _Fit(
+        shared_parents=shared,
+        shared_folder_names=len({*picture_folders[shared:]} & {*annotation_folders[shared:]}),
+        has_own_stem=stem_of(picture).lower() == stem_of(annotation).lower(),
+        has_stated_name=os.path.basename(picture) == stated_name,
+    )
+
+
+def _borrowed_pictures(pictures: list[Picture], fits: Mapping[str, _Fit]) -> dict[str, Damage]:
+    """An XML file whose own picture is missing must not put its boxes on another file's."""
+    owners: dict[str, str] = {}
+    for picture in sorted(pictures, key=lambda picture: fits[picture.origin]):
+        owners[picture.path] = picture.origin
+    return {
+        picture.origin: fault(
+            picture.origin,
+            f"its image is missing, for {picture.path} belongs to {owners[picture.path]}",
+        )
+        for picture in pictures
+        if fits[picture.origin] < fits[owners[picture.path]]
+    }

@@ -1,147 +1,245 @@
-"""YOLO in: a text file for each picture. A box is a class, a centre and a size, in fractions."""
+"""YOLO in: a text file for each picture, with a line for each object, in fractions of the picture.
+
+A line is a class and then a box's centre and size, or the corners of an outline.
+"""
 
 import os
-from collections.abc import Sequence
-from contextlib import suppress
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 from tfrbrowse.content.sidecars import MAX_CLASSES, read_text
 from tfrbrowse.display.values import counted
 from tfrbrowse.errors import UsageError
-from tfrbrowse.formats.detection.classes import find_classes, read_classes
+from tfrbrowse.formats.contract import Notify
+from tfrbrowse.formats.detection.classes import find_classes, is_yaml, read_classes, read_yaml
 from tfrbrowse.formats.detection.examples import Box, Picture, fault
-from tfrbrowse.formats.detection.folder import Folder, stem_of
-from tfrbrowse.formats.detection.reading import AnnotationReader, number
+from tfrbrowse.formats.detection.folder import AnnotationFolder, stem_of
+from tfrbrowse.formats.detection.reading import AnnotationReader, finite_number
 from tfrbrowse.storage.locations import paths
+from tfrbrowse.storage.locations.files import InputFile
+from tfrbrowse.storage.locations.splits import named_split
 from tfrbrowse.storage.tfrecord.scanning import Damage
 
 _CLASS_FILES = ("data.yaml", "dataset.yaml", "classes.txt", ".names", ".labels")
 _SPLIT_FOLDERS = {"images", "labels", "train", "val", "valid", "test", "obj_train_data"}
+#: A picture that several of these list is in the first.
+_SPLITS = ("train", "val", "valid", "test")
+_BOX_FIELDS = ("x", "y", "the width", "the height")
 #: A box that touches an edge passes it by this much, from the rounding of its centre and size.
 _ROUNDING = 1e-4
-_FIELDS = ("the class", "x", "y", "the width", "the height")
+#: No fraction of a picture is this large, even where a box sticks out of it.
+_LARGEST_FRACTION = 2
 
 
 class _Pair(NamedTuple):
-    picture: str
+    #: None for a label file whose picture is missing.
+    picture: str | None
+    #: None for a picture with no objects.
     labels: str | None
 
 
-class Reader(AnnotationReader):
-    def survey(self) -> dict[Any, Sequence[Any]]:
-        entries: dict[Any, Sequence[Any]] = {one: self._pairs(one) for one in self.files}
-        self._listing = self.options.classes
-        for folder in () if self._listing else self.files:
-            if listing := self._listing_of(folder, entries[folder]):
-                self._listing = listing
-                self.learn_classes(read_classes(listing), listing)
-        if self.options.classes:
-            self.classes = read_classes(self.options.classes)
-        elif not self._listing:
-            self.notify("No data.yaml or classes.txt names the classes. --classes FILE does.")
-            pictures = (
-                self.picture(folder, pair)
-                for folder, pairs in entries.items()
-                for pair in pairs
-                if isinstance(pair, _Pair)
-            )
-            boxes = (box for one in pictures if isinstance(one, Picture) for box in one.boxes)
-            self.classes = {box.label: box.text for box in boxes}
-        return entries
+def gather(path: str, files: list[InputFile], notify: Notify) -> list[AnnotationFolder]:
+    folder = AnnotationFolder(path, files)
+    members = folder.pictures(None) or folder.ending_in(".txt")
+    split_by_place = dict(reversed(list(_listed_places(folder.home))))
+    return folder.divided({member: _listed_split(member, split_by_place) for member in members})
 
-    def picture(self, file: Folder, entry: _Pair) -> Picture | Damage:
-        boxes = []
+
+def _listed_places(home: str) -> Iterator[tuple[str, str]]:
+    """The pictures and folders that data.yaml, or Darknet's train.txt, puts in each split."""
+    settings_file = find_classes([home], ("data.yaml", "dataset.yaml", ".yaml", ".yml"))
+    settings = read_yaml(settings_file) if settings_file else {}
+    for split in _SPLITS:
+        places = settings.get(split) or f"{split}.txt"
+        for place in places if isinstance(places, list) else [places]:
+            path = _found_below(home, str(place))
+            if path and os.path.isfile(path):
+                lines = filter(None, map(str.strip, read_text(path).splitlines()))
+                found = (_found_below(os.path.dirname(path), line) for line in lines)
+                yield from ((picture, split) for picture in found if picture)
+            elif path:
+                yield path, split
+
+
+def _found_below(folder: str, listed_path: str) -> str | None:
+    """Paths are often those of another machine, so their leading folders are tried without."""
+    parts = listed_path.replace("\\", "/").split("/")
+    for start in range(len(parts)):
+        path = os.path.abspath(os.path.join(folder, *parts[start:]))
+        if any(parts[start:]) and os.path.exists(path):
+            return path
+    return None
+
+
+def _listed_split(member: str, split_by_place: Mapping[str, str]) -> str | None:
+    path = os.path.abspath(member)
+    while path not in split_by_place and path != os.path.dirname(path):
+        path = os.path.dirname(path)
+    return split_by_place.get(path)
+
+
+class Reader(AnnotationReader[AnnotationFolder, _Pair]):
+    def list_entries(self) -> Mapping[AnnotationFolder, Sequence[_Pair]]:
+        whole_folders = {folder.name: folder for folder in self.files}
+        pairs = {name: self._pairs(folder) for name, folder in whole_folders.items()}
+        self._classes_file: str | None = None
+        self._has_keypoints = False
+        self._has_told_of_shapes = False
+        for name, folder in whole_folders.items():
+            self._read_settings(_classes_file_near(folder, pairs[name]))
+        if not self._classes_file:
+            self.notify("No data.yaml or classes.txt names the classes. --classes FILE does.")
+            pictures = (self.picture(pair) for own in pairs.values() for pair in own)
+            boxes = (box for found in pictures if isinstance(found, Picture) for box in found.boxes)
+            self.classes = {box.label: box.text for box in boxes}
+        return {
+            folder: [pair for pair in pairs[folder.name] if folder.holds(*pair)]
+            for folder in self.files
+        }
+
+    def picture(self, entry: _Pair) -> Picture | Damage:
+        if entry.picture is None:
+            return fault(entry.labels or "", "its image is missing")
         try:
             lines = read_text(entry.labels).splitlines() if entry.labels else []
         except UsageError as error:
             return fault("", str(error).rstrip("."))
+        boxes = []
         for line, text in enumerate(lines, 1):
             try:
-                boxes += [self._box(fields)] if (fields := text.split()) else []
+                if fields := text.split():
+                    boxes.append(self._box(fields))
             except ValueError as error:
                 return fault(f"{entry.labels}, line {line}", error)
         name = os.path.basename(entry.picture)
         return Picture(entry.labels or "", entry.picture, name, name, boxes, in_pixels=False)
 
+    def _read_settings(self, found_file: str | None) -> None:
+        for path in filter(None, [found_file, self.options.classes]):
+            self._has_keypoints |= is_yaml(path) and "kpt_shape" in read_yaml(path)
+        if path := self.options.classes or found_file or "":
+            self._classes_file = path
+            self.learn_classes(read_classes(path), path)
+
     def _box(self, fields: list[str]) -> Box:
-        if len(fields) != len(_FIELDS):
-            raise ValueError(f"{len(fields)} fields, where a box has 5: class, x, y, width, height")
-        index, x, y, width, height = map(number, fields, _FIELDS)
+        index = finite_number(fields[0], "the class")
         label = int(index) + 1
-        name = self.classes.get(label) if self._listing else str(label - 1)
-        if name is None or index != label - 1 or not 0 < label < MAX_CLASSES:
-            raise ValueError(f"the class {fields[0]} is not in {self._listing or '0, 1, 2 ...'}")
-        if max(x, y, width, height) > 2:
+        name = self.classes.get(label) if self._classes_file else str(label - 1)
+        sides = self._sides(fields[1:])
+        if name is None or not index.is_integer() or not 0 < label < MAX_CLASSES:
+            known = self._classes_file or "0, 1, 2 ..."
+            raise ValueError(f"the class {fields[0]} is not in {known}")
+        return Box(list(map(_snapped_to_edge, sides)), label, name)
+
+    def _sides(self, fields: list[str]) -> tuple[float, float, float, float]:
+        is_outline = len(fields) >= 6 and len(fields) % 2 == 0 and not self._has_keypoints
+        if is_outline:
+            numbers = [finite_number(field, "a corner") for field in fields]
+            xs, ys = numbers[0::2], numbers[1::2]
+            sides = min(xs), min(ys), max(xs), max(ys)
+        elif len(fields) == 4 or (len(fields) > 4 and self._has_keypoints):
+            numbers = x, y, width, height = list(map(finite_number, fields, _BOX_FIELDS))
+            sides = x - width / 2, y - height / 2, x + width / 2, y + height / 2
+        else:
+            raise ValueError(
+                f"{len(fields) + 1} fields, where a box has 5 (class, x, y, width, height) and an "
+                "outline a class and three corners or more"
+            )
+        if max(numbers) > _LARGEST_FRACTION:
             raise ValueError("the box is in pixels, where YOLO has fractions of the picture")
-        sides = x - width / 2, y - height / 2, x + width / 2, y + height / 2
-        return Box(list(map(_snapped, sides)), label, name)
+        if len(fields) > 4 and not self._has_told_of_shapes:
+            self._has_told_of_shapes = True
+            what = "outlines, which give their boxes" if is_outline else "key points"
+            self.notify(f"Not carried over from the objects: {what}.")
+        return sides
 
-    def _listing_of(self, folder: Folder, entries: Sequence[Any]) -> str | None:
-        labels = (one.labels for one in entries if isinstance(one, _Pair) and one.labels)
-        near = [folder.root, *dict.fromkeys(map(os.path.dirname, labels))]
-        # A split, such as images/train, is at most two folders below the dataset's own.
-        above = [os.path.normpath(os.path.join(folder.root, up)) for up in ("..", "../..")]
-        is_split = _SPLIT_FOLDERS.intersection(os.path.abspath(folder.root).split("/")[-2:])
-        return find_classes(near, (*_CLASS_FILES, "labels.txt", ".yaml", ".yml")) or (
-            find_classes(above, _CLASS_FILES) if is_split else None
-        )
+    def _pairs(self, folder: AnnotationFolder) -> list[_Pair]:
+        home = os.path.abspath(folder.home)
+        pictures = folder.pictures(self.images, _with_folder_renamed(home, "labels", "images"))
+        label_files = {_without_ending(path): path for path in _text_files(folder)}
+        by_stem = {os.path.basename(place): place for place in label_files}
+        # Only then can a stem alone tell which picture a label file is for.
+        are_stems_unique = len(by_stem) == len(label_files)
+        are_stems_unique &= len(set(map(stem_of, pictures))) == len(pictures)
 
-    def _pairs(self, folder: Folder) -> list[_Pair | Damage]:
-        root = os.path.abspath(folder.root)
-        pictures = folder.pictures(self.images, _swapped(root, "labels", "images"))
-        texts = folder.ending_in(".txt")
-        if os.path.isdir(mirror := _swapped(root, "images", "labels")) and mirror != root:
-            texts += [f.name for f in paths.below(mirror).files if f.name.lower().endswith(".txt")]
-        texts = [path for path in texts if not os.path.basename(path).startswith(".")]
-        unpaired = {_bare(path): path for path in texts}
-        by_stem = {stem_of(path): _bare(path) for path in texts}
-        is_one_split = len(by_stem) == len(texts) and len({*map(stem_of, pictures)}) == len(
-            pictures
-        )
-        pairs, taken = [], set()
+        pairs = []
         for picture in pictures:
-            bare = _bare(picture)
-            places = [_swapped(bare, "images", "labels"), bare]
+            own_place = _without_ending(picture)
+            places = [_with_folder_renamed(own_place, "images", "labels"), own_place]
             if self.images:
-                places.insert(0, _bare(os.path.join(root, os.path.relpath(picture, self.images))))
-            elif is_one_split:
-                places.append(by_stem.get(stem_of(picture), ""))
-            place = next(filter(unpaired.__contains__, places), None)
-            pairs.append(_Pair(picture, unpaired.get(place or "")))
-            taken.add(place)
-        if not taken - {None}:
+                below_images = os.path.relpath(picture, self.images)
+                places.insert(0, _without_ending(os.path.join(home, below_images)))
+            elif are_stems_unique and (elsewhere := by_stem.get(stem_of(picture))):
+                if _are_of_one_split(own_place, elsewhere):
+                    places.append(elsewhere)
+            labels = next((label_files[place] for place in places if place in label_files), None)
+            pairs.append(_Pair(picture, labels))
+
+        used = {pair.labels for pair in pairs if pair.labels}
+        if not used:
             raise UsageError(
                 f"{folder.name} has no picture with a .txt file of the same name, beside it or "
                 "under labels/. Name a YOLO folder, or say where the pictures are with --images."
             )
-        self.tell_of_splits(pictures)
-        if bare_pictures := [pair.picture for pair in pairs if pair.labels is None]:
+        if unlabelled := [pair.picture for pair in pairs if pair.labels is None]:
             self.notify(
-                f"Kept {counted(len(bare_pictures), 'picture')} with no label file, such as "
-                f"{bare_pictures[0]}, as having no objects."
+                f"Kept {counted(len(unlabelled), 'picture')} with no label file, such as "
+                f"{unlabelled[0]}, as having no objects."
             )
-        orphans = [
-            path for bare, path in unpaired.items() if bare not in taken and _is_labels(path)
+        orphans = [path for path in label_files.values() if path not in used and _is_labels(path)]
+        return [*pairs, *(_Pair(None, path) for path in orphans)]
+
+
+def _text_files(folder: AnnotationFolder) -> list[str]:
+    """Its own, and where it is under images/, those of its twin under labels/."""
+    found = folder.ending_in(".txt")
+    home = os.path.abspath(folder.home)
+    twin = _with_folder_renamed(home, "images", "labels")
+    if twin != home and os.path.isdir(twin):
+        found += [
+            file.name
+            for file in paths.below(twin).files
+            if file.name.lower().endswith(".txt") and not file.base_name.startswith(".")
         ]
-        return [*pairs, *(fault(path, "its image is missing") for path in orphans)]
+    return found
 
 
-def _snapped(side: float) -> float:
+def _classes_file_near(folder: AnnotationFolder, pairs: Sequence[_Pair]) -> str | None:
+    label_folders = dict.fromkeys(os.path.dirname(pair.labels) for pair in pairs if pair.labels)
+    names = (*_CLASS_FILES, "labels.txt", ".yaml", ".yml")
+    if found := find_classes([folder.home, *label_folders], names):
+        return found
+    if _SPLIT_FOLDERS.isdisjoint(os.path.abspath(folder.home).split("/")[-2:]):
+        return None
+    # A split, such as images/train, is at most two folders below the dataset's own.
+    above = [os.path.normpath(os.path.join(folder.home, up)) for up in ("..", "../..")]
+    return find_classes(above, _CLASS_FILES)
+
+
+def _are_of_one_split(picture: str, labels: str) -> bool:
+    shared = os.path.commonpath([picture, labels])
+    splits = {named_split(os.path.dirname(path).removeprefix(shared)) for path in (picture, labels)}
+    return len(splits - {None}) < 2
+
+
+def _snapped_to_edge(side: float) -> float:
     return min(max(side, 0), 1) if -_ROUNDING < side < 1 + _ROUNDING else side
 
 
-def _bare(path: str) -> str:
+def _without_ending(path: str) -> str:
     return os.path.splitext(os.path.abspath(path))[0]
 
 
-def _swapped(path: str, old: str, new: str) -> str:
-    """With its last folder named `old` renamed."""
+def _with_folder_renamed(path: str, old: str, new: str) -> str:
+    """Only the last folder named `old` is renamed."""
     before, found, after = f"{path}/".rpartition(f"/{old}/")
     return f"{before}/{new}/{after}".rstrip("/") if found else path
 
 
 def _is_labels(path: str) -> bool:
     """And not a list of classes or of pictures, or notes."""
-    with suppress(UsageError, ValueError):
-        return len(list(map(float, read_text(path).strip().partition("\n")[0].split()))) != 1
-    return False
+    try:
+        numbers = list(map(float, read_text(path).strip().partition("\n")[0].split()))
+    except (UsageError, ValueError):
+        return False
+    return len(numbers) != 1

@@ -1,49 +1,21 @@
-"""A folder of images as one input file. Each sub-folder is a class."""
+"""A folder of images as one input file. Each sub-folder is a class, unless they are the splits."""
 
-import io
 import re
-from functools import cached_property
-from typing import BinaryIO
+from collections import defaultdict
 
 from tfrbrowse.errors import UsageError
 from tfrbrowse.formats.contract import Notify
 from tfrbrowse.formats.images import FORMAT
-from tfrbrowse.storage.locations.files import InputFile
-from tfrbrowse.storage.locations.notices import some
+from tfrbrowse.storage.locations.files import FileGroup, InputFile
+from tfrbrowse.storage.locations.names import some
+from tfrbrowse.storage.locations.splits import is_split_name
 
 _CLUTTER = re.compile(r"[._]|readme|licen[cs]e|thumbs\.db$|.*\.(md|txt|json)$", re.IGNORECASE)
 
 
-def named_like_image(name: str) -> bool:
-    return name.lower().endswith(FORMAT.extensions)
-
-
-def gather(path: str, files: list[InputFile], notify: Notify) -> "ImageFolder":
-    images, left = [], []
-    for file in files:
-        name = file.name.rpartition("/")[2]
-        if named_like_image(name) and not name.startswith("."):
-            images.append(file)
-        elif not _CLUTTER.match(name) or (named_like_image(name) and not name.startswith("._")):
-            left.append(name)
-    if not images:
-        raise UsageError(f"{path}: no JPEG, PNG, GIF, BMP, WebP or TIFF files there.")
-    if left:
-        notify(f"Passed over {some(left)}: hidden, or not images.")
-    return ImageFolder(path, images)
-
-
-class ImageFolder(InputFile):
-    def __init__(self, name: str, images: list[InputFile]) -> None:
-        super().__init__(name)
-        self.images = images
-
-    @cached_property
-    def size(self) -> int:
-        return sum(image.size or 0 for image in self.images)
-
-    def open(self, *, last_pass: bool = False) -> BinaryIO:
-        return io.BytesIO()
+class ImageFolder(FileGroup):
+    #: Those of all the splits, which are numbered alike whichever of them are read.
+    shared_classes: frozenset[str] = frozenset()
 
     def class_of(self, image: InputFile) -> str | None:
         """The sub-folder of the folder, or for a pattern, the folder that holds the image."""
@@ -52,3 +24,36 @@ class ImageFolder(InputFile):
             folder, slash, _ = image.name[len(root) :].partition("/")
             return folder if slash else None
         return image.name.rpartition("/")[0].rpartition("/")[2] or None
+
+
+def named_like_image(name: str) -> bool:
+    return name.lower().endswith(FORMAT.extensions)
+
+
+def gather(path: str, files: list[InputFile], notify: Notify) -> list[ImageFolder]:
+    images, left_out = [], []
+    for file in files:
+        name = file.base_name
+        if named_like_image(name) and not name.startswith("."):
+            images.append(file)
+        elif not _CLUTTER.match(name) or (named_like_image(name) and not name.startswith("._")):
+            left_out.append(name)
+    if not images:
+        raise UsageError(f"{path}: no JPEG, PNG, GIF, BMP, WebP or TIFF files there.")
+    if left_out:
+        notify(f"Passed over {some(left_out)}: hidden, or not images.")
+
+    whole = ImageFolder(path, images)
+    by_folder: defaultdict[str, list[InputFile]] = defaultdict(list)
+    for image in images:
+        by_folder[whole.class_of(image) or ""].append(image)
+    if not all(map(is_split_name, by_folder)):
+        return [whole]
+    splits = [
+        ImageFolder(f"{path.rstrip('/')}/{folder}", own, split=folder.lower())
+        for folder, own in by_folder.items()
+    ]
+    classes = {split.class_of(image) for split in splits for image in split.members}
+    for split in splits:
+        split.shared_classes = frozenset(filter(None, classes))
+    return splits

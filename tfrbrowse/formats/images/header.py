@@ -6,13 +6,14 @@ from typing import NamedTuple
 
 _FORMATS = ["JPEG", "PNG", "GIF", "BMP", "WEBP", "TIFF"]
 _ORIENTATION = 0x0112
+UPRIGHT = 1
 
 
 class Header(NamedTuple):
     format: str
     size: tuple[int, int]
-    #: Whether viewers turn or flip it, which TensorFlow does not.
-    is_turned: bool
+    #: From 1 to 8, as in EXIF. Viewers turn or flip the picture by it, and TensorFlow does not.
+    orientation: int
 
 
 def header_of(data: bytes) -> Header | None:
@@ -23,7 +24,9 @@ def header_of(data: bytes) -> Header | None:
             warnings.simplefilter("ignore")
             image = Image.open(io.BytesIO(data), formats=_FORMATS)
             format = str(image.format).lower().replace("mpo", "jpeg")
-            is_turned = format == "jpeg" and image.getexif().get(_ORIENTATION) in range(2, 9)
-            return Header(format, image.size, is_turned)
+            # Asking a PNG that shows no EXIF in its header would decode all its pixels.
+            has_exif = format != "png" or "exif" in image.info
+            tag = image.getexif().get(_ORIENTATION) if has_exif else None
+            return Header(format, image.size, tag if tag in range(1, 9) else UPRIGHT)
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
         return None

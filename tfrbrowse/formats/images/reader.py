@@ -17,7 +17,8 @@ _NAMED_CLASSES = 12
 
 class Reader:
     def __init__(self, files: list[ImageFolder], options: ReadOptions, notify: Notify) -> None:
-        classes = {folder.class_of(image) for folder in files for image in folder.images}
+        classes = {folder.class_of(image) for folder in files for image in folder.members}
+        classes = classes.union(*(folder.shared_classes for folder in files))
         # Keras numbers them in this order too.
         self._labels = {name: label for label, name in enumerate(sorted(filter(None, classes)))}
         self._has_strays = None in classes
@@ -29,8 +30,8 @@ class Reader:
             more = f" and {len(named) - _NAMED_CLASSES:,} more" * (len(named) > _NAMED_CLASSES)
             strays = " Images outside the sub-folders have no label." * self._has_strays
             self._notify(f"Labels, by folder: {', '.join(named[:_NAMED_CLASSES])}{more}.{strays}")
-        labels = (self._labels.get(folder.class_of(image) or "") for image in folder.images)
-        pairs = zip(folder.images, labels, strict=True)
+        labels = (self._labels.get(folder.class_of(image) or "") for image in folder.members)
+        pairs = zip(folder.members, labels, strict=True)
         yield from parts_of((one.size or 0, partial(_example, one, label)) for one, label in pairs)
 
 

@@ -6,6 +6,7 @@ FORMAT = Format(
     "parquet",
     "Parquet",
     (".parquet", ".pq"),
+    reads_partitions=True,
     choose="parquet.folders:choose",
     reader="parquet.reader:Reader",
     reads=("columns", "types", "embed", "images"),

@@ -4,7 +4,6 @@ import glob
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterator
 from urllib.parse import unquote
 
 import pyarrow as pa
@@ -12,65 +11,91 @@ import pyarrow as pa
 from tfrbrowse.errors import UsageError
 from tfrbrowse.formats.contract import Notify
 from tfrbrowse.formats.parquet import delta
+from tfrbrowse.storage.locations import paths
 from tfrbrowse.storage.locations.files import InputFile
-from tfrbrowse.storage.locations.notices import below_root, partitions
+from tfrbrowse.storage.locations.names import partitions
+from tfrbrowse.storage.locations.stores import is_web
 
 _NULL = "__HIVE_DEFAULT_PARTITION__"
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
-#: Tables whose logs are not read, by a name that lies beside their data.
-_OTHER_LOGS = {".hoodie": "Hudi", "../metadata/*.metadata.json": "Iceberg"}
+#: FILEID_WRITETOKEN_INSTANT.parquet, as Hudi names each version of a file.
+_HUDI_NAME = re.compile(r".+_\d+-\d+-\d+_\d+\.parquet")
 
 
 def choose(root: str, files: list[InputFile], notify: Notify) -> list[InputFile]:
-    """Without the files that the log of a Delta table does not list."""
-    by_table: defaultdict[str, list[InputFile]] = defaultdict(list)
+    """A table with a log keeps the files of its old versions, which hold removed rows."""
     top = root.rstrip("/") + "/" if root else ""
-    is_table = bool(delta.log_of(top))
+    is_one_table = bool(root and delta.log_of(top))
+    by_table: defaultdict[str, list[InputFile]] = defaultdict(list)
     for file in files:
-        by_table[top if is_table else _table_of(file)].append(file)
-    dead: set[InputFile] = set()
-    for table, its in by_table.items():
-        if log := delta.log_of(table):
-            live = delta.live_files(table, log, its)
-            dead |= set(its) - set(live)
-            if len(live) < len(its):
-                notify(
-                    f"Passed over {len(its) - len(live):,} of the {len(its):,} Parquet files in "
-                    f"{table or '.'}: its Delta log does not list them as live."
-                )
-    if len(dead) == len(files):
-        raise UsageError(f"{root}: the Delta log lists no live file there. Check the table.")
-    return [file for file in files if file not in dead]
-
-
-def unlogged_notices(files: list[InputFile]) -> Iterator[str]:
-    """Where files are read that may have been replaced by others among them."""
-    for table in dict.fromkeys(map(_table_of, files)) if len(files) > 1 else ():
-        for kind in (k for name, k in _OTHER_LOGS.items() if glob.glob(glob.escape(table) + name)):
-            yield (
-                f"{table} is of an Apache {kind} table, whose log is not read, so removed rows "
-                "may appear. Export the table as plain Parquet."
+        by_table[top if is_one_table else _table_of(file)].append(file)
+    _refuse_unread_logs([own[0] for own in by_table.values()])
+    stale: set[InputFile] = set()
+    for table, own in by_table.items():
+        log = delta.log_of(table)
+        live = delta.live_files(table, log, own) if log else own
+        if len(live) < len(own):
+            stale |= set(own) - set(live)
+            notify(
+                f"Passed over {len(own) - len(live):,} of the {len(own):,} Parquet files in "
+                f"{table or '.'}: its Delta log does not list them as live."
             )
-        if not files[0].root and os.path.isdir(table + delta.LOG):
-            yield f"These files are of a Delta table. To go by its log, name the folder {table}."
+    if len(stale) == len(files):
+        raise UsageError(f"{root or '.'}: the Delta log lists no live file there. Check the table.")
+    return [file for file in files if file not in stale]
 
 
 def partition_values(files: list[InputFile]) -> dict[InputFile, dict[str, pa.Scalar]]:
     """From folders named KEY=VALUE: those below the folder given, and any that tell files apart."""
-    spelt = {file: partitions(file.name) for file in files}
-    below = {key for file in files if file.root for key in partitions(below_root(file))}
+    texts_by_file = {file: partitions(file.name) for file in files}
+    keys_below_root = {key for file in files if file.root for key in partitions(file.below_root)}
     values: dict[InputFile, dict[str, pa.Scalar]] = {file: {} for file in files}
-    for key in dict.fromkeys(key for pairs in spelt.values() for key in pairs):
-        texts = {pairs.get(key, _NULL) for pairs in spelt.values()}
-        if key not in below and len(texts) == 1:
+    for key in dict.fromkeys(key for texts in texts_by_file.values() for key in texts):
+        distinct = {texts.get(key, _NULL) for texts in texts_by_file.values()}
+        if key not in keys_below_root and len(distinct) == 1:
             continue
-        are_integers = all(map(_INTEGER.fullmatch, texts - {_NULL}))
-        kind = pa.int64() if are_integers else pa.string()
-        for file, pairs in spelt.items():
-            text = pairs.get(key, _NULL)
-            value = None if text == _NULL else int(text) if are_integers else unquote(text)
-            values[file][unquote(key)] = pa.scalar(value, kind)
+        are_integers = all(map(_INTEGER.fullmatch, distinct - {_NULL}))
+        parse, kind = (int, pa.int64()) if are_integers else (unquote, pa.string())
+        for file, texts in texts_by_file.items():
+            text = texts.get(key, _NULL)
+            values[file][unquote(key)] = pa.scalar(None if text == _NULL else parse(text), kind)
     return values
+
+
+def _refuse_unread_logs(files: list[InputFile]) -> None:
+    """Only Delta's log is replayed here."""
+    seen: set[str] = set()
+    for file in files:
+        path = file.name if file.remote else os.path.abspath(file.name)
+        while (folder := os.path.dirname(path)) not in seen and not folder.endswith(":"):
+            seen.add(folder)
+            if kind := _unread_log(folder, os.path.basename(path), file):
+                raise UsageError(
+                    f"{folder} is an Apache {kind} table, whose log is not read here, so removed "
+                    "rows would come back. Export it as plain Parquet, or name one of its files."
+                )
+            path = folder
+
+
+def _unread_log(folder: str, child: str, file: InputFile) -> str | None:
+    """The kind of table that `folder` is, if `file` is part of it through its entry `child`."""
+    if is_web(folder):
+        return None
+    # Each look in a bucket is a request, so there the file's name must give a reason first.
+    may_be_hudi = not file.remote or _HUDI_NAME.fullmatch(file.base_name)
+    if may_be_hudi and paths.exists(f"{folder}/.hoodie"):
+        return "Hudi"
+    if child == "data" and _matches_any(folder, "metadata/*.metadata.json*"):
+        return "Iceberg"
+    is_in_bucket = re.search(r"/bucket-\d+/", file.name)
+    return "Paimon" if is_in_bucket and _matches_any(folder, "snapshot/snapshot-*") else None
+
+
+def _matches_any(folder: str, pattern: str) -> bool:
+    try:
+        return bool(paths.expand(f"{glob.escape(folder)}/{pattern}").files)
+    except UsageError:
+        return False
 
 
 def _table_of(file: InputFile) -> str:

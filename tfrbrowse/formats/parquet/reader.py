@@ -16,7 +16,7 @@ from tfrbrowse.formats.common.arrow_in import TableReader, named_range_index
 from tfrbrowse.formats.common.reading import PART_BYTES
 from tfrbrowse.formats.contract import Notify, Part
 from tfrbrowse.formats.options import ReadOptions
-from tfrbrowse.formats.parquet.folders import partition_values, unlogged_notices
+from tfrbrowse.formats.parquet.folders import partition_values
 from tfrbrowse.storage.locations.files import InputFile
 
 #: The furthest from 1970 that int64 reaches in nanoseconds.
@@ -28,8 +28,6 @@ class Reader:
         self._notify: Notify = cache(notify)
         self._tables = TableReader(options, notify)
         self._partitions = partition_values(files)
-        for notice in unlogged_notices(files):
-            notify(notice)
 
     def parts(self, file: InputFile) -> Iterator[Part]:
         with _errors_of(file), file.open() as stream:

@@ -91,6 +91,7 @@ class Export:
     def run(self, job: Job, writer: Any = None) -> Written:
         """`writer` stands in for the format's own."""
         self.check()
+        self._check_input(job)
         weights = split_weights(self.options, self.output)
         inputs = paths_read_by(job, self.options)
         destination = Destination(self.output, self.force, inputs, self.compression, bool(weights))
@@ -127,6 +128,14 @@ class Export:
         written.outputs = outputs
         written.steps = {label: dict(+fates) for label, fates in job.account.steps.items()}
         return written
+
+    def _check_input(self, job: Job) -> None:
+        """A look at the data, or at records picked by number, needs no whole dataset."""
+        if (self.output == STDOUT and self.format.textual) or job.selection.records:
+            return
+        job.dataset.refuse_mixed_splits()
+        if not job.selection.skip_damaged:
+            job.dataset.refuse_missing_shards()
 
     def _writer_options(self, job: Job) -> WriteOptions:
         view = self.options.view

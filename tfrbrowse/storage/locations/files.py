@@ -34,9 +34,19 @@ class InputFile(ABC):
     remote = False
     #: The folder, or the part of the pattern before its first wildcard, that it was found under.
     root = ""
+    #: The split of a dataset that it belongs to, such as "train".
+    split: str | None = None
 
     def __init__(self, name: str) -> None:
         self.name = name
+
+    @property
+    def base_name(self) -> str:
+        return self.name.rpartition("/")[2]
+
+    @property
+    def below_root(self) -> str:
+        return self.name.removeprefix(self.root).lstrip("/")
 
     @property
     @abstractmethod
@@ -67,6 +77,22 @@ class InputFile(ABC):
 
     def changed(self, how: str) -> DataError:
         return DataError(f"{self.name} was {how} while it was being read. Read it again.")
+
+
+class FileGroup(InputFile):
+    """Many files that are one input, such as a folder of pictures. It has no bytes of its own."""
+
+    def __init__(self, name: str, members: list[InputFile], split: str | None = None) -> None:
+        super().__init__(name)
+        self.members = members
+        self.split = split
+
+    @cached_property
+    def size(self) -> int:
+        return sum(member.size or 0 for member in self.members)
+
+    def open(self, *, last_pass: bool = False) -> BinaryIO:
+        return io.BytesIO()
 
 
 class LocalFile(InputFile):

@@ -38,6 +38,8 @@ class Listing:
     named: bool
     #: The folders that it holds or matches, which were not entered.
     folders: list[str] = field(default_factory=list)
+    #: Whether it has the files of the folder at any depth.
+    is_deep: bool = False
 
 
 def is_url(path: str) -> bool:
@@ -127,10 +129,11 @@ def below(folder: str) -> Listing:
         depth = len(folder.rstrip("/"))
         hidden = {file: _HIDDEN_FOLDER.search(file.name, depth) for file in remote.below(folder)}
         left = {file.name[: match.end() - 1] for file, match in hidden.items() if match}
-        return Listing(folder, _sorted([f for f in hidden if not hidden[f]]), False, sorted(left))
+        visible = _sorted([file for file in hidden if not hidden[file]])
+        return Listing(folder, visible, False, sorted(left), is_deep=True)
     folders: list[str] = []
     try:
-        return Listing(folder, _in_order(list(walk(folder, folders))), False, folders)
+        return Listing(folder, _in_order(list(walk(folder, folders))), False, folders, is_deep=True)
     except OSError as error:
         raise UsageError(f"{error.filename}: {os_cause(error)}. Check its permissions.") from error
 

@@ -1,7 +1,6 @@
-"""What TensorFlow Datasets says of its shards, in their names and in dataset_info.json."""
+"""What TensorFlow Datasets says of its shards, in dataset_info.json."""
 
 import json
-import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -16,19 +15,12 @@ SIDECAR = "dataset_info.json"
 #: A split with fewer stored bytes and shards than these is simply read.
 LEAST_BYTES, LEAST_SHARDS = 256 << 20, 64
 _MOST_SIDECAR_BYTES = 64 << 20
-#: DATASET-SPLIT.FORMAT-00000-of-00001. The name of a dataset has no hyphen, but a split's may.
-_SHARD = re.compile(r"\w+-(?P<split>[\w.-]+)\.[a-z_]+-\d+-of-\d+")
 _UNREADABLE = TfrbrowseError, ValueError, LookupError, TypeError, ArithmeticError, RecursionError
 
 
 class _Split(NamedTuple):
     lengths: list[int]
     payload_bytes: int
-
-
-def split_of(name: str) -> str | None:
-    shard = _SHARD.fullmatch(name.rpartition("/")[2])
-    return shard["split"] if shard else None
 
 
 def declared_lengths(files: Sequence[InputFile]) -> dict[InputFile, int]:
