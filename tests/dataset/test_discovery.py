@@ -62,7 +62,7 @@ def test_data_is_read_and_sidecars_need_no_word(count, names, total):
         ("x/a.tfrecord y/a.tfrecord", "data", 2, "the folders x, y as one"),
         ("x/a.tfrecord y/a.tfrecord", "data/**", 2, "the folders x, y as one"),
         ("day=1/a.tfrecord day=2/a.tfrecord", "data", 2, "values of day in the names"),
-        ("a-x.tfrecord-0-of-1 b-y.tfrecord-0-of-1", "data", 2, "sets of shards a-x.tfrecord@1"),
+        ("a.tfrecord-0-of-1 b.tfrecord-0-of-1", "data", 2, "sets of shards a.tfrecord@1"),
         ("t-0-of-1 t-0-of-2 t-1-of-2", "data", 3, "t@1, t@2 as one"),
         ("train_0.tfrecord test_0.tfrecord", "data", 2, "the splits test, train"),
     ],

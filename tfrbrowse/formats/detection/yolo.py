@@ -166,12 +166,12 @@ class Reader(AnnotationReader[AnnotationFolder, _Pair]):
         for picture in pictures:
             own_place = _without_ending(picture)
             places = [_with_folder_renamed(own_place, "images", "labels"), own_place]
+            elsewhere = by_stem.get(stem_of(picture)) if are_stems_unique else None
             if self.images:
                 below_images = os.path.relpath(picture, self.images)
                 places.insert(0, _without_ending(os.path.join(home, below_images)))
-            elif are_stems_unique and (elsewhere := by_stem.get(stem_of(picture))):
-                if _are_of_one_split(own_place, elsewhere):
-                    places.append(elsewhere)
+            elif elsewhere and _are_of_one_split(own_place, elsewhere):
+                places.append(elsewhere)
             labels = next((label_files[place] for place in places if place in label_files), None)
             pairs.append(_Pair(picture, labels))
 
