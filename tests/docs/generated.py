@@ -6,7 +6,7 @@ import click
 
 from tests.support import ROOT
 from tfrbrowse import cli
-from tfrbrowse.tui.actions import GROUPS
+from tfrbrowse.tui.keys import KEYMAP
 
 
 def table(heading, rows):
@@ -19,10 +19,10 @@ def table(heading, rows):
 def keys():
     return "\n\n".join(
         table(
-            [title, ""],
-            [[" ".join(f"`{key}`" for key in one.shown_keys), one.help] for one in actions],
+            [group.title, ""],
+            [[" ".join(f"`{key}`" for key in a.shown_keys), a.help] for a in group.actions],
         )
-        for title, actions in GROUPS.items()
+        for group in KEYMAP.groups
     )
 
 

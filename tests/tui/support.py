@@ -10,15 +10,16 @@ from textual.keys import key_to_character
 from tfrbrowse.dataset.dataset import Dataset
 from tfrbrowse.pipeline.job import Job
 from tfrbrowse.pipeline.selection import Selection
+from tfrbrowse.tui.app import Browser
+from tfrbrowse.tui.keys import KEYMAP
 from tfrbrowse.tui.model.memory import Memory
 from tfrbrowse.tui.model.state import Settings, State
-from tfrbrowse.tui.wiring import WiredBrowser
 
 
 def browser(*paths, selection=None, read=None, remembering=False, **settings):
     job = Job(Dataset([str(path) for path in paths], read), selection or Selection())
     state = State(job, Settings(**settings))
-    app = WiredBrowser(state)
+    app = Browser(state, KEYMAP)
     if remembering:
         app.memory = Memory(state)
         app.memory.recall()

@@ -9,7 +9,7 @@ from tests.tui.support import browsing, press, screen, settled, shown, until
 from tfrbrowse.pipeline.selection import Selection
 from tfrbrowse.records.record import FeatureKey
 from tfrbrowse.storage.tfrecord.framing import frame
-from tfrbrowse.tui.actions import GROUPS, every_action
+from tfrbrowse.tui.keys import KEYMAP, workbench
 from tfrbrowse.tui.model.ranges import RangeSet
 
 SMALL = (80, 24)
@@ -201,7 +201,7 @@ async def test_the_mouse_moves_selects_and_switches_panes(shards):
 async def test_help_and_the_palette_offer_the_actions(shards):
     async with browsing(shards, size=(200, 60)) as pilot:
         await press(pilot, "question_mark")
-        assert all(title in screen(pilot) for title, actions in GROUPS.items() if actions)
+        assert all(group.title in screen(pilot) for group in KEYMAP.groups)
         await pilot.press("q", "ctrl+p", *"last line")
         await shown(pilot, "G End")
         await until(pilot, lambda: "Page down" not in screen(pilot))
@@ -210,19 +210,19 @@ async def test_help_and_the_palette_offer_the_actions(shards):
 
 
 def test_no_key_or_name_has_two_actions():
-    actions = [action for group in GROUPS.values() for action in group]
-    keys = [key for action in actions for key in action.key_names]
+    actions = [action for group in KEYMAP.groups for action in group.actions]
+    keys = [key for action in actions for key in action.keys]
     assert len(keys) == len(set(keys))
-    assert len(actions) == len(every_action())
+    assert len(actions) == len(KEYMAP.by_name)
 
 
 @pytest.mark.parametrize("content", [[], [b""], [b"\xff\x00"]], ids=["none", "empty", "other"])
 async def test_every_action_survives_a_file_with_nothing_to_show(tmp_path, content):
     async with browsing(support.write(tmp_path / "bare.tfrecord", content), size=SMALL) as pilot:
         app = pilot.app
-        needs_tensorflow = {action.name for action in GROUPS["Parse specs"]} | {"spec"}
+        needs_tensorflow = {action.name for action in workbench.KEYS.actions} | {"spec"}
         for pane in ("table", "record"):
-            for name in sorted(every_action().keys() - needs_tensorflow - {"quit", "interrupt"}):
+            for name in sorted(KEYMAP.by_name.keys() - needs_tensorflow - {"leave", "interrupt"}):
                 app.open_pane(pane)
                 app.perform(name)
                 await pilot.pause()

@@ -1,11 +1,8 @@
-"""How the browser's modules stand on each other, and on their libraries."""
+"""How the browser's modules stand on each other."""
 
 import ast
 from graphlib import TopologicalSorter
 from pathlib import Path
-
-from textual.drivers.linux_driver import LinuxDriver
-from textual_plotext.plot import Plot
 
 import tfrbrowse.tui
 
@@ -30,21 +27,3 @@ def test_no_module_imports_itself_by_way_of_others():
     graph = {name: TREES.keys() & imports(tree) for name, tree in TREES.items()}
     order = list(TopologicalSorter(graph).static_order())
     assert order.index("tfrbrowse.tui.app") < order.index("tfrbrowse.tui.dialog")
-
-
-def test_the_private_names_in_use_are_known_and_still_there():
-    used = {
-        node.attr
-        for tree in TREES.values()
-        for node in ast.walk(tree)
-        if isinstance(node, ast.Attribute) and node.attr[0] == "_" and node.attr[1] != "_"
-    }
-    own = {"_replace", "_fields", "_asdict"}
-    for node in (node for tree in TREES.values() for node in ast.walk(tree)):
-        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
-            own.add(node.name)
-        elif isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store):
-            own |= {node.attr} if getattr(node.value, "id", "") == "self" else set()
-    assert used - own == {"_limit_size"}
-    assert "XTermParser" in LinuxDriver.run_input_thread.__code__.co_names
-    assert callable(Plot()._limit_size)

@@ -1,16 +1,15 @@
-"""An action is named once. Its bindings, hint, help line and palette entry all come from that."""
+"""An action is declared once. Its keys, hint, help line and palette entry come from that."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from importlib import import_module
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Generic, TypeVar
 
 from textual.keys import key_to_character
 
-if TYPE_CHECKING:
-    from tfrbrowse.tui.app import Browser
+from tfrbrowse.tui.model.state import State
 
-Handler = Callable[["Browser"], object]
+#: The browser, which this module cannot name because the browser imports it.
+_App = TypeVar("_App")
 _KEY_LABELS = {
     "up": "↑",
     "down": "↓",
@@ -29,32 +28,70 @@ _KEY_LABELS = {
 
 
 @dataclass(frozen=True)
-class Action:
-    #: Textual's names, with spaces between: "x ctrl+s", "slash", "ampersand".
-    keys: str
-    name: str
+class Action(Generic[_App]):
+    #: May raise one of our errors, which becomes a notice.
+    run: Callable[[_App], object]
+    #: Textual's names, such as "ctrl+s" and "slash".
+    keys: Sequence[str]
     help: str
-    #: May raise one of our errors, which becomes a notification.
-    run: Handler
-    #: A word for the footer, if it belongs there.
-    hint: str = ""
-    hint_panes: tuple[str, ...] = ("table", "record", "schema")
+    #: Its word in the footer.
+    hint: str
+    #: For an action that suits only some data: its word in the footer, or "" where it does not.
+    offer: Callable[[State], str] | None
     #: Whether it waits for the record under the cursor to be read.
-    needs_record: bool = False
+    needs_record: bool
 
     @property
-    def key_names(self) -> list[str]:
-        return self.keys.split()
+    def name(self) -> str:
+        return self.run.__name__
 
     @property
     def shown_keys(self) -> list[str]:
-        return [_label(key) for key in self.key_names]
+        return [_label(key) for key in self.keys]
+
+    def hint_for(self, state: State) -> str:
+        return self.offer(state) if self.offer else self.hint
 
 
-def lazy(target: str) -> Handler:
-    """The handler "module:function" under tfrbrowse.tui, imported when it is first used."""
-    module, function = target.split(":")
-    return lambda browser: getattr(import_module(f"tfrbrowse.tui.{module}"), function)(browser)
+@dataclass
+class ActionGroup(Generic[_App]):
+    """The actions under one heading of the help."""
+
+    title: str
+    actions: list[Action[_App]] = field(default_factory=list)
+
+    def on(
+        self,
+        keys: str,
+        help: str,
+        *,
+        hint: str = "",
+        offer: Callable[[State], str] | None = None,
+        needs_record: bool = False,
+    ) -> Callable[[Callable[[_App], None]], Callable[[_App], None]]:
+        """Makes the decorated function an action. `keys` has spaces between, or is empty."""
+
+        def add(run: Callable[[_App], None]) -> Callable[[_App], None]:
+            self.actions.append(Action(run, keys.split(), help, hint, offer, needs_record))
+            return run
+
+        return add
+
+
+class Keymap(Generic[_App]):
+    def __init__(
+        self,
+        groups: Sequence[ActionGroup[_App]],
+        footers: Mapping[str, Sequence[Callable[[_App], None]]],
+    ) -> None:
+        """`footers` lists each pane's hints, the most useful first."""
+        self.groups = groups
+        self.by_name = {action.name: action for group in groups for action in group.actions}
+        self.by_key = {key: action for action in self.by_name.values() for key in action.keys}
+        self.footers = {
+            pane: [self.by_name[run.__name__] for run in functions]
+            for pane, functions in footers.items()
+        }
 
 
 def _label(key: str) -> str:

@@ -1,4 +1,4 @@
-"""The browser as dialogs and actions see it. What it knows is in `state`; `wiring` adds keys."""
+"""The app: it joins the state to the panes, the keys and the background tasks."""
 
 import asyncio
 import os
@@ -9,18 +9,21 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
+from textual import events
+from textual.app import App
 from textual.notifications import SeverityLevel
 from textual.screen import Screen
 from textual.signal import Signal
 from textual.widgets import Input
 
 from tfrbrowse.display.trees.nodes import Node
-from tfrbrowse.display.values import counted
+from tfrbrowse.display.values import counted, size_text
 from tfrbrowse.errors import Cancelled, TfrbrowseError
 from tfrbrowse.pipeline.job import Job
 from tfrbrowse.pipeline.selection import Selection
 from tfrbrowse.pipeline.stages.options import Edits
 from tfrbrowse.records.record import FeatureKey
+from tfrbrowse.tui.action import Keymap
 from tfrbrowse.tui.model.background import Background
 from tfrbrowse.tui.model.matches import Matches, unordered
 from tfrbrowse.tui.model.rows import Current
@@ -28,9 +31,9 @@ from tfrbrowse.tui.model.state import State
 from tfrbrowse.tui.panes.main_screen import MainScreen
 from tfrbrowse.tui.panes.pane import Pane
 from tfrbrowse.tui.shell.driver import ThriftyDriver
-from tfrbrowse.tui.shell.host import Host
+from tfrbrowse.tui.shell.host import Hint
 from tfrbrowse.tui.shell.notices import Notices
-from tfrbrowse.tui.shell.waiting import Waiting
+from tfrbrowse.tui.shell.typeahead import Typeahead
 from tfrbrowse.tui.tasks import Tasks
 from tfrbrowse.tui.theme import THEME
 from tfrbrowse.tui.timers import SureTimers
@@ -40,27 +43,32 @@ _FRAME_SECONDS = 0.03
 _MATCHING = "matching"
 
 
-class Browser(Host, SureTimers):
+class Browser(App[None], SureTimers):
     TITLE = "tfrbrowse"
     ENABLE_COMMAND_PALETTE = False
     CSS = "ToastRack { margin-bottom: 2; }"
 
-    def __init__(self, state: State) -> None:
+    def __init__(self, state: State, keymap: "Keymap[Browser]") -> None:
         super().__init__(driver_class=ThriftyDriver)
         self.animation_level = "none"
         self.register_theme(THEME)
         self.theme = THEME.name
         self.state = state
+        self.keymap = keymap
+        for key, action in keymap.by_key.items():
+            self.bind(key, f"perform('{action.name}')", show=False)
         state.few_colours = self.console.color_system == "256"
         self.tasks = Tasks(self, self._ask_for_sync)
-        self.main: MainScreen = MainScreen(state, self.tasks)
+        self.main: MainScreen = MainScreen(self)
         self.background = Background(state, self.tasks)
         #: Published when the record under the cursor has been read or restyled, or there is none.
         self.record_changed: Signal[Current | None] = Signal(self, "record_changed")
         #: Each may give a reason to ask before quitting, such as "The spec is not saved."
         self.quit_guards: list[Callable[[], str | None]] = []
         self._notices = Notices(self)
-        self._waiting = Waiting(self)
+        self._typeahead = Typeahead(self, self._deliver)
+        #: What waits for a record to be read, and that record's number if it is known yet.
+        self._held: tuple[Callable[[], object], int | None] | None = None
         self._events: asyncio.AbstractEventLoop | None = None
         self._published: Current | None = None
         self._sync_is_due = False
@@ -92,11 +100,12 @@ class Browser(Host, SureTimers):
     # What features may ask for
 
     def sync(self) -> None:
+        """Brings the screen up to date with the state. Actions and callbacks get this free."""
         if not self.main.is_mounted or not self.is_running:
             return
         state = self.state
         state.catch_up()
-        self._waiting.catch_up()
+        self._release_held()
         self.main.redraw()
         if (current := state.current) and current is not self._published:
             if self._published is None:
@@ -108,6 +117,7 @@ class Browser(Host, SureTimers):
             self.record_changed.publish(None)
 
     def later(self, callback: Callable[..., object], *arguments: Any) -> None:
+        """From any thread, and without waiting: runs `callback` on the UI thread, then syncs."""
         if self._events:
             with suppress(RuntimeError):  # The app has ended.
                 self._events.call_soon_threadsafe(self.call_later, self._run, callback, arguments)
@@ -118,13 +128,46 @@ class Browser(Host, SureTimers):
     def copy(self, text: str, what: str) -> None:
         from tfrbrowse.tui.shell.clipboard import send
 
-        send(self, text, what)
+        self.say(f"Sent {what} to the clipboard ({size_text(send(self, text))}).")
+
+    def perform(self, name: str) -> None:
+        """Runs the action of this name."""
+        action = self.keymap.by_name[name]
+        if action.needs_record:
+            self._run(self.once_read, (partial(action.run, self),))
+        else:
+            self._call_off_held()
+            self._run(action.run, (self,))
+
+    def once_read(self, run: Callable[[], object]) -> None:
+        """Runs when the cursor's record has been found and read. Any other key calls that off."""
+        state = self.state
+        if not (state.is_reading or state.is_seeking):
+            self._call_off_held()
+            run()
+            return
+        number = None if state.is_seeking else state.number
+        self._held = run, number
+        state.badges["waiting"] = "reading…" if number is None else f"reading #{number:,}…"
+
+    def hints(self, pane: str) -> list[Hint]:
+        """For the footer: the pane's own, the most useful first, and then help and quit."""
+        last = [self.keymap.by_key["question_mark"], self.keymap.by_key["q"]]
+        return [
+            Hint(action.shown_keys[0], label, partial(self.perform, action.name))
+            for action in (*self.keymap.footers[pane], *last)
+            if (label := action.hint_for(self.state))
+        ]
 
     def open_pane(self, name: str) -> None:
-        self.main.open_pane(name)
-        self.sync()
+        if name in self.main.panes:
+            self.main.open_pane(name)
+            self.sync()
+        else:
+            self.perform(name)  # The action of a pane's name builds it on first use.
 
     def reveal(self, key: FeatureKey) -> None:
+        """Puts the cursor of every pane on a key."""
         for pane in self.main.table, self.main.record, self.main.schema:
             pane.reveal(key)
         self.sync()
@@ -230,6 +273,16 @@ class Browser(Host, SureTimers):
         self.background.close()
         self.tasks.close()
 
+    async def on_event(self, event: events.Event) -> None:
+        if isinstance(event, events.Key | events.Paste) and not event.is_forwarded:
+            self.background.key_pressed()
+            await self._typeahead.take(event)
+        elif not self._points_at_removed_widget(event):
+            await super().on_event(event)
+
+    def action_perform(self, name: str) -> None:
+        self.perform(name)
+
     async def action_quit(self) -> None:
         self.leave()
 
@@ -240,6 +293,42 @@ class Browser(Host, SureTimers):
             self.say(f"Cancelled {running[-1].title}.")
         elif self.main.pane_name != "spec" and not isinstance(self.focused, Input):
             self.leave()
+
+    async def _deliver(self, event: events.Event) -> bool:
+        """Hands over a key or a paste, and says whether its effect is still to come."""
+        key = event if isinstance(event, events.Key) else None
+        focused = self.focused
+        if key and isinstance(focused, Pane) and key.key in self.keymap.by_key:
+            self.perform(self.keymap.by_key[key.key].name)
+            return self.screen is not self.main
+        await super().on_event(event)
+        return not (key and key.is_printable and isinstance(focused, Input))
+
+    def _points_at_removed_widget(self, event: events.Event) -> bool:
+        """Textual crashes if the mouse meets what is gone but still painted, such as a notice."""
+        if not isinstance(event, events.MouseDown | events.MouseMove) or event.is_forwarded:
+            return False
+        widgets = self.screen.get_widgets_at(event.x, event.y)
+        return any(widget.parent is None for widget, _ in widgets)
+
+    def _release_held(self) -> None:
+        if self._held is None:
+            return
+        (run, number), state = self._held, self.state
+        if number is not None and number != state.number:
+            self._call_off_held()
+        elif not (state.is_reading or state.is_seeking):
+            self._held = None
+            del state.badges["waiting"]
+            self._run(run, ())
+
+    def _call_off_held(self) -> None:
+        """By now it might act on another value than the one that it was meant for."""
+        if self._held:
+            number, self._held = self._held[1], None
+            del self.state.badges["waiting"]
+            record = "the record" if number is None else f"#{number:,}"
+            self.say(f"Called off: {record} was still loading.", severity="warning")
 
     def _run(self, callback: Callable[..., object], arguments: tuple[Any, ...]) -> None:
         try:

@@ -7,11 +7,11 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.widgets import Input
 
-from tfrbrowse.tui.dialog import Dialog
+from tfrbrowse.display.safe import safe
 from tfrbrowse.tui.lines import CursorLines, Span
+from tfrbrowse.tui.shell.overlay import Overlay
 
 _Item = TypeVar("_Item")
-_Result = TypeVar("_Result")
 
 
 class Choices(CursorLines, Generic[_Item], can_focus=False):
@@ -40,9 +40,10 @@ class Choices(CursorLines, Generic[_Item], can_focus=False):
         self._pick()
 
 
-class Chooser(Dialog[_Result], Generic[_Item, _Result]):
-    """Subclasses give `label`, `spans` and `picked`."""
+class Chooser(Overlay[_Item]):
+    """Its result is the item that was picked."""
 
+    HINTS: Sequence[tuple[str, str]] = (("↑ ↓", "move"), ("Enter", "choose"), ("Esc", "close"))
     BINDINGS = [
         Binding("down,ctrl+n", "move(1)"),
         Binding("up", "move(-1)"),
@@ -64,13 +65,13 @@ class Chooser(Dialog[_Result], Generic[_Item, _Result]):
 
     def label(self, item: _Item) -> str:
         """What typing is matched against."""
-        raise NotImplementedError
+        return str(item)
 
     def spans(self, item: _Item) -> list[Span]:
-        raise NotImplementedError
+        return [(safe(self.label(item)), "")]
 
     def picked(self, item: _Item) -> None:
-        raise NotImplementedError
+        self.dismiss(item)
 
     def body(self) -> ComposeResult:
         yield self.field

@@ -1,11 +1,9 @@
 """An overlay that belongs to the browser."""
 
-from typing import TYPE_CHECKING, TypeVar, cast
+from typing import TypeVar, cast
 
+from tfrbrowse.tui.app import Browser
 from tfrbrowse.tui.shell.overlay import Confirm, Overlay, hints_text
-
-if TYPE_CHECKING:
-    from tfrbrowse.tui.app import Browser
 
 __all__ = ["Confirm", "Dialog", "hints_text"]
 
@@ -16,8 +14,8 @@ _Result = TypeVar("_Result")
 
 class Dialog(Overlay[_Result]):
     @property
-    def browser(self) -> "Browser":
-        return cast("Browser", self.app)
+    def browser(self) -> Browser:
+        return cast(Browser, self.app)
 
     def on_unmount(self) -> None:
         """A task with the dialog as its slot ends with the dialog."""

@@ -40,10 +40,11 @@ def launch(source: Job | Sequence[str], settings: Settings | None = None) -> Non
         from tfrbrowse.tui.content import graphics
 
         graphics.prepare(state.graphics)
+    from tfrbrowse.tui.app import Browser
+    from tfrbrowse.tui.keys import KEYMAP
     from tfrbrowse.tui.shell import escapes
-    from tfrbrowse.tui.wiring import WiredBrowser
 
-    app = WiredBrowser(state)
+    app = Browser(state, KEYMAP)
 
     def hung_up(number: int, frame: object) -> None:
         memory.keep()

@@ -153,6 +153,9 @@ class CursorLines(Lines, can_focus=True):
         self.top += lines if scroll else 0
         self.move_to(self.cursor + lines)
 
+    def move_by_pages(self, pages: float) -> None:
+        self.move(round(self.page * pages), scroll=True)
+
     def move_to_end(self) -> None:
         self.move_to(self.count - 1)
 

@@ -23,7 +23,7 @@ class Item(NamedTuple):
     is_folder: bool
 
 
-class FileChooser(Chooser[Item, str]):
+class FileChooser(Chooser[Item]):
     HINTS = (("Enter", "open"), ("ctrl+o", "open this whole folder"), ("Esc", "quit"))
     BINDINGS = [Binding("ctrl+o", "open_folder"), Binding("ctrl+c", "close", priority=True)]
 
@@ -46,7 +46,7 @@ class FileChooser(Chooser[Item, str]):
     def picked(self, item: Item) -> None:
         path = os.path.normpath(os.path.join(self._folder, item.name))
         if not item.is_folder:
-            self.dismiss(path)
+            self.app.exit(path)
             return
         try:
             self.items, self._folder = _items(path), path
@@ -57,7 +57,7 @@ class FileChooser(Chooser[Item, str]):
         self.narrow()
 
     def action_open_folder(self) -> None:
-        self.dismiss(self._folder)
+        self.app.exit(self._folder)
 
 
 class Picker(App[str]):
@@ -66,7 +66,7 @@ class Picker(App[str]):
     def on_mount(self) -> None:
         self.register_theme(THEME)
         self.theme = THEME.name
-        self.push_screen(FileChooser(), self.exit)
+        self.push_screen(FileChooser(), lambda _: self.exit())
 
 
 def _items(folder: str) -> list[Item]:

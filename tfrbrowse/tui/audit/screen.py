@@ -1,6 +1,6 @@
 """The findings, worst first, as they arrive. Each leads to its records and to its fix."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
@@ -9,7 +9,6 @@ from textual.binding import Binding
 
 from tfrbrowse.dataset.dataset import Dataset
 from tfrbrowse.display.safe import safe
-from tfrbrowse.errors import UsageError
 from tfrbrowse.operations.audit import Audit
 from tfrbrowse.pipeline.progress import Progress
 from tfrbrowse.pipeline.selection import Selection
@@ -132,11 +131,9 @@ class AuditView(Report):
         return True
 
     def action_gallery(self) -> None:
-        from tfrbrowse.tui.content.picture_screen import show_gallery
-
         finding, browser = self._by_line.get(self.entries.cursor), self.browser
         if finding and self._open(finding):
-            _once_read(browser, show_gallery)
+            browser.perform("gallery")
 
     def action_fix(self) -> None:
         from tfrbrowse.checks.fixing import fix_options
@@ -162,23 +159,3 @@ class AuditView(Report):
         self.dismiss()
         placeholder = "the other split: a file, folder, glob or shard pattern; empty for none"
         browser.later(browser.main.prompt.ask, "Audit against", start, "", placeholder)
-
-
-def _once_read(browser: "Browser", show: Callable[["Browser"], None]) -> None:
-    """The gallery starts from the record under the cursor, which is still to be found and read."""
-    state, matches = browser.state, browser.state.matches
-
-    def attempt() -> None:
-        if state.matches is not matches or browser.screen is not browser.main:
-            return
-        if not state.current and (
-            state.is_reading or (state.growing and not (matches and matches.stopped))
-        ):
-            browser.set_timer(0.03, attempt)
-            return
-        try:
-            show(browser)
-        except UsageError as error:
-            browser.say(str(error))
-
-    browser.set_timer(0.03, attempt)

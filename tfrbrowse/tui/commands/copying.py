@@ -4,7 +4,7 @@ import base64
 import os
 import sys
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from textual.app import SuspendNotSupported
 
@@ -12,17 +12,15 @@ from tfrbrowse.display.safe import safe_lines
 from tfrbrowse.display.values import as_text, float_text
 from tfrbrowse.errors import UsageError
 from tfrbrowse.records.record import Feature
-from tfrbrowse.tui.shell.clipboard import refuse_if_large, send
-
-if TYPE_CHECKING:
-    from tfrbrowse.tui.app import Browser
+from tfrbrowse.tui.app import Browser
+from tfrbrowse.tui.shell.clipboard import refuse_if_large
 
 
-def copy_value(browser: "Browser") -> None:
-    send(browser, _value_under_cursor(browser), "the value")
+def copy_value(browser: Browser) -> None:
+    browser.copy(_value_under_cursor(browser), "the value")
 
 
-def copy_record(browser: "Browser") -> None:
+def copy_record(browser: Browser) -> None:
     record = browser.state.record
     if record is None:
         raise UsageError("There is no intact record under the cursor.")
@@ -30,17 +28,17 @@ def copy_record(browser: "Browser") -> None:
     from tfrbrowse.codec.decode import decode
     from tfrbrowse.formats.jsonl.text import records_json
 
-    send(browser, records_json(decode([record.payload]))[0].as_py().decode(), "the record")
+    browser.copy(records_json(decode([record.payload]))[0].as_py().decode(), "the record")
 
 
-def print_value(browser: "Browser") -> None:
+def print_value(browser: Browser) -> None:
     text = safe_lines(_value_under_cursor(browser))
     with suppress(SuspendNotSupported), browser.suspend():
         print(f"\n{text}\n\nPress Enter to return.", file=sys.__stdout__, flush=True)
         os.read(0, 1024)
 
 
-def _value_under_cursor(browser: "Browser") -> str:
+def _value_under_cursor(browser: Browser) -> str:
     node = browser.node
     if node is None or node.value is None:
         raise UsageError("There is no value under the cursor.")

@@ -1,13 +1,10 @@
 """Finds the next record that is damaged, or that a check has flagged."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from tfrbrowse.formats.source import Problem
 from tfrbrowse.pipeline.job import Job
-
-if TYPE_CHECKING:
-    from tfrbrowse.tui.app import Browser
+from tfrbrowse.tui.app import Browser
 
 
 class _Found(Exception):
@@ -15,7 +12,7 @@ class _Found(Exception):
         self.number = number
 
 
-def next_fault(browser: "Browser") -> None:
+def go_to_next(browser: Browser) -> None:
     state = browser.state
     here = state.number or 0
     flagged = [number for numbers in state.flagged.values() for number in numbers]

@@ -1,6 +1,6 @@
-"""The list of keys."""
+"""The list of keys, with those that suit this data first."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
 
 from textual.app import ComposeResult
 from textual.binding import Binding
@@ -9,17 +9,12 @@ from textual.content import Content
 from textual.widgets import Static
 
 from tfrbrowse.tui.action import Action
-from tfrbrowse.tui.actions import GROUPS
+from tfrbrowse.tui.app import Browser
 from tfrbrowse.tui.dialog import Dialog
 
-if TYPE_CHECKING:
-    from tfrbrowse.tui.app import Browser
-
 _LEGEND = "-  absent key    []  empty list    null  no kind    key[]  feature list    +  counting"
-
-
-def show_help(browser: "Browser") -> None:
-    browser.push_screen(Help("Keys"))
+#: Wide enough for a key and the longest line of help.
+_COLUMN_WIDTH = 70
 
 
 class Page(VerticalScroll):
@@ -41,23 +36,37 @@ class Help(Dialog[None]):
     """
 
     def body(self) -> ComposeResult:
-        groups = [_group(title, actions) for title, actions in GROUPS.items() if actions]
-        total, columns = sum(len(g.plain.split("\n")) for g in groups), self.app.size.width // 60
-        stacks: list[list[Content]] = [[] for _ in range(max(1, columns))]
-        above = 0
-        for group in groups:
-            lines = len(group.plain.split("\n"))
-            stacks[(above + lines // 2) * len(stacks) // total].append(group)
-            above += lines
+        columns = _dealt(self._sections(), max(1, self.app.size.width // _COLUMN_WIDTH))
         with Page():
             with ItemGrid(min_column_width=50):
-                yield from (Static(Content("\n").join(stack)) for stack in stacks if stack)
+                yield from (Static(Content("\n").join(lines)) for lines in columns if lines)
             yield Static(Content(_LEGEND), id="legend")
 
+    def _sections(self) -> list[list[Content]]:
+        """What this data has no use for goes last."""
+        keymap, state = self.browser.keymap, self.browser.state
+        special = [action for action in keymap.by_name.values() if action.offer]
+        suited = [action for action in special if action.hint_for(state)]
+        sections = {"For this data": suited}
+        for group in keymap.groups:
+            sections[group.title] = [action for action in group.actions if not action.offer]
+        sections["For other data"] = [action for action in special if action not in suited]
+        return [_section(title, actions) for title, actions in sections.items() if actions]
 
-def _group(title: str, actions: list[Action]) -> Content:
+
+def _section(title: str, actions: Sequence[Action[Browser]]) -> list[Content]:
     lines = [
         Content.assemble((f"{' '.join(action.shown_keys):>10}  ", "bold $text-accent"), action.help)
         for action in actions
     ]
-    return Content("\n").join([Content.styled(title, "bold $text-primary"), *lines, Content("")])
+    return [Content.styled(title, "bold $text-primary"), *lines, Content("")]
+
+
+def _dealt(sections: list[list[Content]], count: int) -> list[list[Content]]:
+    """Columns of about equal height. A section goes to the column that its middle falls in."""
+    columns: list[list[Content]] = [[] for _ in range(count)]
+    total, above = sum(map(len, sections)), 0
+    for lines in sections:
+        columns[(above + len(lines) // 2) * count // total] += lines
+        above += len(lines)
+    return columns

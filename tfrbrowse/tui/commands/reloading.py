@@ -1,21 +1,17 @@
 """Reads the files again, once or whenever they grow."""
 
-from typing import TYPE_CHECKING
-
 from tfrbrowse.dataset.dataset import Dataset
 from tfrbrowse.errors import TfrbrowseError, UsageError
 from tfrbrowse.pipeline.job import Job
+from tfrbrowse.tui.app import Browser
 from tfrbrowse.tui.model.ranges import END
-
-if TYPE_CHECKING:
-    from tfrbrowse.tui.app import Browser
 
 _FOLLOW_SECONDS = 1
 #: The name of the badge, and the slot of the task.
 _FOLLOW = "follow"
 
 
-def reload(browser: "Browser") -> None:
+def reload(browser: Browser) -> None:
     _refuse_pipes(browser)
 
     def done(dataset: Dataset) -> None:
@@ -27,7 +23,7 @@ def reload(browser: "Browser") -> None:
     browser.tasks.start_job("reloading", browser.state.job(), _reopened, done)
 
 
-def toggle_follow(browser: "Browser") -> None:
+def toggle_follow(browser: Browser) -> None:
     state = browser.state
     if state.badges.pop(_FOLLOW, None):
         browser.tasks.drop(_FOLLOW)
@@ -38,7 +34,7 @@ def toggle_follow(browser: "Browser") -> None:
     _follow(browser)
 
 
-def switch_to(browser: "Browser", dataset: Dataset) -> None:
+def switch_to(browser: Browser, dataset: Dataset) -> None:
     """Browse another reading of the same files, keeping the cursor and the filter."""
     browser.state.replace_dataset(dataset)
     browser.background.survey()
@@ -54,7 +50,7 @@ def _reopened(job: Job) -> Dataset:
     return dataset
 
 
-def _follow(browser: "Browser") -> None:
+def _follow(browser: Browser) -> None:
     """Looks at the files' size once, after a pause, and then starts over."""
     state, job = browser.state, browser.state.job()
 
@@ -79,6 +75,6 @@ def _follow(browser: "Browser") -> None:
     browser.tasks.start(reopened_if_changed, show, failed=stop, slot=_FOLLOW, delay=_FOLLOW_SECONDS)
 
 
-def _refuse_pipes(browser: "Browser") -> None:
+def _refuse_pipes(browser: Browser) -> None:
     if browser.state.dataset.stored_bytes is None:
         raise UsageError("A pipe cannot be read again. Its new records appear by themselves.")

@@ -1,7 +1,6 @@
 """The tokens of the record under the cursor, lined up with their ids, masks and labels."""
 
 from functools import partial
-from typing import TYPE_CHECKING
 
 from textual.binding import Binding
 
@@ -9,14 +8,12 @@ from tfrbrowse.display.pages.aligned_tokens import alignable, aligned_page
 from tfrbrowse.display.pages.page import Page
 from tfrbrowse.errors import DataError, UsageError
 from tfrbrowse.records.record import FeatureKey
+from tfrbrowse.tui.app import Browser
 from tfrbrowse.tui.content.viewer import Pager
 from tfrbrowse.tui.model.rows import Current
 
-if TYPE_CHECKING:
-    from tfrbrowse.tui.app import Browser
 
-
-def show(browser: "Browser") -> None:
+def show(browser: Browser) -> None:
     state = browser.state
     keys = alignable(state.record, state.meanings, browser.key) if state.record else []
     if not keys:
@@ -32,7 +29,7 @@ class AlignedTokens(Pager):
         Binding("W", "close"),
     ]
 
-    def __init__(self, browser: "Browser", keys: list[FeatureKey]) -> None:
+    def __init__(self, browser: Browser, keys: list[FeatureKey]) -> None:
         super().__init__(browser)
         self._state, self._keys = browser.state, keys
 

@@ -2,7 +2,7 @@
 
 import math
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from rich.segment import Segment
 from rich.style import Style
@@ -20,13 +20,11 @@ from tfrbrowse.display.trees.nodes import key_node
 from tfrbrowse.errors import TfrbrowseError
 from tfrbrowse.formats.source import Stored
 from tfrbrowse.records.record import FeatureKey, Record
+from tfrbrowse.tui.app import Browser
 from tfrbrowse.tui.content.canvas import Canvas
 from tfrbrowse.tui.content.opaque import OpaqueDialog
 from tfrbrowse.tui.lines import fit
 from tfrbrowse.tui.theme import THEME
-
-if TYPE_CHECKING:
-    from tfrbrowse.tui.app import Browser
 
 #: About how many pixels across a thumbnail, at each size.
 _WIDTHS = (14, 20, 28, 36, 48, 64)
@@ -64,7 +62,7 @@ class Gallery(OpaqueDialog[bool]):
         Binding("enter", "dismiss(True)"),
     ]
 
-    def __init__(self, browser: "Browser", key: FeatureKey) -> None:
+    def __init__(self, browser: Browser, key: FeatureKey) -> None:
         super().__init__(f"Gallery  {key.name}")
         self._state, self._key = browser.state, key
         self._scale = 2 if browser.size.width >= 110 else 1

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING
 
 from textual.app import ComposeResult
 from textual.binding import Binding
@@ -15,6 +14,7 @@ from tfrbrowse.display.safe import safe
 from tfrbrowse.display.trees.node import Node
 from tfrbrowse.display.trees.nodes import key_node
 from tfrbrowse.errors import UsageError
+from tfrbrowse.tui.app import Browser
 from tfrbrowse.tui.content import graphics
 from tfrbrowse.tui.content.canvas import Canvas
 from tfrbrowse.tui.content.drawing import Drawing, Framing
@@ -23,14 +23,11 @@ from tfrbrowse.tui.content.opaque import OpaqueDialog
 from tfrbrowse.tui.content.viewed_value import Request, Scene, Subject
 from tfrbrowse.tui.content.viewer import Viewer
 
-if TYPE_CHECKING:
-    from tfrbrowse.tui.app import Browser
-
 #: Drawing ahead waits this long, or it would compete with the painting of the picture in view.
 _PAINT_SECONDS = 0.1
 
 
-def show_visual(browser: "Browser", node: Node | None = None) -> None:
+def show_visual(browser: Browser, node: Node | None = None) -> None:
     """Of the value under the cursor, or if that has none, the record's first."""
     current = browser.state.current
     node = node or browser.node
@@ -46,7 +43,15 @@ def show_visual(browser: "Browser", node: Node | None = None) -> None:
     browser.push_screen(Look(browser, Subject(browser.state, node, current.entry.number), frame))
 
 
-def show_gallery(browser: "Browser") -> None:
+def show_value(browser: Browser, node: Node) -> None:
+    """An encoded picture is drawn, and any other value is shown in full."""
+    if node.meaning and node.meaning.kind == "image" and node.meaning.shape:
+        show_visual(browser, node)
+    else:
+        browser.push_screen(Viewer(browser, node, partial(show_visual, browser)))
+
+
+def show_gallery(browser: Browser) -> None:
     current = browser.state.current
     nodes = [browser.node, *visual_nodes(current.nodes)] if current else []
     key = next((n.key for n in nodes if n and n.key and visual_of(n) == "picture"), None)
@@ -84,7 +89,7 @@ class Look(OpaqueDialog[None]):
     }
     """
 
-    def __init__(self, browser: "Browser", subject: Subject, frame: int = 0) -> None:
+    def __init__(self, browser: Browser, subject: Subject, frame: int = 0) -> None:
         super().__init__("")
         self._state = browser.state
         self._subject = subject

@@ -1,7 +1,6 @@
 """Thumbnails of one raw value in each shape that fits it."""
 
 from functools import partial
-from typing import TYPE_CHECKING
 
 from rich.segment import Segment
 from rich.style import Style
@@ -15,12 +14,10 @@ from tfrbrowse.display.drawing.pictures import picture_of
 from tfrbrowse.display.drawing.shapes import Shape, fitting_shapes
 from tfrbrowse.display.trees.node import Node
 from tfrbrowse.errors import DataError
+from tfrbrowse.tui.app import Browser
 from tfrbrowse.tui.content.canvas import Canvas
 from tfrbrowse.tui.content.opaque import OpaqueDialog
 from tfrbrowse.tui.lines import fit
-
-if TYPE_CHECKING:
-    from tfrbrowse.tui.app import Browser
 
 _Tiles = list[tuple[Shape, list[Strip]]]
 _GAP = 2
@@ -38,7 +35,7 @@ class ShapePicker(OpaqueDialog[str]):
         Binding("enter", "choose"),
     ]
 
-    def __init__(self, browser: "Browser", name: str, value: bytes) -> None:
+    def __init__(self, browser: Browser, name: str, value: bytes) -> None:
         super().__init__(f"Shapes that fit the {len(value):,} bytes of {name}, the likeliest first")
         self._state, self._value = browser.state, value
         self._canvas = Canvas(self._resized, centred=False)

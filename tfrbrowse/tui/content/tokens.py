@@ -3,7 +3,7 @@
 import os
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from textual.app import ComposeResult
 from textual.containers import VerticalScroll
@@ -16,16 +16,14 @@ from tfrbrowse.display.safe import safe
 from tfrbrowse.display.token_spans import token_spans
 from tfrbrowse.errors import TfrbrowseError, UsageError
 from tfrbrowse.records.record import FeatureKey, Record
+from tfrbrowse.tui.app import Browser
 from tfrbrowse.tui.model.rows import Current
-
-if TYPE_CHECKING:
-    from tfrbrowse.tui.app import Browser
 
 MAX_TOKENS = 2000
 _MOST_KEYS = 4
 
 
-def toggle(browser: "Browser") -> None:
+def toggle(browser: Browser) -> None:
     if panes := browser.main.query(TokenPane):
         panes.remove()
     elif vocab := browser.state.view.vocab or browser.state.meanings.vocabulary_beside():
@@ -34,21 +32,21 @@ def toggle(browser: "Browser") -> None:
         ask_vocabulary(browser)
 
 
-def scroll_down(browser: "Browser") -> None:
+def scroll_down(browser: Browser) -> None:
     _pane(browser).scroll_page_down(animate=False)
 
 
-def scroll_up(browser: "Browser") -> None:
+def scroll_up(browser: Browser) -> None:
     _pane(browser).scroll_page_up(animate=False)
 
 
-def _pane(browser: "Browser") -> "TokenPane":
+def _pane(browser: Browser) -> "TokenPane":
     if panes := browser.main.query(TokenPane):
         return panes.first()
     raise UsageError("There is no text to scroll. t shows token ids as text.")
 
 
-def ask_vocabulary(browser: "Browser") -> None:
+def ask_vocabulary(browser: Browser) -> None:
     def chosen(path: str) -> None:
         if path.strip():
             _use(browser, vocab=path.strip())
@@ -57,7 +55,7 @@ def ask_vocabulary(browser: "Browser") -> None:
     browser.main.prompt.ask("vocabulary", chosen, browser.state.view.vocab or "", example)
 
 
-def toggle_padding(browser: "Browser") -> None:
+def toggle_padding(browser: Browser) -> None:
     state = browser.state
     state.view = state.meanings.view = replace(state.view, hide_padding=not state.view.hide_padding)
     for pane in browser.main.query(TokenPane):
@@ -65,7 +63,7 @@ def toggle_padding(browser: "Browser") -> None:
     browser.say(f"Padding is {'hidden' if state.view.hide_padding else 'shown'} in text.")
 
 
-def _use(browser: "Browser", **changes: Any) -> None:
+def _use(browser: Browser, **changes: Any) -> None:
     state = browser.state
     state.view = state.meanings.view = replace(state.view, **changes)
     browser.background.load_vocabulary()
@@ -88,7 +86,7 @@ class TokenPane(VerticalScroll, can_focus=False):
     }
     """
 
-    def __init__(self, browser: "Browser") -> None:
+    def __init__(self, browser: Browser) -> None:
         super().__init__(classes="aside")
         self._browser, self._state = browser, browser.state
         #: A list of integers that was under the cursor is shown first, whatever it looks like.

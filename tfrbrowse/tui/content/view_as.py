@@ -1,19 +1,15 @@
 """Lets the user overrule what a key holds."""
 
-from typing import TYPE_CHECKING
-
 from tfrbrowse.content.meaning import shape_text
 from tfrbrowse.content.overrides import FORMS
 from tfrbrowse.display.meaning_text import meaning_text
 from tfrbrowse.display.safe import safe
 from tfrbrowse.errors import UsageError
 from tfrbrowse.records.record import FeatureKey
+from tfrbrowse.tui.app import Browser
 from tfrbrowse.tui.chooser import Chooser
 from tfrbrowse.tui.lines import Span
 from tfrbrowse.tui.model.state import State
-
-if TYPE_CHECKING:
-    from tfrbrowse.tui.app import Browser
 
 _DETECTED = "detected"
 _SHAPES = "shapes"
@@ -25,7 +21,7 @@ _CHOICES = {
 }
 
 
-class ViewAs(Chooser[str, str]):
+class ViewAs(Chooser[str]):
     HINTS = (("↑ ↓", "move"), ("Enter", "choose"), ("Esc", "close"))
     DEFAULT_CSS = "ViewAs > #frame { max-height: 20; }"
 
@@ -39,7 +35,7 @@ class ViewAs(Chooser[str, str]):
         self.dismiss(item)
 
 
-def ask(browser: "Browser") -> None:
+def ask(browser: Browser) -> None:
     key = browser.key
     if key is None:
         raise UsageError("Put the cursor on a key first.")
@@ -71,7 +67,7 @@ def _bare_bytes(state: State, key: FeatureKey) -> bytes:
     return value if is_bare and len(value) >= _FEWEST_PIXELS else b""
 
 
-def _complete(browser: "Browser", key: FeatureKey, form: str) -> None:
+def _complete(browser: Browser, key: FeatureKey, form: str) -> None:
     if form.islower():
         _apply(browser, key, None if form == _DETECTED else form)
         return
@@ -84,7 +80,7 @@ def _complete(browser: "Browser", key: FeatureKey, form: str) -> None:
     browser.main.prompt.ask(label, lambda text: _apply(browser, key, text), safe(start))
 
 
-def _apply(browser: "Browser", key: FeatureKey, meaning: str | None) -> None:
+def _apply(browser: Browser, key: FeatureKey, meaning: str | None) -> None:
     state = browser.state
     state.meanings.overrule(key.name, meaning)
     state.view = state.meanings.view

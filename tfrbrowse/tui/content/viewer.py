@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING
 
 from textual.app import ComposeResult
 from textual.binding import Binding
@@ -13,11 +12,9 @@ from tfrbrowse.display.pages.value_pages import page_makers
 from tfrbrowse.display.safe import safe
 from tfrbrowse.display.trees.node import Node
 from tfrbrowse.errors import TfrbrowseError
+from tfrbrowse.tui.app import Browser
 from tfrbrowse.tui.dialog import Dialog
 from tfrbrowse.tui.lines import CursorLines, Span, fit
-
-if TYPE_CHECKING:
-    from tfrbrowse.tui.app import Browser
 
 
 class PageView(CursorLines):
@@ -60,7 +57,7 @@ class Pager(Dialog[None]):
     ]
     DEFAULT_CSS = "Pager PageView { height: 1fr; }"
 
-    def __init__(self, browser: "Browser") -> None:
+    def __init__(self, browser: Browser) -> None:
         super().__init__("")
         self.view = PageView()
 
@@ -97,7 +94,7 @@ class Pager(Dialog[None]):
 class Viewer(Pager):
     BINDINGS = [Binding("tab", "next_form", priority=True), Binding("i", "draw")]
 
-    def __init__(self, browser: "Browser", node: Node, draw: Callable[[Node], None]) -> None:
+    def __init__(self, browser: Browser, node: Node, draw: Callable[[Node], None]) -> None:
         super().__init__(browser)
         self._node, self._draw = node, draw
         self._makers = page_makers(node, browser.state.meanings)

@@ -1,6 +1,6 @@
 """The edit dialog. It fills in a Convert, and shows what that does to a record."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from weakref import WeakKeyDictionary
 
 from textual import events, on
@@ -15,19 +15,17 @@ from tfrbrowse.operations.convert import Convert
 from tfrbrowse.pipeline.job import Job
 from tfrbrowse.pipeline.stages import planning
 from tfrbrowse.storage.locations.paths import natural_key
+from tfrbrowse.tui.app import Browser
 from tfrbrowse.tui.edit.draft import Draft
 from tfrbrowse.tui.edit.form import Form
 from tfrbrowse.tui.edit.preview import BeforeAndAfter
 from tfrbrowse.tui.export.writing import WritingDialog
 
-if TYPE_CHECKING:
-    from tfrbrowse.tui.app import Browser
-
 #: What was typed is still there after Esc.
 _drafts: "WeakKeyDictionary[Browser, Draft]" = WeakKeyDictionary()
 
 
-def show(browser: "Browser", **options: Any) -> None:
+def show(browser: Browser, **options: Any) -> None:
     """Filled in with these options of `convert`, or else as it was left."""
     if options or browser not in _drafts:
         _drafts[browser] = Draft(browser.state, **options)

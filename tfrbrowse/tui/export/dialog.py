@@ -1,7 +1,5 @@
 """The export and conversion dialog. It fills in a Convert, and applies it."""
 
-from typing import TYPE_CHECKING
-
 from textual import events, on
 from textual.app import ComposeResult
 from textual.binding import Binding
@@ -12,6 +10,7 @@ from tfrbrowse.errors import TfrbrowseError
 from tfrbrowse.formats.options import ReadOptions
 from tfrbrowse.operations.convert import Convert
 from tfrbrowse.pipeline.job import Job
+from tfrbrowse.tui.app import Browser
 from tfrbrowse.tui.export.draft import Draft
 from tfrbrowse.tui.export.fields import Fields
 from tfrbrowse.tui.export.input_options import InputOptions, has_input_options
@@ -19,11 +18,8 @@ from tfrbrowse.tui.export.key_list import KeyList
 from tfrbrowse.tui.export.preview import PreviewPane
 from tfrbrowse.tui.export.writing import WritingDialog, export_of
 
-if TYPE_CHECKING:
-    from tfrbrowse.tui.app import Browser
 
-
-def open_export(browser: "Browser") -> None:
+def open_export(browser: Browser) -> None:
     browser.push_screen(ExportDialog(Draft(browser.state)))
 
 

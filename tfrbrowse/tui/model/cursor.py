@@ -16,6 +16,8 @@ class Cursor:
         self.dataset = dataset
         #: A few records that stand in for the dataset's until it has inferred its types.
         self.opening: Dataset | None = None
+        #: Why indexing stopped short.
+        self.index_error: str | None = None
         self.matches: Matches | None = None
         #: The cursor, as a row of the table.
         self.row = 0
@@ -60,6 +62,16 @@ class Cursor:
     def move_to(self, row: int) -> None:
         self._heading_for = None
         self.row = max(0, min(row, self.row_count - 1))
+
+    def move_by(self, rows: int) -> None:
+        self.move_to(self.row + rows)
+
+    @property
+    def is_seeking(self) -> bool:
+        """Whether the cursor is bound for a row that has not been found yet."""
+        is_stopped = self.matches.stopped if self.matches else self.index_error is not None
+        has_no_row = self.number is None or self._heading_for is not None
+        return has_no_row and self.growing and not is_stopped
 
     def go_to(self, number: int) -> None:
         """To a record, or the next that the table shows, waiting for the index if need be."""

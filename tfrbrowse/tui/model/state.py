@@ -48,8 +48,6 @@ class State(Cursor):
         self.initial_selection = replace(job.selection, **vars(Edits()))
         self.meanings = Meanings(self.view, job.files)
         self.inference: Inference | None = None
-        #: Why indexing stopped short.
-        self.index_error: str | None = None
         self.index_paused = False
         self.columns = Columns(job.selection.key_filter)
         #: Records that `!` visits besides the damage that indexing finds, by who reported them.

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Callable
 from functools import partial
-from typing import cast
 
 from rich.cells import cell_len
 from textual import events
@@ -14,12 +13,9 @@ from tfrbrowse.display.values import counted, size_text
 from tfrbrowse.records.record import FeatureKey
 from tfrbrowse.tui.lines import Lines, Span, fit
 from tfrbrowse.tui.panes.prompt import Prompt
-from tfrbrowse.tui.shell.host import Host
-from tfrbrowse.tui.tasks import Tasks
+from tfrbrowse.tui.shell.host import Hint, Host
 
 PANES = ("table", "record", "schema", "spec")
-#: The first to go when the line is too short.
-_SPARE_TABLE_HINTS = ("E", "o", "I", ":")
 
 
 class LineBar(Lines):
@@ -27,13 +23,10 @@ class LineBar(Lines):
 
     DEFAULT_CSS = "LineBar { height: 1; }"
 
-    def __init__(self, id: str) -> None:
+    def __init__(self, host: Host, id: str) -> None:
         super().__init__(id)
+        self.browser = host
         self.targets: list[tuple[range, Callable[[], object]]] = []
-
-    @property
-    def browser(self) -> Host:
-        return cast(Host, self.app)
 
     def on_click(self, event: events.Click) -> None:
         for cells, run in self.targets:
@@ -75,9 +68,9 @@ class TitleBar(LineBar):
 
 
 class StatusBar(LineBar):
-    def __init__(self, prompt: Prompt, tasks: Tasks) -> None:
-        super().__init__("status")
-        self._prompt, self._tasks = prompt, tasks
+    def __init__(self, host: Host, prompt: Prompt) -> None:
+        super().__init__(host, "status")
+        self._prompt = prompt
 
     def draw(self, width: int, height: int) -> list[list[Span]]:
         browser, state = self.browser, self.browser.state
@@ -97,7 +90,7 @@ class StatusBar(LineBar):
             parts.append((f"indexing{self._indexed()}", "float"))
         if state.selected:
             parts.append((f"{state.selected.count(state.known):,} selected", "mark"))
-        for running in self._tasks.jobs:
+        for running in browser.tasks.jobs:
             fraction = running.progress.fraction
             done = (
                 counted(running.progress.records, "record")
@@ -141,31 +134,29 @@ class StatusBar(LineBar):
 
 class HintBar(LineBar):
     def draw(self, width: int, height: int) -> list[list[Span]]:
-        browser = self.browser
-        pane = browser.main.pane_name
-        hints: list[tuple[str, str, Callable[[], object]]]
+        pane = self.browser.main.pane_name
         if pane == "spec":
-            own = getattr(browser.main.panes["spec"], "hints", ())
-            hints = [
-                (key, label, partial(browser.simulate_key, _key_name(key))) for key, label in own
-            ]
-            kept = 0
+            hints, closing = self._spec_hints(), []
         else:
-            hints = list(browser.hints(pane))
-            kept = 2  # Help and quit come last, and stay.
-        while (
-            len(hints) > kept and sum(len(key + label) + 3 for key, label, _ in hints) > width + 1
-        ):
-            keys = [key for key, _, _ in hints]
-            spare = [key for key in _SPARE_TABLE_HINTS if key in keys and pane == "table"]
-            hints.pop(keys.index(spare[0]) if spare else -1 - kept)
+            *hints, show_help, leave = self.browser.hints(pane)
+            closing = [show_help, leave]
+        while hints and sum(map(_hint_width, hints + closing)) > width + 1:
+            hints.pop()
         spans: list[Span] = []
         self.targets, x = [], 0
-        for key, label, run in hints:
-            spans += (f" {key}", "mark"), (f" {label} ", "dim")
-            self.targets.append((range(x, x := x + len(key + label) + 3), run))
+        for hint in hints + closing:
+            spans += (f" {hint.key}", "mark"), (f" {hint.label} ", "dim")
+            self.targets.append((range(x, x + _hint_width(hint)), hint.run))
+            x += _hint_width(hint)
         return [spans]
 
+    def _spec_hints(self) -> list[Hint]:
+        """The workbench names its own, since they change with its verdict."""
+        return [
+            Hint(key, label, partial(self.app.simulate_key, "escape" if key == "Esc" else key))
+            for key, label in getattr(self.browser.main.panes["spec"], "hints", ())
+        ]
 
-def _key_name(label: str) -> str:
-    return "escape" if label == "Esc" else label
+
+def _hint_width(hint: Hint) -> int:
+    return len(f" {hint.key} {hint.label} ")

@@ -1,7 +1,6 @@
 """Where the panes go: side by side on a large terminal, one at a time on a small one."""
 
 import math
-from typing import cast
 
 from textual import events
 from textual.app import ComposeResult
@@ -10,7 +9,6 @@ from textual.screen import Screen
 from textual.widget import Widget
 
 from tfrbrowse.tui.lines import Lines
-from tfrbrowse.tui.model.state import State
 from tfrbrowse.tui.panes.bars import HintBar, StatusBar, TitleBar
 from tfrbrowse.tui.panes.pane import Pane
 from tfrbrowse.tui.panes.preview import Preview
@@ -19,7 +17,6 @@ from tfrbrowse.tui.panes.record import RecordTree
 from tfrbrowse.tui.panes.schema import SchemaList
 from tfrbrowse.tui.panes.table import RecordTable
 from tfrbrowse.tui.shell.host import Host
-from tfrbrowse.tui.tasks import Tasks
 
 _SPLIT_FROM = (110, 28)
 _PICTURE_FROM = (76, 16)
@@ -56,18 +53,19 @@ class MainScreen(Screen[None], inherit_bindings=False):
     }
     """
 
-    def __init__(self, state: State, tasks: Tasks) -> None:
+    def __init__(self, host: Host) -> None:
         super().__init__()
-        self.table: RecordTable = RecordTable(state)
-        self.record: RecordTree = RecordTree(state)
-        self.schema = SchemaList(state)
-        self.preview = Preview(state)
+        self._host = host
+        self.table: RecordTable = RecordTable(host)
+        self.record: RecordTree = RecordTree(host)
+        self.schema = SchemaList(host)
+        self.preview = Preview(host)
         self.panes: dict[str, Widget] = {}
         for pane in self.table, self.record, self.schema:
             self._add(pane)
-        self.hints = HintBar("hints")
-        self.prompt = Prompt(self.hints)
-        self._bars = [TitleBar("title"), StatusBar(self.prompt, tasks), self.hints]
+        self.hints = HintBar(host, "hints")
+        self.prompt = Prompt(host, self.hints)
+        self._bars = [TitleBar(host, "title"), StatusBar(host, self.prompt), self.hints]
         self._left = Vertical(self.table, self.schema, id="left")
         self._right = Vertical(self.record, self.preview, id="right")
         self._upper = Horizontal(self._left, self._right, id="upper")
@@ -105,16 +103,25 @@ class MainScreen(Screen[None], inherit_bindings=False):
         self.pane_name = name
         if name in ("schema", "spec"):
             self._lower_pane = name
-        if name not in self.panes:
-            pane = cast(Host, self.app).make_pane(name)
-            self._add(pane)
-            self._body.mount(pane)
         self.place_panes()
         pane_now = self.panes[name]
         if isinstance(pane_now, Lines):
             self.set_focus(pane_now)
         else:
             pane_now.call_after_refresh(pane_now.focus)
+
+    def add_pane(self, pane: Widget) -> None:
+        self._add(pane)
+        self._body.mount(pane)
+
+    def neighbour(self, step: int) -> str:
+        """The name of the pane after the current one, or before it."""
+        names = list(self.panes)
+        return names[(names.index(self.pane_name) + step) % len(names)]
+
+    def toggle_zoom(self) -> None:
+        self.zoomed = not self.zoomed
+        self.place_panes()
 
     def place_panes(self) -> None:
         one = self.shows_one_pane
@@ -150,10 +157,10 @@ class MainScreen(Screen[None], inherit_bindings=False):
         for name, pane in self.panes.items():
             if self.focused and pane in self.focused.ancestors_with_self:
                 self.pane_name = name
-        cast(Host, self.app).sync()
+        self._host.sync()
 
     def on_screen_resume(self) -> None:
-        cast(Host, self.app).sync()
+        self._host.sync()
 
     def _measured(self) -> tuple[object, ...]:
         """What the sharing of room depends on."""

@@ -1,21 +1,14 @@
 """What the three panes share."""
 
-from typing import cast
-
 from tfrbrowse.records.record import FeatureKey
 from tfrbrowse.tui.lines import CursorLines
-from tfrbrowse.tui.model.state import State
 from tfrbrowse.tui.shell.host import Host
 
 
 class Pane(CursorLines):
-    def __init__(self, state: State, id: str) -> None:
+    def __init__(self, host: Host, id: str) -> None:
         super().__init__(id)
-        self.state = state
-
-    @property
-    def browser(self) -> Host:
-        return cast(Host, self.app)
+        self.browser, self.state = host, host.state
 
     @property
     def key(self) -> FeatureKey | None:

@@ -1,7 +1,7 @@
 """The picture, text or plot of the record under the cursor, drawn once the cursor rests."""
 
 from functools import partial
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING
 
 from textual.timer import Timer
 
@@ -9,7 +9,6 @@ from tfrbrowse.display.drawing.previews import Kind, leading_kind
 from tfrbrowse.records.record import FeatureKey
 from tfrbrowse.tui.content.canvas import Canvas
 from tfrbrowse.tui.model.rows import Current
-from tfrbrowse.tui.model.state import State
 from tfrbrowse.tui.shell.host import Host
 from tfrbrowse.tui.timers import SureTimers
 
@@ -21,13 +20,13 @@ _REST_SECONDS = 0.2
 
 
 class Preview(Canvas, SureTimers):
-    def __init__(self, state: State) -> None:
-        super().__init__(lambda: cast(Host, self.app).sync())
+    def __init__(self, host: Host) -> None:
+        super().__init__(host.sync)
         self.id, self.border_title = "preview", "5 Preview"
         self.is_wanted = True
         #: Of the first record that had anything, so that the panes do not jump with the cursor.
         self.kind: Kind | None = None
-        self._state = state
+        self._host, self._state = host, host.state
         self._rest: Timer | None = None
         self._place: tuple[object, ...] = ()
         self._has_looked = False
@@ -47,10 +46,10 @@ class Preview(Canvas, SureTimers):
             self._rest = self.set_timer(_REST_SECONDS, partial(self._draw, key))
 
     def on_unmount(self) -> None:
-        cast(Host, self.app).tasks.drop(self)
+        self._host.tasks.drop(self)
 
     def _draw(self, key: FeatureKey | None) -> None:
-        host, current = cast(Host, self.app), self._state.current
+        host, current = self._host, self._state.current
         if current is None:
             self.show([])
         elif not self.kind and (kind := leading_kind(current.nodes)):

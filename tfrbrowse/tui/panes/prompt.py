@@ -4,7 +4,6 @@ import asyncio
 import glob
 import os
 from collections.abc import Callable
-from typing import cast
 
 from textual.app import ComposeResult
 from textual.binding import Binding
@@ -45,8 +44,9 @@ class Prompt(Horizontal):
         Binding("down", "recall(1)"),
     ]
 
-    def __init__(self, hints: Widget) -> None:
+    def __init__(self, host: Host, hints: Widget) -> None:
         super().__init__()
+        self._browser = host
         self._hints = hints
         #: Why the latest answer was refused. The status line shows it.
         self.complaint: str | None = None
@@ -112,7 +112,3 @@ class Prompt(Horizontal):
     def _hide(self) -> None:
         self.complaint = None
         self.display, self._hints.display = False, True
-
-    @property
-    def _browser(self) -> Host:
-        return cast(Host, self.app)

@@ -10,15 +10,15 @@ from tfrbrowse.records.record import FeatureKey
 from tfrbrowse.tui.lines import Span, fit, fit_end
 from tfrbrowse.tui.model.outline import Line, Outline, Path
 from tfrbrowse.tui.model.rows import Current, Wanted
-from tfrbrowse.tui.model.state import State
 from tfrbrowse.tui.panes.pane import Pane
+from tfrbrowse.tui.shell.host import Host
 
 _INDENT = 2
 
 
 class RecordTree(Pane):
-    def __init__(self, state: State) -> None:
-        super().__init__(state, "record")
+    def __init__(self, host: Host) -> None:
+        super().__init__(host, "record")
         self.outline = Outline()
         self._shown: Current | None = None
         #: Where the user put the cursor, to return to after a record that lacks that key.
@@ -91,7 +91,7 @@ class RecordTree(Pane):
         if self._line and x <= _INDENT * len(self._line.path):
             self.fold()
         elif again:
-            self.browser.perform("open")
+            self.browser.perform("open_line")
 
     def when_empty(self) -> str:
         if self._shown is None:

@@ -5,13 +5,13 @@ from rich.cells import cell_len
 from tfrbrowse.display.schema_text import SchemaRow, schema_rows
 from tfrbrowse.records.record import FeatureKey
 from tfrbrowse.tui.lines import Span, fit, fit_end
-from tfrbrowse.tui.model.state import State
 from tfrbrowse.tui.panes.pane import Pane
+from tfrbrowse.tui.shell.host import Host
 
 
 class SchemaList(Pane):
-    def __init__(self, state: State) -> None:
-        super().__init__(state, "schema")
+    def __init__(self, host: Host) -> None:
+        super().__init__(host, "schema")
         self._rows: list[tuple[FeatureKey, SchemaRow]] = []
         self._version = -1
         self._widest: list[int] = []

@@ -10,8 +10,8 @@ from tfrbrowse.records.record import FeatureKey
 from tfrbrowse.tui.lines import Span, fit, fit_ends
 from tfrbrowse.tui.model.ranges import END
 from tfrbrowse.tui.model.rows import Row, Wanted
-from tfrbrowse.tui.model.state import State
 from tfrbrowse.tui.panes.pane import Pane
+from tfrbrowse.tui.shell.host import Host
 
 _TITLE_WIDTH = 18
 _COLUMNS_READ_AHEAD = 6
@@ -20,8 +20,8 @@ _SPARKLINE = re.compile("[▁-█]{4}")
 
 
 class RecordTable(Pane):
-    def __init__(self, state: State) -> None:
-        super().__init__(state, "table")
+    def __init__(self, host: Host) -> None:
+        super().__init__(host, "table")
         self._left = 0
         #: They only grow, so that columns do not jitter as rows scroll by.
         self._widths: dict[ColumnKey, int] = {}

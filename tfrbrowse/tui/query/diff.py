@@ -11,6 +11,7 @@ from tfrbrowse.display.values import counted
 from tfrbrowse.operations.diff import Diff
 from tfrbrowse.pipeline.selection import Selection
 from tfrbrowse.records.record import FeatureKey
+from tfrbrowse.tui.app import Browser
 from tfrbrowse.tui.lines import fit_end
 from tfrbrowse.tui.panes.prompt import PathCompleter
 from tfrbrowse.tui.query.report import Entry, Report, aligned, plain, wrapped
@@ -18,13 +19,12 @@ from tfrbrowse.tui.query.report import Entry, Report, aligned, plain, wrapped
 if TYPE_CHECKING:
     from tfrbrowse.checks.diff import Comparison
     from tfrbrowse.summaries.comparison import Difference
-    from tfrbrowse.tui.app import Browser
 
 _PAIRS = 50
 _ROLES = ["key", "dim", "", "", "float"]
 
 
-def ask(browser: "Browser") -> None:
+def ask(browser: Browser) -> None:
     def compare(path: str) -> None:
         if path.strip():
             # Once the prompt has given the focus back.

@@ -1,7 +1,5 @@
 """The filter bar."""
 
-from typing import TYPE_CHECKING
-
 from textual.suggester import Suggester
 
 from tfrbrowse.errors import Cancelled, TfrbrowseError
@@ -10,10 +8,8 @@ from tfrbrowse.expressions.syntax import parse
 from tfrbrowse.pipeline.job import Job
 from tfrbrowse.pipeline.selection import Selection
 from tfrbrowse.pipeline.stages import planning
+from tfrbrowse.tui.app import Browser
 from tfrbrowse.tui.model.state import State
-
-if TYPE_CHECKING:
-    from tfrbrowse.tui.app import Browser
 
 _CHECKING = "checking the filter"
 _PLACEHOLDER = 'label == 3 and "cat" in caption   (Tab completes a key)'
@@ -28,7 +24,7 @@ class KeyCompleter(Suggester):
         return completed(value, *choices(value, _names(self._state)))
 
 
-def ask(browser: "Browser", text: str | None = None) -> None:
+def ask(browser: Browser, text: str | None = None) -> None:
     state = browser.state
     if text is None:
         text = (state.matches and state.matches.selection.where) or ""
@@ -38,7 +34,7 @@ def ask(browser: "Browser", text: str | None = None) -> None:
     )
 
 
-def _apply(browser: "Browser", text: str) -> None:
+def _apply(browser: Browser, text: str) -> None:
     browser.tasks.drop(_CHECKING)
     state = browser.state
     state.selects_next_matches = None

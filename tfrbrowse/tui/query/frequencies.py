@@ -5,17 +5,17 @@ from typing import TYPE_CHECKING
 from tfrbrowse.errors import UsageError
 from tfrbrowse.records.keys import KeyFilter
 from tfrbrowse.records.record import FeatureKey
+from tfrbrowse.tui.app import Browser
 from tfrbrowse.tui.query.report import plain
 from tfrbrowse.tui.query.scoped import ScopedReport
 
 if TYPE_CHECKING:
     from tfrbrowse.checks.statistics import Statistics
-    from tfrbrowse.tui.app import Browser
 
 _MOST = 1000
 
 
-def show(browser: "Browser") -> None:
+def show(browser: Browser) -> None:
     if not browser.key:
         raise UsageError("Put the cursor on a key first.")
     browser.push_screen(FrequenciesView(browser.key))

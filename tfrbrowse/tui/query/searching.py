@@ -3,21 +3,18 @@
 from array import array
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
 from tfrbrowse.display.safe import safe
 from tfrbrowse.errors import Cancelled, TfrbrowseError, UsageError
 from tfrbrowse.pipeline.job import Job
 from tfrbrowse.records.record import FeatureKey
-
-if TYPE_CHECKING:
-    from tfrbrowse.tui.app import Browser
+from tfrbrowse.tui.app import Browser
 
 _latest: "WeakKeyDictionary[Browser, _Searching]" = WeakKeyDictionary()
 
 
-def ask(browser: "Browser") -> None:
+def ask(browser: Browser) -> None:
     def begin(text: str) -> None:
         _forget(browser)
         if text:
@@ -27,21 +24,21 @@ def ask(browser: "Browser") -> None:
     browser.main.prompt.ask("Search", begin, placeholder="text in a key or a value, or a number")
 
 
-def forward(browser: "Browser") -> None:
+def forward(browser: Browser) -> None:
     _current(browser).step(1)
 
 
-def backward(browser: "Browser") -> None:
+def backward(browser: Browser) -> None:
     _current(browser).step(-1)
 
 
-def _forget(browser: "Browser") -> None:
+def _forget(browser: Browser) -> None:
     if searching := _latest.pop(browser, None):
         searching.running.cancel()
     browser.state.badges.pop("search", None)
 
 
-def _current(browser: "Browser") -> "_Searching":
+def _current(browser: Browser) -> "_Searching":
     searching = _latest.get(browser)
     if not searching:
         raise UsageError("There is no search yet. Press / to start one.")
@@ -54,7 +51,7 @@ def _current(browser: "Browser") -> "_Searching":
 class _Searching:
     """Among the records that the table shows."""
 
-    def __init__(self, browser: "Browser", text: str) -> None:
+    def __init__(self, browser: Browser, text: str) -> None:
         self.text = text
         self._browser = browser
         state = self._state = browser.state

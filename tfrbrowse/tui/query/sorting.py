@@ -1,21 +1,18 @@
 """Sorts the table by a column or an expression."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from tfrbrowse.display.table.boxes import Boxes
 from tfrbrowse.errors import UsageError
 from tfrbrowse.expressions.syntax import key_source
 from tfrbrowse.pipeline.selection import Selection
+from tfrbrowse.tui.app import Browser
 from tfrbrowse.tui.query.filtering import KeyCompleter
-
-if TYPE_CHECKING:
-    from tfrbrowse.tui.app import Browser
 
 _PLACEHOLDER = "len(ids), or xmax - xmin; empty for the stored order"
 
 
-def by_column(browser: "Browser") -> None:
+def by_column(browser: Browser) -> None:
     """Rising, then falling, then as stored."""
     expression, now = _of_column(browser), _selection(browser)
     if now.sort != expression:
@@ -24,7 +21,7 @@ def by_column(browser: "Browser") -> None:
         _sort(browser, None if now.descending else expression, not now.descending)
 
 
-def ask(browser: "Browser") -> None:
+def ask(browser: Browser) -> None:
     def sort(typed: str) -> None:
         now, expression = _selection(browser), typed.strip() or None
         _sort(
@@ -35,11 +32,11 @@ def ask(browser: "Browser") -> None:
     browser.main.prompt.ask("Sort by", sort, now, _PLACEHOLDER, KeyCompleter(browser.state))
 
 
-def _selection(browser: "Browser") -> Selection:
+def _selection(browser: Browser) -> Selection:
     return browser.state.matches.selection if browser.state.matches else Selection()
 
 
-def _of_column(browser: "Browser") -> str:
+def _of_column(browser: Browser) -> str:
     """Lists go by their length, and pictures and other binary values by their size."""
     state, key = browser.state, browser.key
     if browser.pane is browser.main.table and isinstance(state.columns.current, Boxes):
@@ -56,7 +53,7 @@ def _of_column(browser: "Browser") -> str:
     return f"size({source})" if is_binary else source
 
 
-def _sort(browser: "Browser", expression: str | None, descending: bool = False) -> None:
+def _sort(browser: Browser, expression: str | None, descending: bool = False) -> None:
     matches, now = browser.state.matches, _selection(browser)
     if matches and now.limit is not None:
         # -n comes after the sort, which would then show other records than these.

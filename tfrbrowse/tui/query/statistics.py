@@ -24,16 +24,11 @@ if TYPE_CHECKING:
     from tfrbrowse.summaries.overview import Chart
     from tfrbrowse.summaries.summary import Summary
     from tfrbrowse.summaries.text import StatsRow
-    from tfrbrowse.tui.app import Browser
 
 #: The columns that a narrow terminal does without, the least missed first.
 _SPARED = ["bytes", "median", "std", "distinct", "mean", "present", "length"]
 _BINS, _TOP = 12, 20
 _SPARKS = " ▁▂▃▄▅▆▇█"
-
-
-def show(browser: "Browser") -> None:
-    browser.push_screen(StatisticsView())
 
 
 class StatisticsView(ScopedReport):

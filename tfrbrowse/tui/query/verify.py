@@ -2,7 +2,6 @@
 
 from functools import partial
 from itertools import chain
-from typing import TYPE_CHECKING
 
 from textual.binding import Binding
 
@@ -14,15 +13,8 @@ from tfrbrowse.operations.verify import Verify
 from tfrbrowse.pipeline.progress import Progress
 from tfrbrowse.tui.query.report import Entry, Report, meter, plain, wrapped
 
-if TYPE_CHECKING:
-    from tfrbrowse.tui.app import Browser
-
 _SHOWN_WHILE_RUNNING = 20
 _MOST_SHOWN = 1000
-
-
-def show(browser: "Browser") -> None:
-    browser.push_screen(VerifyView("Verify"))
 
 
 class VerifyView(Report):

@@ -4,25 +4,26 @@ import os
 import subprocess
 from contextlib import suppress
 
+from textual.app import App
+
 from tfrbrowse.display.values import size_text
 from tfrbrowse.errors import UsageError
-from tfrbrowse.tui.shell.host import Host
 
 #: Terminals and tmux drop a longer clipboard sequence without a word.
 MAX_COPY_BYTES = 500_000
 
 
-def send(browser: Host, text: str, what: str) -> None:
+def send(app: App[None], text: str) -> int:
+    """Returns the number of bytes sent. A terminal never says whether it took them."""
     data = text.encode()
     refuse_if_large(len(data))
-    browser.copy_to_clipboard(text)
+    app.copy_to_clipboard(text)
     if os.environ.get("TMUX"):
         # By default tmux drops the escape sequence, but it passes on a buffer of its own.
         with suppress(OSError, subprocess.TimeoutExpired):
             command = ["tmux", "load-buffer", "-w", "-"]
             subprocess.run(command, input=data, capture_output=True, timeout=2)
-    # A terminal never says whether it took it.
-    browser.say(f"Sent {what} to the clipboard ({size_text(len(data))}).")
+    return len(data)
 
 
 def refuse_if_large(size: int) -> None:

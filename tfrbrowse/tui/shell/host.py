@@ -1,10 +1,8 @@
-"""The app as its panes see it. `tui.app` builds on the panes, so they cannot know it."""
+"""What the panes need of the browser. They cannot import it, since it is built from them."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
-from textual.app import App
-from textual.notifications import SeverityLevel
 from textual.widget import Widget
 
 from tfrbrowse.records.record import FeatureKey
@@ -13,6 +11,8 @@ from tfrbrowse.tui.tasks import Tasks
 
 
 class Hint(NamedTuple):
+    """An entry of the footer, which runs when it is clicked."""
+
     key: str
     label: str
     run: Callable[[], object]
@@ -26,36 +26,21 @@ class Layout(Protocol):
     def shows_one_pane(self) -> bool: ...
 
 
-class Host(App[None]):
+class Host(Protocol):
+    """`Browser` explains each of these."""
+
     state: State
     tasks: Tasks
-    main: Layout
 
-    def sync(self) -> None:
-        """Bring the screen up to date with the state. Actions and job callbacks get this free."""
-        raise NotImplementedError
+    @property
+    def main(self) -> Layout: ...
 
-    def later(self, callback: Callable[..., object], *arguments: Any) -> None:
-        """From any thread, and without waiting: run `callback` on the UI thread, then sync."""
-        raise NotImplementedError
+    def sync(self) -> None: ...
 
-    def say(self, *lines: str, severity: SeverityLevel = "information") -> None:
-        raise NotImplementedError
+    def open_pane(self, name: str) -> None: ...
 
-    def open_pane(self, name: str) -> None:
-        raise NotImplementedError
+    def reveal(self, key: FeatureKey) -> None: ...
 
-    def reveal(self, key: FeatureKey) -> None:
-        """Put the cursor of every pane on a key."""
-        raise NotImplementedError
+    def perform(self, name: str) -> None: ...
 
-    def perform(self, name: str) -> None:
-        """Run the action of this name."""
-        raise NotImplementedError
-
-    def hints(self, pane: str) -> list[Hint]:
-        raise NotImplementedError
-
-    def make_pane(self, name: str) -> Widget:
-        """One that is built when it is first opened."""
-        raise NotImplementedError
+    def hints(self, pane: str) -> list[Hint]: ...

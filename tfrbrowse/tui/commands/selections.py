@@ -1,7 +1,6 @@
 """Building up a selection, looking at it, and keeping it in a file that `-r @FILE` reads."""
 
 import os
-from typing import TYPE_CHECKING
 
 from tfrbrowse.display.values import counted
 from tfrbrowse.errors import UsageError
@@ -9,17 +8,15 @@ from tfrbrowse.pipeline.job import Job
 from tfrbrowse.pipeline.record_lists import parse_records, record_numbers
 from tfrbrowse.pipeline.selection import Selection
 from tfrbrowse.storage.output import Destination
+from tfrbrowse.tui.app import Browser
 from tfrbrowse.tui.model.ranges import END
 from tfrbrowse.tui.panes.prompt import PathCompleter
 from tfrbrowse.tui.shell.overlay import Confirm
 
-if TYPE_CHECKING:
-    from tfrbrowse.tui.app import Browser
-
 _LABEL = "the selection"
 
 
-def show_only(browser: "Browser") -> None:
+def show_only(browser: Browser) -> None:
     state = browser.state
     if state.matches and state.matches.label == _LABEL:
         browser.narrow(state.ordered(Selection()) if state.matches.is_reordered else None)
@@ -27,7 +24,7 @@ def show_only(browser: "Browser") -> None:
         browser.narrow(state.ordered(Selection(records=_selected(browser))), _LABEL)
 
 
-def ask_to_save(browser: "Browser") -> None:
+def ask_to_save(browser: Browser) -> None:
     def save(typed: str, force: bool = False) -> None:
         state, path = browser.state, os.path.expanduser(typed.strip())
         if path in ("", "-"):
@@ -54,7 +51,7 @@ def ask_to_save(browser: "Browser") -> None:
     browser.main.prompt.ask("Save the selection as", save, "selection.txt")
 
 
-def ask_to_load(browser: "Browser") -> None:
+def ask_to_load(browser: Browser) -> None:
     state = browser.state
 
     def load(typed: str) -> None:
@@ -89,7 +86,7 @@ def _runs(terms: list[int | slice], job: Job) -> list[range]:
     return sorted(filter(None, runs), key=lambda run: run.start)
 
 
-def _selected(browser: "Browser") -> str:
+def _selected(browser: Browser) -> str:
     if not browser.state.selected:
         raise UsageError("Nothing is selected. s selects a record, and a adds all that are shown.")
     return str(browser.state.selected)

@@ -1,0 +1,55 @@
+"""What each key of the main screen does: a module for each heading of the help.
+
+Dialogs and viewers are imported inside the functions that open them. Most of them need NumPy or
+Arrow, which would double the time to the first paint.
+"""
+
+from tfrbrowse.tui.action import Keymap
+from tfrbrowse.tui.keys import arranging, finding, general, moving, seeing, selecting, workbench
+
+KEYMAP = Keymap(
+    groups=[
+        seeing.KEYS,
+        finding.KEYS,
+        selecting.KEYS,
+        moving.KEYS,
+        arranging.KEYS,
+        workbench.KEYS,
+        general.KEYS,
+    ],
+    footers={
+        "table": [
+            seeing.view,
+            seeing.gallery,
+            seeing.tokens,
+            moving.open_line,
+            finding.filter_records,
+            selecting.edit,
+            selecting.export,
+            finding.audit,
+            finding.search,
+            selecting.select,
+            finding.statistics,
+            finding.sort,
+            moving.go_to,
+        ],
+        "record": [
+            seeing.view,
+            moving.open_line,
+            moving.page_or_fold,
+            moving.next_record,
+            selecting.copy_value,
+            moving.find_key,
+            selecting.export,
+        ],
+        "schema": [
+            seeing.view_as,
+            moving.open_line,
+            finding.statistics,
+            finding.frequencies,
+            moving.find_key,
+            arranging.hide_column,
+            selecting.export,
+        ],
+    },
+)
