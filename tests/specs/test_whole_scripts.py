@@ -85,6 +85,15 @@ RUN = {
             SIZE[0] = size
             return tf.data.TFRecordDataset("train.tfrecord").map(parse)
         data = main()""",
+    "iterators run only when they are used": """
+        def resize(size): SIZE[0] = size
+        def wrong():
+            SIZE[0] = 5 - COUNT
+            yield
+        later = map(resize, [COUNT])
+        for _ in later: pass
+        wrong()
+        data = tf.data.TFRecordDataset("train.tfrecord").map(parse)""",
     "the map of these files": """
         def of_size(size): return lambda record: tf.reshape(flat(record), size)
         def flat(record): return parser({"x": ints(3)})(record)["x"]

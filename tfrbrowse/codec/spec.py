@@ -32,6 +32,8 @@ class Span(NamedTuple):
     column: int
     end_line: int
     end_column: int
+    #: The imported file that it is in. None for the script itself.
+    file: str | None = None
 
 
 @dataclass(frozen=True)
@@ -110,6 +112,8 @@ class Entry:
     feature: FeatureSpec
     line: int | None = field(default=None, compare=False)
     key_span: Span | None = field(default=None, compare=False)
+    #: Where it is written, if that is in a file that the script imports: "line 7 of inputs.py".
+    defined_at: str | None = field(default=None, compare=False)
 
     @property
     def stored(self) -> FeatureKey:
@@ -130,14 +134,28 @@ class Entry:
 NOT_A_FEATURE = ""
 
 
+#: The layouts of a ranking list, by TensorFlow Ranking's names for them.
+ELWC, EIE, SEQUENCE = "example_list_with_context", "example_in_example", "sequence_example"
+
+
+class Ranking(NamedTuple):
+    """How TensorFlow Ranking is told to parse each record."""
+
+    layout: str
+    #: The number of items that it pads or cuts a list to. With None it pads to the longest.
+    list_size: int | None
+
+
 @dataclass(frozen=True)
 class Spec:
     entries: tuple[Entry, ...]
     #: Whether it is for parse_single_sequence_example.
     is_sequence: bool = False
+    #: Set for ranking lists. The entries of the section "sequence" then read each item.
+    ranking: Ranking | None = None
 
     def having(self, entries: Iterable[Entry]) -> "Spec":
-        return Spec(tuple(entries), self.is_sequence)
+        return Spec(tuple(entries), self.is_sequence, self.ranking)
 
 
 def dtype_name(value: Any) -> str:

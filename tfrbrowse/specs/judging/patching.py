@@ -29,7 +29,7 @@ def patched(
     edits: dict[tuple[int, int], str] = {}
     for position, new in changes.items():
         old = spec.entries[position]
-        if old.key_span is None or old.feature.span is None:
+        if not old.key_span or not old.feature.span or old.key_span.file or old.feature.span.file:
             return None
         key, feature = bounds(old.key_span), bounds(old.feature.span)
         if new is None:

@@ -21,6 +21,8 @@ class Reader:
     records: Any = field(default_factory=object)
     #: The lines of the calls that lead to the parse that it feeds.
     route: tuple[int, ...] = ()
+    #: Where it is written, if that is in a file that the script imports.
+    defined_at: str | None = None
 
     def likeness(self, paths: Sequence[str]) -> int:
         """How many characters of a pattern agree with a path. Data moves, so from the end."""

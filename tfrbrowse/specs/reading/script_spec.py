@@ -14,6 +14,7 @@ from tfrbrowse.codec.spec import (
     Call,
     Entry,
     FeatureSpec,
+    Ranking,
     Spec,
     Symbol,
 )
@@ -32,6 +33,7 @@ from tfrbrowse.specs.reading.values import (
     TooLarge,
     Unknown,
     file_of,
+    imported_place,
     options_of,
     parts,
     survey,
@@ -67,6 +69,8 @@ class Found:
     readers: list[Reader] = field(default_factory=list)
     #: The line of a parser of single records that is given a batch.
     batch_line: int | None = None
+    #: Whether the script batches in a way that can refuse the shape of an element.
+    is_batched: bool = False
     #: What else the user should know of how it was read.
     notices: list[str] = field(default_factory=list)
     #: The names given with --set that the script, or a file that it imports, uses.
@@ -94,12 +98,15 @@ class Found:
 
 
 def found_in(use: Use) -> Found:
-    given: list[tuple[Section, Any]] = [("context", use.context), ("sequence", use.sequence)]
+    given: list[tuple[Section, Any]] = [
+        ("context", use.parse.context),
+        ("sequence", use.parse.sequence),
+    ]
     tables = [table for _, table in given if isinstance(table, Table)]
     names = [table.name for table in tables] + [*reversed(use.owners)]
     names += [owner for table in tables for owner in reversed(table.owners)]
     found = Found(
-        Spec((), use.is_sequence),
+        Spec((), use.parse.is_sequence),
         tuple(dict.fromkeys(name for name in names if name not in ("", "lambda"))) or ("spec",),
         min((table.line for table in tables if table.line), default=use.line),
         notices=[use.notice] * bool(use.notice),
@@ -122,9 +129,19 @@ def found_in(use: Use) -> Found:
             note(table, use.line, found)
         elif table is not None:
             found.error = SpecError(use.line, "The parser needs a dict of keys and features here.")
-    found.spec = found.spec.having(entries)
+    found.spec = Spec(tuple(entries), use.parse.is_sequence, _ranking(use, found))
     found.keys.update(entry.stored for entry in entries)
     return found
+
+
+def _ranking(use: Use, found: Found) -> Ranking | None:
+    ranking = use.parse.ranking
+    for unknown in unknowns_in(ranking or ()):
+        note(unknown, use.line, found)
+    if ranking is None or isinstance(ranking.layout, Unknown):
+        return None
+    has_size = isinstance(ranking.list_size, int) and ranking.list_size > 0
+    return ranking if has_size else ranking._replace(list_size=None)
 
 
 def _entries(section: Section, table: Table, found: Found) -> Iterator[Entry]:
@@ -134,7 +151,7 @@ def _entries(section: Section, table: Table, found: Found) -> Iterator[Entry]:
     for key, value in table.items():
         place = table.places.get(key)
         written = value.span if isinstance(value, FeatureSpec) and not place else place
-        line = written.line if written else table.line
+        line = written.line if written and not written.file else table.line
         try:
             size, others = survey([key, value])
             if (room := room - size) < 0:
@@ -152,7 +169,7 @@ def _entries(section: Section, table: Table, found: Found) -> Iterator[Entry]:
         else:
             is_feature = isinstance(value, FeatureSpec)
             feature = value if is_feature else FeatureSpec(NOT_A_FEATURE, {"value": value})
-            yield Entry(section, key, feature, line, place)
+            yield Entry(section, key, feature, line, place, imported_place(written))
 
 
 def _ask_ahead(value: Any, line: int, found: Found) -> None:

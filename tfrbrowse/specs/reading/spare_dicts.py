@@ -5,7 +5,7 @@ from typing import Any
 
 from tfrbrowse.codec.spec import STEPS, FeatureSpec
 from tfrbrowse.specs.reading.following.interpreter import Use
-from tfrbrowse.specs.reading.values import Table, holds_features, options_of
+from tfrbrowse.specs.reading.values import Parse, Table, holds_features, options_of
 
 _MOST = 100
 
@@ -53,7 +53,9 @@ def _guessed_uses(tables: list[Table], every: list[Table]) -> Iterator[Use]:
         plain = [table for table in tables if table.owners == lists.owners and not is_lists(table)]
         context = min(near or plain, key=lambda table: abs(table.line - lists.line), default=None)
         paired |= {id(lists), id(context)}
-        yield Use(context, lists, True, lists.line, lists.owners)
+        yield Use(Parse(context, lists, True), lists.line, lists.owners)
     for table in tables:
         if id(table) not in paired:
-            yield Use(table, None, table.name == "context_features", table.line, table.owners)
+            yield Use(
+                Parse(table, None, table.name == "context_features"), table.line, table.owners
+            )

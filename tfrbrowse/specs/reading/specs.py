@@ -9,7 +9,7 @@ from typing import Any
 
 from tfrbrowse.codec.spec import Symbol
 from tfrbrowse.specs.reading import tfx
-from tfrbrowse.specs.reading.following.branches import Fork
+from tfrbrowse.specs.reading.evaluating.branches import Fork
 from tfrbrowse.specs.reading.following.interpreter import Interpreter, Use
 from tfrbrowse.specs.reading.readers import Reader
 from tfrbrowse.specs.reading.script_spec import Found, found_in, note
@@ -144,6 +144,7 @@ def read_specs(
             one.used_settings, one.cost = frozenset(interpreter.used_settings), script.steps
             one.defaults = {k: v for use in uses for k, v in script.defaults[use.way].items()}
             one.readers = _readers(uses, interpreter.readers)
+            one.is_batched = interpreter.batches
             one.is_reached = any(use.is_reached for use in uses)
             one.batch_line = next((use.line for use in uses if use.is_given_batch), None)
     return sorted((found for found, _ in reading.specs), key=lambda found: found.line)
@@ -153,7 +154,11 @@ def _readers(uses: list[Use], every: list[Reader]) -> list[Reader]:
     """Those that feed it. If that cannot be seen, the first of all, provided that they agree."""
     seen = [replace(reader, route=use.route) for use in uses for reader in use.readers]
     agree = all(reader.compression == every[0].compression for reader in every)
-    return seen or [Reader(reader.line, reader.compression) for reader in every[:1] if agree]
+    return seen or [
+        Reader(reader.line, reader.compression, defined_at=reader.defined_at)
+        for reader in every[:1]
+        if agree
+    ]
 
 
 def _conditions(use: Use) -> list[Unknown]:
@@ -161,7 +166,7 @@ def _conditions(use: Use) -> list[Unknown]:
 
 
 def _uses(interpreter: Interpreter) -> list[Use]:
-    parses = [use for use in interpreter.uses if use.context or use.sequence]
+    parses = [use for use in interpreter.uses if use.parse.context or use.parse.sequence]
     # A function whose caller cannot be seen says nothing of the dict that it will be given.
     uses = [use for use in parses if not _awaits_its_dict(use)]
     guesses = [use for use in interpreter.handed if not _is_parsed(use, uses)]
@@ -175,7 +180,7 @@ def _is_parsed(handed: Use, uses: list[Use]) -> bool:
 
 
 def _awaits_its_dict(use: Use) -> bool:
-    given = [one for one in (use.context, use.sequence) if one]
+    given = [one for one in (use.parse.context, use.parse.sequence) if one]
     return not use.tables and all(
         isinstance(one, Unknown)
         and not one.path

@@ -1,12 +1,13 @@
 """What the spec reader computes with, beside plain Python data, and the limits that it keeps."""
 
 import ast
+import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
-from tfrbrowse.codec.spec import Call, FeatureSpec, Span
+from tfrbrowse.codec.spec import Call, FeatureSpec, Ranking, Span
 from tfrbrowse.errors import DataError
 from tfrbrowse.specs.reading.readers import Reader
 
@@ -128,8 +129,24 @@ class Table(dict[Any, Any]):
         self.places: dict[Any, Span | None] = {}
 
 
-class Once(list[Any]):
-    """What an iterator has still to give."""
+@dataclass(eq=False)
+class Lazy:
+    """An iterator, such as a generator or the result of `map`. Its code runs when it is used."""
+
+    node: Any
+    #: Reads that code, and gives a list of the items, or an unknown value.
+    produce: Callable[[], Any]
+    #: Empty until it is used. It is a list so that a branch which is undone restores it.
+    uses: list[bool] = field(default_factory=list)
+
+
+class Parse(NamedTuple):
+    """What a parser is given. Any part of it may be unknown."""
+
+    context: Any
+    sequence: Any = None
+    is_sequence: bool = False
+    ranking: Ranking | None = None
 
 
 @dataclass
@@ -217,10 +234,13 @@ def file_of(node: Any) -> str | None:
     return getattr(node, "file", None)
 
 
-def span_of(node: Any) -> Span | None:
-    if file_of(node):
-        return None
-    return Span(node.lineno, node.col_offset, node.end_lineno, node.end_col_offset)
+def span_of(node: Any) -> Span:
+    return Span(node.lineno, node.col_offset, node.end_lineno, node.end_col_offset, file_of(node))
+
+
+def imported_place(span: Span | None) -> str | None:
+    """Such as "line 7 of inputs.py". None for a place in the script itself."""
+    return f"line {span.line} of {os.path.relpath(span.file)}" if span and span.file else None
 
 
 def text_of(node: Any) -> str:

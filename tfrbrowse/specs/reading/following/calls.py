@@ -1,17 +1,17 @@
 """Calls: to the script's own functions, to libraries, and to what cannot be read."""
 
 import ast
-from collections.abc import Collection, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from tfrbrowse.codec.spec import FeatureSpec, Symbol
-from tfrbrowse.specs.reading.following.attributes import asked_as, inside, member
-from tfrbrowse.specs.reading.following.expressions import Expressions
-from tfrbrowse.specs.reading.following.objects import (
+from tfrbrowse.specs.reading.evaluating import pure
+from tfrbrowse.specs.reading.evaluating.attributes import asked_as, inside, member
+from tfrbrowse.specs.reading.evaluating.call_state import CallState
+from tfrbrowse.specs.reading.evaluating.names import DATASET_PARSERS
+from tfrbrowse.specs.reading.evaluating.objects import (
     CALLABLES,
-    Attributes,
     Class,
     Descriptor,
     Function,
@@ -21,11 +21,8 @@ from tfrbrowse.specs.reading.following.objects import (
     Partial,
     Scope,
     Super,
-    Variables,
 )
-from tfrbrowse.specs.reading.libraries import flags, pure, standard, tensorflow
-from tfrbrowse.specs.reading.libraries.names import DATASET_PARSERS
-from tfrbrowse.specs.reading.readers import Reader
+from tfrbrowse.specs.reading.libraries import flags, ranking, standard, tensorflow
 from tfrbrowse.specs.reading.values import (
     ABSENT,
     MORE,
@@ -46,32 +43,11 @@ _HARMLESS_METHODS = pure.READING_METHODS | {
 }
 
 
-class Calls(Expressions):
-    def __init__(self, settings: Mapping[str, Any], adopted: Collection[str]) -> None:
-        """`adopted` names the flags and parameters that are to have their defaults."""
-        super().__init__(settings)
-        self._adopted = adopted
-        self.script = Scope(Variables(__name__="__main__"))
-        self.absl_flags = Instance(None, Attributes(), has_flags=True)
-        self.is_argv_changed = False
-        #: Of the assignment being read: its first variable, and whether it unpacks.
-        self.assigned_name = ""
-        self.is_unpacked = False
-        #: The first line with a name that only TensorFlow 1 has, and that name.
-        self.old_name: tuple[int, str] | None = None
-        self.first_feature_line: int | None = None
-        self.readers: list[Reader] = []
-        self.is_in_script = True
-
+class Calls(CallState):
     def follow(self, function: Function, given: Arguments, unprompted: bool) -> Any:
         raise NotImplementedError
 
     def instantiate(self, cls: Class, given: Arguments, unprompted: bool) -> Any:
-        raise NotImplementedError
-
-    def note_parse(
-        self, node: Any, context: Any, sequence: Any, is_sequence: bool, records: Any
-    ) -> None:
         raise NotImplementedError
 
     def note_handed(self, table: Table, node: Any) -> None:
@@ -88,17 +64,6 @@ class Calls(Expressions):
     def set_attribute(self, owner: Any, name: str, value: Any, node: Any) -> None:
         self.is_argv_changed |= name == "argv" and isinstance(owner, Unknown)
         super().set_attribute(owner, name, value, node)
-
-    def assumed(self, name: str, default: Any, node: Any) -> Any:
-        """It stays unknown until a spec is found to need it, so that we can say which did."""
-        if isinstance(default, Unknown):
-            has_defaults = all(root.default is not ABSENT for root in default.roots)
-            return default if has_defaults else Unknown(node, name, holds=(default,))
-        if name in self._adopted and default is not ABSENT:
-            return default
-        return Unknown(
-            node, name, default=default, holds=(default,) * isinstance(default, list | dict)
-        )
 
     def call(self, callee: Any, given: Arguments, unprompted: bool = False) -> Any:
         self.spend(1)
@@ -143,7 +108,7 @@ class Calls(Expressions):
         return Unknown.chosen_by(callee, [found]) if len(options) == len(calls) == 1 else found
 
     def _library(self, callee: Symbol | Unknown, given: Arguments) -> Any:
-        for library in tensorflow, flags, standard:
+        for library in tensorflow, ranking, flags, standard:
             if (found := library.call(self, callee.path, given)) is not ABSENT:
                 return found
         is_harmless = isinstance(callee, Symbol) or callee.is_harmless
@@ -171,6 +136,7 @@ class Calls(Expressions):
         owner = owner.owner if isinstance(owner, Super) else owner
         if owner is self.absl_flags:
             return flags.call_flags(self, name, given)
+        self.consume_all([owner])
         if not isinstance(owner, Unknown):
             # It is inherited from a class that cannot be read.
             cls = owner.cls if isinstance(owner, Instance) else owner

@@ -5,10 +5,9 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 from tfrbrowse.codec.spec import Symbol
-from tfrbrowse.specs.reading.following.attributes import member
-from tfrbrowse.specs.reading.following.functions import Functions, named
-from tfrbrowse.specs.reading.following.mentions import mentions
-from tfrbrowse.specs.reading.following.objects import (
+from tfrbrowse.specs.reading.evaluating.attributes import member
+from tfrbrowse.specs.reading.evaluating.mentions import mentions
+from tfrbrowse.specs.reading.evaluating.objects import (
     Attributes,
     Class,
     Descriptor,
@@ -17,6 +16,7 @@ from tfrbrowse.specs.reading.following.objects import (
     Scope,
     Variables,
 )
+from tfrbrowse.specs.reading.following.functions import Functions, named
 from tfrbrowse.specs.reading.values import ABSENT, Arguments, Unknown, file_of
 
 #: With any of these, what is read from an attribute need not be what was put there.

@@ -5,16 +5,17 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import partial
 from typing import Any
 
-from tfrbrowse.specs.reading.following.attributes import member
-from tfrbrowse.specs.reading.following.branches import Arm, Exit, Fork, OutOfSteps, State
-from tfrbrowse.specs.reading.following.mentions import mentions
-from tfrbrowse.specs.reading.following.objects import Function, Instance, Scope
+from tfrbrowse.specs.reading.evaluating.attributes import member
+from tfrbrowse.specs.reading.evaluating.branches import Arm, Exit, Fork, OutOfSteps, State
+from tfrbrowse.specs.reading.evaluating.mentions import mentions
+from tfrbrowse.specs.reading.evaluating.objects import Function, Instance, Scope
 from tfrbrowse.specs.reading.following.statements import Statements
 from tfrbrowse.specs.reading.values import (
     MAX_STEPS,
     TOO_LONG,
     Arguments,
     Gap,
+    Lazy,
     Unknown,
     file_of,
     text_of,
@@ -58,7 +59,7 @@ class Control(Statements):
         return self.perhaps(left.fork, [lambda: left._replace(fork=None), rest], first=-2)
 
     def _do_Return(self, node: ast.Return, scope: Scope) -> Exit:
-        return Exit(_RETURN, node.value and self.kept_value(node.value, scope))
+        return Exit(_RETURN, node.value and self.value(node.value, scope))
 
     def _do_Raise(self, node: ast.Raise, scope: Scope) -> Exit | None:
         self.risk(Unknown(node))
@@ -122,7 +123,11 @@ class Control(Statements):
     def _do_With(self, node: ast.With, scope: Scope) -> Exit | None:
         managers = []
         for item in node.items:
-            managers.append(manager := self.value(item.context_expr, scope))
+            manager = self.value(item.context_expr, scope)
+            if isinstance(manager, Lazy):
+                # It is a generator that contextlib.contextmanager has wrapped.
+                manager = self.consume(manager)
+            managers.append(manager)
             found = (
                 manager
                 if isinstance(manager, Unknown)
@@ -188,7 +193,8 @@ class Control(Statements):
         return self.perhaps(condition, arms)
 
     def _do_For(self, node: ast.For, scope: Scope) -> Exit | None:
-        items = self.value(node.iter, scope)
+        source = self.value(node.iter, scope)
+        items = self.items_of(source)
 
         def step(item: Any) -> Exit | None:
             self.bind(node.target, Unknown.of([item]) if type(item) is Gap else item, scope)
@@ -198,9 +204,22 @@ class Control(Statements):
             return self._rounds(node, iter([Gap.of([why], [items])]), step, scope)
 
         run = partial(self._rounds, node, self.each(items, node.iter), step, scope)
-        return self.on_trial(node, run, instead)
+        left = self.on_trial(node, run, instead)
+        if isinstance(source, Lazy) and isinstance(items, list) and self._again(source) != items:
+            fault = "the loop changes what its own iterator reads. Use --run"
+            return instead(Unknown(node.iter, fault=fault)) or left
+        return left
 
     _do_AsyncFor = _do_For
+
+    def _again(self, iterator: Lazy) -> Any:
+        """The items that it would give as things stand now."""
+        was_rehearsing, self.is_rehearsing = self.is_rehearsing, True
+        try:
+            with self.tentatively():
+                return iterator.produce()
+        finally:
+            self.is_rehearsing = was_rehearsing
 
     def _do_While(self, node: ast.While, scope: Scope) -> Exit | None:
         def rounds() -> Iterator[Any]:

@@ -3,20 +3,20 @@
 import ast
 from collections.abc import Collection, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from tfrbrowse.codec.spec import Symbol
-from tfrbrowse.specs.reading.following.branches import Exit, State, either
+from tfrbrowse.specs.reading.evaluating.branches import Exit, State, either
+from tfrbrowse.specs.reading.evaluating.effects import Frame
+from tfrbrowse.specs.reading.evaluating.mentions import is_generator, mentions
+from tfrbrowse.specs.reading.evaluating.objects import Class, Function, Instance, Scope, Variables
 from tfrbrowse.specs.reading.following.calls import SELF, Calls
-from tfrbrowse.specs.reading.following.effects import Frame
-from tfrbrowse.specs.reading.following.mentions import is_generator, mentions
-from tfrbrowse.specs.reading.following.objects import Class, Function, Instance, Scope, Variables
 from tfrbrowse.specs.reading.values import (
     ABSENT,
     MORE,
     SCALARS,
     Arguments,
-    Once,
     Table,
     Unknown,
     file_of,
@@ -84,27 +84,34 @@ class Functions(Calls):
             self.spoil(given.all, too_deep := Unknown(node, fault="its calls nest too deeply"))
             return too_deep
         cls = getattr(given.get(0, ""), "cls", None) if "." in function.name else None
-        self.called |= {(node, None), (node, cls)}
         key = repr([(one if isinstance(one, SCALARS) else id(one)) for one in given.all])
         if function.cache is not None and key in function.cache:
             return function.cache[key]
         scope = Scope(self.born(Variables()), function.scope)
         self._bind_arguments(function, given, scope, unprompted or function.is_configured)
+        if not isinstance(node, ast.Lambda) and is_generator(node):
+            found = self.lazy(given.node, partial(self._enter, function, cls, scope))
+        else:
+            found = self._enter(function, cls, scope)
+        if function.cache is not None:
+            self.put(function.cache, key, found, node)
+        if function.wrapper and found is not None:
+            return Unknown.of([function.wrapper], [found])
+        return found
+
+    def _enter(self, function: Function, cls: Class | None, scope: Scope) -> Any:
+        node = function.node
+        self.called |= {(node, None), (node, cls)}
         own = function.name.rpartition(".")[2]
         names = (cls.name, function.name, f"{cls.name}.{own}") if cls else (function.name,)
         frame = Frame(function, len(self.forks), self.line, (*names, own))
         was_in_script, self.is_in_script = self.is_in_script, not file_of(node)
         self.frames.append(frame)
         try:
-            found = self._result(frame, scope)
+            return self._result(frame, scope)
         finally:
             self.frames.pop()
             self.line, self.is_in_script = frame.line, was_in_script
-        if function.cache is not None:
-            self.put(function.cache, key, found, node)
-        if function.wrapper and found is not None:
-            return Unknown.of([function.wrapper], [found])
-        return found
 
     def _result(self, frame: Frame, scope: Scope) -> Any:
         node = frame.function.node
@@ -120,15 +127,15 @@ class Functions(Calls):
         return either(left.fork.condition, [left.value, None]) if left.fork else left.value
 
     def _generated(self, frame: Frame, node: Any, scope: Scope) -> Any:
-        """It runs bit by bit, so what it changes outside itself is not known."""
+        """The items of a generator. It may stop at any `yield`, with its changes half made."""
         stops: list[State] = [{}]
         with self.tentatively(), self.watching(stops):
-            frame.yielded = items = self.made(Once(), node)
+            frame.yielded = items = self.made([], node)
             self.block(node.body, scope)
             self.may_stop()
             yielded = list(items)
         self.resume(Unknown(node, fault="what a generator changes is not followed"), stops)
-        return self.made(Once(yielded), node)
+        return self.made(yielded, node)
 
     def _bind_arguments(
         self, function: Function, given: Arguments, scope: Scope, is_assumed: bool

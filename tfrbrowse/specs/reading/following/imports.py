@@ -7,9 +7,9 @@ from functools import lru_cache
 from typing import Any
 
 from tfrbrowse.errors import UsageError
+from tfrbrowse.specs.reading.evaluating.names import HARMLESS_LIBRARIES, SHORT_NAMES, imported
+from tfrbrowse.specs.reading.evaluating.objects import Deferred, Module, Scope, Variables
 from tfrbrowse.specs.reading.following.classes import Classes
-from tfrbrowse.specs.reading.following.objects import Deferred, Module, Scope, Variables
-from tfrbrowse.specs.reading.libraries.names import HARMLESS_LIBRARIES, SHORT_NAMES, imported
 from tfrbrowse.specs.reading.source_file import read_source
 from tfrbrowse.specs.reading.syntax import parse_source
 from tfrbrowse.specs.reading.values import MORE, SpecError, Unknown, file_of

@@ -7,18 +7,19 @@ from functools import partial
 from typing import Any
 
 from tfrbrowse.codec.spec import SIGNATURES
-from tfrbrowse.specs.reading.following.attributes import member
-from tfrbrowse.specs.reading.following.branches import Fork, OutOfSteps
+from tfrbrowse.specs.reading.evaluating.attributes import member
+from tfrbrowse.specs.reading.evaluating.branches import Fork, OutOfSteps
+from tfrbrowse.specs.reading.evaluating.effects import is_result_used
+from tfrbrowse.specs.reading.evaluating.mentions import leading_to, mentions, written_outside
+from tfrbrowse.specs.reading.evaluating.names import DATASET_PARSERS, PARSERS
+from tfrbrowse.specs.reading.evaluating.objects import Class, Function, Instance, Module, Scope
 from tfrbrowse.specs.reading.following.control import Control
-from tfrbrowse.specs.reading.following.effects import is_result_used
-from tfrbrowse.specs.reading.following.mentions import leading_to, mentions, written_outside
-from tfrbrowse.specs.reading.following.objects import Class, Function, Instance, Module, Scope
-from tfrbrowse.specs.reading.libraries.names import DATASET_PARSERS, PARSERS
-from tfrbrowse.specs.reading.libraries.standard import deep_copy
+from tfrbrowse.specs.reading.libraries import ranking
 from tfrbrowse.specs.reading.readers import Reader
 from tfrbrowse.specs.reading.values import (
     TOO_LONG,
     Arguments,
+    Parse,
     SpecError,
     Table,
     Unknown,
@@ -34,9 +35,7 @@ _MOST_USES = 400
 class Use:
     """A call that parses records, and the dicts as they were when it was given them."""
 
-    context: Any
-    sequence: Any
-    is_sequence: bool
+    parse: Parse
     line: int
     owners: tuple[str, ...]
     #: The same in every reading of the script.
@@ -80,7 +79,7 @@ class Interpreter(Control):
         """The names of features and parsers, and of whatever uses them."""
         if self._leading_names[0] != len(self.modules_read):
             names = leading_to(
-                [*SIGNATURES, *PARSERS, *DATASET_PARSERS],
+                [*SIGNATURES, *PARSERS, *DATASET_PARSERS, *ranking.FUNCTIONS],
                 [self._tree, *(tree for _, tree in self.modules_read)],
             )
             self._leading_names = len(self.modules_read), names
@@ -132,13 +131,11 @@ class Interpreter(Control):
         except RecursionError:
             raise SpecError(self.line, "This nests too deeply to follow. Simplify it.") from None
 
-    def note_parse(
-        self, node: Any, context: Any, sequence: Any, is_sequence: bool, records: Any
-    ) -> None:
+    def note_parse(self, node: Any, parse: Parse, records: Any) -> None:
         if len(self.uses) >= _MOST_USES:
             raise SpecError(self.line, f"This parses more than {_MOST_USES} times. Simplify it.")
         use = replace(
-            self._use(node, context, sequence, is_sequence),
+            self._use(node, parse),
             readers=readers_of([records]),
             is_given_batch=getattr(records, "is_batched", False),
             is_reached=not self._is_exploring,
@@ -152,14 +149,13 @@ class Interpreter(Control):
                 f"The spec is checked as it is given to `{text_of(getattr(node, 'func', node))}`, "
                 f"on line {self.line_of(node)}. What that does with it cannot be read."
             )
-            self.handed.append(replace(self._use(node, table, None, False), notice=notice))
+            self.handed.append(replace(self._use(node, Parse(table)), notice=notice))
 
-    def _use(self, node: Any, context: Any, sequence: Any, is_sequence: bool) -> Use:
-        options = (one for given in (context, sequence) for one in options_of(given))
+    def _use(self, node: Any, parse: Parse) -> Use:
+        context, sequence = parse.context, parse.sequence
+        options = [*options_of(context), *options_of(sequence)]
         return Use(
-            deep_copy(self, context),
-            deep_copy(self, sequence),
-            is_sequence,
+            parse._replace(context=self.deep_copy(context), sequence=self.deep_copy(sequence)),
             self.line_of(node),
             self.owners,
             node,

@@ -3,9 +3,9 @@
 import ast
 from typing import Any
 
+from tfrbrowse.specs.reading.evaluating.objects import Function, Instance, Scope
 from tfrbrowse.specs.reading.following.functions import named
 from tfrbrowse.specs.reading.following.imports import Imports
-from tfrbrowse.specs.reading.following.objects import Function, Instance, Scope
 from tfrbrowse.specs.reading.values import (
     ABSENT,
     Arguments,
@@ -54,11 +54,6 @@ class Statements(Imports):
         why = gap_in(items) or Unknown(target, fault="the number of values does not match")
         return [Unknown.of([why]) for _ in target.elts]
 
-    def kept_value(self, node: ast.expr, scope: Scope) -> Any:
-        """A generator that is kept for later sees the variables as they will be then."""
-        found = self.value(node, scope)
-        return Unknown(node, holds=(found,)) if isinstance(node, ast.GeneratorExp) else found
-
     def _do_Assert(self, node: ast.Assert, scope: Scope) -> None:
         self.risk(Unknown(node.test))
         self.value(node.test, scope)
@@ -67,7 +62,7 @@ class Statements(Imports):
         first = node.targets[0]
         self.is_unpacked = isinstance(first, ast.Tuple | ast.List)
         self.assigned_name = getattr([*getattr(first, "elts", ()), first][0], "id", "")
-        value = self.kept_value(node.value, scope)
+        value = self.value(node.value, scope)
         self.assigned_name, self.is_unpacked = "", False
         for target in node.targets:
             self.bind(target, value, scope)

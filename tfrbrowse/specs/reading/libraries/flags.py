@@ -6,14 +6,18 @@ A flag is an unknown value that has a default.
 import ast
 import re
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from tfrbrowse.codec.spec import Symbol
-from tfrbrowse.specs.reading.following.objects import Attributes, Function, Instance, Model, Partial
+from tfrbrowse.specs.reading.evaluating.call_state import CallState
+from tfrbrowse.specs.reading.evaluating.objects import (
+    Attributes,
+    Function,
+    Instance,
+    Model,
+    Partial,
+)
 from tfrbrowse.specs.reading.values import ABSENT, MORE, Arguments, Table, Unknown, gap_in
-
-if TYPE_CHECKING:
-    from tfrbrowse.specs.reading.following.calls import Calls
 
 ABSL = re.compile(r"(?:(?:absl|tf)\.(?:[\w.]+\.)?flags|gflags)\.(\w+)")
 _ABSL_TYPES = {"integer": "int", "float": "float", "string": "str", "enum": "str"}
@@ -21,7 +25,7 @@ _SWITCHES = {"store_true": False, "store_false": True}
 _RUNNERS = re.compile(r"(absl|tf)\.([\w.]+\.)?app\.run")
 
 
-def call(reader: "Calls", path: str, given: Arguments) -> Any:
+def call(reader: CallState, path: str, given: Arguments) -> Any:
     """ABSENT if it is not one of these."""
     if (absl := ABSL.fullmatch(path)) and absl[1].startswith("DEFINE_"):
         return _define(reader, absl[1].removeprefix("DEFINE_"), given)
@@ -43,7 +47,7 @@ def call(reader: "Calls", path: str, given: Arguments) -> Any:
     return ABSENT
 
 
-def flag(reader: "Calls", name: str, default: Any, convert: Any, node: Any) -> Any:
+def flag(reader: CallState, name: str, default: Any, convert: Any, node: Any) -> Any:
     """Its value, from --set or by default. Text goes through `convert`, as in argparse."""
     bare = name.rpartition(".")[2]
     given = [one for one in reader.settings if re.fullmatch(rf"(\w+\.)*{re.escape(bare)}", one)]
@@ -59,7 +63,7 @@ def flag(reader: "Calls", name: str, default: Any, convert: Any, node: Any) -> A
     return default if given else reader.assumed(name, default, node)
 
 
-def overrule(reader: "Calls", flags: Instance, words: Any, node: Any) -> None:
+def overrule(reader: CallState, flags: Instance, words: Any, node: Any) -> None:
     """The script parses words of its own, so the defaults may not be the values."""
     is_command_line = (
         words is None
@@ -75,7 +79,7 @@ def overrule(reader: "Calls", flags: Instance, words: Any, node: Any) -> None:
         reader.spoil([flags], Unknown(node, is_effect=True))
 
 
-def call_flags(reader: "Calls", method: str, given: Arguments) -> Any:
+def call_flags(reader: CallState, method: str, given: Arguments) -> Any:
     """A method of absl's FLAGS, or the object itself."""
     flags, name = reader.absl_flags, given.get(0, "name", None)
     if method == "set_default" and isinstance(name, str):
@@ -88,7 +92,7 @@ def call_flags(reader: "Calls", method: str, given: Arguments) -> Any:
     return Unknown(given.node)
 
 
-def _define(reader: "Calls", kind: str, given: Arguments) -> Any:
+def _define(reader: CallState, kind: str, given: Arguments) -> Any:
     name, default, node = given.get(0, "name"), given.get(1, "default"), given.node
     if not isinstance(name, str) or "flag_values" in given.kwargs or kind == "alias":
         return Unknown(node, is_harmless=True)
@@ -112,7 +116,7 @@ class _Words(Model):
 
     separator: str | None
 
-    def call(self, reader: "Calls", method: str, given: Arguments) -> Any:
+    def call(self, reader: CallState, method: str, given: Arguments) -> Any:
         words = given.args[0].split(self.separator) if given.args[0] else []
         return reader.made([word.strip() for word in words], given.node)
 
@@ -129,11 +133,11 @@ class _Holder(Model):
         unknown = Unknown(self.node, f"FLAGS.{self.name}")
         return self.flags.attributes.get(self.name, unknown) if name == "value" else unknown
 
-    def call(self, reader: "Calls", method: str, given: Arguments) -> Any:
+    def call(self, reader: CallState, method: str, given: Arguments) -> Any:
         return reader.spoil([self.flags], Unknown(given.node, is_effect=True))
 
 
-def _parser(reader: "Calls", given: Arguments) -> "_Parser":
+def _parser(reader: CallState, given: Arguments) -> "_Parser":
     parser = _Parser(reader.born(Table()))
     for parent in reader.listed(given.kwargs.get("parents", []), given.node):
         options = parent.options if isinstance(parent, _Parser) else Unknown(given.node)
@@ -155,7 +159,7 @@ class _Parser(Model):
     def holds(self) -> tuple[Any, ...]:
         return (self.options,)
 
-    def call(self, reader: "Calls", method: str, given: Arguments) -> Any:
+    def call(self, reader: CallState, method: str, given: Arguments) -> Any:
         node = given.node
         if method in ("add_argument", "add_option"):
             self._add(reader, given)
@@ -176,12 +180,12 @@ class _Parser(Model):
         found = self.options.get(name)
         return found if isinstance(found, tuple) else (ABSENT, None)
 
-    def _set(self, reader: "Calls", name: Any, default: Any, convert: Any, node: Any) -> None:
+    def _set(self, reader: CallState, name: Any, default: Any, convert: Any, node: Any) -> None:
         if self.is_subcommand and name in self.options and self._option(name)[0] != default:
             default = ABSENT
         reader.put(self.options, name, (default, convert), node)
 
-    def _add(self, reader: "Calls", given: Arguments) -> None:
+    def _add(self, reader: CallState, given: Arguments) -> None:
         words, keywords = given.args, given.kwargs
         if not words or not all(isinstance(word, str) for word in words) or MORE in keywords:
             # It may be any option, and leaves the defaults of the others as they are.
@@ -203,7 +207,7 @@ class _Parser(Model):
             reader, name, default, None if action and action != "store" else convert, given.node
         )
 
-    def _parse(self, reader: "Calls", method: str, given: Arguments) -> Any:
+    def _parse(self, reader: CallState, method: str, given: Arguments) -> Any:
         node, holder = given.node, reader.assigned_name or "args"
         parsed = Instance(None, reader.born(Attributes()), has_flags=True)
         for name in [name for name in self.options if not str(name).startswith("\0")]:
@@ -219,7 +223,7 @@ class _Parser(Model):
 class _ClickOption(Model):
     declared: Arguments
 
-    def call(self, reader: "Calls", method: str, given: Arguments) -> Any:
+    def call(self, reader: CallState, method: str, given: Arguments) -> Any:
         function, words, keywords = given.get(0, ""), self.declared.args, self.declared.kwargs
         if not isinstance(function, Function) or gap_in(words) or not words:
             return function

@@ -4,10 +4,12 @@ import ast
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from tfrbrowse.codec.spec import Call, FeatureSpec, Symbol
-from tfrbrowse.specs.reading.following.objects import (
+from tfrbrowse.codec.spec import FeatureSpec, Symbol
+from tfrbrowse.specs.reading.evaluating import pure
+from tfrbrowse.specs.reading.evaluating.call_state import CallState
+from tfrbrowse.specs.reading.evaluating.objects import (
     Attributes,
     Class,
     Descriptor,
@@ -16,29 +18,24 @@ from tfrbrowse.specs.reading.following.objects import (
     Partial,
     Scope,
 )
-from tfrbrowse.specs.reading.following.operations import Operations, arranging
-from tfrbrowse.specs.reading.libraries import pure
+from tfrbrowse.specs.reading.evaluating.operations import arranging
 from tfrbrowse.specs.reading.values import (
     ABSENT,
     SCALARS,
     Arguments,
-    Gap,
-    Once,
+    Lazy,
     Table,
     Unknown,
     gap_in,
     unknowns_in,
 )
 
-if TYPE_CHECKING:
-    from tfrbrowse.specs.reading.following.calls import Calls
-
 _TYPES = {one.__name__: one for one in (int, float, str, bytes, bool, list, tuple, dict, set)}
 #: Each makes an object whose attributes are its keywords, or the items of a dict.
 _HOLDERS = ("SimpleNamespace", "Namespace", "HParams", "ConfigDict", "EasyDict", "Munch", "CfgNode")
 
 
-def call(reader: "Calls", path: str, given: Arguments) -> Any:
+def call(reader: CallState, path: str, given: Arguments) -> Any:
     """ABSENT if it is not one of these."""
     node, args = given.node, given.args
     root, _, last = path.rpartition(".")
@@ -57,93 +54,73 @@ def call(reader: "Calls", path: str, given: Arguments) -> Any:
         return reader.hand_over(given, is_harmless=True)
     if path == "len" and unknowns_in(args) and all(r.default is ABSENT for r in args[0].roots):
         return Unknown(node)
-    args = [reader.items_of(one) for one in args]
-    trust = arranging if path in pure.ARRANGERS and not given.kwargs else None
-    run = partial(function, *args, **given.kwargs)
-    return reader.apply(node, lambda *_: run(), *args, *given.kwargs.values(), trust=trust)
+
+    def result() -> Any:
+        items = [reader.items_of(argument) for argument in args]
+        trust = arranging if path in pure.ARRANGERS and not given.kwargs else None
+        run = partial(function, *items, **given.kwargs)
+        return reader.apply(node, lambda *_: run(), *items, *given.kwargs.values(), trust=trust)
+
+    return reader.lazy(node, result) if path in pure.ITERATORS else result()
 
 
-def deep_copy(reader: Operations, value: Any, copies: dict[int, Any] | None = None) -> Any:
-    copies = {} if copies is None else copies
-    reader.spend(0 if isinstance(value, SCALARS) else 1)
-    if id(value) in copies:
-        return copies[id(value)]
-    copy = partial(deep_copy, reader, copies=copies)
-    if isinstance(value, dict):
-        made = copies[id(value)] = reader.born(
-            Attributes() if type(value) is Attributes else Table()
-        )
-        made.update({key: copy(item) for key, item in value.items()})
-        vars(made).update(getattr(value, "__dict__", {}), places=dict(getattr(value, "places", {})))
-        return made
-    if isinstance(value, list | set):
-        items = copies[id(value)] = reader.born(type(value)())
-        (items.extend if isinstance(items, list) else items.update)(map(copy, value))
-        return items
-    if isinstance(value, tuple):
-        return tuple(map(copy, value))
-    if isinstance(value, FeatureSpec):
-        arguments = {name: copy(one) for name, one in value.arguments.items()}
-        return replace(value, arguments=arguments, surplus=copy(value.surplus))
-    if isinstance(value, Call):
-        return replace(value, args=copy(value.args), kwargs=dict(copy(value.kwargs)))
-    if isinstance(value, Instance) and not (value.cls and value.cls.members):
-        twin = copies[id(value)] = replace(value)
-        twin.attributes = copy(value.attributes)
-        return twin
-    return value
-
-
-def _deep_copy(reader: "Calls", given: Arguments) -> Any:
-    if isinstance(found := deep_copy(reader, given.args[0]), Table):
+def _deep_copy(reader: CallState, given: Arguments) -> Any:
+    if isinstance(found := reader.deep_copy(given.args[0]), Table):
         found.line, found.name = 0, ""
     return reader.made(found, given.node)
 
 
-def _copy(reader: "Calls", given: Arguments) -> Any:
+def _copy(reader: CallState, given: Arguments) -> Any:
     if isinstance(value := given.args[0], Instance):
         return replace(value, attributes=reader.born(Attributes(value.attributes)))
     is_container = isinstance(value, list | dict | set)
     return reader.made(pure.copied(value), given.node) if is_container else value
 
 
-def _replace(reader: "Calls", given: Arguments) -> Any:
+def _replace(reader: CallState, given: Arguments) -> Any:
     if not (isinstance(old := given.args[0], Instance) and old.cls and old.cls.fields):
         return reader.hand_over(given, is_harmless=True)
     fields = {name: reader.attribute(old, name, given.node) for name in old.cls.fields}
     return reader.call(old.cls, Arguments(given.node, [], fields | given.kwargs))
 
 
-def _dict(reader: "Calls", given: Arguments) -> Any:
+def _dict(reader: CallState, given: Arguments) -> Any:
     table = reader.made(Table(), given.node)
     reader.method(table, "update", given)
     return table
 
 
-def _map(reader: "Calls", given: Arguments, is_filter: bool = False) -> Any:
+def _map(reader: CallState, given: Arguments, is_filter: bool = False) -> Lazy:
+    return reader.lazy(given.node, partial(_mapped_items, reader, given, is_filter))
+
+
+def _mapped_items(reader: CallState, given: Arguments, is_filter: bool) -> Any:
     function, node = given.args[0], given.node
     columns = [reader.listed(one, node) for one in given.args[1:]]
     if gaps := unknowns_in(map(gap_in, columns)):
         items = [Unknown.of(gaps) for _ in columns]
         reader.repeatedly(gaps[0], lambda: reader.call(function, Arguments(node, items)) and None)
         return Unknown.of(gaps)
-    results = reader.made(Once(), node)
+    results = reader.made([], node)
     for row in zip(*columns, strict=False):
         found = row[0] if function is None else reader.call(function, Arguments(node, list(row)))
         if is_filter and isinstance(passes := reader.truth(found, node), Unknown):
             return Unknown.of([passes], columns)
-        results += [row[0]] * bool(found) if is_filter else [found]
+        if not is_filter or passes:
+            results.append(row[0] if is_filter else found)
     return results
 
 
-def _next(reader: "Calls", given: Arguments) -> Any:
-    if not isinstance(given.args[0], Once):
+def _next(reader: CallState, given: Arguments) -> Any:
+    if not isinstance(given.args[0], Lazy):
         return reader.hand_over(given, is_harmless=True)
-    first = next(reader.each(given.args[0], given.node), given.get(1, "", Unknown(given.node)))
-    return Unknown.of([first]) if type(first) is Gap else first
+    items = reader.listed(given.args[0], given.node)
+    if gap := gap_in(items):
+        return Unknown.of([gap])
+    return items[0] if items else given.get(1, "", Unknown(given.node))
 
 
-def _isinstance(reader: "Calls", given: Arguments) -> Any:
+def _isinstance(reader: CallState, given: Arguments) -> Any:
     value, kinds = given.args[:2]
     if isinstance(value, Unknown):
         return Unknown.of([value])
@@ -151,7 +128,7 @@ def _isinstance(reader: "Calls", given: Arguments) -> Any:
     for kind in kinds if isinstance(kinds, tuple) else [kinds]:
         order = value.cls.order if isinstance(value, Instance) and value.cls else []
         name = kind.path.rpartition(".")[2] if isinstance(kind, Symbol | Unknown) else ""
-        is_plain = isinstance(value, (*SCALARS, list, tuple, dict, set)) and type(value) is not Once
+        is_plain = isinstance(value, (*SCALARS, list, tuple, dict, set))
         if isinstance(kind, Class):
             found = kind in order
         elif isinstance(value, FeatureSpec) and name.endswith("Feature"):
@@ -165,7 +142,7 @@ def _isinstance(reader: "Calls", given: Arguments) -> Any:
     return verdict
 
 
-def _getattr(reader: "Calls", given: Arguments) -> Any:
+def _getattr(reader: CallState, given: Arguments) -> Any:
     owner, name = given.args[:2]
     if not isinstance(name, str):
         why = name if isinstance(name, Unknown) else Unknown(given.node)
@@ -185,13 +162,13 @@ def _getattr(reader: "Calls", given: Arguments) -> Any:
     )
 
 
-def _hasattr(reader: "Calls", given: Arguments) -> Any:
+def _hasattr(reader: CallState, given: Arguments) -> Any:
     missing = object()
     found = _getattr(reader, Arguments(given.node, [*given.args[:2], missing]))
     return Unknown.of([found]) if isinstance(found, Unknown) else found is not missing
 
 
-def _setattr(reader: "Calls", given: Arguments) -> None:
+def _setattr(reader: CallState, given: Arguments) -> None:
     owner, name = given.args[:2]
     if isinstance(name, str):
         reader.set_attribute(owner, name, given.get(2, ""), given.node)
@@ -199,7 +176,7 @@ def _setattr(reader: "Calls", given: Arguments) -> None:
         reader.spoil([owner], name if isinstance(name, Unknown) else Unknown(given.node))
 
 
-def _namedtuple(reader: "Calls", given: Arguments) -> Any:
+def _namedtuple(reader: CallState, given: Arguments) -> Any:
     names, defaults = given.args[1], given.kwargs.get("defaults") or ()
     names = names.replace(",", " ").split() if isinstance(names, str) else names
     if not isinstance(names, list | tuple) or not all(isinstance(one, str) for one in names):
@@ -210,7 +187,7 @@ def _namedtuple(reader: "Calls", given: Arguments) -> Any:
     return cls
 
 
-def _field(reader: "Calls", given: Arguments) -> Any:
+def _field(reader: CallState, given: Arguments) -> Any:
     factory = given.kwargs.get("default_factory")
     return (
         Descriptor("field", factory)
@@ -219,7 +196,7 @@ def _field(reader: "Calls", given: Arguments) -> Any:
     )
 
 
-def _cached(reader: "Calls", given: Arguments) -> Any:
+def _cached(reader: CallState, given: Arguments) -> Any:
     if isinstance(function := given.get(0, "", None), Function):
         return replace(function, cache=reader.born(Table()))
     return Unknown(given.node, path="functools.cache", is_harmless=True)
@@ -229,7 +206,7 @@ def _descriptor(kind: str) -> Callable[..., Descriptor]:
     return lambda _, given: Descriptor(kind, given.args[0], given.get(1, "fset", None))
 
 
-def introspect(reader: "Calls", name: str, node: ast.Call, scope: Scope) -> Any:
+def introspect(reader: CallState, name: str, node: ast.Call, scope: Scope) -> Any:
     """The built-in functions that work on the variables of their caller."""
     if name == "globals":
         return scope.top.names
@@ -241,7 +218,7 @@ def introspect(reader: "Calls", name: str, node: ast.Call, scope: Scope) -> Any:
 
 
 #: By name, the fewest arguments and what the call does.
-_MODELS: dict[str, tuple[int, Callable[["Calls", Arguments], Any]]] = {
+_MODELS: dict[str, tuple[int, Callable[[CallState, Arguments], Any]]] = {
     "dict": (0, _dict),
     "collections.OrderedDict": (0, _dict),
     "collections.namedtuple": (2, _namedtuple),

@@ -1,25 +1,25 @@
 """TensorFlow's features, parsers and datasets."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from tfrbrowse.codec.spec import PARTITIONS, SIGNATURES, Call, FeatureSpec, Symbol
-from tfrbrowse.specs.reading.following.effects import is_callback
-from tfrbrowse.specs.reading.libraries.names import DATASET_PARSERS, PARSERS, imported
+from tfrbrowse.specs.reading.evaluating.call_state import CallState
+from tfrbrowse.specs.reading.evaluating.effects import is_callback
+from tfrbrowse.specs.reading.evaluating.names import DATASET_PARSERS, PARSERS, imported
 from tfrbrowse.specs.reading.readers import Reader
 from tfrbrowse.specs.reading.values import (
     ABSENT,
     MORE,
     Arguments,
+    Parse,
     Unknown,
     files_in,
     gap_in,
+    imported_place,
     readers_of,
     span_of,
 )
-
-if TYPE_CHECKING:
-    from tfrbrowse.specs.reading.following.calls import Calls
 
 _ARRAYS = {
     *(f"tf.{name}" for name in ("constant", "zeros", "ones", "fill")),
@@ -40,12 +40,15 @@ _ORDERING = ("shuffle", "repeat", "cache", "prefetch", "take", "skip", "shard", 
 _TRANSFORMATIONS = ("map_and_batch", "map_and_batch_with_legacy_function", "parallel_interleave")
 
 
-def call(reader: "Calls", path: str, given: Arguments) -> Any:
+def call(reader: CallState, path: str, given: Arguments) -> Any:
     """ABSENT if it is not one of these."""
     root, name, node = path.partition(".")[0], path.rpartition(".")[2], given.node
     if name in DATASET_PARSERS:
-        records = _opened_by(reader, given) if name == "make_batched_features_dataset" else None
-        reader.note_parse(node, given.get(*DATASET_PARSERS[name], None), None, False, records)
+        records = None
+        if name == "make_batched_features_dataset":
+            places = (0, "file_pattern"), (3, "reader"), (5, "reader_args")
+            records = opened_by(reader, node, *(given.get(*place, None) for place in places))
+        reader.note_parse(node, Parse(given.get(*DATASET_PARSERS[name], None)), records)
         return Unknown(node, is_harmless=True)
     if f"{root}.{name}" in _ARRAYS:
         return Call(Symbol(f"{root}.{name}"), tuple(given.args), given.kwargs)
@@ -66,7 +69,12 @@ def call(reader: "Calls", path: str, given: Arguments) -> Any:
     if name in _READERS:
         names = given.get(0, "filenames", None)
         compression = _compression(given.get(*_READERS[name], ""))
-        opened = Reader(reader.line_of(node), compression, files_in([names]))
+        opened = Reader(
+            reader.line_of(node),
+            compression,
+            files_in([names]),
+            defined_at=imported_place(span_of(node)),
+        )
         names = [*names] if isinstance(names, list | tuple) else [names]
         if names and all(isinstance(one, str) for one in names):
             opened = replace(opened, records=tuple(names))
@@ -77,17 +85,17 @@ def call(reader: "Calls", path: str, given: Arguments) -> Any:
     return ABSENT
 
 
-def _opened_by(reader: "Calls", given: Arguments) -> Any:
-    """The records that make_batched_features_dataset reads."""
-    opener = given.get(3, "reader", None) or Symbol("tf.data.TFRecordDataset")
-    more = reader.listed(given.get(5, "reader_args", None) or [], given.node)
-    return reader.call(opener, Arguments(given.node, [given.get(0, "file_pattern", None), *more]))
+def opened_by(reader: CallState, node: Any, files: Any, opener: Any, more: Any) -> Any:
+    """The records that a library reads by calling `opener(files, *more)`."""
+    arguments = Arguments(node, [files, *reader.listed(more or [], node)])
+    return reader.call(opener or Symbol("tf.data.TFRecordDataset"), arguments)
 
 
-def dataset_method(reader: "Calls", dataset: Unknown, method: str, given: Arguments) -> Any:
+def dataset_method(reader: CallState, dataset: Unknown, method: str, given: Arguments) -> Any:
     """`map` and its like trace their function there and then. ABSENT for any other method."""
     element = Unknown(given.node, is_harmless=True, readers=dataset.readers, files=dataset.files)
     element.is_batched = dataset.is_batched
+    reader.batches |= method == "batch" or (method == "padded_batch" and len(given.all) > 1)
     if dataset.readers and method in (*_BATCHING, *_ORDERING):
         return replace(element, is_batched=dataset.is_batched or method in _BATCHING)
     function = given.get(0, _MAPPING.get(method, ""), None)
@@ -107,7 +115,7 @@ def dataset_method(reader: "Calls", dataset: Unknown, method: str, given: Argume
     return Unknown(given.node, is_harmless=True, readers=readers_of(results[:1]))
 
 
-def _feature(reader: "Calls", kind: str, given: Arguments) -> FeatureSpec:
+def _feature(reader: CallState, kind: str, given: Arguments) -> FeatureSpec:
     reader.first_feature_line = reader.first_feature_line or reader.line_of(given.node)
     names, args, kwargs = SIGNATURES[kind][0], given.args, given.kwargs
     arguments = dict(zip(names, args, strict=False))
@@ -122,13 +130,13 @@ def _feature(reader: "Calls", kind: str, given: Arguments) -> FeatureSpec:
     return FeatureSpec(kind, arguments, surplus, span_of(given.node))
 
 
-def _parse(reader: "Calls", name: str, given: Arguments) -> Unknown:
+def _parse(reader: CallState, name: str, given: Arguments) -> Unknown:
     is_sequence = PARSERS[name]
     context = given.get(1, "context_features" if is_sequence else "features", None)
     sequence = given.get(2, "sequence_features", None) if is_sequence else None
     if isinstance(records := given.get(0, "serialized"), Unknown) and "single" not in name:
         records = replace(records, is_batched=False)
-    reader.note_parse(given.node, context, sequence, is_sequence, records)
+    reader.note_parse(given.node, Parse(context, sequence, is_sequence), records)
     return Unknown(given.node, is_harmless=True)
 
 

@@ -136,10 +136,14 @@ class Slice:
             bound = (write.variable for write in self._writes.direct(line) if write.rebinds)
             is_plain = isinstance(line, ast.Import | ast.ImportFrom | ast.Assign)
             self.needs.variables.update(filter(None, bound) if is_plain else ())
+        in_head = isinstance(node, ast.For) and any(
+            map(self._cares_for, self._writes.by_iterators(node.iter))
+        )
         if isinstance(node, ast.With) and not self._binds_needed(node):
             yield from kept["body"]
         elif (
             in_parts
+            or in_head
             or any(map(kept.get, _BLOCKS))
             or (isinstance(node, ast.With) and self._binds_needed(node))
         ):

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from tfrbrowse.specs.reading.evaluating.mentions import is_generator
 from tfrbrowse.specs.running.slicing.project import (
     FUNCTIONS,
     LIBRARY,
@@ -29,6 +30,8 @@ _ACTS = re.compile(
 _VIEWS = ("vars", "getattr", "get", "setdefault", "values", "items", "enumerate", "zip", "reversed")
 #: Any code may depend on these.
 _SHARED = ("sys.argv", "sys.path")
+#: An iterator is traced back through this many variables, less one.
+_MOST_ITERATOR_STEPS = 3
 
 
 class Write(NamedTuple):
@@ -61,6 +64,40 @@ class Writes:
                 yield from self.paths(node)
             elif isinstance(node, ast.Call):
                 yield from self._by_library(node)
+        yield from self.by_iterators(statement)
+
+    def by_iterators(self, statement: ast.AST, depth: int = 0) -> Iterator[Write]:
+        """What the code of an iterator may change, where the statement makes one or uses one.
+
+        Such a statement is kept whole, and so Python itself decides when that code runs.
+        """
+        project = self._project
+        for node in own_nodes(statement) if depth < _MOST_ITERATOR_STEPS else ():
+            if _ACTS.match(last_name(getattr(project.parents.get(node), "func", None))):
+                # A call such as `model.fit(batches)` is never run for what its argument changes.
+                continue
+            if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load):
+                scope, name = project.variable(node, node.id)
+                sources = (
+                    s for bound in scope.bindings.get(name, ()) for s in self._sources(bound)
+                )
+                for source in sources:
+                    yield from self.by_iterators(source, depth + 1)
+            elif isinstance(node, ast.GeneratorExp):
+                yield from self._by_expression(node.elt)
+            elif isinstance(node, ast.Call):
+                is_map = getattr(node.func, "id", "") in ("map", "filter") and node.args
+                if is_map and isinstance(node.args[0], ast.Lambda):
+                    yield from self._by_expression(node.args[0].body)
+                elif is_map and (function := project.resolve(node.args[0])):
+                    yield from list(self._of_function(function)) if function.is_function else ()
+                elif any(is_generator(callee.function.node) for callee in self.callees(node)):
+                    yield from (write for *_, write in self.through(node))
+
+    def _by_expression(self, node: ast.AST) -> Iterator[Write]:
+        for call in calls(node):
+            yield from self._by_library(call)
+            yield from (write for *_, write in self.through(call))
 
     def by_decorators(self, definition: Any) -> Iterator[Write]:
         """Such as those that put it into a registry."""

@@ -6,7 +6,7 @@ import sys
 from typing import Any
 
 from tfrbrowse.codec.spec import SIGNATURES, Symbol
-from tfrbrowse.specs.reading.libraries import pure
+from tfrbrowse.specs.reading.evaluating import pure
 from tfrbrowse.specs.reading.values import Unknown
 
 #: Whether each parses a SequenceExample.

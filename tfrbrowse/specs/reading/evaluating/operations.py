@@ -2,21 +2,24 @@
 
 import ast
 from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from tfrbrowse.codec.spec import Call, FeatureSpec, Symbol
-from tfrbrowse.specs.reading.following.effects import Effects
-from tfrbrowse.specs.reading.following.objects import Class, Function, Instance, Module
-from tfrbrowse.specs.reading.libraries import pure
+from tfrbrowse.specs.reading.evaluating import pure
+from tfrbrowse.specs.reading.evaluating.effects import Effects
+from tfrbrowse.specs.reading.evaluating.objects import Attributes, Class, Function, Instance, Module
 from tfrbrowse.specs.reading.values import (
     ABSENT,
     MAX_KEYS,
     MAX_STEPS,
     MORE,
+    SCALARS,
     TOO_MANY_KEYS,
     Arguments,
     Gap,
-    Once,
+    Lazy,
     SpecError,
     Table,
     TooLarge,
@@ -36,7 +39,9 @@ Trust = Callable[[Any, list[Any]], bool]
 
 def arranging(args: Any, others: list[Any]) -> bool:
     """It moves values about without looking into them, so some of those may be unknown."""
-    return not any(gap_in(one) or isinstance(one, Unknown | Instance | Class) for one in args)
+    return not any(
+        gap_in(one) or isinstance(one, Unknown | Instance | Class | Lazy) for one in args
+    )
 
 
 def comparing(args: Any, others: list[Any]) -> bool:
@@ -62,14 +67,9 @@ class Operations(Effects):
                 outermost = unknowns_in([*args, *map(gap_in, args)])
                 why = outermost or unknowns_in(others) or [Unknown(node)]
                 return Unknown.of(why, args)
-            found = self.made(pure.bounded(function(*args)), node)
+            return self.made(pure.bounded(function(*args)), node)
         except _FAULTS as error:
             return self.failed(node, error)
-        for one in args:
-            if isinstance(one, Once):
-                self.changing(one)
-                one.clear()
-        return found
 
     def failed(self, node: Any, error: Exception) -> Unknown:
         self.spend(MAX_STEPS // 10 if isinstance(error, TooLarge) else 1)
@@ -87,10 +87,14 @@ class Operations(Effects):
             return is_plain or Unknown(node)
         if isinstance(value, Call):
             return Unknown(node)
-        return gap_in(value) or isinstance(value, Once) or bool(value)
+        return gap_in(value) or bool(value)
 
     def items_of(self, value: Any) -> Any:
-        """What a loop over it would meet, if it is an enumeration or a named tuple."""
+        """What a loop over it would meet, if it is an iterator, an enumeration or a named tuple."""
+        if isinstance(value, Lazy):
+            return self.consume(value)
+        if isinstance(value, Unknown):
+            self.consume_all([value])
         if isinstance(value, Class) and value.members:
             return value.members
         if isinstance(value, Instance) and value.cls and value.cls.is_tuple:
@@ -107,7 +111,7 @@ class Operations(Effects):
         if isinstance(value, range):
             yield from value
         elif isinstance(value, list) and not gap_in(value):
-            for item in self._taken(value) if isinstance(value, Once) else value:
+            for item in value:
                 yield item
                 if gap := gap_in(value[:1]):
                     yield gap
@@ -115,15 +119,12 @@ class Operations(Effects):
         else:
             yield from self.listed(value, node)
 
-    def _taken(self, items: Once) -> Iterator[Any]:
-        while items:
-            self.changing(items)
-            yield items.pop(0)
-
     def operate(self, node: Any, op: ast.AST, *args: Any) -> Any:
         if type(op) not in pure.OPERATORS:
             return Unknown(node)
         left, right = args[0], args[-1]
+        if isinstance(op, ast.In | ast.NotIn):
+            args = left, self.items_of(right)
         trust: Trust | None = None
         if isinstance(op, ast.BitOr) and isinstance(left, dict):
             self.merge(table := self.made(pure.table(left), node), right, node)
@@ -188,7 +189,9 @@ class Operations(Effects):
 
     def method(self, owner: Any, name: str, given: Arguments) -> Any:
         """Of a string or a container."""
-        node, args = given.node, [self.items_of(one) for one in given.args]
+        node, args = given.node, given.args
+        if name not in ("get", "pop", "setdefault", "append", "insert"):
+            args = [self.items_of(argument) for argument in args]
         if isinstance(owner, Table) and name in ("get", "pop", "setdefault") and args:
             return self._keyed(owner, name, given)
         if isinstance(owner, Table) and name == "update":
@@ -250,3 +253,35 @@ class Operations(Effects):
             table.pop(key, None)
         else:
             self.failed(node, KeyError(key))
+
+    def deep_copy(self, value: Any, copies: dict[int, Any] | None = None) -> Any:
+        copies = {} if copies is None else copies
+        self.spend(0 if isinstance(value, SCALARS) else 1)
+        if id(value) in copies:
+            return copies[id(value)]
+        copy = partial(self.deep_copy, copies=copies)
+        if isinstance(value, dict):
+            made = copies[id(value)] = self.born(
+                Attributes() if type(value) is Attributes else Table()
+            )
+            made.update({key: copy(item) for key, item in value.items()})
+            vars(made).update(
+                getattr(value, "__dict__", {}), places=dict(getattr(value, "places", {}))
+            )
+            return made
+        if isinstance(value, list | set):
+            items = copies[id(value)] = self.born(type(value)())
+            (items.extend if isinstance(items, list) else items.update)(map(copy, value))
+            return items
+        if isinstance(value, tuple):
+            return tuple(map(copy, value))
+        if isinstance(value, FeatureSpec):
+            arguments = {name: copy(one) for name, one in value.arguments.items()}
+            return replace(value, arguments=arguments, surplus=copy(value.surplus))
+        if isinstance(value, Call):
+            return replace(value, args=copy(value.args), kwargs=dict(copy(value.kwargs)))
+        if isinstance(value, Instance) and not (value.cls and value.cls.members):
+            twin = copies[id(value)] = replace(value)
+            twin.attributes = copy(value.attributes)
+            return twin
+        return value

@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 from tfrbrowse.codec.spec import FeatureSpec, Symbol
-from tfrbrowse.specs.reading.following.objects import Attributes, Variables
+from tfrbrowse.specs.reading.evaluating.objects import Attributes, Variables
 from tfrbrowse.specs.reading.values import ABSENT, MAX_STEPS, MORE, SCALARS, Gap, Unknown
 
 _Container = TypeVar("_Container")

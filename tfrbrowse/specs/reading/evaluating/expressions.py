@@ -6,15 +6,15 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
-from tfrbrowse.specs.reading.following.attributes import AttributeAccess, asked_as
-from tfrbrowse.specs.reading.following.branches import Exit
-from tfrbrowse.specs.reading.following.objects import Class, Instance, Module, Scope, Variables
-from tfrbrowse.specs.reading.libraries import pure, standard
-from tfrbrowse.specs.reading.libraries.names import undefined
+from tfrbrowse.specs.reading.evaluating import pure
+from tfrbrowse.specs.reading.evaluating.attributes import AttributeAccess, asked_as
+from tfrbrowse.specs.reading.evaluating.branches import Exit
+from tfrbrowse.specs.reading.evaluating.names import undefined
+from tfrbrowse.specs.reading.evaluating.objects import Class, Instance, Module, Scope, Variables
 from tfrbrowse.specs.reading.values import (
     ABSENT,
     Gap,
-    Once,
+    Lazy,
     Table,
     Unknown,
     files_in,
@@ -29,7 +29,7 @@ _DOTTED = re.compile(r"[A-Za-z_]\w*(\.[A-Za-z_]\w*)+")
 class Expressions(AttributeAccess):
     def __init__(self, settings: Mapping[str, Any]) -> None:
         super().__init__()
-        self.settings = {name: standard.deep_copy(self, one) for name, one in settings.items()}
+        self.settings = {name: self.deep_copy(one) for name, one in settings.items()}
         self.used_settings: set[str] = set()
         #: The free names that are tested for truth.
         self.switches: set[str] = set()
@@ -197,22 +197,29 @@ class Expressions(AttributeAccess):
         layout = self.value(node.format_spec, scope) if node.format_spec else ""
         return self.apply(node, pure.formatted, found, layout)
 
-    def _ListComp(self, node: Any, scope: Scope, kind: type = list) -> Any:
-        def gather(unknown: Unknown | None = None) -> Any:
-            items = self.made(kind(), node)
+    def _ListComp(self, node: Any, scope: Scope) -> Any:
+        return self._gathered(node, scope, self.value(node.generators[0].iter, scope))
+
+    def _GeneratorExp(self, node: ast.GeneratorExp, scope: Scope) -> Lazy:
+        """Python works out what the first loop goes over at once, and the rest when it is used."""
+        source = self.value(node.generators[0].iter, scope)
+        return self.lazy(node, partial(self._gathered, node, scope, source))
+
+    def _gathered(self, node: Any, scope: Scope, source: Any) -> Any:
+        source = self.items_of(source)
+
+        def gather(too_long: Unknown | None = None) -> Any:
+            items = self.made([], node)
 
             def add(inner: Scope) -> None:
                 found = self.value(node.elt, inner)
                 self.changing(items)
                 items.append(found)
 
-            self._generate(node.generators, self._inner(scope), add, unknown)
+            self._generate(node.generators, self._inner(scope), add, too_long, source)
             return items
 
         return self.on_trial(node, gather, gather)
-
-    def _GeneratorExp(self, node: ast.GeneratorExp, scope: Scope) -> Any:
-        return self._ListComp(node, scope, Once)
 
     def _SetComp(self, node: ast.SetComp, scope: Scope) -> Any:
         return self.apply(node, set, self._ListComp(node, scope))
@@ -234,9 +241,10 @@ class Expressions(AttributeAccess):
         loops: list[ast.comprehension],
         scope: Scope,
         add: Callable[[Scope], None],
-        unknown: Unknown | None = None,
+        too_long: Unknown | None = None,
+        source: Any = ABSENT,
     ) -> None:
-        """With an `unknown`, its loops are too long to follow item by item."""
+        """`source` is what the first loop goes over. With `too_long`, no item is known."""
         if not loops:
             add(scope)
             return
@@ -245,7 +253,7 @@ class Expressions(AttributeAccess):
         def admit(tests: list[ast.expr]) -> Exit | None:
             passes = self.condition(tests[0], scope) if tests else ABSENT
             if passes is ABSENT:
-                self._generate(loops[1:], scope, add, unknown)
+                self._generate(loops[1:], scope, add, too_long)
             elif isinstance(passes, Unknown):
                 self.perhaps(passes, [lambda: None, lambda: admit(tests[1:])])
             elif passes:
@@ -256,8 +264,8 @@ class Expressions(AttributeAccess):
             self.bind(loop.target, item, scope)
             admit(loop.ifs)
 
-        items = self.value(loop.iter, scope)
-        for item in [Gap.of([unknown], [items])] if unknown else self.each(items, loop.iter):
+        items = self.value(loop.iter, scope) if source is ABSENT else source
+        for item in [Gap.of([too_long], [items])] if too_long else self.each(items, loop.iter):
             self.spend(1)
             if type(item) is Gap:
                 self.repeatedly(item, partial(step, Unknown.of([item])))

@@ -1,12 +1,12 @@
 """What code that cannot be read may do with the objects that it is given."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from tfrbrowse.specs.reading.following.branches import Branches, Fork, refill
-from tfrbrowse.specs.reading.following.mentions import written_outside
-from tfrbrowse.specs.reading.following.objects import (
+from tfrbrowse.specs.reading.evaluating.branches import Branches, Fork, refill
+from tfrbrowse.specs.reading.evaluating.mentions import written_outside
+from tfrbrowse.specs.reading.evaluating.objects import (
     CALLABLES,
     Attributes,
     Class,
@@ -20,12 +20,13 @@ from tfrbrowse.specs.reading.following.objects import (
     Partial,
     Variables,
 )
-from tfrbrowse.specs.reading.libraries.pure import CHANGING_METHODS
+from tfrbrowse.specs.reading.evaluating.pure import CHANGING_METHODS
 from tfrbrowse.specs.reading.values import (
     MORE,
     VIEWS,
     Arguments,
     Gap,
+    Lazy,
     Table,
     Unknown,
     file_of,
@@ -65,6 +66,8 @@ class Effects(Branches):
         self.risks: list[Unknown] = []
         #: Functions given to code that may keep them, and call them when things have changed.
         self.kept_callbacks: list[tuple[Fork, Any, Any]] = []
+        #: Set while an iterator is read a second time, only to compare its items with the first.
+        self.is_rehearsing = False
 
     def call(self, callee: Any, given: Arguments, unprompted: bool = False) -> Any:
         """An `unprompted` call is made by code that cannot be seen, with arguments of its own."""
@@ -149,6 +152,35 @@ class Effects(Branches):
             if isinstance(one, Unknown) and not one.path:
                 one.holds += kept
 
+    def consume(self, iterator: Lazy) -> Any:
+        """Its items as a list, or an unknown value.
+
+        We do not follow how far an iterator has got. So whatever its code changes outside itself
+        becomes unknown, and so do its items if it has been used before.
+        """
+        node, results = iterator.node, []
+        partly_run = Unknown(node, fault="what an iterator changes is not followed. Use --run")
+        was_used = bool(iterator.uses) and not self.is_rehearsing
+        self.changing(iterator.uses)
+        iterator.uses[:] = [True]
+        self.perhaps(
+            Fork(partly_run, is_count=True),
+            [lambda: None, lambda: results.append(iterator.produce())],
+        )
+        if was_used:
+            fault = "an iterator that is used twice is not followed. Use --run"
+            return Unknown(node, fault=fault, holds=objects(results))
+        return results[0]
+
+    def consume_all(self, values: list[Any]) -> list[Any]:
+        """Uses every iterator that is among the values, that they may be, or that they list."""
+        listed = (item for value in values if isinstance(value, list | tuple) for item in value)
+        options = (option for value in objects([*values, *listed]) for option in options_of(value))
+        return [self.consume(option) for option in options if isinstance(option, Lazy)]
+
+    def lazy(self, node: Any, produce: Callable[[], Any]) -> Lazy:
+        return Lazy(node, produce, self.born([]))
+
     def call_back(self, given: Arguments, why: Unknown) -> list[Any]:
         """The functions among the arguments may be called, any number of times."""
         results: list[Any] = []
@@ -165,6 +197,8 @@ class Effects(Branches):
     def call_unprompted(self, callee: Any, node: Any) -> Any:
         """And then the function that it returns, if it builds one."""
         found = self.call(callee, Arguments(node), unprompted=True)
+        if isinstance(found, Lazy):
+            return self.consume(found)
         if is_callback(found) and not isinstance(found, Instance):
             return self.call(found, Arguments(node), unprompted=True)
         return found
@@ -173,14 +207,15 @@ class Effects(Branches):
         """The result of a call that is not followed. It `may_keep` its arguments in that."""
         why = Unknown(given.node, is_effect=True)
         results = self.call_back(given, why)
+        items = self.consume_all(given.all)
         # It may call a function of another library that it is given, such as dict.update.
         named = [one for one in given.all if isinstance(one, Unknown) and one.path]
         calls_others = Method in map(type, given.all) or any(
             one.path.rpartition(".")[2] in CHANGING_METHODS for one in named
         )
         if not is_harmless or calls_others:
-            self.spoil(given.all, why)
-        kept = [one for one in (*given.all, *results) if may_keep and not is_callback(one)]
+            self.spoil([*given.all, *items], why)
+        kept = [one for one in (*given.all, *items, *results) if may_keep and not is_callback(one)]
         return self.risk(
             Unknown(
                 given.node,

@@ -4,7 +4,8 @@ from dataclasses import replace
 from typing import Any
 
 from tfrbrowse.codec.spec import SIGNATURES, FeatureSpec, Symbol
-from tfrbrowse.specs.reading.following.objects import (
+from tfrbrowse.specs.reading.evaluating.names import PARSERS, imported
+from tfrbrowse.specs.reading.evaluating.objects import (
     Class,
     Deferred,
     Descriptor,
@@ -16,8 +17,7 @@ from tfrbrowse.specs.reading.following.objects import (
     Partial,
     Super,
 )
-from tfrbrowse.specs.reading.following.operations import Operations, arranging
-from tfrbrowse.specs.reading.libraries.names import PARSERS, imported
+from tfrbrowse.specs.reading.evaluating.operations import Operations, arranging
 from tfrbrowse.specs.reading.values import (
     ABSENT,
     MORE,

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Collection
 from typing import Any
 
-from tfrbrowse.specs.reading.libraries.pure import CHANGING_METHODS
+from tfrbrowse.specs.reading.evaluating.pure import CHANGING_METHODS
 
 _MOST_CALLS_AWAY = 8
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)

@@ -10,7 +10,7 @@ import string
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from tfrbrowse.specs.reading.values import MAX_ITEMS, Once, Table, TooLarge, survey
+from tfrbrowse.specs.reading.values import MAX_ITEMS, Table, TooLarge, survey
 
 _MOST_BITS = 4096
 _SEQUENCES = str | bytes | list | tuple
@@ -118,7 +118,7 @@ def _over_lists(function: Callable[..., Any]) -> Callable[..., Any]:
 
     def call(*args: Any, **kwargs: Any) -> Any:
         result = function(*(listed(a) if isinstance(a, range) else a for a in args), **kwargs)
-        return Once(listed(result)) if hasattr(result, "__next__") else result
+        return listed(result) if hasattr(result, "__next__") else result
 
     return call
 
@@ -164,6 +164,8 @@ ARRANGERS: dict[str, Callable[..., Any]] = {
     "reversed": _over_lists(reversed),
     "itertools.chain": _over_lists(itertools.chain),
 }
+#: These give an iterator. Here they give a list, so the caller puts them off until it is used.
+ITERATORS = ("iter", "zip", "enumerate", "reversed", "itertools.chain", "itertools.product")
 FUNCTIONS: dict[str, Callable[..., Any]] = {
     **ARRANGERS,
     **{f.__name__: f for f in (range, int, float, str, bool, abs, chr, ord, divmod)},
