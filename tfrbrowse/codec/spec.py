@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from tfrbrowse.records.record import Dtype, FeatureKey, Section
@@ -156,6 +156,19 @@ class Spec:
 
     def having(self, entries: Iterable[Entry]) -> "Spec":
         return Spec(tuple(entries), self.is_sequence, self.ranking)
+
+    def for_tensorflow(self) -> "Spec":
+        """TensorFlow Ranking reads a FixedLenFeature of the items as an optional feature list."""
+        if self.ranking is None:
+            return self
+        entries = []
+        for entry in self.entries:
+            if entry.section == "sequence" and entry.feature.kind == FIXED:
+                arguments = {name: entry.feature.get(name) for name in ("shape", "dtype")}
+                steps = FeatureSpec(STEPS, {**arguments, "allow_missing": True})
+                entry = replace(entry, feature=steps)
+            entries.append(entry)
+        return Spec(tuple(entries), self.is_sequence)
 
 
 def dtype_name(value: Any) -> str:

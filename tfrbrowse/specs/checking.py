@@ -1,12 +1,16 @@
-"""A whole check: of a dict, or of a script, with its function run if that is asked."""
+"""Checks a spec in two steps, for the command line, Python and the browser's workbench alike.
+
+`read` finds the spec in a script, and needs no TensorFlow. `judge` then has TensorFlow parse the
+records with it, after running the script's parse function if that is asked for.
+"""
 
 import re
 from collections.abc import Mapping
 from contextlib import ExitStack
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from tfrbrowse.codec.spec import Entry, Spec
+from tfrbrowse.codec.spec import STEPS, Entry, Spec
 from tfrbrowse.codec.tensorflow.runtime import clash
 from tfrbrowse.codec.tensorflow.spec_objects import describe
 from tfrbrowse.errors import DataError, UsageError
@@ -15,159 +19,240 @@ from tfrbrowse.pipeline.job import Job
 from tfrbrowse.records.keys import KeyFilter
 from tfrbrowse.records.schema import Schema
 from tfrbrowse.specs.judging import passes
-from tfrbrowse.specs.judging.report import Report
+from tfrbrowse.specs.judging.report import Report, RunReport
 from tfrbrowse.specs.judging.review import Review
 from tfrbrowse.specs.reading import choosing, notebook
-from tfrbrowse.specs.reading.script_spec import Found
+from tfrbrowse.specs.reading.script_spec import ScriptSpec
 from tfrbrowse.specs.reading.specs import NoSpec
 from tfrbrowse.specs.reading.values import SpecError
 from tfrbrowse.specs.running.run import run_function
-from tfrbrowse.specs.script import Script, notices
+from tfrbrowse.specs.script import Script
+
+#: This many of the dataset's paths are enough to tell which files a script means.
+_PATHS_COMPARED = 16
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """All that is known so far about one script."""
+
+    script: Script
+    #: The schema of some of the records.
+    sample: Schema = field(default_factory=Schema)
+    #: Every spec of the script, the one that is checked, and others that must hold with it.
+    specs: list[ScriptSpec] = field(default_factory=list)
+    chosen: ScriptSpec | None = None
+    others: list[ScriptSpec] = field(default_factory=list)
+    #: Why the spec cannot be read.
+    error: SpecError | None = None
+    #: For each name that the spec needs a value for, the one that the data suggests, or None.
+    suggested: dict[str, Any] = field(default_factory=dict)
+    review: Review | None = None
+
+    @property
+    def can_be_judged(self) -> bool:
+        return self.chosen is not None and self.chosen.is_whole
+
+    @property
+    def ran(self) -> RunReport | None:
+        return self.review.report.run if self.review else None
+
+    def notices(self, set_with: str = "--set", run_with: str = "--run") -> list[str]:
+        """What the user should know of how the spec was read, and of what was not checked."""
+        if not (chosen := self.chosen):
+            return []
+        said = []
+        if chosen.defaults:
+            used = ", ".join(f"{name}={value!r}" for name, value in chosen.defaults.items())
+            said.append(f"The script's defaults are used: {used}. {set_with} gives others.")
+        unread = {
+            reader.line for reader in chosen.readers if not isinstance(reader.compression, str)
+        }
+        for line in sorted(unread):
+            said.append(
+                f"The compression_type on line {line} cannot be read, so it is not checked."
+            )
+        has_lists = any(entry.feature.kind == STEPS for entry in chosen.spec.entries)
+        if has_lists and chosen.is_batched and not self.ran:
+            said.append(
+                "The script batches lists that may differ in length. Whether they fit is not "
+                f"checked: {run_with} does that."
+            )
+        said += [f"The script also parses these records with {spec.label}." for spec in self.others]
+        return said + chosen.notices
+
+
+def read(
+    job: Job, script: Script, sample: Schema, name: str | None, function: str | None = None
+) -> Outcome:
+    """`name` chooses among the script's specs. Without it, the `function` to be run may do so."""
+    try:
+        specs = script.specs()
+    except SpecError as error:
+        return Outcome(script, sample, error=error)
+    function_names = [function, function.rpartition(".")[2]] if function else []
+    own_names = [own for own in function_names if any(own in spec.names for spec in specs)]
+    chosen = choosing.choose(specs, name or next(iter(own_names), None), sample, _paths(job))
+    others = [] if name else choosing.alongside(specs, chosen)
+    if function:
+        others = [other for other in others if other.is_whole and function in other.names]
+    elif unread := [spec for spec in (chosen, *others) if not spec.is_whole]:
+        # There is no verdict until every spec that must hold is known, so that one is asked about.
+        chosen, others = unread[0], []
+    suggested = script.suggestions(chosen, sample) if chosen.needs and not chosen.error else {}
+    return Outcome(script, sample, specs, chosen, others, chosen.error, suggested)
+
+
+def judge(
+    job: Job,
+    outcome: Outcome,
+    function: str | None = None,
+    python: str | None = None,
+    keys: KeyFilter | None = None,
+) -> Outcome:
+    """With a `function`, the spec that is judged is the one that it gives TensorFlow."""
+    chosen, ran = outcome.chosen, None
+    if function:
+        chosen, ran = _run(job, outcome, function, python)
+    if chosen is None:
+        assert ran
+        review = Review(Report(ran.checked, 0, has_spec=False), [])
+    else:
+        review = passes.check(job, _with_only(chosen, keys), outcome.sample)
+    for other in outcome.others:
+        if (
+            review.report
+            and not (
+                other_review := passes.check(job, _with_only(other, keys), outcome.sample)
+            ).report
+        ):
+            chosen, review = other, other_review
+    review.report.run = ran
+    return replace(outcome, chosen=chosen, error=None, suggested={}, review=review)
 
 
 def check_features(
     job: Job, context: Mapping[str, Any] | None, sequence: Mapping[str, Any] | None
 ) -> Report:
-    given = [context, sequence]
-    if not any(given) or not all(one is None or isinstance(one, Mapping) for one in given):
+    """Of TensorFlow's own objects, given from Python."""
+    given = [features for features in (context, sequence) if features is not None]
+    if not any(given) or not all(isinstance(features, Mapping) for features in given):
         raise UsageError(
             'Give the spec as a dict, such as {"label": tf.io.FixedLenFeature([], tf.int64)}.'
         )
-    job, keys = _begun(job)
-    found = _only(Found(describe(context, sequence)), keys)
-    return passes.check(job, found, passes.sample_schema(job)).report
+    job, keys = _begin(job)
+    spec = _with_only(ScriptSpec(describe(context, sequence)), keys)
+    return passes.check(job, spec, passes.sample_schema(job)).report
 
 
 def check_script(
-    job: Job, script: Script, name: str | None, run: str | None, python: str | None
+    job: Job, script: Script, name: str | None, function: str | None, python: str | None
 ) -> Report:
-    job, keys = _begun(job)
-    sample = passes.sample_schema(job)
+    """Both steps, with whatever stops them raised as an error."""
+    job, keys = _begin(job)
+    outcome = read(job, script, passes.sample_schema(job), name, function)
     try:
-        found, *others = _chosen(job, script, name, run, sample)
-        for notice in [*_unused(script, found), *(notices(found) if found else ())]:
-            job.notify(notice)
-        if not run:
-            assert found
-            report = passes.check(job, _only(found, keys), sample).report
-        else:
-            with ExitStack() as cleanup:
-                if not python:
-                    # The function may print, exit or crash, so it gets a process of its own.
-                    pool = cleanup.enter_context(ProcessPool(1))
-                    job = replace(job, workers=Workers(borrowed=pool))
-                report = run_and_judge(job, script, found, sample, run, python, keys)[1].report
-        for other in others if report else ():
-            job.notify(f"The script also parses these records with {other.label}.")
-            if not (verdict := passes.check(job, _only(other, keys), sample).report):
-                report = replace(verdict, run=report.run)
-                break
+        _refuse_unless_ready(job, outcome, name, function)
+        with ExitStack() as cleanup:
+            if function and not python:
+                # The function may print, exit or crash, so it gets a process of its own.
+                job = replace(job, workers=Workers(borrowed=cleanup.enter_context(ProcessPool(1))))
+            outcome = judge(job, outcome, function, python, keys)
     except SpecError as error:
         _point_to_cells(job, script, [error.line])
         raise DataError(f"{script.path or '-'}: {error}") from None
+    for notice in [*_unused_settings(script, outcome.chosen), *outcome.notices()]:
+        job.notify(notice)
+    assert outcome.review
+    report = outcome.review.report
     problems = [*report.problems, *report.warnings, report.run and report.run.problem]
     _point_to_cells(job, script, [problem.line for problem in problems if problem])
     return report
 
 
-def run_and_judge(
-    job: Job,
-    script: Script,
-    read: Found | None,
-    sample: Schema,
-    function: str,
-    python: str | None = None,
-    keys: KeyFilter | None = None,
-) -> tuple[Found | None, Review]:
-    """Judges the spec that the function gave TensorFlow, or failing that the one that was read."""
-    whole = read if read and read.is_whole else None
-    opening = (one for one in read.readers if one.likeness(paths_of(job))) if read else ()
-    lines = {line for reader in opening for line in reader.route}
-    spec = whole.spec if whole else None
-    ran, given = run_function(job, script, function, python, spec, lines)
-    if read and read.needs and ran.problem and "--set" in ran.problem.fix:
-        known = {k: v for k, v in script.suggestions(read, sample).items() if v is not None}
-        hints = " ".join(choosing.set_option(*one) for one in known.items())
-        fix = ran.problem.fix + f" The data suggests {hints}" * bool(known)
-        ran.problem = replace(ran.problem, fix=fix)
-    found = _placed(given, read) if given else whole
-    if found is None:
-        return None, Review(Report(ran.checked, 0, run=ran, has_spec=False), [])
-    review = passes.check(job, _only(found, keys), sample)
-    review.report.run = ran
-    return found, review
-
-
-def paths_of(job: Job) -> list[str]:
-    """Enough of them to tell which files a script means."""
-    return [file.name for file in job.files[:16]]
-
-
-def _begun(job: Job) -> tuple[Job, KeyFilter | None]:
+def _begin(job: Job) -> tuple[Job, KeyFilter | None]:
     if said := clash():
         job.notify(said)
     # --keys narrows the spec. Keys taken out of the records would be reported as missing.
     return job.selecting(keys=None), job.selection.key_filter
 
 
-def _chosen(
-    job: Job, script: Script, name: str | None, run: str | None, sample: Schema
-) -> list[Any]:
-    """Then the others that must hold too. With `run`, the first may be in part, or None."""
-    try:
-        specs = script.specs()
-    except NoSpec:
-        if run:
-            return [None]
-        raise
-    own = (
-        one for one in (run, (run or "").rpartition(".")[2]) if any(one in s.names for s in specs)
+def _refuse_unless_ready(
+    job: Job, outcome: Outcome, name: str | None, function: str | None
+) -> None:
+    chosen = outcome.chosen
+    if function and (chosen or isinstance(outcome.error, NoSpec)):
+        # Running the function gives the spec, however little of it could be read.
+        return
+    if chosen and not name:
+        labels = dict.fromkeys(spec.label for spec in outcome.specs if spec.label != chosen.label)
+        if labels:
+            job.notify(f"Checking {chosen.label}. --name chooses another: {', '.join(labels)}.")
+    if outcome.error:
+        raise outcome.error
+    if chosen and chosen.needs:
+        raise UsageError(choosing.question(chosen, outcome.suggested))
+
+
+def _run(
+    job: Job, outcome: Outcome, function: str, python: str | None
+) -> tuple[ScriptSpec | None, RunReport]:
+    """The spec that the function gave TensorFlow, or failing that the one that was read."""
+    chosen = outcome.chosen
+    whole = chosen if outcome.can_be_judged else None
+    readers = chosen.readers if chosen else []
+    lines = {line for reader in readers if reader.likeness(_paths(job)) for line in reader.route}
+    ran, given = run_function(
+        job, outcome.script, function, python, whole.spec if whole else None, lines
     )
-    found = choosing.choose(specs, name or next(own, None), sample, paths_of(job))
-    others = [] if name else choosing.alongside(specs, found)
-    if run:
-        return [found, *(one for one in others if one.is_whole and run in one.names)]
-    labels = ", ".join(dict.fromkeys(one.label for one in specs if one.label != found.label))
-    if labels and not name:
-        job.notify(f"Checking {found.label}. --name chooses another: {labels}.")
-    for one in found, *others:
-        if one.error:
-            raise one.error
-        if one.needs:
-            raise UsageError(choosing.question(one, script.suggestions(one, sample)))
-    return [found, *others]
-
-
-def _unused(script: Script, found: Found | None) -> list[str]:
-    return [
-        f"--set {name} does nothing: {script.path or 'the spec'} has no such name."
-        for name in script.settings
-        if not (found and name in found.used_settings)
-        and not all(word in script.source.replace("-", "_") for word in re.findall(r"\w+", name))
+    hints = [
+        choosing.set_option(*pair) for pair in outcome.suggested.items() if pair[1] is not None
     ]
+    if hints and ran.problem and not ran.checked:
+        fix = f"{ran.problem.fix} The data suggests {' '.join(hints)}"
+        ran.problem = replace(ran.problem, fix=fix)
+    if given is None or (whole and whole.spec.ranking):
+        return whole, ran
+    if chosen is None:
+        return ScriptSpec(given), ran
+    return replace(chosen, spec=_with_lines(given, chosen.spec), needs={}, error=None), ran
 
 
-def _placed(given: Spec, read: Found | None) -> Found:
-    """With the lines that reading found for its keys."""
-    written = {(entry.section, entry.key): entry for entry in read.spec.entries} if read else {}
+def _with_lines(given: Spec, read: Spec) -> Spec:
+    """TensorFlow's objects do not know where they were written, but the spec that was read does."""
+    written = {(entry.section, entry.key): entry for entry in read.entries}
 
     def placed(entry: Entry) -> Entry:
         twin = written.get((entry.section, entry.key), entry)
-        return twin if twin == entry else replace(entry, line=twin.line)
+        return twin if twin == entry else replace(entry, line=twin.line, defined_at=twin.defined_at)
 
-    spec = given.having(map(placed, given.entries))
-    return replace(read, spec=spec, needs={}, error=None) if read else Found(spec)
+    return given.having(map(placed, given.entries))
 
 
-def _only(found: Found, keys: KeyFilter | None) -> Found:
+def _with_only(chosen: ScriptSpec, keys: KeyFilter | None) -> ScriptSpec:
     if not keys:
-        return found
-    entries = found.spec.entries
+        return chosen
+    entries = chosen.spec.entries
     for pattern in keys.unmatched(entry.key for entry in entries):
         raise UsageError(f"--keys: no key of the spec matches '{pattern}'. Name those to check.")
-    return replace(found, spec=found.spec.having(entry for entry in entries if keys(entry.key)))
+    return replace(chosen, spec=chosen.spec.having(entry for entry in entries if keys(entry.key)))
+
+
+def _paths(job: Job) -> list[str]:
+    return [file.name for file in job.files[:_PATHS_COMPARED]]
+
+
+def _unused_settings(script: Script, chosen: ScriptSpec | None) -> list[str]:
+    used = chosen.used_settings if chosen else ()
+    source = script.source.replace("-", "_")
+    return [
+        f"--set {name} does nothing: {script.path or 'the spec'} has no such name."
+        for name in script.settings
+        if name not in used and not all(word in source for word in re.findall(r"\w+", name))
+    ]
 
 
 def _point_to_cells(job: Job, script: Script, lines: list[int | None]) -> None:
-    for line in sorted(set(filter(None, lines))) if notebook.is_notebook(script.path or "") else ():
-        job.notify(f"In the notebook, line {line} is {notebook.place(script.source, line)}.")
+    if notebook.is_notebook(script.path or ""):
+        for line in sorted(set(filter(None, lines))):
+            job.notify(f"In the notebook, line {line} is {notebook.place(script.source, line)}.")

@@ -7,7 +7,7 @@ from typing import Any
 
 from tfrbrowse.records.schema import Schema
 from tfrbrowse.specs.reading import choosing
-from tfrbrowse.specs.reading.script_spec import Found
+from tfrbrowse.specs.reading.script_spec import ScriptSpec
 from tfrbrowse.specs.reading.source_file import read_source
 from tfrbrowse.specs.reading.specs import read_specs
 from tfrbrowse.specs.reading.syntax import parse_settings
@@ -24,10 +24,10 @@ class Script:
     def read(cls, path: str, settings: Iterable[str]) -> "Script":
         return cls(read_source(path), None if path == "-" else path, parse_settings(settings))
 
-    def specs(self) -> list[Found]:
+    def specs(self) -> list[ScriptSpec]:
         return read_specs(self.source, self.settings, self.path)
 
-    def suggestions(self, found: Found, sample: Schema) -> dict[str, Any]:
+    def suggestions(self, found: ScriptSpec, sample: Schema) -> dict[str, Any]:
         return choosing.suggestions(self.source, self.settings, found, sample, self.path)
 
     def is_at(self, path: str) -> bool:
@@ -35,12 +35,3 @@ class Script:
 
     def place(self, path: str, line: int) -> str:
         return f"line {line}" + ("" if self.is_at(path) else f" of {os.path.relpath(path)}")
-
-
-def notices(found: Found) -> list[str]:
-    """What the user should know of how the spec was read."""
-    used = ", ".join(f"{name}={value!r}" for name, value in found.defaults.items())
-    said = [f"The script's defaults are used: {used}. --set gives others."] * bool(used)
-    for line in sorted({one.line for one in found.readers if not isinstance(one.compression, str)}):
-        said.append(f"The compression_type on line {line} cannot be read, so it is not checked.")
-    return said + found.notices

@@ -16,7 +16,7 @@ from tfrbrowse.display.safe import safe
 from tfrbrowse.display.values import counted
 from tfrbrowse.records.record import FeatureKey, Record
 from tfrbrowse.specs.judging.failures import ABSENT, NO_KIND, WRONG_DTYPE, WRONG_LENGTH, Failure
-from tfrbrowse.specs.judging.repairs import Data, Locator, across
+from tfrbrowse.specs.judging.repairs import Evidence, across
 from tfrbrowse.specs.writing.source_text import code
 
 _LISTED_LENGTHS = 4
@@ -27,21 +27,23 @@ def quoted(name: str) -> str:
     return safe(code(name[:200]))
 
 
-def cause_of(entry: Entry, failure: Failure, checked: int, data: Data, locator: Locator) -> str:
+def cause_of(entry: Entry, failure: Failure, checked: int, evidence: Evidence) -> str:
     sentences = []
     for fault, count in failure.faults.most_common():
-        some = "every record" if count == checked > 1 else counted(count, "record")
-        if fault == ABSENT and not data.facts(entry.stored):
-            sentences.append(absence(entry, entry.stored, data, locator))
+        some = f"every {evidence.noun}" if count == checked > 1 else counted(count, evidence.noun)
+        if fault == ABSENT and not evidence.facts(entry.stored):
+            sentences.append(absence(entry, entry.stored, evidence))
         elif fault == ABSENT:
             lacks = "a default_value" if entry.feature.kind == FIXED else "allow_missing=True"
             sentences.append(f"It is missing from {some}, and the spec does not give {lacks}.")
+            if evidence.noun == "item":
+                sentences.append("A list that is shorter than the rest is padded with empty items.")
         elif fault == NO_KIND:
-            sentences.append(_no_kind(entry, some, data))
+            sentences.append(_no_kind(entry, some, evidence))
         elif fault == WRONG_DTYPE:
-            sentences.append(_wrong_dtype(entry, failure, some, data))
+            sentences.append(_wrong_dtype(entry, failure, some, evidence))
         elif fault == WRONG_LENGTH:
-            sentences.append(_wrong_length(entry, failure, count == checked, data))
+            sentences.append(_wrong_length(entry, failure, count == checked, evidence))
         else:
             sentences.append(_mismatch(entry, Record(failure.payload)) or tensorflow_says(failure))
     return " ".join(sentences)
@@ -51,47 +53,52 @@ def tensorflow_says(failure: Failure) -> str:
     return f"TensorFlow says: {safe(failure.message.rstrip('.'), 200)}."
 
 
-def absence(entry: Entry, key: FeatureKey, data: Data, locator: Locator) -> str:
+def absence(entry: Entry, key: FeatureKey, evidence: Evidence) -> str:
     """Of a key that no record has."""
-    meant = locator.meant(key, entry.feature.dtype)
+    meant = evidence.meant(key, entry.feature.dtype)
     subject = "this key" if key.name == entry.key else quoted(key.name)
     if meant == across(key):
-        if key.section == "sequence" and data.schema.kind == "example":
+        if key.section == "sequence" and evidence.schema.kind == "example":
             return "The records are plain Examples: they have this key, but no feature lists."
         if key.section == "sequence":
             return "It is in the context of these records, not among their feature lists."
-        if data.spec.is_sequence:
+        if evidence.spec.is_sequence:
             return "It is a feature list in these records, not a context feature."
         return (
             "The records are SequenceExamples and this is one of their feature lists, which "
             "parse_single_example cannot see."
         )
+    lacking = f"No {evidence.noun} has {subject}"
     if meant is None:
-        none = f"No record has {subject}, or any key like it that the spec does not already read."
-        return none + _spare_keys(key, entry, locator)
+        cause = f"{lacking}, or any key like it that the spec does not already read."
+        return cause + _spare_keys(key, entry, evidence)
     if meant.name.casefold() == key.name.casefold():
-        return f"No record has {subject}, but they have {quoted(meant.name)}: letter case matters."
-    return f"No record has {subject}. The nearest is {quoted(meant.name)}."
+        return f"{lacking}, but they have {quoted(meant.name)}: letter case matters."
+    return f"{lacking}. The nearest is {quoted(meant.name)}."
 
 
-def _spare_keys(key: FeatureKey, entry: Entry, locator: Locator) -> str:
-    names = [quoted(one.name) for one in locator.spare(key.section, entry.feature.dtype)]
+def _spare_keys(key: FeatureKey, entry: Entry, evidence: Evidence) -> str:
+    names = [quoted(spare.name) for spare in evidence.spare(key.section, entry.feature.dtype)]
     if len(names) == 1:
         return f" The one key of its type that it does not read is {names[0]}."
-    return f" Of its type, it does not read {', '.join(names)}." * (0 < len(names) <= _LISTED_KEYS)
+    if 0 < len(names) <= _LISTED_KEYS:
+        return f" Of its type, it does not read {', '.join(names)}."
+    return ""
 
 
-def _no_kind(entry: Entry, some: str, data: Data) -> str:
+def _no_kind(entry: Entry, some: str, evidence: Evidence) -> str:
     if entry.section == "sequence":
         return f"In {some} a step has no kind and no values, which fits no fixed shape."
-    covered = ", and in a SequenceExample a default does not cover that" * data.spec.is_sequence
-    return f"In {some} it is there, but with no kind and no values{covered}."
+    said = f"In {some} it is there, but with no kind and no values"
+    if evidence.spec.is_sequence:
+        return f"{said}, and in a SequenceExample a default does not cover that."
+    return f"{said}."
 
 
-def _wrong_dtype(entry: Entry, failure: Failure, some: str, data: Data) -> str:
+def _wrong_dtype(entry: Entry, failure: Failure, some: str, evidence: Evidence) -> str:
     asked = f"tf.{TF_NAMES[entry.feature.dtype or 'bytes']}"
     stored = " or ".join(dtype for dtype, _ in failure.dtypes.most_common() if dtype)
-    facts = data.facts(entry.stored)
+    facts = evidence.facts(entry.stored)
     if facts and facts.dtype == "mixed":
         kinds = " and ".join(dtype for dtype, _ in facts.dtypes.most_common() if dtype)
         return (
@@ -101,17 +108,18 @@ def _wrong_dtype(entry: Entry, failure: Failure, some: str, data: Data) -> str:
     return f"The spec asks for {asked}, but it is stored as {stored}. Parsing never casts."
 
 
-def _wrong_length(entry: Entry, failure: Failure, is_all: bool, data: Data) -> str:
+def _wrong_length(entry: Entry, failure: Failure, is_all: bool, evidence: Evidence) -> str:
     feature, lengths = entry.feature, failure.lengths
     shape = f"The shape {safe(code(feature.get('shape')), 60)}"
     takes = counted(feature.size, "value")
     if entry.section == "sequence":
         return f"{shape} is that of one step and takes {takes}, but {_held(lengths, 'step')}."
     if feature.kind == STEPS:
-        return f"{shape} takes a multiple of {takes}, but {_held(lengths, 'record')}."
+        return f"{shape} takes a multiple of {takes}, but {_held(lengths, evidence.noun)}."
     is_uniform = is_all and len(lengths) == 1 and lengths.total() > 1
-    held = f"every record holds {min(lengths):,}" if is_uniform else _held(lengths, "record")
-    facts = data.facts(entry.stored)
+    noun = evidence.noun
+    held = f"every {noun} holds {min(lengths):,}" if is_uniform else _held(lengths, noun)
+    facts = evidence.facts(entry.stored)
     varies = facts and facts.lengths and facts.lengths.low != facts.lengths.high
     note = " The length varies, so no fixed shape fits." if varies else ""
     if feature.dtype == "bytes" and set(lengths) == {1}:
@@ -122,14 +130,17 @@ def _wrong_length(entry: Entry, failure: Failure, is_all: bool, data: Data) -> s
 
 
 def _held(lengths: Counter[int], noun: str) -> str:
+    """Such as "222 records hold 16, 216 hold 8 and 1 holds 10"."""
+
     def hold(count: int) -> str:
-        return f"{counted(count, noun)} hold{'s' * (count == 1)}"
+        return "holds" if count == 1 else "hold"
 
     if len(lengths) > _LISTED_LENGTHS:
-        return f"{hold(lengths.total())} from {min(lengths):,} to {max(lengths):,}"
+        total = lengths.total()
+        return f"{counted(total, noun)} {hold(total)} from {min(lengths):,} to {max(lengths):,}"
     (length, count), *others = lengths.most_common()
-    parts = [f"{hold(count)} {length:,}"]
-    parts += [f"{n:,} hold{'s' * (n == 1)} {other:,}" for other, n in others]
+    parts = [f"{counted(count, noun)} {hold(count)} {length:,}"]
+    parts += [f"{count:,} {hold(count)} {length:,}" for length, count in others]
     return " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
 
 
@@ -159,12 +170,12 @@ def _mismatch(entry: Entry, record: Record) -> str | None:
     return None
 
 
-def fix_of(old: Entry, new: Entry | None, data: Data, locator: Locator) -> str:
+def fix_of(old: Entry, new: Entry | None, evidence: Evidence) -> str:
     if new is None:
-        meant = locator.meant(old.stored, old.feature.dtype)
-        if meant and (facts := data.facts(meant)) and facts.dtype == "mixed":
+        meant = evidence.meant(old.stored, old.feature.dtype)
+        if meant and (facts := evidence.facts(meant)) and facts.dtype == "mixed":
             return "No spec reads a key of mixed types. Rewrite the data with one, or leave it out."
-        if not meant and len(spare := locator.spare(old.section, old.feature.dtype)) == 1:
+        if not meant and len(spare := evidence.spare(old.section, old.feature.dtype)) == 1:
             return (
                 f"If {quoted(spare[0].name)} was meant, rename it. Else leave it out of the spec."
             )
@@ -172,12 +183,14 @@ def fix_of(old: Entry, new: Entry | None, data: Data, locator: Locator) -> str:
     text = safe(code(new.feature), 160)
     if new.section != old.section:
         action = f"Move it to the {new.section} features, as {text}"
-        if not data.spec.is_sequence:
+        if not evidence.spec.is_sequence:
             action += ", and parse with tf.io.parse_single_sequence_example"
-        elif data.schema.kind == "example":
+        elif evidence.schema.kind == "example":
             action = f"Parse with tf.io.parse_single_example, and read it as {text}"
     elif new.key != old.key:
-        action = f"Rename it to {quoted(new.key)}" + f", as {text}" * (new.feature != old.feature)
+        action = f"Rename it to {quoted(new.key)}"
+        if new.feature != old.feature:
+            action += f", as {text}"
     else:
         action = f"Use {text}"
     return f"{action}.{_afterwards(old, new)}"

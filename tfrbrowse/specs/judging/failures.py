@@ -6,7 +6,7 @@ fail; TensorFlow parses all those that should pass, and one of each kind that sh
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from tfrbrowse.codec.spec import FIXED, STEPS, VARIABLE, Entry, FeatureSpec, Spe
 from tfrbrowse.codec.tensorflow.parsing import Parser
 from tfrbrowse.records.record import Dtype, FeatureKey
 from tfrbrowse.records.schema import Schema
+from tfrbrowse.specs.judging.report import Problem
 
 ABSENT, NO_KIND, WRONG_DTYPE, WRONG_LENGTH, UNEXPLAINED = range(1, 6)
 #: In place of an entry's position: the records that are no Example at all.
@@ -31,12 +32,19 @@ class Failure:
     payload: bytes
     #: TensorFlow's words for the first.
     message: str
-    #: Records for each fault.
+    #: How many Examples have each fault.
     faults: Counter[int]
+    #: How many records fail. A ranking list is one record, however many of its items do.
+    records: int
     #: The wrong ones, counted by feature.
     lengths: Counter[int] = field(default_factory=Counter)
     dtypes: Counter[Dtype | None] = field(default_factory=Counter)
     origin: str | None = None
+
+    def add_to(self, problem: Problem) -> Problem:
+        return replace(
+            problem, record=self.first, count=self.records, message=self.message, origin=self.origin
+        )
 
 
 @dataclass
@@ -49,16 +57,22 @@ class Findings:
     schema: Schema = field(default_factory=Schema)
     #: The first of the records that fail: rows of the chunk, or after `add`, numbers.
     failing: list[int] = field(default_factory=list)
+    #: How many Examples were parsed, and the first record. A ranking list holds several Examples.
+    parsed: int = 0
+    first_payload: bytes = b""
 
     def add(
         self, later: "Findings", numbers: Sequence[int], origin: Callable[[int], str | None]
     ) -> None:
+        self.first_payload = self.first_payload or later.first_payload
+        self.parsed += later.parsed
         self.checked += later.checked
         self.failed += later.failed
         self.schema.merge(later.schema)
         self.failing += (numbers[row] for row in later.failing[: _MOST_LISTED - len(self.failing)])
         for position, failure in later.failures.items():
             if known := self.failures.get(position):
+                known.records += failure.records
                 known.faults.update(failure.faults)
                 known.dtypes.update(failure.dtypes)
                 known.lengths.update(failure.lengths)
@@ -67,21 +81,35 @@ class Findings:
                 self.failures[position] = failure
 
 
-def judge(spec: Spec, payloads: list[bytes], watch: bool = False) -> Findings:
-    """`spec` is one that TensorFlow accepts. `watch` asks for the schema even if all pass."""
+def judge(
+    spec: Spec, payloads: list[bytes], watch: bool = False, owners: list[int] | None = None
+) -> Findings:
+    """`spec` is one that TensorFlow accepts. `watch` asks for the schema even if all pass.
+
+    If the payloads were taken out of records, `owners` has the row of each one's record.
+    """
+    spec = spec.for_tensorflow()
     plain = spec.having(entry for entry in spec.entries if not entry.feature.is_composite)
     # A batch of SequenceExamples can pass where one of them alone would not.
     is_simple = plain == spec and not spec.is_sequence and not watch
     if is_simple and spec.entries and Parser(spec).passes(payloads):
-        return Findings(len(payloads))
-    return _Trial(spec, plain, payloads).findings()
+        findings = Findings(len(payloads))
+    else:
+        findings = _Trial(spec, plain, payloads, owners).findings()
+    return replace(findings, parsed=len(payloads), first_payload=payloads[0] if payloads else b"")
 
 
 class _Trial:
-    def __init__(self, spec: Spec, plain: Spec, payloads: list[bytes]) -> None:
+    """Finds the fault of each record for each entry, with few calls of TensorFlow."""
+
+    def __init__(
+        self, spec: Spec, plain: Spec, payloads: list[bytes], owners: list[int] | None
+    ) -> None:
+        """`plain` has the entries that a whole batch can be parsed with."""
         self._spec = spec
         self._plain = plain
         self._payloads = payloads
+        self._owners = np.arange(len(payloads)) if owners is None else np.array(owners)
         self._census: Census = take_census(payloads)
         self._parsers: dict[int, Parser] = {}
         #: For each entry that some record fails, the fault of every record.
@@ -98,7 +126,7 @@ class _Trial:
         if foreign.any():
             self._faults[FOREIGN] = foreign * np.uint8(UNEXPLAINED)
         failures = {position: self._failure(position) for position in self._faults}
-        failing = np.flatnonzero(self._failed())
+        failing = np.unique(self._owners[self._failed()])
         listed = failing[:_MOST_LISTED].tolist()
         return Findings(size, len(failing), failures, self._census.schema(), listed)
 
@@ -122,6 +150,7 @@ class _Trial:
         return foreign
 
     def _judged(self, position: int, entry: Entry, foreign: np.ndarray) -> np.ndarray:
+        """The faults that the census predicts. TensorFlow decides wherever that is in doubt."""
         faults = _expected(entry, self._census.cells(entry.stored), self._spec.is_sequence)
         faults[foreign] = 0
         if entry.feature.is_composite:
@@ -131,6 +160,7 @@ class _Trial:
             doubtful[list(self._census.unusual)] = True
             doubtful &= faults > 0
             for fault in np.flatnonzero(np.bincount(faults)[1:]) + 1:
+                # If one record of this kind passes after all, the prediction is worth nothing.
                 alike = (faults == fault) & ~doubtful
                 if not self._parser(position).error(self._payloads[alike.argmax()]):
                     doubtful |= alike
@@ -142,6 +172,7 @@ class _Trial:
         return faults
 
     def _confirm_the_rest(self, rows: list[int]) -> None:
+        """TensorFlow parses the records that are predicted to pass, in one batch."""
         if not self._plain.entries:
             return
         payloads = [self._payloads[row] for row in rows]
@@ -169,10 +200,10 @@ class _Trial:
 
     def _failure(self, position: int) -> Failure:
         faults = self._faults[position]
-        first = int((faults > 0).argmax())
-        payload = self._payloads[first]
+        rows = np.unique(self._owners[faults > 0])
+        payload = self._payloads[(faults > 0).argmax()]
         message = self._parser(position).error(payload) or ""
-        failure = Failure(first, payload, message, _counted(faults[faults > 0]))
+        failure = Failure(int(rows[0]), payload, message, _counted(faults[faults > 0]), len(rows))
         if position != FOREIGN:
             entry = self._spec.entries[position]
             cells = self._census.cells(entry.stored)
@@ -219,7 +250,8 @@ def _counted(values: np.ndarray) -> Counter[int]:
 def may_hide_absence(entry: Entry) -> list[FeatureKey]:
     """The keys that this entry would read without complaint if no record had them."""
     feature = entry.feature
-    is_strict = feature.kind in (FIXED, STEPS) and not (
-        feature.has_default or feature.get("allow_missing")
-    )
+    is_optional = feature.has_default or feature.get("allow_missing")
+    # Among feature lists, only a ranking list's spec has a FixedLenFeature, and it is optional.
+    is_optional = is_optional or (feature.kind == FIXED and entry.section == "sequence")
+    is_strict = feature.kind in (FIXED, STEPS) and not is_optional
     return [] if is_strict else [entry.stored, *entry.index_keys]

@@ -1,68 +1,131 @@
-"""Passes of TensorFlow over the selected records, in whichever process has it."""
+"""Puts a spec to every selected record, in whichever process has TensorFlow."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import BrokenExecutor, wait
+from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar
 
 from tfrbrowse.codec.chunk import Chunk
 from tfrbrowse.codec.lengths import take_census
-from tfrbrowse.codec.spec import Spec
+from tfrbrowse.codec.spec import SEQUENCE, Entry, Ranking, Spec
 from tfrbrowse.codec.tensorflow.parsing import rejection
 from tfrbrowse.errors import TfrbrowseError
 from tfrbrowse.formats.places import Places
 from tfrbrowse.pipeline.job import Job
+from tfrbrowse.records.record import SECTIONS
 from tfrbrowse.records.schema import Schema
+from tfrbrowse.specs.judging import ranking
 from tfrbrowse.specs.judging.failures import Findings, judge
 from tfrbrowse.specs.judging.readers import given_a_batch, misread
-from tfrbrowse.specs.judging.review import Judge, Review, review
-from tfrbrowse.specs.reading.script_spec import Found
+from tfrbrowse.specs.judging.report import Problem, Report
+from tfrbrowse.specs.judging.review import Review, review, wrong_layout
+from tfrbrowse.specs.reading.script_spec import ScriptSpec
 
 _Result = TypeVar("_Result")
+_JudgePayloads = Callable[[Spec, list[bytes], bool], Findings]
 
 #: Each worker would import TensorFlow, which takes as long as checking about this much.
 _POOL_WORTH_BYTES = 2 << 30
-_SAMPLE = 256
+_SAMPLED_RECORDS = 256
 
 
-def check(job: Job, found: Found, sample: Schema) -> Review:
+def check(job: Job, chosen: ScriptSpec, sample: Schema) -> Review:
+    """The review of the spec, with the faults in how its script opens the files."""
+    spec = chosen.spec
+    if spec.ranking and spec.ranking.layout != SEQUENCE:
+        result = _review_lists(job, spec, spec.ranking)
+    else:
+        result = _review(job, judge, spec, sample)
+    report = result.report
+    report.problems[:0] = misread(job.dataset.sources, chosen.readers)
+    if chosen.batch_line:
+        report.problems.insert(0, given_a_batch(chosen.batch_line))
+    if chosen.old_name:
+        line, name = chosen.old_name
+        cause = f"{name} is a TensorFlow 1 name, which TensorFlow 2 has only under tf.compat.v1."
+        report.warnings.append(Problem(name, cause, f"Write tf.io.{name[3:]}.", line=line))
+    return result
+
+
+def _review(
+    job: Job, judge_payloads: _JudgePayloads, spec: Spec, sample: Schema, noun: str = "record"
+) -> Review:
     def judge_all(spec: Spec, watch: bool) -> Findings:
         findings = Findings()
-        work = partial(_judge_chunk, spec, watch)
-        for places, part in map_tensorflow(job, work):
+        # A borrowed worker gets small pieces, so that it is soon free for something else.
+        for places, part in job.map(
+            partial(_judge_chunk, judge_payloads, spec, watch),
+            bulky=job.workers.borrowed is not None,
+            pool_worth_bytes=0 if job.workers.jobs else _POOL_WORTH_BYTES,
+        ):
             findings.add(part, places.numbers, partial(origin_of, job, places))
         return findings
 
-    return reviewed(job, found, sample, judge_all)
+    return review(spec, sample, judge_all, partial(in_worker, job, rejection), noun)
 
 
-def reviewed(job: Job, found: Found, sample: Schema, judge: Judge) -> Review:
-    result = review(found, sample, judge, partial(in_worker, job, rejection))
-    result.report.problems[:0] = misread(job.dataset.sources, found.readers)
-    if found.batch_line:
-        result.report.problems.insert(0, given_a_batch(found.batch_line))
-    return result
+def _judge_chunk(judge_payloads: _JudgePayloads, spec: Spec, watch: bool, chunk: Chunk) -> Findings:
+    return judge_payloads(spec, chunk.payloads, watch)
+
+
+def _review_lists(job: Job, spec: Spec, parsed_as: Ranking) -> Review:
+    """The contexts and the items are each reviewed as plain Examples, and the two are joined."""
+    checked, longest, strays, problem = 0, 0, [], None
+    for places, (lengths, stray) in job.map(partial(_list_lengths, parsed_as.layout)):
+        checked += len(lengths)
+        longest = max([longest, *filter(None, lengths)])
+        strays += [places.numbers[row] for row, length in enumerate(lengths) if length is None]
+        if strays and not problem:
+            origin = origin_of(job, places, lengths.index(None))
+            problem = replace(wrong_layout(spec, stray), record=strays[0], origin=origin)
+    if problem:
+        return Review(Report(checked, len(strays), [replace(problem, count=len(strays))]), strays)
+
+    joined = Review(Report(checked, 0), [])
+    fixed: list[Entry] | None = []
+    for section in SECTIONS:
+        entries = [entry for entry in spec.entries if entry.section == section]
+        if not entries:
+            continue
+        padded_size = parsed_as.list_size or longest
+        part = _review(
+            job,
+            partial(ranking.judge_part, parsed_as.layout, section, padded_size),
+            Spec(tuple(replace(entry, section="context") for entry in entries), False, parsed_as),
+            Schema(),
+            "context" if section == "context" else "item",
+        )
+        joined.add(part)
+        if fixed is None or (part.report.problems and not part.fixed):
+            fixed = None
+        elif part.fixed:
+            fixed += [replace(entry, section=section) for entry in part.fixed.entries]
+        else:
+            fixed += entries
+    if fixed and joined.report.problems:
+        joined.offer(spec.having(fixed))
+    return joined
+
+
+def _list_lengths(layout: str, chunk: Chunk) -> tuple[list[int | None], bytes]:
+    """Also the first record that is not in the layout."""
+    lengths = ranking.list_lengths(layout, chunk.payloads)
+    return lengths, chunk.payloads[lengths.index(None)] if None in lengths else b""
 
 
 def origin_of(job: Job, places: Places, row: int) -> str | None:
     return places.origin(row) if len(job.dataset.sources) > 1 else None
 
 
-def map_tensorflow(job: Job, work: Callable[[Chunk], _Result]) -> Iterator[tuple[Places, _Result]]:
-    # A borrowed worker gets small pieces, so that it is soon free for something else.
-    in_pieces = job.workers.borrowed is not None
-    worth = 0 if job.workers.jobs else _POOL_WORTH_BYTES
-    return job.map(work, bulky=in_pieces, pool_worth_bytes=worth)
-
-
 def sample_schema(job: Job) -> Schema:
     """Of some of the selected records: enough to choose a spec and to suggest values for it."""
     if job.selection.takes_every_record and not job.selection.keys:
-        return take_census(list(job.sample(_SAMPLE))).schema()
+        return take_census(list(job.sample(_SAMPLED_RECORDS))).schema()
     schema = Schema()
     for _, part in job.map(census_schema):
         schema.merge(part)
-        if schema.sampled >= _SAMPLE:
+        if schema.sampled >= _SAMPLED_RECORDS:
             break
     return schema
 
@@ -84,7 +147,3 @@ def in_worker(job: Job, function: Callable[..., _Result], *args: Any) -> _Result
         raise TfrbrowseError(
             "The process that runs TensorFlow died, perhaps for lack of memory."
         ) from error
-
-
-def _judge_chunk(spec: Spec, watch: bool, chunk: Chunk) -> Findings:
-    return judge(spec, chunk.payloads, watch)

@@ -35,4 +35,5 @@ def misread(sources: Sequence[Source], readers: list[Reader]) -> Iterator[Proble
         if len(needed) > 1:
             fix = "The files differ in this. Open each kind apart, or `convert` them to one."
         cause = f"{safe(needed[wanted].file.name)} {has}, and the script gives {says}."
-        yield Problem("compression_type", f'{cause} Reading fails with "{error}".', fix, line=line)
+        cause += f' Reading fails with "{error}".'
+        yield Problem("compression_type", cause, fix, line=line, defined_at=readers[0].defined_at)

@@ -1,6 +1,6 @@
 """The nearest entry that fits the data. It keeps whatever was right."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from tfrbrowse.codec.spec import (
@@ -23,12 +23,17 @@ _FILLERS: dict[Dtype, Any] = {"int64": -1, "float": 0.0, "bytes": ""}
 _MOST_GUESSES = 200
 
 
-@dataclass(frozen=True)
-class Data:
-    """What is known of the records, and of the spec around the entry in hand."""
+class Evidence:
+    """What the records hold, set against the spec: in particular, which key a missing one meant."""
 
-    schema: Schema
-    spec: Spec
+    def __init__(self, spec: Spec, schema: Schema, noun: str = "record") -> None:
+        self.spec = spec
+        self.schema = schema
+        #: What one Example is called: a record, or the context or an item of a ranking list.
+        self.noun = noun
+        read = {key for entry in spec.entries for key in (entry.stored, *entry.index_keys)}
+        self._unread = {key: facts for key, facts in schema.items() if key not in read}
+        self._meant: dict[FeatureKey, FeatureKey | None] = {}
 
     def facts(self, key: FeatureKey) -> FeatureSchema | None:
         return getattr(self.schema, key.section).get(key.name)
@@ -36,20 +41,11 @@ class Data:
     def is_everywhere(self, facts: FeatureSchema) -> bool:
         return facts.present == self.schema.sampled - self.schema.kinds["other"]
 
-
-class Locator:
-    """Finds the real key that each missing one meant, never the same one twice."""
-
-    def __init__(self, data: Data) -> None:
-        self._data = data
-        read = {key for e in data.spec.entries for key in (e.stored, *e.index_keys)}
-        self._unread = {key: facts for key, facts in data.schema.items() if key not in read}
-        self._meant: dict[FeatureKey, FeatureKey | None] = {}
-
     def meant(self, key: FeatureKey, dtype: Dtype | None) -> FeatureKey | None:
-        if self._data.facts(key):
+        """The stored key that the spec's author had in mind. No two missing keys get the same."""
+        if self.facts(key):
             return key
-        if self._data.facts(moved := across(key)):
+        if self.facts(moved := across(key)):
             return moved
         if key not in self._meant and len(self._meant) < _MOST_GUESSES:
             self._meant[key] = found = self._nearest(key.name, dtype)
@@ -74,13 +70,13 @@ def across(key: FeatureKey) -> FeatureKey:
     return FeatureKey("sequence" if key.section == "context" else "context", key.name)
 
 
-def repaired(entry: Entry, data: Data, locator: Locator, is_sequence: bool) -> Entry | None:
+def repaired(entry: Entry, evidence: Evidence, is_sequence: bool) -> Entry | None:
     """None where nothing can read it."""
     feature = unpacked(entry.feature)
     if isinstance(inner := feature.get("value"), tuple) and inner:
         feature = inner[0] if isinstance(inner[0], FeatureSpec) else feature
-    key = locator.meant(entry.stored, feature.dtype)
-    if key is None or (facts := data.facts(key)) is None:
+    key = evidence.meant(entry.stored, feature.dtype)
+    if key is None or (facts := evidence.facts(key)) is None:
         return _without_data(replace(entry, feature=feature), is_sequence)
     if facts.dtype == "mixed":
         return None
@@ -93,7 +89,9 @@ def repaired(entry: Entry, data: Data, locator: Locator, is_sequence: bool) -> E
         return Entry(key.section, entry.key if is_alias else key.name, changed)
     if feature.kind in (RAGGED, SPARSE) and is_alias:
         return Entry(key.section, entry.key, FeatureSpec.of(RAGGED, dtype, value_key=key.name))
-    fitted = fitting(facts, data.is_everywhere(facts), key.section, is_sequence, dtype, feature)
+    # The items of a ranking list take the features of an Example, however they are stored.
+    section: Section = "context" if evidence.spec.ranking else key.section
+    fitted = fitting(facts, evidence.is_everywhere(facts), section, is_sequence, dtype, feature)
     return Entry(key.section, key.name, fitted)
 
 
@@ -111,7 +109,7 @@ def fitting(
         return FeatureSpec.of(old.kind, dtype)
     low, high = facts.lengths or (old.size, old.size)
     has_blanks = bool(facts.dtypes[None])
-    shape = old.get("shape") if old.shape is not None and old.size == high else [high] * (high != 1)
+    shape = old.get("shape") if old.shape is not None and old.size == high else _shape_of(high)
     if section == "sequence":
         if low != high or has_blanks or not high:
             return FeatureSpec.of(RAGGED, dtype)
@@ -131,10 +129,16 @@ def fitting(
     return next(one for one in defaults if not default_fault(one, section))
 
 
+def _shape_of(length: int) -> list[int]:
+    return [] if length == 1 else [length]
+
+
 def _steps_of_example(old: FeatureSpec, dtype: Dtype, low: int, high: int) -> FeatureSpec:
     """Keeps a shape such as [None, 4] or [4] for one step, where the lengths allow."""
     given = old.get("shape") if isinstance(old.get("shape"), list | tuple) else []
-    step = given[1:] if given and given[0] in (None, -1) else given * (old.kind == STEPS)
+    step = given if old.kind == STEPS else type(given)()
+    if given and given[0] in (None, -1):
+        step = given[1:]
     kept = FeatureSpec.of(STEPS, dtype, shape=step, allow_missing=True)
     is_news = kept.arguments != {name: old.get(name) for name in kept.arguments}
     if is_news and kept.shape and kept.size and not (low % kept.size or high % kept.size):
@@ -144,16 +148,21 @@ def _steps_of_example(old: FeatureSpec, dtype: Dtype, low: int, high: int) -> Fe
 
 def _defaults(old: FeatureSpec, new: FeatureSpec) -> list[Any]:
     """The user's own first, then its first value repeated or converted, then ours."""
-    given = one = old.get("default_value")
-    while isinstance(one, list | tuple) and one:
-        one = one[0]
+    given = first = old.get("default_value")
+    while isinstance(first, list | tuple) and first:
+        first = first[0]
     if isinstance(given, Call) and (old.shape, old.dtype) == (new.shape, new.dtype):
         return [given]
-    if isinstance(one, bool) or (isinstance(one, float) and new.dtype == "int64"):
-        given, one = None, int(one) if float(one).is_integer() else None
-    singles = [one] * isinstance(one, int | float | str | bytes) + [_FILLERS[new.dtype or "bytes"]]
-    filled = [[single] * new.size if new.shape else single for single in singles]
-    return [given] * (given is not None and len(singles) > 1) + filled
+    if isinstance(first, bool) or (isinstance(first, float) and new.dtype == "int64"):
+        given, first = None, int(first) if float(first).is_integer() else None
+
+    def filled(value: Any) -> Any:
+        return [value] * new.size if new.shape else value
+
+    ours = filled(_FILLERS[new.dtype or "bytes"])
+    if not isinstance(first, int | float | str | bytes):
+        return [ours]
+    return [filled(first), ours] if given is None else [given, filled(first), ours]
 
 
 def _without_data(entry: Entry, is_sequence: bool) -> Entry | None:

@@ -2,13 +2,36 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from tfrbrowse.codec.tensorflow.parsing import Shown
 from tfrbrowse.display import report
 from tfrbrowse.display.safe import safe
-from tfrbrowse.display.values import counted
-from tfrbrowse.specs.judging.tensor_text import TensorRow, tensor_row
+from tfrbrowse.display.values import counted, value_text
+
+
+class TensorRow(NamedTuple):
+    tensor: str
+    dtype: str
+    shape: str
+    values: str
+
+
+def tensor_row(tensor: Shown, width: int = 60) -> TensorRow:
+    values = ", ".join(_value(value, tensor.dtype) for value in tensor.values)
+    if tensor.size > len(tensor.values):
+        values += ", …"
+    values = safe(values, width)
+    return TensorRow(
+        safe(tensor.name, 60),
+        f"{tensor.layout} {tensor.dtype}".strip(),
+        "unknown" if tensor.shape is None else str(tensor.shape),
+        values if tensor.shape == () else f"[{values}]",
+    )
+
+
+def _value(value: Any, dtype: str) -> str:
+    return f"{value:.9g}" if dtype == "float64" else value_text(value, 40)
 
 
 @dataclass(frozen=True)
@@ -94,7 +117,7 @@ class RunReport:
     def headline(self) -> str:
         records = counted(self.checked, "record")
         if self.ok:
-            return f"{self.name} runs on {'all ' * (self.checked > 1)}{records}"
+            return f"{self.name} runs on {records if self.checked == 1 else f'all {records}'}"
         if self.failed:
             return f"{self.name} fails on {self.failed:,} of {records}"
         return self.failure if self.problem else f"{self.name} met no records"
@@ -152,7 +175,9 @@ class Report(report.Report):
         if self.is_invalid:
             return "TensorFlow rejects the spec before it reads any record"
         if self.failed:
-            return f"{self.failed:,} of {records} fail{'s' * (self.failed == 1)} to parse"
+            return (
+                f"{self.failed:,} of {records} {'fails' if self.failed == 1 else 'fail'} to parse"
+            )
         if not self.checked:
             return "There are no records to parse"
         parsed = "The one record parses" if self.checked == 1 else f"All {records} parse"
@@ -176,13 +201,14 @@ class Report(report.Report):
     def lines(self) -> Iterator[str]:
         if self.has_spec:
             yield from self._spec_lines()
+        if self.has_spec and self.run:
+            yield ""
         if self.run:
-            yield from [""] * self.has_spec
             yield from self.run.lines()
 
     def _spec_lines(self) -> Iterator[str]:
         yield f"{self.verdict.upper()}: {self.headline}."
         for mark, problems in ("error", self.problems), ("warning", self.warnings):
-            yield from (f"\n{mark}: {one}" for one in problems)
+            yield from (f"\n{mark}: {problem}" for problem in problems)
         if self.fixed_spec:
             yield f"\nThis spec parses every record that was checked:\n\n{self.fixed_spec.rstrip()}"

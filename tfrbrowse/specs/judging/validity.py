@@ -29,6 +29,7 @@ _verdicts: dict[tuple[bool, str, str], str | None] = {}
 
 def rejected(spec: Spec, trace: Trace) -> dict[int, str]:
     """The cause, by the entry's position."""
+    spec = spec.for_tensorflow()
     causes = {
         position: _cause(entry, spec.is_sequence) or f"TensorFlow rejects it: {safe(message)}"
         for position, entry in enumerate(spec.entries)

@@ -13,7 +13,7 @@ from tfrbrowse.display.safe import safe
 from tfrbrowse.errors import UsageError
 from tfrbrowse.records.schema import Schema
 from tfrbrowse.specs.reading.readers import elsewhere
-from tfrbrowse.specs.reading.script_spec import Found
+from tfrbrowse.specs.reading.script_spec import ScriptSpec
 from tfrbrowse.specs.reading.specs import read_specs
 from tfrbrowse.specs.reading.values import MORE, SpecError
 
@@ -23,8 +23,8 @@ _TRIAL_STEPS = 200_000
 
 
 def choose(
-    specs: list[Found], name: str | None, schema: Schema, paths: Sequence[str] = ()
-) -> Found:
+    specs: list[ScriptSpec], name: str | None, schema: Schema, paths: Sequence[str] = ()
+) -> ScriptSpec:
     """By a variable, a function or a line. Else the one that the script reads these files with."""
     if name is not None:
         named = [one for one in specs if name in (*one.names, str(one.line))]
@@ -35,7 +35,7 @@ def choose(
 
     others = elsewhere((reader for one in specs for reader in one.readers), paths)
 
-    def likeness(one: Found) -> tuple[int, ...]:
+    def likeness(one: ScriptSpec) -> tuple[int, ...]:
         """One that is not known in full goes before its equals, so that it is asked about."""
         shared = sum(key.name in getattr(schema, key.section) for key in one.keys)
         shared += not one.is_whole and (not one.keys or any(key.name == MORE for key in one.keys))
@@ -49,7 +49,7 @@ def choose(
     return replace(best, readers=[reader for reader in best.readers if reader not in others])
 
 
-def alongside(specs: list[Found], chosen: Found) -> list[Found]:
+def alongside(specs: list[ScriptSpec], chosen: ScriptSpec) -> list[ScriptSpec]:
     """The other specs that the same records must pass."""
     records = {reader.records for reader in chosen.readers}
     return [
@@ -61,7 +61,11 @@ def alongside(specs: list[Found], chosen: Found) -> list[Found]:
 
 
 def suggestions(
-    source: str, settings: Mapping[str, Any], found: Found, schema: Schema, path: str | None = None
+    source: str,
+    settings: Mapping[str, Any],
+    found: ScriptSpec,
+    schema: Schema,
+    path: str | None = None,
 ) -> dict[str, Any]:
     """For each free name, the value with which most entries fit the data, or None."""
     suggested: dict[str, Any] = dict.fromkeys(found.needs)
@@ -99,7 +103,7 @@ def set_option(name: str, value: Any = None) -> str:
     return "--set " + shlex.quote(f"{name}={'VALUE' if value is None else value}")
 
 
-def question(found: Found, suggested: Mapping[str, Any]) -> str:
+def question(found: ScriptSpec, suggested: Mapping[str, Any]) -> str:
     names = [safe(name, 60) for name in suggested]
     options = " ".join(
         set_option(name, value) for name, value in zip(names, suggested.values(), strict=True)
@@ -112,7 +116,7 @@ def question(found: Found, suggested: Mapping[str, Any]) -> str:
     )
 
 
-def _candidates(found: Found, schema: Schema) -> list[Any]:
+def _candidates(found: ScriptSpec, schema: Schema) -> list[Any]:
     read = {entry.stored for entry in found.spec.entries}
     unread = {key: facts for key, facts in schema.items() if key not in read}
     fixed = (f.lengths for f in unread.values() if f.lengths and f.lengths.low == f.lengths.high)

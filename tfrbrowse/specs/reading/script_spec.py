@@ -49,7 +49,7 @@ _PLAIN = (
 
 
 @dataclass
-class Found:
+class ScriptSpec:
     """One spec of a source. Entries that are not known are left out of `spec`."""
 
     spec: Spec
@@ -84,7 +84,7 @@ class Found:
     #: The unknown values that it depends on.
     unknowns: list[Unknown] = field(default_factory=list, repr=False)
     #: Itself, asking for what decides between it and another spec. For when it is not named.
-    undecided: "Found | None" = None
+    undecided: "ScriptSpec | None" = None
     #: The steps that reading the script took.
     cost: int = 0
 
@@ -97,7 +97,7 @@ class Found:
         return f"{self.names[0]} (line {self.line})"
 
 
-def found_in(use: Use) -> Found:
+def found_in(use: Use) -> ScriptSpec:
     given: list[tuple[Section, Any]] = [
         ("context", use.parse.context),
         ("sequence", use.parse.sequence),
@@ -105,7 +105,7 @@ def found_in(use: Use) -> Found:
     tables = [table for _, table in given if isinstance(table, Table)]
     names = [table.name for table in tables] + [*reversed(use.owners)]
     names += [owner for table in tables for owner in reversed(table.owners)]
-    found = Found(
+    found = ScriptSpec(
         Spec((), use.parse.is_sequence),
         tuple(dict.fromkeys(name for name in names if name not in ("", "lambda"))) or ("spec",),
         min((table.line for table in tables if table.line), default=use.line),
@@ -134,7 +134,7 @@ def found_in(use: Use) -> Found:
     return found
 
 
-def _ranking(use: Use, found: Found) -> Ranking | None:
+def _ranking(use: Use, found: ScriptSpec) -> Ranking | None:
     ranking = use.parse.ranking
     for unknown in unknowns_in(ranking or ()):
         note(unknown, use.line, found)
@@ -144,7 +144,7 @@ def _ranking(use: Use, found: Found) -> Ranking | None:
     return ranking if has_size else ranking._replace(list_size=None)
 
 
-def _entries(section: Section, table: Table, found: Found) -> Iterator[Entry]:
+def _entries(section: Section, table: Table, found: ScriptSpec) -> Iterator[Entry]:
     if len(table) > MAX_KEYS:
         raise SpecError(table.line, TOO_MANY_KEYS)
     room = 4 * MAX_ITEMS
@@ -172,7 +172,7 @@ def _entries(section: Section, table: Table, found: Found) -> Iterator[Entry]:
             yield Entry(section, key, feature, line, place, imported_place(written))
 
 
-def _ask_ahead(value: Any, line: int, found: Found) -> None:
+def _ask_ahead(value: Any, line: int, found: ScriptSpec) -> None:
     """For what its features will need once they are known, so that one question does."""
     for feature in (one for one in options_of(value) if isinstance(one, FeatureSpec)):
         for unknown in unknowns_in(islice(parts(feature), 64)):
@@ -218,7 +218,7 @@ def _elements(shape: Any) -> float:
     return math.prod(map(float, sizes))
 
 
-def note(unknown: Unknown, line: int, found: Found) -> None:
+def note(unknown: Unknown, line: int, found: ScriptSpec) -> None:
     """The spec depends on it."""
     found.unknowns.append(unknown)
     for root in unknown.roots:

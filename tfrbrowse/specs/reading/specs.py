@@ -12,7 +12,7 @@ from tfrbrowse.specs.reading import tfx
 from tfrbrowse.specs.reading.evaluating.branches import Fork
 from tfrbrowse.specs.reading.following.interpreter import Interpreter, Use
 from tfrbrowse.specs.reading.readers import Reader
-from tfrbrowse.specs.reading.script_spec import Found, found_in, note
+from tfrbrowse.specs.reading.script_spec import ScriptSpec, found_in, note
 from tfrbrowse.specs.reading.spare_dicts import spare_uses
 from tfrbrowse.specs.reading.syntax import parse_source
 from tfrbrowse.specs.reading.values import (
@@ -34,7 +34,7 @@ class NoSpec(SpecError):
 class _Reading:
     interpreter: Interpreter
     #: Each distinct spec, with the uses that gave it.
-    specs: list[tuple[Found, list[Use]]]
+    specs: list[tuple[ScriptSpec, list[Use]]]
 
     @property
     def count(self) -> int:
@@ -120,10 +120,10 @@ class _Script:
 
 def read_specs(
     source: str, settings: Mapping[str, Any] | None = None, path: str | None = None
-) -> list[Found]:
+) -> list[ScriptSpec]:
     """At least one, in the order of their lines. The files that `path` imports are read too."""
     if tfx.is_schema(source):
-        return [Found(tfx.read_schema(source), ("schema",))]
+        return [ScriptSpec(tfx.read_schema(source), ("schema",))]
     script = _Script(parse_source(source), settings or {}, path)
     script, reading = script.narrowed(script.settled())
     interpreter = reading.interpreter
@@ -189,8 +189,8 @@ def _awaits_its_dict(use: Use) -> bool:
     )
 
 
-def _distinct(uses: list[Use]) -> list[tuple[Found, list[Use]]]:
-    specs: list[tuple[Found, list[Use]]] = []
+def _distinct(uses: list[Use]) -> list[tuple[ScriptSpec, list[Use]]]:
+    specs: list[tuple[ScriptSpec, list[Use]]] = []
     each = [(found_in(use), use) for use in sorted(uses, key=lambda use: use.is_idle)]
     settled = {use.site for found, use in each if found.is_whole and not use.is_idle}
     for found, use in each:
@@ -211,11 +211,11 @@ def _distinct(uses: list[Use]) -> list[tuple[Found, list[Use]]]:
     return specs
 
 
-def _essence(found: Found) -> Any:
+def _essence(found: ScriptSpec) -> Any:
     return found.spec, found.keys, found.needs.keys(), str(found.error)
 
 
-def _tell_apart(one: Found, ones: list[Use], other: Found, others: list[Use]) -> None:
+def _tell_apart(one: ScriptSpec, ones: list[Use], other: ScriptSpec, others: list[Use]) -> None:
     """Two specs in the two arms of an undecided choice both wait for it, unless one is named."""
     arms, other_arms = ({arm for use in uses for arm in use.forks} for uses in (ones, others))
     pairs = product(_in_order(ones, arms - other_arms), _in_order(others, other_arms - arms))

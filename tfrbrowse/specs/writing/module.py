@@ -12,11 +12,20 @@ from tfrbrowse.errors import DataError, UsageError
 from tfrbrowse.records.keys import KeyFilter, nearest_key
 from tfrbrowse.records.record import FeatureKey
 from tfrbrowse.records.schema import Schema
-from tfrbrowse.specs.judging.repairs import Data, fitting
+from tfrbrowse.specs.judging.repairs import Evidence, fitting
 from tfrbrowse.specs.writing.decode_steps import Decoders
 from tfrbrowse.specs.writing.source_text import code, list_source, spec_source
 
 SHUFFLE_BUFFER = 10_000
+
+
+class NothingToParse(DataError):
+    def __init__(self, cause: str, advice: str) -> None:
+        super().__init__(cause, advice)
+        self.cause = cause
+
+    def __str__(self) -> str:
+        return " ".join(self.args)
 
 
 @dataclass(frozen=True)
@@ -42,15 +51,15 @@ class Blueprint:
 
 def inferred_spec(schema: Schema) -> Spec:
     """Every key but those of mixed dtype, which no spec can read."""
-    data = Data(schema, Spec((), schema.kind == "sequence_example"))
+    evidence = Evidence(Spec((), schema.kind == "sequence_example"), schema)
     entries = []
     for key, facts in schema.items():
         if facts.dtype != "mixed":
             dtype = next(filter(None, facts.dtypes), None) or "bytes"
-            is_everywhere = data.is_everywhere(facts)
-            feature = fitting(facts, is_everywhere, key.section, data.spec.is_sequence, dtype)
+            is_everywhere = evidence.is_everywhere(facts)
+            feature = fitting(facts, is_everywhere, key.section, evidence.spec.is_sequence, dtype)
             entries.append(Entry(key.section, key.name, feature))
-    return data.spec.having(entries)
+    return evidence.spec.having(entries)
 
 
 def caveats(schema: Schema) -> Iterator[str]:
@@ -83,15 +92,17 @@ class _Module:
     def __init__(self, blueprint: Blueprint, shaping: Shaping) -> None:
         schema = blueprint.schema
         if schema.kind == "other":
-            raise DataError(
-                "These records are not Examples or SequenceExamples, so no spec parses them. "
-                "`tfrbrowse cat --to tree` shows what they are."
+            raise NothingToParse(
+                "These records are not Examples or SequenceExamples, so no spec parses them.",
+                "`tfrbrowse cat --to tree` shows what they are.",
             )
         self._blueprint, self._shaping = blueprint, shaping
         spec = inferred_spec(schema)
         if not spec.entries:
             what = "no keys that a spec can read" if schema.sampled else "no records"
-            raise DataError(f"There are {what}, so there is no spec to write. Check the path.")
+            raise NothingToParse(
+                f"There are {what}, so there is no spec to write.", "Check the path."
+            )
         self._label = self._named(spec, shaping.label) if shaping.label is not None else None
         self._stacked = self._matching(spec, shaping.stack) if shaping.stack else []
         if self._stacked:

@@ -38,6 +38,8 @@ def code(value: Any) -> str:
 
 def spec_source(spec: Spec, upper: bool = False) -> str:
     names = {"context": "context_features", "sequence": "sequence_features"}
+    if spec.ranking:
+        names = {"context": "context_feature_spec", "sequence": "example_feature_spec"}
     blocks = [
         f"{name.upper() if upper else name} = "
         + _dict([entry for entry in spec.entries if entry.section == section])

@@ -1,6 +1,7 @@
 """Gathers what a generated module rests on: the schema, the files and what their bytes hold."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import islice
 from operator import attrgetter
 
@@ -15,7 +16,7 @@ from tfrbrowse.records.record import FeatureKey, Record
 from tfrbrowse.records.schema import Schema
 from tfrbrowse.specs.judging.passes import census_schema
 from tfrbrowse.specs.judging.readers import COMPRESSION_TYPES
-from tfrbrowse.specs.writing.module import Blueprint, caveats
+from tfrbrowse.specs.writing.module import Blueprint, NothingToParse, caveats, parser_source
 
 #: Up to this many stored bytes every record is read, since a sample misses the rare one.
 READ_ALL_BYTES = 256 << 20
@@ -43,6 +44,14 @@ def blueprint(job: Job, view: ViewOptions, every: bool | None = None) -> Bluepri
         for source in job.dataset.sources
     ]
     return Blueprint(schema, basis, files, dict(_decodings(job, view, schema)))
+
+
+def starting_source(job: Job, view: ViewOptions) -> str:
+    """The spec and the parse function that the browser's workbench opens with."""
+    try:
+        return parser_source(blueprint(replace(job, notify=lambda _: None), view, every=False))
+    except NothingToParse as error:
+        return f"# {error.cause}\n"
 
 
 def _decodings(

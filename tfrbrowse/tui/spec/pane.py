@@ -14,11 +14,13 @@ from textual.widgets import Static
 
 from tfrbrowse.display.safe import safe
 from tfrbrowse.errors import UsageError
+from tfrbrowse.specs.checking import Outcome
+from tfrbrowse.specs.judging.patching import patched
 from tfrbrowse.specs.reading.notebook import is_notebook
 from tfrbrowse.specs.reading.source_file import read_source
 from tfrbrowse.specs.reading.syntax import parse_settings
 from tfrbrowse.specs.running.slicing.programs import parse_functions
-from tfrbrowse.specs.workbench import Outcome, starting_source
+from tfrbrowse.specs.writing.survey import starting_source
 from tfrbrowse.storage.output import Destination
 from tfrbrowse.tui.dialog import Confirm
 from tfrbrowse.tui.spec import verdict
@@ -142,7 +144,7 @@ class SpecPane(Widget, SureTimers):
 
     def next_problem(self) -> None:
         outcome = self.session.outcome
-        places = [(one.line, one.record) for one in verdict.problems_of(outcome)]
+        places = [(problem.line, problem.record) for problem in verdict.problems_of(outcome)]
         places = places or [(line, None) for line in sorted(verdict.marks(outcome))]
         if not places:
             raise UsageError("The spec has no problem to go to.")
@@ -155,23 +157,24 @@ class SpecPane(Widget, SureTimers):
 
     def apply_fix(self) -> None:
         outcome = self._current()
-        fixed = outcome.review.report.fixed_spec if outcome.review else None
-        if not fixed:
+        review = outcome.review
+        if not (review and review.fixed and outcome.chosen):
             raise UsageError("There is no fix to apply.")
-        if not outcome.patch:
+        patch = patched(outcome.script, outcome.chosen.spec, review.changes, review.fixed)
+        if not patch:
             # The text is no longer that file's, so saving should not offer to replace it.
             self.session.path = None
             self.browser.say(
                 "The fix cannot be made in place, so it replaces the text. ctrl+z undoes."
             )
-        self.editor.rewrite(outcome.patch or f"import tensorflow as tf\n\n{fixed}")
+        self.editor.rewrite(patch or f"import tensorflow as tf\n\n{review.report.fixed_spec}")
 
     def next_spec(self) -> None:
         outcome = self._current()
-        if len(outcome.specs) < 2 or outcome.found is None:
+        if len(outcome.specs) < 2 or outcome.chosen is None:
             raise UsageError("The text holds no other spec.")
-        labels = [one.label for one in outcome.specs]
-        following = outcome.specs[(labels.index(outcome.found.label) + 1) % len(labels)]
+        labels = [spec.label for spec in outcome.specs]
+        following = outcome.specs[(labels.index(outcome.chosen.label) + 1) % len(labels)]
         self.session.name = str(following.line)
         self.editor.move_cursor((following.line - 1, 0), center=True)
         self.check()
@@ -212,7 +215,7 @@ class SpecPane(Widget, SureTimers):
         self.browser.main.prompt.ask("Save as", self._save, offered, "empty to copy it instead")
 
     def _current(self) -> Outcome:
-        if self.session.outcome.source != self.editor.text:
+        if self.session.outcome.script.source != self.editor.text:
             raise UsageError("The latest edit has not been checked yet. Try again in a moment.")
         return self.session.outcome
 
@@ -261,11 +264,13 @@ class SpecPane(Widget, SureTimers):
         session, state = self.session, self.browser.state
         outcome, ran = session.outcome, session.outcome.ran
         waiting = "Checking…" if session.worker.is_ready else "Starting TensorFlow…"
-        headline = verdict.headline(outcome) or Content.styled(waiting, "$text-muted")
+        headline = verdict.headline(outcome, session.is_final) or Content.styled(
+            waiting, "$text-muted"
+        )
         if session.trouble:
             headline = Content.styled(safe(session.trouble, 300), "bold $text-warning")
         self._verdict.update(headline)
-        details = verdict.details(outcome, session.settings, session.damaged)
+        details = verdict.details(outcome, session.is_final, session.damaged)
         self._details.update(details)
         self._details.display = bool(details.plain)
         if ran and ran.tensors:
@@ -277,8 +282,8 @@ class SpecPane(Widget, SureTimers):
         self._tensors.update(table)
         marks = verdict.marks(outcome)
         self.editor.mark(marks)
-        if marks and self._saved == outcome.source and self.editor.cursor_location == (0, 0):
+        if marks and self._saved == outcome.script.source and self.editor.cursor_location == (0, 0):
             # In a long script, the spec is likely to be out of sight.
             self.editor.move_cursor((min(marks) - 1, 0), center=True)
-        state.badges["spec"] = verdict.badge(outcome)
+        state.badges["spec"] = verdict.badge(outcome, session.is_final)
         state.flagged["spec"] = outcome.review.failing if outcome.review else []

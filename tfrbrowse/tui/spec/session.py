@@ -5,16 +5,19 @@ from concurrent.futures import Future
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+from tfrbrowse.codec.spec import SEQUENCE
 from tfrbrowse.codec.tensorflow.parsing import Shown, tensors_of
 from tfrbrowse.dataset.dataset import Dataset
-from tfrbrowse.errors import Cancelled, TfrbrowseError
+from tfrbrowse.errors import Cancelled, TfrbrowseError, UsageError
 from tfrbrowse.formats.source import Problem
 from tfrbrowse.pipeline.executors.tensorflow_worker import TensorFlowWorker
 from tfrbrowse.pipeline.executors.workers import Workers
 from tfrbrowse.pipeline.job import Job
-from tfrbrowse.specs import workbench
+from tfrbrowse.records.schema import Schema
+from tfrbrowse.specs import checking
+from tfrbrowse.specs.checking import Outcome
+from tfrbrowse.specs.judging.passes import sample_schema
 from tfrbrowse.specs.script import Script
-from tfrbrowse.specs.workbench import Head, Outcome
 
 if TYPE_CHECKING:
     from tfrbrowse.tui.app import Browser
@@ -23,6 +26,9 @@ if TYPE_CHECKING:
 #: The whole dataset is checked only once typing has stopped for this long.
 _SETTLE_SECONDS = 0.4
 _MOST_TENSORS = 200
+#: A first verdict comes from this many records, or from fewer if they take more than this room.
+_HEAD_RECORDS = 500
+_HEAD_BYTES = 2 << 20
 
 
 class Session:
@@ -36,7 +42,9 @@ class Session:
         self.settings: dict[str, Any] = {}
         #: Chooses among the specs of the source.
         self.name: str | None = None
-        self.outcome = Outcome("")
+        self.outcome = Outcome(Script(""))
+        #: Whether the outcome is of every record.
+        self.is_final = False
         #: What runs the parse function, if not our own worker.
         self.python: str | None = None
         #: Why the latest work stopped short.
@@ -44,7 +52,7 @@ class Session:
         self.damaged = 0
         #: A record's number, and what the spec makes of it.
         self.tensors: tuple[int, list[Shown | str]] | None = None
-        self._head: tuple[Dataset, Head] | None = None
+        self._head: tuple[Dataset, int, Schema] | None = None
         self._running: Task | None = None
         self._turn = 0
         self._parsing: Future[Any] | None = None
@@ -58,30 +66,37 @@ class Session:
         script, name = Script(source, self.path, dict(self.settings)), self.name
 
         def work(job: Job, tell: Callable[..., None]) -> None:
-            head = self._head_of(job)
             spans: set[int] = set()
             job = _noting(job, spans)
-            for outcome in workbench.outcomes(job, head, script, name):
-                skipped = head.damaged if head.is_everything else len(spans)
-                tell(self._arrived, outcome, skipped)
-                if outcome.review is None:
-                    self.worker.make_way(job.cancelled)
-                elif not outcome.is_final:
-                    job.cancelled.wait(_SETTLE_SECONDS)
-                job.stop_if_cancelled()
+            head_size, sample = self._head_of(job)
+            try:
+                outcome = checking.read(job, script, sample, name)
+            except UsageError:
+                # The spec that was chosen by its line has moved, or is gone.
+                outcome = checking.read(job, script, sample, None)
+            tell(self._arrived, outcome, False, 0)
+            if not outcome.can_be_judged:
+                return
+            self.worker.make_way(job.cancelled)
+            if job.dataset.reach(head_size):
+                head = job.selecting(limit=head_size)
+                tell(self._arrived, checking.judge(head, outcome), False, len(spans))
+                job.cancelled.wait(_SETTLE_SECONDS)
+            job.stop_if_cancelled()
+            tell(self._arrived, checking.judge(job, outcome), True, len(spans))
 
         self._start("checking the spec", work)
 
     def run(self, source: str, function: str) -> None:
         script = Script(source, self.path, dict(self.settings))
-        given = self.name, function, self.python
 
         def work(job: Job, tell: Callable[..., None]) -> None:
             self.worker.make_way(job.cancelled)
             spans: set[int] = set()
             job = _noting(job, spans)
-            outcome = workbench.outcome_of_run(job, self._head_of(job), script, *given)
-            tell(self._arrived, outcome, len(spans))
+            outcome = checking.read(job, script, self._head_of(job)[1], None, function)
+            outcome = checking.judge(job, outcome, function, self.python)
+            tell(self._arrived, outcome, True, len(spans))
 
         self._start(f"running {function}", work)
 
@@ -89,33 +104,45 @@ class Session:
         """One record at a time, so that holding a cursor key down queues nothing."""
         state, outcome = self._browser.state, self.outcome
         record, number = state.record, state.number
-        if outcome.review is None or outcome.found is None or record is None or number is None:
+        if outcome.review is None or outcome.chosen is None or record is None or number is None:
+            self.tensors = None
+            return
+        if (ranking := outcome.chosen.spec.ranking) and ranking.layout != SEQUENCE:
+            # The record holds many Examples, so it has no one tensor for each key.
             self.tensors = None
             return
         if self._parsing and not self._parsing.done():
             return
-        spec = outcome.found.spec.having(outcome.found.spec.entries[:_MOST_TENSORS])
+        spec = outcome.chosen.spec.having(outcome.chosen.spec.entries[:_MOST_TENSORS])
 
         def arrived(future: Future[Any]) -> None:
             if not future.cancelled() and not future.exception():
                 self.tensors = number, future.result()
-            if (state.number, self.outcome.source) != (number, outcome.source):
+            if (state.number, self.outcome.script.source) != (number, outcome.script.source):
                 self.parse_current()
             self._changed()
 
-        self._parsing = self.worker.submit(tensors_of, spec, record.payload)
+        self._parsing = self.worker.submit(tensors_of, spec.for_tensorflow(), record.payload)
         self._parsing.add_done_callback(lambda future: self._browser.later(arrived, future))
 
-    def _head_of(self, job: Job) -> Head:
+    def _head_of(self, job: Job) -> tuple[int, Schema]:
+        """How many records get the first verdict, and their schema."""
         if self._head is None or self._head[0] is not job.dataset:
-            self._head = job.dataset, Head.of(job)
-        return self._head[1]
+            count = size = 0
+            while count < _HEAD_RECORDS and size < _HEAD_BYTES and job.dataset.reach(count):
+                job.stop_if_cancelled()
+                size += len(getattr(job.dataset.entry(count).content, "payload", b""))
+                count += 1
+            # It is read here, since the worker may still be importing TensorFlow.
+            head = replace(job, workers=Workers(jobs=1)).selecting(limit=max(count, 1))
+            self._head = job.dataset, count, sample_schema(head)
+        return self._head[1:]
 
-    def _arrived(self, outcome: Outcome, damaged: int) -> None:
-        is_pending = outcome.review is None and outcome.found and outcome.found.is_whole
+    def _arrived(self, outcome: Outcome, is_final: bool, damaged: int) -> None:
+        is_pending = outcome.review is None and outcome.can_be_judged
         # The last verdict stays up for the moment that the next takes, so that nothing flickers.
         if not (is_pending and self.worker.is_ready):
-            self.outcome, self.damaged = outcome, damaged
+            self.outcome, self.is_final, self.damaged = outcome, is_final, damaged
             self.parse_current()
 
     def _start(self, title: str, work: Callable[[Job, Callable[..., None]], None]) -> None:

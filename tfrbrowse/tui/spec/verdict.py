@@ -1,7 +1,6 @@
 """What the workbench says beside the editor."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
 
 from rich.cells import cell_len, set_cell_size
 from textual.content import Content
@@ -9,17 +8,15 @@ from textual.content import Content
 from tfrbrowse.codec.tensorflow.parsing import Shown
 from tfrbrowse.display.safe import safe
 from tfrbrowse.display.values import counted
-from tfrbrowse.specs.judging.report import Problem
-from tfrbrowse.specs.judging.tensor_text import TensorRow, tensor_row
-from tfrbrowse.specs.script import notices
-from tfrbrowse.specs.workbench import Outcome
+from tfrbrowse.specs.checking import Outcome
+from tfrbrowse.specs.judging.report import Problem, TensorRow, tensor_row
 
 _GOOD, _BAD, _ODD = "bold $text-success", "bold $text-error", "bold $text-warning"
 _MUTED, _KEY = "$text-muted", "bold $text-accent"
 _MOST_PROBLEMS = 40
 
 
-def headline(outcome: Outcome) -> Content | None:
+def headline(outcome: Outcome, is_final: bool) -> Content | None:
     if outcome.error:
         return Content.styled("✗ The spec cannot be read", _BAD)
     if outcome.suggested:
@@ -28,11 +25,11 @@ def headline(outcome: Outcome) -> Content | None:
         return None
     report = outcome.review.report
     mark, style = ("✗", _BAD) if not report else ("!", _ODD) if report.warnings else ("✓", _GOOD)
-    so_far = "" if outcome.is_final or report.verdict == "invalid" else " so far"
+    so_far = "" if is_final or report.verdict == "invalid" else " so far"
     return Content.assemble((f"{mark} {report.headline}", style), (so_far, _MUTED))
 
 
-def badge(outcome: Outcome) -> str:
+def badge(outcome: Outcome, is_final: bool) -> str:
     if outcome.review is None:
         return "spec: not checked"
     if problems := problems_of(outcome):
@@ -43,13 +40,13 @@ def badge(outcome: Outcome) -> str:
     if report.warnings:
         keys = ", ".join(warning.title for warning in report.warnings)
         return f"spec: {counted(len(report.warnings), 'warning')} ({safe(keys, 24)})"
-    return "spec: ok" if outcome.is_final else "spec: ok so far"
+    return "spec: ok" if is_final else "spec: ok so far"
 
 
 def marks(outcome: Outcome) -> dict[int, str]:
     report = outcome.review.report if outcome.review else None
     warnings = [one.line for one in report.warnings] if report else []
-    warnings += outcome.found.needs.values() if outcome.found else ()
+    warnings += outcome.chosen.needs.values() if outcome.chosen else ()
     errors = [one.line for one in problems_of(outcome)]
     errors.append(outcome.error.line if outcome.error else None)
     return {
@@ -65,11 +62,11 @@ def problems_of(outcome: Outcome) -> list[Problem]:
     return [outcome.ran.problem, *found] if outcome.ran and outcome.ran.problem else found
 
 
-def details(outcome: Outcome, settings: Mapping[str, Any], damaged: int) -> Content:
-    return Content("\n\n").join(list(_paragraphs(outcome, settings, damaged)))
+def details(outcome: Outcome, is_final: bool, damaged: int) -> Content:
+    return Content("\n\n").join(list(_paragraphs(outcome, is_final, damaged)))
 
 
-def _paragraphs(outcome: Outcome, settings: Mapping[str, Any], damaged: int) -> Iterator[Content]:
+def _paragraphs(outcome: Outcome, is_final: bool, damaged: int) -> Iterator[Content]:
     if ran := outcome.ran:
         mark, style = ("✓", _GOOD) if ran.ok else ("✗", _BAD)
         said = safe(" ".join([*ran.notes, ran.advice]).strip())
@@ -89,18 +86,18 @@ def _paragraphs(outcome: Outcome, settings: Mapping[str, Any], damaged: int) -> 
         if len(listed) > _MOST_PROBLEMS:
             yield Content.styled(f"…and {len(listed) - _MOST_PROBLEMS:,} more.", _MUTED)
         if report.fixed_spec:
-            where = "every record" if outcome.is_final else "these records"
+            where = "every record" if is_final else "these records"
             yield Content.assemble(
                 ("ctrl+f", _KEY), (f" applies a fix that parses {where}.", _MUTED)
             )
     if damaged:
         yield Content.styled(f"The check left out {counted(damaged, 'damaged span')}.", _ODD)
-    if outcome.found and len(outcome.specs) > 1:
-        said = f"Checking {safe(outcome.found.label)}, one of {len(outcome.specs)} specs. "
+    if outcome.chosen and len(outcome.specs) > 1:
+        said = f"Checking {safe(outcome.chosen.label)}, one of {len(outcome.specs)} specs. "
         yield Content.assemble((said, _MUTED), ("ctrl+l", _KEY), (" takes the next.", _MUTED))
-    for notice in notices(outcome.found) if outcome.found else ():
-        yield Content.styled(safe(notice.replace("--set gives", "ctrl+g gives"), 400), _MUTED)
-    if settings:
+    for notice in outcome.notices(set_with="ctrl+g", run_with="ctrl+t"):
+        yield Content.styled(safe(notice, 400), _MUTED)
+    if settings := outcome.script.settings:
         given = ", ".join(f"{name} = {value!r}" for name, value in settings.items())
         yield Content.styled(f"With {safe(given, 200)}.", _MUTED)
 

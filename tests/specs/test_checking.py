@@ -13,7 +13,7 @@ from tests.support import write
 from tfrbrowse.codec.tensorflow import runtime
 from tfrbrowse.dataset.dataset import Dataset
 from tfrbrowse.pipeline.job import Job
-from tfrbrowse.specs.checking import run_and_judge
+from tfrbrowse.specs import checking
 from tfrbrowse.specs.judging import passes
 from tfrbrowse.specs.judging.readers import misread
 from tfrbrowse.specs.reading.readers import Reader
@@ -36,9 +36,8 @@ def shards(tmp_path):
 
 def judged(path, source, **options):
     job, script = Job(Dataset([path])).selecting(**options), Script(source)
-    return run_and_judge(job, script, script.specs()[0], passes.sample_schema(job), "parse")[
-        1
-    ].report
+    outcome = checking.read(job, script, passes.sample_schema(job), None, "parse")
+    return checking.judge(job, outcome, "parse").review.report
 
 
 def test_the_spec_that_tensorflow_was_given_is_judged_and_the_shard_named(tf, shards):

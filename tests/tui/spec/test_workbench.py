@@ -67,6 +67,13 @@ async def test_from_a_pasted_script_to_a_saved_fix(tmp_path):
         assert (tmp_path / "fixed.py").read_text() == editor.text
 
 
+async def test_the_status_line_names_a_key_that_reads_nothing(tmp_path):
+    (tmp_path / "spec.py").write_text('spec = {"lable": tf.io.VarLenFeature(tf.int64)}')
+    data = write(tmp_path / "data.tfrecord", [{"label": 1}])
+    async with browsing(data, size=(140, 30), spec_path=str(tmp_path / "spec.py")) as pilot:
+        await shown(pilot, "spec: 1 warning (lable)")
+
+
 async def test_a_syntax_error_is_marked_without_tensorflow(tmp_path):
     (tmp_path / "spec.py").write_text("x = 1\n# \x1b[31m\ny = (\n")
     data = write(tmp_path / "data.tfrecord", [{"a": 1}])
