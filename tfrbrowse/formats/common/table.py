@@ -23,6 +23,8 @@ PAYLOAD = "payload"
 #: A table of more cells than this is refused if fewer than one in a thousand of them is filled.
 MOST_SPARSE_CELLS = 200_000_000
 _MOST_KEYS_IN_THREADS = 200
+#: A cell of this size fills a row group of Parquet alone.
+_HUGE_BYTES = 32 << 20
 
 
 class Facts(NamedTuple):
@@ -31,11 +33,18 @@ class Facts(NamedTuple):
     is_list: bool = False
     #: Whether some value is not UTF-8.
     is_binary: bool = False
+    #: Whether some records hold tens of megabytes of it each.
+    is_huge: bool = False
 
     def merged(self, other: "Facts") -> "Facts":
         if self == other:
             return self
-        return Facts(*(ours | theirs for ours, theirs in zip(self, other, strict=True)))  # type: ignore
+        return Facts(
+            self.dtypes | other.dtypes,
+            self.is_list or other.is_list,
+            self.is_binary or other.is_binary,
+            self.is_huge or other.is_huge,
+        )
 
 
 @dataclass(frozen=True)
@@ -54,7 +63,8 @@ class Shape:
         for key, column in batch.columns():
             if (values := singles_of(column)) is not None:
                 is_binary = "bytes" in column.cells and not is_text(values)
-                keys[key] = Facts(frozenset(column.cells), False, is_binary)
+                is_huge = "bytes" in column.cells and _is_huge(values)
+                keys[key] = Facts(frozenset(column.cells), False, is_binary, is_huge)
                 filled += batch.size
                 continue
             held = column.held
@@ -243,7 +253,13 @@ def _facts(column: Column) -> Facts:
     )
     values = column.cells.get("bytes")
     is_binary = values is not None and not is_text(arrays.list_parts(values)[0])
-    return Facts(frozenset(column.cells), is_list, is_binary)
+    # Small integers take less memory with a dictionary than without.
+    is_huge = any(_is_huge(cells) for dtype, cells in column.cells.items() if dtype != "int64")
+    return Facts(frozenset(column.cells), is_list, is_binary, is_huge)
+
+
+def _is_huge(cells: pa.Array) -> bool:
+    return cells.get_total_buffer_size() > _HUGE_BYTES and cells.nbytes > _HUGE_BYTES * len(cells)
 
 
 def is_text(values: pa.Array) -> bool:

@@ -1,4 +1,4 @@
-"""Parquet out."""
+"""Parquet out. Records are gathered into row groups of some tens of megabytes."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -25,94 +25,122 @@ _ROW_GROUP_ROWS = 1 << 20
 _SLICE_BYTES = 400
 
 
-class _Rendered(NamedTuple):
-    rows: int
-    usual: Parcel
-    #: The bytes of the usual columns, before any journey changes their buffers.
-    size: int
-    #: For each of the others, the rows that have it, and their cells.
-    rare: dict[str, tuple[np.ndarray, pa.Array]]
-
-
 class Writer:
     def __init__(self, options: WriteOptions) -> None:
         pass
 
     def write(self, records: Records, destination: Destination) -> int:
-        sink = partial(_sink, destination)
-        return write_table(records, _table, sink, is_stream=destination.is_stream)
+        sink = partial(_open_file, destination)
+        return write_table(records, _rows_of, sink, is_stream=destination.is_stream)
 
 
 def outline(path: str) -> Iterator[tuple[str, ...]]:
     return table_outline(pq.read_table(path))
 
 
+class _Rows(NamedTuple):
+    """One chunk, as a worker hands it over."""
+
+    count: int
+    #: The columns that most rows have.
+    common: Parcel
+    #: Their bytes, measured before pickling joins their buffers.
+    common_bytes: int
+    #: For each other column, the rows that have it, and their cells.
+    rare: dict[str, tuple[np.ndarray, pa.Array]]
+
+
+def _rows_of(shape: Shape, batch: Batch) -> _Rows:
+    common, rare = {}, {}
+    for _, name, key in shape.columns_in(batch):
+        if key is None:
+            common[name] = pa.array(map(batch.other.get, range(batch.size)), pa.binary())
+        elif is_rare(column := column_in(batch, key), batch.size):
+            rare[name] = column.rows, arrays.compact(array_of(shape, key, column.held))
+        else:
+            common[name] = array_of(shape, key, column)
+    table = pa.RecordBatch.from_arrays(list(common.values()), list(common))
+    return _Rows(batch.size, Parcel(table), table.get_total_buffer_size(), rare)
+
+
 class _RowGroup:
-    """Holds only the cells that there are. Where a key is absent, all columns share their nulls."""
+    """Holds only the cells that there are, so that a rare key costs nothing where it is absent."""
 
     def __init__(self) -> None:
-        self.rows = self.size = 0
-        self._pieces: defaultdict[str, list[tuple[int, pa.Array]]] = defaultdict(list)
+        self.rows = 0
+        self._bytes = 0
+        #: For each column, its runs of cells, each with the row that it starts at.
+        self._runs: defaultdict[str, list[tuple[int, pa.Array]]] = defaultdict(list)
 
-    def add(self, rendered: _Rendered) -> None:
-        batch = rendered.usual.batch
-        for name, values in zip(batch.schema.names, batch.columns, strict=True):
-            self._pieces[name].append((self.rows, values))
-        for name, (places, values) in rendered.rare.items():
-            starts = enumerate((self.rows + places).tolist())
-            self._pieces[name] += ((start, values.slice(i, 1)) for i, start in starts)
-            self.size += values.nbytes + _SLICE_BYTES * len(places)
-        self.rows += rendered.rows
-        self.size += rendered.size
+    @property
+    def is_full(self) -> bool:
+        return self._bytes >= _ROW_GROUP_BYTES or self.rows >= _ROW_GROUP_ROWS
+
+    def add(self, rows: _Rows) -> None:
+        batch = rows.common.batch
+        for name, cells in zip(batch.schema.names, batch.columns, strict=True):
+            self._runs[name].append((self.rows, cells))
+        for name, (places, cells) in rows.rare.items():
+            for position, row in enumerate(places.tolist()):
+                self._runs[name].append((self.rows + row, cells.slice(position, 1)))
+            self._bytes += cells.nbytes + _SLICE_BYTES * len(places)
+        self.rows += rows.count
+        self._bytes += rows.common_bytes
 
     def table(self, schema: pa.Schema) -> pa.Table:
-        nulls = cache(partial(pa.nulls, self.rows))
+        # Every gap, in every column of one type, is a slice of the same array of nulls.
+        nulls_of = cache(partial(pa.nulls, self.rows))
         columns = []
         for field in schema:
-            chunks, end = [], 0
-            for start, values in [*self._pieces[field.name], (self.rows, None)]:
-                chunks += [nulls(field.type)[: start - end]] if start > end else []
-                if values is not None:
-                    chunks.append(values)
-                    end = start + len(values)
-            columns.append(pa.chunked_array(chunks, field.type))
+            pieces, filled = [], 0
+            for start, cells in self._runs[field.name]:
+                if start > filled:
+                    pieces.append(nulls_of(field.type)[: start - filled])
+                pieces.append(cells)
+                filled = start + len(cells)
+            if self.rows > filled:
+                pieces.append(nulls_of(field.type)[: self.rows - filled])
+            columns.append(pa.chunked_array(pieces, field.type))
         return pa.Table.from_arrays(columns, schema=schema)
 
 
 @contextmanager
-def _sink(destination: Destination, shape: Shape) -> Iterator[Callable[[_Rendered], None]]:
+def _open_file(destination: Destination, shape: Shape) -> Iterator[Callable[[_Rows], None]]:
     schema, group = schema_of(shape), _RowGroup()
 
-    def put(rendered: _Rendered) -> None:
+    def put(rows: _Rows) -> None:
         nonlocal group
-        group.add(rendered)
-        if group.size >= _ROW_GROUP_BYTES or group.rows >= _ROW_GROUP_ROWS:
+        if group.is_full:
             writer.write_table(group.table(schema))
             group = _RowGroup()
+        group.add(rows)
 
-    # Pictures, embeddings and the like gain nothing from either, and each holds copies of values.
-    tame = [name for name, key in shape.columns().items() if key and not shape.keys[key].is_binary]
-    tame = [name for name in tame if schema.field(name).type != pa.list_(pa.float32())]
-    leaves = [name + ".list.element" * _depth(schema.field(name).type) for name in tame]
-    options = {"use_dictionary": leaves, "write_statistics": leaves}
-    with destination.open() as stream, pq.ParquetWriter(stream, schema, **options) as writer:
-        yield put
-        if group.rows:
-            writer.write_table(group.table(schema))
+    with destination.together() as joined:
+        draft = joined.reserve()
+        with draft.open() as stream:
+            # Arrow copies each page that it writes to a Python stream.
+            sink = stream.name if draft.is_local_file else stream
+            with pq.ParquetWriter(sink, schema, **_encodings(shape, schema)) as writer:
+                yield put
+                if group.rows:
+                    writer.write_table(group.table(schema))
+
+
+def _encodings(shape: Shape, schema: pa.Schema) -> dict[str, object]:
+    """A dictionary, statistics and compression each hold a copy of a value, or two.
+
+    Pictures and embeddings gain nothing from the first two, and huge values cannot afford any.
+    """
+    compression, indexed = {}, []
+    for name, key in shape.columns().items():
+        kind = schema.field(name).type
+        leaf = name + ".list.element" * _depth(kind)
+        is_huge = key is not None and shape.keys[key].is_huge
+        compression[leaf] = "none" if is_huge else "snappy"
+        if key and not (is_huge or shape.keys[key].is_binary or kind == pa.list_(pa.float32())):
+            indexed.append(leaf)
+    return {"use_dictionary": indexed, "write_statistics": indexed, "compression": compression}
 
 
 def _depth(kind: pa.DataType) -> int:
     return 1 + _depth(kind.value_type) if pa.types.is_list(kind) else 0
-
-
-def _table(shape: Shape, batch: Batch) -> _Rendered:
-    usual, rare = {}, {}
-    for _, name, key in shape.columns_in(batch):
-        if key is None:
-            usual[name] = pa.array(map(batch.other.get, range(batch.size)), pa.binary())
-        elif is_rare(column := column_in(batch, key), batch.size):
-            rare[name] = column.rows, arrays.compact(array_of(shape, key, column.held))
-        else:
-            usual[name] = array_of(shape, key, column)
-    table = pa.RecordBatch.from_arrays(list(usual.values()), list(usual))
-    return _Rendered(batch.size, Parcel(table), table.get_total_buffer_size(), rare)
