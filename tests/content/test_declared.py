@@ -15,6 +15,7 @@ from tfrbrowse.content import sidecars
 from tfrbrowse.content.detection import detect_bytes
 from tfrbrowse.content.kinds.arrays import array_of
 from tfrbrowse.content.meanings import Meanings
+from tfrbrowse.description import values
 from tfrbrowse.errors import UsageError
 from tfrbrowse.records.record import FeatureKey, Record
 from tfrbrowse.storage.locations.files import LocalFile
@@ -122,7 +123,7 @@ def test_the_pipeline_is_for_the_records_as_selected_and_edited(tf, tmp_path):
 def test_the_sign_of_16_bit_values_is_told_from_their_course(dtype, middle, swing):
     value = (middle + swing * np.cos(np.arange(400) / 9)).astype(dtype).tobytes()
     record = Record(example({"x": value, "height": 20, "width": 20}))
-    assert detect_bytes(value, record, "x").dtype == dtype
+    assert values.detect_bytes(record, "x", value).dtype == dtype
 
 
 @pytest.mark.parametrize(

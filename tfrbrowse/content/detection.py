@@ -1,8 +1,7 @@
-"""The meaning of one value, from its bytes and the record around it."""
+"""What a bytes value is, judged by its bytes alone."""
 
 import json
 import re
-from dataclasses import replace
 from itertools import islice
 
 from tfrbrowse.content.kinds import raw
@@ -12,92 +11,49 @@ from tfrbrowse.content.kinds.messages import recognised_type
 from tfrbrowse.content.kinds.tensors import tensor_meaning
 from tfrbrowse.content.meaning import Meaning
 from tfrbrowse.records import wire
-from tfrbrowse.records.record import Feature, Record
+from tfrbrowse.records.record import Record
 
 TEXT = Meaning("text")
-_CONTROLS = re.compile(rb"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
-_MASK_NAME = re.compile(r"mask|segment|annotation|label", re.IGNORECASE)
-_TOKEN_NAME = re.compile(
-    r"(^|[/_])(tokens?|ids|inputs?|outputs?|targets?|source|src|tgt|wordpieces?)($|_)", re.I
-)
-_NOT_TOKEN_NAME = re.compile(
-    r"mask|segment|type|position|weight|pad|len|user|item|(^|/)(label|class|categor|tag)", re.I
-)
-_LABEL_NAME = re.compile(r"label|class|category|^(target|y)$", re.IGNORECASE)
+_CONTROL_CODES = re.compile(rb"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
+_CHECKED_TEXT_BYTES = 1024
 _CHECKED_JSON_BYTES = 1 << 16
+#: Fewer bytes than this often parse as a protobuf message by chance.
+_SHORTEST_MESSAGE = 12
+#: Real messages have small field numbers, and random bytes do not.
+_FIELD_NUMBERS = 64
 
 
-def detect_bytes(value: bytes, record: Record | None = None, name: str = "") -> Meaning | None:
+def detect_bytes(value: bytes) -> Meaning | None:
     """None for bytes that are not even text."""
-    found = image_meaning(value) or audio_meaning(value) or tensor_meaning(value)
-    if found is None or found.problem:
-        found = _structured(value) if found is None else found
-        if record is not None and (found is None or found.problem):
-            found = raw.shaped_bytes(record, name, value) or found
-    found = found or raw.bare_numbers(value) or _any_message(value)
-    return as_mask(found) if found and _MASK_NAME.search(name) else found
+    return recognised(value) or guessed(value)
 
 
-def detect_numbers(feature: Feature, record: Record, name: str) -> Meaning | None:
-    values = feature.values
-    if len(values) < 4:
-        return None
-    if shaped := raw.shaped_list(record, name, list_dtype(feature), len(values)):
-        return shaped
-    if feature.dtype == "int64" and named_like_tokens(name):
-        ids = set(values[:64])
-        if len(ids) >= 4 and min(ids) >= -100 and 16 <= max(ids) < 2**21:
-            return Meaning("tokens", guess=True)
-    return None
-
-
-def named_like_tokens(name: str) -> bool:
-    return bool(_TOKEN_NAME.search(name)) and not _NOT_TOKEN_NAME.search(name)
-
-
-def named_like_label(name: str) -> bool:
-    return _LABEL_NAME.search(name) is not None
-
-
-def list_dtype(feature: Feature) -> str:
-    return "int64" if feature.dtype == "int64" else "float32"
-
-
-def as_mask(meaning: Meaning) -> Meaning:
-    shape = meaning.shape or ()
-    one_plane = len(shape) == 2 or shape[2:] == (1,) or meaning.detail == "P"
-    exact = "int" in (meaning.dtype or "") and meaning.format != "JPEG"
-    return replace(meaning, mask=True) if one_plane and exact else meaning
-
-
-def is_text(value: bytes) -> bool:
-    head = value[:1024]
-    try:
-        head.decode()
-    except UnicodeDecodeError as error:
-        if len(value) == len(head) or error.start < len(head) - 3:
-            return False
-    return not _CONTROLS.search(head)
-
-
-def _structured(value: bytes) -> Meaning | None:
-    if value[:1] in (b"\n", b"\x12") and len(value) >= 12:
-        inner = Record(value)
-        steps = (step for key in inner.keys()[:8] for step in (inner.features(key) or [])[:1])
-        if any(step.dtype for step in steps):
-            return Meaning("example", "Example" if inner.kind == "example" else "SequenceExample")
+def recognised(value: bytes) -> Meaning | None:
+    """By a header or a syntax that other bytes do not have."""
+    found = image_meaning(value) or audio_meaning(value) or tensor_meaning(value) or _example(value)
+    if found:
+        return found
     if is_text(value):
         return Meaning("json") if _is_json(value) else TEXT
+    # The shortest is an Event with only its time.
     name = recognised_type(value) if len(value) >= 9 else None
     return Meaning("message", name) if name else None
 
 
-def _is_json(value: bytes) -> bool:
-    if value[:64].lstrip()[:1] + value[-64:].rstrip()[-1:] not in (b"{}", b"[]"):
-        return False
-    if len(value) > _CHECKED_JSON_BYTES:
-        return re.match(rb'\s*(\{\s*"|\[\s*[-\d"\[{])', value) is not None
-    return parses_as_json(value)
+def guessed(value: bytes) -> Meaning | None:
+    """For bytes that have no header."""
+    return raw.bare_numbers(value) or _any_message(value)
+
+
+def is_text(value: bytes) -> bool:
+    head = value[:_CHECKED_TEXT_BYTES]
+    try:
+        head.decode()
+    except UnicodeDecodeError as error:
+        is_cut_character = len(value) > len(head) and error.start >= len(head) - 3
+        if not is_cut_character:
+            return False
+    return not _CONTROL_CODES.search(head)
 
 
 def parses_as_json(value: bytes) -> bool:
@@ -108,10 +64,42 @@ def parses_as_json(value: bytes) -> bool:
     return True
 
 
+def _example(value: bytes) -> Meaning | None:
+    starts_with_features = value[:1] in (b"\n", b"\x12")
+    if not starts_with_features or len(value) < _SHORTEST_MESSAGE:
+        return None
+    inner = Record(value)
+    firsts = (step for key in inner.keys()[:8] for step in (inner.features(key) or [])[:1])
+    if not any(feature.dtype for feature in firsts):
+        return None
+    return Meaning("example", "Example" if inner.kind == "example" else "SequenceExample")
+
+
+def _is_json(value: bytes) -> bool:
+    if value[:64].lstrip()[:1] + value[-64:].rstrip()[-1:] not in (b"{}", b"[]"):
+        return False
+    if len(value) > _CHECKED_JSON_BYTES:
+        return re.match(rb'\s*(\{\s*"|\[\s*[-\d"\[{])', value) is not None
+    return parses_as_json(value)
+
+
 def _any_message(value: bytes) -> Meaning | None:
+    if len(value) < _SHORTEST_MESSAGE:
+        return None
     try:
         numbers = [field.number for field in islice(wire.fields(value), 64)]
     except wire.WireError:
         return None
-    likely = len(value) >= 12 and max(numbers) < 64 and (len(numbers) < 64 or len(set(numbers)) > 1)
-    return Meaning("message", guess=True) if likely else None
+    # A stretch of equal pixels parses as one field, again and again.
+    is_flat = len(numbers) == 64 and len(set(numbers)) == 1
+    return None if is_flat or max(numbers) >= _FIELD_NUMBERS else Meaning("message", guess=True)
+
+
+def named_like_tokens(name: str) -> bool:
+    from tfrbrowse.description.conventions import names_tokens
+
+    return names_tokens(name)
+
+
+def named_like_label(name: str) -> bool:
+    return re.search(r"(?i)label|class|category|^(target|y)$", name) is not None

@@ -81,6 +81,13 @@ class Meaning:
             return self.dtype == "uint8" or shape[2] in (1, 3, 4) or shape[0] in (1, 3)
         return len(shape) == 4 and shape[3] in (1, 3, 4)
 
+    @property
+    def could_be_mask(self) -> bool:
+        """Whether it is one plane of whole numbers, stored without loss."""
+        shape = self.shape or ()
+        is_one_plane = len(shape) == 2 or shape[2:] == (1,) or self.detail == "P"
+        return is_one_plane and "int" in (self.dtype or "") and self.format != "JPEG"
+
     def with_renamed_keys(self, names: Mapping[str, str]) -> "Meaning":
         """After the keys that state its shape were renamed."""
         if not self.shape_from:

@@ -11,6 +11,7 @@ from tfrbrowse.content.kinds import images, messages, raw
 from tfrbrowse.content.meaning import Meaning
 from tfrbrowse.content.options import ViewOptions
 from tfrbrowse.content.overrides import parse_override
+from tfrbrowse.description import conventions, values
 from tfrbrowse.errors import DataError, UsageError
 from tfrbrowse.records.keys import KeyFilter
 from tfrbrowse.records.record import Feature, FeatureKey, Record
@@ -78,7 +79,7 @@ class Meanings:
             return raw.fitted_bytes(told, record, value)
         if told and told.kind in ("plain", "text", "json", "message"):
             return told
-        found = detection.detect_bytes(value, record, key.name)
+        found = values.detect_bytes(record, key.name, value)
         expected = told if told and told.kind not in _NUMERIC else usual
         if told and found and _confirms(told, found):
             found, expected = replace(found, mask=told.mask), None
@@ -101,9 +102,9 @@ class Meanings:
         """What a list of numbers is, with the shape that it has here."""
         meaning = self.of(key)
         if meaning is None and key not in self._learnt:
-            return detection.detect_numbers(feature, record, key.name)
+            return _numbers(feature, record, key.name)
         if meaning and meaning.kind in ("array", "raw"):
-            shaped = replace(meaning, kind="array", dtype=detection.list_dtype(feature))
+            shaped = replace(meaning, kind="array", dtype=raw.list_dtype(feature))
             return raw.fitted(shaped, record, len(feature.values))
         fits = meaning and meaning.kind in _NUMERIC and feature.dtype == "int64"
         return meaning if fits or (meaning and meaning.kind == "plain") else None
@@ -173,8 +174,15 @@ def _first_filled(record: Record, key: FeatureKey) -> Feature | None:
 
 def _detect(record: Record, key: FeatureKey, feature: Feature) -> Meaning | None:
     if feature.dtype == "bytes":
-        return detection.detect_bytes(feature.values[0], record, key.name)
-    return detection.detect_numbers(feature, record, key.name)
+        return values.detect_bytes(record, key.name, feature.values[0])
+    return _numbers(feature, record, key.name)
+
+
+def _numbers(feature: Feature, record: Record, name: str) -> Meaning | None:
+    ids = set(feature.values[:64]) if feature.dtype == "int64" else set()
+    is_like = len(ids) >= 4 and min(ids) >= -100 and 16 <= max(ids) < 2**21
+    tokens = Meaning("tokens", guess=True) if is_like and conventions.names_tokens(name) else None
+    return values.detect_numbers(record, name, feature) or tokens
 
 
 def _agreed(tally: Counter[Meaning | None]) -> Meaning | None:
@@ -212,7 +220,7 @@ def _agreed(tally: Counter[Meaning | None]) -> Meaning | None:
 
 
 def _disagreement(record: Record, name: str, image: Meaning) -> str:
-    stated = None if "thumb" in name.lower() else raw.stated_shape(record, name)
+    stated = None if "thumb" in name.lower() else values.stated_shape(record, name)
     sizes = (stated and raw.sizes(record, stated)) or ()
     if len(sizes) not in (2, 3) or sizes[:2] == (image.shape or ())[:2]:
         return ""

@@ -24,6 +24,8 @@ class ViewOptions(VocabularyOption):
     view_as: Collection[str] = many(
         "KEY=MEANING", "Overrule what a key holds: 'x=raw:float32[3,4]'.", "--as"
     )
+    label: Collection[str] = many("KEY", "The label, if its name does not tell.")
+    schema: str | None = path("FILE", "What the keys are: from `schema --save`, or a TFX schema.")
     hide_padding: bool = flag("Leave padding out of decoded tokens.")
     descriptor_set: str | None = path("FILE", "From protoc, for --message.")
     message: str | None = text("NAME", "The protobuf type of the payloads.")

@@ -9,8 +9,8 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from tfrbrowse.content.kinds import protos
 from tfrbrowse.content.meaning import RAW_DTYPES, Meaning
+from tfrbrowse.description.sidecars.label_map import class_names
 from tfrbrowse.errors import UsageError
 from tfrbrowse.storage.locations import paths
 from tfrbrowse.storage.locations.files import LocalFile
@@ -41,26 +41,6 @@ def read_bytes(path: str) -> bytes:
 
 def read_text(path: str) -> str:
     return decoded(read_bytes(path), path).replace("\r\n", "\n")
-
-
-def class_names(text: str, path: str = "The label map") -> tuple[str, ...]:
-    """From one name a line, or from a label map of the Object Detection API."""
-    if not re.search(r"^\s*item\s*:?\s*\[?\s*[{<]", text, re.MULTILINE):
-        return tuple(line.strip() for line in text.rstrip().split("\n"))
-    from google.protobuf import text_format
-
-    label_map = protos.known_type(protos.LABEL_MAP)()
-    try:
-        text_format.Merge(text, label_map, allow_unknown_field=True)
-    except (text_format.ParseError, RecursionError) as error:
-        cause = str(error).partition("\n")[0][:160].rstrip(".")
-        raise UsageError(f"{path} is not protobuf text, at {cause}. Mend that line.") from error
-    names = {
-        item.id: item.display_name or item.name
-        for item in label_map.item
-        if item.HasField("id") and 0 <= item.id < MAX_CLASSES
-    }
-    return tuple(names.get(number, "") for number in range(max(names, default=-1) + 1))
 
 
 def declared_beside(data_path: str) -> dict[str, Meaning]:

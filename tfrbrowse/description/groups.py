@@ -74,6 +74,8 @@ class Boxes:
     #: The keys of each box's class number and class name.
     label: FeatureKey | None = None
     names: FeatureKey | None = None
+    #: Whether the keys follow a convention whose readers take fractions, whatever they hold.
+    expects_fractions: bool = False
 
     @property
     def keys(self) -> tuple[FeatureKey, ...]:

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any, Literal, get_args
 
 from tfrbrowse.content.meaning import Meaning
-from tfrbrowse.records.record import Dtype
+from tfrbrowse.records.record import Dtype, Section
 from tfrbrowse.records.schema import Extent
 
 #: What a key is for. Where a comment says "of", `KeyDescription.of` names the other key.
@@ -17,16 +17,19 @@ Role = Literal[
     "id",
     "weight",
     "time",
-    "instruction",  # A question, a prompt or a task.
+    "instruction",  # A task that many records may share.
+    "question",  # Each record's own, perhaps about a picture that others share.
     "box",
     "mask",  # Of a picture: its pixels are class numbers.
     "names",  # Of a label: the same classes as text.
-    "height",  # Of a picture, as are the next four.
+    "height",  # Of a picture, as are the next five.
     "width",
     "channels",
     "shape",
     "format",
+    "color_space",
     "checksum",
+    "sample_rate",
     "padding_mask",  # Of a list: 1 for a real value and 0 for padding.
     "paddings",  # Of a list: 1 for padding and 0 for a real value.
     "loss_mask",  # Of a list: where it is not 0, the value counts in the loss.
@@ -40,10 +43,13 @@ Role = Literal[
 ]
 ROLES: tuple[Role, ...] = get_args(Role)
 
+#: How many of each unit make a second.
+TIME_UNITS = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
+
 #: These roles say something about another key, and nothing about the example.
 DETAIL_ROLES: tuple[Role, ...] = (
-    *("height", "width", "channels", "shape", "format", "checksum", "count"),
-    *("padding_mask", "paddings", "loss_mask", "segment_ids", "is_first", "is_last"),
+    *("height", "width", "channels", "shape", "format", "color_space", "checksum", "sample_rate"),
+    *("count", "padding_mask", "paddings", "loss_mask", "segment_ids", "is_first", "is_last"),
 )
 
 
@@ -58,6 +64,8 @@ class Observed:
     #: Whether nearly every record has at most one value.
     is_single: bool = False
     is_constant: bool = False
+    #: Whether nearly every record holds one bytes value many times over.
+    repeats_in_record: bool = False
     #: The share of the records whose values no earlier record has.
     distinct_share: float = 0.0
     #: The median size of a bytes value.
@@ -84,7 +92,31 @@ class Rules:
 
 
 @dataclass(frozen=True)
+class Distribution:
+    """A short summary of a key's values when the description was saved."""
+
+    QUANTILES = (0.01, 0.05, 0.25, 0.5, 0.75, 0.95, 0.99)
+
+    #: How many records were summed up, and the share of them that have the key.
+    records: int
+    presence: float = 1.0
+    #: How many values there were, and how many different ones.
+    count: int = 0
+    distinct: int = 0
+    #: Of numbers: their quantiles, the share that are 0, and the share that are NaN or infinite.
+    quantiles: tuple[float, ...] = ()
+    zeros: float = 0.0
+    not_finite: float = 0.0
+    #: Of a key whose values repeat: the share of each common value.
+    shares: Mapping[str, float] = field(default_factory=dict, hash=False)
+    #: The quantiles of the number of values or steps in a record, and of the size of a bytes value.
+    lengths: tuple[float, ...] = ()
+    sizes: tuple[float, ...] = ()
+
+
+@dataclass(frozen=True)
 class KeyDescription:
+    section: Section = "context"
     #: The kind of list that stores the values.
     dtype: Dtype | None = None
     #: How the stored values of one item are arranged: () is one value, -1 a size that varies,
@@ -98,6 +130,10 @@ class KeyDescription:
     group: str | None = None
     #: Class names by number, with "" for a number that has none.
     classes: tuple[str, ...] = ()
+    #: The path of the file that `--as KEY=classes:FILE` or a saved description named.
+    classes_file: str | None = None
+    #: A label map may give each class a second name, by which the data may also call it.
+    other_class_names: tuple[str, ...] = ()
     #: The path of the vocabulary of this key's token ids.
     vocabulary: str | None = None
     #: For a box, the coordinates that the key holds for each box, in order. See `Boxes`.
@@ -107,11 +143,13 @@ class KeyDescription:
     #: The dtype that the numbers had before they were stored, such as "bool" or "float64".
     original_dtype: str | None = None
     rules: Rules = Rules()
+    distribution: Distribution | None = None
     #: This key's node in a TFDS features.json, as JSON text.
     tfds_feature: str | None = None
     observed: Observed = Observed()
     #: For each field above that was declared, who declared it: a path, or an option's name.
-    #: Every other field was inferred.
+    #: Every other field was inferred. "content" covers the kind of content; its sizes were
+    #: declared only if "content_shape" is here too.
     declared: Mapping[str, str] = field(default_factory=dict, hash=False)
 
     def is_declared(self, statement: str) -> bool:
@@ -120,11 +158,17 @@ class KeyDescription:
 
     def declaring(self, source: str, **statements: Any) -> "KeyDescription":
         declared = {**self.declared, **dict.fromkeys(statements, source)}
+        if "content" in statements:
+            content = statements["content"]
+            declared.pop("content_shape", None)
+            if content and (content.shape is not None or content.shape_from):
+                declared["content_shape"] = source
         return replace(self, **statements, declared=declared)
 
     def inferring(self, **statements: Any) -> "KeyDescription":
         """Makes those of the statements that overrule no declaration."""
-        return replace(self, **{k: v for k, v in statements.items() if k not in self.declared})
+        allowed = {name: value for name, value in statements.items() if name not in self.declared}
+        return replace(self, **allowed)
 
     @property
     def kind(self) -> str | None:
@@ -151,9 +195,9 @@ class KeyDescription:
         if self.classes:
             return Meaning("classes", names=self.classes)
         shape = self.shape or ()
-        if self.group not in (None, "sequence"):
+        if self.group and self.section == "context":
             shape = (-1, *shape)
-        if len(shape) < 2 or shape.count(-1) > 1:
+        if len(shape) < 2 or shape.count(-1) > 1 or self.dtype is None:
             return content
         dtype = self.original_dtype or ("int64" if self.dtype == "int64" else "float32")
         return replace(content or Meaning("array", dtype=dtype), shape=shape)

@@ -1,15 +1,16 @@
 """The Description: one immutable value that says what a dataset's keys are."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import Any
 
 from tfrbrowse.content.meaning import Meaning
-from tfrbrowse.description.groups import LAYOUTS, Boxes, Group
+from tfrbrowse.description.conventions import is_named
+from tfrbrowse.description.groups import LAYOUTS, SEQUENCE, Boxes, Group
 from tfrbrowse.description.key import KeyDescription, Role
-from tfrbrowse.records.record import FeatureKey
+from tfrbrowse.records.record import FeatureKey, Section
 
 #: Raw bytes, a tensor or a sound of this size is a model's input, and not one feature of many.
 _LARGE_BYTES = 256
@@ -28,9 +29,13 @@ class Declaration:
     #: A path, or the name of an option.
     source: str
     is_glob: bool = False
+    #: A schema lists its keys by section. None covers both.
+    section: Section | None = None
 
-    def covers(self, name: str) -> bool:
-        return name == self.name or (self.is_glob and fnmatchcase(name, self.name))
+    def covers(self, key: FeatureKey) -> bool:
+        if self.section not in (None, key.section):
+            return False
+        return key.name == self.name or (self.is_glob and fnmatchcase(key.name, self.name))
 
 
 @dataclass(frozen=True)
@@ -54,6 +59,17 @@ class Description:
     #: The limits that a schema sets on the number of records.
     min_records: int = 0
     max_records: int | None = None
+    #: The height and width of the patches of an Earth Engine export, and the file that says so.
+    patch: tuple[tuple[int, int], str] | None = None
+    #: The protobuf type of the payloads, and the descriptor set that has it, with its path.
+    message: str | None = None
+    descriptor_set: tuple[bytes, str] | None = field(default=None, repr=False)
+    #: Every file that a declaration was read from or refers to.
+    files: tuple[str, ...] = ()
+    #: Those of them that were found beside the data, and not named by the user.
+    sidecars: tuple[str, ...] = ()
+    #: For each sidecar that could not be read, the cause.
+    unreadable: tuple[str, ...] = ()
 
     def key(self, name: FeatureKey | str) -> FeatureKey:
         """A name stands for the context feature, unless only a feature list has it."""
@@ -70,9 +86,9 @@ class Description:
         key = self.key(key)
         if key in self.keys:
             return self.keys[key]
-        known = KeyDescription()
+        known = KeyDescription(key.section)
         for declaration in self.declarations:
-            if declaration.covers(key.name):
+            if declaration.covers(key):
                 known = known.declaring(declaration.source, **declaration.statements)
         return known
 
@@ -130,7 +146,7 @@ class Description:
     @cached_property
     def answers(self) -> list[FeatureKey]:
         """All that a model is to learn: labels, masks, targets, and the objects in a picture."""
-        objects = {boxes.group for boxes in self.boxes} - {None, "sequence", "steps"}
+        objects = {boxes.group for boxes in self.boxes} - {None, SEQUENCE, "steps"}
         roles = ("label", "answer", "names", "mask", "box", "loss_mask")
         return self.where(lambda known: known.role in roles or known.group in objects)
 
@@ -156,8 +172,8 @@ class Description:
             for key in self.prose
             if not is_table
             or self[key].observed.typical_bytes >= _TITLE_BYTES
-            or self[key].role == "instruction"
-            or self[key].is_declared("content")
+            or self[key].role in ("instruction", "question")
+            or is_named("prose", key.name)
         ]
         return self.pictures or large or [key for key in rest if key in self.tokens + passages]
 
@@ -182,6 +198,11 @@ class Description:
             name: Group(name, widths, all(self[key].is_declared("group") for key in widths))
             for name, widths in members.items()
         }
+
+    def group(self, name: str) -> Group | None:
+        """The items of a ranking list are feature lists, so either name finds them."""
+        other_name = {"examples": SEQUENCE, SEQUENCE: "examples"}.get(name, name)
+        return self.groups.get(name) or self.groups.get(other_name)
 
     def group_of(self, key: FeatureKey | str) -> Group | None:
         return self.groups.get(self[key].group or "")
@@ -215,7 +236,7 @@ class Description:
         side = self[key]
 
         def first_in_group(role: Role, dtype: str) -> FeatureKey | None:
-            keys = self.with_role(role)
+            keys = self.with_role(role) + [k for k in self.keys if is_named(role, k.name)]
             fitting = (k for k in keys if (self[k].group, self[k].dtype) == (side.group, dtype))
             return next(fitting, None)
 
@@ -227,9 +248,21 @@ class Description:
             self.referent(key),
             label=first_in_group("label", "int64"),
             names=first_in_group("names", "bytes") or first_in_group("label", "bytes"),
+            expects_fractions=is_named("fractions", key.name),
         )
 
     # Changes
+
+    def overruled_by(self, later: "Description") -> "Description":
+        """Joins two descriptions that hold only declarations."""
+        joined = {}
+        for name in (member.name for member in fields(self)):
+            value = getattr(later, name)
+            if name in ("declarations", "files", "sidecars", "unreadable"):
+                joined[name] = getattr(self, name) + value
+            elif value:
+                joined[name] = value
+        return replace(self, **joined)
 
     def updated(self, key: FeatureKey | str, **statements: Any) -> "Description":
         """With some fields of one key changed. What was declared stays declared."""
@@ -237,7 +270,8 @@ class Description:
 
     def with_key(self, key: FeatureKey | str, known: KeyDescription) -> "Description":
         """With a new key, or with all that is known of one replaced."""
-        return replace(self, keys={**self.keys, self.key(key): known})
+        key = self.key(key)
+        return replace(self, keys={**self.keys, key: replace(known, section=key.section)})
 
     def renamed(self, names: Mapping[str, str]) -> "Description":
         """`names` gives the new name for an old one. Roles and groups follow their keys."""

@@ -1,17 +1,14 @@
-"""Messages often found in TFRecord files, declared in a private pool like Example."""
+"""Messages often found in TFRecord files: tensors, TensorBoard events, Serving logs."""
 
-from functools import cache
 from typing import Any
 
-from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
-
-from tfrbrowse.records import protos
+from tfrbrowse.records.proto_files import ProtoFile
+from tfrbrowse.records.protos import EXAMPLE_FILE
 
 EVENT = "tensorflow.Event"
 TENSOR = "tensorflow.TensorProto"
 PREDICTION_LOG = "tensorflow.serving.PredictionLog"
 EXAMPLE_LIST = "tensorflow.serving.ExampleListWithContext"
-LABEL_MAP = "object_detection.LabelMap"
 
 #: TensorFlow's DataType, in order from 0.
 DATA_TYPES = (  # noqa: SIM905
@@ -19,7 +16,6 @@ DATA_TYPES = (  # noqa: SIM905
     "BFLOAT16 QINT16 QUINT16 UINT16 COMPLEX128 HALF RESOURCE VARIANT UINT32 UINT64"
 ).split()
 
-# A field is number:name:type. "*" makes it repeated, and "{}" a map from strings.
 _TENSORFLOW = {
     "Dim": "1:size:int64 2:name:string",
     "TensorShapeProto": "2:dim:*Dim 3:unknown_rank:bool",
@@ -82,53 +78,19 @@ _SERVING = {
         3:regress_log:RegressLog 4:multi_inference_log:MultiInferenceLog 5:session_run_log:bytes
         6:predict_log:PredictLog 7:predict_streamed_log:PredictStreamedLog""",
 }
-_DETECTION = {"Item": "1:name:string 2:id:int32 3:display_name:string", "LabelMap": "1:item:*Item"}
-_Field = descriptor_pb2.FieldDescriptorProto
+
+TENSORFLOW_FILE = ProtoFile(
+    "tensorflow.proto",
+    "tensorflow",
+    _TENSORFLOW,
+    enums={"DataType": [f"DT_{name}" for name in DATA_TYPES]},
+)
+_SERVING_FILE = ProtoFile(
+    "serving.proto", "tensorflow.serving", _SERVING, imports=[EXAMPLE_FILE, TENSORFLOW_FILE]
+)
 
 
-@cache
-def known_type(name: str) -> Any:
+def known_type(full_name: str) -> Any:
     """Raises KeyError for any other type."""
-    return message_factory.GetMessageClass(_pool().FindMessageTypeByName(name))
-
-
-@cache
-def _pool() -> descriptor_pool.DescriptorPool:
-    pool = descriptor_pool.DescriptorPool()
-    pool.AddSerializedFile(protos.Example.DESCRIPTOR.file.serialized_pb)
-    core = _file("tensorflow", _TENSORFLOW, [])
-    data_type = core.enum_type.add(name="DataType")
-    for number, name in enumerate(DATA_TYPES):
-        data_type.value.add(name=f"DT_{name}", number=number)
-    pool.Add(core)
-    pool.Add(_file("tensorflow.serving", _SERVING, ["example.proto", core.name]))
-    pool.Add(_file("object_detection", _DETECTION, []))
-    return pool
-
-
-def _file(package: str, messages: dict[str, str], imports: list[str]) -> Any:
-    # In proto2 every field has presence, so a stored zero is shown.
-    file = descriptor_pb2.FileDescriptorProto(
-        name=f"{package}.proto", package=package, dependency=imports, syntax="proto2"
-    )
-    for name, fields in messages.items():
-        message = file.message_type.add(name=name)
-        for field in fields.split():
-            _add_field(message, *field.split(":"))
-    return file
-
-
-def _add_field(message: Any, number: str, name: str, kind: str) -> None:
-    if kind.startswith("{}"):
-        entry = message.nested_type.add(name=f"{name.title()}Entry")
-        entry.options.map_entry = True
-        _add_field(entry, "1", "key", "string")
-        _add_field(entry, "2", "value", kind[2:])
-        kind = f"*{entry.name}"
-    label = _Field.LABEL_REPEATED if kind.startswith("*") else _Field.LABEL_OPTIONAL
-    field = message.field.add(name=name, number=int(number), label=label)
-    kind = kind.lstrip("*")
-    if kind.islower():
-        field.type = _Field.Type.Value(f"TYPE_{kind.upper()}")
-    else:
-        field.type_name = kind
+    package, _, name = full_name.rpartition(".")
+    return (_SERVING_FILE if package == _SERVING_FILE.package else TENSORFLOW_FILE).message(name)

@@ -34,6 +34,12 @@ _DTYPES = {
 }
 
 
+def dtype_name(data_type: int) -> str | None:
+    """TensorFlow's name for a value of its DataType enum."""
+    layout = _DTYPES.get(protos.DATA_TYPES[data_type])
+    return layout[0] if layout else None
+
+
 def tensor_meaning(value: bytes) -> Meaning | None:
     tensor = _parse(value)
     if tensor is None:

@@ -2,10 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from functools import cache
 from typing import Any
-
-from google.protobuf import descriptor_pb2, descriptor_pool, message_factory, text_format
 
 from tfrbrowse.codec.spec import (
     FIXED,
@@ -19,45 +16,10 @@ from tfrbrowse.codec.spec import (
     Spec,
     Symbol,
 )
+from tfrbrowse.description.sidecars import tfx
 from tfrbrowse.display.safe import safe
 from tfrbrowse.records.record import Dtype, FeatureKey, Section
 from tfrbrowse.specs.reading.values import MAX_ELEMENTS, MAX_KEYS, MAX_SOURCE_BYTES, SpecError
-
-_LISTS = "##SEQUENCE##"
-_TYPES = ["TYPE_UNKNOWN", "BYTES", "INT", "FLOAT", "STRUCT"]
-_DTYPES: dict[str, Dtype] = {"BYTES": "bytes", "INT": "int64", "FLOAT": "float"}
-_STAGES_IN_USE = ["UNKNOWN_STAGE", "BETA", "PRODUCTION"]
-_OTHER_STAGES = ["PLANNED", "ALPHA", "DEPRECATED", "DEBUG_ONLY", "DISABLED", "VALIDATION_DERIVED"]
-#: Only the fields that bear on parsing or on an audit. A star marks a repeated one.
-_MESSAGES = {
-    "Schema": "feature:*Feature sparse_feature:*Sparse represent_variable_length_as_ragged:bool "
-    "tensor_representation_group:*NamedGroup string_domain:*Strings int_domain:*Domain "
-    "float_domain:*Floats",
-    "Feature": "name:string type:Type shape:Shape deprecated:bool lifecycle_stage:Stage "
-    "struct_domain:Schema int_domain:Domain float_domain:Floats string_domain:Strings "
-    "bool_domain:Strings domain:string presence:Presence value_count:Domain "
-    "distribution_constraints:Constraints",
-    "Shape": "dim:*Dim",
-    "Dim": "size:int64",
-    "Domain": "name:string min:int64 max:int64",
-    "Floats": "name:string min:double max:double",
-    "Strings": "name:string value:*bytes",
-    "Presence": "min_fraction:double min_count:int64",
-    "Constraints": "min_domain_mass:double",
-    "Sparse": "name:string index_feature:*Feature value_feature:Feature is_sorted:bool",
-    "NamedGroup": "key:string value:Group",
-    "Group": "tensor_representation:*NamedTensor",
-    "NamedTensor": "key:string value:Tensor",
-    "Tensor": "dense_tensor:Column varlen_sparse_tensor:Column sparse_tensor:SparseTensor "
-    "ragged_tensor:RaggedTensor",
-    "Column": "column_name:string shape:Shape default_value:Default",
-    "Default": "float_value:double int_value:int64 bytes_value:bytes uint_value:uint64",
-    "SparseTensor": "dense_shape:Shape index_column_names:*string value_column_name:string "
-    "already_sorted:bool",
-    "RaggedTensor": "feature_path:Path partition:*Partition",
-    "Path": "step:*string",
-    "Partition": "uniform_row_length:int64 row_length:string",
-}
 
 
 def is_schema(source: str) -> bool:
@@ -66,20 +28,13 @@ def is_schema(source: str) -> bool:
 
 def parse_schema(source: str) -> Any:
     try:
-        return text_format.Parse(source, _schema_class()(), allow_unknown_field=True)
-    except text_format.ParseError as error:
-        cause = safe(str(error).partition(" : ")[2] or str(error), 120)
-        raise SpecError(error.GetLine(), f"This TFX schema does not parse: {cause}") from None
-    except RecursionError:
-        raise SpecError(None, "This TFX schema nests too deeply.") from None
+        return tfx.parse(source)
+    except tfx.SchemaSyntaxError as error:
+        raise SpecError(error.line, safe(error.cause)) from None
 
 
 def declared_features(schema: Any) -> Iterator[tuple[FeatureKey, Any, Dtype | None]]:
-    for feature in schema.feature:
-        if feature.name != _LISTS:
-            yield FeatureKey("context", feature.name), feature, _dtype(feature)
-        for steps in feature.struct_domain.feature if feature.name == _LISTS else ():
-            yield FeatureKey("sequence", steps.name), steps, _dtype(steps)
+    return ((key, feature, tfx.dtype_in_use(feature)) for key, feature in tfx.features(schema))
 
 
 def read_schema(source: str) -> Spec:
@@ -106,7 +61,7 @@ def _features(schema: Any) -> Iterator[tuple[Section, str, FeatureSpec]]:
     for sparse in schema.sparse_feature:
         indices = [by_name.pop(index.name, index) for index in sparse.index_feature]
         values = by_name.pop(sparse.value_feature.name, sparse.value_feature)
-        if dtype := _dtype(values):
+        if dtype := tfx.dtype_in_use(values):
             arguments = {
                 "index_key": [index.name for index in indices],
                 "value_key": values.name,
@@ -116,10 +71,10 @@ def _features(schema: Any) -> Iterator[tuple[Section, str, FeatureSpec]]:
             yield "context", sparse.name, FeatureSpec.of(SPARSE, dtype, **arguments)
     variable = RAGGED if schema.represent_variable_length_as_ragged else VARIABLE
     for name, feature in by_name.items():
-        for steps in feature.struct_domain.feature if name == _LISTS else ():
-            if dtype := _dtype(steps):
+        for steps in feature.struct_domain.feature if name == tfx.FEATURE_LISTS else ():
+            if dtype := tfx.dtype_in_use(steps):
                 yield "sequence", steps.name, FeatureSpec.of(RAGGED, dtype)
-        if (dtype := _dtype(feature)) and feature.HasField("shape"):
+        if (dtype := tfx.dtype_in_use(feature)) and feature.HasField("shape"):
             shape = [dim.size for dim in feature.shape.dim]
             yield "context", name, FeatureSpec.of(FIXED, dtype, shape=shape)
         elif dtype:
@@ -129,11 +84,11 @@ def _features(schema: Any) -> Iterator[tuple[Section, str, FeatureSpec]]:
 def _representations(schema: Any) -> Iterator[tuple[Section, str, FeatureSpec]]:
     """The default group says how its features are parsed, and overrules what would be inferred."""
     dtypes: dict[tuple[str, ...], Dtype | None] = {
-        (feature.name,): _DTYPES.get(_TYPES[feature.type]) for feature in schema.feature
+        (feature.name,): tfx.stored_dtype(feature) for feature in schema.feature
     }
     for feature in schema.feature:
         for steps in feature.struct_domain.feature:
-            dtypes[feature.name, steps.name] = _DTYPES.get(_TYPES[steps.type])
+            dtypes[feature.name, steps.name] = tfx.stored_dtype(steps)
     groups = (group.value for group in schema.tensor_representation_group if not group.key)
     for named in (one for group in groups for one in group.tensor_representation):
         path, kind, arguments = _representation(named.value)
@@ -144,7 +99,7 @@ def _representations(schema: Any) -> Iterator[tuple[Section, str, FeatureSpec]]:
                 "schema gives a type. Check its kind and its column.",
             )
         key = named.key if "value_key" in arguments else path[-1]
-        section: Section = "sequence" if path[0] == _LISTS else "context"
+        section: Section = "sequence" if path[0] == tfx.FEATURE_LISTS else "context"
         yield section, key, FeatureSpec.of(kind, dtype, **arguments)
 
 
@@ -177,31 +132,3 @@ def _representation(tensor: Any) -> tuple[tuple[str, ...], str, dict[str, Any]]:
         ]
         return path, RAGGED, {"value_key": path[-1], "partitions": partitions}
     return (tensor.varlen_sparse_tensor.column_name,), VARIABLE, {}
-
-
-def _dtype(feature: Any) -> Dtype | None:
-    """None for a feature that is not to be parsed."""
-    in_use = not feature.deprecated and feature.lifecycle_stage < len(_STAGES_IN_USE)
-    return _DTYPES.get(_TYPES[feature.type]) if in_use else None
-
-
-@cache
-def _schema_class() -> Any:
-    file = descriptor_pb2.FileDescriptorProto(name="tfx_schema.proto")
-    for name, values in ("Type", _TYPES), ("Stage", _STAGES_IN_USE + _OTHER_STAGES):
-        enum = file.enum_type.add(name=name)
-        for number, value in enumerate(values):
-            enum.value.add(name=value, number=number)
-    for name, fields in _MESSAGES.items():
-        message = file.message_type.add(name=name)
-        for number, declared in enumerate(fields.split(), start=1):
-            field_name, kind = declared.split(":")
-            label = "LABEL_REPEATED" if kind.startswith("*") else "LABEL_OPTIONAL"
-            field = message.field.add(name=field_name, number=number, label=label)
-            if kind.islower():
-                field.type = getattr(field, f"TYPE_{kind.lstrip('*').upper()}")
-            else:
-                field.type_name = "." + kind.lstrip("*")
-    pool = descriptor_pool.DescriptorPool()
-    pool.Add(file)
-    return message_factory.GetMessageClass(pool.FindMessageTypeByName("Schema"))

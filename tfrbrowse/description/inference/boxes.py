@@ -1,0 +1,61 @@
+"""Bounding boxes: their keys, their layout and their unit."""
+
+from tfrbrowse.description.conventions import box_coordinate, is_named
+from tfrbrowse.description.groups import LAYOUTS
+from tfrbrowse.description.inference.statements import Statements, holds_numbers
+from tfrbrowse.description.model import Description
+from tfrbrowse.description.sample import KeySample, Sample, mostly
+from tfrbrowse.records.record import FeatureKey
+
+#: No fraction is this far out by a slip.
+LEAST_PIXELS = 2
+
+
+def find(description: Description, sample: Sample) -> Statements:
+    sides: dict[tuple[str, str], dict[str, FeatureKey]] = {}
+    for key in description.where(lambda known: holds_numbers(known) or known.dtype is None):
+        known = description[key]
+        side = box_coordinate(key.name)
+        if len(known.coordinates) == 1:
+            side = side[0] if side else "", known.coordinates[0]
+        if side:
+            sides.setdefault((key.section, side[0]), {})[side[1]] = key
+        elif known.role == "box" or _is_packed(key, sample[key]):
+            unit = _unit([sample[key]])
+            layout = _packed_layout(sample[key], unit)
+            yield key, {"role": "box", "coordinates": LAYOUTS[layout], "unit": unit}
+
+    for keys in sides.values():
+        for layout_coordinates in LAYOUTS.values():
+            if keys.keys() >= set(layout_coordinates):
+                unit = _unit([sample[keys[name]] for name in layout_coordinates])
+                for name in layout_coordinates:
+                    yield keys[name], {"role": "box", "coordinates": (name,), "unit": unit}
+                break
+
+
+def _is_packed(key: FeatureKey, values: KeySample) -> bool:
+    fours = (length % 4 == 0 for length in values.lengths.elements())
+    return is_named("packed_boxes", key.name) and mostly(fours, 0.5)
+
+
+def _unit(coordinates: list[KeySample]) -> str:
+    largest: dict[int, float] = {}
+    for values in coordinates:
+        for place, numbers in values.lists.items():
+            largest[place] = max(largest.get(place, 0), *numbers)
+    return "pixel" if mostly((n > LEAST_PIXELS for n in largest.values()), 0.51) else "fraction"
+
+
+def _packed_layout(values: KeySample, unit: str) -> str:
+    """TensorFlow puts y first and uses fractions; COCO and VOC put x first and use pixels."""
+    boxes = [
+        numbers[start : start + 4]
+        for numbers in values.lists.values()
+        for start in range(0, len(numbers) - 3, 4)
+    ]
+    has_corners = not boxes or mostly((a <= c and b <= d for a, b, c, d in boxes), 0.8)
+    if has_corners:
+        return "yxyx" if unit == "fraction" else "xyxy"
+    starts_inside = mostly(x + w <= 1.01 and y + h <= 1.01 for x, y, w, h in boxes)
+    return "xywh" if unit == "pixel" or starts_inside else "cxcywh"

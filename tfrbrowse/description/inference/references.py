@@ -1,0 +1,228 @@
+"""Keys that say something about another key: its size, its padding, its count, its names."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import Any
+
+from tfrbrowse.description import conventions
+from tfrbrowse.description.conventions import is_named
+from tfrbrowse.description.inference.groups import Counts, item_counts
+from tfrbrowse.description.inference.statements import Statements, holds_numbers, nearest
+from tfrbrowse.description.key import Role
+from tfrbrowse.description.model import Description
+from tfrbrowse.description.sample import KeySample, Sample, mostly
+from tfrbrowse.records.record import FeatureKey
+
+_FORMAT_NAMES = {b"jpeg", b"jpg", b"png", b"gif", b"bmp", b"webp"}
+#: Keys are compared in pairs, so only this many of a kind are.
+_MOST_COMPARED = 60
+#: A pattern in fewer lists than this may be chance.
+_FEWEST_LISTS = 3
+
+
+def pictures_of_masks_and_boxes(description: Description, sample: Sample) -> Statements:
+    pictures = description.where(lambda known: known.is_picture and known.role != "mask")
+    for key in description.with_role("mask", "box"):
+        beside = [picture for picture in pictures if picture.section == key.section]
+        if picture := nearest(key, beside or pictures):
+            yield key, {"of": picture.name}
+
+
+def picture_details(description: Description, sample: Sample) -> Statements:
+    """The keys that store the height, width, channels and format of a picture or an array."""
+    integers = description.where(lambda known: known.dtype == "int64")
+    names = {key.name for key in integers if key.section == "context"}
+    shaped = description.where(
+        lambda known: known.kind == "image" or bool(known.content and known.content.shape_from)
+    )
+    # A mask shares the size keys of its picture, which comes first.
+    shaped.sort(key=lambda key: description[key].role == "mask")
+    claimed: set[FeatureKey] = set()
+    for key in shaped:
+        for size, role in _size_keys(description, sample, key, names):
+            if size not in claimed:
+                claimed.add(size)
+                yield size, {"role": role, "of": key.name}
+
+    for key in description.texts:
+        words = sample[key].firsts.values()
+        is_format = mostly(isinstance(w, bytes) and w.lower() in _FORMAT_NAMES for w in words)
+        picture = nearest(key, shaped)
+        if picture and (is_format or is_named("format", key.name)):
+            yield key, {"role": "format", "of": picture.name}
+        elif picture and is_named("color_space", key.name):
+            yield key, {"role": "color_space", "of": picture.name}
+
+
+def _size_keys(
+    description: Description, sample: Sample, key: FeatureKey, integers: set[str]
+) -> Iterator[tuple[FeatureKey, Role]]:
+    content = description[key].content
+    assert content
+    if is_named("thumbnail", key.name):
+        return
+    stated = content.shape_from or next(conventions.shape_keys(key.name, integers), None)
+    stated = stated or _sizes_by_values(sample, key, integers)
+    roles: list[Role] = ["shape"] if len(stated) == 1 else ["height", "width", "channels"]
+    for size, role in zip(stated, roles, strict=False):
+        if isinstance(size, str) and size in integers:
+            yield FeatureKey("context", size), role
+
+
+def _sizes_by_values(sample: Sample, picture: FeatureKey, integers: set[str]) -> list[str]:
+    """The two keys that nearly always equal the picture's height and its width."""
+    sizes = sample[picture].picture_sizes
+    found: list[str] = []
+    for side in 0, 1:
+        for key in sample.keys:
+            firsts = sample[key].firsts
+            is_free = key.name in integers and key.name not in found
+            if is_free and mostly((firsts.get(p) == size[side] for p, size in sizes.items()), 0.8):
+                found.append(key.name)
+                break
+    return found if len(found) == 2 else []
+
+
+def token_masks(description: Description, sample: Sample) -> Statements:
+    """Lists beside another list, which mark its padding, its segments or what the loss counts."""
+    lists = description.where(lambda known: holds_numbers(known) and not known.observed.is_single)
+    marks = [key for key in lists[:_MOST_COMPARED] if _is_binary(sample[key])]
+    marked = [key for key in lists[:_MOST_COMPARED] if key not in marks]
+    # Token ids come first, and of those the ones that a model reads.
+    marked.sort(key=lambda key: (key not in description.tokens, is_named("answer", key.name)))
+    for key in lists:
+        named: list[Role] = ["loss_mask", "segment_ids", "paddings", "padding_mask"]
+        role = next((role for role in named if is_named(role, key.name)), None)
+        if role is None and key not in marks:
+            continue
+        beside = [other for other in marked if other != key and _as_long(sample, key, other)]
+        if role == "loss_mask":
+            beside.sort(key=lambda other: not is_named("answer", other.name))
+        if role in ("padding_mask", "paddings") and key not in marks:
+            continue
+        if role is None:
+            role, beside = _padding_by_values(sample, key, beside)
+        target = nearest(key, [k for k in beside if k in description.tokens] or beside)
+        if role and (target or role == "loss_mask"):
+            yield key, {"role": role, "of": target and target.name}
+
+
+def _is_binary(values: KeySample) -> bool:
+    return mostly(set(numbers) <= {0, 1} for numbers in values.lists.values())
+
+
+def _as_long(sample: Sample, key: FeatureKey, other: FeatureKey) -> bool:
+    counts = sample[other].counts
+    pairs = ((count, counts.get(place)) for place, count in sample[key].counts.items())
+    return key.section == other.section and mostly((a == b for a, b in pairs), 0.51)
+
+
+def _padding_by_values(
+    sample: Sample, mask: FeatureKey, beside: list[FeatureKey]
+) -> tuple[Role | None, list[FeatureKey]]:
+    """A padding mask changes once along a list, and on one side of it a single value repeats."""
+    marks = sample[mask].lists
+    changes = (sum(a != b for a, b in pairwise(numbers)) for numbers in marks.values())
+    if len(marks) < _FEWEST_LISTS or not mostly(count <= 1 for count in changes):
+        return None, []
+    choices: list[tuple[Role, int]] = [("padding_mask", 0), ("paddings", 1)]
+    for role, mark in choices:
+        if padded := [key for key in beside if _is_padded_at(sample[key].lists, marks, mark)]:
+            return role, padded
+    return None, []
+
+
+def _is_padded_at(
+    lists: dict[int, Sequence[Any]], marks: dict[int, Sequence[Any]], padding_mark: int
+) -> bool:
+    padding: Counter[Any] = Counter()
+    real: Counter[Any] = Counter()
+    for place, numbers in lists.items():
+        for number, mark in zip(numbers, marks.get(place, ()), strict=False):
+            (padding if mark == padding_mark else real)[number] += 1
+    if padding.total() < 4 or not real:
+        return False
+    value, count = padding.most_common(1)[0]
+    return count >= 0.9 * padding.total() and real[value] < 0.5 * real.total()
+
+
+def _sizes_of_lists(description: Description, sample: Sample) -> dict[str, Counts]:
+    """For each group, and each list outside the groups, its number of items in each record."""
+    sizes = {name: item_counts(description, sample, name) for name in description.groups}
+    lists = description.where(lambda known: not known.group and not known.observed.is_single)
+    return sizes | {key.name: sample[key].counts for key in lists[:_MOST_COMPARED]}
+
+
+def counts(description: Description, sample: Sample) -> Statements:
+    sizes = _sizes_of_lists(description, sample)
+    for key in description.where(lambda known: known.dtype == "int64" and not known.role):
+        if description[key].group or not description[key].observed.is_single:
+            continue
+        numbers = sample[key].firsts
+        is_count = is_named("count", key.name)
+        # Without a name, two constants would be equal by chance.
+        if not is_count and len(set(numbers.values())) < 3:
+            continue
+        matches = [
+            FeatureKey("context", name)
+            for name, size in sizes.items()
+            if mostly(
+                (size.get(place, 0) == number for place, number in numbers.items()),
+                0.51 if is_count else 0.9,
+            )
+        ]
+        if counted := nearest(key, matches):
+            yield key, {"role": "count", "of": counted.name}
+
+
+def indexes(description: Description, sample: Sample) -> Statements:
+    sizes = _sizes_of_lists(description, sample)
+    for key in description.with_role("count"):
+        sizes.setdefault(description[key].of or "", sample[key].firsts)
+    for key in description.where(lambda known: known.dtype == "int64" and not known.role):
+        known, lists = description[key], sample[key].lists
+        others = {name: size for name, size in sizes.items() if name not in (key.name, known.group)}
+        if is_named("index", key.name):
+            inputs = [k.name for k in description.tokens if not is_named("answer", k.name)]
+            fitting = [name for name, size in others.items() if _stays_within(lists, size)]
+            # The smallest group that they fit is the one that they fill.
+            fitting.sort(key=lambda name: sum(sizes[name].values()))
+            yield key, {"role": "index", "of": next(iter(inputs + fitting), None)}
+        elif not known.observed.is_single and not known.content and not known.classes:
+            filled = [name for name, size in others.items() if _fills(lists, size)]
+            if filled:
+                yield key, {"role": "index", "of": filled[0]}
+
+
+def _stays_within(lists: dict[int, Sequence[Any]], sizes: Counts) -> bool:
+    return mostly(
+        min(numbers) >= 0 and max(numbers) < sizes.get(place, 0) for place, numbers in lists.items()
+    )
+
+
+def _fills(lists: dict[int, Sequence[Any]], sizes: Counts) -> bool:
+    """The largest value follows the number of items, as a label's does not."""
+    largest = {place: max(numbers) for place, numbers in lists.items()}
+    reaches = (number >= 0.7 * (sizes.get(place, 0) - 1) for place, number in largest.items())
+    return len(set(largest.values())) >= 4 and mostly(reaches, 0.7) and _stays_within(lists, sizes)
+
+
+def class_names(description: Description, sample: Sample) -> Statements:
+    texts = [key for key in description.texts if description[key].role is None]
+    for label in description.labels:
+        if description[label].dtype != "int64" or description.with_role("names", of=label):
+            continue
+        named = (label._replace(name=name) for name in conventions.class_name_keys(label.name))
+        twins = [key for key in named if key in texts]
+        twins += [key for key in texts if _pairs_with(sample[label], sample[key])]
+        if twins:
+            yield twins[0], {"role": "names", "of": label.name}
+
+
+def _pairs_with(numbers: KeySample, names: KeySample) -> bool:
+    """Each class has one name and each name one class, over many more records than classes."""
+    pairs = [(number, names.firsts.get(place)) for place, number in numbers.firsts.items()]
+    distinct = len(set(pairs))
+    sides = {len(set(side)) for side in zip(*pairs, strict=True)}
+    return sides == {distinct} and 2 <= distinct <= len(pairs) / 8

@@ -1,0 +1,137 @@
+"""A Description as the YAML that `sidecars.saved` reads."""
+
+import math
+import os
+from collections.abc import Iterator
+from dataclasses import asdict
+from typing import Any
+
+import yaml
+
+from tfrbrowse.description.groups import LAYOUTS, SEQUENCE
+from tfrbrowse.description.key import Distribution, KeyDescription
+from tfrbrowse.description.language import content_words
+from tfrbrowse.description.model import Description
+from tfrbrowse.description.sidecars.saved import SECTION_FIELDS, VERSION
+from tfrbrowse.storage.locations import paths
+
+_HEADER = """\
+# What the keys of this dataset are. Edit it, and keep it with your code or beside the data.
+# Every line is a declaration, which `tfrbrowse audit --schema FILE` holds data to. Delete a line
+# to have it inferred again. You may add `min:`, `max:` or `values: [a, b]` to a key.
+"""
+_ABOUT_SEEN = """\
+# `seen` sums up the records that were saved, with quantiles at 1, 5, 25, 50, 75, 95 and 99%.
+# The audit warns of data that is far from it. Delete it where a key is free to change.
+"""
+
+
+def yaml_text(description: Description, path: str, declared_only: bool = False) -> str:
+    """`path` is where the file will be. With `declared_only`, nothing inferred is written."""
+    seen = [known.distribution for known in description.keys.values() if known.distribution]
+    lines = [_HEADER + (_ABOUT_SEEN if seen else "") + f"version: {VERSION}"]
+    if seen:
+        lines.append(f"records: {seen[0].records}")
+    if description.closed_by:
+        lines.append("complete: true  # The audit warns of a key that is not listed.")
+    for section, title in SECTION_FIELDS.items():
+        entries = [
+            line
+            for key, known in description.keys.items()
+            if key.section == section
+            for line in _entry(key.name, known, path, declared_only)
+        ]
+        if entries:
+            lines += ["", f"{title}:", *entries]
+    return "\n".join(lines) + "\n"
+
+
+def _entry(name: str, known: KeyDescription, path: str, declared_only: bool) -> list[str]:
+    lines = []
+    for statement, field, value in _fields(known, path):
+        if declared_only and not known.is_declared(statement):
+            continue
+        is_guess = field == "content" and known.content and known.content.guess
+        if is_guess and known.kind != "tokens":
+            lines.append(
+                f"    # {field}: {_flow(value)}  # A guess. Remove the first # to confirm it."
+            )
+        else:
+            lines.append(f"    {field}: {_flow(value)}")
+    if known.distribution:
+        lines += ["    seen:", *_distribution_lines(known.distribution)]
+    return [f"  {_flow(name)}:", *lines] if lines or not declared_only else []
+
+
+def _fields(known: KeyDescription, path: str) -> Iterator[tuple[str, str, Any]]:
+    """For each line: the field of the KeyDescription, the field of the file, and its value."""
+    content, rules = known.content, known.rules
+    if known.dtype:
+        yield "dtype", "dtype", known.dtype
+    if known.shape is not None:
+        yield "shape", "shape", list(known.shape)
+    if rules.min_presence:
+        yield "rules", "required", True if rules.min_presence == 1 else rules.min_presence
+    # The sample cannot promise that every value is text, and an array is told by its shape.
+    says_more = content and (content.kind not in ("text", "json", "array") or content.shape_from)
+    if content and (says_more or (known.is_declared("content") and content.kind != "array")):
+        yield "content", "content", content_words(content)
+        if content.packing:
+            yield "content", "packing", content.packing
+    if known.role:
+        yield "role", "role", known.role
+    if known.of:
+        yield "of", "of", known.of
+    if known.group and known.group != SEQUENCE:
+        yield "group", "group", known.group
+    if known.coordinates:
+        layouts = [name for name, order in LAYOUTS.items() if order == known.coordinates]
+        yield "coordinates", "box", (layouts or known.coordinates)[0]
+    if known.unit:
+        yield "unit", "unit", known.unit
+    if known.classes:
+        by_number = {number: name for number, name in enumerate(known.classes) if name}
+        yield "classes", "classes", list(known.classes) if all(known.classes) else by_number
+    if known.vocabulary:
+        yield "vocabulary", "vocabulary", _relative(known.vocabulary, path)
+    yield from _limits(known)
+
+
+def _limits(known: KeyDescription) -> Iterator[tuple[str, str, Any]]:
+    rules = known.rules
+    limits: dict[str, Any] = {"min": rules.minimum, "max": rules.maximum}
+    shape_tells_length = known.values_per_item is not None and not known.group
+    if not shape_tells_length and known.group != SEQUENCE or known.shape is None:
+        limits |= {"min_length": rules.min_length, "max_length": rules.max_length}
+    if rules.values is not None and rules.min_share_in_values == 1:
+        limits["values"] = [
+            value.decode(errors="replace") if isinstance(value, bytes) else value
+            for value in rules.values
+        ]
+    yield from (("rules", field, limit) for field, limit in limits.items() if limit is not None)
+
+
+def _distribution_lines(distribution: Distribution) -> Iterator[str]:
+    usual = asdict(Distribution(distribution.records))
+    for field, value in asdict(distribution).items():
+        if value != usual[field]:
+            yield f"      {field}: {_flow(list(value) if isinstance(value, tuple) else value)}"
+
+
+def _relative(path: str, saved_path: str) -> str:
+    if paths.is_url(path) or paths.is_url(saved_path):
+        return path
+    return os.path.relpath(os.path.expanduser(path), os.path.dirname(saved_path) or ".")
+
+
+def _flow(value: Any) -> str:
+    """On one line, and quoted where YAML needs it."""
+    if isinstance(value, dict):
+        return (
+            "{" + ", ".join(f"{_flow(name)}: {_flow(item)}" for name, item in value.items()) + "}"
+        )
+    style = '"' if isinstance(value, str) and not value.isprintable() else None
+    listed = yaml.safe_dump(
+        [value], default_flow_style=True, default_style=style, width=math.inf, allow_unicode=True
+    )
+    return listed.strip()[1:-1]
