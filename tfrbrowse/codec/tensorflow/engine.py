@@ -16,14 +16,14 @@ def read_values(survey: Survey, keys: list[Copied]) -> list[dict[Dtype, pa.Array
     """All the values of each key, by dtype."""
     found: list[dict[Dtype, pa.Array]] = [{} for _ in keys]
     for kind, dtype in enumerate(DTYPES):
-        shapes = [one.shape for one in keys if one.shape and one.tally.cells[kind]]
+        shapes = [key.shape for key in keys if key.shape and key.tally.cells[kind]]
         if not dtype or not shapes:
             continue
         bodies = np.concatenate([shape.bodies[shape.kinds == kind] for shape in shapes])
         values, offsets = _parsed(survey, bodies, dtype)
         first = 0
-        for one, typed in zip(keys, found, strict=True):
-            if cells := one.tally.cells[kind]:
+        for column, typed in zip(keys, found, strict=True):
+            if cells := column.tally.cells[kind]:
                 typed[dtype] = values[offsets[first] : offsets[first + cells]]
                 first += cells
     return found

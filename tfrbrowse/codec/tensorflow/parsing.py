@@ -108,4 +108,4 @@ def tensors_of(spec: Spec, payload: bytes) -> list[Shown | str]:
             return [entry.key for entry in spec.entries]
     half = len(spec.entries) // 2
     halves = spec.entries[:half], spec.entries[half:]
-    return [one for part in halves for one in tensors_of(spec.having(part), payload)]
+    return [tensor for part in halves for tensor in tensors_of(spec.having(part), payload)]

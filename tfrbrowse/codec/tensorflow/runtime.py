@@ -34,7 +34,8 @@ def clash() -> str | None:
     for name in _BUILDS:
         for found in distributions(name=name):
             builds = by_folder.setdefault(os.path.realpath(str(found.locate_file(""))), [])
-            builds += [name] * (name not in builds)
+            if name not in builds:
+                builds.append(name)
     names = next((builds for builds in by_folder.values() if len(builds) > 1), None)
     if not names:
         return None

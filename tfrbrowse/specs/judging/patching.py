@@ -50,7 +50,7 @@ def patched(
     try:
         return (
             edited
-            if any(one.spec == fixed for one in replace(script, source=edited).specs())
+            if any(found.spec == fixed for found in replace(script, source=edited).specs())
             else None
         )
     except SpecError:

@@ -4,7 +4,7 @@ TensorFlow Ranking takes those Examples out and parses them as any others, so we
 third layout is a SequenceExample, which `Spec.for_tensorflow` deals with.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from google.protobuf.empty_pb2 import Empty
 from google.protobuf.message import DecodeError
@@ -32,7 +32,8 @@ def message_fields(payload: bytes) -> list[tuple[int, object]] | None:
         message = Empty.FromString(payload)
     except DecodeError:
         return None
-    return [(field.field_number, field.data) for field in UnknownFieldSet(message)]
+    fields: Any = UnknownFieldSet(message)
+    return [(field.field_number, field.data) for field in fields]
 
 
 def unpack(layout: str, payload: bytes) -> RankingList | None:

@@ -20,10 +20,12 @@ def given_a_batch(line: int) -> Problem:
 def misread(sources: Sequence[Source], readers: list[Reader]) -> Iterator[Problem]:
     """A file is misread if none of the script's readers would read it."""
     given = [reader.compression for reader in readers]
-    if not given or not all(isinstance(one, str) for one in given):
+    if not given or not all(isinstance(compression, str) for compression in given):
         return
     # TensorFlow takes any other word, even "gzip", to mean no compression.
-    readable = {one if one in COMPRESSION_TYPES.values() else "" for one in given}
+    readable = {
+        compression if compression in COMPRESSION_TYPES.values() else "" for compression in given
+    }
     files = [source for source in sources if source.format == "tfrecord" and source.file.size != 0]
     needed = {COMPRESSION_TYPES.get(source.compression, ""): source for source in reversed(files)}
     for wanted in sorted(needed.keys() - readable):

@@ -80,7 +80,7 @@ def repaired(entry: Entry, evidence: Evidence, is_sequence: bool) -> Entry | Non
         return _without_data(replace(entry, feature=feature), is_sequence)
     if facts.dtype == "mixed":
         return None
-    dtype = next((one for one in facts.dtypes if one), feature.dtype or "bytes")
+    dtype = next((stored for stored in facts.dtypes if stored), feature.dtype or "bytes")
     is_alias = entry.stored.name != entry.key
     if feature.is_composite and (feature.dtype != dtype or key != entry.stored):
         changes = {"dtype": FeatureSpec.of(RAGGED, dtype).get("dtype")}
@@ -126,7 +126,7 @@ def fitting(
     defaults = (
         FeatureSpec(FIXED, plain.arguments | {"default_value": d}) for d in _defaults(old, plain)
     )
-    return next(one for one in defaults if not default_fault(one, section))
+    return next(candidate for candidate in defaults if not default_fault(candidate, section))
 
 
 def _shape_of(length: int) -> list[int]:

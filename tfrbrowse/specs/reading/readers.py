@@ -25,12 +25,17 @@ class Reader:
     defined_at: str | None = None
 
     def likeness(self, paths: Sequence[str]) -> int:
-        """How many characters of a pattern agree with a path. Data moves, so from the end."""
-        return max((_agreeing(one, path) for one in self.files for path in paths), default=0)
+        """How many characters of one of its patterns agree with one of the paths.
+
+        They are compared from the end, since data is often moved to another folder.
+        """
+        return max(
+            (_agreeing(pattern, path) for pattern in self.files for path in paths), default=0
+        )
 
 
 def elsewhere(readers: Iterable[Reader], paths: Sequence[str]) -> set[Reader]:
-    """Those that name other files, where another reader names these."""
+    """The readers that name other files, provided that some reader names these."""
     scores = {reader: reader.likeness(paths) for reader in readers if reader.files}
     best = max(scores.values(), default=0)
     return {reader for reader, score in scores.items() if score < best}

@@ -53,19 +53,19 @@ class ScriptSpec:
     """One spec of a source. Entries that are not known are left out of `spec`."""
 
     spec: Spec
-    #: Its variables and the functions around it, any of which chooses it. The first is its own.
+    #: What --name may call it: its own variable first, then the functions around it.
     names: tuple[str, ...] = ("spec",)
     line: int = 1
     #: The free names that it needs, each with a line that uses it.
     needs: dict[str, int] = field(default_factory=dict)
-    #: Those of them that are true or false.
-    flags: set[str] = field(default_factory=set)
+    #: The free names that the script only tests for truth.
+    switches: set[str] = field(default_factory=set)
     error: SpecError | None = None
     #: The first line with a name that only TensorFlow 1 has, and that name.
     old_name: tuple[int, str] | None = None
     #: The defaults of flags and parameters that it rests on, by the names that --set takes.
     defaults: dict[str, Any] = field(default_factory=dict)
-    #: Those that feed it.
+    #: The calls of TFRecordDataset whose records it parses.
     readers: list[Reader] = field(default_factory=list)
     #: The line of a parser of single records that is given a batch.
     batch_line: int | None = None
@@ -75,18 +75,18 @@ class ScriptSpec:
     notices: list[str] = field(default_factory=list)
     #: The names given with --set that the script, or a file that it imports, uses.
     used_settings: frozenset[str] = frozenset()
-    #: Whether the script, as far as can be seen, does not parse with it.
+    #: Whether the script defines it but, as far as can be seen, never parses with it.
     is_idle: bool = False
-    #: Whether the script comes to it from its top.
+    #: Whether running the script from its top parses with it.
     is_reached: bool = False
     #: The keys that it may have, known or not.
     keys: set[FeatureKey] = field(default_factory=set)
     #: The unknown values that it depends on.
     unknowns: list[Unknown] = field(default_factory=list, repr=False)
-    #: Itself, asking for what decides between it and another spec. For when it is not named.
+    #: The same spec, but also needing the value that decides between it and a rival.
     undecided: "ScriptSpec | None" = None
     #: The steps that reading the script took.
-    cost: int = 0
+    steps: int = 0
 
     @property
     def is_whole(self) -> bool:
@@ -97,7 +97,7 @@ class ScriptSpec:
         return f"{self.names[0]} (line {self.line})"
 
 
-def found_in(use: Use) -> ScriptSpec:
+def spec_of(use: Use) -> ScriptSpec:
     given: list[tuple[Section, Any]] = [
         ("context", use.parse.context),
         ("sequence", use.parse.sequence),
@@ -109,7 +109,7 @@ def found_in(use: Use) -> ScriptSpec:
         Spec((), use.parse.is_sequence),
         tuple(dict.fromkeys(name for name in names if name not in ("", "lambda"))) or ("spec",),
         min((table.line for table in tables if table.line), default=use.line),
-        notices=[use.notice] * bool(use.notice),
+        notices=[use.notice] if use.notice else [],
         is_idle=use.is_idle,
     )
     entries: list[Entry] = []
@@ -126,7 +126,7 @@ def found_in(use: Use) -> ScriptSpec:
                 "it that can be read. Give the file that builds it, or use --run.",
             )
         elif isinstance(table, Unknown):
-            note(table, use.line, found)
+            depend_on(table, use.line, found)
         elif table is not None:
             found.error = SpecError(use.line, "The parser needs a dict of keys and features here.")
     found.spec = Spec(tuple(entries), use.parse.is_sequence, _ranking(use, found))
@@ -137,7 +137,7 @@ def found_in(use: Use) -> ScriptSpec:
 def _ranking(use: Use, found: ScriptSpec) -> Ranking | None:
     ranking = use.parse.ranking
     for unknown in unknowns_in(ranking or ()):
-        note(unknown, use.line, found)
+        depend_on(unknown, use.line, found)
     if ranking is None or isinstance(ranking.layout, Unknown):
         return None
     has_size = isinstance(ranking.list_size, int) and ranking.list_size > 0
@@ -159,7 +159,7 @@ def _entries(section: Section, table: Table, found: ScriptSpec) -> Iterator[Entr
         except TooLarge as error:
             raise SpecError(line, f"This is too large to read: {error}.") from None
         for unknown in (unknowns := unknowns_in(others)):
-            note(unknown, line, found)
+            depend_on(unknown, line, found)
         if unknowns:
             _ask_ahead(value, line, found)
             continue
@@ -173,8 +173,11 @@ def _entries(section: Section, table: Table, found: ScriptSpec) -> Iterator[Entr
 
 
 def _ask_ahead(value: Any, line: int, found: ScriptSpec) -> None:
-    """For what its features will need once they are known, so that one question does."""
-    for feature in (one for one in options_of(value) if isinstance(one, FeatureSpec)):
+    """Also asks for the free names inside a feature that is itself in doubt.
+
+    Otherwise the user would answer one question only to be asked another.
+    """
+    for feature in (option for option in options_of(value) if isinstance(option, FeatureSpec)):
         for unknown in unknowns_in(islice(parts(feature), 64)):
             for root in unknown.roots:
                 if root.name and root.default is ABSENT:
@@ -193,7 +196,7 @@ def _fault(key: Any, value: Any) -> str | None:
             return f"A default may have at most {MAX_ELEMENTS // 8:,} elements. Check this one."
     level = [value]
     for _ in range(_MOST_NESTING):
-        level = [part for one in level for part in _children(one)]
+        level = [part for outer in level for part in _children(outer)]
     return "This nests too deeply. Simplify it." if level else None
 
 
@@ -218,8 +221,8 @@ def _elements(shape: Any) -> float:
     return math.prod(map(float, sizes))
 
 
-def note(unknown: Unknown, line: int, found: ScriptSpec) -> None:
-    """The spec depends on it."""
+def depend_on(unknown: Unknown, line: int, found: ScriptSpec) -> None:
+    """Notes that the spec needs this value, as a question or as an error."""
     found.unknowns.append(unknown)
     for root in unknown.roots:
         if root.name:
@@ -245,7 +248,8 @@ def _why_unknown(unknown: Unknown) -> str:
         )
     if unknown.is_effect:
         can_be_set = text == whole and isinstance(unknown.node, ast.Call | ast.Name | ast.Attribute)
-        advice = f", or if it does not, --set {shlex.quote(f'{text}=None')}" * can_be_set
+        setting = shlex.quote(f"{text}=None")
+        advice = f", or if it does not, --set {setting}" if can_be_set else ""
         return f"`{text}` may change the spec, and cannot be read. Use --run{advice}."
     return (
         f"`{text}` would have to be run, and reading a spec runs no code. "

@@ -16,14 +16,16 @@ def spare_uses(every: list[Table], uses: list[Use]) -> list[Use]:
     own = [table for table in tables if not table.is_imported]
     tables = (own if own or uses else tables)[-_MOST:]
     used = [table for use in uses for table in use.tables]
-    return list(_guessed_uses([one for one in tables if not _is_part(one, used, tables)], every))
+    return list(
+        _guessed_uses([table for table in tables if not _is_part(table, used, tables)], every)
+    )
 
 
 def _is_part(table: Table, used: list[Table], tables: list[Table]) -> bool:
     """Whether its features went into a larger dict, or into one that a parser was given."""
     larger = [other for other in tables if len(other) > len(table)]
     return any(
-        all(any(one is value for one in _forms(other.get(key))) for key, value in table.items())
+        all(any(form is value for form in _forms(other.get(key))) for key, value in table.items())
         for other in used + larger
     )
 

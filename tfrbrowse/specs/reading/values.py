@@ -50,7 +50,11 @@ class TooLarge(ValueError):
 
 @dataclass(eq=False, repr=False)
 class Unknown:
-    """A value that only running the code would give. It matters only if a spec depends on it."""
+    """A value that only running the code would give. It matters only if a spec depends on it.
+
+    One that is computed from others lists the original ones as its `roots`. Those are what the user
+    is asked for, or told about.
+    """
 
     node: Any
     #: The name that --set can give it.
@@ -59,11 +63,13 @@ class Unknown:
     fault: str | None = None
     #: Whether it stands for what a call, which cannot be followed, did to its arguments.
     is_effect: bool = False
-    #: Whether it stands for the question of whether its code raises an exception.
+    #: Whether it stands for the outcome of a `try`: does its node raise an exception?
     may_raise: bool = False
+    #: Whether it stands for the work of a loop or a call that was given up as too long.
+    is_too_long: bool = False
     #: For a flag or a parameter, its value when nobody gives one.
     default: Any = ABSENT
-    #: The unknown values that it was computed from, and those of them that only chose a branch.
+    #: The roots that it was computed from, and those among them that only chose a branch.
     sources: tuple["Unknown", ...] = ()
     tested: tuple["Unknown", ...] = ()
     #: The objects that it may be, or may contain. A change to it may be a change to them.
@@ -82,13 +88,13 @@ class Unknown:
     def of(cls, unknowns: Iterable["Unknown"], holds: Iterable[Any] = ()) -> Any:
         """A value that is computed from these."""
         given, holds = list(unknowns), list(holds)
-        roots = tuple(dict.fromkeys(root for one in given for root in one.roots))[:16]
+        roots = tuple(dict.fromkeys(root for unknown in given for root in unknown.roots))[:16]
         return cls(
             roots[0].node,
             sources=roots,
-            tested=tuple(dict.fromkeys(root for one in given for root in one.tested))[:16],
+            tested=tuple(dict.fromkeys(root for unknown in given for root in unknown.tested))[:16],
             holds=objects([*given, *holds]),
-            is_harmless=all(one.is_harmless for one in given),
+            is_harmless=all(unknown.is_harmless for unknown in given),
             readers=readers_of(given),
             files=files_in([*given, *holds[:8]]),
         )
@@ -102,7 +108,7 @@ class Unknown:
             sources=roots,
             tested=roots,
             holds=objects(given),
-            is_harmless=all(getattr(one, "is_harmless", one is None) for one in given),
+            is_harmless=all(getattr(option, "is_harmless", option is None) for option in given),
             readers=readers_of(given),
         )
 
@@ -172,28 +178,29 @@ class Arguments:
 
 
 def objects(values: Iterable[Any]) -> tuple[Any, ...]:
-    """Those that can be changed or called, or that lead to one that can."""
+    """The values that can be changed or called, or that hold one that can."""
     return tuple(
-        one
-        for one in values
-        if not isinstance(one, SCALARS) and (not isinstance(one, Unknown) or one.holds or one.path)
+        value
+        for value in values
+        if not isinstance(value, SCALARS)
+        and (not isinstance(value, Unknown) or value.holds or value.path)
     )
 
 
 def readers_of(values: Iterable[Any]) -> tuple[Reader, ...]:
-    found = (reader for one in values if isinstance(one, Unknown) for reader in one.readers)
+    found = (reader for value in values if isinstance(value, Unknown) for reader in value.readers)
     return tuple(dict.fromkeys(found))[:16]
 
 
 def files_in(values: Iterable[Any]) -> tuple[str, ...]:
-    """Whatever among them looks like the name of a file, or like a pattern."""
+    """The texts among the values that look like the name of a file, or like a pattern."""
     found: list[str] = []
     for value in values:
-        for one in value[:1024] if isinstance(value, list | tuple) else [value]:
-            if isinstance(one, Unknown):
-                found += one.files
-            elif isinstance(one, str) and _FILE_NAME.search(one[-40:]):
-                found.append(one)
+        for item in value[:1024] if isinstance(value, list | tuple) else [value]:
+            if isinstance(item, Unknown):
+                found += item.files
+            elif isinstance(item, str) and _FILE_NAME.search(item[-40:]):
+                found.append(item)
     return tuple(dict.fromkeys(found))[:1024]
 
 
@@ -204,7 +211,7 @@ def gap_in(value: Any) -> Unknown | None:
     if isinstance(value, dict):
         return value.get(MORE)
     if isinstance(value, list | tuple | set) and Gap in map(type, value):
-        return next(one for one in value if type(one) is Gap)
+        return next(item for item in value if type(item) is Gap)
     return None
 
 
@@ -212,21 +219,23 @@ def options_of(value: Any) -> list[Any]:
     """The known objects that a value may be."""
     found, waiting, seen = [], [value], set()
     while waiting:
-        if id(one := waiting.pop()) not in seen:
-            seen.add(id(one))
-            if isinstance(one, Unknown) and not one.path:
-                waiting += reversed(one.holds)
+        if id(option := waiting.pop()) not in seen:
+            seen.add(id(option))
+            if isinstance(option, Unknown) and not option.path:
+                waiting += reversed(option.holds)
             else:
-                found.append(one)
+                found.append(option)
     return found
 
 
 def holds_features(value: Any) -> bool:
     """Whether it is a dict with a feature in it, or may be."""
-    values = (v for one in options_of(value) if isinstance(one, Table) for v in one.values())
+    values = (
+        v for option in options_of(value) if isinstance(option, Table) for v in option.values()
+    )
     # A stray comma makes a tuple of one.
-    values = (one[0] if type(one) is tuple and len(one) == 1 else one for one in values)
-    return any(isinstance(one, FeatureSpec) for value in values for one in options_of(value))
+    values = (entry[0] if type(entry) is tuple and len(entry) == 1 else entry for entry in values)
+    return any(isinstance(option, FeatureSpec) for value in values for option in options_of(value))
 
 
 def file_of(node: Any) -> str | None:
@@ -244,7 +253,7 @@ def imported_place(span: Span | None) -> str | None:
 
 
 def text_of(node: Any) -> str:
-    """As --set spells it."""
+    """The source of an expression, as --set spells it."""
     if isinstance(node, ast.Name):
         return node.id
     if not hasattr(node, "text"):
@@ -285,7 +294,7 @@ def survey(value: Any) -> tuple[int, list[Any]]:
 
 
 def unknowns_in(values: Iterable[Any]) -> list[Unknown]:
-    return [one for one in values if isinstance(one, Unknown)]
+    return [value for value in values if isinstance(value, Unknown)]
 
 
 _PLAIN: tuple[Any, ...] = (*SCALARS, list, tuple, dict, set, range, slice, *VIEWS)

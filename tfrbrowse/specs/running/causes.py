@@ -28,7 +28,7 @@ class Fault(NamedTuple):
     message: str
     #: Files and lines, outermost first.
     places: Sequence[tuple[str, int]]
-    #: The name that was used and had no value. If there is a `kind`, that error left it so.
+    #: A name that was used and had no value. If `kind` is set, that error is why it had none.
     unset: str = ""
     op: str = ""
     row: int | None = None
@@ -67,7 +67,7 @@ def _python_fix(fault: Fault) -> str:
     if fault.unset:
         return f"Mend that line, or skip it with {set_option(safe(fault.unset, 80))}."
     if missing := re.search(r"name '(\w+)' is not defined", fault.message):
-        name = missing[1] + ".NAME" * (missing[1] in ("args", "FLAGS"))
+        name = f"{missing[1]}.NAME" if missing[1] in ("args", "FLAGS") else missing[1]
         return f"Define it, or give it with {set_option(name)}."
     flag = re.fullmatch(r"(\w+)|'Namespace' object has no attribute '(\w+)'", fault.message)
     if flag and fault.kind == "AttributeError":

@@ -1,4 +1,8 @@
-"""Runs the user's parse function on the selected records, and says how its results batch."""
+"""Runs the user's parse function on the selected records.
+
+The script is cut down to what the function needs (`slicing`). The guest, which lives in a worker
+or in the user's own Python, traces the function once and is then sent the records in chunks.
+"""
 
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
@@ -16,23 +20,26 @@ from tfrbrowse.errors import UsageError
 from tfrbrowse.pipeline.job import Job
 from tfrbrowse.specs.judging.passes import in_worker, origin_of
 from tfrbrowse.specs.judging.report import Problem, RunReport
-from tfrbrowse.specs.running.batching import GuestCall, advise, check_batching, chunks_of
+from tfrbrowse.specs.running.batching import GuestCall, Shapes, advise, check_batching, chunks_of
 from tfrbrowse.specs.running.causes import Fault, explain
-from tfrbrowse.specs.running.interpreter import interpreter
+from tfrbrowse.specs.running.other_python import other_python
 from tfrbrowse.specs.running.slicing.programs import Program, Programs
 from tfrbrowse.specs.script import Script
 
 
 @dataclass
-class Traced:
-    """What the guest says of a program."""
+class _Traced:
+    """A program, and the answer of `guest.load` to it."""
 
+    program: Program
+    #: Whether the program came to the function.
     is_reached: bool
     fault: dict[str, Any] | None
+    #: The context and sequence features of each parse that the function made.
     specs: list[tuple[Any, Any]]
+    #: A name that the script uses and only TensorFlow 1 has.
     old_name: str | None
     version: str
-    program: Program = Program({})
 
 
 def run_function(
@@ -43,88 +50,69 @@ def run_function(
     spec: Spec | None = None,
     lines: Collection[int] = (),
 ) -> tuple[RunReport, Spec | None]:
-    """Also the spec that it gave TensorFlow. `spec` is for a parameter that nothing else fills.
+    """The report, and the spec that the function gave TensorFlow.
 
-    Of several ways to the function, it takes one that goes through `lines`.
+    `spec` fills a parameter that asks for one, if the script does not. Of several routes to the
+    function, one that goes through `lines` is preferred.
     """
-    with _refusing_depth():
-        programs = Programs(script.source, script.path or "spec", name, script.settings, lines)
-    with _guest(job, python) as call:
-        with _refusing_depth():
-            traced = _traced(programs, spec, call)
-        label = f"the map at line {name}" if name.isdecimal() else name.removesuffix("()")
-        report = RunReport(label, tensorflow=traced.version)
-        if traced.fault:
-            report.problem = _problem(label, Fault(**traced.fault), script)
-        else:
-            _run_records(job, call, report, script)
-        if report.ok:
-            with _refusing_depth():
-                check_batching(job, script, traced.program, call, report)
-    report.notes = [] if name.isdecimal() else [*_how(traced, programs.lines, script)]
-    if traced.old_name:
-        report.notes.append(f"tf is tf.compat.v1, as TensorFlow 2 has no tf.{traced.old_name}.")
-    return report, _given(traced.specs)
-
-
-def _how(traced: Traced, lines: list[int], script: Script) -> Iterator[str]:
-    if not traced.program.site:
-        yield "No map of it was found, so it is called by itself."
-        return
-    path, line, caller = traced.program.site
-    source = f", from line {caller}" if caller else ""
-    yield f"It is called as the map at {script.place(path, line)} calls it{source}."
-    if others := [one for one in lines if one != (caller or line)]:
-        yield f"For another map of it, give --run {' or '.join(map(str, others))}."
-
-
-@contextmanager
-def _refusing_depth() -> Iterator[None]:
+    label = f"the map at line {name}" if name.isdecimal() else name.removesuffix("()")
     try:
-        yield
+        programs = Programs(script.source, script.path or "spec", name, script.settings, lines)
+        with _guest(job, python) as call:
+            traced = _trace(programs, spec, call)
+            report = RunReport(label, tensorflow=traced.version)
+            if traced.fault:
+                report.problem = _problem(label, Fault(**traced.fault), script)
+            else:
+                _run_records(job, call, report, script)
+            if report.ok:
+                check_batching(job, script, traced.program, call, report)
     except RecursionError:
         raise UsageError("The script nests too deeply to be run. Give only its parsing.") from None
+    if not name.isdecimal():
+        report.notes += _how_it_was_called(traced.program, programs.lines, script)
+    if traced.old_name:
+        report.notes.append(f"tf is tf.compat.v1, as TensorFlow 2 has no tf.{traced.old_name}.")
+    return report, _joined_spec(traced.specs)
 
 
 @contextmanager
 def _guest(job: Job, python: str | None) -> Iterator[GuestCall]:
     if python:
-        with interpreter(python, job) as theirs:
+        with other_python(python, job) as theirs:
             yield theirs.call
     else:
-        yield partial(in_worker, job, _call_here)
+        yield partial(in_worker, job, _call_guest)
 
 
-def _call_here(name: str, argument: Any) -> Any:
+def _call_guest(name: str, argument: Any) -> Any:
     tensorflow()
     return getattr(guest, name)(argument)
 
 
-def _traced(programs: Programs, spec: Spec | None, call: GuestCall) -> Traced:
-    """Where the script maps it and that cannot be followed, its defaults do not stand in."""
+def _trace(programs: Programs, spec: Spec | None, call: GuestCall) -> _Traced:
+    """The first program that comes to the function, or else the first that fails."""
     failed = None
     for program in programs.mapped():
-        traced = Traced(**call("load", program.plan), program=program)
+        traced = _Traced(program, **call("load", program.plan))
         if traced.is_reached:
             return traced
-        failed = failed or (traced if traced.fault else None)
-    for program in () if failed else programs.alone(spec):
-        traced = Traced(**call("load", program.plan))
-        failed = traced if traced.is_reached or traced.fault else None
-    unreached = {"kind": "RuntimeError", "message": "The script never comes to it", "places": []}
-    return failed or Traced(False, unreached, [], None, "")
-
-
-def _given(specs: list[tuple[Any, Any]]) -> Spec | None:
-    """As one, where it parses a record more than once in the same way."""
-    alike = [one for one in specs if (one[1] is None) == (specs[0][1] is None)]
-    parts = [restored(*one) for one in alike if all(isinstance(d, dict | None) for d in one)]
-    entries = {(e.section, e.key): e for part in reversed(parts) for e in part.entries}
-    return parts[0].having(entries.values()) if entries else None
+        if traced.fault and not failed:
+            failed = traced
+    if failed:
+        # Called by itself, the function would get defaults that the script does not use.
+        return failed
+    if alone := programs.alone(spec):
+        traced = _Traced(alone, **call("load", alone.plan))
+        if traced.is_reached or traced.fault:
+            return traced
+    fault = {"kind": "RuntimeError", "message": "The script never comes to it", "places": []}
+    return _Traced(Program({}), False, fault, [], None, "")
 
 
 def _run_records(job: Job, call: GuestCall, report: RunReport, script: Script) -> None:
-    shapes: list[dict[tuple[int, ...], None]] = []
+    #: For each tensor of the result, the first few shapes that it has had.
+    shapes: list[Shapes] = []
     for places, payloads in chunks_of(job):
         ran = call("run", payloads)
         if ran["fault"] and not report.problem:
@@ -134,18 +122,42 @@ def _run_records(job: Job, call: GuestCall, report: RunReport, script: Script) -
             report.problem = replace(problem, record=places.numbers[row], origin=origin)
         report.checked += len(payloads)
         report.failed += ran["failed"]
-        report.tensors = report.tensors or [Shown(**one) for one in ran["tensors"]]
-        shapes = shapes or [{} for _ in ran["shapes"]]
-        for known, seen in zip(shapes, ran["shapes"], strict=True):
-            known.update(dict.fromkeys(seen if len(known) < MOST_SHAPES else ()))
-    report.problem = report.problem and replace(report.problem, count=report.failed)
+        report.tensors = report.tensors or [Shown(**tensor) for tensor in ran["tensors"]]
+        pairs = zip(shapes or ran["shapes"], ran["shapes"], strict=True)
+        shapes = [list(dict.fromkeys(known + new))[:MOST_SHAPES] for known, new in pairs]
+    if report.problem:
+        report.problem = replace(report.problem, count=report.failed)
     if report.tensors:
-        report.batching, report.advice = advise(report.tensors, list(map(list, shapes)))
+        report.batching, report.advice = advise(report.tensors, shapes)
 
 
 def _problem(name: str, fault: Fault, script: Script) -> Problem:
     cause, fix = explain(fault)
-    own = [line for path, line in fault.places if script.is_at(path)]
+    own_lines = [line for path, line in fault.places if script.is_at(path)]
     if fault.places and not script.is_at(fault.places[-1][0]):
         cause += f" That is in {script.place(*fault.places[-1])}."
-    return Problem(name, cause, fix, line=own[-1] if own else None, message=fault.message)
+    line = own_lines[-1] if own_lines else None
+    return Problem(name, cause, fix, line=line, message=fault.message)
+
+
+def _how_it_was_called(program: Program, map_lines: list[int], script: Script) -> Iterator[str]:
+    if not program.site:
+        yield "No map of it was found, so it is called by itself."
+        return
+    path, line, caller = program.site
+    source = f", from line {caller}" if caller else ""
+    yield f"It is called as the map at {script.place(path, line)} calls it{source}."
+    if others := [str(other) for other in map_lines if other != (caller or line)]:
+        yield f"For another map of it, give --run {' or '.join(others)}."
+
+
+def _joined_spec(parses: list[tuple[Any, Any]]) -> Spec | None:
+    """One spec for all the parses that use the same kind of parser as the first."""
+    specs = [
+        restored(context, sequence)
+        for context, sequence in parses
+        if (sequence is None) == (parses[0][1] is None)
+        if isinstance(context, dict) and isinstance(sequence, dict | None)
+    ]
+    entries = {(entry.section, entry.key): entry for spec in specs[::-1] for entry in spec.entries}
+    return specs[0].having(entries.values()) if entries else None

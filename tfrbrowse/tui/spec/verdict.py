@@ -45,9 +45,9 @@ def badge(outcome: Outcome, is_final: bool) -> str:
 
 def marks(outcome: Outcome) -> dict[int, str]:
     report = outcome.review.report if outcome.review else None
-    warnings = [one.line for one in report.warnings] if report else []
+    warnings = [warning.line for warning in report.warnings] if report else []
     warnings += outcome.chosen.needs.values() if outcome.chosen else ()
-    errors = [one.line for one in problems_of(outcome)]
+    errors = [problem.line for problem in problems_of(outcome)]
     errors.append(outcome.error.line if outcome.error else None)
     return {
         line: severity
@@ -81,7 +81,9 @@ def _paragraphs(outcome: Outcome, is_final: bool, damaged: int) -> Iterator[Cont
         yield Content.assemble((safe(name, 60), _ODD), said, ("ctrl+g", _KEY), " gives it.")
     if outcome.review:
         report = outcome.review.report
-        listed = [(one, _BAD) for one in report.problems] + [(one, _ODD) for one in report.warnings]
+        listed = [(problem, _BAD) for problem in report.problems] + [
+            (warning, _ODD) for warning in report.warnings
+        ]
         yield from (_problem(*pair) for pair in listed[:_MOST_PROBLEMS])
         if len(listed) > _MOST_PROBLEMS:
             yield Content.styled(f"…and {len(listed) - _MOST_PROBLEMS:,} more.", _MUTED)
@@ -115,8 +117,10 @@ def _problem(problem: Problem, style: str) -> Content:
 def tensor_table(title: str, tensors: Sequence[Shown | str]) -> Content:
     """A key in place of a tensor is one that does not parse."""
     rows = [
-        TensorRow(safe(one, 60), "", "", "") if isinstance(one, str) else tensor_row(one, 120)
-        for one in tensors
+        TensorRow(safe(tensor, 60), "", "", "")
+        if isinstance(tensor, str)
+        else tensor_row(tensor, 120)
+        for tensor in tensors
     ]
     widths = [min(30, max((cell_len(row[i]) for row in rows), default=0)) for i in range(3)]
     lines = [Content.styled(title, "bold")]

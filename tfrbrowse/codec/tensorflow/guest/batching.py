@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -48,7 +47,7 @@ def pipelines(functions: list[Any]) -> list[list[Method]]:
                 continue
             methods = variables.get(source)
             if methods is not None:
-                methods = methods + [Method(*call, conditions) for call in calls]  # type: ignore
+                methods = methods + [Method(*call, conditions) for call in calls]
                 ends = [at for at, method in enumerate(methods) if method.name in BATCHING_METHODS]
                 if ends:
                     found.append(methods[: ends[0] + 1])
@@ -84,13 +83,15 @@ class Replay:
         cause = self._error(payloads)
         if not cause:
             return None
-
-        class FailsUpTo:
-            def __getitem__(_, row: int) -> bool:
-                return bool(self._error(payloads[: row + 1]))
-
-        row = bisect_left(FailsUpTo(), True, 0, len(payloads) - 1)  # type: ignore[call-overload]
-        return row, self._error(payloads[: row + 1]) or cause
+        # TensorFlow does not say which record it was, so we look for the shortest run that fails.
+        low, high = 0, len(payloads) - 1
+        while low < high:
+            middle = (low + high) // 2
+            if earlier := self._error(payloads[: middle + 1]):
+                high, cause = middle, earlier
+            else:
+                low = middle + 1
+        return high, cause
 
     def _dataset(self, payloads: list[bytes], calls: list[Any]) -> Any:
         dataset = datasets.records(payloads).map(datasets.untouched(self._parse))
@@ -133,10 +134,12 @@ def _is_replayed(method: Method) -> bool:
 
 
 def _evaluated(method: Method) -> tuple[str, list[Any], dict[str, Any]]:
-    args, kwargs = [], {}
+    args: list[Any] = []
+    kwargs: dict[str, Any] = {}
     for position, (keyword, value_of) in enumerate(method.arguments):
         is_size = keyword == "batch_size" or (position == 0 and keyword is None)
-        value = _batch_size(value_of) if is_size and method.name.endswith("batch") else value_of()
+        is_size = is_size and method.name.endswith("batch")
+        value: Any = _batch_size(value_of) if is_size else value_of()
         if keyword == "drop_remainder":
             # Dropping the last records would hide a fault in them.
             continue

@@ -53,7 +53,7 @@ def survivors(
     """Batches of the rows that `parse` gets through, each with the `measure` of its result."""
     import tensorflow as tf
 
-    parsed = records(payloads).enumerate().map(untouched(lambda row, one: (row, parse(one))))
+    parsed = records(payloads).enumerate().map(untouched(lambda row, record: (row, parse(record))))
     measured = parsed.map(untouched(lambda row, result: (row, measure(result))))
     options = tf.data.Options()
     # Fusing the two maps would prune the very ops that are on trial.

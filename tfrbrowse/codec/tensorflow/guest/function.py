@@ -127,11 +127,12 @@ def _python_fault(error: BaseException, hooks: Hooks) -> dict[str, Any]:
     """The first cause, where the error is the use of a name that an earlier one left unset."""
     # AutoGraph puts the user's part of the traceback into the message, above the real one.
     text = str(error)
-    frames = [(one.filename, one.lineno) for one in traceback.extract_tb(error.__traceback__)]
+    frames = [(frame.filename, frame.lineno) for frame in traceback.extract_tb(error.__traceback__)]
     frames += [(name, int(line)) for name, line in re.findall(r'File "(.*?)", line (\d+)', text)]
     match = re.search(r"^ {4}(\w+(?:Error|Exception)): (.*)", text, re.MULTILINE | re.DOTALL)
     kind, message = match.groups() if match else (type(error).__name__, text)
     fault = {"kind": kind, "message": " ".join(message.split())[:400], "places": _places(frames)}
+    # TensorFlow replaces the error of a `Missing` with its own, and only the repr survives that.
     missing = re.search("<no value for (.*?)>", text)
     if not missing:
         return fault
@@ -153,7 +154,9 @@ def _op_fault(payload: bytes) -> dict[str, Any]:
             shape = list(map(int, wanted[1].split(",")))
             blamed = [op for op in ops if op.type == "Reshape" and op.outputs[0].shape == shape]
             nodes = [op.name for op in blamed[:1]]
-        frames = [(one.filename, one.lineno) for op in blamed[:1] for one in op.traceback or ()]
+        frames = [
+            (frame.filename, frame.lineno) for op in blamed[:1] for frame in op.traceback or ()
+        ]
         op = nodes[-1] if nodes else ""
         return {
             "kind": type(error).__name__,

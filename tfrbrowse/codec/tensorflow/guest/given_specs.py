@@ -43,7 +43,8 @@ def plain(value: Any) -> Any:
     if isinstance(value, np.dtype):
         return plain(value.type)
     if isinstance(value, type):
-        return {TAG: ["symbol", "np." * issubclass(value, np.generic) + value.__name__]}
+        module = "np." if issubclass(value, np.generic) else ""
+        return {TAG: ["symbol", module + value.__name__]}
     if isinstance(value, Mapping):
         return {plain(key): plain(item) for key, item in value.items()}
     if isinstance(value, (list, tuple)):
@@ -66,7 +67,7 @@ def watching(records: list[Any]) -> Iterator[list[tuple[Any, Any]]]:
         """Inside a tf.function of the user's, the record goes by another tensor."""
         op = getattr(value, "op", None)
         is_argument = op and op.type == "Placeholder" and type(op.graph).__name__ == "FuncGraph"
-        return bool(is_argument) or any(value is one for one in records)
+        return bool(is_argument) or any(value is record for record in records)
 
     def watched(parser: Any, is_sequence: bool) -> Any:
         @tf.autograph.experimental.do_not_convert
@@ -81,7 +82,7 @@ def watching(records: list[Any]) -> Iterator[list[tuple[Any, Any]]]:
         return parse
 
     modules = tf.io, tf.compat.v1, tf.compat.v1.io, tf.compat.v2.io
-    real = [(one, name, getattr(one, name, None)) for one in modules for name in PARSERS]
+    real = [(module, name, getattr(module, name, None)) for module in modules for name in PARSERS]
     real = [found for found in real if found[2]]
     try:
         for module, name, parser in real:

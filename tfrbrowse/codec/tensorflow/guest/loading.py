@@ -53,7 +53,7 @@ class Missing:
 
 _OPERATORS = ["add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "and", "or"]
 _USES = "bool call str format int float index len iter contains setitem neg eq ne lt le gt ge enter"
-for _use in [*_USES.split(), *_OPERATORS, *(f"r{one}" for one in _OPERATORS), "fspath"]:
+for _use in [*_USES.split(), *_OPERATORS, *(f"r{operator}" for operator in _OPERATORS), "fspath"]:
     setattr(Missing, f"__{_use}__", Missing._refuse)
 
 
@@ -113,7 +113,9 @@ class Hooks:
         """tf.compat.v1 for a module that was written for TensorFlow 1."""
         import tensorflow as tf
 
-        old = next((one for one in names if _has(tf.compat.v1, one) and not _has(tf, one)), None)
+        old = next(
+            (name for name in names if _has(tf.compat.v1, name) and not _has(tf, name)), None
+        )
         self.old_name = self.old_name or old
         return tf.compat.v1 if old else tf
 
@@ -186,8 +188,12 @@ def environment(plan: dict[str, Any], hooks: Hooks) -> Iterator[Callable[[], Non
 
 def _required(function: Any, skip: int = 0) -> list[str]:
     parameters = list(inspect.signature(function).parameters.values())[skip:]
-    named = (one for one in parameters if one.kind in (one.POSITIONAL_OR_KEYWORD, one.KEYWORD_ONLY))
-    return [one.name for one in named if one.default is one.empty]
+    named = (
+        parameter
+        for parameter in parameters
+        if parameter.kind in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY)
+    )
+    return [parameter.name for parameter in named if parameter.default is parameter.empty]
 
 
 def _has(module: Any, path: str) -> bool:

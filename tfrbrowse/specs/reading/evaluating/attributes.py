@@ -33,10 +33,10 @@ from tfrbrowse.specs.reading.values import (
 
 
 def asked_as(value: Any, node: Any, in_place: bool = False) -> Any:
-    """An unknown value that --set has no name for takes the name by which it is read."""
+    """Names an unknown value after the expression that reads it, so that --set can give it."""
     if not isinstance(value, Unknown) or all(root.name for root in value.roots):
         return value
-    is_feature = any(isinstance(one, FeatureSpec) for one in options_of(value))
+    is_feature = any(isinstance(option, FeatureSpec) for option in options_of(value))
     if is_feature or holds_features(value) or any(root.fault for root in value.roots):
         return value
     named = value if in_place else replace(value, holds=(value,))
@@ -45,7 +45,11 @@ def asked_as(value: Any, node: Any, in_place: bool = False) -> Any:
 
 
 def inside(owner: Unknown, node: Any, holds: Any) -> Unknown:
-    """A part of an unknown value. It is asked for by itself, unless the whole has a default."""
+    """An attribute or an item of an unknown value.
+
+    The user is asked for the part, such as `config.size`. If the whole has a default or a fault,
+    the part keeps the whole as its root instead.
+    """
     is_settled = any(root.default is not ABSENT or root.fault for root in owner.roots)
     found = Unknown.of([owner]) if is_settled or owner.tested else Unknown(node)
     return replace(
@@ -58,7 +62,7 @@ def inside(owner: Unknown, node: Any, holds: Any) -> Unknown:
 
 
 def member(cls: Class | None, name: str, after: Class | None = None) -> Any:
-    """From the first class that has it. A base that cannot be read may have anything."""
+    """Looks up a class attribute as Python does. A base that cannot be read may have any."""
     order = cls.order if cls else []
     for base in order[order.index(after) + 1 :] if after in order else order:
         if isinstance(base, Unknown):
@@ -112,14 +116,14 @@ class AttributeAccess(Operations):
         return self.risk(Unknown(node, holds=objects([owner])))
 
     def methods_of(self, owner: Unknown, name: str, node: Any) -> list[Any]:
-        """Those of the objects that it may be."""
+        """The methods of that name of every object that the unknown value may be."""
         found = []
-        for one in options_of(owner):
-            cls = one.cls if isinstance(one, Instance) else one
+        for option in options_of(owner):
+            cls = option.cls if isinstance(option, Instance) else option
             code = member(cls, name) if isinstance(cls, Class) else None
             is_method = isinstance(code, Function) or getattr(code, "kind", "").endswith("method")
-            if is_method or isinstance(one, Module) and name in one.attributes:
-                found.append(self.attribute(one, name, node))
+            if is_method or isinstance(option, Module) and name in option.attributes:
+                found.append(self.attribute(option, name, node))
         return found
 
     def _own_attribute(self, owner: Instance | Class | Super, name: str, node: Any) -> Any:
@@ -148,7 +152,7 @@ class AttributeAccess(Operations):
         if not isinstance(found, Descriptor):
             return found
         if found.kind in ("staticmethod", "classmethod"):
-            return Partial(found.function, (cls,) * (found.kind == "classmethod"))
+            return Partial(found.function, (cls,) if found.kind == "classmethod" else ())
         if isinstance(holder, Class) or found.kind == "field":
             return Unknown(node)
         result = self.call(found.function, Arguments(node, [holder]))
@@ -157,7 +161,7 @@ class AttributeAccess(Operations):
         return result
 
     def set_attribute(self, owner: Any, name: str, value: Any, node: Any) -> None:
-        """ABSENT deletes it."""
+        """A value of ABSENT deletes the attribute."""
         found = member(owner.cls, name) if isinstance(owner, Instance) else None
         if isinstance(found, Descriptor) and found.setter:
             self.call(found.setter, Arguments(node, [owner, value]))
@@ -193,7 +197,7 @@ class AttributeAccess(Operations):
         return found if isinstance(found, Unknown) else found[0]
 
     def set_item(self, owner: Any, index: Any, value: Any, node: Any) -> None:
-        """ABSENT deletes it."""
+        """A value of ABSENT deletes the item."""
         name, args = (
             ("__delitem__", [index]) if value is ABSENT else ("__setitem__", [index, value])
         )
@@ -228,4 +232,6 @@ def is_closed(owner: Instance | Class) -> bool:
     cls = owner if isinstance(owner, Class) else owner.cls
     if cls is None:
         return not (isinstance(owner, Instance) and owner.has_flags)
-    return all(isinstance(one, Class) for one in cls.order) and member(cls, "__getattr__") is ABSENT
+    return (
+        all(isinstance(base, Class) for base in cls.order) and member(cls, "__getattr__") is ABSENT
+    )

@@ -1,6 +1,12 @@
-"""Reads code that may or may not run. What it would change becomes unknown."""
+"""Reads code that may or may not run.
+
+Every variable lives in a dict, so all state is in lists, dicts and sets. Code calls `changing`
+before it changes one, which lets `tentatively` undo a block. `perhaps` reads each arm of a choice
+in that way and merges the results: whatever the arms disagree on becomes unknown.
+"""
 
 import ast
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -24,9 +30,9 @@ class Fork:
     """A choice that cannot be decided."""
 
     condition: Unknown
-    #: Shared with the choice of whether the code after it runs.
+    #: Equal for the choice at an `if` that may return, and the choice of running what follows it.
     token: object = field(default_factory=object)
-    #: Whether it is of how many times its code runs, and not of which code does.
+    #: True if the doubt is how many times some code runs, and not which code runs.
     is_count: bool = False
 
 
@@ -35,20 +41,20 @@ class Exit(NamedTuple):
 
     kinds: frozenset[type]
     value: Any = ABSENT
-    #: Set if it may also not be left.
+    #: Set if the block may also run to its end: the choice between the two.
     fork: Fork | None = None
-    #: Set if there are several ways, to say which.
+    #: Set if there are several kinds: the unknown value that says which is taken.
     condition: Unknown | None = None
 
 
 Arm = Callable[[], Exit | None]
-#: Each container that has been changed, and what was made of it.
+#: By its id, each container that has been changed, with a copy of its new content.
 State = dict[int, tuple[Any, Any]]
 
 
 @dataclass
 class _Changes:
-    #: Containers that were made after this many others need no restoring.
+    #: How many containers had been born when the block began. Later ones need no restoring.
     start: int
     #: Each changed container, and what it held before.
     before: dict[int, tuple[Any, Any]] = field(default_factory=dict)
@@ -65,7 +71,7 @@ class Branches:
         self._open: list[_Changes] = []
         self._births: dict[int, tuple[int, Any]] = {}
         self._lost_a_value = False
-        #: For each block that may be cut short: its first open changes, and where it may stop.
+        #: For each block that may be cut short: its place in `_open`, and where it may stop.
         self._watched: list[tuple[int, list[State]]] = []
         self._has_changed = False
 
@@ -76,11 +82,12 @@ class Branches:
 
     @property
     def is_on_trial(self) -> bool:
+        """Whether we are inside a loop or a call that will be given up if it takes too long."""
         return self.allowed_steps < MAX_STEPS
 
     @contextmanager
     def off_trial(self) -> Iterator[None]:
-        """For what is read only once, and so must be neither cut short nor undone."""
+        """For an imported module, which is read only once and so must not be cut short."""
         allowed, steps, self.allowed_steps = self.allowed_steps, self.steps, MAX_STEPS
         around, self._watched, self.trying = (self._watched, self.trying), [], 0
         try:
@@ -90,11 +97,12 @@ class Branches:
             self.allowed_steps = min(MAX_STEPS, allowed + self.steps - steps)
 
     def born(self, container: _Container) -> _Container:
+        """Notes that the container is new, so that undoing an open block will leave it alone."""
         self._births.setdefault(id(container), (len(self._births), container))
         return container
 
     def changing(self, container: Any, before: Any = None) -> None:
-        """To be called before any list, dict, set, variable or attribute is changed."""
+        """Must be called before any list, dict, set, variable or attribute is changed."""
         self._has_changed = True
         changes = self._open[-1] if self._open else None
         if not changes or id(container) in changes.before:
@@ -108,7 +116,10 @@ class Branches:
 
     @contextmanager
     def tentatively(self, keep: bool = False) -> Iterator[State]:
-        """Undoes what the block changes, unless it ends well and is to be kept."""
+        """Undoes what the block changes, and fills the yielded state with what was undone.
+
+        With `keep`, the changes are undone only if the block raises.
+        """
         self._open.append(changes := _Changes(len(self._births)))
         after: State = {}
         is_kept = False
@@ -127,7 +138,7 @@ class Branches:
 
     @contextmanager
     def watching(self, stops: list[State]) -> Iterator[None]:
-        """For the whole of an arm: notes how things stand wherever it `may_stop`."""
+        """Adds to `stops` the state at each point of the block where `may_stop` is called."""
         self._watched.append((len(self._open) - 1, stops))
         try:
             yield
@@ -135,19 +146,24 @@ class Branches:
             self._watched.pop()
 
     def may_stop(self) -> None:
+        """Marks a point where an exception or a `yield` may end the blocks being watched."""
         for first, stops in self._watched:
             if self._has_changed or not stops:
                 changed = [
-                    one for changes in self._open[first:] for one, _ in changes.before.values()
+                    container
+                    for changes in self._open[first:]
+                    for container, _ in changes.before.values()
                 ]
-                stops.append({id(one): (one, one.copy()) for one in changed})
+                stops.append(
+                    {id(container): (container, container.copy()) for container in changed}
+                )
                 self.steps += sum(map(len, changed)) // 32
             for changes in self._open[first:]:
                 changes.start = len(self._births)
         self._has_changed = False
 
     def resume(self, condition: Unknown, stops: list[State]) -> None:
-        """From any of these."""
+        """Goes on from one of these states. The condition stands for not knowing which."""
 
         def restore(state: State) -> None:
             for container, content in state.values():
@@ -169,7 +185,7 @@ class Branches:
                 self.forks.pop()
         if not self.trying:
             # An arm that stops the script leads to no spec.
-            outcomes = [one for one in outcomes if not is_raise(one[1])] or outcomes
+            outcomes = [outcome for outcome in outcomes if not is_raise(outcome[1])] or outcomes
         self._lost_a_value = False
         changed = {key: pair[0] for after, _ in outcomes for key, pair in after.items()}
         for key, container in changed.items():
@@ -180,6 +196,8 @@ class Branches:
         return _joined(fork, [left for _, left in outcomes])
 
     def one_of(self, condition: Unknown, options: Sequence[Callable[[], Any]]) -> Any:
+        """The value of one of the options. The condition stands for not knowing which."""
+
         def arm(option: Callable[[], Any]) -> Arm:
             return lambda: Exit(frozenset([ast.Return]), option())
 
@@ -187,7 +205,7 @@ class Branches:
         return left and left.value
 
     def repeatedly(self, choice: Unknown | Fork, body: Arm) -> Exit | None:
-        """Any number of times: until another round would make nothing more unknown."""
+        """Reads a body that runs any number of times, until a round makes nothing more unknown."""
         fork = choice if isinstance(choice, Fork) else Fork(choice, is_count=True)
         for _ in range(_MOST_ROUNDS):
             left = self.perhaps(fork, [lambda: None, body])
@@ -196,16 +214,20 @@ class Branches:
         return left
 
     def _merged(self, container: Any, versions: list[Any], condition: Unknown) -> Any:
+        """One content for the container, which keeps only what all its versions agree on."""
         self.spend(len(container) // 32)
         first = versions[0]
         if not isinstance(container, dict):
-            if all(len(one) == len(first) and all(map(same, one, first)) for one in versions):
+            if all(
+                len(version) == len(first) and all(map(same, version, first))
+                for version in versions
+            ):
                 return first.copy()
             self._lost_a_value |= Gap not in map(type, container)
-            return [Gap.chosen_by(condition, [item for one in versions for item in one])]
+            return [Gap.chosen_by(condition, [item for version in versions for item in version])]
         merged = {}
-        for key in dict.fromkeys(key for one in versions for key in one):
-            values = [one[key] for one in versions if key in one]
+        for key in dict.fromkeys(key for version in versions for key in version):
+            values = [version[key] for version in versions if key in version]
             # Where a variable is not set, the script would stop at its first use.
             if len(values) == len(versions) or isinstance(container, Variables) and key != MORE:
                 merged[key] = either(condition, values)
@@ -226,22 +248,21 @@ def refill(container: Any, content: Any) -> None:
 
 def either(condition: Unknown, values: list[Any]) -> Any:
     first = values[0]
-    if all(one is first or same(one, first) for one in values):
+    if all(value is first or same(value, first) for value in values):
         return first
     return Unknown.chosen_by(condition, values)
 
 
-def same(one: Any, other: Any) -> bool:
-    if one is other or type(one) is not type(other):
-        return one is other
-    if isinstance(one, tuple):
-        return len(one) == len(other) and all(map(same, one, other))
-    if isinstance(one, Unknown):
-        paths = {
-            value.path.replace(".compat.v1", "").replace(".compat.v2", "") for value in (one, other)
-        }
-        return bool(one.path) and len(paths) == 1
-    return isinstance(one, (*SCALARS, Symbol, FeatureSpec)) and one == other
+def same(first: Any, second: Any) -> bool:
+    """Whether one may stand for the other. Two lists or dicts may not, even if they are equal."""
+    if first is second or type(first) is not type(second):
+        return first is second
+    if isinstance(first, tuple):
+        return len(first) == len(second) and all(map(same, first, second))
+    if isinstance(first, Unknown):
+        paths = {re.sub(r"\.compat\.v[12]", "", value.path) for value in (first, second)}
+        return bool(first.path) and len(paths) == 1
+    return isinstance(first, (*SCALARS, Symbol, FeatureSpec)) and first == second
 
 
 def is_raise(left: Exit | None) -> bool:
@@ -249,15 +270,16 @@ def is_raise(left: Exit | None) -> bool:
 
 
 def _joined(fork: Fork, exits: list[Exit | None]) -> Exit | None:
-    taken = [one for one in exits if one]
+    """How a choice is left, given how each of its arms is."""
+    taken = [left for left in exits if left]
     if len(exits) == 1 or not taken:
         return exits[0]
-    inner = [one.condition for one in taken if one.condition]
+    inner = [left.condition for left in taken if left.condition]
     condition = Unknown.of([fork.condition, *inner]) if inner else fork.condition
-    values = [one.value for one in taken if one.value is not ABSENT]
-    may_stay = len(taken) < len(exits) or any(one.fork for one in taken)
+    values = [left.value for left in taken if left.value is not ABSENT]
+    may_stay = len(taken) < len(exits) or any(left.fork for left in taken)
     return Exit(
-        frozenset(kind for one in taken for kind in one.kinds),
+        frozenset(kind for left in taken for kind in left.kinds),
         either(condition, values) if values else ABSENT,
         (replace(fork, condition=condition) if inner else fork) if may_stay else None,
         condition,

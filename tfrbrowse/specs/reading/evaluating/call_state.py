@@ -1,19 +1,16 @@
 """What the models in `libraries` may ask of the interpreter, and what they record in it."""
 
-from collections.abc import Collection, Mapping
 from typing import Any
 
 from tfrbrowse.specs.reading.evaluating.expressions import Expressions
-from tfrbrowse.specs.reading.evaluating.objects import Attributes, Instance, Scope, Variables
+from tfrbrowse.specs.reading.evaluating.objects import Attributes, Instance, Scope, Setup, Variables
 from tfrbrowse.specs.reading.readers import Reader
 from tfrbrowse.specs.reading.values import ABSENT, Parse, Unknown
 
 
 class CallState(Expressions):
-    def __init__(self, settings: Mapping[str, Any], adopted: Collection[str]) -> None:
-        """`adopted` names the flags and parameters that are to have their defaults."""
-        super().__init__(settings)
-        self._adopted = adopted
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
         self.script = Scope(Variables(__name__="__main__"))
         self.absl_flags = Instance(None, Attributes(), has_flags=True)
         #: Once the script has changed sys.argv, the defaults of its flags cannot be trusted.
@@ -43,7 +40,7 @@ class CallState(Expressions):
         if isinstance(default, Unknown):
             has_defaults = all(root.default is not ABSENT for root in default.roots)
             return default if has_defaults else Unknown(node, name, holds=(default,))
-        if name in self._adopted and default is not ABSENT:
+        if name in self.setup.adopted and default is not ABSENT:
             return default
         holds = (default,) if isinstance(default, list | dict) else ()
         return Unknown(node, name, default=default, holds=holds)

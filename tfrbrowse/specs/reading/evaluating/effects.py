@@ -1,4 +1,8 @@
-"""What code that cannot be read may do with the objects that it is given."""
+"""What code that cannot be read may do with the objects that it is given.
+
+It may change them, keep them, and call the functions among them. We assume that it does all three,
+unless it belongs to a library that `names.HARMLESS_LIBRARIES` trusts.
+"""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -49,7 +53,7 @@ class Frame:
     forks: int
     #: The script's line that it was called from.
     line: int
-    #: What --name may call it. The last is its own.
+    #: What --name may call it, such as "Reader.parse" and "parse".
     names: tuple[str, ...]
     yielded: list[Any] | None = None
 
@@ -62,9 +66,9 @@ class Effects(Branches):
         self.line = 1
         #: Every dict that has been made.
         self.tables: list[Table] = []
-        #: What has been met that may raise an exception.
+        #: Everything met so far that may raise an exception.
         self.risks: list[Unknown] = []
-        #: Functions given to code that may keep them, and call them when things have changed.
+        #: Functions that unreadable code was given, and may call again after things have changed.
         self.kept_callbacks: list[tuple[Fork, Any, Any]] = []
         #: Set while an iterator is read a second time, only to compare its items with the first.
         self.is_rehearsing = False
@@ -81,7 +85,7 @@ class Effects(Branches):
         return tuple(name for frame in self.frames for name in frame.names)
 
     def made(self, value: Any, node: Any) -> Any:
-        """A value that is new, and so belongs to the branch that it is made in."""
+        """Registers a value that the script has just made, and gives a dict its line and owners."""
         if isinstance(value, list | dict | set | str | tuple):
             self.spend(len(value) // 64)
         if isinstance(value, list | dict | set):
@@ -95,12 +99,13 @@ class Effects(Branches):
         return value
 
     def risk(self, unknown: Unknown) -> Unknown:
+        """Notes that computing this value may raise an exception, and returns the value."""
         self.risks.append(unknown)
         self.may_stop()
         return unknown
 
     def blur(self, container: Any, why: Unknown) -> None:
-        """Anything in it may have been replaced, added or removed."""
+        """Makes the content of one container unknown: items may be replaced, added or removed."""
         self.changing(container)
         self.spend(len(container) // 16)
         if not isinstance(container, dict):
@@ -117,7 +122,7 @@ class Effects(Branches):
         container[MORE] = Unknown.of([*unknowns_in([container.get(MORE)]), why])
 
     def spoil(self, values: Iterable[Any], why: Unknown) -> None:
-        """Anything that can be reached from them may have been changed."""
+        """Blurs every container that can be reached from these values."""
         reason = Unknown(why.node, sources=why.roots, tested=why.tested)
         for container in list(self._within(values)):
             self.blur(container, reason)
@@ -125,32 +130,34 @@ class Effects(Branches):
     def _within(self, values: Iterable[Any]) -> Iterator[Any]:
         waiting, seen = list(objects(values)), {}
         while waiting:
-            if id(one := waiting.pop()) in seen:
+            if id(value := waiting.pop()) in seen:
                 continue
-            seen[id(one)] = one
+            seen[id(value)] = value
             self.spend(1)
-            if isinstance(one, list | dict | set):
-                yield one
-            if isinstance(one, Instance | Class | Module):
-                waiting.append(one.attributes)
-            elif isinstance(one, Unknown | Model):
-                waiting += one.holds
-            elif isinstance(one, dict):
-                waiting += [v for v in objects(one.values()) if not isinstance(v, _CODE)]
-            elif isinstance(one, (list, tuple, set, *VIEWS)):
-                waiting += objects(one)  # type: ignore[arg-type]
-            elif type(one) in CALLABLES and isinstance(getattr(one, "owner", None), list | dict):
-                waiting.append(one.owner)
+            if isinstance(value, list | dict | set):
+                yield value
+            if isinstance(value, Instance | Class | Module):
+                waiting.append(value.attributes)
+            elif isinstance(value, Unknown | Model):
+                waiting += value.holds
+            elif isinstance(value, dict):
+                waiting += [v for v in objects(value.values()) if not isinstance(v, _CODE)]
+            elif isinstance(value, (list, tuple, set, *VIEWS)):
+                waiting += objects(value)  # type: ignore[arg-type]
+            elif type(value) in CALLABLES and isinstance(
+                getattr(value, "owner", None), list | dict
+            ):
+                waiting.append(value.owner)
 
     def change_through(self, unknown: Unknown, node: Any, added: Iterable[Any] = ()) -> None:
-        """It is changed, and so may be any object that it stands for."""
+        """The script changes an unknown value, and so perhaps any object that it may be."""
         has_cause = unknown.sources or any(root.name for root in unknown.roots)
         self.spoil(unknown.holds, unknown if has_cause else Unknown(node, is_effect=True))
         # What a library gives is mostly tensors, among which a list is only a shape.
-        kept = objects(one for one in added if not unknown.is_harmless or isinstance(one, dict))
-        for one in (unknown, *unknown.holds):
-            if isinstance(one, Unknown) and not one.path:
-                one.holds += kept
+        kept = objects(item for item in added if not unknown.is_harmless or isinstance(item, dict))
+        for holder in (unknown, *unknown.holds):
+            if isinstance(holder, Unknown) and not holder.path:
+                holder.holds += kept
 
     def consume(self, iterator: Lazy) -> Any:
         """Its items as a list, or an unknown value.
@@ -182,11 +189,12 @@ class Effects(Branches):
         return Lazy(node, produce, self.born([]))
 
     def call_back(self, given: Arguments, why: Unknown) -> list[Any]:
-        """The functions among the arguments may be called, any number of times."""
+        """Reads each function among the arguments as if it were called any number of times."""
         results: list[Any] = []
         for item in _callbacks(given.all):
             fork = Fork(why, is_count=True)
-            self.kept_callbacks += [(fork, item, given.node)] * is_result_used(given.node)
+            if is_result_used(given.node):
+                self.kept_callbacks.append((fork, item, given.node))
 
             def once(callee: Any = item) -> None:
                 results.append(self.call_unprompted(callee, given.node))
@@ -195,7 +203,7 @@ class Effects(Branches):
         return results
 
     def call_unprompted(self, callee: Any, node: Any) -> Any:
-        """And then the function that it returns, if it builds one."""
+        """Calls it with no known arguments, and then the function that it returns, if any."""
         found = self.call(callee, Arguments(node), unprompted=True)
         if isinstance(found, Lazy):
             return self.consume(found)
@@ -204,18 +212,24 @@ class Effects(Branches):
         return found
 
     def hand_over(self, given: Arguments, is_harmless: bool, may_keep: bool = True) -> Unknown:
-        """The result of a call that is not followed. It `may_keep` its arguments in that."""
+        """The unknown result of a call that is not followed, after its effects are applied.
+
+        With `may_keep`, the result may contain the arguments, so a later change to it may change
+        them.
+        """
         why = Unknown(given.node, is_effect=True)
         results = self.call_back(given, why)
         items = self.consume_all(given.all)
         # It may call a function of another library that it is given, such as dict.update.
-        named = [one for one in given.all if isinstance(one, Unknown) and one.path]
+        named = [value for value in given.all if isinstance(value, Unknown) and value.path]
         calls_others = Method in map(type, given.all) or any(
-            one.path.rpartition(".")[2] in CHANGING_METHODS for one in named
+            function.path.rpartition(".")[2] in CHANGING_METHODS for function in named
         )
         if not is_harmless or calls_others:
             self.spoil([*given.all, *items], why)
-        kept = [one for one in (*given.all, *items, *results) if may_keep and not is_callback(one)]
+        kept = [
+            value for value in (*given.all, *items, *results) if may_keep and not is_callback(value)
+        ]
         return self.risk(
             Unknown(
                 given.node,
@@ -228,10 +242,10 @@ class Effects(Branches):
 
 
 def is_callback(value: Any) -> bool:
-    def is_callable(one: Any) -> bool:
-        bases = one.cls.order if isinstance(one, Instance) and one.cls else ()
+    def is_callable(option: Any) -> bool:
+        bases = option.cls.order if isinstance(option, Instance) and option.cls else ()
         has_call = any("__call__" in base.attributes for base in bases if isinstance(base, Class))
-        return has_call or isinstance(one, Function | Partial)
+        return has_call or isinstance(option, Function | Partial)
 
     return any(map(is_callable, options_of(value)))
 
@@ -241,14 +255,14 @@ def is_result_used(call: Any) -> bool:
 
 
 def _callbacks(values: Iterable[Any], depth: int = 3) -> Iterator[Any]:
-    for one in objects(values):
-        if is_callback(one):
-            yield one
-        elif depth and isinstance(one, list | tuple | dict):
-            yield from _callbacks(one.values() if isinstance(one, dict) else one, depth - 1)
-        elif isinstance(one, Instance) and one.cls:
+    for value in objects(values):
+        if is_callback(value):
+            yield value
+        elif depth and isinstance(value, list | tuple | dict):
+            yield from _callbacks(value.values() if isinstance(value, dict) else value, depth - 1)
+        elif isinstance(value, Instance) and value.cls:
             methods = (
-                m for base in one.cls.order for m in getattr(base, "attributes", {}).values()
+                m for base in value.cls.order for m in getattr(base, "attributes", {}).values()
             )
             outward = (m for m in methods if isinstance(m, Function) and written_outside(m.node))
-            yield from (Partial(m, (one,)) for m in outward if not m.name.endswith("__"))
+            yield from (Partial(m, (value,)) for m in outward if not m.name.endswith("__"))

@@ -1,8 +1,12 @@
-"""Works out expressions from their syntax alone."""
+"""Works out expressions from their syntax alone.
+
+`value` sends each node to the method that is named after its class in `ast`, such as `_Name`. A
+node that has no method is unknown, and may have changed whatever it mentions.
+"""
 
 import ast
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -10,7 +14,14 @@ from tfrbrowse.specs.reading.evaluating import pure
 from tfrbrowse.specs.reading.evaluating.attributes import AttributeAccess, asked_as
 from tfrbrowse.specs.reading.evaluating.branches import Exit
 from tfrbrowse.specs.reading.evaluating.names import undefined
-from tfrbrowse.specs.reading.evaluating.objects import Class, Instance, Module, Scope, Variables
+from tfrbrowse.specs.reading.evaluating.objects import (
+    Class,
+    Instance,
+    Module,
+    Scope,
+    Setup,
+    Variables,
+)
 from tfrbrowse.specs.reading.values import (
     ABSENT,
     Gap,
@@ -27,9 +38,10 @@ _DOTTED = re.compile(r"[A-Za-z_]\w*(\.[A-Za-z_]\w*)+")
 
 
 class Expressions(AttributeAccess):
-    def __init__(self, settings: Mapping[str, Any]) -> None:
+    def __init__(self, setup: Setup) -> None:
         super().__init__()
-        self.settings = {name: self.deep_copy(one) for name, one in settings.items()}
+        self.setup = setup
+        self.settings = {name: self.deep_copy(value) for name, value in setup.settings.items()}
         self.used_settings: set[str] = set()
         #: The free names that are tested for truth.
         self.switches: set[str] = set()
@@ -51,12 +63,12 @@ class Expressions(AttributeAccess):
             if self.trying and isinstance(found, Unknown) and not found.path:
                 self.risk(found)
             return found
-        inner = [one for one in ast.iter_child_nodes(node) if isinstance(one, ast.expr)]
+        inner = [child for child in ast.iter_child_nodes(node) if isinstance(child, ast.expr)]
         self.spoil(self.spread(inner, scope), Unknown(node, is_effect=True))
         return Unknown(node)
 
     def setting(self, name: str, node: Any, scope: Scope) -> Any:
-        """Text such as tf.int64 or Mode.TRAIN means what it would in the script."""
+        """The value that --set gives. Text such as tf.int64 is looked up as the script would."""
         self.used_settings.add(name)
         found = self.settings[name]
         if isinstance(found, str) and _DOTTED.fullmatch(found):
@@ -75,6 +87,7 @@ class Expressions(AttributeAccess):
         return found
 
     def spread(self, nodes: list[ast.expr], scope: Scope) -> list[Any]:
+        """The values of the nodes, with `*items` unpacked."""
         found = []
         for node in nodes:
             if isinstance(node, ast.Starred):
@@ -164,7 +177,7 @@ class Expressions(AttributeAccess):
             found = self.value(node.values[position], scope)
             if isinstance(truth := self.truth(found, node.values[position]), Unknown):
                 rest = partial(self._BoolOp, node, scope, position + 1)
-                return self.one_of(truth, [partial(lambda one: one, found), rest])
+                return self.one_of(truth, [partial(lambda value: value, found), rest])
             if truth == isinstance(node.op, ast.Or):
                 return found
         return self.value(node.values[-1], scope)

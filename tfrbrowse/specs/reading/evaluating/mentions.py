@@ -17,13 +17,13 @@ def mentions(node: Any) -> Counter[str]:
         found: Counter[str] = Counter()
         waiting = [node]
         while waiting:
-            one = waiting.pop()
-            if one is not node and isinstance(one, ast.FunctionDef | ast.ClassDef):
-                found.update(mentions(one))
+            part = waiting.pop()
+            if part is not node and isinstance(part, ast.FunctionDef | ast.ClassDef):
+                found.update(mentions(part))
                 continue
-            if isinstance(one, ast.Name | ast.Attribute) and isinstance(one.ctx, ast.Load):
-                found[one.id if isinstance(one, ast.Name) else one.attr] += 1
-            waiting += ast.iter_child_nodes(one)
+            if isinstance(part, ast.Name | ast.Attribute) and isinstance(part.ctx, ast.Load):
+                found[part.id if isinstance(part, ast.Name) else part.attr] += 1
+            waiting += ast.iter_child_nodes(part)
         node.mentions = found
     return node.mentions
 
@@ -32,8 +32,8 @@ def is_generator(function: Any) -> bool:
     if not hasattr(function, "is_generator"):
         waiting, function.is_generator = list(function.body), False
         while waiting and not function.is_generator:
-            function.is_generator = isinstance(one := waiting.pop(), ast.Yield | ast.YieldFrom)
-            waiting += () if isinstance(one, _FUNCTIONS) else ast.iter_child_nodes(one)
+            function.is_generator = isinstance(part := waiting.pop(), ast.Yield | ast.YieldFrom)
+            waiting += () if isinstance(part, _FUNCTIONS) else ast.iter_child_nodes(part)
     return function.is_generator
 
 
@@ -42,40 +42,40 @@ def definitions(module: Any) -> list[tuple[str, Collection[str]]]:
     if not hasattr(module, "definitions"):
         found: list[tuple[str, Collection[str]]] = []
         module.definitions = found
-        waiting = [(one, True) for one in module.body]
+        waiting = [(statement, True) for statement in module.body]
         while waiting:
             node, is_top = waiting.pop()
             if isinstance(node, ast.FunctionDef | ast.ClassDef):
                 found.append((node.name, mentions(node)))
             elif isinstance(node, ast.ImportFrom):
-                found += [(one.asname, [one.name]) for one in node.names if one.asname]
+                found += [(alias.asname, [alias.name]) for alias in node.names if alias.asname]
             elif is_top and isinstance(node, ast.Assign) and hasattr(node.targets[0], "id"):
                 found.append((node.targets[0].id, mentions(node)))
             inner = (*getattr(node, "body", ()), *getattr(node, "orelse", ()))
-            waiting += [(one, False) for one in inner]
+            waiting += [(statement, False) for statement in inner]
     return module.definitions
 
 
 def written_outside(node: Any) -> set[str]:
-    """The outer variables that its functions may set, or whose objects they may change."""
+    """The outer variables that the functions in this node may set or change."""
     if not hasattr(node, "written_outside"):
         node.written_outside = found = set()
         own: set[str] = set()
         changed: set[str] = set()
         waiting = list(ast.iter_child_nodes(node))
         while waiting:
-            if isinstance(one := waiting.pop(), _FUNCTIONS):
-                changed |= written_outside(one)
+            if isinstance(part := waiting.pop(), _FUNCTIONS):
+                changed |= written_outside(part)
                 continue
-            waiting += ast.iter_child_nodes(one)
-            if isinstance(one, ast.Global | ast.Nonlocal):
-                found.update(one.names)
-            elif isinstance(one, ast.arg) or isinstance(one, ast.Name) and _is_target(one):
-                own.add(one.arg if isinstance(one, ast.arg) else one.id)
-            elif isinstance(node, _FUNCTIONS) and _is_changed(one):
-                while isinstance(one, ast.Attribute | ast.Subscript):
-                    one = one.value
-                changed.add(getattr(one, "id", ""))
+            waiting += ast.iter_child_nodes(part)
+            if isinstance(part, ast.Global | ast.Nonlocal):
+                found.update(part.names)
+            elif isinstance(part, ast.arg) or isinstance(part, ast.Name) and _is_target(part):
+                own.add(part.arg if isinstance(part, ast.arg) else part.id)
+            elif isinstance(node, _FUNCTIONS) and _is_changed(part):
+                while isinstance(part, ast.Attribute | ast.Subscript):
+                    part = part.value
+                changed.add(getattr(part, "id", ""))
         found |= changed - own - {""} if isinstance(node, _FUNCTIONS) else changed
     return node.written_outside
 
@@ -90,10 +90,10 @@ def _is_changed(node: ast.AST) -> bool:
 
 
 def leading_to(names: Collection[str], trees: list[ast.Module]) -> set[str]:
-    """These names, and those of all that is defined by way of them."""
+    """These names, and the name of every definition that uses one, directly or not."""
     found = set(names)
     for _ in range(_MOST_CALLS_AWAY):
-        defined = (one for tree in trees for one in definitions(tree))
+        defined = (definition for tree in trees for definition in definitions(tree))
         more = {name for name, used in defined if not found.isdisjoint(used)}
         if more - {"__init__"} <= found:
             break

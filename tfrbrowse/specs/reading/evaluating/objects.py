@@ -1,18 +1,32 @@
 """The script's own functions, classes, instances and modules, as values."""
 
 import ast
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from tfrbrowse.specs.reading.values import ABSENT, Table, Unknown
 
 
+@dataclass(frozen=True)
+class Setup:
+    """What one reading of a script starts from."""
+
+    #: The values of --set, by name.
+    settings: Mapping[str, Any]
+    path: str | None
+    #: The names of the flags and parameters that have their defaults. The others are unknown.
+    adopted: Collection[str]
+    #: The loops and calls that a spec depends on, which are followed however long they are.
+    needed_loops: Collection[ast.AST]
+
+
 class Variables(Table):
-    """Those of a function or a module."""
+    """The variables of a function or a module."""
 
 
 class Attributes(Table):
-    """Those of a class or an instance."""
+    """The attributes of a class or an instance."""
 
 
 @dataclass(eq=False)
@@ -44,7 +58,7 @@ class Function:
     node: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
     scope: Scope
     defaults: dict[str, Any]
-    #: With its class, if it has one.
+    #: For a method, "Class.method".
     name: str
     #: Whether something outside the script may fill its parameters, as gin and click do.
     is_configured: bool = False
@@ -52,7 +66,7 @@ class Function:
     options: dict[str, Any] = field(default_factory=dict)
     #: A decorator that cannot be read, and so may change its result.
     wrapper: Unknown | None = None
-    #: Its results, if it gives the same object again for the same arguments.
+    #: Its results so far, if it is decorated with functools.cache or lru_cache.
     cache: Table | None = None
 
 
@@ -67,7 +81,7 @@ class Partial:
 
 @dataclass(eq=False)
 class Method:
-    """Of a string, a list, a dict or an unknown value."""
+    """A bound method of a built-in value, such as `spec.update`."""
 
     owner: Any
     name: str
@@ -92,9 +106,9 @@ class Class:
     #: What the constructor of a dataclass or a named tuple takes.
     fields: list[str] | None = None
     is_tuple: bool = False
-    #: Those of an enumeration.
+    #: The members, if it is an enumeration.
     members: list["Instance"] | None = None
-    #: Whether it has a say in how attributes are stored, so that they are not known.
+    #: Whether it has a metaclass or a hook such as __setattr__, which makes attributes unknown.
     is_opaque: bool = False
 
 

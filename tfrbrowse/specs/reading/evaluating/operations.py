@@ -38,18 +38,25 @@ Trust = Callable[[Any, list[Any]], bool]
 
 
 def arranging(args: Any, others: list[Any]) -> bool:
-    """It moves values about without looking into them, so some of those may be unknown."""
+    """A `Trust` for functions such as `zip`, which move items without looking at them."""
     return not any(
-        gap_in(one) or isinstance(one, Unknown | Instance | Class | Lazy) for one in args
+        gap_in(argument) or isinstance(argument, Unknown | Instance | Class | Lazy)
+        for argument in args
     )
 
 
 def comparing(args: Any, others: list[Any]) -> bool:
-    """A dtype of TensorFlow equals its name, and a member of an enumeration may equal its value."""
-    members = [one for one in others if isinstance(one, Instance) and one.cls and one.cls.members]
-    symbols = [one for one in others if isinstance(one, Symbol)]
-    libraries = {one.path.rpartition(".")[0] for one in symbols}
-    code = [one for one in others if isinstance(one, Class | Function | Module)]
+    """A `Trust` for `==` and the like, which holds only where we can compare as Python does.
+
+    A dtype of TensorFlow equals its own name, and a member of an enumeration may equal its value.
+    Our stand-ins for them do not.
+    """
+    members = [
+        other for other in others if isinstance(other, Instance) and other.cls and other.cls.members
+    ]
+    symbols = [other for other in others if isinstance(other, Symbol)]
+    libraries = {symbol.path.rpartition(".")[0] for symbol in symbols}
+    code = [other for other in others if isinstance(other, Class | Function | Module)]
     is_loose = members or libraries - {""}
     is_mixed = len(libraries) > 1 or is_loose and any(isinstance(p, int | str) for p in parts(args))
     return len(members) + len(symbols) + len(code) == len(others) and not is_mixed
@@ -59,7 +66,11 @@ class Operations(Effects):
     def apply(
         self, node: Any, function: Callable[..., Any], *args: Any, trust: Trust | None = None
     ) -> Any:
-        """The result is new, or else not a container."""
+        """Really calls a pure function, or gives an unknown value if an argument is not known.
+
+        The function must not return a list or a dict that already exists, since the result is
+        registered as new.
+        """
         try:
             size, others = (0, []) if pure.are_numbers(args) else survey(args)
             self.spend(size // _ITEMS_A_STEP)
@@ -102,12 +113,12 @@ class Operations(Effects):
         return value
 
     def listed(self, value: Any, node: Any) -> list[Any]:
-        """Its items, or one gap."""
+        """The items that a loop over the value would meet, or a list of one `Gap`."""
         found = self.apply(node, pure.listed, self.items_of(value), trust=arranging)
         return [Gap.of([found])] if isinstance(found, Unknown) else found
 
     def each(self, value: Any, node: Any) -> Iterator[Any]:
-        """As a loop meets them, even if its body changes the list. A gap is the last."""
+        """The same items one by one, so that a loop sees what its body appends. A gap ends it."""
         if isinstance(value, range):
             yield from value
         elif isinstance(value, list) and not gap_in(value):
@@ -176,7 +187,7 @@ class Operations(Effects):
         table.places[key] = span_of(node)
 
     def merge(self, table: Table, more: Any, node: Any) -> None:
-        """As `update` does."""
+        """Does `table.update(more)`."""
         if not isinstance(more, dict):
             more = self.apply(node, pure.table, more, trust=arranging)
         if why := more if isinstance(more, Unknown) else more.get(MORE):
@@ -188,7 +199,7 @@ class Operations(Effects):
             table.places.update(getattr(more, "places", {}))
 
     def method(self, owner: Any, name: str, given: Arguments) -> Any:
-        """Of a string or a container."""
+        """Calls a method of a string or a container."""
         node, args = given.node, given.args
         if name not in ("get", "pop", "setdefault", "append", "insert"):
             args = [self.items_of(argument) for argument in args]
@@ -229,6 +240,7 @@ class Operations(Effects):
         return found[0]
 
     def _keyed(self, table: Table, name: str, given: Arguments) -> Any:
+        """Calls `get`, `pop` or `setdefault` of a dict."""
         node, key = given.node, given.args[0]
         found, default = self.lookup(table, key, node), given.get(1, "default", None)
         if found is ABSENT and name == "pop" and len(given.args) < 2:
@@ -276,7 +288,7 @@ class Operations(Effects):
         if isinstance(value, tuple):
             return tuple(map(copy, value))
         if isinstance(value, FeatureSpec):
-            arguments = {name: copy(one) for name, one in value.arguments.items()}
+            arguments = {name: copy(argument) for name, argument in value.arguments.items()}
             return replace(value, arguments=arguments, surplus=copy(value.surplus))
         if isinstance(value, Call):
             return replace(value, args=copy(value.args), kwargs=dict(copy(value.kwargs)))

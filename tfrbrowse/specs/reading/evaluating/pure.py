@@ -110,7 +110,7 @@ def copied(value: Any) -> Any:
 
 
 def are_numbers(values: Iterable[Any]) -> bool:
-    return all(type(one) in (int, float, bool) for one in values)
+    return all(type(value) in (int, float, bool) for value in values)
 
 
 def _over_lists(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -206,7 +206,8 @@ READING_METHODS = {
 
 def call_method(owner: Any, name: str, /, *args: Any, **kwargs: Any) -> Any:
     args = tuple(
-        listed(one) if isinstance(one, range) and name != "format" else one for one in args
+        listed(argument) if isinstance(argument, range) and name != "format" else argument
+        for argument in args
     )
     if name in ("format", "join", "replace"):
         copies = owner.count("{") if name == "format" else len(owner) + 1

@@ -88,20 +88,21 @@ class Calls(CallState):
         if isinstance(callee, Symbol | Unknown) and callee.path:
             return self._library(callee, given)
         if isinstance(callee, Unknown):
-            options = [one for one in options_of(callee) if _is_callable(one)]
+            options = [option for option in options_of(callee) if _is_callable(option)]
             return self._any_of(callee, options, given, unprompted)
         return self.hand_over(given, is_harmless=False)
 
     def hand_over(self, given: Arguments, is_harmless: bool, may_keep: bool = True) -> Unknown:
-        for one in () if is_harmless else given.all:
-            if isinstance(one, Table) and holds_features(one):
-                self.note_handed(one, given.node)
+        for argument in () if is_harmless else given.all:
+            if isinstance(argument, Table) and holds_features(argument):
+                self.note_handed(argument, given.node)
         return super().hand_over(given, is_harmless, may_keep)
 
     def _any_of(
         self, callee: Unknown, options: list[Any], given: Arguments, unprompted: bool
     ) -> Any:
-        calls = [partial(self.call, one, given, unprompted) for one in options[:16]]
+        """Calls an unknown value, which may be any of these functions."""
+        calls = [partial(self.call, option, given, unprompted) for option in options[:16]]
         if not (callee.sources and 0 < len(options) <= 16):
             calls.append(partial(self.hand_over, given, callee.is_harmless, not callee.is_harmless))
         found = self.one_of(callee, calls) if len(calls) > 1 or options else calls[0]()
@@ -132,6 +133,7 @@ class Calls(CallState):
         return self.method(owner, name, given)
 
     def _unknown_method(self, owner: Any, name: str, callee: Unknown, given: Arguments) -> Any:
+        """Calls a method that was not found in any class that we can read."""
         node = given.node
         owner = owner.owner if isinstance(owner, Super) else owner
         if owner is self.absl_flags:
@@ -203,7 +205,7 @@ class Calls(CallState):
     def _super(self, given: Arguments, scope: Scope) -> Any:
         after, owner = given.args if len(given.args) == 2 else (None, None)
         if not given.args:
-            after, owner = (self.variable(one, given.node, scope) for one in ("__class__", SELF))
+            after, owner = (self.variable(name, given.node, scope) for name in ("__class__", SELF))
         is_known = isinstance(after, Class) and isinstance(owner, Instance | Class)
         return Super(after, owner) if is_known else Unknown(given.node, holds=(owner,))  # type: ignore[arg-type]
 

@@ -1,7 +1,6 @@
 """Classes: inheritance, dataclasses, named tuples and enumerations."""
 
 import ast
-from collections.abc import Collection, Mapping
 from typing import Any
 
 from tfrbrowse.codec.spec import Symbol
@@ -14,6 +13,7 @@ from tfrbrowse.specs.reading.evaluating.objects import (
     Function,
     Instance,
     Scope,
+    Setup,
     Variables,
 )
 from tfrbrowse.specs.reading.following.functions import Functions, named
@@ -26,9 +26,9 @@ _MOST_BASES = 32
 
 
 class Classes(Functions):
-    def __init__(self, settings: Mapping[str, Any], adopted: Collection[str]) -> None:
-        super().__init__(settings, adopted)
-        #: The last instance of each class.
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
+        #: The last instance that the script made of each class, for reading its uncalled methods.
         self.made_by_script: dict[Class, Instance] = {}
 
     def define_class(self, node: ast.ClassDef, scope: Scope) -> Any:
@@ -47,9 +47,11 @@ class Classes(Functions):
         known = [base for base in cls.order if isinstance(base, Class)]
         metaclasses = [self.value(keyword.value, scope) for keyword in node.keywords]
         cls.is_opaque = any(base.is_opaque or _HOOKS & set(base.attributes) for base in known)
-        cls.is_opaque |= not all(getattr(one, "is_harmless", False) for one in metaclasses)
+        cls.is_opaque |= not all(
+            getattr(metaclass, "is_harmless", False) for metaclass in metaclasses
+        )
         cls.is_tuple = "typing.NamedTuple" in paths or any(base.is_tuple for base in known)
-        is_dataclass = any("dataclass" in mentions(one) for one in node.decorator_list)
+        is_dataclass = any("dataclass" in mentions(decorator) for decorator in node.decorator_list)
         if "typing.NamedTuple" in paths or is_dataclass and "__init__" not in cls.attributes:
             inherited = [name for base in known[::-1] for name in base.fields or ()]
             cls.fields = list(dict.fromkeys([*inherited, *_annotated(node)]))
@@ -57,25 +59,29 @@ class Classes(Functions):
             cls.fields = next(base.fields for base in known if base.fields is not None)
         if any(path.startswith("enum.") for path in paths):
             self._enumerate(cls)
-        self.defined += [cls] * (not file_of(node))
+        if not file_of(node):
+            self.defined.append(cls)
         return self.decorated(cls, node.decorator_list, scope)
 
     def _enumerate(self, cls: Class) -> None:
         cls.members = []
         for name, value in cls.attributes.items():
             if not name.startswith("_") and not isinstance(value, Function | Descriptor):
-                twins = (one for one in cls.members if one.attributes["value"] == value)
+                twins = (known for known in cls.members if known.attributes["value"] == value)
                 found = next(twins, None) or Instance(
                     cls, self.born(Attributes(name=name, value=value))
                 )
-                cls.members += [found] * (found not in cls.members)
+                if found not in cls.members:
+                    cls.members.append(found)
                 cls.attributes[name] = found
 
     def instantiate(self, cls: Class, given: Arguments, unprompted: bool) -> Any:
         if cls.members is not None:
-            by_value = {id(one): one.attributes["value"] for one in cls.members}
+            by_value = {id(option): option.attributes["value"] for option in cls.members}
             value = given.get(0, "value")
-            found = [one for one in cls.members if one is value or by_value[id(one)] == value]
+            found = [
+                option for option in cls.members if option is value or by_value[id(option)] == value
+            ]
             why = value if isinstance(value, Unknown) else Unknown(given.node)
             return found[0] if found else Unknown.of([why])
         instance = Instance(cls, self.born(Attributes()))
@@ -115,18 +121,25 @@ class Classes(Functions):
 
 
 def _annotated(node: ast.ClassDef) -> list[str]:
-    annotated = (one for one in node.body if isinstance(one, ast.AnnAssign))
-    fields = (one.target for one in annotated if "ClassVar" not in mentions(one.annotation))
-    return [one.id for one in fields if isinstance(one, ast.Name)]
+    annotated = (statement for statement in node.body if isinstance(statement, ast.AnnAssign))
+    fields = (
+        statement.target
+        for statement in annotated
+        if "ClassVar" not in mentions(statement.annotation)
+    )
+    return [target.id for target in fields if isinstance(target, ast.Name)]
 
 
 def _linearised(parents: list[Any]) -> list[Any]:
     """Python's order of lookup: no class comes before one that inherits from it."""
-    chains = [*(list(one.order) if isinstance(one, Class) else [one] for one in parents), parents]
+    chains = [
+        *(list(parent.order) if isinstance(parent, Class) else [parent] for parent in parents),
+        parents,
+    ]
     order: list[Any] = []
     while chains := [chain for chain in chains if chain]:
         heads = [chain[0] for chain in chains]
         free = (head for head in heads if not any(head in chain[1:] for chain in chains))
         order.append(next(free, heads[0]))
-        chains = [[one for one in chain if one is not order[-1]] for chain in chains]
+        chains = [[base for base in chain if base is not order[-1]] for chain in chains]
     return order

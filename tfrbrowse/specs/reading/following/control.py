@@ -1,14 +1,14 @@
 """Statements that decide what runs: blocks, conditions, loops, try and with."""
 
 import ast
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
 from tfrbrowse.specs.reading.evaluating.attributes import member
 from tfrbrowse.specs.reading.evaluating.branches import Arm, Exit, Fork, OutOfSteps, State
 from tfrbrowse.specs.reading.evaluating.mentions import mentions
-from tfrbrowse.specs.reading.evaluating.objects import Function, Instance, Scope
+from tfrbrowse.specs.reading.evaluating.objects import Function, Instance, Scope, Setup
 from tfrbrowse.specs.reading.following.statements import Statements
 from tfrbrowse.specs.reading.values import (
     MAX_STEPS,
@@ -21,23 +21,16 @@ from tfrbrowse.specs.reading.values import (
     text_of,
 )
 
-#: A loop or a call gets this many steps at first. A training loop is given up after them.
+#: A loop or a call is given up after this many steps, unless a spec is found to need it.
 _TRIAL_STEPS = 2000
 _EXITS = ("sys.exit", "exit", "quit", "os._exit")
 _RAISE, _RETURN = frozenset([ast.Raise]), frozenset([ast.Return])
 
 
 class Control(Statements):
-    def __init__(
-        self,
-        settings: Mapping[str, Any],
-        adopted: Collection[str],
-        path: str | None,
-        patient: Collection[ast.AST],
-    ) -> None:
-        """The `patient` loops are followed however long they are."""
-        super().__init__(settings, adopted, path)
-        self._patient = patient
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
+        #: The loops and calls that were too long to follow.
         self.given_up: set[ast.AST] = set()
         #: The lines of the loops being read.
         self.loops: list[int] = []
@@ -53,7 +46,7 @@ class Control(Statements):
         return None
 
     def _then(self, left: Exit, rest: Callable[[], Exit | None]) -> Exit | None:
-        """What follows a block that may have been left."""
+        """Reads the code after a block that was left early, or that may have been."""
         if not left.fork:
             return left
         return self.perhaps(left.fork, [lambda: left._replace(fork=None), rest], first=-2)
@@ -111,12 +104,12 @@ class Control(Statements):
         if isinstance(pattern, ast.MatchSingleton):
             return self.operate(pattern, ast.Is(), subject, pattern.value)
         if isinstance(pattern, ast.MatchOr):
-            verdicts = (self._matches(subject, one, scope) for one in pattern.patterns)
+            verdicts = (self._matches(subject, option, scope) for option in pattern.patterns)
             return next(filter(None, verdicts), False)
         is_plain = isinstance(pattern, ast.MatchAs) and pattern.pattern is None
         unread = Unknown(pattern, fault="this pattern is not read", holds=(subject,))
-        for one in ast.walk(pattern):
-            if name := getattr(one, "name", None) or getattr(one, "rest", None):
+        for part in ast.walk(pattern):
+            if name := getattr(part, "name", None) or getattr(part, "rest", None):
                 self.store(name, subject if is_plain else unread, scope)
         return is_plain or unread
 
@@ -128,15 +121,12 @@ class Control(Statements):
                 # It is a generator that contextlib.contextmanager has wrapped.
                 manager = self.consume(manager)
             managers.append(manager)
-            found = (
-                manager
-                if isinstance(manager, Unknown)
-                else Unknown(item.context_expr, holds=(manager,))
-            )
-            if isinstance(manager, Instance) and isinstance(
-                member(manager.cls, "__enter__"), Function
-            ):
+            if _defines(manager, "__enter__"):
                 found = self.call(self.attribute(manager, "__enter__", node), Arguments(node))
+            elif isinstance(manager, Unknown):
+                found = manager
+            else:
+                found = Unknown(item.context_expr, holds=(manager,))
             if item.optional_vars:
                 self.bind(item.optional_vars, found, scope)
         body = partial(self.block, node.body, scope)
@@ -144,9 +134,7 @@ class Control(Statements):
             body = partial(self._attempt, node, body, [lambda: None])
         left = body()
         for manager in reversed(managers):
-            if isinstance(manager, Instance) and isinstance(
-                member(manager.cls, "__exit__"), Function
-            ):
+            if _defines(manager, "__exit__"):
                 self.call(self.attribute(manager, "__exit__", node), Arguments(node, [None] * 3))
         return left
 
@@ -168,7 +156,7 @@ class Control(Statements):
     def _attempt(
         self, node: ast.stmt, body: Any, handlers: list[Any], orelse: Any = lambda: None
     ) -> Exit | None:
-        """A handler may take over wherever the body does something that may raise."""
+        """Reads a `try`. A handler may take over wherever the body may raise."""
         condition, risks = Unknown(None, may_raise=True), len(self.risks)
         stops: list[State] = []
 
@@ -189,6 +177,7 @@ class Control(Statements):
             self.resume(condition, stops)
             return handler()
 
+        # `tried` adds the handlers to this list, and only if it met something that may raise.
         arms: list[Arm] = [tried]
         return self.perhaps(condition, arms)
 
@@ -237,7 +226,7 @@ class Control(Statements):
         return self.on_trial(node, partial(self._rounds, node, rounds(), step, scope), instead)
 
     def _rounds(self, node: Any, items: Iterator[Any], step: Any, scope: Scope) -> Exit | None:
-        """A gap among the items stands for any number of rounds."""
+        """Reads a loop. A gap among the items stands for any number of rounds."""
         self.loops.append(self.line_of(node))
         left = None
         for item in items:
@@ -264,9 +253,13 @@ class Control(Statements):
         return after
 
     def on_trial(self, node: Any, run: Callable[[], Any], instead: Callable[[Unknown], Any]) -> Any:
-        """A long loop or call is undone, and its effects are made unknown `instead`."""
+        """Gives what `run` gives, unless that takes too long.
+
+        Then its changes are undone, and `instead` is called to make unknown whatever it might have
+        changed.
+        """
         loops = len(self.loops)
-        if node in self._patient or self.is_on_trial:
+        if node in self.setup.needed_loops or self.is_on_trial:
             return run()
         if node not in self.given_up:
             self.allowed_steps = min(MAX_STEPS, self.steps + _TRIAL_STEPS)
@@ -278,11 +271,15 @@ class Control(Statements):
             finally:
                 self.allowed_steps = MAX_STEPS
             self.given_up.add(node)
-        return instead(Unknown(node, fault=TOO_LONG))
+        return instead(Unknown(node, fault=TOO_LONG, is_too_long=True))
+
+
+def _defines(value: Any, method: str) -> bool:
+    return isinstance(value, Instance) and isinstance(member(value.cls, method), Function)
 
 
 def _without(left: Exit, kinds: frozenset[type]) -> Exit | None:
-    """Past the statement that these ways of leaving end at."""
+    """What is left of an exit once a loop or a `try` has caught these kinds of it."""
     if not left.kinds & kinds:
         return left
     if not (rest := left.kinds - kinds) or not left.condition:

@@ -1,7 +1,6 @@
 """Defines the script's functions and classes, and calls them."""
 
 import ast
-from collections.abc import Collection, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -10,7 +9,14 @@ from tfrbrowse.codec.spec import Symbol
 from tfrbrowse.specs.reading.evaluating.branches import Exit, State, either
 from tfrbrowse.specs.reading.evaluating.effects import Frame
 from tfrbrowse.specs.reading.evaluating.mentions import is_generator, mentions
-from tfrbrowse.specs.reading.evaluating.objects import Class, Function, Instance, Scope, Variables
+from tfrbrowse.specs.reading.evaluating.objects import (
+    Class,
+    Function,
+    Instance,
+    Scope,
+    Setup,
+    Variables,
+)
 from tfrbrowse.specs.reading.following.calls import SELF, Calls
 from tfrbrowse.specs.reading.values import (
     ABSENT,
@@ -28,14 +34,16 @@ from tfrbrowse.specs.reading.values import (
 _MOST_DEPTH = 20
 #: A decorator from any other library may fill the function's parameters.
 _PLAIN_DECORATORS = ("tf.", "functools.", "abc.", "typing.", "contextlib.")
+#: These decorators are modelled in `libraries.standard`.
+_DESCRIBING = ("property", "staticmethod", "classmethod", "functools.cache", "functools.lru_cache")
 
 
 class Functions(Calls):
-    def __init__(self, settings: Mapping[str, Any], adopted: Collection[str]) -> None:
-        super().__init__(settings, adopted)
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
         #: The script's own functions and classes, in the order that they are defined.
         self.defined: list[Any] = []
-        #: Each function that has been called, with the class of its first argument and without.
+        #: Each function that has been called, paired with the class of its `self` and with None.
         self.called: set[tuple[ast.AST, Any]] = set()
 
     def block(self, statements: list[ast.stmt], scope: Scope) -> Exit | None:
@@ -48,7 +56,9 @@ class Functions(Calls):
             *zip(reversed(positional), reversed(declared.defaults), strict=False),
             *zip(declared.kwonlyargs, declared.kw_defaults, strict=True),
         ]
-        defaults = {one.arg: self.value(default, scope) for one, default in pairs if default}
+        defaults = {
+            parameter.arg: self.value(default, scope) for parameter, default in pairs if default
+        }
         name = getattr(node, "name", "lambda")
         if scope.class_name and scope.parent:
             # A method does not see the names of its class.
@@ -56,7 +66,9 @@ class Functions(Calls):
         return Function(node, scope, defaults, name)
 
     def _Lambda(self, node: ast.Lambda, scope: Scope) -> Function:
-        self.defined += [function := self.define(node, scope)] * (not file_of(node))
+        function = self.define(node, scope)
+        if not file_of(node):
+            self.defined.append(function)
         return function
 
     def decorated(self, value: Any, decorators: list[ast.expr], scope: Scope) -> Any:
@@ -77,6 +89,7 @@ class Functions(Calls):
 
     def follow(self, function: Function, given: Arguments, unprompted: bool) -> Any:
         node = function.node
+        # Recursion under a condition that cannot be decided would never end.
         is_undecided = any(
             f.function.node is node and f.forks < len(self.forks) for f in self.frames
         )
@@ -84,7 +97,12 @@ class Functions(Calls):
             self.spoil(given.all, too_deep := Unknown(node, fault="its calls nest too deeply"))
             return too_deep
         cls = getattr(given.get(0, ""), "cls", None) if "." in function.name else None
-        key = repr([(one if isinstance(one, SCALARS) else id(one)) for one in given.all])
+        key = repr(
+            [
+                (argument if isinstance(argument, SCALARS) else id(argument))
+                for argument in given.all
+            ]
+        )
         if function.cache is not None and key in function.cache:
             return function.cache[key]
         scope = Scope(self.born(Variables()), function.scope)
@@ -140,43 +158,50 @@ class Functions(Calls):
     def _bind_arguments(
         self, function: Function, given: Arguments, scope: Scope, is_assumed: bool
     ) -> None:
-        """A parameter that gets no value is a free name."""
+        """A parameter that gets no value is unknown, and --set can give it.
+
+        With `is_assumed` the real caller cannot be seen, so a default is only assumed.
+        """
         declared, names = function.node.args, scope.names
         positional = [*declared.posonlyargs, *declared.args]
         kwargs = function.options | given.kwargs
+        # `*more` or `**more` of unknown content may fill any parameter that is left.
         hidden = gap_in(given.args)
         known = given.args[: given.args.index(hidden)] if hidden else given.args
         hidden = hidden or kwargs.get(MORE)
-        for position, one in enumerate([*positional, *declared.kwonlyargs]):
-            default = function.defaults.get(one.arg, ABSENT)
+        for position, parameter in enumerate([*positional, *declared.kwonlyargs]):
+            default = function.defaults.get(parameter.arg, ABSENT)
             if position < min(len(known), len(positional)):
                 found = known[position]
-            elif one.arg in kwargs:
-                found = kwargs.pop(one.arg)
+            elif parameter.arg in kwargs:
+                found = kwargs.pop(parameter.arg)
             elif hidden:
-                found = Unknown(one, one.arg, holds=Unknown.of([hidden], [default]).holds)
+                found = Unknown(
+                    parameter, parameter.arg, holds=Unknown.of([hidden], [default]).holds
+                )
             elif default is ABSENT:
-                found = Unknown(one, one.arg)
+                found = Unknown(parameter, parameter.arg)
             else:
                 is_data = is_assumed and all(isinstance(p, Symbol) for p in survey(default)[1])
-                found = self.assumed(one.arg, default, one) if is_data else default
+                found = self.assumed(parameter.arg, default, parameter) if is_data else default
             if function.wrapper and not isinstance(found, Unknown | Instance):
-                found = Unknown(one, one.arg, holds=objects([found]))
-            names[one.arg] = named(found, one.arg)
+                found = Unknown(parameter, parameter.arg, holds=objects([found]))
+            names[parameter.arg] = named(found, parameter.arg)
         if declared.vararg:
             names[declared.vararg.arg] = (*known[len(positional) :], *given.args[len(known) :])
         if declared.kwarg:
             names[declared.kwarg.arg] = self.made(Table(kwargs), function.node)
         if positional and "." in function.name:
             names[SELF] = names[positional[0].arg]
+        # With --set n=3, the parameter n in `f(n=2 * n)` is 6, and must not be set to 3 again.
         if self.settings and isinstance(call := given.node, ast.Call):
-            computed = (one for one in (*call.args, *(k.value for k in call.keywords)))
+            computed = (argument for argument in (*call.args, *(k.value for k in call.keywords)))
             scope.derived = {
-                n for one in computed if isinstance(one, ast.BinOp) for n in mentions(one)
+                n
+                for argument in computed
+                if isinstance(argument, ast.BinOp)
+                for n in mentions(argument)
             }
-
-
-_DESCRIBING = ("property", "staticmethod", "classmethod", "functools.cache", "functools.lru_cache")
 
 
 def named(value: Any, name: str) -> Any:

@@ -2,13 +2,12 @@
 
 import ast
 import os
-from collections.abc import Collection, Mapping
 from functools import lru_cache
 from typing import Any
 
 from tfrbrowse.errors import UsageError
 from tfrbrowse.specs.reading.evaluating.names import HARMLESS_LIBRARIES, SHORT_NAMES, imported
-from tfrbrowse.specs.reading.evaluating.objects import Deferred, Module, Scope, Variables
+from tfrbrowse.specs.reading.evaluating.objects import Deferred, Module, Scope, Setup, Variables
 from tfrbrowse.specs.reading.following.classes import Classes
 from tfrbrowse.specs.reading.source_file import read_source
 from tfrbrowse.specs.reading.syntax import parse_source
@@ -21,11 +20,9 @@ _MOST_NESTED = 12
 
 
 class Imports(Classes):
-    def __init__(
-        self, settings: Mapping[str, Any], adopted: Collection[str], path: str | None
-    ) -> None:
-        super().__init__(settings, adopted)
-        self._path = path and os.path.abspath(path)
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
+        self._path = setup.path and os.path.abspath(setup.path)
         self._modules: dict[str, Module] = {}
         self._nested = 0
         #: The variables and the syntax of each file that has been read, but for the script.
@@ -101,7 +98,7 @@ class Imports(Classes):
         return found if is_sure and not self.trying else self.risk(found)
 
     def _top_level(self, name: str) -> Module | None:
-        """Beside the script, or else a package that the script is in, or one beside that."""
+        """Looks beside the script, and beside each package that the script is in."""
         if not self._path or name in SHORT_NAMES:
             return None
         folder = os.path.dirname(self._path)
@@ -126,7 +123,11 @@ class Imports(Classes):
         return self._modules[stem]
 
     def _read_eagerly(self, module: Module, node: Any) -> None:
-        """For its flags and its other effects. The script's own package tends to import it all."""
+        """Reads a module as it is imported, since it may define flags or change things.
+
+        The package around the script is read only when a name of it is used, because its
+        __init__.py often imports the whole project.
+        """
         is_around = module.folder and (self._path or "").startswith(module.folder + os.sep)
         if not is_around and (len(self.modules_read) < _EAGER_FILES or not file_of(node)):
             self._read(module, node)

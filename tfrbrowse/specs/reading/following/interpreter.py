@@ -1,7 +1,12 @@
-"""Follows a script from the top, then the functions that it never calls, and notes each parse."""
+"""Follows a script from the top, then the functions that it never calls, and notes each parse.
+
+The interpreter is one object, built in layers. Each is a subclass of the one before, in a file of
+its own: `Branches`, `Effects`, `Operations`, `AttributeAccess`, `Expressions` and `CallState` in
+`evaluating`; then `Calls`, `Functions`, `Classes`, `Imports`, `Statements` and `Control` here.
+"""
 
 import ast
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -12,7 +17,14 @@ from tfrbrowse.specs.reading.evaluating.branches import Fork, OutOfSteps
 from tfrbrowse.specs.reading.evaluating.effects import is_result_used
 from tfrbrowse.specs.reading.evaluating.mentions import leading_to, mentions, written_outside
 from tfrbrowse.specs.reading.evaluating.names import DATASET_PARSERS, PARSERS
-from tfrbrowse.specs.reading.evaluating.objects import Class, Function, Instance, Module, Scope
+from tfrbrowse.specs.reading.evaluating.objects import (
+    Class,
+    Function,
+    Instance,
+    Module,
+    Scope,
+    Setup,
+)
 from tfrbrowse.specs.reading.following.control import Control
 from tfrbrowse.specs.reading.libraries import ranking
 from tfrbrowse.specs.reading.readers import Reader
@@ -38,7 +50,7 @@ class Use:
     parse: Parse
     line: int
     owners: tuple[str, ...]
-    #: The same in every reading of the script.
+    #: The node of the call, which is the same in every reading of the script.
     site: Any = None
     #: The dicts themselves, which may have changed since.
     tables: tuple[Table, ...] = ()
@@ -48,26 +60,21 @@ class Use:
     readers: tuple[Reader, ...] = ()
     #: Whether a parser of single records is given a batch.
     is_given_batch: bool = False
-    #: Whether the script comes to it from its top, and not only from a function that it defines.
+    #: Whether running the script from its top comes here, and not only our `_explore`.
     is_reached: bool = False
-    #: Whether the script, as far as can be seen, does not come to it.
+    #: Whether it is in a function that the script names but, as far as we see, does not call.
     is_idle: bool = False
     notice: str = ""
 
     @property
     def way(self) -> tuple[Any, tuple[int, ...]]:
+        """Tells this use from another of the same call that is reached through other callers."""
         return self.site, self.route
 
 
 class Interpreter(Control):
-    def __init__(
-        self,
-        settings: Mapping[str, Any],
-        adopted: Collection[str],
-        path: str | None,
-        patient: Collection[ast.AST],
-    ) -> None:
-        super().__init__(settings, adopted, path, patient)
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
         self.uses: list[Use] = []
         #: Dicts of features that were given to code that cannot be read, which may parse with them.
         self.handed: list[Use] = []
@@ -86,7 +93,7 @@ class Interpreter(Control):
         return self._leading_names[1]
 
     def follow(self, function: Function, given: Arguments, unprompted: bool) -> Any:
-        """A long function that seems to have no part in a spec, such as a model's, is given up."""
+        """A function that seems to have no part in a spec is given up if it takes too long."""
         follow = partial(super().follow, function, given, unprompted)
         if self.is_on_trial or not self._leading().isdisjoint(mentions(function.node)):
             return follow()
@@ -100,7 +107,7 @@ class Interpreter(Control):
         return self.on_trial(function.node, follow, instead)
 
     def _lose_shared_state(self, function: Function, why: Unknown) -> None:
-        """All that any function may change besides its arguments."""
+        """For a call that was given up: whatever any function may set becomes unknown."""
         homes: list[tuple[Scope, Any]] = [(self.script, self._tree), *self.modules_read]
         scope: Scope | None = function.scope
         while scope and scope.parent:
@@ -159,16 +166,18 @@ class Interpreter(Control):
             self.line_of(node),
             self.owners,
             node,
-            tuple(one for one in options if isinstance(one, Table)),
+            tuple(option for option in options if isinstance(option, Table)),
             tuple(frame.line for frame in self.frames),
             tuple(self.forks),
             is_idle=self._is_idle,
         )
 
     def _call_back_late(self) -> None:
-        """A function that parses may be called as late as this, when its dict has changed."""
+        """Reads again each parsing function that a library kept, as its dict may have changed."""
         parsing = {fork.token for use in self.uses for fork, _ in use.forks}
-        for fork, callee, node in [one for one in self.kept_callbacks if one[0].token in parsing]:
+        for fork, callee, node in [
+            callback for callback in self.kept_callbacks if callback[0].token in parsing
+        ]:
             self.line = self.line_of(node)
             self.forks.append((fork, -1))
             with self.tentatively():
@@ -176,16 +185,23 @@ class Interpreter(Control):
             self.forks.pop()
 
     def _explore(self, module: ast.Module, leading: set[str], start: int) -> None:
-        """Callers go first, as they know the arguments. What each one changes is undone."""
-        was_idle, tried = self._is_idle, set()
-        while waiting := [one for one in self._uncalled(leading, start) if one[:2] not in tried]:
-            self.spend(len(waiting))
-            callers = {one[0] for one in waiting}
+        """Reads the functions that were never called, and undoes what each of them changes.
 
-            def order(one: Any, callers: set[ast.AST] = callers) -> tuple[bool, bool]:
-                name = getattr(one[0], "name", "")
-                is_called = any(name in mentions(node) for node in callers if node is not one[0])
-                return self._is_passed_over(module, *one[:2]), is_called
+        A function that another of them calls waits for that one, which knows its arguments.
+        """
+        was_idle, tried = self._is_idle, set()
+        while waiting := [
+            candidate for candidate in self._uncalled(leading, start) if candidate[:2] not in tried
+        ]:
+            self.spend(len(waiting))
+            callers = {candidate[0] for candidate in waiting}
+
+            def order(candidate: Any, callers: set[ast.AST] = callers) -> tuple[bool, bool]:
+                name = getattr(candidate[0], "name", "")
+                is_called = any(
+                    name in mentions(node) for node in callers if node is not candidate[0]
+                )
+                return self._is_passed_over(module, *candidate[:2]), is_called
 
             node, cls, function = min(waiting, key=order)
             tried.add((node, cls))
@@ -198,22 +214,27 @@ class Interpreter(Control):
         self._is_idle = was_idle
 
     def _uncalled(self, leading: set[str], start: int) -> Iterator[tuple[Any, Any, Function]]:
-        for one in self.defined[start:]:
-            cls = one if isinstance(one, Class) else None
-            for function in _methods(cls) if cls else [one]:
+        for definition in self.defined[start:]:
+            cls = definition if isinstance(definition, Class) else None
+            for function in _methods(cls) if cls else [definition]:
                 is_new = (function.node, cls) not in self.called
                 if is_new and not leading.isdisjoint(mentions(function.node)):
                     yield function.node, cls, function
 
     def _is_passed_over(self, module: ast.Module, node: Any, cls: Class | None) -> bool:
-        """Whether the script names it and yet did not come to it. Else it may be an entry point."""
+        """Whether the script names it and yet did not call it. If not, it may be an entry point."""
         if isinstance(node, ast.Lambda):
             return True
-        own = [node] * (node.name != "__init__")
-        own += [cls.node] if cls and cls not in self.made_by_script else []
-        return any(mentions(module)[one.name] > mentions(one)[one.name] for one in own)
+        definitions = [] if node.name == "__init__" else [node]
+        if cls and cls not in self.made_by_script:
+            definitions.append(cls.node)
+        return any(
+            mentions(module)[definition.name] > mentions(definition)[definition.name]
+            for definition in definitions
+        )
 
     def _try(self, function: Function, cls: Class | None) -> None:
+        """Calls a function, or a method on an instance, with no known arguments."""
         node: Any = function.node
         callee: Any = function
         if cls:
@@ -229,5 +250,6 @@ def _methods(cls: Class) -> Iterator[Function]:
     names = (name for base in cls.order if isinstance(base, Class) for name in base.attributes)
     for name in dict.fromkeys(names):
         found = member(cls, name)
-        if isinstance(found := getattr(found, "function", found), Function):
-            yield from [found] * (getattr(found.node, "name", "") == name)
+        function = getattr(found, "function", found)
+        if isinstance(function, Function) and getattr(function.node, "name", "") == name:
+            yield function

@@ -24,7 +24,7 @@ _IN_PLACE: dict[tuple[type, type], str] = {
 
 class Statements(Imports):
     def bind(self, target: Any, value: Any, scope: Scope) -> None:
-        """ABSENT deletes it."""
+        """Assigns to a name, an attribute, an item or a tuple. A value of ABSENT deletes it."""
         if isinstance(target, ast.Name) and value is ABSENT:
             self.remove(scope.outer.get(target.id, scope).names, target.id, target)
         elif isinstance(target, ast.Name):

@@ -26,7 +26,7 @@ _RUNNERS = re.compile(r"(absl|tf)\.([\w.]+\.)?app\.run")
 
 
 def call(reader: CallState, path: str, given: Arguments) -> Any:
-    """ABSENT if it is not one of these."""
+    """Models a call of one of these libraries. ABSENT for any other path."""
     if (absl := ABSL.fullmatch(path)) and absl[1].startswith("DEFINE_"):
         return _define(reader, absl[1].removeprefix("DEFINE_"), given)
     if absl and absl[1] == "set_default" and isinstance(holder := given.get(0, ""), _Holder):
@@ -48,9 +48,13 @@ def call(reader: CallState, path: str, given: Arguments) -> Any:
 
 
 def flag(reader: CallState, name: str, default: Any, convert: Any, node: Any) -> Any:
-    """Its value, from --set or by default. Text goes through `convert`, as in argparse."""
+    """The value of a flag, from --set or by default. Text goes through `convert`."""
     bare = name.rpartition(".")[2]
-    given = [one for one in reader.settings if re.fullmatch(rf"(\w+\.)*{re.escape(bare)}", one)]
+    given = [
+        setting
+        for setting in reader.settings
+        if re.fullmatch(rf"(\w+\.)*{re.escape(bare)}", setting)
+    ]
     if given:
         reader.used_settings.add(key := name if name in given else given[0])
         default = reader.settings[key]
@@ -64,7 +68,7 @@ def flag(reader: CallState, name: str, default: Any, convert: Any, node: Any) ->
 
 
 def overrule(reader: CallState, flags: Instance, words: Any, node: Any) -> None:
-    """The script parses words of its own, so the defaults may not be the values."""
+    """Makes the flags unknown if the script parses `words` of its own, not the command line."""
     is_command_line = (
         words is None
         or isinstance(words, Unknown)
@@ -190,7 +194,7 @@ class _Parser(Model):
         if not words or not all(isinstance(word, str) for word in words) or MORE in keywords:
             # It may be any option, and leaves the defaults of the others as they are.
             return
-        word = next((one for one in words if one.startswith("--")), words[0])
+        word = next((spelling for spelling in words if spelling.startswith("--")), words[0])
         name = keywords.get("dest", word.lstrip("-").replace("-", "_"))
         action, convert = keywords.get("action"), keywords.get("type", Symbol("str"))
         is_optional = word.startswith("-") or keywords.get("nargs") == "?"
@@ -240,7 +244,9 @@ class _ClickOption(Model):
 
 
 def click_parameter(words: list[str]) -> str:
-    """The one that gets the option with these spellings."""
+    """The name of the parameter that click gives an option with these spellings."""
     names = [word.partition("/")[0] for word in words] or [""]
-    name = min(names, key=lambda one: (not one.isidentifier(), not one.startswith("--")))
+    name = min(
+        names, key=lambda spelling: (not spelling.isidentifier(), not spelling.startswith("--"))
+    )
     return name.lstrip("-").replace("-", "_").lower()

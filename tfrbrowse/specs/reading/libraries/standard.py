@@ -30,19 +30,19 @@ from tfrbrowse.specs.reading.values import (
     unknowns_in,
 )
 
-_TYPES = {one.__name__: one for one in (int, float, str, bytes, bool, list, tuple, dict, set)}
+_TYPES = {kind.__name__: kind for kind in (int, float, str, bytes, bool, list, tuple, dict, set)}
 #: Each makes an object whose attributes are its keywords, or the items of a dict.
 _HOLDERS = ("SimpleNamespace", "Namespace", "HParams", "ConfigDict", "EasyDict", "Munch", "CfgNode")
 
 
 def call(reader: CallState, path: str, given: Arguments) -> Any:
-    """ABSENT if it is not one of these."""
+    """Models a call of a built-in or standard function. ABSENT for any other path."""
     node, args = given.node, given.args
     root, _, last = path.rpartition(".")
     if path in _MODELS and len(args) >= _MODELS[path][0] and not gap_in(args):
         return _MODELS[path][1](reader, given)
-    if last in _HOLDERS and all(isinstance(one, dict) for one in args):
-        items = {key: value for one in (*args, given.kwargs) for key, value in one.items()}
+    if last in _HOLDERS and all(isinstance(argument, dict) for argument in args):
+        items = {key: value for mapping in (*args, given.kwargs) for key, value in mapping.items()}
         return Instance(None, reader.born(Attributes(items)))
     if (root in _TYPES or path.startswith("six.iter")) and args and path not in pure.FUNCTIONS:
         # As in dict.update(spec, more).
@@ -96,7 +96,7 @@ def _map(reader: CallState, given: Arguments, is_filter: bool = False) -> Lazy:
 
 def _mapped_items(reader: CallState, given: Arguments, is_filter: bool) -> Any:
     function, node = given.args[0], given.node
-    columns = [reader.listed(one, node) for one in given.args[1:]]
+    columns = [reader.listed(source, node) for source in given.args[1:]]
     if gaps := unknowns_in(map(gap_in, columns)):
         items = [Unknown.of(gaps) for _ in columns]
         reader.repeatedly(gaps[0], lambda: reader.call(function, Arguments(node, items)) and None)
@@ -179,7 +179,7 @@ def _setattr(reader: CallState, given: Arguments) -> None:
 def _namedtuple(reader: CallState, given: Arguments) -> Any:
     names, defaults = given.args[1], given.kwargs.get("defaults") or ()
     names = names.replace(",", " ").split() if isinstance(names, str) else names
-    if not isinstance(names, list | tuple) or not all(isinstance(one, str) for one in names):
+    if not isinstance(names, list | tuple) or not all(isinstance(name, str) for name in names):
         return Unknown(given.node)
     given_defaults = zip(names[::-1], reader.listed(defaults, given.node)[::-1], strict=False)
     cls = Class("tuple", reader.born(Attributes(given_defaults)), fields=list(names), is_tuple=True)

@@ -41,7 +41,7 @@ _TRANSFORMATIONS = ("map_and_batch", "map_and_batch_with_legacy_function", "para
 
 
 def call(reader: CallState, path: str, given: Arguments) -> Any:
-    """ABSENT if it is not one of these."""
+    """Models a call of TensorFlow. ABSENT for any other path."""
     root, name, node = path.partition(".")[0], path.rpartition(".")[2], given.node
     if name in DATASET_PARSERS:
         records = None
@@ -76,7 +76,7 @@ def call(reader: CallState, path: str, given: Arguments) -> Any:
             defined_at=imported_place(span_of(node)),
         )
         names = [*names] if isinstance(names, list | tuple) else [names]
-        if names and all(isinstance(one, str) for one in names):
+        if names and all(isinstance(file, str) for file in names):
             opened = replace(opened, records=tuple(names))
         reader.readers.append(opened)
         return Unknown(node, is_harmless=True, readers=(opened,))

@@ -54,14 +54,14 @@ class Needs:
         return any(map(self.has, self._names_of(write)))
 
     def add(self, node: Any) -> Any:
-        """The node, whose reads are now needed."""
+        """Needs all that the node reads, and returns the node."""
         project = self._project
-        for one in ast.walk(node):
-            self._add_own(one)
-            if one in project.scopes:
-                self.whole.add(project.scopes[one])
-            elif isinstance(one, ast.alias):
-                self.add_import(one)
+        for part in ast.walk(node):
+            self._add_own(part)
+            if part in project.scopes:
+                self.whole.add(project.scopes[part])
+            elif isinstance(part, ast.alias):
+                self.add_import(part)
         return node
 
     def add_import(self, alias: ast.alias) -> None:
@@ -76,9 +76,9 @@ class Needs:
             self.modules[inner] = None
 
     def lean(self, node: Any) -> Any:
-        """As `add`, but a constructor is not given what it only stores and nothing reads."""
+        """As `add`, but returns a copy without the arguments that no constructor has a use for."""
         if isinstance(node, list):
-            return [self.lean(one) for one in node]
+            return [self.lean(item) for item in node]
         if not isinstance(node, ast.AST):
             return node
         if node in self._project.scopes:
@@ -94,16 +94,18 @@ class Needs:
         return kept
 
     def call(self, call: ast.Call, func: Any) -> ast.Call:
-        """With only the arguments that the function will read."""
+        """A copy of the call, with a stand-in for each argument that will not be read."""
         callees = self._writes.callees(call)
 
         def argument(node: Any) -> Any:
-            names = [Variable(one.function, one.parameters.get(node, "")) for one in callees]
-            if names and all(one.name and not self.has(one) for one in names):
+            names = [
+                Variable(callee.function, callee.parameters.get(node, "")) for callee in callees
+            ]
+            if names and all(parameter.name and not self.has(parameter) for parameter in names):
                 return hook("missing", ast.Constant(names[0].name))
             return self.lean(node)
 
-        keywords = [ast.keyword(one.arg, argument(one.value)) for one in call.keywords]
+        keywords = [ast.keyword(keyword.arg, argument(keyword.value)) for keyword in call.keywords]
         return ast.copy_location(ast.Call(func, list(map(argument, call.args)), keywords), call)
 
     def _add_own(self, node: Any) -> None:
@@ -125,7 +127,9 @@ class Needs:
         """A change to an imported object shows in the module that it came from."""
         assert write.variable
         scope, name = write.variable
-        aliases = [one for one in scope.bindings.get(name, ()) if isinstance(one, ast.alias)]
+        aliases = [
+            binding for binding in scope.bindings.get(name, ()) if isinstance(binding, ast.alias)
+        ]
         sources = (
             Variable(module, alias.name)
             for alias in aliases

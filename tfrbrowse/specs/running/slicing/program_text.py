@@ -22,16 +22,18 @@ def plan_of(
     """What `guest.function.load` takes. Each of the `targets` tells the hooks that it is called."""
     files = {}
     for module, body in modules.items():
-        marked = {(one.node.lineno, one.name) for one in targets if one.module is module}
+        marked = {
+            (target.node.lineno, target.name) for target in targets if target.module is module
+        }
         tree = ast.Module(deepcopy(body), [])
         for node in ast.walk(tree):
             if isinstance(node, FUNCTIONS) and (node.lineno, node.name) in marked:
                 node.body.insert(0, ast.Expr(hook("reached.append", ast.Constant(True))))
         whole = {node.lineno for node in _uncut_functions(body, project)}
-        tree.body = _patient(tree.body, whole, _library_names(module.node))
-        lines = [getattr(one, "lineno", 0) for one in _statements(tree)]
+        tree.body = _guarded(tree.body, whole, _library_names(module.node))
+        lines = [getattr(statement, "lineno", 0) for statement in _statements(tree)]
         text = ast.unparse(ast.fix_missing_locations(tree)) + "\n"
-        written = [one.lineno for one in _statements(ast.parse(text))]
+        written = [statement.lineno for statement in _statements(ast.parse(text))]
         files[module.name] = {
             "text": text,
             "path": module.path,
@@ -51,20 +53,22 @@ def _uncut_functions(body: list[ast.stmt], project: Project) -> list[Any]:
     return [node for node in nodes if isinstance(node, FUNCTIONS) and node in project.scopes]
 
 
-def _patient(block: list[Any], whole: set[int], names: list[str]) -> list[Any]:
-    """A statement that fails to give a name its value matters only once that name is used."""
+def _guarded(block: list[Any], whole: set[int], names: list[str]) -> list[Any]:
+    """Wraps each assignment and import in a `try`, so it fails only if its name is used."""
     result: list[Any] = []
     for node in block:
         is_uncut = isinstance(node, FUNCTIONS) and node.lineno in whole
         # The script may be counting on the failure of what it tries.
         for name in ("orelse", "finalbody") if hasattr(node, "handlers") else ("body", "orelse"):
             if hasattr(node, name) and getattr(node, name) and not is_uncut:
-                setattr(node, name, _patient(getattr(node, name), whole, names))
-        result.append(_attempted(node) if _targets(node) else node)
+                setattr(node, name, _guarded(getattr(node, name), whole, names))
+        result.append(_in_try(node) if _targets(node) else node)
         for alias in node.names if isinstance(node, ast.Import) else ():
             if alias.name == "tensorflow":
                 name = alias.asname or alias.name
-                used = [one.partition(".")[2] for one in names if one.startswith(f"{name}.")]
+                used = [
+                    dotted.partition(".")[2] for dotted in names if dotted.startswith(f"{name}.")
+                ]
                 chosen = hook("tensorflow", expression(repr(used)))
                 result.append(ast.Assign([ast.Name(name, ast.Store())], chosen))
     return result
@@ -77,11 +81,13 @@ def _targets(node: Any) -> list[Any]:
     if not isinstance(node, ast.Assign | ast.AnnAssign) or node.value is None:
         return []
     given = node.targets if isinstance(node, ast.Assign) else [node.target]
-    targets = [part for one in given for part in getattr(one, "elts", [one])]
-    return targets if all(isinstance(one, ast.Name | ast.Attribute) for one in targets) else []
+    targets = [part for target in given for part in getattr(target, "elts", [target])]
+    return (
+        targets if all(isinstance(target, ast.Name | ast.Attribute) for target in targets) else []
+    )
 
 
-def _attempted(node: Any) -> ast.stmt:
+def _in_try(node: Any) -> ast.stmt:
     stand_ins: list[ast.stmt] = [
         ast.Assign([target], hook("failed", ast.Constant(ast.unparse(target))))
         for target in _targets(node)

@@ -43,6 +43,16 @@ class Program(NamedTuple):
     downstream: Callable[[], tuple[set[str], dict[str, Any]]] | None = None
 
 
+class _Way(NamedTuple):
+    """One route to one `map`."""
+
+    call: ast.Call
+    site: Site
+    route: Route
+    #: The lines of the script itself that the route goes through.
+    lines: set[int]
+
+
 class Programs:
     """`name` is a function, CLASS.METHOD, or the line of a `map` or of a call that leads to one."""
 
@@ -57,78 +67,71 @@ class Programs:
         self._project = project = Project(source, path, settings)
         self._writes = Writes(project)
         self._router = Router(project, self._writes)
-        self._name, self._wanted = name, wanted
+        self._name, self._wanted = name, set(wanted)
         #: Once `mapped` has begun: the lines of the maps that name it.
         self.lines: list[int] = []
         self._named = [] if name.isdecimal() else list(self._variables())
-        found = (project.member(*one) if one.scope.is_class else project.definition(one)
-                 for one in self._named)  # fmt: skip
-        self._functions = {one for one in found if one and one.is_function}
-        if not (self._named or any(self._routes())):
+        found = [
+            project.member(*variable) if variable.scope.is_class else project.definition(variable)
+            for variable in self._named
+        ]
+        self._functions = {scope for scope in found if scope and scope.is_function}
+        if not (self._named or any(self._ways())):
             names = ", ".join(parse_functions(source))
             advice = f"These parse records: {names}." if names else "Define it with `def`."
             lacks = f"`map` at line {name}" if name.isdecimal() else f"function called '{name}'"
             raise UsageError(f"The spec's file has no {lacks}. {advice}")
 
     def mapped(self) -> Iterator[Program]:
-        """With the instance and the arguments that the script gives it, at each `map`."""
-        routes = [
-            (call, site, route, cut)
-            for call, site, route in self._routes()
-            if self._leads_to_it(cut := self._slice(route))
-        ]
-        own = (site for call, site, *_ in routes if self._mentions(call))
+        """For each `map` that may reach the function, the script cut down to its route there."""
+        ways = [way for way in self._ways() if self._may_reach_function(self._slice(way.route))]
+        sites = (way.site for way in ways if self._mentions(way.call))
         path = self._project.script.path
-        self.lines = sorted(
-            {one.caller or one.line for one in own if one.caller or one.path == path}
-        )
-        routes.sort(
-            key=lambda one: (
-                not self._mentions(one[0]),
-                -len(self._lines(one[0], one[2]).intersection(self._wanted)),
-            )
-        )
-        # Among several routes, one whose branches the script really takes is best.
-        for call, site, route, _ in routes if len(routes) > 1 else ():
-            yield self._program(call, site, route, self._slice(route, choosy=True))
-        for call, site, route, cut in routes:
-            yield self._program(call, site, route, cut)
+        self.lines = sorted({s.caller or s.line for s in sites if s.caller or s.path == path})
+        # A map that names the function comes first, and then one that reads the wanted files.
+        ways.sort(key=lambda way: (not self._mentions(way.call), -len(way.lines & self._wanted)))
+        if len(ways) > 1:
+            # A way whose branches the script really takes is better than one that is forced open.
+            yield from (self._program(way, obeys_branches=True) for way in ways)
+        yield from (self._program(way, obeys_branches=False) for way in ways)
 
-    def _routes(self) -> Iterator[tuple[ast.Call, Site, Route]]:
+    def _ways(self) -> Iterator[_Way]:
         calls = sorted(self._router.sites(), key=lambda call: not self._mentions(call))
-        for call in calls[: _MOST_SITES if self._named else None]:
-            ways = [(route, self._lines(call, route)) for route in self._router.to_site(call)]
-            for route, lines in ways:
-                own = lines.difference(*(other for _, other in ways if other is not lines))
-                path = self._project.homes[call].module.path
-                site = Site(path, call.func.end_lineno, min(own or [0]) * (len(ways) > 1) or None)
+        for call in calls[:_MOST_SITES] if self._named else calls:
+            path = self._project.homes[call].module.path
+            routes = [(route, self._lines(call, route)) for route in self._router.to_site(call)]
+            for route, lines in routes:
+                own_lines = lines.difference(*(other for _, other in routes if other is not lines))
+                caller = min(own_lines) if own_lines and len(routes) > 1 else None
                 if self._named or self._name in map(str, lines):
-                    yield call, site, route
+                    yield _Way(call, Site(path, call.func.end_lineno, caller), route, lines)
 
     def _lines(self, call: Any, route: Route) -> set[int]:
         """Those of the script itself that the route goes through."""
         callers = [step.calls[0] for step in route.values() if step.enters and step.statement]
         homes, script = self._project.homes, self._project.script
-        lines = {one.lineno for one in (*callers, mapped(call)) if homes[one].module is script}
+        lines = {node.lineno for node in (*callers, mapped(call)) if homes[node].module is script}
         return lines | ({call.func.end_lineno} if homes[call].module is script else set())
 
-    def alone(self, spec: Spec | None) -> Iterator[Program]:
-        """As it stands at the end of the script. `spec` is for a parameter that asks for one."""
-        owners = [one.scope.name for one in self._named if one.scope.is_class]
+    def alone(self, spec: Spec | None) -> Program | None:
+        """The function as it stands at the end of the script, for one that is never mapped."""
+        owners = [variable.scope.name for variable in self._named if variable.scope.is_class]
         if len(owners) == len(self._named) > 1:
             names = " or ".join(f"{owner}.{self._name}" for owner in owners)
             raise UsageError(f"Several classes have '{self._name}'. Give --run {names}.")
-        sections = [
-            code({entry.key: entry.feature for entry in spec.entries if entry.section == section})
-            for section in ("context", "sequence")[: 1 + spec.is_sequence]
-        ] if spec else []  # fmt: skip
-        for scope, name in sorted(self._named, key=lambda one: one.scope.is_class)[:1]:
-            given = ast.List(list(map(ast.Constant, sections)), ast.Load())
-            for route in self._router.to_function(scope, name, given):
-                yield Program(plan_of(self._project, self._slice(route).modules, set()))
-                return
+        sections = []
+        if spec:
+            for section in ("context", "sequence") if spec.is_sequence else ("context",):
+                features = {e.key: e.feature for e in spec.entries if e.section == section}
+                sections.append(ast.Constant(code(features)))
+        if not self._named:
+            return None
+        scope, name = min(self._named, key=lambda variable: variable.scope.is_class)
+        route = next(self._router.to_function(scope, name, ast.List([*sections], ast.Load())), None)
+        return Program(plan_of(self._project, self._slice(route).modules, set())) if route else None
 
     def _variables(self) -> Iterator[Variable]:
+        """The variables, in any scope of the script, that the name given to --run may mean."""
         project = self._project
         *owners, name = self._name.removesuffix("()").split(".")
         scopes = [
@@ -137,7 +140,7 @@ class Programs:
         ]
         if owners:
             found = (project.definition(Variable(scope, owners[-1])) for scope in scopes)
-            scopes = [one for one in dict.fromkeys(found) if one and one.node] or scopes
+            scopes = [scope for scope in dict.fromkeys(found) if scope and scope.node] or scopes
         for scope in scopes:
             inherits = owners and scope.is_class
             found_here = project.member(scope, name) if inherits else None
@@ -150,17 +153,17 @@ class Programs:
 
     def _holds_callable(self, scope: Scope, name: str) -> bool:
         """Whether it is imported, or set to a lambda or to what a call returns."""
-        statements = (self._project.parents[one] for one in scope.bindings.get(name, ()))
+        statements = (self._project.parents[binding] for binding in scope.bindings.get(name, ()))
         return any(
-            isinstance(one, ast.ImportFrom)
-            or isinstance(getattr(one, "value", None), ast.Lambda | ast.Call)
-            for one in statements
+            isinstance(statement, ast.ImportFrom)
+            or isinstance(getattr(statement, "value", None), ast.Lambda | ast.Call)
+            for statement in statements
         )
 
     def _mentions(self, site: ast.Call) -> bool:
         return self._name.rpartition(".")[2] in map(last_name, ast.walk(mapped(site)))
 
-    def _leads_to_it(self, cut: Slice) -> bool:
+    def _may_reach_function(self, cut: Slice) -> bool:
         def is_used(variable: Variable) -> bool:
             owner = variable.scope
             if owner.is_class and not cut.needs.has(self._project.variable(owner.node, owner.name)):
@@ -169,13 +172,14 @@ class Programs:
 
         return not self._named or any(map(is_used, self._named))
 
-    def _slice(self, route: Route, choosy: bool = False) -> Slice:
-        return Slice(self._project, self._writes, route, choosy)
+    def _slice(self, route: Route, obeys_branches: bool = False) -> Slice:
+        return Slice(self._project, self._writes, route, obeys_branches)
 
-    def _program(self, call: ast.Call, site: Site, route: Route, cut: Slice) -> Program:
-        plan = plan_of(self._project, cut.modules, self._functions)
-        downstream = partial(self._downstream, call, route)
-        return Program(plan, site, self._router.is_batched(call), downstream)
+    def _program(self, way: _Way, obeys_branches: bool) -> Program:
+        modules = self._slice(way.route, obeys_branches).modules
+        plan = plan_of(self._project, modules, self._functions)
+        downstream = partial(self._downstream, way.call, way.route)
+        return Program(plan, way.site, self._router.is_batched(way.call), downstream)
 
     def _downstream(self, call: ast.Call, route: Route) -> tuple[set[str], dict[str, Any]]:
         after = Downstream(self._project, route, call)
@@ -195,7 +199,7 @@ def parse_functions(source: str) -> list[str]:
 
 def _passes_on(function: ast.FunctionDef, parsers: list[str]) -> bool:
     """Whether it hands a parameter of its own to a parser, as the record."""
-    parameters = {one.arg for one in function.args.args}
+    parameters = {parameter.arg for parameter in function.args.args}
     for call in (node for node in ast.walk(function) if isinstance(node, ast.Call)):
         first = [*call.args, *(keyword.value for keyword in call.keywords), None][0]
         if last_name(call.func) in (*PARSERS, *parsers) and getattr(first, "id", "") in parameters:

@@ -113,7 +113,9 @@ class Project:
         if owner is LIBRARY:
             return LIBRARY
         if owner.is_class:
-            inherited = (Variable(one, name) for one in self.lineage(owner) if name in one.bindings)
+            inherited = (
+                Variable(base, name) for base in self.lineage(owner) if name in base.bindings
+            )
             return next(map(self.definition, inherited), None)
         if owner.parent:
             return None
@@ -134,7 +136,7 @@ class Project:
                 return self.scopes[node]
         starred = () if name in scope.bindings else scope.bindings.get("*", ())
         owners = (module for star in starred for module in self.imported(star)[-1:])
-        return next(filter(None, (self.member(one, name, depth) for one in owners)), None)
+        return next(filter(None, (self.member(module, name, depth) for module in owners)), None)
 
     def lineage(self, cls: Scope, depth: int = 0) -> Iterator[Scope]:
         """The class and those of its bases that the project defines."""
@@ -152,7 +154,7 @@ class Project:
             name = ".".join(filter(None, [*package[: len(package) - level + 1], name]))
         parts = name.split(".")
         found = [self.module(".".join(parts[: end + 1])) for end in range(len(parts))]
-        return [one for one in found if one] if all(found) else []
+        return [module for module in found if module] if all(found) else []
 
     def package_of(self, module: Scope) -> str:
         if module is self.script:

@@ -1,4 +1,9 @@
-"""The statements that lead along a route, and those that may change what it needs."""
+"""Cuts a script down to one route, and the statements that may change what that route reads.
+
+`Needs` holds what the kept code reads, and `Writes` says what each statement may change. A
+statement is kept if the two meet. A function that is only called for its effects is cut in the
+same way, so a `main` that also trains a model can be entered without training it.
+"""
 
 import ast
 import builtins
@@ -20,15 +25,27 @@ _LAYER_METHODS = ("call", "build")
 
 
 class Slice:
-    """With `choosy`, it gives up at a branch that the script would not take. Else it goes in."""
+    """With `obeys_branches`, the program stops at an `if` that leads away from the route.
 
-    def __init__(self, project: Project, writes: Writes, route: Route, choosy: bool) -> None:
-        self._project, self._writes, self._route, self._choosy = project, writes, route, choosy
+    Otherwise it enters every branch on the route, whatever the test says.
+    """
+
+    def __init__(
+        self, project: Project, writes: Writes, route: Route, obeys_branches: bool
+    ) -> None:
+        self._project, self._writes, self._route, self._obeys_branches = (
+            project,
+            writes,
+            route,
+            obeys_branches,
+        )
         self.needs = Needs(project, writes)
         self.needs.entered.update(route)
         self.modules: dict[Scope, list[ast.stmt]] = {}
+        # Each statement that is kept may need more, so we go on until a round adds nothing.
         size = 0
-        while size != (size := self.needs.size):
+        while size != self.needs.size:
+            size = self.needs.size
             self.modules = {module: self._body(module) for module in list(self.needs.modules)}
 
     def _body(self, scope: Scope) -> list[Any]:
@@ -46,12 +63,13 @@ class Slice:
         return self._along(scope.node.body, way, last)
 
     def _along(self, block: list[Any], way: list[Any], last: list[Any]) -> list[Any]:
+        """The needed statements before each statement of `way`, which nest, and then `last`."""
         node, *rest = way
         before = self._block(block[: block.index(node)] if node else block, ())
         if not rest:
             return before + last
         inside = self._along(block_of(node, rest[0]), rest, last)
-        if isinstance(node, ast.If) and self._choosy:
+        if isinstance(node, ast.If) and self._obeys_branches:
             test = deferred(node.test)
             wanted = ast.Constant(rest[0] in node.body)
             inside.insert(0, ast.Expr(hook("require", self.needs.add(test), wanted)))
@@ -67,13 +85,14 @@ class Slice:
         return ast.Call(call.func, [self._callable(call.args[0])], [])
 
     def _callable(self, node: Any) -> Any:
-        """Of a function that is entered: its object or its import is needed, not its result."""
+        """Needs the object or the import of a function that is entered, but not its body."""
         if isinstance(node, ast.Attribute):
             return ast.Attribute(self.needs.lean(node.value), node.attr, ast.Load())
         found = self._project.resolve(node)
         return node if found and found.is_function else self.needs.lean(node)
 
     def _block(self, statements: list[Any], jumps: Any) -> list[Any]:
+        """The needed statements. `jumps` are the kinds of return, break and continue to keep."""
         return [kept for node in statements for kept in self._kept(node, jumps)]
 
     def _kept(self, node: Any, jumps: Any) -> Iterator[Any]:
@@ -106,6 +125,7 @@ class Slice:
         return cares
 
     def _for_effect(self, call: ast.Call) -> ast.stmt | None:
+        """The call as a statement of its own, if it may change something that is needed."""
         found = [
             (callee.function, there.variable)
             for callee, there, here in self._writes.through(call)
@@ -130,7 +150,9 @@ class Slice:
         is_loop = isinstance(node, ast.For | ast.While)
         kept = blocks(ast.Return if is_loop and jumps else jumps)
         parts = [*kept.get("handlers", ()), *kept.get("cases", ())]
-        in_parts = any(not isinstance(one, ast.Pass) for part in parts for one in part.body)
+        in_parts = any(
+            not isinstance(statement, ast.Pass) for part in parts for statement in part.body
+        )
         for line in node.body if in_parts and isinstance(node, ast.Try) else ():
             # Whether its imports and assignments fail decides whether a handler runs.
             bound = (write.variable for write in self._writes.direct(line) if write.rebinds)
@@ -167,7 +189,9 @@ class Slice:
 
     def _binds_needed(self, node: Any) -> bool:
         heads = [node.target] if isinstance(node, ast.For) else node.items
-        return any(self.needs.cares_for(one) for head in heads for one in self._writes.direct(head))
+        return any(
+            self.needs.cares_for(write) for head in heads for write in self._writes.direct(head)
+        )
 
     def _imports(self, node: Any) -> Iterator[Any]:
         for alias in node.names if getattr(node, "module", "") != "__future__" else ():
@@ -182,7 +206,9 @@ class Slice:
             if not is_needed and variable.scope is self._project.script:
                 # It may define flags, or hold a function that is entered.
                 inner = [found] if found and found.path else []
-                is_needed = any(self._block(one.node.body, ()) for one in modules[-1:] + inner)
+                is_needed = any(
+                    self._block(module.node.body, ()) for module in modules[-1:] + inner
+                )
             if is_needed:
                 if found in self.needs.entered:
                     self.needs.modules.update(dict.fromkeys(modules))
@@ -198,7 +224,9 @@ class Slice:
         is_read = needs.has(self._project.variable(node, name))
         if function.is_method and name in _CONSTRUCTORS:
             needs.entered.add(function)
-            needs.variables.update(Variable(function, one.arg) for one in node.args.args[:1])
+            needs.variables.update(
+                Variable(function, parameter.arg) for parameter in node.args.args[:1]
+            )
             is_read = False
         elif function.is_method:
             is_read |= name.startswith("__") and name.endswith("__")
@@ -215,9 +243,11 @@ class Slice:
             yield node
 
     def _decorators(self, function: Scope) -> Iterator[Any]:
-        """The project's own stay if they may change what is needed, such as an argument."""
+        """Only the project's own decorators stay, and only if they may change what is needed."""
         node = function.node
-        names = (one.arg for one in ast.walk(node.args) if isinstance(one, ast.arg))
+        names = (
+            parameter.arg for parameter in ast.walk(node.args) if isinstance(parameter, ast.arg)
+        )
         matter = any(self.needs.has(Variable(function, name)) for name in names)
         matter |= any(map(self._cares_for, self._writes.by_decorators(node)))
         for decorator in node.decorator_list:

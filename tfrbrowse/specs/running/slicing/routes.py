@@ -17,7 +17,10 @@ _MOST_ROUTES = 4
 
 
 class Step(NamedTuple):
-    """What one scope does for the route. It replaces a statement, or with None follows them all."""
+    """What one module or function does for the route.
+
+    The calls replace the statement. If that is None, they come after all its statements.
+    """
 
     statement: ast.stmt | None
     calls: list[ast.Call]
@@ -46,7 +49,7 @@ class Router:
         return [call for call in self._calls if mapped(call)]
 
     def to_site(self, site: ast.Call) -> Iterator[Route]:
-        """It records each step of the pipeline up to this one."""
+        """Routes that end by handing this `map`, and the steps before it, to the hooks."""
         steps = [
             hook("step", mapped(call) or ast.Constant(None))
             for call in [*reversed(list(self._before(site))), site]
@@ -76,7 +79,7 @@ class Router:
             return
         found = False
         for call in self._calls:
-            if any(one.function is scope for one in self._writes.callees(call)):
+            if any(callee.function is scope for callee in self._writes.callees(call)):
                 statement = self._statement(call)
                 home = self._project.homes[statement]
                 for whole in self._from(home, Step(statement, [call], scope), route):
@@ -99,9 +102,11 @@ class Router:
             yield owner.parent, cls
             return
         home, instance = owner.parent, hook("call", cls)
-        if method and any(is_decorated(method, one) for one in ("staticmethod", "classmethod")):
+        if method and any(
+            is_decorated(method, decorator) for decorator in ("staticmethod", "classmethod")
+        ):
             instance = cls
-        elif made := next((one for one in self._calls if self._makes(one, owner)), None):
+        elif made := next((call for call in self._calls if self._makes(call, owner)), None):
             statement = self._statement(made)
             home, instance = project.homes[statement], made
             if isinstance(statement, ast.Assign) and statement.value is made:
@@ -155,7 +160,7 @@ def mapped(call: ast.Call) -> Any:
     """The function, if the call is a dataset's `map`."""
     if last_name(call.func) not in _MAPS or getattr(call.func, "id", "") == "map":
         return None
-    named = (one.value for one in call.keywords if one.arg == "map_func")
+    named = (keyword.value for keyword in call.keywords if keyword.arg == "map_func")
     return next(iter([*call.args, *named]), None)
 
 

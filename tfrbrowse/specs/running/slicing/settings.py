@@ -37,7 +37,7 @@ def last_name(node: Any) -> str:
 
 def flag_name(call: ast.Call) -> str | None:
     """Of the flag that the call defines, in absl or argparse."""
-    words = {one.arg: one.value for one in call.keywords}
+    words = {keyword.arg: keyword.value for keyword in call.keywords}
     if last_name(call.func).startswith("DEFINE_"):
         names = _texts([*call.args[:1], words.get("name")])
     elif last_name(call.func) == "add_argument":
@@ -49,20 +49,20 @@ def flag_name(call: ast.Call) -> str | None:
 
 
 def _texts(nodes: list[Any]) -> list[str]:
-    return [one.value for one in nodes if isinstance(getattr(one, "value", None), str)]
+    return [node.value for node in nodes if isinstance(getattr(node, "value", None), str)]
 
 
 def _give_click_defaults(function: ast.FunctionDef) -> None:
     """As defaults of its parameters, since it is called without its decorators."""
-    parameters = [one.arg for one in function.args.args]
+    parameters = [parameter.arg for parameter in function.args.args]
     defaults = dict(zip(parameters[::-1], function.args.defaults[::-1], strict=False))
     options: list[Any] = [
-        one
-        for one in function.decorator_list
-        if ast.unparse(getattr(one, "func", one)) in ("click.option", "click.argument")
+        decorator
+        for decorator in function.decorator_list
+        if ast.unparse(getattr(decorator, "func", decorator)) in ("click.option", "click.argument")
     ]
     for option in options:
-        given = {one.arg: one.value for one in option.keywords}
+        given = {keyword.arg: keyword.value for keyword in option.keywords}
         name = click_parameter(words := _texts(option.args))
         is_switch = "is_flag" in given or "/" in "".join(words)
         unset = ast.Constant(False) if is_switch else hook("missing", ast.Constant(name))
@@ -91,9 +91,11 @@ class _Setter(ast.NodeTransformer):
     def visit_FunctionDef(self, node: ast.FunctionDef) -> Any:
         """A parameter that the function goes on to change is set once, at the start."""
         _give_click_defaults(node)
-        names = (one for one in ast.walk(node) if isinstance(one, ast.Name))
-        changed = {one.id for one in names if isinstance(one.ctx, ast.Store)}
-        changed &= {one.arg for one in node.args.args + node.args.kwonlyargs} & self._values.keys()
+        names = (part for part in ast.walk(node) if isinstance(part, ast.Name))
+        changed = {name.id for name in names if isinstance(name.ctx, ast.Store)}
+        changed &= {
+            parameter.arg for parameter in node.args.args + node.args.kwonlyargs
+        } & self._values.keys()
         held = {name: self._values.pop(name) for name in changed}
         self.generic_visit(node)
         self._values.update(held)
@@ -105,7 +107,7 @@ class _Setter(ast.NodeTransformer):
     def visit_Call(self, node: ast.Call) -> Any:
         self.generic_visit(node)
         if last_name(node.func) in ("Option", "Argument") and "typer" in ast.unparse(node.func):
-            defaults = (one.value for one in node.keywords if one.arg == "default")
+            defaults = (keyword.value for keyword in node.keywords if keyword.arg == "default")
             return next(iter([*node.args, *defaults]), node)
         if not (name := flag_name(node)):
             return node
@@ -117,7 +119,7 @@ class _Setter(ast.NodeTransformer):
                 if value and keyword.arg == "default":
                     keyword.value = expression(value)
             return node
-        words = {one.arg: getattr(one.value, "value", None) for one in node.keywords}
+        words = {keyword.arg: getattr(keyword.value, "value", None) for keyword in node.keywords}
         is_optional = _texts(node.args)[:1] != [] and _texts(node.args)[0].startswith("-")
         if value or words.get("required") or not (is_optional or words.get("nargs") in ("?", "*")):
             default = expression(value) if value else hook("missing", ast.Constant(name))

@@ -35,9 +35,10 @@ _MOST_ITERATOR_STEPS = 3
 
 
 class Write(NamedTuple):
-    #: None for a flag, whose name is the one attribute, and with no attribute for anything at all.
+    #: None for a flag, whose name is then the one attribute. None with no attributes stands for
+    #: a change that any code may depend on, such as one to sys.path.
     variable: Variable | None
-    #: The way from the variable to what is changed.
+    #: For `config.data.size = 1`, ("data", "size").
     attributes: tuple[str, ...] = ()
     #: Whether the variable gets another value, which leaves the old one as it was.
     rebinds: bool = False
@@ -57,6 +58,7 @@ class Writes:
         self._outward: dict[Scope, set[Write]] = {}
 
     def direct(self, statement: ast.AST) -> Iterator[Write]:
+        """What the statement changes by itself, leaving aside the functions that it calls."""
         for node in own_nodes(statement):
             if name := bound_name(node):
                 yield Write(self._project.variable(node, name), rebinds=True)
@@ -100,7 +102,7 @@ class Writes:
             yield from (write for *_, write in self.through(call))
 
     def by_decorators(self, definition: Any) -> Iterator[Write]:
-        """Such as those that put it into a registry."""
+        """What the decorators of a definition change, such as a registry."""
         for decorator in definition.decorator_list:
             func = getattr(decorator, "func", decorator)
             found = self._project.resolve(func)
@@ -128,7 +130,7 @@ class Writes:
                 yield path._replace(attributes=(*path.attributes, *write.attributes)[:6])
 
     def paths(self, node: Any, depth: int = 0) -> Iterator[Write]:
-        """A change to the object that the expression gives."""
+        """The variables that are affected when the object of this expression is changed."""
         attributes: list[str] = []
         while not isinstance(node, ast.Name):
             if (
@@ -179,8 +181,8 @@ class Writes:
         for part in parts:
             yield from self.paths(part, depth)
         for callee in self.callees(node) if name else ():
-            inside = (one for line in callee.function.node.body for one in own_nodes(line))
-            for returned in (one.value for one in inside if isinstance(one, ast.Return)):
+            inside = (part for line in callee.function.node.body for part in own_nodes(line))
+            for returned in (part.value for part in inside if isinstance(part, ast.Return)):
                 for write in self.paths(returned, depth):
                     yield from self._in_caller(callee, write._replace(alias=None), depth)
 
@@ -194,12 +196,15 @@ class Writes:
             return [_callee(start, call, [call])] if start and start.is_function else []
         if found:
             is_bound = found.is_function and is_decorated(found, "classmethod")
-            return [_callee(found, call, [owner] * is_bound)] if found.is_function else []
+            return [_callee(found, call, [owner] if is_bound else [])] if found.is_function else []
         methods = project.methods.get(last_name(func), []) if owner else []
         if _is_super(owner) and (cls := project.homes[call].parent) and cls.is_class:
             bases = list(project.lineage(cls))[1:]
-            methods = [one for base in bases for one in methods if one.parent is base]
-        return [_callee(m, call, [owner] * (not is_decorated(m, "staticmethod"))) for m in methods]
+            methods = [method for base in bases for method in methods if method.parent is base]
+        return [
+            _callee(method, call, [] if is_decorated(method, "staticmethod") else [owner])
+            for method in methods
+        ]
 
     def _by_library(self, call: ast.Call) -> Iterator[Write]:
         project, name, flag = self._project, last_name(call.func), flag_name(call)
@@ -223,10 +228,14 @@ class Writes:
                 yield from () if is_module else self.paths(changed)
 
     def _of_function(self, function: Scope) -> set[Write]:
-        """Those that outlast a call."""
+        """The function's writes that outlast a call of it."""
         if function not in self._outward:
             found = self._outward[function] = set()
-            parameters = {one.arg for one in ast.walk(function.node.args) if hasattr(one, "arg")}
+            parameters = {
+                parameter.arg
+                for parameter in ast.walk(function.node.args)
+                if hasattr(parameter, "arg")
+            }
             for statement in function.node.body:
                 through = (write for call in calls(statement) for *_, write in self.through(call))
                 for write in [*self.direct(statement), *through]:
@@ -237,7 +246,7 @@ class Writes:
 
 
 def own_nodes(statement: ast.AST) -> Iterator[ast.AST]:
-    """Those that run when the statement does, so not the inside of a definition."""
+    """The nodes that run when the statement does, so not the inside of a definition."""
     waiting = [statement]
     while waiting:
         yield (node := waiting.pop())
@@ -263,12 +272,12 @@ def _is_super(node: Any) -> bool:
 
 def _callee(function: Scope, call: ast.Call, first: list[Any]) -> Callee:
     declared = function.node.args
-    names = [one.arg for one in declared.posonlyargs + declared.args]
+    names = [parameter.arg for parameter in declared.posonlyargs + declared.args]
     parameters = {}
-    if not any(isinstance(one, ast.Starred) for one in call.args):
+    if not any(isinstance(argument, ast.Starred) for argument in call.args):
         parameters = dict(zip([*first, *call.args], names, strict=False))
     elif first and names:
         parameters = {first[0]: names[0]}
-    names += [one.arg for one in declared.kwonlyargs]
-    parameters |= {one.value: one.arg for one in call.keywords if one.arg in names}
+    names += [parameter.arg for parameter in declared.kwonlyargs]
+    parameters |= {keyword.value: keyword.arg for keyword in call.keywords if keyword.arg in names}
     return Callee(function, parameters)

@@ -27,12 +27,12 @@ importlib.import_module("tfrbrowse_guest.serving").serve()
 """
 
 
-class Interpreter:
+class OtherPython:
     def __init__(self, name: str, job: Job, process: Any, errors: IO[bytes]) -> None:
         self._name, self._job, self._process, self._errors = name, job, process, errors
 
     def call(self, name: str, argument: Any) -> Any:
-        """One of `guest.function`."""
+        """Calls the function of that name in `guest.function`."""
         try:
             pickle.dump((name, argument), self._process.stdin, PROTOCOL)
             self._process.stdin.flush()
@@ -66,7 +66,7 @@ class Interpreter:
 
 
 @contextmanager
-def interpreter(name: str, job: Job) -> Iterator[Interpreter]:
+def other_python(name: str, job: Job) -> Iterator[OtherPython]:
     """`name` is an executable, a command, or the folder of an environment."""
     path = os.path.expanduser(name)
     path = os.path.join(path, "bin", "python") if os.path.isdir(path) else path
@@ -84,7 +84,7 @@ def interpreter(name: str, job: Job) -> Iterator[Interpreter]:
                 f"--python: {path}: {os_cause(error)}. Give the Python that you train with."
             ) from error
         try:
-            started = Interpreter(name, job, process, errors)
+            started = OtherPython(name, job, process, errors)
             started.wait_until_ready()
             yield started
         finally:
