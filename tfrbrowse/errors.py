@@ -37,5 +37,18 @@ class RowError(DataError):
         return self.cause
 
 
+class OriginError(DataError):
+    """A fault in a record that waits in a segment, where only its origin tells which it is."""
+
+    def __init__(self, origin: list[int], cause: str) -> None:
+        super().__init__(origin, cause)
+        #: Its file's position among the sources, its number, and its index or line.
+        self.origin = origin
+        self.cause = cause
+
+    def __str__(self) -> str:
+        return self.cause
+
+
 def os_cause(error: OSError) -> str:
     return (error.strerror or str(error) or type(error).__name__).rstrip(".")

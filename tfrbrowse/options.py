@@ -14,7 +14,6 @@ import operator
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import MISSING, dataclass, field, fields, replace
-from functools import cache
 from inspect import get_annotations
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, TypedDict, TypeVar
 
@@ -154,7 +153,9 @@ class Options:
     @classmethod
     def options(cls) -> Mapping[str, Option]:
         """Every option by its name, those of the groups included."""
-        return _options_of(cls)
+        if cls not in _known_options:
+            _known_options[cls] = _options_of(cls)
+        return _known_options[cls]
 
     @classmethod
     def spellings(cls, name: str) -> list[str]:
@@ -237,7 +238,6 @@ class Options:
         return own
 
 
-@cache
 def _groups_of(owner: type[Options]) -> dict[str, type[Options]]:
     return {
         declared.name: declared.metadata["group"]
@@ -246,7 +246,9 @@ def _groups_of(owner: type[Options]) -> dict[str, type[Options]]:
     }
 
 
-@cache
+_known_options: dict[type, dict[str, Option]] = {}
+
+
 def _options_of(owner: type[Options]) -> dict[str, Option]:
     found: dict[str, Option] = {}
     for declared in fields(owner):

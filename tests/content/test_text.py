@@ -190,11 +190,11 @@ def test_steps_run_together_and_binary_is_refused(cli, demo):
 
 
 def test_workers_give_the_same_text(cli, demo, monkeypatch):
-    from tfrbrowse.pipeline.job import Job
+    from tfrbrowse.pipeline.executors import dispatcher
 
     command = ["text", *[demo / "tokens.tfrecord"] * 2, "--vocab", demo / "vocab.txt"]
     inline = cli(*command, "--style", "ctrl").out
-    monkeypatch.setattr(Job, "inline_bytes", lambda *_: -1)
+    monkeypatch.setattr(dispatcher, "inline_bytes", lambda *_: -1)
     assert cli(*command, "--style", "ctrl", "-j", 2).out == inline != ""
 
 

@@ -43,15 +43,15 @@ def small_pieces(monkeypatch):
 
 @pytest.fixture
 def small_buckets(small_pieces, monkeypatch):
-    monkeypatch.setattr("tfrbrowse.pipeline.arranging.reordering.BUCKET_BYTES", 128 << 10)
+    monkeypatch.setattr("tfrbrowse.pipeline.stages.arranging.reordering.BUCKET_BYTES", 128 << 10)
 
 
 @pytest.fixture
 def little_memory(small_pieces, monkeypatch):
     """So that a small file is spilled, and dealt into buckets twice over."""
-    monkeypatch.setattr("tfrbrowse.pipeline.arranging.partitions.HELD_BYTES", 2000)
-    monkeypatch.setattr("tfrbrowse.pipeline.arranging.reordering.BUCKET_BYTES", 12 << 10)
-    monkeypatch.setattr("tfrbrowse.pipeline.arranging.reordering.MOST_BUCKETS", 4)
+    monkeypatch.setattr("tfrbrowse.pipeline.spilling.partitions.HELD_BYTES", 2000)
+    monkeypatch.setattr("tfrbrowse.pipeline.stages.arranging.reordering.BUCKET_BYTES", 12 << 10)
+    monkeypatch.setattr("tfrbrowse.pipeline.stages.arranging.reordering.MOST_BUCKETS", 4)
 
 
 @pytest.fixture

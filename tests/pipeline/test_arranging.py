@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 import tfrbrowse
 from tests.support import example, lines, sequence_example, write
 from tfrbrowse.errors import UsageError
-from tfrbrowse.pipeline.arranging.chance import draws
+from tfrbrowse.pipeline.stages.arranging.chance import draws
 from tfrbrowse.storage.tfrecord.framing import frame
 
 COUNT = 3000
@@ -117,7 +117,7 @@ def test_equal_means_equal_values_however_they_are_encoded(tmp_path):
 def test_records_without_the_identity_are_not_each_others_repeats(cli, tmp_path):
     path = write(tmp_path / "a.tfrecord", [{"k": 1}, {"k": 1}, {"x": 1}, {"x": 2}])
     ran = cli("count", path, "--unique", "--identity", "k")
-    assert ran.out == "3\n" and "2 records with none of its keys" in ran.err
+    assert ran.out == "3\n" and "2 records with no value in its keys" in ran.err
 
 
 def test_not_in_removes_a_leak_and_says_so(cli, data, tmp_path):

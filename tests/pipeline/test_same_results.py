@@ -1,8 +1,8 @@
 import pytest
 
 from tfrbrowse.pipeline import counting
+from tfrbrowse.pipeline.executors import dispatcher
 from tfrbrowse.pipeline.executors.workers import ProcessPool, Workers
-from tfrbrowse.pipeline.job import Job
 
 SPEC = '{"id": tf.io.FixedLenFeature([], tf.int64), "label": tf.io.FixedLenFeature([2], tf.int64)}'
 COMMANDS = {
@@ -43,7 +43,7 @@ def pooled(cli, processes, monkeypatch):
     def run(*arguments):
         with monkeypatch.context() as patch:
             patch.setattr("tfrbrowse.pipeline.executors.workers.ProcessPool", Shared)
-            patch.setattr(Job, "inline_bytes", lambda *_: -1)
+            patch.setattr(dispatcher, "inline_bytes", lambda *_: -1)
             patch.setattr(Workers, "are_local", False)
             patch.setattr(counting, "POOL_WORTH_BYTES", 0)
             patch.setattr(counting, "_SMALL_FILE_BYTES", 0)
@@ -66,7 +66,7 @@ def test_one_core_a_pool_and_a_cluster_agree(cli, pooled, cluster, shards, small
 @pytest.mark.parametrize("name", ["cat", "cat to the damage", "verify", "convert"])
 def test_threads_agree_too(cli, shards, small_pieces, monkeypatch, name):
     alone = cli(*COMMANDS[name], shards, "--jobs", 1)
-    monkeypatch.setattr(Job, "inline_bytes", lambda *_: -1)
+    monkeypatch.setattr(dispatcher, "inline_bytes", lambda *_: -1)
     assert cli(*COMMANDS[name], shards, "--jobs", 3) == alone
 
 

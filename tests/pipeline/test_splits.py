@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 import tfrbrowse
 from tests.support import write
 from tfrbrowse.errors import UsageError
-from tfrbrowse.pipeline.arranging.shares import parse_shares, quotas
+from tfrbrowse.pipeline.stages.arranging.shares import parse_shares, quotas
 
 SHARES = {"train": 0.8, "val": 0.1, "test": 0.1}
 pytestmark = pytest.mark.usefixtures("little_memory")

@@ -72,6 +72,7 @@ class JobRequest(Request[_Report]):
             self.work.engine,
             watcher.notify,
             watcher.on_progress,
+            view=self.view,
         )
 
     @property

@@ -1,35 +1,47 @@
-"""What a job did: records in and out, and how many each step changed or removed."""
+"""What a job did: records in and out, and how many each step changed, added or removed."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from tfrbrowse.display.values import counted
-from tfrbrowse.pipeline.stages.stage import Tally
 
-_FATES = ("changed", "removed")
+_FATES = ("changed", "added", "removed")
 
 
 @dataclass
 class Account:
     out: int = 0
-    #: By each step's label, in order: the records that it changed or removed, and its remarks.
+    #: By each step's label, in order: how many records met each fate, or earned each remark.
     steps: dict[str, Counter[str]] = field(default_factory=dict)
 
     @property
     def read(self) -> int:
-        return self.out + sum(fates["removed"] for fates in self.steps.values())
+        return self.out + sum(fates["removed"] - fates["added"] for fates in self.steps.values())
 
     def begin(self, labels: Iterable[str]) -> None:
         """A job may make several passes, and the last one through a step speaks for it."""
         self.steps.update({label: Counter() for label in labels})
 
-    def add(self, tally: Tally) -> None:
+    def add(self, tally: Mapping[tuple[str, str], int]) -> None:
         for (label, fate), records in tally.items():
-            self.steps.setdefault(label, Counter())[fate] += records
+            fates = self.steps.setdefault(label, Counter())
+            fates[fate] += records
+            # Only the balance is kept, since the two depend on where the chunks were cut.
+            both = min(fates["added"], fates["removed"])
+            if both:
+                fates.subtract({"added": both, "removed": both})
 
-    def removed(self, label: str, records: int) -> None:
-        self.steps.setdefault(label, Counter())["removed"] = records
+    def remove(self, label: str, records: int) -> None:
+        """For a whole stage, which takes records out after a pass has counted them."""
+        self.steps[label] = Counter(removed=records)
+        self.out -= records
+
+    def include(self, other: "Account") -> None:
+        """Adds the account of the same steps on other records."""
+        self.out += other.out
+        for label, fates in other.steps.items():
+            self.add({(label, fate): records for fate, records in fates.items()})
 
     def remarks(self, labels: Iterable[str]) -> Iterator[str]:
         for label in labels:
@@ -41,5 +53,5 @@ class Account:
         yield f"{counted(self.read, 'record')} in, {self.out:,} out."
         for label, fates in self.steps.items():
             done = ", ".join(f"{fates[fate]:,} {fate}" for fate in _FATES if fates[fate])
-            if label != "--keys":
+            if not label.startswith("--keys "):
                 yield f"  {label}: {done or 'no change'}"

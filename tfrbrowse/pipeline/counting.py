@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from tfrbrowse.formats.source import Problem, Source
 from tfrbrowse.formats.tfrecord.source import TFRecordSource
-from tfrbrowse.pipeline.executors.runner import outcome_of, worker_deaths_explained
+from tfrbrowse.pipeline.executors.dispatcher import result_of
 from tfrbrowse.pipeline.job import Job
 from tfrbrowse.pipeline.progress import Progress
 from tfrbrowse.storage.cache import OFF_SWITCH
@@ -51,12 +51,12 @@ class _Counter:
     def by_file(self) -> Iterator[tuple[str, int]]:
         job = self._job
         job.dataset.read_sidecars()
-        with worker_deaths_explained(), self._cleanup:
+        with self._cleanup:
             self._cleanup.callback(self._stopped.set)
             for source, started in self._started():
                 known, damage = started()
                 for index, span in damage.items():
-                    job.handle(Problem(source.file.name, self._records + index, index, span))
+                    job.runner.handle(Problem(source.file.name, self._records + index, index, span))
                 self._records += known
                 self._bytes += source.file.size or 0
                 self._report(0, 0)
@@ -93,7 +93,7 @@ class _Counter:
             future = in_background(partial(_tally, stopped=self._stopped), index)
         else:
             return partial(self._here, index, index.advance)
-        return partial(outcome_of, future, job.cancelled)
+        return partial(result_of, future, job.cancelled)
 
     def _here(self, index: Index | Source, advance: Callable[[], None]) -> _Tally:
         while not index.complete:

@@ -1,37 +1,49 @@
-"""A selection of a dataset and the means to work through it, for commands and dialogs alike."""
+"""A job is a source, a list of stages, and the means to run them. Printing one shows its list.
 
-import math
+Whoever calls `map` is the sink. Commands and the browser's dialogs make the same jobs.
+"""
+
+from __future__ import annotations
+
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from tfrbrowse.codec.chunk import Chunk
+from tfrbrowse.content.options import ViewOptions
 from tfrbrowse.dataset.dataset import Dataset
 from tfrbrowse.dataset.sampling import DEFAULT_SAMPLE, Sample
-from tfrbrowse.errors import Cancelled, DataError, RowError
+from tfrbrowse.errors import RowError
 from tfrbrowse.formats.contract import Notify
 from tfrbrowse.formats.options import ReadOptions
 from tfrbrowse.formats.places import Places
 from tfrbrowse.formats.source import Problem
 from tfrbrowse.pipeline.account import Account
-from tfrbrowse.pipeline.executors.runner import FIRST_PIECE_INLINE
+from tfrbrowse.pipeline.executors.dispatcher import POOL_WORTH_BYTES, stop_if_set
 from tfrbrowse.pipeline.executors.workers import Workers, WorkOptions
+from tfrbrowse.pipeline.known_keys import require_keys
 from tfrbrowse.pipeline.progress import Progress
-from tfrbrowse.pipeline.selection import Selection
+from tfrbrowse.pipeline.record_lists import index_to
+from tfrbrowse.pipeline.runner import Runner, Stream
+from tfrbrowse.pipeline.selection import Selection, plan_editing_steps, plan_steps
+from tfrbrowse.pipeline.sources import FileSource, SegmentSource
+from tfrbrowse.pipeline.spilling.spill import SpillArea
+from tfrbrowse.pipeline.stages.holding import Hold
+from tfrbrowse.pipeline.stages.key_choice import KeyChoice
+from tfrbrowse.pipeline.stages.stage import Stage, Step, WholeStage
+from tfrbrowse.pipeline.stamp import Stamp
 from tfrbrowse.pipeline.workspace import Workspace
-from tfrbrowse.pipeline.worth import NEVER_WORTH_BYTES, POOL_WORTH_BYTES
 from tfrbrowse.records.schema import Schema
 from tfrbrowse.storage.locations.files import InputFile
 from tfrbrowse.storage.locations.shards import SHARD_PATTERN
 from tfrbrowse.storage.tfrecord.identify import named_like_tfrecord
 
 if TYPE_CHECKING:
-    from tfrbrowse.pipeline.arranging.segments import Segment
+    from tfrbrowse.description.model import Description
 
 _Result = TypeVar("_Result")
-
-_ISOLATED_INLINE_BYTES = 256 << 10
 
 
 def named_like_shards(path: str) -> bool:
@@ -52,33 +64,105 @@ class Job:
     on_progress: Callable[[Progress], None] = _ignore
     #: Takes the damage, and what TensorFlow would lose in silence, in place of the usual handling.
     on_problem: Callable[[Problem], None] | None = None
+    #: What the user says the keys mean.
+    view: ViewOptions = field(default_factory=ViewOptions)
+    #: Stages that come before, and after, those of the selection. Only --keys follows `last`.
+    first: tuple[Stage, ...] = ()
+    last: tuple[WholeStage, ...] = ()
+    #: If not None, only the dataset's sources at these positions are read.
+    only_files: frozenset[int] | None = None
     cancelled: threading.Event = field(default_factory=threading.Event)
+    account: Account = field(default_factory=Account)
     workspace: Workspace = field(default_factory=Workspace)
-    #: One split of the selected records, which stands for them all.
-    part: "list[Segment] | None" = None
+
+    # The list
+
+    @property
+    def source(self) -> FileSource:
+        selection = self.selection
+        return FileSource(self.dataset, selection.records, selection.exclude, self.only_files)
+
+    @cached_property
+    def steps(self) -> list[Step]:
+        """In order. Planning checks each against a sample of the records."""
+        steps = plan_steps(self, self.source, self.first, self.last)
+        if keys := self.selection.key_filter:
+            require_keys("", keys, self)
+            steps.append(KeyChoice(keys))
+        return steps
+
+    def __str__(self) -> str:
+        lines = [f"read {self.source.label}"]
+        for step in self.steps:
+            manner = "after a whole pass" if isinstance(step, WholeStage) else "chunk by chunk"
+            lines.append(f"  {step.label} ({manner})")
+        return "\n".join(lines)
+
+    def describe(self, stored: Description) -> Description:
+        """What is true of the records that reach the sink, given what is of the stored ones."""
+        for step in self.steps:
+            stored = step.describe(stored)
+        return stored
 
     @property
     def files(self) -> list[InputFile]:
         return [source.file for source in self.dataset.sources]
 
-    @property
-    def account(self) -> Account:
-        return self.workspace.account
+    # Jobs like this one
 
-    def selecting(self, **changes: object) -> "Job":
-        return replace(self, selection=replace(self.selection, **changes))  # type: ignore[arg-type]
+    def selecting(self, **changes: Any) -> Job:
+        return replace(self, selection=replace(self.selection, **changes))
 
-    def other(self, paths: Sequence[str]) -> "Job":
+    def then(self, stage: WholeStage) -> Job:
+        return replace(self, last=(*self.last, stage))
+
+    def held(self) -> Job:
+        """For a sink that makes several passes: edited records are spilled, and not made again."""
+        return self.then(Hold())
+
+    def of_files(self, positions: Collection[int]) -> Job:
+        """The same steps on some files alone, with an account of its own.
+
+        The numbers in --records, --exclude and --patch still count through all the files.
+        """
+        return replace(self, only_files=frozenset(positions), account=Account())
+
+    def other(self, paths: Sequence[str]) -> Job:
         """Every record of other data, as stored, by the same workers."""
-        key = "other", *paths
-        if key not in self.workspace.known:
+        return replace(
+            self,
+            dataset=self.other_dataset(paths),
+            selection=Selection(
+                skip_damaged=self.selection.skip_damaged, temp_dir=self.selection.temp_dir
+            ),
+            first=(),
+            last=(),
+            only_files=None,
+            account=Account(),
+            workspace=Workspace(),
+        )
+
+    def other_dataset(self, paths: Sequence[str]) -> Dataset:
+        opened, key = self.workspace.other_datasets, tuple(paths)
+        if key not in opened:
             # The input options of a table are not those of the TFRecords that were made from it.
             is_native = all(map(named_like_shards, paths))
             options = ReadOptions() if is_native else self.dataset.options
-            self.workspace.known[key] = Dataset(paths, options, self.notify)
-        selection = Selection(skip_damaged=self.selection.skip_damaged)
-        dataset = self.workspace.known[key]
-        return replace(self, dataset=dataset, selection=selection, workspace=Workspace(), part=None)
+            opened[key] = Dataset(paths, options, self.notify)
+        return opened[key]
+
+    # Passes over the records
+
+    def prepare(self, *, wants_payloads: bool = True) -> Stream:
+        """Runs the whole stages, unless that has been done. What remains is one pass."""
+        selection = replace(self.selection, keys=None)
+        key = self.dataset, selection, self.only_files
+        done = self.workspace.done
+        # What was prepared with its payloads also serves those who do without them.
+        wants_payloads = wants_payloads or bool(done[key, True] or self.last)
+        return self.runner.run_up_to_sink(
+            self.source, self.steps, done[key, wants_payloads], wants_payloads=wants_payloads
+        )
 
     def map(
         self,
@@ -90,54 +174,34 @@ class Job:
         is_light: bool = False,
         pool_worth_bytes: int = POOL_WORTH_BYTES,
     ) -> Iterator[tuple[Places, _Result]]:
-        """The result of `work`, which must pickle, for each chunk of the selection, in order.
+        """The result of `work`, which must pickle, for each chunk that leaves the last stage.
 
         `bulky` says that results are as large as their chunks, so few may be held at once.
         `last_pass` spares a pipe its copy on disk.
         `peek` says that only the first result is wanted, so workers are not started ahead.
         `is_light` says that the work only copies bytes, so no workers are started for it alone.
+        `pool_worth_bytes` is the size of data from which this work pays for starting them.
         """
-        from tfrbrowse.pipeline import passes
-
-        selection = self.selection
-        if keys := selection.key_filter:
-            from tfrbrowse.pipeline.known_keys import require_keys
-
-            require_keys("", keys, self)
-        is_replay = self.part is not None or selection.is_arranged
-        decodes = keys or not (is_replay or self._only_reads())
-        worth = NEVER_WORTH_BYTES if is_light and not decodes else pool_worth_bytes
-        if is_replay:
-            from tfrbrowse.pipeline.arranging.replay import replayed
-
-            return replayed(self, self.arranged(), work, worth)
-        inline_bytes = self.inline_bytes(worth)
-        if peek and inline_bytes == FIRST_PIECE_INLINE:
-            inline_bytes = worth
-        return passes.over_files(self, work, inline_bytes, bulky=bulky, last_pass=last_pass)
-
-    def arranged(self, *, is_hollow: bool = False) -> "list[Segment]":
-        """The selected records, after the passes that put them in order. Those are made once."""
-        from tfrbrowse.pipeline.arranging.arrangement import arranged
-
-        if self.part is not None:
-            return self.part
-        known, key = self.workspace.known, (self.dataset, replace(self.selection, keys=None))
-        is_hollow = is_hollow and (key, False) not in known
-        if (key, is_hollow) not in known:
-            known[key, is_hollow] = arranged(self, is_hollow)
-        return known[key, is_hollow]
+        return self.prepare().map(
+            work,
+            bulky=bulky,
+            last_pass=last_pass,
+            peek=peek,
+            is_light=is_light,
+            pool_worth_bytes=pool_worth_bytes,
+        )
 
     def places(self) -> Iterator[Places]:
         """Which records are selected, a chunk at a time. None of their values is spilled."""
-        part = self.arranged(is_hollow=True) if self.selection.is_arranged else self.part
-        job = replace(self.selecting(keys=None), part=part)
-        return (places for places, _ in job.map(len, is_light=True))
+        stream = self.selecting(keys=None).prepare(wants_payloads=False)
+        return (places for places, _ in stream.map(len, is_light=True))
 
     def count(self) -> int:
-        """Before a pass that reads them all."""
-        if self.part is not None or self.selection.is_arranged or self.workers.scheduler:
-            return sum(segment.count for segment in self.arranged())
+        """For a sink that will then read them all."""
+        # A cluster's workers write their own shards from segments, which also give the count.
+        source = (self.held() if self.workers.scheduler else self).prepare().source
+        if isinstance(source, SegmentSource):
+            return sum(segment.count for segment in source.segments)
         return sum(map(len, self.places()))
 
     def numbers(self) -> Iterator[Sequence[int]]:
@@ -150,7 +214,15 @@ class Job:
     def write_shards(self, writer: Any, shards: list[tuple[Any, int]]) -> None:
         from tfrbrowse.pipeline.output.shards import write_shards
 
-        write_shards(self, writer, shards)
+        write_shards((self.held() if self.workers.scheduler else self).prepare(), writer, shards)
+
+    def full_schema(self) -> Schema:
+        schema = Schema()
+        for _, part in self.map(Chunk.schema):
+            schema.merge(part)
+        return schema
+
+    # A look at a few records
 
     def sample(self, size: int = DEFAULT_SAMPLE) -> Sample:
         """Edited payloads from all over the dataset, whichever records and keys are selected."""
@@ -160,68 +232,51 @@ class Job:
         """Of the sample's chosen keys."""
         return self.sample().schema(self.selection.key_filter)
 
-    def full_schema(self) -> Schema:
-        schema = Schema()
-        for _, part in self.map(Chunk.schema):
-            schema.merge(part)
-        return schema
-
     def edited(self, chunk: Chunk) -> Chunk:
-        """For a look at the data: it leaves out the records that an edit fails on."""
-        from tfrbrowse.pipeline.stages import planning
-        from tfrbrowse.pipeline.stages.stage import Tally
-
-        stages = planning.edits(
-            self.selection, self.dataset, self.notify, stop=self.stop_if_cancelled
-        )
-        while stages and len(chunk):
-            try:
-                chunk = stages[0](chunk, Tally())
-                stages = stages[1:]
-            except RowError as error:
-                chunk = chunk.take([row for row in range(len(chunk)) if row != error.row])
+        """The chunk after the steps that change records, less the records that one fails on."""
+        chunk = Stamp()(chunk if len(chunk.rows) else chunk.stored)
+        for step in self._editing_steps:
+            while len(chunk):
+                try:
+                    chunk = step.preview(chunk)
+                    break
+                except RowError as error:
+                    chunk = chunk.take([row for row in range(len(chunk)) if row != error.row])
         return chunk
 
-    def stop_if_cancelled(self) -> None:
-        if self.cancelled.is_set():
-            raise Cancelled("Cancelled.")
+    @cached_property
+    def _editing_steps(self) -> list[Step]:
+        return plan_editing_steps(self)
 
-    def handle(self, problem: Problem) -> None:
-        if self.on_problem:
-            self.on_problem(problem)
-        elif self.selection.skip_damaged:
-            size = problem.damage.end - problem.damage.offset
-            is_news = size > 0 and "bytes" not in problem.damage.cause
-            self.notify(f"Skipped {problem}" + f" ({size:,} bytes)" * is_news)
-        else:
-            raise DataError(f"{problem}. Pass --skip-damaged to go on past it.")
+    # What the passes need
 
-    def index_to(self, number: float) -> None:
-        while self.dataset.known <= number and not self.dataset.complete:
-            self.stop_if_cancelled()
-            self.dataset.advance()
-
-    def _only_reads(self) -> bool:
-        return not (self.selection.where or self.selection.changes_records) and all(
-            source.format == "tfrecord" and not source.file.remote and source.compression == "none"
-            for source in self.dataset.sources[:1]
+    @property
+    def runner(self) -> Runner:
+        skip = self._tell_of_skipping if self.selection.skip_damaged else None
+        return Runner(
+            self.workers,
+            Stamp(self.engine),
+            self.spill_area,
+            self.account,
+            self.cancelled,
+            self.notify,
+            self.on_progress,
+            on_damage=self.on_problem or skip,
+            on_oddity=self.on_problem,
         )
 
-    def inline_bytes(self, pool_worth_bytes: int) -> float:
-        """How much of a pass runs in this process, before any goes to a worker."""
-        workers = self.workers
-        if workers.borrowed or workers.scheduler:
-            return -1
-        if workers.isolated:
-            light = self.engine != "tensorflow" and pool_worth_bytes in (
-                POOL_WORTH_BYTES,
-                NEVER_WORTH_BYTES,
-            )
-            return _ISOLATED_INLINE_BYTES if light else -1
-        stored = self.dataset.stored_bytes
-        if (stored is not None and stored < pool_worth_bytes) or workers.count == 1:
-            return math.inf
-        if stored is None or self.selection.records or self.selection.limit is not None:
-            return pool_worth_bytes
-        # Work that is costly to start, such as TensorFlow's, is not started here as well.
-        return FIRST_PIECE_INLINE if pool_worth_bytes == POOL_WORTH_BYTES else -1
+    @property
+    def spill_area(self) -> SpillArea:
+        return self.workspace.spill_area(self.selection.temp_dir)
+
+    def stop_if_cancelled(self) -> None:
+        stop_if_set(self.cancelled)
+
+    def index_to(self, number: float) -> None:
+        index_to(self.dataset, number, self.stop_if_cancelled)
+
+    def _tell_of_skipping(self, problem: Problem) -> None:
+        damage = problem.damage
+        size = damage.end - damage.offset
+        has_size_to_add = size > 0 and "bytes" not in damage.cause
+        self.notify(f"Skipped {problem}" + (f" ({size:,} bytes)" if has_size_to_add else ""))

@@ -1,20 +1,51 @@
 """Catches a misspelt key in an option, which would otherwise pass without a word."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Protocol
 
 from tfrbrowse.content.options import ViewOptions
+from tfrbrowse.dataset.dataset import Dataset
+from tfrbrowse.errors import UsageError
 from tfrbrowse.pipeline.stages import planning
+from tfrbrowse.pipeline.stages.options import Edits
 from tfrbrowse.records.keys import KeyFilter, nearest_key
 from tfrbrowse.records.record import Record
 
-if TYPE_CHECKING:
-    from tfrbrowse.pipeline.job import Job
+
+class EditedData(Protocol):
+    """A dataset and the edits that decide which keys it ends up with. A job is one."""
+
+    @property
+    def dataset(self) -> Dataset: ...
+
+    @property
+    def selection(self) -> Edits: ...
+
+    @property
+    def notify(self) -> Callable[[str], None]: ...
+
+    @property
+    def stop_if_cancelled(self) -> Callable[[], None]: ...
 
 
-def require_keys(option: str, keys: KeyFilter, job: "Job", is_vital: bool = True) -> None:
-    """With no match at all, a vital option would empty every record, so all the data is read."""
-    dataset = job.dataset
-    if not job.selection.changes_records and dataset.reach(0):
+@dataclass(frozen=True)
+class StoredData:
+    """EditedData with no edits."""
+
+    dataset: Dataset
+    notify: Callable[[str], None]
+    stop_if_cancelled: Callable[[], None]
+    selection: Edits = field(default_factory=Edits)
+
+
+def require_keys(option: str, keys: KeyFilter, data: EditedData, is_vital: bool = True) -> None:
+    """`option` starts the message.
+
+    With no match at all, a vital option would empty every record, so all the data is searched.
+    """
+    dataset = data.dataset
+    if not data.selection.changes_records and dataset.reach(0):
         first = Record(dataset.payload(0) or b"")
         if not keys.unmatched([*first.context, *first.sequence]):
             return
@@ -23,6 +54,11 @@ def require_keys(option: str, keys: KeyFilter, job: "Job", is_vital: bool = True
     def check(known: KnownKeys) -> None:
         missing = keys.unmatched(known.names) if known.schema.sampled else []
         for pattern in missing:
+            if gone := next(filter(KeyFilter((pattern,)), known.gone), None):
+                raise UsageError(
+                    f"{option}There is no key '{gone}' by then: {known.gone[gone]}. "
+                    "-k comes last, and can leave a key out of the output alone."
+                )
             nearest = nearest_key(pattern, known.names)
             advice = f"Did you mean '{nearest}'?" if nearest else "`tfrbrowse schema` lists them."
             if not known.is_lenient:
@@ -32,15 +68,15 @@ def require_keys(option: str, keys: KeyFilter, job: "Job", is_vital: bool = True
                 f"{option}No key in a sample of the records matches '{pattern}'. {advice}"
             )
 
-    planning.after_edits(check, job.selection, dataset, job.notify, stop=job.stop_if_cancelled)
+    planning.after_edits(check, data.selection, dataset, data.notify, stop=data.stop_if_cancelled)
 
 
-def check_viewed_keys(view: ViewOptions, job: "Job") -> None:
+def check_viewed_keys(view: ViewOptions, data: EditedData) -> None:
     for text in view.view_as:
         from tfrbrowse.content.overrides import parse_override
-        from tfrbrowse.pipeline.stages.key_search import UnknownKey
 
+        pattern, _ = parse_override(text)
         try:
-            require_keys("--as: ", KeyFilter((parse_override(text)[0],)), job, is_vital=False)
-        except UnknownKey as unknown:
-            job.notify(str(unknown))
+            require_keys("--as: ", KeyFilter((pattern,)), data, is_vital=False)
+        except UsageError as unknown:
+            data.notify(str(unknown))

@@ -3,7 +3,7 @@
 import os
 import re
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from tfrbrowse.dataset.dataset import Dataset
 from tfrbrowse.errors import UsageError, os_cause
@@ -42,21 +42,35 @@ def record_numbers(terms: list[int | slice], dataset: Dataset) -> Iterator[int]:
                 yield number
 
 
+def count_listed(terms: list[int | slice], dataset: Dataset) -> int | None:
+    """At most how many records the terms name. None if that would take the whole index."""
+    is_bounded = all(isinstance(term, int) or (term.stop or -1) > 0 for term in terms)
+    if not (dataset.complete or is_bounded):
+        return None
+    every = range(dataset.known) if dataset.complete else _EVERY
+    return sum(1 if isinstance(term, int) else len(every[term]) for term in terms)
+
+
+def index_to(dataset: Dataset, number: float, stop_if_cancelled: Callable[[], None]) -> None:
+    while dataset.known <= number and not dataset.complete:
+        stop_if_cancelled()
+        dataset.advance()
+
+
 class Excluded:
+    """The numbers of --exclude, without a list of all that its slices cover."""
+
     def __init__(self, text: str | None, dataset: Dataset) -> None:
         terms = [] if text is None else parse_records(text, "--exclude")
         singles: list[int | slice] = [term for term in terms if isinstance(term, int)]
         self._singles = sorted(record_numbers(singles, dataset))
         runs = (_range(term, dataset) for term in terms if isinstance(term, slice))
         self._runs = [run if run.step > 0 else run[::-1] for run in runs]
-        #: How many have been met so far.
-        self.met = 0
 
     def among(self, start: int, stop: int) -> set[int]:
         found: set[int] = set()
         for numbers in self._singles, *self._runs:
             found.update(numbers[bisect_left(numbers, start) : bisect_left(numbers, stop)])
-        self.met += len(found)
         return found
 
 

@@ -1,10 +1,21 @@
-"""Which records and keys a command works on, and in which order."""
+"""Which records and keys a command works on and in which order: the options, and their stages.
+
+A new whole stage needs its own file, and here its option and a line in `plan_steps`.
+"""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import partial
+from typing import Protocol
 
+from tfrbrowse.dataset.dataset import Dataset
 from tfrbrowse.options import count, flag, listed, many, path, text
+from tfrbrowse.pipeline.known_keys import EditedData, StoredData, require_keys
+from tfrbrowse.pipeline.sources import FileSource
+from tfrbrowse.pipeline.stages import planning
+from tfrbrowse.pipeline.stages.limiting import Limit, TakeFirst
 from tfrbrowse.pipeline.stages.options import Edits
+from tfrbrowse.pipeline.stages.stage import Stage, Step, WholeStage
 from tfrbrowse.records.keys import KeyFilter
 
 
@@ -48,17 +59,9 @@ class Selection(Edits):
 
     @property
     def takes_every_record(self) -> bool:
-        given = self.records, self.exclude, self.where, self.limit, self.sample
-        return given == (None,) * 5 and not (self.unique or self.not_in)
-
-    @property
-    def picks_by_number(self) -> bool:
-        """Whether records are read one by one, and not in stretches."""
-        return self.records is not None or self.takes_a_first_pass
-
-    @property
-    def takes_a_first_pass(self) -> bool:
-        return self.sample is not None or bool(self.where and self.limit is not None)
+        choices = self.records, self.exclude, self.where, self.limit, self.sample
+        leaves_some_out = any(choice is not None for choice in choices)
+        return self.keeps_count and not (leaves_some_out or self.unique or self.not_in)
 
     @property
     def is_arranged(self) -> bool:
@@ -74,3 +77,119 @@ class Selection(Edits):
     def mends(self) -> bool:
         """Whether the job ends with an account of its steps."""
         return self.changes_records or self.is_arranged or self.exclude is not None
+
+
+class SelectedData(EditedData, Protocol):
+    """What stages are planned against. A job is one."""
+
+    @property
+    def selection(self) -> Selection: ...
+
+    def other_dataset(self, paths: Sequence[str]) -> Dataset: ...
+
+
+def plan_steps(
+    data: SelectedData,
+    source: FileSource,
+    first: Sequence[Stage] = (),
+    last: Sequence[WholeStage] = (),
+) -> list[Step]:
+    """Every step but --keys, in order. A stage's module is imported only if it is used."""
+    selection = data.selection
+    steps: list[Step] = [*first, *_record_stages(data)]
+    if selection.not_in:
+        steps.append(_not_in(data))
+    if selection.unique:
+        steps.append(_unique(data))
+    if selection.sample is not None:
+        _add_sample(steps, selection.sample, selection, source)
+    if selection.sort:
+        steps.append(plan_sort(data))
+    if selection.shuffle:
+        steps.append(_shuffle(selection))
+    if selection.limit is not None:
+        _add_limit(steps, selection.limit)
+    return [*steps, *last]
+
+
+def plan_editing_steps(data: SelectedData) -> list[Step]:
+    """Only the steps that change records, for a look at a sample."""
+    selection, stop = data.selection, data.stop_if_cancelled
+    return [*planning.edits(selection, data.dataset, data.notify, stop=stop)]
+
+
+def plan_sort(data: SelectedData, *, thorough: bool = True) -> WholeStage:
+    from tfrbrowse.pipeline.stages.arranging.sorting import Sort
+
+    selection, stop = data.selection, data.stop_if_cancelled
+    plan = partial(Sort.plan, selection.sort or "", selection.descending, selection.limit)
+    return planning.after_edits(
+        plan, selection, data.dataset, data.notify, thorough=thorough, stop=stop
+    )
+
+
+def _record_stages(data: SelectedData) -> list[Step]:
+    filters = planning.filters(data.selection.where, data.selection, data.dataset, data.notify)
+    return [*filters, *plan_editing_steps(data)]
+
+
+def _not_in(data: SelectedData) -> WholeStage:
+    from tfrbrowse.pipeline.stages.arranging.repeats import NotIn
+
+    selection, stop = data.selection, data.stop_if_cancelled
+    keys = _identity_keys(data)
+    schema = planning.edited_schema(selection, data.dataset, data.notify, stop=stop)
+    other = data.other_dataset(list(selection.not_in))
+    if keys:
+        place = f"--identity, in {other.paths[0]}: "
+        require_keys(place, keys, StoredData(other, data.notify, stop))
+    return NotIn.plan(keys, schema, other)
+
+
+def _unique(data: SelectedData) -> WholeStage:
+    from tfrbrowse.pipeline.stages.arranging.repeats import Identity, Unique
+
+    return Unique(Identity(_identity_keys(data)))
+
+
+def _identity_keys(data: SelectedData) -> KeyFilter | None:
+    if not data.selection.identity:
+        return None
+    keys = KeyFilter.parse(data.selection.identity)
+    require_keys("--identity: ", keys, data)
+    return keys
+
+
+def _shuffle(selection: Selection) -> WholeStage:
+    from tfrbrowse.pipeline.stages.arranging.reordering import Shuffle
+
+    return Shuffle(most=selection.limit, seed=selection.seed)
+
+
+def _add_sample(steps: list[Step], size: int, selection: Selection, source: FileSource) -> None:
+    """Where it can, it draws stored records by number, so that only those are read and edited."""
+    from tfrbrowse.pipeline.stages.arranging.sampling import Sample, SampleByNumber
+
+    position = _once_count_is_final(steps)
+    if any(step.changes_records or isinstance(step, WholeStage) for step in steps[:position]):
+        steps.append(Sample(size, selection.seed))
+        return
+    # Drawing from all the numbers could draw damage, and skipping that would leave too few.
+    draws_from_all = source.is_everything and not position and not selection.skip_damaged
+    steps.insert(position, SampleByNumber(size, selection.seed, source.dataset, draws_from_all))
+
+
+def _add_limit(steps: list[Step], limit: int) -> None:
+    if steps and isinstance(steps[-1], WholeStage) and steps[-1].gives_segments:
+        steps.append(TakeFirst(limit))
+    else:
+        # Before the edits that keep the count, which then spare the records past the limit.
+        steps.insert(_once_count_is_final(steps), Limit(limit))
+
+
+def _once_count_is_final(steps: Sequence[Step]) -> int:
+    """The position after the last step that may remove or add records."""
+    position = len(steps)
+    while position and steps[position - 1].keeps_count:
+        position -= 1
+    return position

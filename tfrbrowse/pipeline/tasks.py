@@ -1,17 +1,30 @@
-"""What a worker does with one piece: read it, pass it through the stages, and call the work."""
+"""What a worker does with one portion: read it, pass it through the stages, and call the work."""
+
+from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from tfrbrowse.codec.chunk import Chunk
-from tfrbrowse.errors import RowError
-from tfrbrowse.formats.pieces import Extent, Piece
+from tfrbrowse.errors import OriginError, RowError
+from tfrbrowse.formats.pieces import Extent, Item
+from tfrbrowse.pipeline.sources import Portion
+from tfrbrowse.pipeline.stages.limiting import Limit
 from tfrbrowse.pipeline.stages.stage import Stage, Tally
+from tfrbrowse.pipeline.stamp import Stamp
 from tfrbrowse.storage.tfrecord.scanning import Damage
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from tfrbrowse.pipeline.spilling.segments import Segment
 
 
 class Worked(NamedTuple):
+    """The result for one chunk."""
+
+    #: For each record, the row of the portion that it came from.
     rows: Sequence[int]
     lines: Sequence[int] | None
     #: What the work returned, or the RowError that it or a stage raised.
@@ -23,48 +36,110 @@ class Damaged(NamedTuple):
     damage: Damage
 
 
-class Outcome(NamedTuple):
-    results: list[Worked | Damaged]
-    extent: Extent
-    tally: Tally
+@dataclass
+class Outcome:
+    """All that came of one portion."""
+
+    #: How many records the task was allowed to give; None for any number.
+    allowed: int | None
+    results: list[Worked | Damaged] = field(default_factory=list)
+    extent: Extent = field(default_factory=Extent)
+    tally: Tally = field(default_factory=Tally)
+    #: For a segment, the origin of each row.
+    origins: np.ndarray | None = None
+
+    @property
+    def count(self) -> int:
+        return sum(len(result.rows) for result in self.results if isinstance(result, Worked))
 
 
 @dataclass(frozen=True)
 class Task:
     stages: Sequence[Stage]
     work: Callable[[Chunk], Any]
-    engine: str
+    stamp: Stamp
     stops_at_damage: bool
 
-    def __call__(self, piece: Piece) -> Outcome:
-        extent, tally = Extent(), Tally()
-        return Outcome(list(self._results(piece, extent, tally)), extent, tally)
+    @property
+    def releases_gil(self) -> bool:
+        """Work that is nearly all in compiled code says so, on itself or on its method's owner."""
+        parts = [getattr(self.work, "__self__", self.work), *self.stages]
+        is_ours = self.stamp.engine != "tensorflow"
+        return is_ours and all(getattr(part, "releases_gil", False) for part in parts)
 
-    def _results(self, piece: Piece, extent: Extent, tally: Tally) -> Iterator[Worked | Damaged]:
-        for row, item in piece.read(extent):
+    def run(self, portion: Portion | Segment, allowed: int | None = None) -> Outcome:
+        """`allowed` is what remains of the limit, if there is a Limit among the stages."""
+        outcome = Outcome(allowed)
+        tally = outcome.tally
+        for row, item in self._read(portion, outcome):
             if isinstance(item, Damage):
-                yield Damaged(row, item)
+                outcome.results.append(Damaged(row, item))
                 if self.stops_at_damage:
-                    return
+                    break
                 continue
-            chunk = replace(item, engine=self.engine)
+            chunk = item
             try:
                 for stage in self.stages:
-                    if before := len(chunk):
+                    before = len(chunk)
+                    if allowed is not None and isinstance(stage, Limit):
+                        chunk = Limit(allowed)(chunk, tally)
+                        allowed -= len(chunk)
+                    elif before:
                         chunk = stage(chunk, tally)
-                        tally[stage.label, "removed"] += before - len(chunk)
+                        fate = "removed" if len(chunk) <= before else "added"
+                        tally[stage.label, fate] += abs(len(chunk) - before)
                 if len(chunk):
-                    yield Worked(chunk.rows, chunk.lines, self.work(chunk))
+                    outcome.results.append(Worked(chunk.rows, chunk.lines, self.work(chunk)))
             except RowError as error:
-                yield Worked(chunk.rows, chunk.lines, error)
-                return
+                outcome.results.append(Worked(chunk.rows, chunk.lines, error))
+                break
+            if allowed == 0:
+                break
+        return outcome
+
+    def _read(self, portion: Portion | Segment, outcome: Outcome) -> Iterator[Item]:
+        if isinstance(portion, Portion):
+            for row, item in portion.piece.read(outcome.extent):
+                if isinstance(item, Chunk):
+                    placed = replace(item, source=portion.file, first_number=portion.file_start)
+                    item = self.stamp(placed)
+                yield row, item
+        else:
+            loaded = portion.load()
+            outcome.origins = loaded.origins
+            for rows in loaded.blocks():
+                chunk = Chunk(loaded.payloads[rows.start : rows.stop], rows=rows)
+                yield rows.start, self.stamp(chunk)
+
+
+#: Takes, for each chunk of a run, the numbers of its records and the result of the work.
+RunSink = Callable[[Iterator[tuple[Sequence[int], Any]]], object]
 
 
 @dataclass(frozen=True)
-class PlainTask:
-    """Work on something other than a piece of a file."""
+class RunTask:
+    """A run of segments whose results stay in the worker, such as the records of one shard."""
 
-    work: Callable[[Any], Any]
+    task: Task
+    segments: list[Segment]
+    count: int
+    sink: RunSink
 
-    def __call__(self, item: Any) -> Outcome:
-        return Outcome([self.work(item)], Extent(), Tally())
+    is_brief = False
+
+    @property
+    def stored_bytes(self) -> int:
+        return sum(segment.stored_bytes for segment in self.segments)
+
+    def run(self) -> None:
+        self.sink(self._results())
+
+    def _results(self) -> Iterator[tuple[Sequence[int], Any]]:
+        for segment in self.segments:
+            outcome = self.task.run(segment)
+            for result in outcome.results:
+                assert isinstance(result, Worked) and outcome.origins is not None
+                origins = outcome.origins[result.rows]
+                if isinstance(result.value, RowError):
+                    raise OriginError(origins[result.value.row].tolist(), result.value.cause)
+                yield origins[:, 1].tolist(), result.value

@@ -7,9 +7,9 @@ from PIL import Image
 
 from tests.support import example
 from tfrbrowse.codec.chunk import Chunk
-from tfrbrowse.pipeline.arranging import partitions
 from tfrbrowse.pipeline.similarity import pictures, texts
 from tfrbrowse.pipeline.similarity.search import CopySearch, copies_of_kept
+from tfrbrowse.pipeline.spilling import partitions
 from tfrbrowse.records.record import FeatureKey
 
 KEY = FeatureKey("context", "x")

@@ -10,8 +10,8 @@ from typing import IO, NamedTuple
 
 import numpy as np
 
-from tfrbrowse.pipeline.arranging.partitions import Partitions
-from tfrbrowse.pipeline.spill import explained
+from tfrbrowse.pipeline.spilling.partitions import Partitions
+from tfrbrowse.pipeline.spilling.spill import explained
 from tfrbrowse.storage.locations.paths import is_url
 
 #: The low bits of a key order the records within a bucket, so that likely copies lie together.

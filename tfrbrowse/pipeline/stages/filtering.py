@@ -13,7 +13,7 @@ from tfrbrowse.expressions import shortcut
 from tfrbrowse.expressions.syntax import keys_in
 from tfrbrowse.formats.contract import Notify
 from tfrbrowse.pipeline.stages.key_search import KnownKeys, planned
-from tfrbrowse.pipeline.stages.stage import Tally
+from tfrbrowse.pipeline.stages.stage import Stage, Tally
 from tfrbrowse.records.schema import Schema
 
 if TYPE_CHECKING:
@@ -24,12 +24,15 @@ _UNREAD = "could not be read as an Example, and so had no keys"
 
 
 @dataclass(frozen=True)
-class Where:
+class Where(Stage):
     text: str
     tree: ast.expr
     #: Of the keys that the filter names.
     schema: Schema
     vocab: str | None
+
+    keeps_count = False
+    changes_records = False
 
     @classmethod
     def plan(cls, text: str, known: KnownKeys) -> "Where":

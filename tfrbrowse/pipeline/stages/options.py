@@ -18,3 +18,8 @@ class Edits(VocabularyOption):
     @property
     def changes_records(self) -> bool:
         return bool(self.rename or self.put or self.drop)
+
+    @property
+    def keeps_count(self) -> bool:
+        """Whether the edits give one record for each that they get."""
+        return True

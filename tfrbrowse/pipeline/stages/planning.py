@@ -4,28 +4,24 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from tfrbrowse.codec.chunk import Chunk
 from tfrbrowse.dataset.dataset import Dataset
 from tfrbrowse.formats.contract import Notify
-from tfrbrowse.pipeline.selection import Selection
 from tfrbrowse.pipeline.stages.options import Edits
 from tfrbrowse.pipeline.stages.stage import Stage
 from tfrbrowse.records.schema import Schema
 
 if TYPE_CHECKING:
-    import pyarrow as pa
-
     from tfrbrowse.pipeline.stages.key_search import KnownKeys
 
 _Planned = TypeVar("_Planned")
 
 
-def filters(selection: Selection, dataset: Dataset, notify: Notify) -> list[Stage]:
-    if not selection.where:
+def filters(where: str | None, given: Edits, dataset: Dataset, notify: Notify) -> list[Stage]:
+    if not where:
         return []
     from tfrbrowse.pipeline.stages.filtering import compile_filter
 
-    return [compile_filter(selection.where, dataset, notify, selection.vocab)]
+    return [compile_filter(where, dataset, notify, given.vocab)]
 
 
 def edits(given: Edits, dataset: Dataset, notify: Notify, **search: Any) -> list[Stage]:
@@ -58,15 +54,6 @@ def after_edits(
 def edited_schema(given: Edits, dataset: Dataset, notify: Notify, **search: Any) -> Schema:
     """The keys and dtypes that the edits will leave. Counts and lengths are only estimates."""
     return after_edits(lambda known: known.schema, given, dataset, notify, **search)
-
-
-def sort_key(
-    text: str, given: Edits, dataset: Dataset, notify: Notify, **search: Any
-) -> Callable[[Chunk], "pa.Array"]:
-    """For chunks that have passed the edits."""
-    from tfrbrowse.pipeline.stages.sort_key import SortKey
-
-    return after_edits(partial(SortKey.plan, text), given, dataset, notify, **search)
 
 
 def _edits(given: Edits, known: "KnownKeys") -> list[Stage]:

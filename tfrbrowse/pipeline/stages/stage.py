@@ -8,11 +8,21 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from typing import TYPE_CHECKING, ClassVar
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol, TypeVar
 
 if TYPE_CHECKING:
     from tfrbrowse.codec.chunk import Chunk
+    from tfrbrowse.dataset.dataset import Dataset
     from tfrbrowse.description.model import Description
+    from tfrbrowse.formats.places import Places
+    from tfrbrowse.pipeline.account import Account
+    from tfrbrowse.pipeline.sources import FileSource
+    from tfrbrowse.pipeline.spilling.segments import Segment
+    from tfrbrowse.pipeline.spilling.spill import SpillArea
+    from tfrbrowse.pipeline.stamp import Stamp
+
+_Result = TypeVar("_Result")
 
 #: Records, by a stage's label and what befell them there: "removed", "changed" or a remark.
 Tally = Counter[tuple[str, str]]
@@ -35,6 +45,10 @@ class Step(ABC):
         """What is true of the records that go out, given what is true of those that come in."""
         return description
 
+    def preview(self, chunk: Chunk) -> Chunk:
+        """For a step that changes records: what it would make of this chunk of a sample."""
+        return chunk
+
 
 class Stage(Step):
     """It must pickle. A RowError that it raises is given its record and file by the runner."""
@@ -50,3 +64,72 @@ class Stage(Step):
 
         To change the number of records, return `chunk.take(...)` or `chunk.becoming(...)`.
         """
+
+    def preview(self, chunk: Chunk) -> Chunk:
+        return self(chunk, Tally())
+
+
+class WholeStage(Step):
+    """It stays in the job's own process, and hands its bulk work to the workers."""
+
+    changes_records = False
+    #: False if it needs only to know which records there are. A count then spills no values.
+    reads_payloads: ClassVar[bool] = True
+    #: False if `arrange` gives a FileSource, whose records have yet to be read and counted.
+    gives_segments: ClassVar[bool] = True
+
+    @abstractmethod
+    def arrange(self, records: Upstream) -> list[Segment] | FileSource:
+        """The records that go out, in order."""
+
+
+class Upstream(Protocol):
+    """The records that reach a whole stage, and the means to work on them."""
+
+    @property
+    def spill_area(self) -> SpillArea: ...
+
+    @property
+    def account(self) -> Account: ...
+
+    @property
+    def stamp(self) -> Stamp:
+        """Makes a chunk of payloads that were loaded from a segment."""
+
+    @property
+    def are_payloads_wanted(self) -> bool:
+        """False if all who come after this stage want only to know which records it gives."""
+
+    @property
+    def expected_bytes(self) -> int | None:
+        """Their stored size, if that is known without reading them."""
+
+    def notify(self, message: str, /) -> None: ...
+
+    def stop_if_cancelled(self) -> None: ...
+
+    def map(
+        self, work: Callable[[Chunk], _Result], *, bulky: bool = ..., is_light: bool = ...
+    ) -> Iterator[tuple[Places, _Result]]:
+        """One pass: the result of `work`, which must pickle, for each chunk in order."""
+
+    def segments(
+        self,
+        look: Callable[[Chunk], _Result] | None = ...,
+        take: Callable[[_Result], object] | None = ...,
+    ) -> list[Segment]:
+        """The records in a form that can be counted, masked and read again.
+
+        On the way, a worker may `look` at each chunk. `take` gets what it saw, in order.
+        """
+
+    def spread(
+        self, task: Callable[[Any], _Result], items: Sequence[Any], *, is_light: bool = ...
+    ) -> Iterator[_Result]:
+        """The result of `task` for each item, in order.
+
+        An item has `count`, `stored_bytes` and `is_brief`, as a segment has.
+        """
+
+    def over(self, records: list[Segment] | Dataset) -> Upstream:
+        """The same means, for other records."""

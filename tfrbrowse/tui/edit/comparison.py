@@ -1,5 +1,6 @@
 """One record before and after the edits. No Textual here."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 from tfrbrowse.codec.chunk import Chunk
@@ -9,6 +10,7 @@ from tfrbrowse.display.values import steps_type_text, type_text
 from tfrbrowse.errors import DataError, RowError
 from tfrbrowse.formats.source import Stored
 from tfrbrowse.pipeline.job import Job
+from tfrbrowse.pipeline.selection import plan_sort
 from tfrbrowse.pipeline.stages import planning
 from tfrbrowse.pipeline.stages.editing.renaming import Rename
 from tfrbrowse.pipeline.stages.stage import Tally
@@ -42,7 +44,7 @@ def compare(job: Job, number: int | None, width: int) -> Comparison:
     selection, dataset, notices = job.selection, job.dataset, list[str]()
     stages = planning.edits(selection, dataset, notices.append, thorough=False)
     if selection.sort:
-        planning.sort_key(selection.sort, selection, dataset, notices.append, thorough=False)
+        plan_sort(replace(job, notify=notices.append), thorough=False)
     schema = planning.edited_schema(selection, dataset, notices.append, thorough=False)
     names = [key.name for one in (sample_schema(dataset), schema) for key, _ in one.items()]
     content = None if number is None else dataset.entry(number).content

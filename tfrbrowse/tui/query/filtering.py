@@ -47,7 +47,7 @@ def _apply(browser: Browser, text: str) -> None:
     state.selects_next_matches = False
 
     def check(job: Job) -> None:
-        planning.filters(job.selection, job.dataset, lambda notice: None)
+        planning.filters(job.selection.where, job.selection, job.dataset, lambda notice: None)
         job.stop_if_cancelled()
 
     def refuse(error: TfrbrowseError) -> None:

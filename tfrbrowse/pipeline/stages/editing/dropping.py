@@ -7,12 +7,12 @@ from tfrbrowse.codec.building import batch_of
 from tfrbrowse.codec.chunk import Chunk
 from tfrbrowse.pipeline.stages.editing import rewriting
 from tfrbrowse.pipeline.stages.key_search import KnownKeys
-from tfrbrowse.pipeline.stages.stage import Tally
+from tfrbrowse.pipeline.stages.stage import Stage, Tally
 from tfrbrowse.records.keys import KeyFilter
 
 
 @dataclass(frozen=True)
-class Drop:
+class Drop(Stage):
     keys: KeyFilter
 
     @classmethod

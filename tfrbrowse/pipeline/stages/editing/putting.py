@@ -19,7 +19,7 @@ from tfrbrowse.expressions.syntax import ExpressionError, keys_in
 from tfrbrowse.expressions.values import FAULT, LACK, NONE, Values
 from tfrbrowse.pipeline.stages.editing import rewriting
 from tfrbrowse.pipeline.stages.key_search import KnownKeys
-from tfrbrowse.pipeline.stages.stage import Tally
+from tfrbrowse.pipeline.stages.stage import Stage, Tally
 from tfrbrowse.records.record import FeatureKey, Section
 from tfrbrowse.records.schema import Extent, FeatureSchema
 
@@ -27,7 +27,7 @@ _LABEL_WIDTH = 80
 
 
 @dataclass(frozen=True)
-class Put:
+class Put(Stage):
     text: str
     name: str
     expression: Expression

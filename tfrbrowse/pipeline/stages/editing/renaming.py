@@ -18,13 +18,13 @@ from tfrbrowse.dataset.sampling import Sample
 from tfrbrowse.errors import RowError, UsageError
 from tfrbrowse.pipeline.stages.editing import rewriting
 from tfrbrowse.pipeline.stages.key_search import KnownKeys
-from tfrbrowse.pipeline.stages.stage import Tally
+from tfrbrowse.pipeline.stages.stage import Stage, Tally
 from tfrbrowse.records.record import SECTIONS
 from tfrbrowse.records.schema import FeatureSchema
 
 
 @dataclass(frozen=True)
-class Rename:
+class Rename(Stage):
     #: A key's own rule comes before any with a `*`, and among those the first that fits.
     rules: dict[str, str]
 

@@ -6,6 +6,7 @@ Leaving records out only masks a segment, so that it moves no payload.
 import marshal
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -14,7 +15,8 @@ from tfrbrowse.codec.chunk import Chunk
 from tfrbrowse.codec.payloads import Payloads
 from tfrbrowse.errors import DataError
 from tfrbrowse.formats.pieces import Extent, RangePiece
-from tfrbrowse.pipeline.spill import Extract
+from tfrbrowse.pipeline.spilling.spill import Extract
+from tfrbrowse.storage.tfrecord.scanning import BLOCK_BYTES
 
 
 class Rows(NamedTuple):
@@ -62,11 +64,23 @@ class Rows(NamedTuple):
         """For a job that needs only to know which records these are."""
         return self._replace(payloads=Payloads.of([b""] * len(self.origins)))
 
+    def blocks(self) -> list[range]:
+        """The rows, cut into runs that each make a chunk of the usual size."""
+        block_of_row = np.cumsum(self.sizes()) // BLOCK_BYTES
+        cuts = [0, *(np.flatnonzero(np.diff(block_of_row)) + 1).tolist(), len(block_of_row)]
+        return [range(start, stop) for start, stop in pairwise(cuts)]
+
     def sizes(self) -> np.ndarray:
         return np.diff(np.asarray(self.payloads.bounds))
 
 
 class Loader(Protocol):
+    """It must pickle."""
+
+    @property
+    def is_brief(self) -> bool:
+        """Whether loading is nearly all compiled code, with no wait for a network."""
+
     def load(self) -> Rows: ...
 
 
@@ -76,7 +90,12 @@ class InPlace:
 
     piece: RangePiece
     size: int
+    #: The origin of the first record.
     first: tuple[int, int, int]
+
+    @property
+    def is_brief(self) -> bool:
+        return not self.piece.records.file.remote
 
     def load(self) -> Rows:
         items = [item for _, item in self.piece.read(Extent())]
@@ -93,6 +112,10 @@ class Spilled:
     #: Added to the origins, which the worker that spilled them knew only within its piece.
     shift: tuple[int, int, int] = (0, 0, 0)
 
+    @property
+    def is_brief(self) -> bool:
+        return self.extract.is_local
+
     def load(self) -> Rows:
         rows = Rows.unpacked(self.extract.read())
         return rows._replace(origins=rows.origins + self.shift)
@@ -106,6 +129,10 @@ class Segment:
     stored_bytes: int
     #: A bit for each record that the loader gives; None keeps them all.
     mask: bytes | None = None
+
+    @property
+    def is_brief(self) -> bool:
+        return self.loader.is_brief
 
     def load(self) -> Rows:
         rows = self.loader.load()

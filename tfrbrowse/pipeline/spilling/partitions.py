@@ -6,7 +6,7 @@ from typing import IO
 
 import numpy as np
 
-from tfrbrowse.pipeline.spill import explained
+from tfrbrowse.pipeline.spilling.spill import explained
 from tfrbrowse.storage.locations.paths import is_url
 
 HELD_BYTES = 32 << 20

@@ -2,8 +2,10 @@
 
 import os
 import shutil
+import tempfile
 import uuid
-from collections.abc import Iterable, Iterator
+import weakref
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any, BinaryIO, NamedTuple
@@ -11,7 +13,7 @@ from typing import Any, BinaryIO, NamedTuple
 from tfrbrowse.display.values import size_text
 from tfrbrowse.errors import TfrbrowseError, UsageError, os_cause
 from tfrbrowse.storage.locations.paths import is_url
-from tfrbrowse.storage.staging import remove_folder
+from tfrbrowse.storage.staging import hidden_name, remove_folder
 
 _ADVICE = "Name a folder with room, which every worker can reach, with --temp-dir."
 
@@ -22,6 +24,10 @@ class Extract(NamedTuple):
     path: str
     start: int
     stop: int
+
+    @property
+    def is_local(self) -> bool:
+        return not is_url(self.path)
 
     def read(self) -> bytes:
         if is_url(self.path):
@@ -62,15 +68,46 @@ class Spill:
             _request(self.folder, "rm", recursive=True)
 
 
-def check_room(folder: str, needed: int) -> None:
-    if not is_url(folder):
-        with explained(os.path.join(folder, "")):
-            free = shutil.disk_usage(folder).free
+class SpillArea:
+    """Where one job spills. Its hidden folder is made on first use, and goes with it."""
+
+    def __init__(self, home: str, reserved_bytes: int = 0) -> None:
+        """`reserved_bytes` are needed in the same place for the job's output."""
+        self._home = home
+        self._reserved_bytes = reserved_bytes
+        self._spill: Spill | None = None
+        self._removal: Callable[[], object] | None = None
+
+    @property
+    def local_folder(self) -> str:
+        """For the files that only the job's own process reads."""
+        return tempfile.gettempdir() if is_url(self._home) else self._home
+
+    def spill(self) -> Spill:
+        if self._spill is None:
+            home = self._home if is_url(self._home) else os.path.abspath(self._home)
+            spill = Spill(f"{home.rstrip('/')}/{hidden_name()}")
+            self._removal = weakref.finalize(self, spill.remove)
+            spill.create()
+            self._spill = spill
+        return self._spill
+
+    def require_room(self, spilled_bytes: int) -> None:
+        if is_url(self._home):
+            return
+        with explained(os.path.join(self._home, "")):
+            free = shutil.disk_usage(self._home).free
+        needed = spilled_bytes + self._reserved_bytes
         if needed > free:
             raise UsageError(
-                f"This needs {size_text(needed)} in {folder}, which has {size_text(free)} free. "
-                + _ADVICE
+                f"This needs {size_text(needed)} in {self._home}, which has {size_text(free)} "
+                f"free. {_ADVICE}"
             )
+
+    def clear(self) -> None:
+        if self._removal:
+            self._removal()
+        self._spill = None
 
 
 @contextmanager

@@ -1,0 +1,1 @@
+"""What waits on disk between the passes of a job."""

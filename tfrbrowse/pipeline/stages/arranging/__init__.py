@@ -1,0 +1,1 @@
+"""The stages that must see every record before they give any."""
