@@ -82,6 +82,36 @@ def test_records_with_no_value_come_last_either_way(cli, tmp_path, values):
     assert ids(cli, path, "--sort", "x", "--descending") == [5, 4, 3, 2, 1, 0, 6, 7]
 
 
+SORTED = [
+    {"id": 0, "user": 2, "name": "b", "ids": [1, 2, 3], "x": [1.0, 2.0], "mixed": 9.75},
+    {"id": 1, "user": 1, "name": "b", "ids": [1], "x": [float("nan")], "mixed": "8"},
+    {"id": 2, "user": 2, "name": "a", "ids": [1, 2], "mixed": 7},
+    {"id": 3, "user": 1, "x": [0.5]},
+]
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        (["--sort=-y", "--put", "y=len(ids)"], [0, 2, 1, 3]),
+        (["--sort", "max(x)"], [3, 0, 1, 2]),
+        (["--sort", "float(mixed)"], [2, 1, 0, 3]),
+        (["--sort", "user, -id"], [3, 1, 2, 0]),
+        (["--sort", "(user, name)"], [1, 3, 2, 0]),
+        (["--sort", "name", "--sort", "user"], [2, 1, 0, 3]),
+        (["--sort", "user, name", "--descending"], [0, 2, 1, 3]),
+    ],
+)
+def test_a_sort_takes_expressions_and_several_of_them(cli, tmp_path, options, expected):
+    assert ids(cli, write(tmp_path / "x.tfrecord", SORTED), *options) == expected
+
+
+@pytest.mark.parametrize(("text", "cause"), [("user", "--drop comes"), ("id, mixed", "Write str")])
+def test_a_sort_that_cannot_work_is_refused(cli, tmp_path, text, cause):
+    ran = cli("cat", write(tmp_path / "x.tfrecord", SORTED), "--drop", "user", "--sort", text)
+    assert ran.status == 2 and cause in ran.err
+
+
 def test_reordered_records_keep_their_bytes_and_their_origins(cli, data, tmp_path):
     output = tmp_path / "out.tfrecord"
     assert tfrbrowse.convert(data, output, sort="-id") == COUNT

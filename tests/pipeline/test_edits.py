@@ -242,28 +242,6 @@ def test_keys_beyond_the_sample_are_edited_or_refused(cli, tmp_path, monkeypatch
     assert clash.status == 1 and "record 4,321" in clash.err.replace("4321", "4,321")
 
 
-@pytest.mark.parametrize(
-    ("text", "put", "expected"),
-    [
-        ("label", (), [0, 1, 3, None]),
-        ("-y", "y=len(ids)", [-3, -1, 0, None]),
-        ("max(x)", (), [2.0, None, None, None]),
-        ("name", (), [b"Cat", b" 12 ", "é".encode(), None]),
-        ("float(mixed)", (), [7.0, 8.0, 9.75, None]),
-        ("big", (), CONTEXT["big"]),
-    ],
-)
-def test_sort_keys(dataset, text, put, expected):
-    key = pickle.loads(pickle.dumps(planning.sort_key(text, Edits(put=put), dataset, print)))
-    assert key(Chunk(edited(dataset, PAYLOADS, put=put)[0])).to_pylist() == expected
-
-
-@pytest.mark.parametrize(("text", "cause"), [("label", "--drop comes"), ("mixed", "Write str")])
-def test_bad_sort_keys(dataset, text, cause):
-    with pytest.raises(UsageError, match=cause):
-        planning.sort_key(text, Edits(drop="label"), dataset, print)
-
-
 NAMES = st.sampled_from(["a", "b", "c", "p/a", "p/b", "q/a"])
 FEATURES = support.features
 anything = st.builds(

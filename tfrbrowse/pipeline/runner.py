@@ -147,6 +147,7 @@ class Stream:
                 if numbering.has_passed(portion):
                     continue
                 outcome = finish()
+                self.stop_if_cancelled()
                 while correction := _correction(portion, outcome, numbering):
                     portion = correction
                     outcome = dispatcher.run(portion, partial(task.run, portion, numbering.allowed))
