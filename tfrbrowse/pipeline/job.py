@@ -10,6 +10,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
+from weakref import WeakKeyDictionary
 
 from tfrbrowse.codec.chunk import Chunk
 from tfrbrowse.content.options import ViewOptions
@@ -35,6 +36,7 @@ from tfrbrowse.pipeline.stages.key_choice import KeyChoice
 from tfrbrowse.pipeline.stages.stage import Stage, Step, WholeStage
 from tfrbrowse.pipeline.stamp import Stamp
 from tfrbrowse.pipeline.workspace import Workspace
+from tfrbrowse.records.record import Record
 from tfrbrowse.records.schema import Schema
 from tfrbrowse.storage.locations.files import InputFile
 from tfrbrowse.storage.locations.shards import SHARD_PATTERN
@@ -44,6 +46,9 @@ if TYPE_CHECKING:
     from tfrbrowse.description.model import Description
 
 _Result = TypeVar("_Result")
+#: The browser makes a new job for each task, and they should not each draw a sample.
+_stored_descriptions: WeakKeyDictionary[Dataset, dict[ViewOptions, Description]]
+_stored_descriptions = WeakKeyDictionary()
 
 
 def named_like_shards(path: str) -> bool:
@@ -98,11 +103,32 @@ class Job:
             lines.append(f"  {step.label} ({manner})")
         return "\n".join(lines)
 
-    def describe(self, stored: Description) -> Description:
-        """What is true of the records that reach the sink, given what is of the stored ones."""
+    # What is known of the records
+
+    @cached_property
+    def declared(self) -> Description:
+        """What options and sidecars say of the stored records. No record is read."""
+        from tfrbrowse.description.declaring import declare
+
+        return declare(self.view, [file.name for file in self.files[:1]])
+
+    @property
+    def stored_description(self) -> Description:
+        """`declared`, completed from a sample of the stored records."""
+        from tfrbrowse.description.inference import infer
+
+        by_view = _stored_descriptions.setdefault(self.dataset, {})
+        if self.view not in by_view:
+            by_view[self.view] = infer(self.declared, map(Record, Sample(self.dataset)))
+        return by_view[self.view]
+
+    @cached_property
+    def description(self) -> Description:
+        """What is true of the records that reach the sink."""
+        description = self.stored_description
         for step in self.steps:
-            stored = step.describe(stored)
-        return stored
+            description = step.describe(description)
+        return description
 
     @property
     def files(self) -> list[InputFile]:

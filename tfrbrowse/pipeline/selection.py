@@ -6,7 +6,7 @@ A new whole stage needs its own file, and here its option and a line in `plan_st
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from tfrbrowse.dataset.dataset import Dataset
 from tfrbrowse.options import count, flag, listed, many, path, text
@@ -17,6 +17,9 @@ from tfrbrowse.pipeline.stages.limiting import Limit, TakeFirst
 from tfrbrowse.pipeline.stages.options import Edits
 from tfrbrowse.pipeline.stages.stage import Stage, Step, WholeStage
 from tfrbrowse.records.keys import KeyFilter
+
+if TYPE_CHECKING:
+    from tfrbrowse.description.model import Description
 
 
 def _all_of(filters: Sequence[str]) -> str:
@@ -84,6 +87,9 @@ class SelectedData(EditedData, Protocol):
 
     @property
     def selection(self) -> Selection: ...
+
+    @property
+    def stored_description(self) -> "Description": ...
 
     def other_dataset(self, paths: Sequence[str]) -> Dataset: ...
 
