@@ -138,3 +138,17 @@ def test_reading_agrees_with_running(verdicts, name, count, verdict):
 @pytest.mark.parametrize("name", RUN)
 def test_running_the_function_agrees_with_running_the_script(verdicts, name, count, verdict):
     assert verdicts(RESHAPE + dedent(RUN[name]), count, run="parse") == (verdict, verdict)
+
+
+def test_run_sees_what_an_installed_package_does_to_the_spec(verdicts, tmp_path, monkeypatch):
+    (tmp_path / "site").mkdir()
+    (tmp_path / "site/installed.py").write_text(SIBLING)
+    monkeypatch.syspath_prepend(tmp_path / "site")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "site"))
+    source = """
+        import installed
+        spec = {"x": tf.io.FixedLenFeature([3], tf.int64)}
+        installed.resize(spec, COUNT)
+        def parse(record): return tf.io.parse_single_example(record, spec)
+        data = tf.data.TFRecordDataset("train.tfrecord").map(parse)"""
+    assert verdicts(dedent(source), 2, run="parse") == ("fail", "fail")

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from tfrbrowse.codec.spec import SIGNATURES
 from tfrbrowse.specs.reading.evaluating.mentions import is_generator
 from tfrbrowse.specs.running.slicing.project import (
     FUNCTIONS,
@@ -79,11 +80,7 @@ class Writes:
                 # A call such as `model.fit(batches)` is never run for what its argument changes.
                 continue
             if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load):
-                scope, name = project.variable(node, node.id)
-                sources = (
-                    s for bound in scope.bindings.get(name, ()) for s in self._sources(bound)
-                )
-                for source in sources:
+                for source in self._values_of(node):
                     yield from self.by_iterators(source, depth + 1)
             elif isinstance(node, ast.GeneratorExp):
                 yield from self._by_expression(node.elt)
@@ -226,6 +223,22 @@ class Writes:
                 # A function of a library changes its argument, and a method its object.
                 is_module = changed not in call.args and not isinstance(changed, ast.Attribute)
                 yield from () if is_module else self.paths(changed)
+        elif found is LIBRARY and is_alone and not _ACTS.match(name):
+            for argument in (*call.args, *(keyword.value for keyword in call.keywords)):
+                if self._holds_features(argument):
+                    yield from self.paths(argument)
+
+    def _holds_features(self, node: ast.AST) -> bool:
+        """Whether it is a variable that is set to an expression with a feature in it."""
+        if not isinstance(node, ast.Name):
+            return False
+        names = (last_name(part) for source in self._values_of(node) for part in ast.walk(source))
+        return any(name in SIGNATURES for name in names)
+
+    def _values_of(self, node: ast.Name) -> list[Any]:
+        """Every expression that the variable may have taken its object from."""
+        scope, name = self._project.variable(node, node.id)
+        return [source for bound in scope.bindings.get(name, ()) for source in self._sources(bound)]
 
     def _of_function(self, function: Scope) -> set[Write]:
         """The function's writes that outlast a call of it."""
