@@ -34,6 +34,8 @@ _SIGNED = {"uint32": "int32", "uint64": "int64"}
 
 
 class Decoders:
+    """Making one writes the `lines` that decode every key of the spec."""
+
     def __init__(
         self,
         spec: Spec,
@@ -43,9 +45,9 @@ class Decoders:
         scale: bool,
     ) -> None:
         self._spec, self._resize, self._scale = spec, resize, scale
-        #: For the body of `parse`, and functions to put before it.
+        #: The lines for the body of `parse`, and the source of each function that they call.
         self.lines: list[str] = []
-        self.helpers: list[str] = []
+        self.helpers: dict[str, None] = {}
         #: Whether some result differs in shape between records.
         self.varies = False
         self._has_image = False
@@ -82,10 +84,12 @@ class Decoders:
             return
         self._has_image |= decoding.is_image
         self.varies |= not is_steady
-        needed = [_FROM_BASE64] * decoding.base64
-        needed += [_WITHOUT_PALETTE] * (decoding.has_palette and decoding.mask)
-        self.helpers += [helper for helper in needed if helper not in self.helpers]
-        self.lines += [""] * (self.lines[-1:] != [""])
+        if decoding.base64:
+            self.helpers[_FROM_BASE64] = None
+        if decoding.has_palette and decoding.mask:
+            self.helpers[_WITHOUT_PALETTE] = None
+        if self.lines[-1:] != [""]:
+            self.lines.append("")
         if decoding.guess:
             self.lines.append(
                 f"# {decoding.dtype} is a guess from the length: bytes have no dtype."
@@ -106,12 +110,13 @@ class Decoders:
         self.lines.append("")
 
     def _knows_shape(self, decoding: Decoding) -> bool:
+        """Raw bytes carry no shape, so other keys must give all of its sizes but one."""
         names = [size for size in decoding.shape or () if isinstance(size, str)]
-        is_stated = bool(names) and all(map(self._stated, names))
+        is_stated = bool(names) and all(map(self._size_entry, names))
         is_free = decoding.op != "decode_raw" or decoding.packing == "PNG"
         return is_free or is_stated or (decoding.sizes or ()).count(-1) < 2
 
-    def _stated(self, name: str) -> Entry | None:
+    def _size_entry(self, name: str) -> Entry | None:
         """The entry that gives sizes, if it gives the same number of them in every record."""
         for entry in self._spec.entries:
             if entry.stored == ("context", name) and entry.feature.kind == FIXED:
@@ -119,6 +124,7 @@ class Decoders:
         return None
 
     def _result(self, decoding: Decoding) -> tuple[tuple[int, ...] | None, str]:
+        """The shape and the dtype of one value after all its steps."""
         sizes, dtype = decoding.sizes, decoding.dtype
         if sizes is None and decoding.op == "decode_raw" and decoding.shape is None:
             sizes = (-1,)
@@ -149,9 +155,12 @@ class Decoders:
         elif decoding.has_palette and decoding.mask:
             yield f"{op}(without_palette({value}), channels=3)[..., :1]"
         else:
-            extra = ", expand_animations=False" * (decoding.op == "decode_image")
-            extra += f", dtype=tf.{decoding.dtype}" * (decoding.dtype != "uint8")
-            yield f"{op}({value}, channels={decoding.channels}{extra})"
+            arguments = [value, f"channels={decoding.channels}"]
+            if decoding.op == "decode_image":
+                arguments.append("expand_animations=False")
+            if decoding.dtype != "uint8":
+                arguments.append(f"dtype=tf.{decoding.dtype}")
+            yield f"{op}({', '.join(arguments)})"
         stated = self._stated_shape(decoding)
         if decoding.op == "decode_raw" and decoding.packing != "PNG" and sizes is not None:
             yield f"tf.reshape(value, {stated if stated and -1 in sizes else list(sizes)})"
@@ -161,7 +170,7 @@ class Decoders:
             yield "tf.image.convert_image_dtype(value, tf.float32)  # To [0, 1]."
         if decoding.is_image and self._resize:
             image = "value[..., tf.newaxis]" if len(sizes or ()) == 2 else "value"
-            method = ', method="nearest"' * decoding.mask
+            method = ', method="nearest"' if decoding.mask else ""
             yield f"tf.image.resize({image}, {list(self._resize)}{method})"
 
     def _is_pinned(self, sizes: tuple[int, ...]) -> bool:
@@ -169,11 +178,12 @@ class Decoders:
         return -1 not in sizes and not self._resize
 
     def _stated_shape(self, decoding: Decoding) -> str | None:
+        """The source of a shape that takes sizes from other keys, such as the stored height."""
         parts, is_stated = [], False
         for size in decoding.shape or ():
             if isinstance(size, int):
                 parts.append(str(size))
-            elif (entry := self._stated(size)) is None:
+            elif (entry := self._size_entry(size)) is None:
                 return None
             else:
                 is_stated, place = True, self.place(entry)

@@ -1,17 +1,18 @@
 """Writes a Python module that parses a dataset. `load_dataset` runs the very same text."""
 
+import math
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from tfrbrowse.codec.spec import FIXED, RAGGED, Entry, Spec
+from tfrbrowse.codec.spec import FIXED, RAGGED, Entry, FeatureSpec, Spec
 from tfrbrowse.content.decoding import Decoding
 from tfrbrowse.display.values import counted
 from tfrbrowse.errors import DataError, UsageError
 from tfrbrowse.records.keys import KeyFilter, nearest_key
 from tfrbrowse.records.record import FeatureKey
-from tfrbrowse.records.schema import Schema
+from tfrbrowse.records.schema import FeatureSchema, Schema
 from tfrbrowse.specs.judging.repairs import Evidence, fitting
 from tfrbrowse.specs.writing.decode_steps import Decoders
 from tfrbrowse.specs.writing.source_text import code, list_source, spec_source
@@ -41,15 +42,19 @@ class Shaping:
 
 @dataclass(frozen=True)
 class Blueprint:
+    """All that is known of the data that a module is written for."""
+
     schema: Schema
-    #: In words, such as "all 100 records".
+    #: What the schema rests on, in words such as "all 100 records".
     basis: str
-    #: Each name with its compression_type.
+    #: The name of each file, with its compression_type.
     files: Sequence[tuple[str, str]]
     decodings: Mapping[FeatureKey, Decoding] = field(default_factory=dict)
+    #: For keys of numbers, how the values of a record or a step are arranged. -1 varies.
+    shapes: Mapping[FeatureKey, tuple[int, ...]] = field(default_factory=dict)
 
 
-def inferred_spec(schema: Schema) -> Spec:
+def inferred_spec(schema: Schema, shapes: Mapping[FeatureKey, tuple[int, ...]]) -> Spec:
     """Every key but those of mixed dtype, which no spec can read."""
     evidence = Evidence(Spec((), schema.kind == "sequence_example"), schema)
     entries = []
@@ -57,9 +62,22 @@ def inferred_spec(schema: Schema) -> Spec:
         if facts.dtype != "mixed":
             dtype = next(filter(None, facts.dtypes), None) or "bytes"
             is_everywhere = evidence.is_everywhere(facts)
-            feature = fitting(facts, is_everywhere, key.section, evidence.spec.is_sequence, dtype)
+            shaped = _with_shape(shapes.get(key), facts)
+            feature = fitting(
+                facts, is_everywhere, key.section, evidence.spec.is_sequence, dtype, shaped
+            )
             entries.append(Entry(key.section, key.name, feature))
     return evidence.spec.having(entries)
+
+
+def _with_shape(shape: tuple[int, ...] | None, facts: FeatureSchema) -> FeatureSpec | None:
+    """A feature of that shape, for `fitting` to keep if the lengths in the data allow it."""
+    if not shape or not facts.lengths or -1 in shape[1:] or 0 in shape:
+        return None
+    first, *item = shape
+    if first == -1 and facts.lengths.low == facts.lengths.high:
+        first = facts.lengths.high // math.prod(item)
+    return FeatureSpec(FIXED, {"shape": [first, *item]})
 
 
 def caveats(schema: Schema) -> Iterator[str]:
@@ -72,9 +90,9 @@ def caveats(schema: Schema) -> Iterator[str]:
             f"Parsing may fail on {counted(others, 'record')} that no spec reads. "
             "`tfrbrowse verify` lists them."
         )
-    filled = [entry for entry in inferred_spec(schema).entries if entry.feature.has_default]
+    filled = [entry for entry in inferred_spec(schema, {}).entries if entry.feature.has_default]
     if filled:
-        more = f" and {counted(len(filled) - 1, 'other key')}" * (len(filled) > 1)
+        more = f" and {counted(len(filled) - 1, 'other key')}" if len(filled) > 1 else ""
         yield f'Some records lack {code(filled[0].key)}{more}; they get a default: -1, 0.0 or "".'
 
 
@@ -97,7 +115,7 @@ class _Module:
                 "`tfrbrowse cat --to tree` shows what they are.",
             )
         self._blueprint, self._shaping = blueprint, shaping
-        spec = inferred_spec(schema)
+        spec = inferred_spec(schema, blueprint.shapes)
         if not spec.entries:
             what = "no keys that a spec can read" if schema.sampled else "no records"
             raise NothingToParse(

@@ -24,7 +24,7 @@ def code(value: Any) -> str:
     if isinstance(value, list | tuple):
         items = list(map(code, value))
         if isinstance(value, tuple):
-            return f"({', '.join(items)}{',' * (len(items) == 1)})"
+            return f"({items[0]},)" if len(items) == 1 else f"({', '.join(items)})"
         is_filled = len(items) > 3 and len(set(items)) == 1
         return f"[{items[0]}] * {len(items)}" if is_filled else f"[{', '.join(items)}]"
     if isinstance(value, dict):
@@ -53,7 +53,7 @@ def list_source(names: Sequence[str]) -> str:
     items = [f"[{text} {loop}]" if loop else text for text, loop in runs]
     if len(runs) == 1 and runs[0][1]:
         return items[0]
-    items = ["*" * bool(loop) + item for item, (_, loop) in zip(items, runs, strict=True)]
+    items = [f"*{item}" if loop else item for item, (_, loop) in zip(items, runs, strict=True)]
     if len(flat := f"[{', '.join(items)}]") < _WIDTH - 12:
         return flat
     return "[\n" + "".join(f"    {item},\n" for item in items) + "]"
@@ -74,8 +74,10 @@ def numbered_runs(names: Sequence[str]) -> Iterator[tuple[str, str]]:
                     break
                 length += 1
             if length >= max(_SHORTEST_RUN, count) and not {"{", "}"} & set(head + tail):
-                count, text = length, "f" + code(f"{head}{{i{':' * bool(layout)}{layout}}}{tail}")
-                loop = f"for i in range({f'{first}, ' * bool(first)}{first + length})"
+                number = f"{{i:{layout}}}" if layout else "{i}"
+                bounds = f"{first}, {first + length}" if first else str(length)
+                count, text = length, "f" + code(head + number + tail)
+                loop = f"for i in range({bounds})"
         yield text, loop
         start += count
 
