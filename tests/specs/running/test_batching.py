@@ -25,6 +25,12 @@ SCRIPTS = {
     "padding": ("data = records.map(parse).padded_batch(2)", None),
     "short padding": ("data = records.map(parse).padded_batch(2, {'ids': [4]})", 3),
     "ragged": ("data = records.map(parse).ragged_batch(2)", None),
+    "buckets": (
+        """
+        data = records.map(parse).apply(tf.data.experimental.bucket_by_sequence_length(
+            lambda row: tf.size(row["ids"]), [3], [2, 2], padded_shapes={"ids": [4]}))""",
+        3,
+    ),
     "before the parse": ("data = records.batch(2).map(parse)", None),
     "cut first": ("data = records.map(parse).map(lambda row: row['ids'][:2]).batch(2)", None),
     "filtered first": (

@@ -22,7 +22,13 @@ GuestCall = Callable[[str, Any], Any]
 Shapes = list[tuple[int, ...]]
 
 #: These errors tell of what the cut-down script lacks here, and not of a fault in the script.
-_ERRORS_OF_ABSENCE = ("NameError", "UnboundLocalError", "AttributeError", "ModuleNotFoundError")
+_ERRORS_OF_ABSENCE = (
+    "NameError",
+    "UnboundLocalError",
+    "AttributeError",
+    "ModuleNotFoundError",
+    "ImportError",
+)
 _NOT_SEEN = "The script was not seen to batch these records."
 _REMEDIES = {
     "padded_batch": "Use padded_batch(), or resize.",
@@ -77,7 +83,7 @@ def check_batching(
     for number, (method, place, fault) in enumerate(loaded):
         title = f"{method} at {script.place(*place)}"
         line = place[1] if script.is_at(place[0]) else None
-        if fault and (fault.get("unset") or fault["kind"] in _ERRORS_OF_ABSENCE):
+        if fault and _lacks_a_value(Fault(**fault)):
             said.append(" ".join([f"The {title} is not checked.", *explain(Fault(**fault))]))
             continue
         if fault:
@@ -92,6 +98,11 @@ def check_batching(
             return
         said.append(f"The {title} works on every record.")
     report.advice = " ".join(said or [report.advice, _NOT_SEEN])
+
+
+def _lacks_a_value(fault: Fault) -> bool:
+    # A flag that has no default is None here, and has a value when the user trains.
+    return bool(fault.unset) or fault.kind in _ERRORS_OF_ABSENCE or "NoneType" in fault.message
 
 
 def _first_failure(

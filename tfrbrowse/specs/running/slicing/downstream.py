@@ -15,6 +15,11 @@ from tfrbrowse.specs.running.slicing.settings import deferred, hook, last_name
 
 #: The test of an `if`, and whether the statement is in its body or in its `else`.
 _Condition = tuple[ast.expr, bool]
+#: The method for each function of tf.data.experimental that batches.
+_METHODS = {
+    "dense_to_ragged_batch": "ragged_batch",
+    "bucket_by_sequence_length": "bucket_by_sequence_length",
+}
 
 
 class _Link(NamedTuple):
@@ -94,8 +99,7 @@ class Downstream:
         calls = []
         if isinstance(node, ast.Call) and last_name(node.func).startswith("map_and_batch"):
             size = [*node.args[1:2], *(k.value for k in node.keywords if k.arg == "batch_size")]
-            method = ast.copy_location(ast.Attribute(node, "batch"), node.func)
-            calls.append(ast.Call(method, size, []))
+            calls.append(_method_call(node, "batch", size, []))
             node = parents[node]
         while True:
             parent = parents[node]
@@ -103,7 +107,7 @@ class Downstream:
             if not isinstance(outer, ast.Call):
                 break
             if isinstance(parent, ast.Attribute) and outer.func is parent:
-                calls.append(outer)
+                calls.append(_without_apply(outer))
             elif not (isinstance(parent, ast.Lambda) and last_name(outer.func) in OPENING_METHODS):
                 break
             node = outer
@@ -120,6 +124,18 @@ class Downstream:
         arguments = [_tuple(None, deferred(value)) for value in call.args]
         arguments += [_tuple(word.arg or "**", deferred(word.value)) for word in call.keywords]
         return _tuple(call.func.attr, _tuple(path, call.func.end_lineno), _tuple(*arguments))
+
+
+def _without_apply(call: Any) -> ast.Call:
+    """`dataset.apply(dense_to_ragged_batch(2))` is the older form of `dataset.ragged_batch(2)`."""
+    applied = call.args[0] if call.func.attr == "apply" and call.args else None
+    if isinstance(applied, ast.Call) and (name := _METHODS.get(last_name(applied.func))):
+        return _method_call(applied, name, applied.args, applied.keywords)
+    return call
+
+
+def _method_call(at: ast.Call, name: str, args: list[Any], keywords: list[Any]) -> ast.Call:
+    return ast.Call(ast.copy_location(ast.Attribute(at, name), at.func), args, keywords)
 
 
 def _target_of(statement: ast.AST) -> str | None:
