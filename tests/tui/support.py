@@ -1,6 +1,7 @@
 """Drives the browser without a terminal."""
 
 import asyncio
+import os
 import time
 from contextlib import asynccontextmanager
 
@@ -14,6 +15,9 @@ from tfrbrowse.tui.app import Browser
 from tfrbrowse.tui.keys import KEYMAP
 from tfrbrowse.tui.model.memory import Memory
 from tfrbrowse.tui.model.state import Settings, State
+
+#: Generous, for a loaded machine. Set it lower to see a failure sooner.
+PATIENCE_SECONDS = float(os.environ.get("TFRBROWSE_TEST_PATIENCE", 120))
 
 
 def browser(*paths, selection=None, read=None, remembering=False, **settings):
@@ -37,7 +41,7 @@ async def browsing(*paths, size=(120, 36), **options):
             await opened._mounted_event.wait()
 
 
-async def until(pilot, condition, seconds=120):
+async def until(pilot, condition, seconds=PATIENCE_SECONDS):
     deadline = time.monotonic() + seconds
     while not condition():
         assert time.monotonic() < deadline, f"gave up waiting; the screen is:\n{screen(pilot)}"
@@ -46,7 +50,7 @@ async def until(pilot, condition, seconds=120):
     await pilot.pause()
 
 
-async def shown(pilot, text, seconds=120):
+async def shown(pilot, text, seconds=PATIENCE_SECONDS):
     await until(pilot, lambda: text in screen(pilot), seconds)
 
 

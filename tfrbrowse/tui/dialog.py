@@ -7,8 +7,6 @@ from tfrbrowse.tui.shell.overlay import Confirm, Overlay, hints_text
 
 __all__ = ["Confirm", "Dialog", "hints_text"]
 
-#: A preview waits this long after a key, since the user may still be typing.
-TYPING_PAUSE_SECONDS = 0.15
 _Result = TypeVar("_Result")
 
 

@@ -137,7 +137,7 @@ class AuditView(Report):
 
     def action_fix(self) -> None:
         from tfrbrowse.checks.fixing import fix_options
-        from tfrbrowse.tui.edit.dialog import show as show_edits
+        from tfrbrowse.tui.writing.edit import show as show_edits
 
         finding, browser = self._by_line.get(self.entries.cursor), self.browser
         if not (finding and fix_options(finding)):

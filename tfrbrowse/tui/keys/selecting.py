@@ -8,16 +8,16 @@ KEYS = ActionGroup[Browser]("Select, edit and export")
 
 @KEYS.on("E", "Edit, deduplicate, shuffle or split, into a new file", hint="edit")
 def edit(browser: Browser) -> None:
-    from tfrbrowse.tui.edit import dialog
+    from tfrbrowse.tui.writing import edit
 
-    dialog.show(browser)
+    edit.show(browser)
 
 
 @KEYS.on("x ctrl+s", "Export or convert the selection, else the record", hint="export")
 def export(browser: Browser) -> None:
-    from tfrbrowse.tui.export import dialog
+    from tfrbrowse.tui.writing import export
 
-    dialog.open_export(browser)
+    export.show(browser)
 
 
 @KEYS.on("s", "Select or unselect the record, and move on", hint="select")

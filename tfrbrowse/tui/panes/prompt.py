@@ -17,6 +17,17 @@ from tfrbrowse.errors import TfrbrowseError
 from tfrbrowse.tui.shell.host import Host
 
 
+class Completer(Suggester):
+    """Shows in grey what Tab would make of the text."""
+
+    def __init__(self, complete: Callable[[str], str | None]) -> None:
+        super().__init__(use_cache=False, case_sensitive=True)
+        self._complete = complete
+
+    async def get_suggestion(self, value: str) -> str | None:
+        return self._complete(value)
+
+
 class PathCompleter(Suggester):
     def __init__(self) -> None:
         super().__init__(use_cache=False, case_sensitive=True)

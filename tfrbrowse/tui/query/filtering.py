@@ -1,7 +1,5 @@
 """The filter bar."""
 
-from textual.suggester import Suggester
-
 from tfrbrowse.errors import Cancelled, TfrbrowseError
 from tfrbrowse.expressions.completion import choices, completed
 from tfrbrowse.expressions.syntax import parse
@@ -10,25 +8,21 @@ from tfrbrowse.pipeline.selection import Selection
 from tfrbrowse.pipeline.stages import planning
 from tfrbrowse.tui.app import Browser
 from tfrbrowse.tui.model.state import State
+from tfrbrowse.tui.panes.prompt import Completer
 
 _CHECKING = "checking the filter"
 _PLACEHOLDER = 'label == 3 and "cat" in caption   (Tab completes a key)'
 
 
-class KeyCompleter(Suggester):
-    def __init__(self, state: State) -> None:
-        super().__init__(use_cache=False, case_sensitive=True)
-        self._state = state
-
-    async def get_suggestion(self, value: str) -> str | None:
-        return completed(value, *choices(value, _names(self._state)))
+def key_completer(state: State) -> Completer:
+    return Completer(lambda text: completed(text, *choices(text, _names(state))))
 
 
 def ask(browser: Browser, text: str | None = None) -> None:
     state = browser.state
     if text is None:
         text = (state.matches and state.matches.selection.where) or ""
-    completer = KeyCompleter(state)
+    completer = key_completer(state)
     browser.main.prompt.ask(
         "Filter", lambda typed: _apply(browser, typed.strip()), text, _PLACEHOLDER, completer
     )

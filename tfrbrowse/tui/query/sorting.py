@@ -7,7 +7,7 @@ from tfrbrowse.errors import UsageError
 from tfrbrowse.expressions.syntax import key_source
 from tfrbrowse.pipeline.selection import Selection
 from tfrbrowse.tui.app import Browser
-from tfrbrowse.tui.query.filtering import KeyCompleter
+from tfrbrowse.tui.query.filtering import key_completer
 
 _PLACEHOLDER = "len(ids), or xmax - xmin; empty for the stored order"
 
@@ -29,7 +29,7 @@ def ask(browser: Browser) -> None:
         )
 
     now = _selection(browser).sort or ""
-    browser.main.prompt.ask("Sort by", sort, now, _PLACEHOLDER, KeyCompleter(browser.state))
+    browser.main.prompt.ask("Sort by", sort, now, _PLACEHOLDER, key_completer(browser.state))
 
 
 def _selection(browser: Browser) -> Selection:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
-from textual import events
+from textual import events, on
 from textual.app import ComposeResult
 from textual.await_complete import AwaitComplete
 from textual.binding import Binding
@@ -84,7 +84,8 @@ class Overlay(ModalScreen[_Result]):
     def on_resize(self) -> None:
         self._fit_terminal()
 
-    def on_descendant_focus(self, event: events.DescendantFocus) -> None:
+    @on(events.DescendantFocus)
+    def _stop_blinking(self, event: events.DescendantFocus) -> None:
         # A blinking cursor keeps an SSH link busy.
         if isinstance(event.widget, Input):
             event.widget.cursor_blink = False

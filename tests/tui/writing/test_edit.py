@@ -6,8 +6,9 @@ import pytest
 import tfrbrowse
 from tests import support
 from tests.tui.support import browsing, burst, screen, settled, shown, until
+from tfrbrowse.pipeline.selection import Selection
 from tfrbrowse.pipeline.stages.editing.putting import Put
-from tfrbrowse.tui.edit import dialog
+from tfrbrowse.tui.writing import edit
 
 
 @pytest.fixture
@@ -60,17 +61,31 @@ async def test_the_record_follows_the_typing_and_the_command_writes_the_same(pat
     assert [(path.parent / f"pets-{name}.tfrecord").read_bytes() for name in "ab"] == written
 
 
+async def test_every_option_of_a_selection_has_a_field(path):
+    async with browsing(path) as pilot:
+        await pilot.press("E")
+        await shown(pilot, "Record 0")
+        lacking = {name for name in Selection.options() if not pilot.app.screen.query(f".{name}")}
+        assert lacking == {"records", "keys", "vocab", "temp_dir"}
+        field(pilot, "where").value = "label == 1"
+        field(pilot, "limit").value = "3"
+        await shown(pilot, "-n 3")
+        await pilot.press("ctrl+s")
+        await shown(pilot, "Wrote 3 records")
+    assert [record["id"][0] for record in tfrbrowse.open("pets-edited.tfrecord")] == [0, 1, 2]
+
+
 async def test_fast_typing_adds_one_empty_row_and_not_one_for_each_key(path):
     async with browsing(path) as pilot:
         burst(pilot, "E", *"y=label", "down", *"z=y")
         await shown(pilot, "+ z")
-        assert pilot.app.screen.draft.options["put"][:2] == ["y=label", "z=y"]
+        assert pilot.app.screen.draft.values["put"][:2] == ["y=label", "z=y"]
         assert screen(pilot).count("and another") == 1
 
 
 async def test_a_fix_opens_filled_in_and_can_be_tried_in_the_table(path):
     async with browsing(path, size=(80, 24)) as pilot:
-        dialog.show(pilot.app, put=["id=id + 700"], unique=True, identity="id", exclude="3,17")
+        edit.show(pilot.app, put=["id=id + 700"], unique=True, identity="id", exclude="3,17")
         await shown(pilot, "~ id")
         request = pilot.app.screen.draft.request()
         chosen = request.selection
@@ -86,7 +101,7 @@ async def test_a_fix_opens_filled_in_and_can_be_tried_in_the_table(path):
 
 async def test_a_failed_or_cancelled_job_writes_nothing(path, monkeypatch):
     async with browsing(path) as pilot:
-        dialog.show(pilot.app, put="y=1 // (id - 5)")
+        edit.show(pilot.app, put="y=1 // (id - 5)")
         await shown(pilot, "+ y")
         await pilot.press("ctrl+s")
         await shown(pilot, "Nothing was written")

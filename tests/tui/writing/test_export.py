@@ -28,7 +28,7 @@ async def opened(pilot, key="x"):
 
 
 async def choose(pilot, name, value):
-    pilot.app.screen.query_one(f"#{name}", Select).value = value
+    pilot.app.screen.query_one(f".{name}", Select).value = value
     await pilot.pause()
 
 
@@ -38,7 +38,7 @@ async def written(pilot):
 
 
 def arguments_of(dialog):
-    return shlex.split(dialog.draft.request(dialog.draft.job()).command_line())[1:]
+    return shlex.split(dialog.draft.request().command_line())[1:]
 
 
 def content(path):
@@ -71,11 +71,12 @@ async def test_the_command_gives_the_same_bytes_in_every_format(data, tmp_path, 
         await written(pilot)
         # The dialog does just this with its draft, and takes longer.
         for name in sorted(registry.usable(writing=True).keys() - {"coco"}):
-            dialog.draft.choose_format(name)
-            dialog.draft.choose_output(f"{name}-{dialog.draft.output}")
+            dialog.draft.set("to", name)
+            dialog.draft.set("output", f"{name}-{dialog.draft.output}")
             assert dialog.draft.format.name == name
             runs.append((arguments_of(dialog), tmp_path / dialog.draft.output))
-            dialog.draft.request(job := dialog.draft.job()).apply(job)
+            request = dialog.draft.request()
+            request.apply(dialog.draft.job(request))
     for arguments, path in runs:
         ours = path.rename(f"{path}.dialog")
         assert cli(*arguments).status == 0
@@ -88,10 +89,10 @@ async def test_matches_go_to_compressed_shards(data, tmp_path):
     async with browsing(data, selection=Selection(where="n >= 20")) as pilot:
         await pilot.press("a")
         dialog = await opened(pilot)
-        await choose(pilot, "format", "tfrecord")
+        await choose(pilot, "to", "tfrecord")
         await choose(pilot, "compression", "gzip")
-        dialog.query_one("#shards", Input).value = "2"
-        await shown(pilot, "--shards 2 -w 'n >= 20'")
+        dialog.query_one(".shards", Input).value = "2"
+        await shown(pilot, "-w 'n >= 20' --shards 2")
         await written(pilot)
     records = tfrbrowse.open("my_data-export.tfrecord@2.gz")
     assert [record["n"][0] for record in records] == list(range(20, 30))
@@ -102,10 +103,10 @@ async def test_types_and_input_options_change_before_writing(tmp_path, monkeypat
     (tmp_path / "t.csv").write_text("x1,x2,zip\n1,2,10115\n3,4,80331\n")
     async with browsing("t.csv") as pilot:
         dialog = await opened(pilot)
-        await choose(pilot, "records", "all")
+        await choose(pilot, "scope", "all")
         await pilot.press("ctrl+o")
-        pilot.app.screen.query_one("#pack", Input).value = "x=x*"
-        await pilot.press("enter")
+        pilot.app.screen.query_one(".pack", Input).focus()
+        await pilot.press(*"x=x*", "enter")
         await shown(pilot, "Keys: 2 of 2")
         dialog.query_one("#keys").focus()
         await pilot.press("down", "t", "t")
@@ -132,7 +133,7 @@ async def test_it_asks_before_replacing_and_never_replaces_its_input(data, tmp_p
         await shown(pilot, "Wrote 1 record")
         assert len(lines(existing.read_text())) == 1
         dialog = await opened(pilot)
-        dialog.query_one("#output", Input).value = data
+        dialog.query_one(".output", Input).value = data
         await pilot.press("ctrl+s")
         await shown(pilot, "is one of the inputs")
 

@@ -1,0 +1,1 @@
+"""The dialogs that end in a `convert`: export and edit."""

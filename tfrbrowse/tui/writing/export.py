@@ -1,0 +1,188 @@
+"""The export and conversion dialog: a file, its format, the keys, and a preview of the output."""
+
+from collections.abc import Callable
+
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.containers import Horizontal, Vertical, VerticalScroll
+from textual.content import Content
+from textual.widgets import Static
+
+from tfrbrowse.display.safe import safe
+from tfrbrowse.display.values import counted
+from tfrbrowse.errors import TfrbrowseError, UsageError
+from tfrbrowse.formats.options import ReadOptions
+from tfrbrowse.operations.convert import Convert
+from tfrbrowse.options import Option
+from tfrbrowse.pipeline.job import Job
+from tfrbrowse.pipeline.output.preview import Preview, preview
+from tfrbrowse.tui.app import Browser
+from tfrbrowse.tui.dialog import Dialog
+from tfrbrowse.tui.form import Form, Typed
+from tfrbrowse.tui.writing.dialog import TYPING_PAUSE_SECONDS, WritingDialog, export_of
+from tfrbrowse.tui.writing.draft import SCOPE, Draft, input_stem, is_format_option
+from tfrbrowse.tui.writing.key_list import KeyList
+
+
+def show(browser: Browser) -> None:
+    """TFRecords are exported as JSON Lines, and other formats are converted to TFRecords."""
+    state = browser.state
+    stem = input_stem(state.dataset)
+    converts = any(source.format != "tfrecord" for source in state.dataset.sources)
+    draft = Draft(state, f"{stem}.tfrecord" if converts else f"{stem}-export.jsonl")
+    # Whoever converts a file, and has pointed at nothing, wants more than one row of it.
+    if state.selected or state.matches or not converts:
+        draft.set(SCOPE, list(draft.scopes)[-1])
+    browser.push_screen(ExportDialog("Convert" if converts else "Export", draft))
+
+
+def _rows(draft: Draft) -> list[list[Option]]:
+    options = Convert.options()
+    of_formats = [
+        option
+        for name, option in options.items()
+        if is_format_option(name) and option.heading == "Output" and name != "compression"
+    ]
+    # A row is headed by a label, which a flag in the middle of a row does not have.
+    of_formats.sort(key=lambda option: option.kind == "flag")
+    return [
+        [options["output"]._replace(help="The new file. Its name tells its format.")],
+        [options["to"]._replace(help="The format to write."), options["compression"]],
+        of_formats,
+        [draft.scope_option, options["skip_damaged"]],
+    ]
+
+
+class ExportDialog(WritingDialog):
+    AUTO_FOCUS = ".output"
+    DOING = "exporting"
+    BINDINGS = [Binding("ctrl+o", "input_options")]
+    DEFAULT_CSS = """
+    ExportDialog {
+        #middle { height: 1fr; margin-top: 1; }
+        #keys { width: 34%; min-width: 26; max-width: 48; height: 100%; margin-right: 1; }
+        #preview-title { background: $panel; text-style: bold; padding: 0 1; }
+        #preview-area { padding: 0 1; background: $surface; scrollbar-size-vertical: 1; }
+        #preview-area:focus { background-tint: $foreground 5%; }
+        #preview { text-wrap: nowrap; text-overflow: ellipsis; }
+        #preview.wrapped { text-wrap: wrap; text-overflow: fold; }
+        #notices { max-height: 4; color: $text-warning; display: none; }
+    }
+    """
+
+    def __init__(self, title: str, draft: Draft) -> None:
+        super().__init__(title, draft, _rows(draft))
+        state = self.browser.state
+        self._keys = KeyList(draft, self.show_draft)
+        self._keys.add({key.name for key in state.columns.every if key})
+        self._keys.add({key.name for key in state.columns.hidden if key}, left_out=True)
+        if state.inference:
+            self._keys.learn(state.inference.schema)
+        # The files have been chosen by now, and with them the split.
+        self._input_options = [
+            option
+            for name, option in ReadOptions.options().items()
+            if draft.applies(name) and name != "split"
+        ]
+        self._heading = Static("Preview", id="preview-title")
+        self._text, self._notices = Static(id="preview"), Static(id="notices")
+
+    def panels(self) -> ComposeResult:
+        yield self.form
+        area = VerticalScroll(self._text, id="preview-area")
+        yield Horizontal(self._keys, Vertical(self._heading, area, self._notices), id="middle")
+
+    def hints(self) -> list[tuple[str, str]]:
+        hints = [("ctrl+s", "write"), ("Tab", "next")]
+        if self._keys.has_focus:
+            hints += [("Space", "tick"), ("a", "all")]
+            if self.draft.applies("types"):
+                hints.append(("t", "type"))
+        else:
+            if self._input_options:
+                hints.append(("ctrl+o", "input"))
+            hints.append(("ctrl+y", "copy"))
+        return [*hints, ("Esc", "close")]
+
+    def request(self) -> Convert:
+        if self._keys.has_none_ticked:
+            raise UsageError("Tick at least one key.")
+        return super().request()
+
+    def preview(self, job: Job, request: Convert) -> None:
+        numbers, notices = self.draft.scope.first_numbers, list[str]()
+        self.browser.tasks.start_job(
+            "previewing",
+            job,
+            lambda job: preview(job, export_of(request), numbers, notices.append),
+            lambda shown: self._show(shown, [*self.draft.notices, *notices]),
+            failed=self.complain,
+            slot=self,
+            delay=TYPING_PAUSE_SECONDS,
+        )
+
+    def complain(self, error: TfrbrowseError) -> None:
+        text = Content.styled(safe(str(error), 1000), "bold $text-error")
+        self._fill("Preview", text, [], is_wrapped=True)
+
+    def on_input_submitted(self) -> None:
+        self.action_write()
+
+    def action_input_options(self) -> None:
+        def apply(typed: dict[str, Typed]) -> None:
+            if typed:
+                self.draft.update(**typed)
+                self._keys.forget()
+                self.show_draft()
+
+        if self._input_options and not self.writing:
+            self.app.push_screen(InputOptions(self._input_options, self.draft, apply))
+
+    def _show(self, shown: Preview, notices: list[str]) -> None:
+        self._keys.learn(shown.schema)
+        format = self.draft.format.name
+        text = Content("\n".join(shown.lines)).highlight_regex(r"(?m)^#.*", style="dim")
+        if "json" in format:
+            text = text.highlight_regex(r'"[^"\n]*":', style="$text-primary")
+        title = f"Preview of {counted(shown.schema.sampled, 'record')}"
+        self._fill(title, text, notices, is_wrapped="json" in format or format == "text")
+
+    def _fill(self, title: str, text: Content, notices: list[str], is_wrapped: bool) -> None:
+        self._heading.update(title)
+        self._text.set_class(is_wrapped, "wrapped").update(text)
+        lines = [safe(notice, 300) for notice in dict.fromkeys(notices)]
+        self._notices.update(Content("\n".join(lines)))
+        self._notices.display = bool(notices)
+
+
+class InputOptions(Dialog[None]):
+    """How the input is read: a field for each option that its format takes."""
+
+    HINTS = (("Enter", "apply"), ("Tab", "next"), ("Esc", "close"))
+    BINDINGS = [Binding("ctrl+s", "apply")]
+    DEFAULT_CSS = """
+    InputOptions Form { margin: 1 0; }
+    InputOptions #advice { height: 2; color: $text-muted; }
+    """
+
+    def __init__(
+        self, options: list[Option], draft: Draft, apply: Callable[[dict[str, Typed]], None]
+    ) -> None:
+        super().__init__("Input options", classes="small")
+        self._typed: dict[str, Typed] = {}
+        self._apply = apply
+        self._form = Form([[option] for option in options], draft.values, self._typed.__setitem__)
+
+    def body(self) -> ComposeResult:
+        yield self._form
+        yield Static(id="advice")
+
+    def on_descendant_focus(self) -> None:
+        self.query_one("#advice", Static).update(Content(self._form.advice()))
+
+    def on_input_submitted(self) -> None:
+        self.action_apply()
+
+    def action_apply(self) -> None:
+        self.dismiss()
+        self._apply(self._typed)
