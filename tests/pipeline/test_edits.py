@@ -15,8 +15,8 @@ from tests.expressions import test_filters
 from tfrbrowse.codec.chunk import Chunk
 from tfrbrowse.dataset.dataset import Dataset
 from tfrbrowse.errors import RowError, TfrbrowseError, UsageError
-from tfrbrowse.pipeline.stages import planning
-from tfrbrowse.pipeline.stages.options import Edits
+from tfrbrowse.pipeline.job import Job
+from tfrbrowse.pipeline.selection import Selection
 from tfrbrowse.records import protos
 from tfrbrowse.records.record import Record
 
@@ -37,7 +37,7 @@ def run(stages, payloads):
 
 
 def edited(dataset, payloads, **options):
-    return run(planning.edits(Edits(**options), dataset, print), payloads)
+    return run(Job(dataset, Selection(**options)).steps, payloads)
 
 
 def plain(payload):
@@ -218,7 +218,7 @@ def test_bad_edits_are_refused_before_any_work(cli, dataset, tmp_path, options, 
         ("y=big + 1", "record 2.*9223372036854775808 does not fit in 64 bits"),
         ("y=-big", "record 1.*does not fit"),
         ("y=1 / (label - 1)", "record 1.*divides by zero"),
-        ("y=x * 2e38", "record 0.*too large for a float32"),
+        ("y=x * 2e38", "record 0.*would become inf as a float32"),
         ("y=ids + x", "record 0.*differ in length"),
         ("y={0: 1, 1: 0}[label]", "record 2.*the mapping has no 3"),
         ("y=image_width(name)", "record 0.*not an image"),
@@ -377,7 +377,7 @@ soup = st.recursive(
 @given(soup, st.sampled_from(["x", "walk", "new"]))
 def test_any_expression_gives_one_result_however_chunks_are_cut(dataset, text, key):
     with suppress(UsageError, RowError):
-        stages = planning.edits(Edits(put={key: text}), dataset, lambda _: None)
+        stages = Job(dataset, Selection(put={key: text})).steps
         together = run(stages, PAYLOADS)[0]
         try:
             alone = [run(stages, [payload])[0][0] for payload in PAYLOADS]

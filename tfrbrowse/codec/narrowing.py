@@ -39,15 +39,21 @@ def narrowed(values: np.ndarray) -> np.ndarray:
         return values.astype(np.float32, copy=False)
 
 
-def first_harm(values: np.ndarray) -> Harm | None:
-    """Looks at the integers or floats of one key, before they are `narrowed`."""
+def first_harm(values: np.ndarray, *, are_exact: bool = True) -> Harm | None:
+    """Looks at the integers or floats of one key, before they are `narrowed`.
+
+    Numbers that were worked out from float32 are not exact: their last digits never meant
+    anything, so they are harmed only by merging or overflowing.
+    """
     if values.dtype.kind == "f" and values.dtype.itemsize <= 4:
         return None
     large = np.flatnonzero((values >= SMALLEST_TIME) | (values <= -SMALLEST_TIME))
     large = large[np.isfinite(values[large])]
     doubles = values[large].astype(np.float64)
     singles = narrowed(doubles)
-    is_harmed = np.isinf(singles) | _changes_whole_part(doubles, singles)
+    is_harmed = np.isinf(singles)
+    if are_exact:
+        is_harmed |= _changes_whole_part(doubles, singles)
     if values.dtype.kind in "iu":
         # Beyond 2**53 the double has lost digits already, and may look rounder than the integer.
         with np.errstate(invalid="ignore"):
@@ -60,15 +66,6 @@ def first_harm(values: np.ndarray) -> Harm | None:
     position = int(large[harmed[0]])
     value, single = values[position].item(), float(singles[harmed[0]])
     return Harm(position, f"{_written(value)} would become {_written(single)} as a float32")
-
-
-def first_overflow(values: np.ndarray) -> Harm | None:
-    """Numbers that were worked out from float32 can come to one harm: to become infinite."""
-    overflowing = np.flatnonzero(np.isinf(narrowed(values)) & np.isfinite(values))
-    if not len(overflowing):
-        return None
-    position = int(overflowing[0])
-    return Harm(position, f"{_written(values[position].item())} would become inf as a float32")
 
 
 def _changes_whole_part(doubles: np.ndarray, singles: np.ndarray) -> np.ndarray:

@@ -4,7 +4,8 @@ import os
 import weakref
 from array import array
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
 from tfrbrowse.codec.payloads import Payloads
@@ -120,6 +121,21 @@ class Survey:
         arguments = self.handle, mask, added and added.handle, self.stored.described(), each, bounds
         room = self.stored.nbytes + (added.stored.nbytes if added else 0) + 2 * self.size + 1
         data = written(lambda out, room: call("rebuild", *arguments, out, room), room)
+        return Payloads(bytes(data), bounds)
+
+    def having(self, mask: bytes) -> bytearray:
+        """For each record, whether it has any of the flagged keys."""
+        call("having", self.handle, mask, flags := bytearray(self.size))
+        return flags
+
+    def renamed(self, names: Sequence[str], rows: bytearray) -> Payloads:
+        """The flagged records, with a name for each of `keys`. None may get one name twice."""
+        encoded = [name.encode() for name in names]
+        name_bounds = array("q", accumulate(map(len, encoded), initial=0))
+        bounds, stored = zeros(self.size + 1), self.stored.described()
+        arguments = self.handle, b"".join(encoded), name_bounds, stored, rows, bounds
+        room = self.stored.nbytes * 5 // 4 + 1
+        data = written(lambda out, room: call("rename", *arguments, out, room), room)
         return Payloads(bytes(data), bounds)
 
 

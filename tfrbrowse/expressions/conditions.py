@@ -1,165 +1,172 @@
-"""The half of the evaluator that works out comparisons and joins them."""
+"""Works out comparisons, and the `and`, `or` and `not` that join them.
+
+At a gap a condition is what a filter takes it for: a test is false there, and its opposite true.
+"""
+
+from __future__ import annotations
 
 import ast
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
+from tfrbrowse.expressions import shapes
 from tfrbrowse.expressions.functions import lists, numbers, table
 from tfrbrowse.expressions.pairing import aligned, paired
-from tfrbrowse.expressions.syntax import ExpressionError, constant, shown
-from tfrbrowse.expressions.values import FAULT, Mismatch, Values, blank, gaps_where, greatest
-from tfrbrowse.records.record import FeatureKey
+from tfrbrowse.expressions.syntax import ExpressionError, constant, function_name, shown
+from tfrbrowse.expressions.values import LACK, NUMBERS, Constant, Values, blank, greatest_gaps
 
-#: A filter asks about the "record", and an edit about "each" value. So does any(), without steps.
-Mode = Literal["record", "each", "any"]
+if TYPE_CHECKING:
+    from tfrbrowse.expressions.evaluator import Evaluator
+
+#: A filter asks about the whole "record". An edit, or a function such as any, about "each" value.
+Mode = Literal["record", "each"]
 _OPPOSITES: dict[type, type] = {ast.NotEq: ast.Eq, ast.NotIn: ast.In, ast.IsNot: ast.Is}
-_EQUAL = partial(numbers.compare, ast.Eq)
+_EQUALS = partial(numbers.compare, ast.Eq)
+_CONTAINS = table.OF_BYTES["contains"]
 
 
-@dataclass
-class Conditions(ABC):
-    size: int
-    keys: Mapping[FeatureKey, Values]
-    #: The keys that hold one string, where `in` looks for a substring.
-    texts: Collection[str] = ()
-    #: The feature lists whose steps differ in dtype. Only one dtype's values are seen.
-    mixed: frozenset[str] = frozenset()
-    vocab: str | None = None
-    is_stored: bool = False
-    #: Collects each operation by its source: None if its types ever fitted, else why not.
-    fits: dict[str, str | None] | None = None
-    #: The keys that were taken for one value.
-    taken_singly: set[str] = field(default_factory=set)
+def condition(evaluator: Evaluator, node: ast.expr, mode: Mode) -> Values:
+    match node:
+        case ast.BoolOp(op=op, values=parts):
+            tests = [condition(evaluator, part, mode) for part in parts]
+            return _any_of(tests) if isinstance(op, ast.Or) else _all_of(tests)
+        case ast.UnaryOp(op=ast.Not(), operand=operand):
+            return _opposite(condition(evaluator, operand, mode))
+        case ast.Compare(left=first, ops=ops, comparators=rest):
+            chain = zip(ops, [first, *rest], rest, strict=False)
+            return _all_of([_comparison(evaluator, mode, type(op), a, b) for op, a, b in chain])
+    values = evaluator.value(node, mode)
+    if mode == "record" and values.is_list:
+        # One value counts by its own truth, and a longer list is true, as it is in Python.
+        holds = _truth(lists.sole(values)).items | (values.flat().lengths > 1)
+        return Values.single("bool", holds, values.record_gaps)
+    return _truth(values)
 
-    @abstractmethod
-    def value(self, node: ast.expr, mode: Mode) -> Values: ...
 
-    def condition(self, node: ast.expr, mode: Mode) -> Values:
-        """At a gap it is what a filter takes it for: a test is false there, its opposite true."""
-        match node:
-            case ast.BoolOp(op=op, values=parts):
-                return _joined(isinstance(op, ast.Or), [self.condition(p, mode) for p in parts])
-            case ast.UnaryOp(op=ast.Not(), operand=operand):
-                return _opposite(self.condition(operand, mode))
-            case ast.Compare(left=left, ops=ops, comparators=rest):
-                test = partial(self._test, mode)
-                return _joined(False, [*map(test, map(type, ops), [left, *rest], rest)])
-        values = self.value(node, mode)
-        values = values if mode == "each" else values.flat()
-        if mode == "record" and values.is_list:
-            holds = _truth(lists.sole(values)).items | (values.lengths > 1)
-            return Values.single("bool", holds, values.record_gaps)
-        return _truth(values)
+def _comparison(
+    evaluator: Evaluator, mode: Mode, op: type, left: ast.expr, right: ast.expr
+) -> Values:
+    if opposite := _OPPOSITES.get(op):
+        return _opposite(_comparison(evaluator, mode, opposite, left, right))
+    if op in (ast.Eq, ast.Is) and isinstance(left, ast.Constant | ast.List | ast.Tuple):
+        left, right = right, left
+    node = ast.Compare(left, [op()], [right])
+    if op in (ast.Eq, ast.Is) and isinstance(right, ast.Constant) and right.value is None:
+        return Values.single("bool", lists.is_none(evaluator.value(left, mode)))
+    if op is ast.Is:
+        raise ExpressionError("`is` goes only with None. Write == to compare.")
+    if op is ast.In and isinstance(right, ast.List | ast.Tuple | ast.Set):
+        return _among(evaluator, mode, left, right.elts)
+    if op is ast.Eq and isinstance(right, ast.List | ast.Tuple | ast.Set):
+        values = evaluator.listed(left, "Comparing with a list")
+        return _equals_list(evaluator, node, values, right.elts)
+    a, b = _comparable(evaluator.value(left, mode), evaluator.value(right, mode))
+    if op is ast.In:
+        return _inside(evaluator, node, a, b)
+    if mode == "record" and op is ast.Eq and a.is_list and b.is_list:
+        a, b = a.flat(), b.flat()
+        equal = lists.all_hold(_tested(evaluator, node, _EQUALS, a, b))
+        return equal.test(equal.items & (a.lengths == b.lengths))
+    if mode == "record":
+        a, b = evaluator.singly(a, left), evaluator.singly(b, right)
+    _hint_at_len_of_text(evaluator, left, b)
+    _hint_at_len_of_text(evaluator, right, a)
+    return _tested(evaluator, node, partial(numbers.compare, op), a, b)
 
-    def typed(self, node: ast.expr, function: Callable[..., Values], *operands: Any) -> Values:
-        try:
-            result = function(*operands)
-        except Mismatch as mismatch:
-            if self.fits is not None:
-                self.fits.setdefault(shown(node), str(mismatch))
-            own = Values.gap(self.size, f"{FAULT}{shown(node)} {mismatch}".partition(". ")[0])
-            given = [one.record_gaps for one in operands if isinstance(one, Values)]
-            return replace(own, gaps=greatest(own.gaps, *given), is_list=True)
-        if self.fits is not None:
-            self.fits[shown(node)] = None
-        return result
 
-    def side_by_side(self, operands: Sequence[Values], mode: Mode) -> list[Values]:
-        return aligned([one.flat() for one in operands] if mode == "any" else operands)
+def _comparable(a: Values, b: Values) -> tuple[Values, Values]:
+    """Packed bytes are numbers where they are compared with numbers."""
+    if a.kind in NUMBERS or b.kind in NUMBERS:
+        return shapes.unpacked(a), shapes.unpacked(b)
+    return a, b
 
-    def singly(self, values: Values) -> Values:
-        self.taken_singly |= values.origins
-        return lists.sole(values)
 
-    def listed(self, node: ast.expr, use: str) -> Values:
-        values = self.value(node, "each")
-        if not values.is_list:
-            raise ExpressionError(
-                f"{use} needs a list, and '{shown(node)}' is one value. Give a key."
-            )
-        return values
+def _tested(evaluator: Evaluator, node: ast.expr, test: table.Function, *of: Values) -> Values:
+    return _truth(evaluator.typed(node, lambda *operands: test(*aligned(operands)), *of))
 
-    def gives_text(self, node: ast.expr) -> bool:
-        return isinstance(node, ast.Call) and getattr(node.func, "id", "") in table.TO_TEXT
 
-    def _test(self, mode: Mode, op: type, left: ast.expr, right: ast.expr) -> Values:
-        if opposite := _OPPOSITES.get(op):
-            return _opposite(self._test(mode, opposite, left, right))
-        if op in (ast.Eq, ast.Is) and isinstance(left, ast.Constant | ast.List | ast.Tuple):
-            left, right = right, left
-        if op in (ast.Eq, ast.Is) and isinstance(right, ast.Constant) and right.value is None:
-            return Values.single("bool", lists.is_none(self.value(left, mode)))
-        if op is ast.Is:
-            raise ExpressionError("`is` goes only with None. Write == to compare.")
-        if isinstance(right, ast.List | ast.Tuple | ast.Set) and op in (ast.In, ast.Eq):
-            return (self._among if op is ast.In else self._equals_items)(mode, left, right.elts)
-        node = ast.Compare(left, [op()], [right])
-        a, b = self.value(left, mode), self.value(right, mode)
-        if op is ast.In:
-            return self._inside(node, mode, a, b)
-        if mode == "record" and op is ast.Eq and a.is_list and b.is_list:
-            equal = lists.all_hold(self._tested(node, _EQUAL, "any", a, b))
-            return equal.test(equal.items & (a.flat().lengths == b.flat().lengths))
-        if mode == "record":
-            a, b = self.singly(a), self.singly(b)
-        return self._tested(node, partial(numbers.compare, op), mode, a, b)
+def _among(evaluator: Evaluator, mode: Mode, node: ast.expr, items: list[ast.expr]) -> Values:
+    """`x in [...]`. The constants are looked up in one step, however many there are."""
+    constants: dict[Constant, ast.expr] = {}
+    others = []
+    for item in items:
+        value = constant(item) if isinstance(item, ast.Constant) else None
+        if value is None:
+            others.append(item)
+        else:
+            constants[value] = item
+    needles = evaluator.value(node, mode)
+    if any(not isinstance(value, bytes) for value in constants):
+        needles = shapes.unpacked(needles)
+    if mode == "record":
+        needles = evaluator.singly(needles, node)
+    if evaluator.trial:
+        # One constant of each type shows whether the types fit.
+        others += {type(value): item for value, item in constants.items()}.values()
+    tests = [_comparison(evaluator, mode, ast.Eq, node, item) for item in others]
+    return _any_of([needles.test(numbers.positions(needles, list(constants)) >= 0), *tests])
 
-    def _tested(self, node: ast.expr, test: table.Function, mode: Mode, *of: Values) -> Values:
-        if mode == "any" and not self.is_stored:
-            # To a filter's any() and all(), only a list is absent. A lone gap just fails the test.
-            of = tuple(
-                o if o.is_list else replace(o, gaps=gaps_where(o.missing, FAULT)) for o in of
-            )
-        return _truth(self.typed(node, test, *self.side_by_side(of, mode)))
 
-    def _among(self, mode: Mode, node: ast.expr, items: list[ast.expr]) -> Values:
-        """Constants are looked up in one step, however many there are."""
-        needles = self.value(node, mode)
-        needles = (
-            self.singly(needles) if mode == "record" else self.side_by_side([needles], mode)[0]
-        )
-        written, tests = {}, []
-        for item in items:
-            value = constant(item) if isinstance(item, ast.Constant) else None
-            if value is None:
-                tests.append(self._test(mode, ast.Eq, node, item))
-            else:
-                written[value] = item
-        if self.fits is not None:
-            for item in {type(value): item for value, item in written.items()}.values():
-                self._test(mode, ast.Eq, node, item)
-        return _joined(True, [needles.test(numbers.positions(needles, [*written]) >= 0), *tests])
+def _equals_list(
+    evaluator: Evaluator, node: ast.expr, values: Values, items: list[ast.expr]
+) -> Values:
+    """A list of lists is compared row by row, and any other value by value."""
+    if not any(isinstance(item, ast.List | ast.Tuple) for item in items):
+        is_bytes = any(isinstance(getattr(item, "value", None), bytes | str) for item in items)
+        values = (values if is_bytes else shapes.unpacked(values)).flat()
+    counts = shapes.length(values)
+    tests = [counts.test(counts.items == len(items))]
+    for position, item in enumerate(items):
+        index = Values.constant(values.size, position)
+        row = shapes.indexed(values, [index], f"{LACK}had no value at position {position}")
+        if isinstance(item, ast.List | ast.Tuple):
+            tests.append(_equals_list(evaluator, node, row, item.elts))
+        else:
+            wanted = evaluator.singly(evaluator.value(item, "record"), item)
+            tests.append(_tested(evaluator, node, _EQUALS, lists.sole(row), wanted))
+    return _all_of(tests)
 
-    def _equals_items(self, mode: Mode, node: ast.expr, items: list[ast.expr]) -> Values:
-        counts = lists.length(self.listed(node, "Comparing with a list"))
-        tests = [counts.test(counts.items == len(items))]
-        for index, item in enumerate(items):
-            tests.append(
-                self._test("record", ast.Eq, ast.Subscript(node, ast.Constant(index)), item)
-            )
-        return _joined(False, tests)
 
-    def _inside(self, node: ast.Compare, mode: Mode, needle: Values, haystack: Values) -> Values:
-        contains, source = table.TESTS["contains"], node.comparators[0]
-        is_textual = mode == "any" or self.gives_text(source) or _is_call(source, "text")
-        if not haystack.is_list or (is_textual and haystack.kind == "bytes"):
-            found = self._tested(node, contains, "any", haystack, needle)
-            return found if mode == "any" else lists.any_holds(found)
-        needle = self.singly(needle)
-        found = lists.any_holds(self._tested(node, _EQUAL, "any", needle, haystack))
-        if getattr(source, "id", None) in self.texts and haystack.kind == needle.kind == "bytes":
-            within = self._tested(node, contains, mode, lists.sole(haystack), needle)
-            return found.holding("bool", found.items | within.items)
+def _inside(evaluator: Evaluator, node: ast.Compare, needle: Values, haystack: Values) -> Values:
+    """`in` finds a substring of a text, and a whole value of a list."""
+    source = node.comparators[0]
+
+    def anywhere(test: table.Function, needle: Values) -> Values:
+        return lists.any_holds(_tested(evaluator, node, test, haystack.flat(), needle.flat()))
+
+    gives_text = function_name(source) in (*table.TO_TEXT, "text") and haystack.kind == "bytes"
+    if gives_text or not haystack.is_list:
+        return anywhere(_CONTAINS, needle)
+    needle = evaluator.singly(needle, node.left)
+    found = anywhere(_EQUALS, needle)
+    if not haystack.kind == needle.kind == "bytes":
         return found
+    if evaluator.holds_one_text(source):
+        within = _tested(evaluator, node, _CONTAINS, lists.sole(haystack), needle)
+        return found.holding("bool", found.items | within.items)
+    if needle.literal:
+        only_within = anywhere(_CONTAINS, needle).items & ~found.items
+        text, key = shown(node.left), shown(source)
+        remark = f"had {text} only inside a longer value of {key}: write contains({key}, {text})"
+        evaluator.remarks[remark] += int(only_within.sum())
+    return found
 
 
-def _is_call(node: ast.expr, name: str) -> bool:
-    return isinstance(node, ast.Call) and getattr(node.func, "id", "") == name
+def _hint_at_len_of_text(evaluator: Evaluator, node: ast.expr, limit: Values) -> None:
+    """`len(text) > 300` is valid, but never means what it says."""
+    if not evaluator.trial or not isinstance(limit.literal, int | float) or limit.literal < 2:
+        return
+    match node:
+        case ast.Call(func=ast.Name(id="len"), args=[key]) if evaluator.holds_one_text(key):
+            text = shown(key)
+            evaluator.trial.hints.append(
+                f"len({text}) counts values, and {text} holds one. "
+                f"For the length of its text, write chars({text}), words({text}) or size({text})."
+            )
 
 
 def _truth(values: Values) -> Values:
@@ -170,13 +177,22 @@ def _opposite(tests: Values) -> Values:
     return tests.holding("bool", ~tests.items)
 
 
-def _joined(is_or: bool, tests: list[Values]) -> Values:
-    """A gap is no matter where another part decides, as in `has(x) and x > 3`."""
+def _any_of(tests: Sequence[Values]) -> Values:
+    return _joined(tests, deciding=True)
+
+
+def _all_of(tests: Sequence[Values]) -> Values:
+    return _joined(tests, deciding=False)
+
+
+def _joined(tests: Sequence[Values], *, deciding: bool) -> Values:
+    """One part that is `deciding` settles it, even beside a gap, as in `has(x) and x > 3`."""
     if len(tests) == 1:
         return tests[0]
     tests = paired(tests)
-    holds = (np.logical_or if is_or else np.logical_and).reduce([one.items for one in tests])
-    gaps = greatest(*(one.gaps for one in tests))
+    join = np.logical_or if deciding else np.logical_and
+    gaps = greatest_gaps(*(test.gaps for test in tests))
     if gaps is not None:
-        gaps = np.where(np.any([(o.items == is_or) & ~o.missing for o in tests], 0), "", gaps)
-    return replace(tests[0], items=holds, gaps=gaps)
+        is_settled = np.any([(test.items == deciding) & ~test.missing for test in tests], 0)
+        gaps = np.where(is_settled, "", gaps)
+    return replace(tests[0], items=join.reduce([test.items for test in tests]), gaps=gaps)

@@ -1,36 +1,28 @@
-"""An expression that has been checked against what is known of the keys, ready for any chunk."""
+"""An expression that has been checked against what is known of the keys, ready for any batch."""
 
 import ast
+from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from tfrbrowse.codec.batch import Batch
+from tfrbrowse.description.model import Description
 from tfrbrowse.errors import RowError
 from tfrbrowse.expressions import columns
-from tfrbrowse.expressions.evaluator import Evaluator
+from tfrbrowse.expressions.columns import Source
+from tfrbrowse.expressions.conditions import condition
+from tfrbrowse.expressions.evaluator import Evaluator, Setting, Trial
 from tfrbrowse.expressions.syntax import ExpressionError, key_source, keys_in
-from tfrbrowse.expressions.values import FAULT, Values
+from tfrbrowse.expressions.values import FAULT, Mismatch, Values
 from tfrbrowse.records.record import SECTIONS, FeatureKey
 from tfrbrowse.records.schema import FeatureSchema, Schema
 
-#: What is made of a tree: whether it holds, its values, or one value a record.
-Use = Callable[[Evaluator, ast.expr], Values]
-
-
-def as_filter(evaluator: Evaluator, tree: ast.expr) -> Values:
-    return evaluator.condition(tree, "record")
-
-
-def as_feature(evaluator: Evaluator, tree: ast.expr) -> Values:
-    evaluator.is_stored = True
-    return columns.storable(evaluator.value(tree, "each"))
-
-
-def as_one_value(evaluator: Evaluator, tree: ast.expr) -> Values:
-    return evaluator.singly(evaluator.value(tree, "each"))
+#: What is wanted: whether it holds for a record or for an item of a group, values to store, or
+#: one value for each record.
+Use = Literal["filter", "item filter", "feature", "one value"]
 
 
 class Result(NamedTuple):
@@ -41,12 +33,14 @@ class Result(NamedTuple):
     keys: dict[FeatureKey, Values]
     #: The feature lists whose steps differ in dtype.
     mixed: frozenset[str]
+    #: How many records each remark holds for.
+    remarks: Counter[str]
 
     def raise_faults(self, place: str) -> None:
         """For the first record with a value that cannot be converted."""
-        if (faulty := self.values.marked(FAULT)).any():
-            assert self.values.record_gaps is not None
-            row = faulty.argmax()
+        is_faulty = self.values.marked(FAULT)
+        if self.values.record_gaps is not None and is_faulty.any():
+            row = is_faulty.argmax()
             raise RowError(
                 int(self.rows[row]),
                 f"{place}: {self.values.record_gaps[row][1:]}. "
@@ -58,81 +52,109 @@ class Result(NamedTuple):
 class Expression:
     tree: ast.expr
     use: Use
-    features: dict[FeatureKey, FeatureSchema]
-    #: How its errors begin.
+    #: How its errors begin, such as "--put label".
     place: str
-    vocab: str | None = None
+    sources: dict[FeatureKey, Source]
+    setting: Setting
 
     @classmethod
     def of(
-        cls, tree: ast.expr, use: Use, schema: Schema, place: str, vocab: str | None, *more: str
+        cls,
+        tree: ast.expr,
+        use: Use,
+        place: str,
+        schema: Schema,
+        description: Description,
+        target: str | None = None,
     ) -> "Expression":
-        """The keys named by `more` are read as well."""
-        features = {}
-        for name in dict.fromkeys([*keys_in(tree), *more]):
-            found = [section for section in SECTIONS if name in getattr(schema, section)]
-            for section in found or SECTIONS[:1]:
-                features[FeatureKey(section, name)] = getattr(schema, section).get(
-                    name, FeatureSchema()
-                )
-        return cls(tree, use, features, place, vocab)
+        """`target` is the key that the result is for. It is read as well."""
+        sources = {}
+        for name in [*keys_in(tree), *([] if target is None else [target])]:
+            sections = [section for section in SECTIONS if name in getattr(schema, section)]
+            for section in sections or ["context"]:
+                key = FeatureKey(section, name)
+                feature = getattr(schema, section).get(name, FeatureSchema())
+                sources[key] = Source(key, feature, description[key])
+        setting = Setting(
+            frozenset(key.name for key, source in sources.items() if _holds_one(source)),
+            description.vocabulary,
+            None if target is None else description[target].vocabulary,
+            is_stored=use == "feature",
+        )
+        return cls(tree, use, place, sources, setting)
 
     @property
     def wanted(self) -> Callable[[str], bool]:
-        return frozenset(key.name for key in self.features).__contains__
+        """The keys that a batch must have been decoded with."""
+        shape_keys = (name for source in self.sources.values() for name in source.shape_keys)
+        return frozenset([*(key.name for key in self.sources), *shape_keys]).__contains__
 
-    def __call__(self, batch: Batch) -> Iterator[Result]:
-        for rows, keys, mixed in columns.by_dtypes(batch, self.features) if batch.size else ():
-            evaluator = Evaluator(len(rows), keys, self._texts, mixed, self.vocab)
-            yield Result(rows, self._run(evaluator), keys, mixed)
+    def source(self, name: str) -> Source:
+        context = self.sources.get(FeatureKey("context", name))
+        return context or self.sources[FeatureKey("sequence", name)]
+
+    def __call__(self, batch: Batch, owners: np.ndarray | None = None) -> Iterator[Result]:
+        """For an item filter, `owners` says which record each item belongs to."""
+        if not batch.size:
+            return
+        for rows, keys, mixed in columns.parts_of(batch, self.sources):
+            evaluator = Evaluator(len(rows), keys, self.setting, mixed)
+            if owners is not None:
+                firsts = np.flatnonzero(np.diff(owners[rows], prepend=-1))
+                evaluator.item_bounds = np.append(firsts, len(rows))
+            yield Result(rows, self._run(evaluator), keys, mixed, evaluator.remarks)
 
     def check(self, notify: Callable[[str], None]) -> list[Values]:
-        """Its results for a record that has no values, with each dtype that a key may have."""
-        fits: dict[str, str | None] = {}
-        results = []
-        is_mixed = any(feature.dtype == "mixed" for feature in self.features.values())
+        """Refuses what can never work, and hints at what is surely not meant.
+
+        It gives the results for a record that has no values, with each dtype that a key may have.
+        """
+        trial, results = Trial(), []
+        is_mixed = any(source.feature.dtype == "mixed" for source in self.sources.values())
         for preferred in columns.DTYPES if is_mixed else [None]:
             keys = {}
-            for key, feature in self.features.items():
-                is_seen = preferred and feature.dtypes[preferred]
-                dtype = preferred if is_seen else columns.usual_dtype(feature)
-                keys[key] = columns.absent(key, feature, dtype, 1)
-            evaluator = Evaluator(1, keys, vocab=self.vocab, fits=fits)
+            for key, source in self.sources.items():
+                is_seen = preferred and source.feature.dtypes[preferred]
+                keys[key] = source.absent(preferred if is_seen else source.usual_dtype, 1)
+            evaluator = Evaluator(1, keys, self.setting, trial=trial)
+            if self.use == "item filter":
+                evaluator = replace(evaluator, item_bounds=np.arange(2))
             results.append(self._run(evaluator))
-        for source, cause in fits.items():
+        for operation, cause in trial.mismatches.items():
             if cause:
-                raise ExpressionError(f"{source} {cause}.", self.place)
-        for name in sorted(evaluator.taken_singly):
+                raise ExpressionError(f"{operation} {cause}.", self.place)
+        for name in sorted(trial.taken_singly):
             self._check_single(name, notify)
+        for hint in dict.fromkeys(trial.hints):
+            notify(f"{self.place}: {hint}")
         return results
-
-    def feature(self, name: str) -> FeatureSchema:
-        context = self.features.get(FeatureKey("context", name))
-        return context or self.features[FeatureKey("sequence", name)]
-
-    @property
-    def _texts(self) -> set[str]:
-        return {
-            key.name
-            for key, feature in self.features.items()
-            if key.section == "context" and not (feature.lengths and feature.lengths.high > 1)
-        }
 
     def _run(self, evaluator: Evaluator) -> Values:
         try:
             with np.errstate(all="ignore"):
-                return self.use(evaluator, self.tree)
+                if self.use in ("filter", "item filter"):
+                    return condition(evaluator, self.tree, "record")
+                values = evaluator.value(self.tree)
+                return values if self.use == "feature" else evaluator.singly(values, self.tree)
         except ExpressionError as error:
             raise error.at(self.place) from None
+        except Mismatch as mismatch:
+            raise ExpressionError(f"it {mismatch}.", self.place) from None
 
     def _check_single(self, name: str, notify: Callable[[str], None]) -> None:
-        feature, key = self.feature(name), key_source(name)
-        lengths, steps = feature.lengths or (0, 0), feature.steps or (1, 1)
-        each = f"any({key} == ...)" if self.use is as_filter else f"len({key})"
-        advice = f"Write {each}, max({key}) or {key}[0]."
-        if lengths[0] * steps[0] > 1:
+        feature, key = self.source(name).feature, key_source(name)
+        least, most = feature.lengths or (0, 0)
+        least_steps, most_steps = feature.steps or (1, 1)
+        whole = f"any({key} == ...)" if self.use.endswith("filter") else f"len({key})"
+        advice = f"Write {whole}, max({key}) or {key}[0]."
+        if least * least_steps > 1:
             cause = f"{key} holds several values, where one is needed. {advice}"
             raise ExpressionError(cause, self.place)
-        if lengths[1] * steps[1] > 1:
+        if most * most_steps > 1:
             cause = f"{key} has a value to compare only where it holds exactly one. {advice}"
             notify(f"{self.place}: {cause}")
+
+
+def _holds_one(source: Source) -> bool:
+    lengths = source.feature.lengths
+    return source.key.section == "context" and not (lengths and lengths.high > 1)

@@ -10,32 +10,45 @@ from typing import Any, NamedTuple
 from tfrbrowse.errors import UsageError
 from tfrbrowse.records.keys import nearest_key
 
+#: Limits that keep a hostile expression from taking all the time, the stack or the memory.
 MAX_CHARACTERS = 100_000
 MAX_DEPTH = 50
 MAX_BITS = 1000
+#: How much of an expression or a value is quoted in a message.
+_SHOWN_SOURCE = 80
+_SHOWN_VALUE = 40
 
+#: These give one value for a whole list, or with axis=-1 for each innermost row.
+REDUCTIONS = ("min", "max", "sum", "mean", "argmin", "argmax", "any", "all")
 #: Each function's arguments, with those in brackets optional.
 FUNCTIONS = {
-    **dict.fromkeys(["len", "sum", "mean", "has", "dtype", "steps", "lens"], "key"),
+    **dict.fromkeys(["len", "size", "has", "dtype", "steps", "lens"], "key"),
+    **dict.fromkeys(["sum", "mean", "argmin", "argmax", "cumsum"], "key"),
     **dict.fromkeys(["min", "max", "concat"], "key[, ...]"),
-    **dict.fromkeys(["any", "all"], "condition"),
-    **dict.fromkeys(["int", "float", "str", "abs", "floor", "ceil", "sqrt", "log", "exp"], "key"),
-    **dict.fromkeys(["isnan", "isinf", "lower", "upper", "strip", "size"], "key"),
+    **dict.fromkeys(["any", "all", "from_first", "to_last"], "condition"),
+    **dict.fromkeys(["int", "float", "float32", "str"], "key"),
+    **dict.fromkeys(["abs", "floor", "ceil", "sqrt", "log", "exp", "isnan", "isinf"], "key"),
     **dict.fromkeys(["minimum", "maximum"], "a, b"),
     "round": "key[, digits]",
     "clip": "key, low, high",
     "fill": "key, value",
     "pad": "key, length[, value]",
+    **dict.fromkeys(["chars", "words", "lower", "upper", "strip"], "text"),
+    "substring": "text, start[, stop]",
     **dict.fromkeys(["contains", "startswith", "endswith"], 'key, "text"'),
     "matches": 'key, "pattern"',
     "replace": 'key, "old", "new"',
-    "tokenize": "text",
-    "text": "ids",
+    "sha256": "key",
+    "tokenize": 'text[, "vocabulary"]',
+    "lookup": 'category[, "vocabulary"]',
+    "text": 'ids[, "vocabulary"]',
     "jpeg": "image[, quality]",
     "resize": 'image, height, width[, "nearest"]',
     **dict.fromkeys(["png", "rgb", "gray", "upright"], "image"),
     **dict.fromkeys(["image_height", "image_width", "image_channels", "image_format"], "image"),
+    "wav": "samples, rate",
 }
+#: What to write instead of these.
 _NO_FUNCTIONS = {
     "isin": "Write label in [1, 2].",
     "get": "It follows a mapping, as in {0: 1, 1: 0}.get(label, label).",
@@ -51,11 +64,13 @@ _TOKEN = re.compile(
     |(?P<number>(0[xX][\da-fA-F_]+|(\d[\d_]*\.?\d*|\.\d+)([eE][-+]?\d+)?)(?!\w))
     |(?P<method>(\.str)?\.\w+(?=\s*\())
     |(?P<word>\w+)
-    |(?P<other>&&|\|\||//|\*\*|[=!<>]=|\S)""",
+    |(?P<other>\.\.\.|&&|\|\||//|\*\*|[=!<>]=|\S)""",
     re.VERBOSE | re.DOTALL,
 )
+#: The longest text that could be a key without backticks, and what is taken for an unknown one.
 _KEY_RUN = re.compile(r"[\w/.:@#$-]{1,300}")
 _PATH = re.compile(r"\w+(/\w+|\.\w+\b(?!\s*\(|\.contains))*")
+_OPEN_BRACKET = re.compile(r"\s*\(")
 
 
 class ExpressionError(UsageError):
@@ -70,7 +85,9 @@ class ExpressionError(UsageError):
 
 
 class _Token(NamedTuple):
+    #: Where it starts in the text.
     start: int
+    #: As Python's parser gets it. A key gets a stand-in, since its name may be anything.
     python: str
     key: str | None = None
 
@@ -91,13 +108,26 @@ def parse(text: str, known: Collection[str]) -> ast.expr:
         raise _too_deep() from None
     except ValueError:
         raise ExpressionError('it holds a byte that is not text. Write it as b"\\x00".') from None
-    return _tidied(tree, {token.python: token.key for token in tokens if token.key is not None}, 0)
+    keys = {token.python: token.key for token in tokens if token.key is not None}
+    return _tidied(tree, keys, depth=0)
 
 
 def keys_in(tree: ast.AST) -> list[str]:
     called = {node.func for node in ast.walk(tree) if isinstance(node, ast.Call)}
-    names = (n.id for n in ast.walk(tree) if isinstance(n, ast.Name) and n not in called)
-    return list(dict.fromkeys(names))
+    names = (node for node in ast.walk(tree) if isinstance(node, ast.Name) and node not in called)
+    return list(dict.fromkeys(name.id for name in names))
+
+
+def functions_in(tree: ast.AST) -> set[str]:
+    return {name for node in ast.walk(tree) if (name := function_name(node))}
+
+
+def function_name(node: ast.AST) -> str | None:
+    """The function that the node calls, if it is a call."""
+    match node:
+        case ast.Call(func=ast.Name(id=name)):
+            return name
+    return None
 
 
 def constant(node: ast.expr | None) -> bytes | int | float | None:
@@ -121,8 +151,17 @@ def check_call(name: str, count: int) -> None:
 
 
 def shown(node: ast.AST) -> str:
-    source = ast.unparse(node)
-    return source if len(source) < 80 else source[:79] + "…"
+    return shortened(ast.unparse(node))
+
+
+def shortened(source: str, width: int = _SHOWN_SOURCE) -> str:
+    return source if len(source) <= width else source[: width - 1] + "…"
+
+
+def excerpt(value: object) -> str:
+    """A value, short enough for a message."""
+    start = value[:_SHOWN_VALUE] if isinstance(value, bytes) else value
+    return shortened(value_source(start), _SHOWN_VALUE)
 
 
 def key_source(name: str) -> str:
@@ -133,7 +172,7 @@ def key_source(name: str) -> str:
     return "`" + name.replace("`", "``") + "`"
 
 
-def value_source(value: Any) -> str:
+def value_source(value: object) -> str:
     """A value as an expression spells it."""
     if not isinstance(value, bytes):
         return repr(value)
@@ -163,16 +202,18 @@ def _tokens(text: str, known: Collection[str]) -> Iterator[_Token]:
 
 
 def _key_at(text: str, start: int, word: str, known: Collection[str]) -> str | None:
+    """The key that starts with this word, or None if the word is part of the language."""
     run, path = _KEY_RUN.match(text, start), _PATH.match(text, start)
     assert run and path
-    ends = [part.end() for part in re.finditer(r"\w+", run[0])]
-    key = next((run[0][:end] for end in reversed(ends) if run[0][:end] in known), None)
+    prefixes = [run[0][: part.end()] for part in re.finditer(r"\w+", run[0])]
+    key = next((prefix for prefix in reversed(prefixes) if prefix in known), None)
     if key is not None and key != word and len(key) >= len(path[0]):
         return key
-    if word in _KEYWORDS or text[start + len(word) :][:20].lstrip().startswith("("):
+    if word in _KEYWORDS or _OPEN_BRACKET.match(text, start + len(word)):
         return None
     if key is None:
         return None if path[0].lower() in _SPELLINGS else path[0]
+    # The path starts with a known key. It is a division, or else a misspelt longer key.
     divisor = path[0][len(key) + 1 :]
     divides = divisor in known or divisor in FUNCTIONS or divisor[:1].isdigit()
     return key if divides else path[0]
@@ -190,6 +231,8 @@ def _tidied(node: Any, keys: dict[str, str], depth: int) -> Any:
     match node:
         case ast.Name(id=name):
             node.id = keys.get(name, name)
+        case ast.keyword(arg=str() as name):
+            node.arg = keys.get(name, name)
         case ast.Call(func=ast.Attribute(value=subject, attr=name)):
             node.func, node.args = ast.Name(name), [subject, *node.args]
         case ast.UnaryOp(op=ast.USub(), operand=ast.Constant(value=int() | float() as number)):
@@ -205,7 +248,7 @@ def _too_deep() -> ExpressionError:
 
 def _syntax_cause(text: str, tokens: list[_Token], error: SyntaxError) -> str:
     words = {token.key or token.python for token in tokens}
-    if "=" in words:
+    if "=" in words and "axis" not in words:
         return "= does not compare. Write ==."
     if "if" in words and "else" not in words:
         return "an `if` has no `else`. Write a if condition else b."

@@ -1,23 +1,44 @@
-"""What an expression gives for some records: one flat array, divided among them."""
+"""What an expression gives for some records: one flat array, and how it is divided among them.
+
+A record has one *cell* of values, or in a feature list one cell for each step. Where a value is
+missing, a *gap* holds its place and says why. So arithmetic works on whole arrays, and a missing
+value does no harm until it is stored.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from tfrbrowse.codec.arrays import offsets_of, runs
+from tfrbrowse.description.key import KeyDescription
 
-#: A gap stands where there is no value. It is one of these marks and then its cause, so that of
-#: two gaps the greater prevails. It does no harm until it is stored.
+#: "float" is a float32 as it was stored, and "double" the result of arithmetic. An "image" is a
+#: picture with changes still to be made, and "objects" are on their way to being lists.
+Kind = Literal["int64", "float", "double", "bool", "bytes", "image", "objects"]
+#: A number or a text that is written out in the expression.
+Constant = bytes | int | float
+
+#: A gap is one of these marks followed by its cause. Of two gaps, the greater string prevails.
+#: NONE is a written None, FAULT a value that cannot be converted, LACK an absent key or index.
 NONE, FAULT, LACK = "123"
-NUMBERS = ("int64", "float", "double", "bool")
-#: Integers too large for 64 bits are held as objects too.
-_STORAGE: dict[str, type] = {"float": float, "double": float, "bool": bool}
-_STORAGE |= dict.fromkeys(["bytes", "image", "objects"], object)
-_NOUNS = {"int64": "an integer", "bytes": "text", "bool": "a condition"}
-_UNEVEN = FAULT + "the lists differ in length"
+FLOATS = ("float", "double")
+NUMBERS = ("int64", *FLOATS, "bool")
+
+_ARRAY_TYPES: dict[Kind | None, type] = {
+    None: np.int64,
+    "int64": np.int64,
+    "float": float,
+    "double": float,
+    "bool": bool,
+    "bytes": object,
+    "image": object,
+    "objects": object,
+}
+_NOUNS = {"int64": "an integer", "bytes": "text", "bool": "a condition", "image": "a picture"}
+UNEVEN = FAULT + "the lists differ in length"
 
 
 class Mismatch(Exception):
@@ -30,13 +51,11 @@ class Unfit(Exception):
 
 @dataclass(frozen=True, eq=False)
 class Values:
-    """A cell is a record's list, or one step of its feature list. An absent key is one gap."""
-
-    #: A dtype, "double" for a float that owes nothing to a float32, "bool" or "image".
     #: None where there is no value to tell it by.
-    kind: str | None
+    kind: Kind | None
+    #: Integers that do not fit in 64 bits are held as Python objects.
     items: np.ndarray
-    #: Cell i has items[offsets[i]:offsets[i + 1]].
+    #: Cell i has items[offsets[i]:offsets[i + 1]]. An absent key is a cell of one gap.
     offsets: np.ndarray
     #: For each item its gap, or "".
     gaps: np.ndarray | None = None
@@ -46,47 +65,68 @@ class Values:
     kindless: np.ndarray | None = None
     #: False for what has one value a record by its nature, such as a length.
     is_list: bool = False
+    #: A cell is an array of `rows` rows, each of `row_shape`. In a plain list a row is one value.
+    row_shape: tuple[int, ...] = ()
+    #: None where the number of rows varies.
+    rows: int | None = None
     #: The keys whose lengths it has.
     origins: frozenset[str] = frozenset()
-    #: The usual length of a step.
+    #: The usual number of values in a cell.
     width: int = 1
+    #: What the values are, for as long as they are only picked and moved.
+    meaning: KeyDescription | None = None
     #: Its value, if that is written out in the expression.
-    literal: Any = None
+    literal: Constant | None = None
 
     @classmethod
     def single(
-        cls, kind: str | None, items: np.ndarray, gaps: np.ndarray | None = None
+        cls, kind: Kind | None, items: np.ndarray, gaps: np.ndarray | None = None
     ) -> "Values":
+        """One value for each record."""
         return cls(kind, items, np.arange(len(items) + 1), gaps)
 
     @classmethod
-    def gap(cls, size: int, gap: str, kind: str | None = None) -> "Values":
+    def gap(cls, size: int, gap: str, kind: Kind | None = None) -> "Values":
         return cls.single(kind, blanks(kind, size), gaps_where(np.ones(size, bool), gap))
+
+    @classmethod
+    def constant(cls, size: int, value: Constant) -> "Values":
+        kind = kind_of([value])
+        return replace(cls.single(kind, packed(kind, [value]).repeat(size)), literal=value)
 
     @property
     def size(self) -> int:
+        """The number of records."""
         return len(self.bounds) - 1
 
     @property
     def bounds(self) -> np.ndarray:
-        """The offsets of what len() counts and an index picks: values, or else steps."""
+        """Each record's offsets into its steps, or where there are none, into its values."""
         return self.offsets if self.steps is None else self.steps
 
     @cached_property
     def lengths(self) -> np.ndarray:
+        """The number of values in each cell."""
         return np.diff(self.offsets)
 
     @cached_property
     def missing(self) -> np.ndarray:
+        """Whether each item is a gap."""
         return np.zeros(len(self.items), bool) if self.gaps is None else self.gaps.astype(bool)
 
     @cached_property
+    def has_no_kind(self) -> np.ndarray:
+        """`kindless`, with a flag for every cell."""
+        return np.zeros(len(self.lengths), bool) if self.kindless is None else self.kindless
+
+    @cached_property
     def record_gaps(self) -> np.ndarray | None:
+        """For each record its greatest gap, or ""."""
         if self.gaps is None:
             return None
         places, gaps = np.flatnonzero(self.missing), np.full(self.size, "", object)
-        rows = np.searchsorted(self.flat().offsets, places, "right") - 1
-        np.maximum.at(gaps, rows, self.gaps[places])
+        records = np.searchsorted(self.flat().offsets, places, "right") - 1
+        np.maximum.at(gaps, records, self.gaps[places])
         return gaps
 
     def marked(self, mark: str) -> np.ndarray:
@@ -95,25 +135,25 @@ class Values:
             return np.zeros(self.size, bool)
         return self.record_gaps.astype("U1") == mark
 
+    # Other values in the same places
+
     def holding(
-        self, kind: str | None, items: np.ndarray, gaps: np.ndarray | None = None
+        self, kind: Kind | None, items: np.ndarray, gaps: np.ndarray | None = None
     ) -> "Values":
-        """Other items in the same places. A new gap does not replace the one that caused it."""
-        if gaps is not None and self.gaps is not None:
-            gaps = np.where(self.missing, self.gaps, gaps)
-        gaps = self.gaps if gaps is None else gaps
-        return replace(self, kind=kind, items=items, gaps=gaps, literal=None)
+        """A new gap does not replace the old one that caused it."""
+        gaps = first_gaps(self.gaps, gaps)
+        return replace(self, kind=kind, items=items, gaps=gaps, meaning=None, literal=None)
 
     def test(self, holds: np.ndarray) -> "Values":
-        """A test of a gap is false."""
+        """A condition, which is false at a gap."""
         return self.holding("bool", holds if self.gaps is None else holds & ~self.missing)
 
-    def each(self, kind: str, function: Callable[..., Any], *others: "Values") -> "Values":
-        """Python's own `function` of each value, and of those in its place in `others`."""
-        places = np.flatnonzero(~self.missing)
-        columns = [one.items[places].tolist() for one in (self, *others)]
-        items, gaps = blanks(kind, len(self.items)).astype(object), None
-        for place, arguments in zip(places.tolist(), zip(*columns, strict=True), strict=True):
+    def each(self, kind: Kind, function: Callable[..., object], *others: "Values") -> "Values":
+        """Python's own `function` of each value, and of the values in its place in `others`."""
+        places = np.flatnonzero(~self.missing).tolist()
+        columns = [values.items[places].tolist() for values in (self, *others)]
+        items, gaps = [blank(kind)] * len(self.items), None
+        for place, arguments in zip(places, zip(*columns, strict=True), strict=True):
             try:
                 items[place] = function(*arguments)
             except Unfit as unfit:
@@ -121,28 +161,70 @@ class Values:
                 gaps[place] = f"{FAULT}{unfit}"
         return self.holding(kind, packed(kind, items), gaps)
 
+    # The same values, divided in another way
+
     def flat(self) -> "Values":
-        """The values of all the steps together."""
-        if self.steps is None:
-            return self
-        return replace(self, offsets=self.offsets[self.steps], steps=None, kindless=None)
+        """All of a record's values as one plain list."""
+        if self.steps is not None:
+            offsets = self.offsets[self.steps]
+            return replace(
+                self, offsets=offsets, steps=None, kindless=None, row_shape=(), rows=None
+            )
+        return replace(self, row_shape=(), rows=None) if self.row_shape else self
 
     def as_steps(self) -> "Values":
+        """A list outside any step counts as one step."""
         return self if self.steps is not None else replace(self, steps=np.arange(self.size + 1))
+
+    def as_cells(self) -> "Values":
+        """As if each step were a record."""
+        return replace(self, steps=None)
+
+    # Some of the values
 
     def pick(
         self, places: np.ndarray, counts: np.ndarray, gaps: np.ndarray | None = None
     ) -> "Values":
         """The values or steps at `places`, counts[i] of them for record i, or else `gaps`."""
         if self.steps is None:
-            return self._items(places, counts, gaps)
+            return self.pick_items(places, counts, gaps)
         lengths = gather(self.lengths, places, 0)
         kindless = None if self.kindless is None else gather(self.kindless, places, False)
         if gaps is not None:
             lengths = np.where(gaps.astype(bool), 1, lengths)
             gaps = np.repeat(gaps, lengths)
-        cells = self._items(runs(gather(self.offsets, places, 0), lengths), lengths, gaps)
-        return replace(cells, steps=offsets_of(counts), kindless=kindless)._tidied()
+        if kindless is not None:
+            kindless &= lengths == 0
+        cells = self.pick_items(runs(gather(self.offsets, places, 0), lengths), lengths, gaps)
+        return replace(cells, steps=offsets_of(counts), kindless=kindless)
+
+    def pick_items(
+        self, places: np.ndarray, counts: np.ndarray, gaps: np.ndarray | None = None
+    ) -> "Values":
+        """The values at `places`, counts[i] of them for cell i, or else `gaps`."""
+        items = gather(self.items, places, blank(self.kind))
+        old_gaps = None if self.gaps is None else gather(self.gaps, places, "")
+        if gaps is not None:
+            items[gaps.astype(bool)] = blank(self.kind)
+        gaps = first_gaps(gaps, old_gaps)
+        kindless = None
+        if self.kindless is not None and len(counts) == len(self.kindless):
+            kindless = self.kindless & (counts == 0)
+        return replace(
+            self,
+            items=items,
+            offsets=offsets_of(counts),
+            gaps=gaps,
+            kindless=kindless,
+            literal=self.literal if gaps is None else None,
+        )
+
+    def unless(self, record_gaps: np.ndarray | None) -> "Values":
+        """A record that is given a gap has only that, in place of all its values."""
+        if record_gaps is None:
+            return self
+        counts = np.where(record_gaps.astype(bool), 1, np.diff(self.bounds))
+        return self.pick(runs(self.bounds[:-1], counts), counts, np.repeat(record_gaps, counts))
 
     def spread(self, counts: np.ndarray) -> "Values":
         """counts[i] values in cell i. A sole value is repeated, and a short list gets gaps."""
@@ -152,7 +234,7 @@ class Values:
             items = np.broadcast_to(self.items[:1], int(counts.sum()))
             return replace(self, items=items, offsets=offsets_of(counts))
         places, gaps = _stretched(self.offsets, counts)
-        return self._items(places, counts, gaps)
+        return self.pick_items(places, counts, gaps)
 
     def spread_steps(self, counts: np.ndarray) -> "Values":
         """Likewise counts[i] steps for record i. A list outside any step is in every step."""
@@ -162,63 +244,67 @@ class Values:
         places, gaps = _stretched(stepped.bounds, counts)
         return stepped.pick(places, counts, gaps)
 
-    def _items(self, places: np.ndarray, counts: np.ndarray, gaps: np.ndarray | None) -> "Values":
-        items = gather(self.items, places, blank(self.kind))
-        kept = None if self.gaps is None else gather(self.gaps, places, "")
-        if gaps is not None:
-            is_new = gaps.astype(bool)
-            items[is_new] = blank(self.kind)
-            kept = gaps if kept is None else np.where(is_new, gaps, kept)
-        kindless = self.kindless if len(counts) == len(self.lengths) else None
-        offsets = offsets_of(counts)
-        literal = self.literal if kept is None else None
-        return replace(
-            self, items=items, offsets=offsets, gaps=kept, kindless=kindless, literal=literal
-        )._tidied()
 
-    def _tidied(self) -> "Values":
-        if self.kindless is None:
-            return self
-        return replace(self, kindless=self.kindless & (self.lengths == 0))
+def kind_of(constants: Sequence[Constant]) -> Kind:
+    types = set(map(type, constants))
+    if bytes in types:
+        return "bytes"
+    return "double" if float in types else "int64"
 
 
-def blank(kind: str | None) -> Any:
-    return b"" if _STORAGE.get(kind or "") is object else 0
+def noun(kind: str | None) -> str:
+    return _NOUNS.get(kind or "", "a float")
 
 
-def blanks(kind: str | None, count: int) -> np.ndarray:
-    return np.full(count, blank(kind), _STORAGE.get(kind or "", np.int64))
+def blank(kind: Kind | None) -> Any:
+    """What stands in the items where there is a gap."""
+    return b"" if _ARRAY_TYPES[kind] is object else 0
 
 
-def packed(kind: str | None, items: Sequence[Any] | np.ndarray) -> np.ndarray:
+def blanks(kind: Kind | None, count: int) -> np.ndarray:
+    return np.full(count, blank(kind), _ARRAY_TYPES[kind])
+
+
+def packed(kind: Kind | None, items: Sequence[object]) -> np.ndarray:
     """Python's values in the narrowest array that changes none of them."""
-    objects = np.empty(len(items), object)
-    objects[:] = items
+    objects = np.fromiter(items, object, len(items))
     try:
-        narrow: np.ndarray = objects.astype(_STORAGE.get(kind or "", np.int64))
+        narrow: np.ndarray = objects.astype(_ARRAY_TYPES[kind], copy=False)
     except (OverflowError, ValueError):
         return objects
     return narrow if kind != "int64" or (narrow == objects).all() else objects
 
 
-def gather(items: np.ndarray, places: np.ndarray, otherwise: Any) -> np.ndarray:
-    """Any value at all for a place that is out of range."""
+def gather(items: np.ndarray, places: np.ndarray, otherwise: object) -> np.ndarray:
+    """items[places], with any value at all for a place that is out of range."""
     if len(items):
         return items.take(places, mode="clip")
     return np.full(len(places), otherwise, items.dtype)
 
 
-def gaps_where(places: np.ndarray, gap: str) -> np.ndarray | None:
-    return np.array(["", gap], object)[places.view(np.int8)] if places.any() else None
+def any_in_runs(flags: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """Whether each run offsets[i]:offsets[i + 1] has a true flag."""
+    is_filled = offsets[1:] > offsets[:-1]
+    found = np.zeros(len(is_filled), bool)
+    found[is_filled] = np.logical_or.reduceat(flags, offsets[:-1][is_filled])
+    return found
 
 
-def greatest(*gaps: np.ndarray | None) -> np.ndarray | None:
-    found = [one for one in gaps if one is not None]
-    return reduce(np.maximum, found) if found else None
+def gaps_where(flags: np.ndarray, gap: str) -> np.ndarray | None:
+    return np.array(["", gap], object)[flags.view(np.int8)] if flags.any() else None
 
 
-def noun(kind: str | None) -> str:
-    return _NOUNS.get(kind or "", "a float")
+def greatest_gaps(*gaps: np.ndarray | None) -> np.ndarray | None:
+    given = [array for array in gaps if array is not None]
+    return reduce(np.maximum, given) if given else None
+
+
+def first_gaps(*gaps: np.ndarray | None) -> np.ndarray | None:
+    """In each place, the gap of the first array that has one there."""
+    given = [array for array in gaps if array is not None]
+    if not given:
+        return None
+    return reduce(lambda first, later: np.where(first.astype(bool), first, later), given)
 
 
 def _stretched(offsets: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
@@ -227,4 +313,4 @@ def _stretched(offsets: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.
         return np.repeat(starts, counts), None
     is_sole = np.repeat(lengths == 1, counts)
     places = np.where(is_sole, np.repeat(starts, counts), runs(starts, counts))
-    return places, gaps_where(places >= np.repeat(offsets[1:], counts), _UNEVEN)
+    return places, gaps_where(places >= np.repeat(offsets[1:], counts), UNEVEN)

@@ -2,31 +2,19 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import TYPE_CHECKING
 
 from tfrbrowse.content.options import ViewOptions
 from tfrbrowse.dataset.dataset import Dataset
 from tfrbrowse.errors import UsageError
 from tfrbrowse.pipeline.stages import planning
 from tfrbrowse.pipeline.stages.options import Edits
+from tfrbrowse.pipeline.stages.planning import EditedData
 from tfrbrowse.records.keys import KeyFilter, nearest_key
 from tfrbrowse.records.record import Record
 
-
-class EditedData(Protocol):
-    """A dataset and the edits that decide which keys it ends up with. A job is one."""
-
-    @property
-    def dataset(self) -> Dataset: ...
-
-    @property
-    def selection(self) -> Edits: ...
-
-    @property
-    def notify(self) -> Callable[[str], None]: ...
-
-    @property
-    def stop_if_cancelled(self) -> Callable[[], None]: ...
+if TYPE_CHECKING:
+    from tfrbrowse.description.model import Description
 
 
 @dataclass(frozen=True)
@@ -37,6 +25,10 @@ class StoredData:
     notify: Callable[[str], None]
     stop_if_cancelled: Callable[[], None]
     selection: Edits = field(default_factory=Edits)
+
+    @property
+    def stored_description(self) -> "Description":
+        raise AssertionError("only an edit needs the Description")
 
 
 def require_keys(option: str, keys: KeyFilter, data: EditedData, is_vital: bool = True) -> None:
@@ -61,14 +53,13 @@ def require_keys(option: str, keys: KeyFilter, data: EditedData, is_vital: bool 
                 )
             nearest = nearest_key(pattern, known.names)
             advice = f"Did you mean '{nearest}'?" if nearest else "`tfrbrowse schema` lists them."
-            if not known.is_lenient:
-                message = f"{option}No key matches '{pattern}'. {advice}"
-                raise UnknownKey(message, is_vital and len(missing) == len(keys.patterns))
+            if not known.tolerates_unknown_key(is_vital and len(missing) == len(keys.patterns)):
+                raise UnknownKey(f"{option}No key matches '{pattern}'. {advice}")
             known.notices.append(
                 f"{option}No key in a sample of the records matches '{pattern}'. {advice}"
             )
 
-    planning.after_edits(check, data.selection, dataset, data.notify, stop=data.stop_if_cancelled)
+    planning.after_edits(check, data)
 
 
 def check_viewed_keys(view: ViewOptions, data: EditedData) -> None:

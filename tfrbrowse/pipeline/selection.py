@@ -6,20 +6,17 @@ A new whole stage needs its own file, and here its option and a line in `plan_st
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Protocol
+from typing import Protocol
 
 from tfrbrowse.dataset.dataset import Dataset
 from tfrbrowse.options import count, flag, listed, many, path, text
-from tfrbrowse.pipeline.known_keys import EditedData, StoredData, require_keys
+from tfrbrowse.pipeline.known_keys import StoredData, require_keys
 from tfrbrowse.pipeline.sources import FileSource
 from tfrbrowse.pipeline.stages import planning
 from tfrbrowse.pipeline.stages.limiting import Limit, TakeFirst
 from tfrbrowse.pipeline.stages.options import Edits
 from tfrbrowse.pipeline.stages.stage import Stage, Step, WholeStage
 from tfrbrowse.records.keys import KeyFilter
-
-if TYPE_CHECKING:
-    from tfrbrowse.description.model import Description
 
 
 def _all_of(filters: Sequence[str]) -> str:
@@ -82,14 +79,11 @@ class Selection(Edits):
         return self.changes_records or self.is_arranged or self.exclude is not None
 
 
-class SelectedData(EditedData, Protocol):
+class SelectedData(planning.EditedData, Protocol):
     """What stages are planned against. A job is one."""
 
     @property
     def selection(self) -> Selection: ...
-
-    @property
-    def stored_description(self) -> "Description": ...
 
     def other_dataset(self, paths: Sequence[str]) -> Dataset: ...
 
@@ -102,7 +96,7 @@ def plan_steps(
 ) -> list[Step]:
     """Every step but --keys, in order. A stage's module is imported only if it is used."""
     selection = data.selection
-    steps: list[Step] = [*first, *_record_stages(data)]
+    steps: list[Step] = [*first, *planning.record_stages(data, selection.where)]
     if selection.not_in:
         steps.append(_not_in(data))
     if selection.unique:
@@ -120,23 +114,15 @@ def plan_steps(
 
 def plan_editing_steps(data: SelectedData) -> list[Step]:
     """Only the steps that change records, for a look at a sample."""
-    selection, stop = data.selection, data.stop_if_cancelled
-    return [*planning.edits(selection, data.dataset, data.notify, stop=stop)]
+    return [*planning.record_stages(data)]
 
 
 def plan_sort(data: SelectedData, *, thorough: bool = True) -> WholeStage:
     from tfrbrowse.pipeline.stages.arranging.sorting import Sort
 
-    selection, stop = data.selection, data.stop_if_cancelled
+    selection = data.selection
     plan = partial(Sort.plan, selection.sort or "", selection.descending, selection.limit)
-    return planning.after_edits(
-        plan, selection, data.dataset, data.notify, thorough=thorough, stop=stop
-    )
-
-
-def _record_stages(data: SelectedData) -> list[Step]:
-    filters = planning.filters(data.selection.where, data.selection, data.dataset, data.notify)
-    return [*filters, *plan_editing_steps(data)]
+    return planning.after_edits(plan, data, thorough=thorough)
 
 
 def _not_in(data: SelectedData) -> WholeStage:
@@ -144,7 +130,7 @@ def _not_in(data: SelectedData) -> WholeStage:
 
     selection, stop = data.selection, data.stop_if_cancelled
     keys = _identity_keys(data)
-    schema = planning.edited_schema(selection, data.dataset, data.notify, stop=stop)
+    schema = planning.edited_schema(data)
     other = data.other_dataset(list(selection.not_in))
     if keys:
         place = f"--identity, in {other.paths[0]}: "

@@ -1,21 +1,23 @@
-"""Token ids to text, by any of the usual kinds of vocabulary file."""
+"""Token ids to text and back, by any of the usual kinds of vocabulary file."""
 
 import base64
 import json
 import os
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property, lru_cache, partial
 from itertools import groupby, takewhile
 from typing import Any
 
 from tfrbrowse.content import sidecars
-from tfrbrowse.content.kinds import pieces
+from tfrbrowse.content.kinds import encoders, pieces
+from tfrbrowse.content.kinds.encoders import Encoder, NoToken
 from tfrbrowse.errors import UsageError
 from tfrbrowse.storage.text import decoded, encoding_of
 
 _PADDING = ("[PAD]", "<pad>", "<PAD>", "<|pad|>", "<|padding|>", "<blank>")
+_UNKNOWN = ("[UNK]", "<unk>", "<UNK>", "<|unk|>", "[unk]", "<OOV>", "<oov>", "UNK")
 _MAX_ID = 1 << 24
 #: T5 numbers these down from the top, above the ids of its model.
 _T5_SENTINELS = 100
@@ -28,10 +30,32 @@ class Vocabulary(ABC):
         self.kind = kind
         #: By id. None where an id has no token.
         self.tokens = tokens
+        #: The lines of its file, if each is one token and perhaps a count.
+        self.lines: Sequence[str] = ()
+        #: The token that stands for any other, if there is one.
+        self.unknown = next((name for name in _UNKNOWN if name in tokens), None)
 
     @abstractmethod
     def decode(self, rows: list[list[int]]) -> list[str]:
         """The text of each list of ids, all of which must be in the vocabulary."""
+
+    @cached_property
+    def encoder(self) -> Encoder | None:
+        """None if the file lists tokens, but does not say how to cut text into them."""
+        return None
+
+    @cached_property
+    def ids(self) -> dict[str, int]:
+        """A token that is listed twice has its first id. A line such as `Route 66` counts whole."""
+        numbered = [*enumerate(self.lines), *enumerate(self.tokens)]
+        return {token: number for number, token in reversed(numbered) if token is not None}
+
+    def id_of(self, token: str) -> int:
+        if token in self.ids:
+            return self.ids[token]
+        if self.unknown is None:
+            raise NoToken(f'the vocabulary has no "{token[:40]}", and no <unk>')
+        return self.ids[self.unknown]
 
     def has(self, token_id: int) -> bool:
         return 0 <= token_id < len(self.tokens) and self.tokens[token_id] is not None
@@ -62,6 +86,15 @@ class ListVocabulary(Vocabulary):
         super().__init__(path, kind or pieces.convention(tokens), tokens)
 
     @cached_property
+    def encoder(self) -> Encoder | None:
+        is_bert = self.kind == "WordPiece" or (self.kind == "word list" and "[CLS]" in self.ids)
+        if is_bert and self.unknown:
+            return encoders.word_pieces(self.tokens, self.unknown)
+        if self.kind == "word list":
+            return lambda text: [self.id_of(word) for word in text.split()]
+        return None
+
+    @cached_property
     def pieces(self) -> list[bytes]:
         piece = pieces.PIECES[self.kind]
         return [piece(token or "") for token in self.tokens]
@@ -79,11 +112,15 @@ class ListVocabulary(Vocabulary):
 
 class LibraryVocabulary(Vocabulary):
     def __init__(
-        self, path: str, kind: str, tokens: Sequence[str | None], decode: Any, tokenizer: Any
+        self,
+        path: str,
+        kind: str,
+        tokens: Sequence[str | None],
+        decode: Callable[[list[int]], str],
+        encoder: Encoder | None,
     ) -> None:
         super().__init__(path, kind, tokens)
-        #: The library's own object, which also encodes, if there is one.
-        self.tokenizer = tokenizer
+        self.encoder = encoder
         self._decode = decode
 
     def decode(self, rows: list[list[int]]) -> list[str]:
@@ -119,7 +156,9 @@ def _text(data: bytes, path: str) -> str:
     """Only Unicode: a wrong guess at a code page would give wrong text, and nothing would tell."""
     encoding = encoding_of(data[:4096], path)
     is_wide = encoding.startswith(("utf-16", "utf-32"))
-    return decoded(data, path, encoding if is_wide else "utf-8").replace("\r\n", "\n")
+    text = decoded(data, path, encoding if is_wide else "utf-8")
+    # Where lines end in LF, a lone CR is a token.
+    return text.replace("\r\n", "\n") if "\n" in text.rstrip() else re.sub("\r\n?", "\n", text)
 
 
 def _from_lines(path: str, lines: list[str]) -> Vocabulary:
@@ -138,7 +177,11 @@ def _from_lines(path: str, lines: list[str]) -> Vocabulary:
             return pieces.tensor2tensor_text([tokens[one] for one in ids])
 
         return LibraryVocabulary(path, "Tensor2Tensor subwords", tokens, decode, None)
-    return ListVocabulary(path, _numbered(lines) or _first_fields(lines))
+    if numbered := _numbered(lines):
+        return ListVocabulary(path, numbered)
+    vocabulary = ListVocabulary(path, _first_fields(lines))
+    vocabulary.lines = lines
+    return vocabulary
 
 
 def _from_tfds(path: str, encoder: str, lines: list[str]) -> Vocabulary:
@@ -197,10 +240,9 @@ def _from_json(path: str, text: str) -> Vocabulary:
                 raise ValueError("its items are not all tokens")
             return ListVocabulary(path, listed)
         if isinstance(content.get("model"), dict):
-            return _tokenizer(path, text, content.get("padding") or {})
+            return _tokenizer(path, content)
         if content.get("class_name") == "Tokenizer":
-            words = json.loads(content["config"]["word_index"])
-            return ListVocabulary(path, _by_id({"<pad>": 0, **words}), "word list")
+            return _keras(path, content["config"])
         if all(key.isdecimal() and isinstance(token, str) for key, token in content.items()):
             content = {token: int(key) for key, token in content.items()}
         return ListVocabulary(path, _by_id(content))
@@ -212,15 +254,23 @@ def _from_json(path: str, text: str) -> Vocabulary:
         ) from error
 
 
-def _tokenizer(path: str, text: str, padding: dict[str, Any]) -> Vocabulary:
+def _keras(path: str, config: dict[str, Any]) -> Vocabulary:
+    words = json.loads(config["word_index"])
+    vocabulary = ListVocabulary(path, _by_id({"<pad>": 0, **words}), "word list")
+    vocabulary.encoder, vocabulary.unknown = encoders.keras(config, words), config.get("oov_token")
+    return vocabulary
+
+
+def _tokenizer(path: str, content: dict[str, Any]) -> Vocabulary:
     import tokenizers
 
-    tokenizer: Any = tokenizers.Tokenizer.from_str(text)
-    # From version 1 on, only a compiled tokenizer decodes.
-    tokenizer = tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
+    # A file may ask for every text to be cut or padded to one length. That is for `pad` to do.
+    padding = content.get("padding") or {}
+    whole = json.dumps({**content, "truncation": None, "padding": None})
+    tokenizer = encoders.compiled(tokenizers.Tokenizer.from_str(whole))
     decode = partial(tokenizer.decode, skip_special_tokens=False)
     tokens = _by_id(tokenizer.get_vocab())
-    vocabulary = LibraryVocabulary(path, "tokenizer.json", tokens, decode, tokenizer)
+    vocabulary = LibraryVocabulary(path, "tokenizer.json", tokens, decode, encoders.of(tokenizer))
     if "pad_id" in padding:
         vocabulary.padding = padding["pad_id"]
     return vocabulary
@@ -256,5 +306,5 @@ def _sentencepiece(path: str, data: bytes) -> Vocabulary:
 
     is_plain = len(tokens) == size
     return LibraryVocabulary(
-        path, "SentencePiece model", tokens, model.decode if is_plain else decode, model
+        path, "SentencePiece model", tokens, model.decode if is_plain else decode, model.encode
     )

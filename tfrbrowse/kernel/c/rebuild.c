@@ -81,3 +81,30 @@ EXPORT i64 tfr_rebuild(const Survey *survey, const u8 *wanted, const Survey *add
     free(runs[0].order), free(runs[1].order);
     return size < 0 ? size : bounds[count];
 }
+
+// As tfr_rebuild, with key i named names[name_bounds[i]] up to names[name_bounds[i + 1]].
+EXPORT i64 tfr_rename(const Survey *survey, const u8 *names, const i64 *name_bounds,
+                      const Frames *stored, const u8 *fates, i64 *bounds, u8 *out, i64 room) {
+    // Other threads may be reading the survey, so a copy takes the new names.
+    Survey renamed = *survey;
+    if (!(renamed.keys = malloc((survey->key_count + 1) * sizeof(Key)))) return NO_MEMORY;
+    for (u32 i = 0; i < survey->key_count; i++) {
+        renamed.keys[i] = survey->keys[i];
+        renamed.keys[i].name = (Span){names + name_bounds[i], names + name_bounds[i + 1]};
+    }
+    i64 size = NO_MEMORY;
+    if (rank_keys(&renamed))
+        size = tfr_rebuild(&renamed, NULL, NULL, stored, fates, bounds, out, room);
+    free(renamed.keys);
+    return size;
+}
+
+// Flags the records that have any of the wanted keys.
+EXPORT i64 tfr_having(const Survey *survey, const u8 *wanted, u8 *flags) {
+    for (i64 row = 0; row < survey->frames.count; row++) {
+        i64 entry = survey->firsts[row], end = survey->firsts[row + 1];
+        while (entry < end && !wanted[survey->entries[entry].key]) entry++;
+        flags[row] = entry < end;
+    }
+    return 0;
+}

@@ -8,11 +8,10 @@ from itertools import compress, count
 from typing import TYPE_CHECKING
 
 from tfrbrowse.codec.chunk import Chunk
-from tfrbrowse.dataset.dataset import Dataset
+from tfrbrowse.description.model import Description
 from tfrbrowse.expressions import shortcut
 from tfrbrowse.expressions.syntax import keys_in
-from tfrbrowse.formats.contract import Notify
-from tfrbrowse.pipeline.stages.key_search import KnownKeys, planned
+from tfrbrowse.pipeline.stages.key_search import KnownKeys
 from tfrbrowse.pipeline.stages.stage import Stage, Tally
 from tfrbrowse.records.schema import Schema
 
@@ -25,26 +24,29 @@ _UNREAD = "could not be read as an Example, and so had no keys"
 
 @dataclass(frozen=True)
 class Where(Stage):
+    keeps_count = False
+    changes_records = False
+
     text: str
     tree: ast.expr
     #: Of the keys that the filter names.
     schema: Schema
-    vocab: str | None
-
-    keeps_count = False
-    changes_records = False
+    #: None for a filter that takes the shortcut, which needs neither NumPy nor the Description.
+    checked: "Expression | None"
 
     @classmethod
     def plan(cls, text: str, known: KnownKeys) -> "Where":
-        tree, schema = known.parsed(text, _PLACE), known.schema
+        tree = known.parsed(text, _PLACE, is_vital=False)
         context, sequence = (
             {name: section[name] for name in keys_in(tree) if name in section}
-            for section in (schema.context, schema.sequence)
+            for section in (known.schema.context, known.schema.sequence)
         )
-        stage = cls(text, tree, Schema(schema.kinds, context, sequence), known.vocab_for(tree))
-        if not stage._is_simple:
-            stage._expression.check(known.notices.append)
-        return stage
+        schema = Schema(known.schema.kinds, context, sequence)
+        if shortcut.applies(tree, schema):
+            return cls(text, tree, schema, None)
+        expression = _expression(tree, schema, known.description_for(tree))
+        expression.check(known.notices.append)
+        return cls(text, tree, schema, expression)
 
     @property
     def label(self) -> str:
@@ -56,25 +58,26 @@ class Where(Stage):
 
     def matches(self, chunk: Chunk, tally: Tally) -> list[int]:
         """The positions of the matching records."""
-        if self._is_simple:
-            numbers = {name: chunk.singles(name) for name in self.schema.context}
-            if all(numbers.values()):
+        if self.checked is None:
+            singles = {name: chunk.singles(name) for name in self.schema.context}
+            numbers = {name: values for name, values in singles.items() if values}
+            if len(numbers) == len(singles):
                 return list(compress(count(), shortcut.holds(self.tree, numbers)))
         batch = chunk.decode(self._expression.wanted)
         tally[self.label, _UNREAD] += len(batch.other)
-        found = (result.rows[result.values.items].tolist() for result in self._expression(batch))
-        return sorted(row for rows in found for row in rows)
-
-    @cached_property
-    def _is_simple(self) -> bool:
-        return shortcut.applies(self.tree, self.schema)
+        rows: list[int] = []
+        for result in self._expression(batch):
+            rows += result.rows[result.values.items].tolist()
+            for remark, records in result.remarks.items():
+                tally[self.label, remark] += records
+        return sorted(rows)
 
     @cached_property
     def _expression(self) -> "Expression":
-        from tfrbrowse.expressions.expression import Expression, as_filter
-
-        return Expression.of(self.tree, as_filter, self.schema, _PLACE, self.vocab)
+        return self.checked or _expression(self.tree, self.schema, Description())
 
 
-def compile_filter(text: str, dataset: Dataset, notify: Notify, vocab: str | None = None) -> Where:
-    return planned(lambda known: Where.plan(text, known), dataset, vocab, notify, thorough=False)
+def _expression(tree: ast.expr, schema: Schema, description: Description) -> "Expression":
+    from tfrbrowse.expressions.expression import Expression
+
+    return Expression.of(tree, "filter", _PLACE, schema, description)

@@ -9,10 +9,11 @@ from weakref import WeakKeyDictionary
 from tfrbrowse.codec.chunk import Chunk
 from tfrbrowse.dataset.dataset import Dataset
 from tfrbrowse.dataset.sampling import sample_schema
+from tfrbrowse.description.model import Description
 from tfrbrowse.errors import UsageError
-from tfrbrowse.expressions.syntax import ExpressionError, key_source, keys_in, parse
-from tfrbrowse.formats.contract import Notify
+from tfrbrowse.expressions.syntax import ExpressionError, functions_in, key_source, keys_in, parse
 from tfrbrowse.formats.pieces import Extent
+from tfrbrowse.pipeline.stages.stage import Stage
 from tfrbrowse.records.keys import nearest_key
 from tfrbrowse.records.schema import Schema
 
@@ -22,10 +23,7 @@ _Planned = TypeVar("_Planned")
 
 
 class UnknownKey(UsageError):
-    def __init__(self, message: str, is_vital: bool = True) -> None:
-        super().__init__(message)
-        #: Whether it is worth reading all the data to find it.
-        self.is_vital = is_vital
+    """A plan needs a key that has not been found yet."""
 
 
 @dataclass
@@ -34,59 +32,97 @@ class KnownKeys:
 
     dataset: Dataset
     schema: Schema
-    vocab: str | None
-    #: Whether a key that was not found may yet be there.
-    is_lenient: bool = False
+    #: Gives the Description of the stored records. That takes time, so it is asked for late.
+    stored_description: Callable[[], Description]
+    #: Those planned so far.
+    stages: list[Stage] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
     #: What became of the keys that are no longer there.
     gone: dict[str, str] = field(default_factory=dict)
+    #: Whether SEARCH_BYTES have been searched and the data goes on.
+    has_searched_long: bool = False
+    #: Whether a vital key is then looked for in all the rest.
+    is_thorough: bool = True
+    _descriptions: list[Description] = field(default_factory=list)
 
     @property
     def names(self) -> set[str]:
         return {*self.schema.context, *self.schema.sequence}
 
-    def parsed(self, text: str, place: str) -> ast.expr:
+    @property
+    def description(self) -> Description:
+        """Of the records as the stages so far leave them."""
+        return self._description_after(len(self.stages))
+
+    def description_before(self, stage: Stage) -> Description:
+        position = next(place for place, other in enumerate(self.stages) if other is stage)
+        return self._description_after(position)
+
+    def _description_after(self, stage_count: int) -> Description:
+        if not self._descriptions:
+            self._descriptions.append(self.stored_description())
+        for stage in self.stages[len(self._descriptions) - 1 : stage_count]:
+            self._descriptions.append(stage.describe(self._descriptions[-1]))
+        return self._descriptions[stage_count]
+
+    def description_for(self, tree: ast.expr) -> Description:
+        """An expression of single numbers means the same whatever the Description says."""
+        features = [self.schema.context.get(name) for name in keys_in(tree)]
+        are_single_numbers = all(
+            feature and feature.dtype in ("int64", "float") and feature.lengths in ((0, 1), (1, 1))
+            for feature in features
+        )
+        needs_vocabulary = functions_in(tree) & {"tokenize", "lookup", "text"}
+        return Description() if are_single_numbers and not needs_vocabulary else self.description
+
+    def parsed(self, text: str, place: str, *, is_vital: bool = True) -> ast.expr:
         try:
             tree = parse(text, self.names | self.gone.keys())
         except ExpressionError as error:
             raise error.at(place) from None
         for name in sorted(keys_in(tree)):
-            self.require(name, place, in_expression=True)
+            self.require(name, place, in_expression=True, is_vital=is_vital)
         return tree
 
-    def vocab_for(self, tree: ast.expr) -> str | None:
-        """The one given, or if the expression needs one, the one beside the data."""
-        called = {getattr(getattr(node, "func", None), "id", None) for node in ast.walk(tree)}
-        if self.vocab or not (called & {"text", "tokenize"} and self.dataset.sources):
-            return self.vocab
-        from tfrbrowse.content.sidecars import vocabulary_beside
-
-        return vocabulary_beside(self.dataset.sources[0].file.name)
-
-    def require(self, name: str, place: str, *, in_expression: bool = False) -> None:
-        if name in self.names or not self.schema.sampled:
+    def require(
+        self, name: str, place: str, *, in_expression: bool = False, is_vital: bool = True
+    ) -> None:
+        if name in self.schema.context or name in self.schema.sequence or not self.schema.sampled:
             return
         if name in self.gone:
             raise ExpressionError(f"there is no key '{name}' by then: {self.gone[name]}.", place)
-        nearest = nearest_key(name, self.names)
-        advice = "`tfrbrowse schema` lists the keys."
-        if in_expression and name.lower() == "nan":
-            advice = 'To find NaN, write isnan(key); to make one, float("nan").'
-        elif nearest and len(name) > len(nearest.rpartition("/")[2]) / 2:
-            spelt = key_source(nearest) if in_expression else nearest
-            advice = f"Did you mean {spelt}?" + " Text goes in quotes." * in_expression
-        elif in_expression:
-            advice = f"Put text in quotes; {advice}"
-        if not self.is_lenient:
+        advice = self._advice(name, in_expression)
+        if not self.tolerates_unknown_key(is_vital):
             raise UnknownKey(f"{place}: there is no key '{name}'. {advice}")
         self.notices.append(f"{place}: no record seen so far has the key '{name}'. {advice}")
+
+    def tolerates_unknown_key(self, is_vital: bool) -> bool:
+        """Whether a key that was not found, but may yet be there, gets only a notice."""
+        return self.has_searched_long and not (is_vital and self.is_thorough)
+
+    def _advice(self, name: str, in_expression: bool) -> str:
+        nearest = nearest_key(name, self.names)
+        is_near = nearest and len(name) > len(nearest.rpartition("/")[2]) / 2
+        if not in_expression:
+            return f"Did you mean {nearest}?" if is_near else "`tfrbrowse schema` lists the keys."
+        if name.lower() == "nan":
+            return 'To find NaN, write isnan(key); to make one, float("nan").'
+        if nearest and is_near:
+            return f"Did you mean {key_source(nearest)}? Text goes in quotes."
+        return "Put text in quotes; `tfrbrowse schema` lists the keys."
 
 
 @dataclass
 class _Search:
+    """How far a dataset has been searched for keys."""
+
     schema: Schema
     stored_bytes: int = 0
     is_complete: bool = False
+
+    @property
+    def is_long(self) -> bool:
+        return self.stored_bytes >= SEARCH_BYTES and not self.is_complete
 
 
 _searches: WeakKeyDictionary[Dataset, _Search] = WeakKeyDictionary()
@@ -95,54 +131,50 @@ _searches: WeakKeyDictionary[Dataset, _Search] = WeakKeyDictionary()
 def planned(
     plan: Callable[[KnownKeys], _Planned],
     dataset: Dataset,
-    vocab: str | None,
-    notify: Notify,
-    *,
-    thorough: bool = True,
-    stop: Callable[[], None] | None = None,
+    description: Callable[[], Description],
+    notify: Callable[[str], None],
+    stop_if_cancelled: Callable[[], None],
+    thorough: bool,
 ) -> _Planned:
-    """Tries `plan` again whenever more keys are found, for as long as it lacks one.
-
-    Unless `thorough`, the search ends at SEARCH_BYTES, and the key then gets only a notice.
-    `stop` may raise to end it sooner.
-    """
-    search = _searches.setdefault(dataset, _Search(sample_schema(dataset)))
-    finds, is_lenient, has_warned = _finds(dataset, search), False, False
+    """Tries `plan` again whenever more keys are found, for as long as it lacks one."""
+    if dataset not in _searches:
+        _searches[dataset] = _Search(sample_schema(dataset))
+    search = _searches[dataset]
+    pieces, has_told = _read_on(dataset, search), False
     while True:
-        known = KnownKeys(dataset, search.schema, vocab, is_lenient)
+        schema, is_long = search.schema, search.is_long
+        known = KnownKeys(
+            dataset, schema, description, has_searched_long=is_long, is_thorough=thorough
+        )
         try:
             result = plan(known)
         except UnknownKey as unknown:
-            while not search.is_complete:
-                if stop:
-                    stop()
-                if search.stored_bytes >= SEARCH_BYTES and not has_warned:
-                    if is_lenient := not (thorough and unknown.is_vital):
-                        break
-                    notify(f"{unknown} Looking through the rest of the data for it.")
-                    has_warned = True
-                if next(finds, False):
-                    break
-            else:
+            if search.is_complete:
                 raise
+            if is_long and not has_told:
+                notify(f"{unknown} Looking through the rest of the data for it.")
+                has_told = True
+            for _ in pieces:
+                stop_if_cancelled()
+                if search.schema is not schema or search.is_long != is_long:
+                    break
         else:
             for notice in known.notices:
                 notify(notice)
             return result
 
 
-def _finds(dataset: Dataset, search: _Search) -> Iterator[bool]:
-    """Reads a piece at a time, and says whether it had a new key."""
+def _read_on(dataset: Dataset, search: _Search) -> Iterator[None]:
+    """Reads a piece at a time, and adds its new keys to the search."""
     read = 0
     for source in dataset.sources:
         for piece in source.pieces(whole=False, head=True, last_pass=False):
-            before = search.schema
             for _, item in piece.read(Extent()):
                 if isinstance(item, Chunk):
                     search.schema = _widened(search.schema, item)
             read += piece.stored_bytes
             search.stored_bytes = max(search.stored_bytes, read)
-            yield search.schema is not before
+            yield
     search.is_complete = True
 
 

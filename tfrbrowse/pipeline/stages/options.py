@@ -4,22 +4,27 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from tfrbrowse.content.options import VocabularyOption
-from tfrbrowse.options import listed, many
+from tfrbrowse.options import listed, many, text
 
 
 @dataclass(frozen=True, kw_only=True)
 class Edits(VocabularyOption):
     heading = "Edits"
 
+    each: str | None = text("GROUP", "Make a record of each item of a group: 'steps'.")
+    keep: Collection[str] = many(
+        "'GROUP: EXPR'", "Keep some items of a group: 'steps: reward > 0'."
+    )
     rename: Collection[str] = many("OLD=NEW", "Rename a key, or many: 'image/*=img/*'.")
     put: Collection[str] = many("KEY=EXPR", "Set a key: 'label={0: 1, 1: 0}.get(label, label)'.")
+    resize: str | None = text("H,W", "Resize the pictures, with their masks, sizes and boxes.")
     drop: str | None = listed("Leave out these keys: 'id,image/*'.")
 
     @property
     def changes_records(self) -> bool:
-        return bool(self.rename or self.put or self.drop)
+        return bool(self.each or self.keep or self.rename or self.put or self.resize or self.drop)
 
     @property
     def keeps_count(self) -> bool:
         """Whether the edits give one record for each that they get."""
-        return True
+        return not self.each

@@ -1,69 +1,110 @@
-"""The stages that filter and change records, in the order that records pass them."""
+"""The stages that filter and change records, in the order that records pass them.
 
-from collections.abc import Callable
-from functools import partial
-from typing import TYPE_CHECKING, Any, TypeVar
+A stage's module is imported only if it is used, since most of them need NumPy.
+"""
+
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Protocol, TypeVar
 
 from tfrbrowse.dataset.dataset import Dataset
-from tfrbrowse.formats.contract import Notify
 from tfrbrowse.pipeline.stages.options import Edits
 from tfrbrowse.pipeline.stages.stage import Stage
 from tfrbrowse.records.schema import Schema
 
 if TYPE_CHECKING:
+    from tfrbrowse.description.model import Description
     from tfrbrowse.pipeline.stages.key_search import KnownKeys
 
 _Planned = TypeVar("_Planned")
 
 
-def filters(where: str | None, given: Edits, dataset: Dataset, notify: Notify) -> list[Stage]:
-    if not where:
+class EditedData(Protocol):
+    """A dataset and the edits that decide which keys it ends up with. A job is one."""
+
+    @property
+    def dataset(self) -> Dataset: ...
+
+    @property
+    def selection(self) -> Edits: ...
+
+    @property
+    def stored_description(self) -> "Description": ...
+
+    @property
+    def notify(self) -> Callable[[str], None]: ...
+
+    @property
+    def stop_if_cancelled(self) -> Callable[[], None]: ...
+
+
+def record_stages(
+    data: EditedData, where: str | None = None, *, thorough: bool = True
+) -> list[Stage]:
+    """The edits, with the filter `where` in its place among them.
+
+    Unless `thorough`, the search for a key that the sample lacks stops short of all the data.
+    """
+    if not (where or data.selection.changes_records):
         return []
-    from tfrbrowse.pipeline.stages.filtering import compile_filter
-
-    return [compile_filter(where, dataset, notify, given.vocab)]
-
-
-def edits(given: Edits, dataset: Dataset, notify: Notify, **search: Any) -> list[Stage]:
-    """These neither remove records nor reorder them. `search` is for `planned`."""
-    if not given.changes_records:
-        return []
-    from tfrbrowse.pipeline.stages.key_search import planned
-
-    return planned(partial(_edits, given), dataset, given.vocab, notify, **search)
+    return _planned(lambda known: _add_stages(data.selection, where, known), data, thorough)
 
 
 def after_edits(
-    plan: Callable[["KnownKeys"], _Planned],
-    given: Edits,
-    dataset: Dataset,
-    notify: Notify,
-    **search: Any,
+    plan: Callable[["KnownKeys"], _Planned], data: EditedData, *, thorough: bool = True
 ) -> _Planned:
     """`plan` finds the keys as the edits will leave them."""
-    from tfrbrowse.pipeline.stages.key_search import planned
 
     def both(known: "KnownKeys") -> _Planned:
-        _edits(given, known)
+        _add_stages(data.selection, None, known)
         known.notices.clear()
         return plan(known)
 
-    return planned(both, dataset, given.vocab, notify, **search)
+    return _planned(both, data, thorough)
 
 
-def edited_schema(given: Edits, dataset: Dataset, notify: Notify, **search: Any) -> Schema:
+def edited_schema(data: EditedData, *, thorough: bool = True) -> Schema:
     """The keys and dtypes that the edits will leave. Counts and lengths are only estimates."""
-    return after_edits(lambda known: known.schema, given, dataset, notify, **search)
+    return after_edits(lambda known: known.schema, data, thorough=thorough)
 
 
-def _edits(given: Edits, known: "KnownKeys") -> list[Stage]:
-    stages: list[Stage] = []
-    if given.changes_records:
-        from tfrbrowse.pipeline.stages.editing.dropping import Drop
-        from tfrbrowse.pipeline.stages.editing.putting import Put
+def _planned(plan: Callable[["KnownKeys"], _Planned], data: EditedData, thorough: bool) -> _Planned:
+    from tfrbrowse.pipeline.stages.key_search import planned
+
+    def description() -> "Description":
+        return data.stored_description
+
+    return planned(plan, data.dataset, description, data.notify, data.stop_if_cancelled, thorough)
+
+
+def _add_stages(edits: Edits, where: str | None, known: "KnownKeys") -> list[Stage]:
+    # One at a time, because each stage is planned against what the earlier ones leave.
+    for stage in _stages(edits, where, known):
+        known.stages.append(stage)
+    return known.stages
+
+
+def _stages(edits: Edits, where: str | None, known: "KnownKeys") -> Iterator[Stage]:
+    if edits.each:
+        from tfrbrowse.pipeline.stages.editing.groups import Each
+
+        yield Each.plan(edits.each, known)
+    if where:
+        from tfrbrowse.pipeline.stages.filtering import Where
+
+        yield Where.plan(where, known)
+    for text in edits.keep:
+        from tfrbrowse.pipeline.stages.editing.groups import Keep
+
+        yield Keep.plan(text, known)
+    if edits.rename:
         from tfrbrowse.pipeline.stages.editing.renaming import Rename
 
-        stages += [Rename.plan(given.rename, known)] if given.rename else []
-        stages += [Put.plan(text, known) for text in given.put]
-        stages += [Drop.plan(given.drop, known)] if given.drop else []
-    return stages
+        yield Rename.plan(edits.rename, known)
+    if edits.put or edits.resize:
+        from tfrbrowse.pipeline.stages.editing.resizing import puts_and_resizing
+
+        yield from puts_and_resizing(edits, known)
+    if edits.drop:
+        from tfrbrowse.pipeline.stages.editing.dropping import Drop
+
+        yield Drop.plan(edits.drop, known)

@@ -23,8 +23,7 @@ class Editor:
         """Planning reads a sample, so it waits for the first record."""
         with self._planning:
             if self._planned is None:
-                job = self._job
-                self._planned = planning.edits(job.selection, job.dataset, job.notify)
+                self._planned = planning.record_stages(self._job)
             return self._planned
 
     def edited(self, entry: Entry) -> Entry:

@@ -1,5 +1,7 @@
 """The filter bar."""
 
+from dataclasses import replace
+
 from tfrbrowse.errors import Cancelled, TfrbrowseError
 from tfrbrowse.expressions.completion import choices, completed
 from tfrbrowse.expressions.syntax import parse
@@ -41,7 +43,7 @@ def _apply(browser: Browser, text: str) -> None:
     state.selects_next_matches = False
 
     def check(job: Job) -> None:
-        planning.filters(job.selection.where, job.selection, job.dataset, lambda notice: None)
+        planning.record_stages(replace(job, notify=lambda notice: None), text, thorough=False)
         job.stop_if_cancelled()
 
     def refuse(error: TfrbrowseError) -> None:

@@ -41,22 +41,27 @@ class Comparison(NamedTuple):
 
 
 def compare(job: Job, number: int | None, width: int) -> Comparison:
-    selection, dataset, notices = job.selection, job.dataset, list[str]()
-    stages = planning.edits(selection, dataset, notices.append, thorough=False)
-    if selection.sort:
-        plan_sort(replace(job, notify=notices.append), thorough=False)
-    schema = planning.edited_schema(selection, dataset, notices.append, thorough=False)
+    dataset, notices = job.dataset, list[str]()
+    job = replace(job, notify=notices.append)
+    stages = planning.record_stages(job, thorough=False)
+    if job.selection.sort:
+        plan_sort(job, thorough=False)
+    schema = planning.edited_schema(job, thorough=False)
     names = [key.name for one in (sample_schema(dataset), schema) for key, _ in one.items()]
     content = None if number is None else dataset.entry(number).content
     if not isinstance(content, Stored):
         return Comparison([], [*notices, "There is no intact record here to show."], names)
-    chunk, tally = Chunk([content.payload]), Tally()
+    chunk, tally = Chunk([content.payload], rows=[0], first_number=number), Tally()
     try:
         for stage in stages:
             chunk = stage(chunk, tally)
     except RowError as error:
         raise DataError(f"Record {number:,}: {error}") from None
     notices += (f"{label}: this record {what}." for label, what in +tally if what != "changed")
+    if not len(chunk):
+        return Comparison([], notices, names)
+    if job.selection.each:
+        notices.append(f"--each: this is the first of the {len(chunk):,} records that it gives.")
     before, after = Record(content.payload), Record(chunk.payloads[0])
     rename = next((stage.new_name for stage in stages if isinstance(stage, Rename)), str)
     sources = {key._replace(name=rename(key.name)): key for key in before.keys()}  # noqa: SIM118

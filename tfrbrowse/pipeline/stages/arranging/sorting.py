@@ -13,12 +13,13 @@ import numpy as np
 from tfrbrowse.codec.chunk import Chunk
 from tfrbrowse.errors import RowError
 from tfrbrowse.expressions import columns
-from tfrbrowse.expressions.expression import Expression, as_one_value
+from tfrbrowse.expressions.expression import Expression
 from tfrbrowse.expressions.pairing import as_kind
 from tfrbrowse.expressions.syntax import ExpressionError
 from tfrbrowse.expressions.values import blanks, noun
 from tfrbrowse.pipeline.stages.arranging.reordering import Reordering
 from tfrbrowse.pipeline.stages.key_search import KnownKeys
+from tfrbrowse.records.record import Dtype
 
 _PLACE = "--sort"
 _ONE_TYPE = "Write str(...) or float(...)."
@@ -31,11 +32,13 @@ class _SortValue:
     """One of the expressions between the commas."""
 
     expression: Expression
-    dtype: str
+    dtype: Dtype
 
     @classmethod
     def plan(cls, tree: ast.expr, known: KnownKeys) -> "_SortValue":
-        expression = Expression.of(tree, as_one_value, known.schema, _PLACE, known.vocab_for(tree))
+        expression = Expression.of(
+            tree, "one value", _PLACE, known.schema, known.description_for(tree)
+        )
         trials = expression.check(known.notices.append)
         dtypes = set(filter(None, map(columns.stored_dtype, trials)))
         if "bytes" in dtypes and len(dtypes) > 1:

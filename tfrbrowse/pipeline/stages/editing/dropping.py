@@ -3,9 +3,10 @@
 import shlex
 from dataclasses import dataclass, replace
 
-from tfrbrowse.codec.building import batch_of
 from tfrbrowse.codec.chunk import Chunk
-from tfrbrowse.pipeline.stages.editing import rewriting
+from tfrbrowse.codec.survey import survey_of
+from tfrbrowse.description.model import Description
+from tfrbrowse.pipeline.stages.editing import UNREAD
 from tfrbrowse.pipeline.stages.key_search import KnownKeys
 from tfrbrowse.pipeline.stages.stage import Stage, Tally
 from tfrbrowse.records.keys import KeyFilter
@@ -23,8 +24,8 @@ class Drop(Stage):
         known.gone |= dict.fromkeys(filter(keys, known.names), "--drop comes first")
         known.schema = replace(
             schema,
-            context={name: one for name, one in schema.context.items() if not keys(name)},
-            sequence={name: one for name, one in schema.sequence.items() if not keys(name)},
+            context={name: feature for name, feature in schema.context.items() if not keys(name)},
+            sequence={name: feature for name, feature in schema.sequence.items() if not keys(name)},
         )
         return cls(keys)
 
@@ -32,7 +33,17 @@ class Drop(Stage):
     def label(self) -> str:
         return f"--drop {shlex.quote(str(self.keys))}"
 
+    def describe(self, description: Description) -> Description:
+        return description.only(self._stays)
+
     def __call__(self, chunk: Chunk, tally: Tally) -> Chunk:
-        batch = rewriting.read(chunk, self.keys, self.label, tally)
-        rows, keys = rewriting.having_any(batch), [key for key, _ in batch.columns()]
-        return rewriting.rewritten(chunk, rows, keys, batch_of(batch.size, {}), self.label, tally)
+        survey = survey_of(chunk.stored)
+        rows = survey.having(survey.mask(self.keys))
+        tally[self.label, UNREAD] += len(survey.other)
+        tally[self.label, "changed"] += rows.count(1)
+        if 1 not in rows:
+            return chunk
+        return replace(chunk, content=survey.rebuilt(survey.mask(self._stays), rows))
+
+    def _stays(self, name: str) -> bool:
+        return not self.keys(name)

@@ -1,144 +1,139 @@
-"""--rename. All the renames happen at once, so two keys can change places."""
+"""--rename. All the renames happen at once, so two keys can change places.
+
+No value is decoded: the kernel copies each feature under its new name.
+"""
 
 import re
 import shlex
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
-from itertools import combinations
 
-import numpy as np
-
-from tfrbrowse.codec.batch import Batch
-from tfrbrowse.codec.building import batch_of
 from tfrbrowse.codec.chunk import Chunk
-from tfrbrowse.codec.decode import decode
+from tfrbrowse.codec.survey import survey_of
 from tfrbrowse.dataset.sampling import Sample
+from tfrbrowse.description.model import Description
 from tfrbrowse.errors import RowError, UsageError
-from tfrbrowse.pipeline.stages.editing import rewriting
+from tfrbrowse.pipeline.stages.editing import UNREAD
 from tfrbrowse.pipeline.stages.key_search import KnownKeys
 from tfrbrowse.pipeline.stages.stage import Stage, Tally
-from tfrbrowse.records.record import SECTIONS
 from tfrbrowse.records.schema import FeatureSchema
 
 
 @dataclass(frozen=True)
 class Rename(Stage):
-    #: A key's own rule comes before any with a `*`, and among those the first that fits.
+    #: New names by old. A key's own rule comes before any with a `*`, and among those the first.
     rules: dict[str, str]
 
     @classmethod
     def plan(cls, texts: Collection[str], known: KnownKeys) -> "Rename":
-        rules: dict[str, str] = {}
-        for old, new in (_rule(text, known.names) for text in texts):
+        names, rules = known.names, dict[str, str]()
+        for text in texts:
+            old, new = _rule(text, names)
             if rules.setdefault(old, new) != new:
                 raise UsageError(
                     f"--rename: {old} cannot be both {rules[old]} and {new}. Copy it with --put."
                 )
-            if not any(name == old or _pattern(old).fullmatch(name) for name in known.names):
+            if old not in names and not any(map(_pattern(old).fullmatch, names)):
                 known.require(old, "--rename")
-        stage, before = cls(rules), known.names
-        stage._check_names(known)
+        stage = cls(rules)
+        stage._check_new_names(known)
         schema = replace(known.schema, context={}, sequence={})
         for key, feature in known.schema.items():
-            features = getattr(schema, key.section)
+            features = schema.context if key.section == "context" else schema.sequence
             features.setdefault(stage.new_name(key.name), FeatureSchema()).merge(feature)
         known.schema = schema
-        known.gone |= {n: f"--rename makes it {stage.new_name(n)}" for n in before - known.names}
+        for name in names - known.names:
+            known.gone[name] = f"--rename makes it {stage.new_name(name)}"
         return stage
 
     @property
     def label(self) -> str:
-        return " ".join(
-            f"--rename {shlex.quote(f'{old}={new}')}" for old, new in self.rules.items()
-        )
+        rules = (shlex.quote(f"{old}={new}") for old, new in self.rules.items())
+        return " ".join(f"--rename {rule}" for rule in rules)
+
+    def describe(self, description: Description) -> Description:
+        return description.renamed({key.name: self.new_name(key.name) for key in description})
 
     def new_name(self, name: str) -> str:
-        if name not in self._names:
-            self._names[name] = next(self._by_patterns(name), name)
-        return self._names[name]
+        if name not in self._new_names:
+            self._new_names[name] = self._by_patterns(name)
+        return self._new_names[name]
 
     def __call__(self, chunk: Chunk, tally: Tally) -> Chunk:
-        moved = rewriting.read(chunk, lambda name: self.new_name(name) != name, self.label, tally)
-        targets = {self.new_name(key.name) for key, _ in moved.columns()}
-        staying = chunk.decode(lambda name: name in targets and self.new_name(name) == name)
-        for row, cause in self._clashes(moved, staying):
-            raise RowError(row, cause)
-        # Keys that take one name are in different records, so each record has one turn.
-        for rows, part in self._turns(moved):
-            sections = [
-                {self.new_name(n): c for n, c in getattr(part, s).items()} for s in SECTIONS
-            ]
-            added = batch_of(part.size, sections[0], sections[1], part.is_sequence)
-            keys = [key for key, _ in part.columns()]
-            chunk = rewriting.rewritten(chunk, rows, keys, added, self.label, tally)
-        return chunk
-
-    def _turns(self, moved: Batch) -> Iterator[tuple[np.ndarray, Batch]]:
-        """Some records at a time, with keys that all take different names."""
-        rows, rivals = rewriting.having_any(moved), defaultdict(set)
-        for key, _ in moved.columns():
-            rivals[self.new_name(key.name)].add(key.name)
-        contested = {name for names in rivals.values() if len(names) > 1 for name in names}
-        while rows.any():
-            first, left_out, turn = rows.argmax(), set(), rows
-            for key, column in moved.only(contested.__contains__).columns():
-                turn = turn & (column.present == column.present[first])
-                left_out |= set() if column.present[first] else {key}
-            context, sequence = (
-                {n: c for n, c in getattr(moved, s).items() if (s, n) not in left_out}
-                for s in SECTIONS
-            )
-            yield turn, replace(moved, context=context, sequence=sequence)
-            rows = rows & ~turn
+        survey = survey_of(chunk.stored)
+        names = [key.name for key in survey.keys]
+        self._refuse_clashes(chunk, self._rivals(names))
+        rows = survey.having(survey.mask(lambda name: self.new_name(name) != name))
+        tally[self.label, UNREAD] += len(survey.other)
+        tally[self.label, "changed"] += rows.count(1)
+        if 1 not in rows:
+            return chunk
+        return replace(chunk, content=survey.renamed([*map(self.new_name, names)], rows))
 
     @cached_property
-    def _names(self) -> dict[str, str]:
+    def _new_names(self) -> dict[str, str]:
         return dict(self.rules)
 
-    def _by_patterns(self, name: str) -> Iterator[str]:
-        for old, new in self.rules.items():
-            if match := _pattern(old).fullmatch(name):
+    @cached_property
+    def _patterns(self) -> list[tuple[re.Pattern[str], str]]:
+        return [(_pattern(old), new) for old, new in self.rules.items() if "*" in old]
+
+    def _by_patterns(self, name: str) -> str:
+        for pattern, new in self._patterns:
+            if match := pattern.fullmatch(name):
                 *heads, tail = new.split("*")
-                yield "".join(map(str.__add__, heads, match.groups())) + tail
+                return "".join(map(str.__add__, heads, match.groups())) + tail
+        return name
 
-    def _check_names(self, known: KnownKeys) -> None:
+    def _rivals(self, names: Iterable[str]) -> set[str]:
+        """The keys that take the same name as another."""
+        old_names = defaultdict(set)
+        for name in names:
+            old_names[self.new_name(name)].add(name)
+        return {name for sharing in old_names.values() if len(sharing) > 1 for name in sharing}
+
+    def _check_new_names(self, known: KnownKeys) -> None:
+        for name in sorted(known.names):
+            if name and not self.new_name(name):
+                raise UsageError(f"--rename would leave {name} with no name. Give it one.")
+        if rivals := self._rivals(known.names):
+            try:
+                for chunk in Sample(known.dataset).chunks():
+                    self._refuse_clashes(chunk, rivals)
+            except RowError as error:
+                raise UsageError(error.cause) from None
+
+    def _refuse_clashes(self, chunk: Chunk, rivals: set[str]) -> None:
         """Two keys may take one name only if no record has both."""
-        sources = defaultdict(list)
-        for name in known.names:
-            sources[self.new_name(name)].append(name)
-        if "" in sources and sources[""] != [""]:
-            raise UsageError(f"--rename would leave {max(sources[''])} with no name. Give it one.")
-        if shared := {name for names in sources.values() if len(names) > 1 for name in names}:
-            for payload in Sample(known.dataset):
-                for _, cause in self._clashes(decode([payload], shared.__contains__)):
-                    raise UsageError(cause)
-
-    def _clashes(self, *batches: Batch) -> Iterator[tuple[int, str]]:
-        sources = defaultdict(list)
-        for key, column in (item for batch in batches for item in batch.columns()):
-            sources[self.new_name(key.name)].append((key.name, column))
-        for name, group in sources.items():
-            for (one, first), (other, second) in combinations(group, 2):
-                if one != other and (both := first.present & second.present).any():
-                    advice = "Rename the other too, or overwrite it with --put and --drop."
-                    yield (
-                        int(np.argmax(both)),
-                        f"--rename: {one} and {other} would both be named {name}. {advice}",
+        if not rivals:
+            return
+        #: For each new name, the old name in each record that has it.
+        taken: dict[str, dict[int, str]] = defaultdict(dict)
+        for key, column in chunk.decode(rivals.__contains__).columns():
+            new = self.new_name(key.name)
+            for row in column.rows.tolist():
+                if (other := taken[new].setdefault(row, key.name)) != key.name:
+                    raise RowError(
+                        row,
+                        f"--rename: {other} and {key.name} would both be named {new}. "
+                        "Rename the other too, or overwrite it with --put and --drop.",
                     )
 
 
 def _rule(text: str, names: Collection[str]) -> tuple[str, str]:
-    splits = [(text[:i], text[i + 1 :]) for i, sign in enumerate(text) if sign == "="]
-    splits += [(old.strip(), new.strip()) for old, new in splits[:1]]
-    old, new = next(
-        (split for split in splits if split[0] in names), splits[-1] if splits else ("", "")
-    )
+    """OLD=NEW. A name may hold `=` or spaces, so the split that gives a real key is taken."""
+    first, _, rest = text.partition("=")
+    splits = [(text[:place], text[place + 1 :]) for place, sign in enumerate(text) if sign == "="]
+    trimmed = first.strip(), rest.strip()
+    old, new = next((split for split in splits if split[0] in names), trimmed)
     if not new or not (old or old in names):
         raise UsageError(f"--rename: cannot read '{text}'. Write OLD=NEW, as in 'image/*=img/*'.")
     if old not in names and new.count("*") > old.count("*"):
         raise UsageError(f"--rename: {new} has more * than {old} has. Each takes what one matched.")
+    if re.search("[\ud800-\udfff]", new):
+        raise UsageError("--rename: the new name is not UTF-8 text. Give another.")
     return old, new
 
 

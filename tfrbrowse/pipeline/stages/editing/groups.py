@@ -1,0 +1,367 @@
+"""--each and --keep, which work on the items of a group: steps, boxes, the items of a list."""
+
+import ast
+import re
+import shlex
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from tfrbrowse.codec import arrays
+from tfrbrowse.codec.batch import Batch, Column
+from tfrbrowse.codec.building import batch_of, fixed_column
+from tfrbrowse.codec.chunk import Chunk
+from tfrbrowse.codec.items import Items, Width
+from tfrbrowse.description.groups import SEQUENCE
+from tfrbrowse.description.key import KeyDescription, Observed, Role
+from tfrbrowse.description.model import Description
+from tfrbrowse.errors import RowError, UsageError
+from tfrbrowse.expressions.expression import Expression
+from tfrbrowse.expressions.syntax import shortened
+from tfrbrowse.pipeline.stages.editing import UNREAD
+from tfrbrowse.pipeline.stages.key_search import KnownKeys
+from tfrbrowse.pipeline.stages.stage import Stage, Tally
+from tfrbrowse.records.keys import nearest_key
+from tfrbrowse.records.record import FeatureKey
+from tfrbrowse.records.schema import Extent, FeatureSchema, Schema
+
+#: Ranking lists may be stored as either, so each name stands for the other.
+_OTHER_NAMES = {"examples": SEQUENCE, SEQUENCE: "examples"}
+#: These say something of a whole group, and so nothing of one item alone.
+_ROLES_IN_A_GROUP: tuple[Role, ...] = ("count", "index", "is_first", "is_last")
+
+
+@dataclass(frozen=True)
+class Members:
+    """The keys of one group, and how each is cut into items."""
+
+    name: str
+    #: The option, with which its errors begin.
+    place: str
+    widths: dict[FeatureKey, Width]
+    #: The keys that are known not to belong.
+    outsiders: frozenset[FeatureKey]
+
+    @classmethod
+    def find(cls, name: str, known: KnownKeys, place: str) -> "Members":
+        description = known.description
+        groups = description.groups
+        name = name.strip().removesuffix("*").removesuffix("/")
+        if name not in groups and _OTHER_NAMES.get(name) in groups:
+            name = _OTHER_NAMES[name]
+        widths: dict[FeatureKey, Width] = dict(
+            groups[name].values_per_item if name in groups else {}
+        )
+        # A list under the group's name is never left whole in silence: it must fit, or say why not.
+        for key, described in description.keys.items():
+            is_list = _may_be_a_list(key, known.schema) or name not in groups
+            if key.name.startswith(f"{name}/") and not described.group and is_list:
+                widths[key] = None if described.role == "count" else _row_width(described)
+        widths = {key: width for key, width in widths.items() if width or description[key].group}
+        if not any(
+            isinstance(width, int) or key.section == "sequence" for key, width in widths.items()
+        ):
+            raise UsageError(f"{place}: {_no_such_group(name, known)}")
+        for counter in (pending := list(widths)):
+            counted = description.referent(counter)
+            if description[counter].role == "count" and counted and not description[counted].group:
+                widths[counted] = counter
+                pending.append(counted)
+        return cls(name, place, widths, frozenset(description.keys.keys() - widths.keys()))
+
+    def includes(self, key: FeatureKey) -> bool:
+        """A key that the sample missed belongs if it is named or stored like those that do."""
+        if key in self.widths or key in self.outsiders:
+            return key in self.widths
+        is_feature_list = key.section == "sequence" and self.name in _OTHER_NAMES
+        return is_feature_list or key.name.startswith(f"{self.name}/")
+
+    def items(self, batch: Batch) -> Items:
+        columns = {key: column for key, column in batch.columns() if self.includes(key)}
+        return Items.of(batch.size, columns, {key: self.widths.get(key, 1) for key in columns})
+
+    def fault(self, error: RowError) -> RowError:
+        advice = "Leave the record out with --exclude, or give a key its shape or group with --as."
+        return RowError(error.row, f"{self.place}: {error.cause}. {advice}")
+
+    def item_schema(self, schema: Schema) -> Schema:
+        """Of records that hold one item each."""
+        context, sequence = dict(schema.context), dict(schema.sequence)
+        for key, width in self.widths.items():
+            feature = (context if key.section == "context" else sequence).pop(key.name, None)
+            if feature and key.section == "context":
+                lengths = Extent(width, width) if isinstance(width, int) else Extent(0, 2)
+                feature = replace(feature, lengths=lengths)
+            if feature:
+                context[key.name] = replace(feature, steps=None)
+        return replace(schema, context=context, sequence=sequence)
+
+    def item_description(self, description: Description) -> Description:
+        """Of records that hold one item each."""
+        keys = {}
+        for key, known in description.keys.items():
+            if key in self.widths:
+                known = _without_lengths(replace(known, group=None))
+            if known.role in _ROLES_IN_A_GROUP and (key in self.widths or self.is_meant_by(known)):
+                known = replace(known, role=None, of=None)
+            keys[FeatureKey("context", key.name) if key in self.widths else key] = known
+        names = {key.name for key in self.widths}
+        declarations = tuple(said for said in description.declarations if said.name not in names)
+        return replace(description, keys=keys, declarations=declarations)
+
+    def is_meant_by(self, known: KeyDescription) -> bool:
+        """Whether the key's role refers to this group, or to one of its keys."""
+        return known.of == self.name or any(key.name == known.of for key in self.widths)
+
+
+@dataclass(frozen=True)
+class Each(Stage):
+    """A record for each item. The other keys are repeated."""
+
+    keeps_count = False
+    needs_numbers = True
+    NEW_KEYS = ("record_number", "item_number")
+
+    members: Members
+
+    @classmethod
+    def plan(cls, name: str, known: KnownKeys) -> "Each":
+        members = Members.find(name, known, "--each")
+        feature_lists = {key.name for key in members.widths if key.section == "sequence"}
+        for taken in sorted(known.schema.context.keys() & {*cls.NEW_KEYS, *feature_lists}):
+            raise UsageError(
+                f"--each would give the key {taken} a second meaning. "
+                "Rename it first, in a job of its own."
+            )
+        known.schema = _with_integers(members.item_schema(known.schema), cls.NEW_KEYS)
+        return cls(members)
+
+    @property
+    def label(self) -> str:
+        return f"--each {shlex.quote(self.members.name)}"
+
+    def describe(self, description: Description) -> Description:
+        description = self.members.item_description(description)
+        for name in self.NEW_KEYS:
+            known = KeyDescription(
+                dtype="int64", shape=(), observed=Observed(1.0, Extent(1, 1), True)
+            )
+            description = description.with_key(name, known)
+        return description
+
+    def __call__(self, chunk: Chunk, tally: Tally) -> Chunk:
+        batch = chunk.decode(None)
+        try:
+            items = self.members.items(batch)
+            record_numbers = np.array(chunk.numbers or range(len(chunk)), np.int64)
+            numbers = dict(
+                zip(self.NEW_KEYS, [record_numbers[items.owners], items.numbers], strict=True)
+            )
+            records = _item_records(batch, items, numbers)
+        except RowError as error:
+            raise self.members.fault(error) from None
+        tally[self.label, "had no items, and so gave no record"] += int((items.counts == 0).sum())
+        return chunk.becoming(records if records.size else [], items.owners)
+
+
+@dataclass(frozen=True)
+class Keep(Stage):
+    """Keeps the items for which a filter holds, in every key of their group."""
+
+    #: What the filter may use beside the keys.
+    NUMBERS = ("item_number", "item_count")
+
+    text: str
+    members: Members
+    expression: Expression
+    #: The keys that must be mended when items go.
+    roles: dict[FeatureKey, Role]
+
+    @classmethod
+    def plan(cls, text: str, known: KnownKeys) -> "Keep":
+        name, source = _group_and_filter(text, known)
+        members = Members.find(name, known, "--keep")
+        schema = _with_integers(members.item_schema(known.schema), cls.NUMBERS)
+        tree = _parsed(source, members.name, replace(known, schema=schema))
+        description = known.description
+        expression = Expression.of(
+            tree, "item filter", "--keep", schema, members.item_description(description)
+        )
+        expression.check(known.notices.append)
+        roles = {}
+        for key, described in description.keys.items():
+            is_member, role = key in members.widths, described.role
+            is_flag = role in ("is_first", "is_last") and is_member
+            is_count = role == "count" and not is_member and members.is_meant_by(described)
+            is_index = role == "index" and members.is_meant_by(described)
+            if role and (is_flag or is_count or is_index):
+                roles[key] = role
+        return cls(text, members, expression, roles)
+
+    @property
+    def label(self) -> str:
+        return f"--keep {shlex.quote(shortened(self.text))}"
+
+    def describe(self, description: Description) -> Description:
+        shortened_keys = {key: _without_lengths(description[key]) for key in self.members.widths}
+        keys = {key: shortened_keys.get(key, known) for key, known in description.keys.items()}
+        return replace(description, keys=keys)
+
+    def __call__(self, chunk: Chunk, tally: Tally) -> Chunk:
+        batch = chunk.decode(self._is_needed)
+        tally[self.label, UNREAD] += len(batch.other)
+        try:
+            items = self.members.items(batch)
+            is_kept = self._kept(batch, items, tally)
+            counts = arrays.sums(is_kept, items.bounds)
+            is_changed = counts < items.counts
+            tally[self.label, "changed"] += int(is_changed.sum())
+            tally[self.label, "had no items left"] += int((is_changed & (counts == 0)).sum())
+            if not is_changed.any():
+                return chunk
+            columns = {key: items.kept(key, is_kept) for key in items.columns}
+        except RowError as error:
+            raise self.members.fault(error) from None
+        columns.update(self._mended(batch, items, is_kept, columns))
+        context = {key.name: column for key, column in columns.items() if key.section == "context"}
+        sequence = {key.name: column for key, column in columns.items() if key.section != "context"}
+        added = batch_of(batch.size, context, sequence, batch.is_sequence)
+        return chunk.spliced(is_changed, columns.keys(), added)
+
+    @cached_property
+    def _mended_names(self) -> set[str]:
+        return {key.name for key in self.roles}
+
+    def _is_needed(self, name: str) -> bool:
+        keys = FeatureKey("context", name), FeatureKey("sequence", name)
+        is_read = name in self._mended_names or self.expression.wanted(name)
+        return is_read or any(map(self.members.includes, keys))
+
+    def _kept(self, batch: Batch, items: Items, tally: Tally) -> np.ndarray:
+        numbers = dict(zip(self.NUMBERS, [items.numbers, items.counts[items.owners]], strict=True))
+        records = _item_records(batch.only(self.expression.wanted), items, numbers)
+        is_kept = np.zeros(records.size, bool)
+        for result in self.expression(records, items.owners):
+            is_kept[result.rows] = result.values.items
+        return is_kept
+
+    def _mended(
+        self, batch: Batch, items: Items, is_kept: np.ndarray, kept: dict[FeatureKey, Column]
+    ) -> Iterator[tuple[FeatureKey, Column]]:
+        """Counts, flags and indexes, as they must be for the items that are left."""
+        new_places = arrays.offsets_of(is_kept)
+        for key, column in batch.columns():
+            role, column = self.roles.get(key), kept.get(key, column)
+            if role is None or "int64" not in column.cells:
+                continue
+            values, owners = _integers(column)
+            starts = items.bounds[owners]
+            if role == "count":
+                # A count that was not that of these items is left as it is.
+                left = new_places[items.bounds[owners + 1]] - new_places[starts]
+                values = np.where(values == items.counts[owners], left, values)
+            elif role == "index":
+                points = (values >= 0) & (values < items.counts[owners])
+                targets = np.where(points, starts + values, 0)
+                for place in np.flatnonzero(points & ~is_kept[targets])[:1]:
+                    raise RowError(
+                        int(owners[place]),
+                        f"--keep: {key.name} points to item {values[place]}, which would go. "
+                        "Keep that item, or remove what points to it first.",
+                    )
+                values = np.where(points, new_places[targets] - new_places[starts], values)
+            elif len(values):
+                is_first = np.diff(owners, prepend=-1) > 0
+                values = np.where(
+                    is_first if role == "is_first" else np.roll(is_first, -1), 1, values
+                )
+            yield key, _with_values(column, values)
+
+
+def _group_and_filter(text: str, known: KnownKeys) -> tuple[str, str]:
+    """GROUP: EXPR, or GROUP=EXPR as a mapping in Python gives it."""
+    for name in sorted(known.description.groups, key=len, reverse=True):
+        if match := re.fullmatch(rf"\s*{re.escape(name)}\s*(?::|=(?!=))(.*\S.*)", text, re.DOTALL):
+            return name, match[1]
+    if match := re.fullmatch(r"\s*([^\s:=<>!(\[]+)\s*(?::|=(?!=))(.*\S.*)", text, re.DOTALL):
+        return match[1], match[2]
+    example = next(iter(known.description.groups), "steps")
+    raise UsageError(
+        f"--keep: cannot read '{text[:60]}'. Write GROUP: EXPR, as in '{example}: item_number < 9'."
+    )
+
+
+def _parsed(source: str, group: str, known: KnownKeys) -> ast.expr:
+    """A key of the group may be written without the group's name."""
+    context = known.schema.context
+    full_names = {name.removeprefix(f"{group}/"): name for name in context}
+    full_names = {short: name for short, name in full_names.items() if short not in known.names}
+    shorts = {short: context[name] for short, name in full_names.items()}
+    schema = replace(known.schema, context=context | shorts)
+    tree = replace(known, schema=schema).parsed(source, "--keep")
+    functions = {node.func for node in ast.walk(tree) if isinstance(node, ast.Call)}
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Name) and node not in functions:
+            node.id = full_names.get(node.id, node.id)
+    return tree
+
+
+def _item_records(batch: Batch, items: Items, numbers: dict[str, np.ndarray]) -> Batch:
+    """A record for each item, with the keys of the batch and one for each of the numbers."""
+    context = {name: fixed_column(arrays.numbers(values), 1) for name, values in numbers.items()}
+    sequence, is_sequence = {}, np.zeros(batch.size, bool)
+    for key, column in batch.columns():
+        if key in items.columns:
+            context[key.name] = items.split(key)
+        elif key.section == "context":
+            context.setdefault(key.name, items.repeated(column))
+        else:
+            sequence[key.name] = items.repeated(column)
+            is_sequence[column.rows] = True
+    return batch_of(len(items.owners), context, sequence, is_sequence[items.owners])
+
+
+def _integers(column: Column) -> tuple[np.ndarray, np.ndarray]:
+    """All the integers of a column, and the record of each."""
+    values, offsets = arrays.list_parts(column.cells["int64"])
+    lengths = np.diff(offsets if column.steps is None else offsets[column.steps])
+    return arrays.number_parts(values), np.repeat(np.arange(len(lengths)), lengths)
+
+
+def _with_values(column: Column, integers: np.ndarray) -> Column:
+    old = column.cells["int64"]
+    new = arrays.lists(arrays.numbers(integers), arrays.list_parts(old)[1], arrays.is_valid(old))
+    return Column(column.present, {**column.cells, "int64": new}, column.steps)
+
+
+def _with_integers(schema: Schema, names: tuple[str, ...]) -> Schema:
+    feature = FeatureSchema(schema.sampled, Counter({"int64": schema.sampled or 1}), Extent(1, 1))
+    return replace(schema, context={**schema.context, **dict.fromkeys(names, feature)})
+
+
+def _without_lengths(known: KeyDescription) -> KeyDescription:
+    rules = replace(known.rules, min_length=None, max_length=None)
+    return replace(known, rules=rules, observed=replace(known.observed, lengths=None))
+
+
+def _may_be_a_list(key: FeatureKey, schema: Schema) -> bool:
+    feature = schema.context.get(key.name) if key.section == "context" else None
+    return bool(feature and feature.lengths and feature.lengths.high > 1)
+
+
+def _row_width(known: KeyDescription) -> int:
+    """Of a list that no group was found for: each row of its shape is taken for an item."""
+    return abs(int(np.prod((known.shape or ())[1:])))
+
+
+def _no_such_group(name: str, known: KnownKeys) -> str:
+    groups = list(known.description.groups)
+    if any(isinstance(stage, Each) and stage.members.name == name for stage in known.stages):
+        return f"after --each, every item of {name} is a record. Choose among them with --where."
+    if nearest := nearest_key(name, groups):
+        return f"there is no group '{name}'. Did you mean {nearest}?"
+    listed = f"The groups are {', '.join(groups)}. " if groups else ""
+    return f"there is no group '{name}'. {listed}Make one with --as 'GLOB=group:{name}'."

@@ -1,0 +1,199 @@
+"""--resize, and the keys that must follow any picture that was changed.
+
+Both are made of --put stages, so they work on whatever form of picture the expressions do.
+"""
+
+import re
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+
+from tfrbrowse.codec.unpacking import packed_content
+from tfrbrowse.description.groups import Boxes
+from tfrbrowse.description.key import KeyDescription, Role
+from tfrbrowse.description.model import Description
+from tfrbrowse.errors import UsageError
+from tfrbrowse.expressions.evaluator import PICTURE_EDITS
+from tfrbrowse.expressions.functions.pixels import row_axis
+from tfrbrowse.expressions.syntax import functions_in, key_source
+from tfrbrowse.pipeline.stages.editing.putting import Put
+from tfrbrowse.pipeline.stages.key_search import KnownKeys
+from tfrbrowse.pipeline.stages.options import Edits
+from tfrbrowse.records.keys import KeyFilter
+from tfrbrowse.records.record import FeatureKey
+
+#: An array with a shorter side is a pose or a list of points, rather than a picture.
+_SMALLEST_SIDE = 8
+_SHA256_DIGITS = 64
+_DETAILS: tuple[Role, ...] = ("height", "width", "channels", "shape", "format", "checksum")
+
+
+def puts_and_resizing(edits: Edits, known: KnownKeys) -> Iterator[Put]:
+    """Every --put, then --resize, then what keeps the pictures' other keys true."""
+    puts = []
+    for text in edits.put:
+        puts.append(Put.plan(text, known))
+        yield puts[-1]
+    if not edits.resize and not any(map(_edits_a_picture, puts)):
+        return
+    before = known.description_before(puts[0]) if puts else known.description
+    _refuse_stranded_boxes(puts, before, KeyFilter.parse(edits.drop) if edits.drop else None)
+    yield from _following(puts, before, known)
+    if edits.resize:
+        before, puts = known.description, []
+        for put in _resizing(edits.resize, known):
+            puts.append(put)
+            yield put
+        yield from _following(puts, before, known)
+
+
+def _resizing(text: str, known: KnownKeys) -> Iterator[Put]:
+    """The boxes come first, while their picture still has its old size."""
+    size = re.fullmatch(r"\s*([1-9]\d{0,8})\s*,\s*([1-9]\d{0,8})\s*", text)
+    if not size:
+        raise UsageError(f"--resize: cannot read '{text}'. Write HEIGHT,WIDTH, as in 240,320.")
+    height, width = int(size[1]), int(size[2])
+    description = known.description
+    pictures = [key for key in description if _is_picture(key, description)]
+    if not pictures:
+        raise UsageError(
+            "--resize: no key holds pictures. Name one with --as, as in 'KEY=raw:uint8[28,28,3]'."
+        )
+    for boxes in description.boxes:
+        if description[boxes.keys[0]].unit is None:
+            raise UsageError(
+                f"--resize: after --put, it is not known whether {boxes.keys[0].name} is in "
+                "pixels. Resize in a job of its own."
+            )
+        if boxes.unit == "pixel":
+            yield from _scaled_boxes(boxes, boxes.picture or pictures[0], height, width, known)
+    for key in pictures:
+        source = f"resize({_source(key, known)}, {height}, {width})"
+        yield _put(key, source, known, f"--resize {key.name}")
+
+
+def _following(puts: Collection[Put], before: Description, known: KnownKeys) -> Iterator[Put]:
+    """For each picture that was changed, its size, format and checksum keys, unless put too."""
+    put_names = {put.key.name for put in puts}
+    for picture in dict.fromkeys(
+        put.key for put in puts if put.key in before and _edits_a_picture(put)
+    ):
+        for key in before.with_role(*_DETAILS, of=picture):
+            source = _true_detail(key, picture, known)
+            if source and key.name not in put_names and key.name in known.names:
+                source = f"({source}) if has({_source(key, known)}) else None"
+                put = _put(key, source, known, f"{key.name}, to match {picture.name}")
+                yield replace(put, known=before[key], is_lenient=True)
+
+
+def _refuse_stranded_boxes(
+    puts: Collection[Put], before: Description, dropped: KeyFilter | None
+) -> None:
+    """Boxes in pixels would miss their objects once --put has resized their picture alone."""
+    resized = {put.key for put in puts if "resize" in functions_in(put.expression.tree)}
+    handled = {put.key.name for put in puts}
+    for boxes in before.boxes:
+        is_stranded = not any(
+            key.name in handled or (dropped and dropped(key.name)) for key in boxes.keys
+        )
+        if boxes.unit == "pixel" and boxes.picture in resized and is_stranded:
+            raise UsageError(
+                f"--put: {boxes.keys[0].name} is in pixels, and would no longer fit its picture. "
+                "Use --resize, which scales the boxes too, or --put or --drop them."
+            )
+
+
+def _is_picture(key: FeatureKey, description: Description) -> bool:
+    known = description[key]
+    if known.kind == "image":
+        return True
+    shape = known.content.shape if known.dtype == "bytes" and known.content else known.shape
+    if shape is None or len(shape) < 2:
+        return False
+    sides = shape[row_axis(shape) :][:2]
+    is_stated = bool(known.content and known.content.shape_from)
+    is_like_a_picture = known.is_picture and all(side >= _SMALLEST_SIDE for side in sides)
+    # Such as a depth map.
+    is_as_large_as_one = any(sides == _sides(description[other]) for other in description.pictures)
+    is_packed_in_png = bool(known.content and known.content.packing == "PNG")
+    return (
+        known.role == "mask"
+        or is_packed_in_png
+        or (is_stated and (known.is_picture or len(shape) == 2))
+        or is_like_a_picture
+        or (is_as_large_as_one and -1 not in sides)
+    )
+
+
+def _sides(picture: KeyDescription) -> tuple[int, ...]:
+    return ((picture.content and picture.content.shape) or ())[:2]
+
+
+def _scaled_boxes(
+    boxes: Boxes, picture: FeatureKey, height: int, width: int, known: KnownKeys
+) -> Iterator[Put]:
+    for key in boxes.keys:
+        before = known.description[key]
+        factors = [
+            f"{width} / {_measured('image_width', picture, key, known)}"
+            if boxes.is_horizontal(coordinate)
+            else f"{height} / {_measured('image_height', picture, key, known)}"
+            for coordinate in before.coordinates
+        ]
+        factor = f"({factors[0]})" if len(factors) == 1 else f"concat({', '.join(factors)})"
+        source = f"{_source(key, known)} * {factor}"
+        source = f"round({source})" if before.dtype == "int64" else source
+        yield replace(_put(key, source, known, f"--resize {key.name}"), known=before)
+
+
+def _edits_a_picture(put: Put) -> bool:
+    return not functions_in(put.expression.tree).isdisjoint(PICTURE_EDITS)
+
+
+def _true_detail(key: FeatureKey, picture: FeatureKey, known: KnownKeys) -> str | None:
+    """An expression for what the key should now say of its picture."""
+    role, own, image = known.description[key].role, _source(key, known), _source(picture, known)
+    if role in ("height", "width", "channels"):
+        return _measured(f"image_{role}", picture, key, known)
+    if role == "shape":
+        return _true_shape(key, picture, known)
+    is_encoded = known.description[picture].kind == "image"
+    if role == "format" and is_encoded:
+        first = "[0][0]" if picture.section == "sequence" else "[0]"
+        format = f"image_format({image}{'' if _runs_beside(key, picture, known) else first})"
+        return f'{own} if replace(lower({own}), "jpg", "jpeg") == {format} else {format}'
+    if role == "checksum" and _runs_beside(key, picture, known):
+        return f"sha256({image}) if size({own}) == {_SHA256_DIGITS} else {own}"
+    return None
+
+
+def _true_shape(key: FeatureKey, picture: FeatureKey, known: KnownKeys) -> str:
+    described = known.description[picture]
+    content = packed_content(described)
+    shape = content.shape if content else described.shape
+    if described.kind != "image" and shape and -1 not in shape:
+        return str(list(shape))
+    functions = "image_height", "image_width", "image_channels"
+    sizes = ", ".join(_measured(function, picture, key, known) for function in functions)
+    return f"concat({sizes})[:size({_source(key, known)})]"
+
+
+def _measured(function: str, picture: FeatureKey, key: FeatureKey, known: KnownKeys) -> str:
+    """A size of each picture, or one for them all where `key` has no value for each."""
+    each = f"{function}({_source(picture, known)})"
+    is_packed_box = len(known.description[key].coordinates) > 1
+    return each if _runs_beside(key, picture, known) and not is_packed_box else f"max({each})"
+
+
+def _runs_beside(key: FeatureKey, picture: FeatureKey, known: KnownKeys) -> bool:
+    ours, theirs = known.description[key], known.description[picture]
+    is_single = not theirs.group and known.schema.context[picture.name].lengths in ((0, 1), (1, 1))
+    return is_single or (ours.group is not None and ours.group == theirs.group)
+
+
+def _source(key: FeatureKey, known: KnownKeys) -> str:
+    is_hidden = key.section == "sequence" and key.name in known.schema.context
+    return f"steps({key_source(key.name)})" if is_hidden else key_source(key.name)
+
+
+def _put(key: FeatureKey, source: str, known: KnownKeys, title: str) -> Put:
+    return Put.of(key.name, known.parsed(source, title), known, title, title)
