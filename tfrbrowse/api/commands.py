@@ -12,6 +12,7 @@ from tfrbrowse.operations.count import Count
 from tfrbrowse.operations.diff import Diff
 from tfrbrowse.operations.schema import Schema
 from tfrbrowse.operations.spec import Spec
+from tfrbrowse.operations.sql import Sql
 from tfrbrowse.operations.stats import Stats
 from tfrbrowse.operations.text import Text
 from tfrbrowse.operations.verify import Verify
@@ -36,6 +37,7 @@ count = function(Count, perform, "Returns the number.")
 diff = function(Diff, perform, _REPORT)
 schema = function(Schema, perform, _REPORT)
 spec = function(Spec, lambda request: perform(request).source, "Returns the source.")
+sql = function(Sql, perform, "Returns the rows, or with an output the number of records.")
 stats = function(Stats, perform, _REPORT)
 text = function(Text, _text, "Returns the text, or with an output the number of records.")
 verify = function(Verify, perform, _REPORT)

@@ -23,7 +23,6 @@ from tfrbrowse.pipeline.executors.workers import Workers
 from tfrbrowse.pipeline.job import Job
 from tfrbrowse.pipeline.output.export import Export
 from tfrbrowse.pipeline.selection import Selection
-from tfrbrowse.storage.output import Destination
 from tfrbrowse.storage.staging import explained
 from tfrbrowse.storage.tfrecord.framing import frame
 
@@ -95,12 +94,7 @@ class Write(Options):
             raise TypeError("write() needs an output")
         self.refuse_senseless()
         export = Export(str(self.output), self.force, self.write)
-        export.check()
-        if export.format.ending and not (
-            export.shards or self.write.shard_size or self.write.split_into
-        ):
-            # Before an iterator is spent.
-            Destination(os.path.expanduser(export.output), self.force).check()
+        export.check_early()
         if isinstance(job := getattr(self.data, "_job", None), Job) and not self.types:
             return export.run(job)
         # Shards, splits and tables take several passes, and an iterator gives only one.

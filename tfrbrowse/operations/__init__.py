@@ -16,4 +16,5 @@ OPERATIONS = [
     "text",
     "stats",
     "diff",
+    "sql",
 ]

@@ -44,6 +44,8 @@ class Export:
     output: str = STDOUT
     force: bool = False
     options: WriteOptions = field(default_factory=WriteOptions)
+    #: Files that the records were made from, other than those that their job reads.
+    other_inputs: tuple[str, ...] = ()
 
     @property
     def format(self) -> registry.Format:
@@ -88,12 +90,19 @@ class Export:
         split_weights(self.options, self.output)
         _refuse_unknown_placeholders(self.output)
 
+    def check_early(self) -> None:
+        """For records that are slow to make, or come only once: also refuses a taken name."""
+        self.check()
+        options = self.options
+        if self.format.ending and not (self.shards or options.shard_size or options.split_into):
+            Destination(self.output, self.force, self.other_inputs).check()
+
     def run(self, job: Job, writer: Any = None) -> Written:
         """`writer` stands in for the format's own."""
         self.check()
-        self._check_input(job)
+        self.check_input(job)
         weights = split_weights(self.options, self.output)
-        inputs = paths_read_by(job, self.options)
+        inputs = paths_read_by(job, self.options) + self.other_inputs
         destination = Destination(self.output, self.force, inputs, self.compression, bool(weights))
         path = destination.path
         if destination.is_terminal:
@@ -129,7 +138,7 @@ class Export:
         written.steps = {label: dict(+fates) for label, fates in job.account.steps.items()}
         return written
 
-    def _check_input(self, job: Job) -> None:
+    def check_input(self, job: Job) -> None:
         """A look at the data, or at records picked by number, needs no whole dataset."""
         if (self.output == STDOUT and self.format.textual) or job.selection.records:
             return

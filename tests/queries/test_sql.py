@@ -1,0 +1,185 @@
+import http.server
+import json
+import random
+import threading
+from collections import Counter, defaultdict
+
+import pytest
+
+import tfrbrowse
+from tests.support import lines, sequence_example, write
+from tfrbrowse.codec import chunk
+from tfrbrowse.errors import DataError, UsageError
+
+
+@pytest.fixture
+def clicks():
+    draw = random.Random(0)
+    return [
+        {
+            "user": draw.randrange(20),
+            "site": draw.choice(["news", "shop", "New York"]),
+            "time": 1_700_000_000 + 97 * number,
+            "click": draw.randrange(2),
+            "price": draw.choice([0.1, 0.25, 19.99]),
+            "tags": [draw.randrange(9) for _ in range(draw.randint(2, 3))],
+        }
+        for number in range(500)
+    ]
+
+
+@pytest.fixture
+def data(tmp_path, clicks):
+    return write(tmp_path / "clicks.tfrecord", clicks)
+
+
+def rows(query, *paths, **options):
+    return tfrbrowse.sql(query, paths, **options).to_arrow().to_pylist()
+
+
+def test_a_group_by_is_printed_as_a_table(cli, data, clicks):
+    ran = cli("sql", "select site, count(*) n from data group by 1 order by 1", data)
+    counts = sorted(Counter(click["site"] for click in clicks).items())
+    assert [line.rsplit(None, 1) for line in ran.out.splitlines()] == [
+        ["site", "n"],
+        *([site, str(count)] for site, count in counts),
+    ]
+
+
+def test_the_usual_options_come_first(data, clicks):
+    found = rows("select sum(twice) s from data", data, where="user < 5", put="twice=2 * click")
+    assert found == [{"s": sum(2 * click["click"] for click in clicks if click["user"] < 5)}]
+
+
+def test_floats_compare_and_add_as_they_were_typed(data, clicks):
+    [found] = rows("select count(*) n, max(time + price) t from data where price = 0.1", data)
+    cheap = [click for click in clicks if click["price"] == 0.1]
+    assert found == {"n": len(cheap), "t": cheap[-1]["time"] + 0.1}
+
+
+def test_only_the_named_keys_are_decoded(data, monkeypatch):
+    decoded, decode = set(), chunk.Chunk.decode
+
+    def noting(self, wanted):
+        batch = decode(self, wanted)
+        decoded.update(batch.context)
+        return batch
+
+    monkeypatch.setattr(chunk.Chunk, "decode", noting)
+    rows("select SITE, avg(d.click) from data d group by 1", data, jobs=1)
+    assert decoded == {"site", "click"}
+
+
+@pytest.mark.parametrize(
+    "query",
+    ["from data", "select d from data d", "select columns('.*') from data", "select #6 from data"],
+)
+def test_a_query_may_use_columns_without_naming_them(data, query):
+    assert "user" in json.dumps(rows(f"{query} limit 1", data))
+
+
+def test_a_key_or_a_list_that_comes_late_is_seen(tmp_path):
+    records = [{"x": number, "pad": b"." * 4000} for number in range(1500)]
+    path = write(tmp_path / "late.tfrecord", [*records, {"x": [1, 2], "late": 7}])
+    assert rows("select max(late) m from data", path) == [{"m": 7}]
+    assert rows("select max(len(x)) m, count(*) n from data", path) == [{"m": 2, "n": 1501}]
+
+
+def test_a_join_with_a_table_of_another_format(cli, tmp_path, data, clicks):
+    (tmp_path / "users.csv").write_text(
+        "user,age\n" + "".join(f"{u},{20 + u}\n" for u in range(20))
+    )
+    query = "select time, age from data join users using (user) order by time"
+    out = tmp_path / "joined.tfrecord"
+    ran = cli("sql", query, data, "--table", f"users={tmp_path / 'users.csv'}", "-o", out)
+    assert ran.status == 0, ran.err
+    assert lines(cli("cat", out).out) == [
+        {"age": [20 + click["user"]], "time": [click["time"]]} for click in clicks
+    ]
+
+
+def test_a_table_can_be_scanned_twice(data):
+    query = "select count(*) n from data a join data b using (time)"
+    assert rows(query, data) == [{"n": 500}]
+
+
+def test_a_list_of_structs_becomes_a_group(tmp_path, data, clicks):
+    query = """select user, list({'site': site, 'click': click} order by time) as seen
+               from data group by 1 order by 1"""
+    out = tmp_path / "histories.tfrecord"
+    assert tfrbrowse.sql(query, data, out) == 20
+    expected = defaultdict(list)
+    for click in clicks:
+        expected[click["user"]].append(click["site"].encode())
+    assert {int(r["user"][0]): r["seen/site"] for r in tfrbrowse.open(out)} == expected
+
+
+def test_feature_lists_are_lists(tmp_path):
+    path = write(tmp_path / "s.tfrecord", [sequence_example({"id": 1}, {"x": [[1], [2], [3]]})])
+    assert rows("select id, len(x) steps from data", path) == [{"id": 1, "steps": 3}]
+
+
+def test_no_output_replaces_a_table(tmp_path, data):
+    other = write(tmp_path / "other.tfrecord", [{"user": 1}])
+    for target in data, other:
+        before = target.read_bytes()
+        with pytest.raises(UsageError, match="input"):
+            tfrbrowse.sql("from data", data, target, table={"other": other}, force=True)
+        assert target.read_bytes() == before
+
+
+def test_times_are_not_merged_by_float32(tmp_path, data):
+    with pytest.raises(DataError, match="cast it"):
+        tfrbrowse.sql("select time + 0.5::double t from data", data, tmp_path / "out.tfrecord")
+    assert list(tmp_path.iterdir()) == [data]
+
+
+def test_damage_stops_the_query_and_names_the_record(cli, data):
+    data.write_bytes(data.read_bytes()[:-9])
+    ran = cli("sql", "select count(*) from data", data)
+    assert (ran.status, ran.out) == (1, "")
+    assert "499" in ran.err and "--skip-damaged" in ran.err
+    with pytest.warns(UserWarning, match="Skipped"):
+        assert rows("select count(*) n from data", data, skip_damaged=True) == [{"n": 499}]
+
+
+@pytest.mark.parametrize(
+    "query, said",
+    [
+        ("selec 1", "syntax error"),
+        ("select clik from data", '"click"'),
+        ("select 1 from records", "The tables are: data"),
+        ("create table t (x int)", "no result"),
+    ],
+)
+def test_a_mistake_gets_one_line(cli, data, query, said):
+    ran = cli("sql", query, data)
+    assert ran.status == 2 and said in ran.err and ran.err.count("\n") == 1
+
+
+def test_text_from_the_data_stays_text(cli, tmp_path):
+    path = write(tmp_path / "t.tfrecord", [{"\x1b[2Jkey": "\x1b]0;title\x07"}])
+    assert "\x1b" not in cli("sql", "from data", path).out
+
+
+def test_a_query_reaches_no_server_and_writes_no_file(cli, tmp_path, data):
+    requests = []
+
+    class Noting(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            requests.append(self.path)
+            self.send_error(404)
+
+        do_HEAD = do_GET
+
+    with http.server.HTTPServer(("127.0.0.1", 0), Noting) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        address = f"http://127.0.0.1:{server.server_port}"
+        for query in (
+            f"from read_csv('{address}/a.csv')",
+            f"install httpfs from '{address}'",
+            f"copy data to '{data}' (format csv)",
+        ):
+            assert cli("sql", query, data).status != 0
+        server.shutdown()
+    assert requests == [] and tfrbrowse.count(data) == 500

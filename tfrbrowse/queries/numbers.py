@@ -1,0 +1,85 @@
+"""Numbers on their way into SQL and out of it."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+import pyarrow as pa
+
+from tfrbrowse.codec import arrays
+from tfrbrowse.codec.narrowing import first_harm
+from tfrbrowse.errors import DataError
+
+#: A decimal of up to this many digits is the only such one that rounds to its float32.
+_SURE_DIGITS = 6
+#: Larger numbers are stored whole, and powers of ten past 10**22 are not exact.
+_DECIMAL_RANGE = 1e-16, 1e6
+
+
+def widened_schema(schema: pa.Schema) -> pa.Schema:
+    return _with_leaves(schema, lambda leaf: pa.float64() if leaf == pa.float32() else leaf)
+
+
+def widened(column: pa.Array) -> pa.Array:
+    """With doubles for floats, since SQL adds a float and an integer in 24 bits.
+
+    A float that was stored from a short decimal becomes that decimal, so that `price = 0.1` holds.
+    Every value still rounds to the float that it came from.
+    """
+    if pa.types.is_list(column.type):
+        values, offsets = arrays.list_parts(column)
+        lists = arrays.lists(widened(values), offsets.astype(np.int64), arrays.is_valid(column))
+        return lists.cast(pa.list_(lists.type.value_type))
+    if column.type != pa.float32():
+        return column
+    floats = arrays.number_parts(column)
+    with np.errstate(invalid="ignore", over="ignore"):
+        exact = floats.astype(np.float64)
+        sizes = np.clip(np.abs(exact), *_DECIMAL_RANGE)
+        scales = 10.0 ** (_SURE_DIGITS - 1 - np.floor(np.log10(sizes))).clip(0)
+        decimals = np.round(exact * scales) / scales
+        doubles = np.where(decimals.astype(np.float32) == floats, decimals, exact)
+    validity = pa.py_buffer(np.packbits(arrays.is_valid(column), bitorder="little"))
+    return pa.Array.from_buffers(pa.float64(), len(doubles), [validity, pa.py_buffer(doubles)])
+
+
+def plain_schema(schema: pa.Schema) -> pa.Schema:
+    """Without decimals, which is how DuckDB gives every sum of integers, and 1.5."""
+
+    def plain(leaf: pa.DataType) -> pa.DataType:
+        if pa.types.is_decimal(leaf):
+            return pa.float64() if leaf.scale else pa.int64()
+        return leaf.value_type if pa.types.is_dictionary(leaf) else leaf
+
+    return _with_leaves(schema, plain)
+
+
+def refuse_harmful_rounding(batch: pa.RecordBatch) -> None:
+    """A record holds its floats in 32 bits."""
+    for name, column in zip(batch.schema.names, batch.columns, strict=True):
+        for doubles in _doubles_in(column):
+            if harm := first_harm(arrays.number_parts(doubles.drop_null())):
+                raise DataError(
+                    f"In the result's column '{name}', {harm.cause}. In the query, cast it to "
+                    "BIGINT or VARCHAR to keep its digits, or to FLOAT to round it."
+                )
+
+
+def _doubles_in(column: pa.Array) -> Iterator[pa.Array]:
+    if pa.types.is_struct(column.type):
+        for member in column.flatten():
+            yield from _doubles_in(member)
+    elif pa.types.is_list(column.type) or pa.types.is_fixed_size_list(column.type):
+        yield from _doubles_in(column.flatten())
+    elif column.type == pa.float64():
+        yield column
+
+
+def _with_leaves(schema: pa.Schema, change: Callable[[pa.DataType], pa.DataType]) -> pa.Schema:
+    def changed(kind: pa.DataType) -> pa.DataType:
+        if pa.types.is_struct(kind):
+            return pa.struct([(member.name, changed(member.type)) for member in kind])
+        if pa.types.is_list(kind):
+            return pa.list_(changed(kind.value_type))
+        return change(kind)
+
+    return pa.schema([(field.name, changed(field.type)) for field in schema])

@@ -1,0 +1,74 @@
+"""Runs a query, and gives its result as a report or hands it to a writer."""
+
+import tempfile
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+
+import pyarrow as pa
+
+from tfrbrowse.dataset.dataset import Dataset
+from tfrbrowse.errors import UsageError
+from tfrbrowse.formats.options import ReadOptions
+from tfrbrowse.pipeline.job import Job
+from tfrbrowse.pipeline.output.export import Export, Written
+from tfrbrowse.pipeline.output.inputs import paths_read_by
+from tfrbrowse.pipeline.selection import Selection
+from tfrbrowse.pipeline.spilling.spill import explained
+from tfrbrowse.queries.engine import run_query
+from tfrbrowse.queries.numbers import refuse_harmful_rounding
+from tfrbrowse.queries.result import QueryResult
+
+
+def show_query(query: str, jobs: Mapping[str, Job]) -> QueryResult:
+    with result_file(query, jobs) as path:
+        # The mapping outlives the file's name.
+        return QueryResult(pa.ipc.open_file(pa.memory_map(path)).read_all())
+
+
+def write_query(query: str, jobs: Mapping[str, Job], export: Export) -> Written:
+    inputs = tuple(path for job in jobs.values() for path in paths_read_by(job))
+    export = replace(export, other_inputs=inputs)
+    export.check_early()
+    for job in jobs.values():
+        export.check_input(job)
+    with result_file(query, jobs) as path:
+        with pa.OSFile(path) as stream:
+            reader = pa.ipc.open_file(stream)
+            _refuse_repeated_names(reader.schema.names)
+            for position in range(reader.num_record_batches):
+                refuse_harmful_rounding(reader.get_batch(position))
+        return export.run(_job_of_result(path, _first(jobs)))
+
+
+@contextmanager
+def result_file(query: str, jobs: Mapping[str, Job]) -> Iterator[str]:
+    """The path of an Arrow file with the result. It is removed on leaving."""
+    home = _first(jobs).spill_area.local_folder
+    with explained(f"{home}/"):
+        folder = tempfile.TemporaryDirectory(prefix=".tfrbrowse-", dir=home)
+    with folder:
+        yield run_query(query, jobs, folder.name)
+
+
+def _refuse_repeated_names(names: list[str]) -> None:
+    for name, count in Counter(names).items():
+        if count > 1:
+            raise UsageError(f"The result has {count} columns named '{name}'. Name each with AS.")
+
+
+def _first(jobs: Mapping[str, Job]) -> Job:
+    return next(iter(jobs.values()))
+
+
+def _job_of_result(path: str, job: Job) -> Job:
+    """The result is on this machine's disk, which a cluster's workers cannot read."""
+    return Job(
+        Dataset([path], ReadOptions(), job.notify),
+        Selection(seed=job.selection.seed, temp_dir=job.selection.temp_dir),
+        replace(job.workers, scheduler=None),
+        notify=job.notify,
+        on_progress=job.on_progress,
+        cancelled=job.cancelled,
+    )

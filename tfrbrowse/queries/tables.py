@@ -1,0 +1,113 @@
+"""The records of a job as a table that DuckDB scans, a chunk at a time."""
+
+from collections.abc import Generator
+from contextlib import closing
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import islice
+
+import pyarrow as pa
+
+from tfrbrowse.codec.batch import Batch
+from tfrbrowse.codec.chunk import Chunk
+from tfrbrowse.errors import UsageError
+from tfrbrowse.formats.common.arrow_out import Parcel, parcel_of, schema_of
+from tfrbrowse.formats.common.table import Misfit, Shape
+from tfrbrowse.pipeline.job import Job
+from tfrbrowse.queries.columns import NamedColumns
+from tfrbrowse.queries.numbers import widened, widened_schema
+
+
+@dataclass(frozen=True)
+class _Decoding:
+    """Gives the shape of a chunk's wanted keys and, if they fit `shape`, their columns."""
+
+    wanted: NamedColumns
+    shape: Shape | None = None
+    releases_gil = True
+
+    def batch(self, chunk: Chunk) -> Batch:
+        chosen = chunk.keys
+        return chunk.decode(lambda key: self.wanted(key) and (chosen is None or chosen(key)))
+
+    def __call__(self, chunk: Chunk) -> tuple[Shape, Parcel | None]:
+        batch = self.batch(chunk)
+        found = Shape.of(batch)
+        if self.shape is None or not self.shape.holds(found):
+            return found, None
+        narrow = parcel_of(self.shape, batch).batch
+        columns = [widened(column) for column in narrow.columns]
+        return found, Parcel(pa.record_batch(columns, schema=widened_schema(narrow.schema)))
+
+
+class RecordTable:
+    """A table declares its columns before its rows, and any record may add one.
+
+    The first chunk nearly always shows them all, so that is tried first. If it was wrong, a scan
+    raises Misfit or the query names an unknown column, and `survey` reads every record.
+    """
+
+    def __init__(self, job: Job, wanted: NamedColumns) -> None:
+        self.job = job
+        self.is_surveyed = False
+        #: Why a scan stopped. DuckDB passes on only the text of an exception.
+        self.failure: BaseException | None = None
+        self._wanted = wanted
+        self._scans: list[Generator[pa.RecordBatch, None, None]] = []
+
+    def survey(self) -> None:
+        self.is_surveyed, self.failure = True, None
+        vars(self).pop("_shape", None)
+
+    def close(self) -> None:
+        """Ends the scans that a query with a limit has left unfinished."""
+        while self._scans:
+            self._scans.pop().close()
+
+    @property
+    def schema(self) -> pa.Schema:
+        return widened_schema(schema_of(self._shape))
+
+    def __arrow_c_schema__(self) -> object:
+        return self.schema.__arrow_c_schema__()
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        self._scans.append(self._scan())
+        reader = pa.RecordBatchReader.from_batches(self.schema, self._scans[-1])
+        return reader.__arrow_c_stream__(requested_schema)
+
+    @cached_property
+    def _shape(self) -> Shape:
+        decoding, shape = _Decoding(self._wanted), Shape()
+        with closing(self.job.map(decoding, peek=not self.is_surveyed)) as results:
+            for _, (part, _) in islice(results, None if self.is_surveyed else 1):
+                shape = shape.merged(part)
+                shape.check_size()
+        # A query of an empty selection still names its columns.
+        for chunk in () if shape.rows else self.job.sample().chunks():
+            chosen = replace(chunk, keys=self.job.selection.key_filter)
+            shape = shape.merged(Shape.of(decoding.batch(chosen)))
+        _refuse_twins(list(shape.columns()))
+        return shape
+
+    def _scan(self) -> Generator[pa.RecordBatch, None, None]:
+        try:
+            for _, (found, parcel) in self.job.map(
+                _Decoding(self._wanted, self._shape), bulky=True
+            ):
+                if parcel is None:
+                    raise Misfit(found)
+                yield parcel.batch
+        except (Exception, KeyboardInterrupt) as error:
+            self.failure = error
+            raise
+
+
+def _refuse_twins(names: list[str]) -> None:
+    seen: dict[str, str] = {}
+    for name in names:
+        if (twin := seen.setdefault(name.lower(), name)) != name:
+            raise UsageError(
+                f"SQL ignores letter case, so it cannot tell the keys '{twin}' and '{name}' apart. "
+                f"Give --rename '{name}={name}_2'."
+            )
