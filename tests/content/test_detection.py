@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from tests import support
 from tests.content.samples import encoded, key, noise, record, taught
-from tfrbrowse.content.decoding import decoding
+from tfrbrowse.description.decoding import decoding
 from tfrbrowse.content.detection import detect_bytes
 from tfrbrowse.content.kinds.arrays import array_of
 from tfrbrowse.display.cells import cell_text

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from tfrbrowse.records.record import FeatureKey, Record
@@ -17,6 +17,8 @@ LAYOUTS = {
     "xywh": ("xmin", "ymin", "width", "height"),
     "cxcywh": ("x", "y", "width", "height"),
 }
+#: A side above this is in pixels: no fraction is this far out by a slip.
+LEAST_PIXELS = 2
 #: A number, or a NumPy array with one for each box.
 _Numbers = TypeVar("_Numbers", bound=Any)
 
@@ -65,7 +67,7 @@ class Boxes:
     """One set of bounding boxes: four keys of one coordinate each, or one key of four."""
 
     #: For each coordinate, its key and its place among that key's values for one box.
-    places: Mapping[str, tuple[FeatureKey, int]]
+    places: Mapping[str, tuple[FeatureKey, int]] = field(hash=False)
     #: "fraction" of the picture, or "pixel".
     unit: str
     is_unit_declared: bool = False
@@ -81,6 +83,11 @@ class Boxes:
     def keys(self) -> tuple[FeatureKey, ...]:
         """The keys that hold the coordinates."""
         return tuple(dict.fromkeys(key for key, _ in self.places.values()))
+
+    @property
+    def all_keys(self) -> tuple[FeatureKey, ...]:
+        """With those of the classes, which come first."""
+        return (*filter(None, [self.names, self.label]), *self.keys)
 
     @property
     def is_packed(self) -> bool:

@@ -1,6 +1,7 @@
 """The words of `--as KEY=MEANING`, which the saved file and the browser also use."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -58,6 +59,18 @@ def parse_declaration(text: str) -> Declaration:
     if not match:
         raise UsageError(f"--as {text} names no meaning. Write it as KEY=MEANING: 'x=image'.")
     return Declaration(match[1].strip(), parse_meaning(match[2].strip()), "--as", is_glob=True)
+
+
+def with_meaning(view_as: Iterable[str], name: str, meaning: str | None) -> tuple[str, ...]:
+    """The --as options with one more for a key, less those that it overrules. None removes all."""
+    new = parse_meaning(meaning).keys() if meaning else None
+    kept = []
+    for text in view_as:
+        old = parse_declaration(text)
+        is_overruled = old.name == name and (new is None or old.statements.keys() <= new)
+        if not is_overruled:
+            kept.append(text)
+    return (*kept, f"{name}={meaning}") if meaning else tuple(kept)
 
 
 def parse_meaning(text: str) -> dict[str, Any]:

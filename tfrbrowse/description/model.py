@@ -1,6 +1,6 @@
 """The Description: one immutable value that says what a dataset's keys are."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field, fields, replace
 from fnmatch import fnmatchcase
 from functools import cached_property
@@ -86,7 +86,9 @@ class Description:
         key = self.key(key)
         if key in self.keys:
             return self.keys[key]
-        known = KeyDescription(key.section)
+        return self._declared(key, KeyDescription(key.section))
+
+    def _declared(self, key: FeatureKey, known: KeyDescription) -> KeyDescription:
         for declaration in self.declarations:
             if declaration.covers(key):
                 known = known.declaring(declaration.source, **declaration.statements)
@@ -102,6 +104,11 @@ class Description:
     def vocabulary_of(self, key: FeatureKey | str) -> str | None:
         return self[key].vocabulary or self.vocabulary
 
+    def unused_options(self, keys: Collection[FeatureKey]) -> list[Declaration]:
+        """The declarations of --as and --label that cover none of these keys."""
+        given = [known for known in self.declarations if known.source.startswith("--")]
+        return [declaration for declaration in given if not any(map(declaration.covers, keys))]
+
     # Finding keys
 
     def where(self, test: Callable[[KeyDescription], object]) -> list[FeatureKey]:
@@ -116,6 +123,17 @@ class Description:
         """The key that this key's role refers to; None where that is a group, or nothing."""
         name = self[key].of
         return self.key(name) if name and name in self else None
+
+    def padding_mask_of(self, key: FeatureKey) -> tuple[FeatureKey, int] | None:
+        """The key that marks this key's padding, and the value that it has there."""
+        for mask in self._padding_masks:
+            if self.referent(mask) == key:
+                return mask, 0 if self[mask].role == "padding_mask" else 1
+        return None
+
+    @cached_property
+    def _padding_masks(self) -> list[FeatureKey]:
+        return self.with_role("padding_mask", "paddings")
 
     @cached_property
     def pictures(self) -> list[FeatureKey]:
@@ -254,15 +272,16 @@ class Description:
     # Changes
 
     def overruled_by(self, later: "Description") -> "Description":
-        """Joins two descriptions that hold only declarations."""
-        joined = {}
+        """With the declarations of another description, which win where the two disagree."""
+        joined: dict[str, Any] = {}
         for name in (member.name for member in fields(self)):
             value = getattr(later, name)
             if name in ("declarations", "files", "sidecars", "unreadable"):
                 joined[name] = getattr(self, name) + value
             elif value:
                 joined[name] = value
-        return replace(self, **joined)
+        keys = {key: later._declared(key, known) for key, known in self.keys.items()}
+        return replace(self, **{**joined, "keys": keys})
 
     def updated(self, key: FeatureKey | str, **statements: Any) -> "Description":
         """With some fields of one key changed. What was declared stays declared."""

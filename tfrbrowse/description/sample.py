@@ -96,7 +96,7 @@ class KeySample:
         if len(self.whole_values) < _WHOLE_VALUES and len(value) <= _LARGEST_WHOLE_VALUE:
             self.whole_values[place] = value
         meaning = values.detect_bytes(record, key.name, value)
-        if meaning or value.count(0) < len(value):
+        if meaning or value.lstrip(b"\0"):
             # Bytes that are all zero fit every dtype, so they have no vote.
             self._count(meaning)
         if meaning and meaning.kind == "image" and meaning.shape:

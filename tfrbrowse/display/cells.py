@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Sequence
 
+from tfrbrowse.description.values import meaning_of_bytes, meaning_of_feature, meaning_of_payload, message_type, parsed_message
 from tfrbrowse.content.kinds import messages, protos
 from tfrbrowse.content.meaning import Meaning
-from tfrbrowse.content.meanings import Meanings
+from tfrbrowse.description.model import Description
 from tfrbrowse.display.meaning_text import meaning_text, sparkline
 from tfrbrowse.display.safe import safe
 from tfrbrowse.display.values import (
@@ -17,8 +18,6 @@ from tfrbrowse.display.values import (
 )
 from tfrbrowse.records.record import Feature, FeatureKey, Record
 
-#: For callers that have no dataset behind their record. It never learns.
-UNTAUGHT = Meanings()
 #: Lists of floats get a sparkline from this length on.
 _SHORTEST_SERIES = 8
 _SPARK_WIDTH = 12
@@ -28,42 +27,31 @@ def cell_text(
     record: Record,
     key: FeatureKey | None,
     width: int,
-    meanings: Meanings | None = None,
+    description: Description | None = None,
     brief: bool = False,
 ) -> str:
     """About `width` characters. With no key, of the payload of a record that is no Example.
 
     `brief` rounds floats, and leaves a series to its sparkline.
     """
-    meanings = meanings or UNTAUGHT
+    description = description or Description()
     if key is None:
-        return _payload_text(record, width, meanings)
+        return _payload_text(record, width, description)
     steps = record.features(key)
     if steps is None:
         return "-"
     if key.section == "context":
         feature = fetched(steps[0])
         return feature_summary(
-            feature, feature_meaning(record, key, feature, meanings), width, brief
+            feature, meaning_of_feature(description, record, key, feature), width, brief
         )
-    meaning = feature_meaning(record, key, steps[0], meanings) if steps else None
+    meaning = meaning_of_feature(description, record, key, steps[0]) if steps else None
     return steps_summary(steps, meaning, width, brief)
 
 
 def fetched(feature: Feature) -> Feature:
     """Protobuf copies a value at every look, and a lone one may be 100 MB."""
     return Feature(feature.dtype, feature.values[:]) if len(feature.values) == 1 else feature
-
-
-def feature_meaning(
-    record: Record, key: FeatureKey, feature: Feature, meanings: Meanings
-) -> Meaning | None:
-    """Of the list if it holds numbers, else of its first value."""
-    if not feature.values:
-        return None
-    if feature.dtype == "bytes":
-        return meanings.of_value(record, key, feature.values[0])
-    return meanings.of_numbers(record, key, feature)
 
 
 def value_summary(value: bytes, meaning: Meaning | None, width: int, quoted: bool = False) -> str:
@@ -123,11 +111,11 @@ def _warning(meaning: Meaning) -> str:
     return f" ! {safe(meaning.problem, 120)}" if meaning.problem else ""
 
 
-def _payload_text(record: Record, width: int, meanings: Meanings) -> str:
-    payload, meaning = record.payload, meanings.of_payload(record)
+def _payload_text(record: Record, width: int, description: Description) -> str:
+    payload, meaning = record.payload, meaning_of_payload(description, record)
     if meaning is None or meaning.kind != "message":
         return value_summary(payload, meaning, width)
-    message = meaning.format and messages.parse(meanings.message_type(meaning.format), payload)
+    message = meaning.format and messages.parse(message_type(description, meaning.format), payload)
     if not message:
         return f"{meaning_text(meaning)} {size_text(len(payload))}"
     parts = [field.name for field, _ in message.ListFields()]

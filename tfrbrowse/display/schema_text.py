@@ -1,9 +1,14 @@
-"""A schema as rows of short, safe text."""
+"""The keys of a dataset as rows of short, safe text, and as the report of `schema`."""
 
-from typing import NamedTuple
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
-from tfrbrowse.content.meanings import Meanings
+from tfrbrowse.content.meaning import shape_text
+from tfrbrowse.description.key import KeyDescription
+from tfrbrowse.description.model import Description
 from tfrbrowse.display.meaning_text import meaning_text
+from tfrbrowse.display.report import Report, table
 from tfrbrowse.display.safe import safe
 from tfrbrowse.records.record import FeatureKey, Kind
 from tfrbrowse.records.schema import Extent, FeatureSchema, Schema
@@ -13,6 +18,8 @@ KIND_NAMES: dict[Kind, str] = {
     "sequence_example": "SequenceExample",
     "other": "other payload",
 }
+#: Follows each statement that was declared.
+DECLARED = "*"
 
 
 class SchemaRow(NamedTuple):
@@ -21,21 +28,40 @@ class SchemaRow(NamedTuple):
     length: str
     steps: str
     present: str
+    shape: str
     content: str
+    role: str
+    group: str
 
 
-def schema_rows(schema: Schema, meanings: Meanings | None = None) -> dict[FeatureKey, SchemaRow]:
-    return {
-        key: SchemaRow(
-            safe(key.name, 200),
-            _dtype_text(feature),
-            _extent_text(feature.lengths),
-            _extent_text(feature.steps),
-            percent_text(feature.present, schema.sampled),
-            meaning_text(meanings.of(key)) if meanings else "",
-        )
-        for key, feature in schema.items()
-    }
+def schema_rows(schema: Schema, description: Description) -> dict[FeatureKey, SchemaRow]:
+    return {key: _row(key, feature, schema, description[key]) for key, feature in schema.items()}
+
+
+def _row(key: FeatureKey, feature: FeatureSchema, schema: Schema, known: KeyDescription) -> SchemaRow:
+    def marked(text: str, *statements: str) -> str:
+        return text + DECLARED if text and any(map(known.is_declared, statements)) else text
+
+    # Outside a group, a flat list has the shape that its length already tells.
+    is_news = known.shape and (known.group or len(known.shape) > 1 or known.is_declared("shape"))
+    role = (known.role or "").replace("_", " ")
+    return SchemaRow(
+        key=safe(key.name, 200),
+        dtype="+".join(dtype for dtype, _ in feature.dtypes.most_common() if dtype) or "no kind",
+        length=_extent_text(feature.lengths),
+        steps=_extent_text(feature.steps),
+        present=percent_text(feature.present, schema.sampled),
+        shape=marked(shape_text(known.shape) if is_news else "", "shape"),
+        content=marked(meaning_text(known.meaning), "content", "classes"),
+        role=marked(f"{role} of {safe(known.of, 60)}" if _is_worth_naming(known) else role, "role"),
+        group=marked(safe(known.group or "", 60), "group"),
+    )
+
+
+def _is_worth_naming(known: KeyDescription) -> bool:
+    """Whether the key that a role refers to is more than the picture or group at hand."""
+    obvious = ("box", "height", "width", "channels", "shape", "format", "color_space", "names")
+    return bool(known.of) and known.of != known.group and known.role not in obvious
 
 
 def kinds_text(schema: Schema) -> str:
@@ -49,14 +75,73 @@ def percent_text(part: int, whole: int) -> str:
     if part in (0, whole):
         return "100%" if part else "0%"
     percent = 100 * part / whole
-    return "<0.1%" if percent < 0.1 else ">99.9%" if percent > 99.9 else f"{percent:.1f}%"
-
-
-def _dtype_text(feature: FeatureSchema) -> str:
-    return "+".join(dtype for dtype, _ in feature.dtypes.most_common() if dtype) or "no kind"
+    if percent < 0.1:
+        return "<0.1%"
+    return ">99.9%" if percent > 99.9 else f"{percent:.1f}%"
 
 
 def _extent_text(extent: Extent | None) -> str:
     if extent is None:
         return ""
     return f"{extent.low:,}" if extent.low == extent.high else f"{extent.low:,}..{extent.high:,}"
+
+
+@dataclass(frozen=True)
+class SchemaReport(Report):
+    schema: Schema
+    description: Description
+    #: In words, such as "all 100 records".
+    basis: str
+    exhaustive: bool
+    #: The path that --save wrote.
+    saved: str | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        report = self.schema.to_json()
+        groups: dict[str, list[str]] = {}
+        for key, _ in self.schema.items():
+            known = self.description[key]
+            report[key.section][key.name] |= _key_json(known)
+            if known.group:
+                groups.setdefault(known.group, []).append(key.name)
+        payloads = meaning_text(self.description.payloads)
+        return {**report, "content": payloads or None, "groups": groups}
+
+    def lines(self) -> Iterator[str]:
+        kinds = kinds_text(self.schema)
+        if self.description.payloads:
+            kinds += f" ({meaning_text(self.description.payloads)})"
+        advice = "" if self.exhaustive else " (--all reads them all)"
+        yield f"{kinds}, from {self.basis}{advice}\n"
+        rows = schema_rows(self.schema, self.description)
+        yield from table(SchemaRow._fields, rows.values(), ["present"])
+
+        notes = []
+        sources = (self.description[key].declared.values() for key in rows)
+        if declarers := sorted(set().union(*sources)):
+            has_marks = any(cell.endswith(DECLARED) for row in rows.values() for cell in row[1:])
+            names = safe(", ".join(declarers))
+            marks = f"{DECLARED} is declared by {names}. The rest is inferred."
+            notes.append(marks if has_marks else f"The dtypes are declared by {names}.")
+        if any(row.content.endswith("?") for row in rows.values()):
+            notes.append("? marks a guess. Confirm or overrule it with --as KEY=MEANING.")
+        if notes:
+            yield "\n" + "\n".join(notes)
+
+    def remarks(self) -> Iterator[str]:
+        if self.saved:
+            yield f"Saved {safe(self.saved)}."
+
+
+def _key_json(known: KeyDescription) -> dict[str, Any]:
+    shape = known.decoded_shape
+    statements = ("dtype", "shape", "content", "role", "group", "classes", "vocabulary")
+    return {
+        "content": meaning_text(known.meaning) or None,
+        "shape": None if shape is None else list(shape),
+        "role": known.role,
+        "of": known.of,
+        "group": known.group,
+        "source": "declared" if known.declared else "inferred",
+        "declared": {name: known.declared[name] for name in statements if name in known.declared},
+    }

@@ -53,6 +53,14 @@ def infer(declared: Description, records: Iterable[Record]) -> Description:
     return description
 
 
+def extended(description: Description, record: Record) -> Description:
+    """With the record's keys that the sample missed, or that come before any sample is drawn."""
+    if all(key in description.keys for key in record.keys()):  # noqa: SIM118
+        return description
+    keys = {**infer(description, [record]).keys, **description.keys}
+    return replace(description, keys={key: keys[key] for key in sorted(keys, key=key_order)})
+
+
 def _with_sampled_keys(declared: Description, sample: Sample) -> Description:
     required = [
         FeatureKey(declaration.section, declaration.name)

@@ -1,14 +1,11 @@
 """Bounding boxes: their keys, their layout and their unit."""
 
 from tfrbrowse.description.conventions import box_coordinate, is_named
-from tfrbrowse.description.groups import LAYOUTS
+from tfrbrowse.description.groups import LAYOUTS, LEAST_PIXELS
 from tfrbrowse.description.inference.statements import Statements, holds_numbers
 from tfrbrowse.description.model import Description
 from tfrbrowse.description.sample import KeySample, Sample, mostly
 from tfrbrowse.records.record import FeatureKey
-
-#: No fraction is this far out by a slip.
-LEAST_PIXELS = 2
 
 
 def find(description: Description, sample: Sample) -> Statements:

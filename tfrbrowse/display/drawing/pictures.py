@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from PIL import Image, ImageDraw
 
+from tfrbrowse.description.values import meaning_of_bytes, meaning_of_feature, meaning_of_payload, message_type, parsed_message
 from tfrbrowse.content.kinds import images, pixels
 from tfrbrowse.content.kinds.arrays import array_of
-from tfrbrowse.content.kinds.boxes import Box, boxes_of
+from tfrbrowse.display.boxes import Box, boxes_of
 from tfrbrowse.content.meaning import Meaning
-from tfrbrowse.content.meanings import Meanings
-from tfrbrowse.display.cells import feature_meaning
+from tfrbrowse.description.model import Description
 from tfrbrowse.display.meaning_text import meaning_text
 from tfrbrowse.display.safe import safe
 from tfrbrowse.display.trees.node import Node
@@ -50,7 +50,7 @@ class Picture:
 
 def picture_of(
     node: Node,
-    meanings: Meanings,
+    description: Description,
     size: tuple[int, int],
     frame: int = 0,
     boxes: bool = True,
@@ -64,7 +64,7 @@ def picture_of(
     picture, count = Picture(), _value_count(node)
     index = min(frame, max(0, count - 1))
     picture.frame, picture.frames = index, count
-    value, meaning = _value_at(node, index, meanings)
+    value, meaning = _value_at(node, index, description)
     mode = meaning.detail if meaning else ""
     stored = size_text(len(value)) if isinstance(value, bytes) else ""
     picture.caption = "  ".join(filter(None, [meaning_text(meaning), mode, stored]))
@@ -85,8 +85,8 @@ def picture_of(
         shape = meaning.shape if meaning and meaning.kind == "image" else None
         full_size = (shape[1], shape[0]) if shape else image.size
         if not (meaning and meaning.mask):
-            _add_masks(picture, node, step, meanings, masks)
-        found, problem = boxes_of(node.record, step, full_size, meanings)
+            _add_masks(picture, node, step, description, masks)
+        found, problem = boxes_of(node.record, step, full_size, description)
         picture.has_boxes = bool(found)
         picture.problems += filter(None, [problem])
         picture.tags = [_draw_box(picture.image, box, stretch) for box in found] if boxes else []
@@ -100,7 +100,7 @@ def _value_count(node: Node) -> int:
     return 1 if isinstance(value, bytes) else len(value)
 
 
-def _value_at(node: Node, index: int, meanings: Meanings) -> tuple[Any, Meaning | None]:
+def _value_at(node: Node, index: int, description: Description) -> tuple[Any, Meaning | None]:
     value = node.value
     if isinstance(value, bytes) or not (node.record and node.key):
         return value, node.meaning
@@ -108,8 +108,8 @@ def _value_at(node: Node, index: int, meanings: Meanings) -> tuple[Any, Meaning 
     if not feature.values:
         return b"", None
     if feature.dtype != "bytes":
-        return feature, meanings.of_numbers(node.record, node.key, feature)
-    return feature.values[index], meanings.of_value(node.record, node.key, feature.values[index])
+        return feature, meaning_of_feature(description, node.record, node.key, feature)
+    return feature.values[index], meaning_of_bytes(description, node.record, node.key, feature.values[index])
 
 
 def _image_of(
@@ -158,7 +158,7 @@ def _fitted(image: Image.Image, size: tuple[int, int], stretch: int) -> Image.Im
 
 
 def _add_masks(
-    picture: Picture, node: Node, step: int | None, meanings: Meanings, drawn: bool
+    picture: Picture, node: Node, step: int | None, description: Description, drawn: bool
 ) -> None:
     record, image = node.record, picture.image
     if record is None or image is None or node.key is None:
@@ -167,13 +167,13 @@ def _add_masks(
         steps = (record.features(key) or []) if key.section == node.key.section else []
         if len(steps) <= (step or 0) or (feature := steps[step or 0]).dtype != "bytes":
             continue
-        first = feature_meaning(record, key, feature, meanings)
+        first = meaning_of_feature(description, record, key, feature)
         if not (first and first.mask):
             continue
         picture.has_masks = True
         for index, value in enumerate(feature.values[:_MOST_MASKS] if drawn else ()):
             try:
-                classes = _classes(value, meanings.of_value(record, key, value) or first)
+                classes = _classes(value, meaning_of_bytes(description, record, key, value) or first)
             except DataError as error:
                 picture.problems.append(safe(f"{key.name}: {error}", 200))
                 break

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from typing import Literal
 
+from tfrbrowse.description.conventions import box_coordinate
 from tfrbrowse.display.drawing.visuals import unfolded, visual_of
-from tfrbrowse.display.table.usefulness import is_prose
+from tfrbrowse.display.prose import is_prose
 from tfrbrowse.display.trees.node import Node
 from tfrbrowse.records.record import Feature, FeatureKey
 
@@ -46,7 +47,7 @@ def _rank(node: Node) -> int | None:
         return _PLOT
     is_list = isinstance(node.value, Feature)
     points = node.value.values if is_list else node.value
-    if len(points) < _FEWEST_POINTS or (node.key and "bbox" in node.key.name):
+    if len(points) < _FEWEST_POINTS or (node.key and box_coordinate(node.key.name)):
         return None
     is_float = (node.value if is_list else points[0]).dtype == "float"
     return _PLOT if is_float and not (is_list and len(set(points[:64])) <= 2) else _FLAT_PLOT

@@ -3,8 +3,9 @@
 from collections.abc import Iterator, Sequence
 from typing import Literal
 
-from tfrbrowse.content.detection import named_like_label
-from tfrbrowse.content.meanings import Meanings
+from tfrbrowse.description.values import meaning_of_bytes, meaning_of_feature, meaning_of_payload, message_type, parsed_message
+from tfrbrowse.description.conventions import is_named
+from tfrbrowse.description.model import Description
 from tfrbrowse.display.cells import cell_text
 from tfrbrowse.display.trees.node import Node
 from tfrbrowse.records.record import Feature, Record
@@ -38,19 +39,16 @@ def visual_nodes(nodes: Sequence[Node]) -> list[Node]:
     return sorted(found, key=_rank)
 
 
-def label_texts(record: Record, meanings: Meanings, width: int) -> dict[str, str]:
+def label_texts(record: Record, description: Description, width: int) -> dict[str, str]:
     """By key, the record's labels and its caption, the plainest label first."""
+    captions = [key for key in description.texts if is_named("caption", key.name)]
     keys = [
         key
-        for key in record.keys()  # noqa: SIM118
-        if key.section == "context"
-        and (named_like_label(key.name) or key.name.endswith("caption"))
-        and not key.name.startswith("image/object/")
-        and not key.name.endswith(("encoded", "format"))
-        and not ((meaning := meanings.of(key)) and meaning.is_picture)
+        for key in description.with_role("label", "names") + captions
+        if key.section == "context" and not description[key].group and key.name in record.context
     ]
     keys.sort(key=lambda key: len(key.name))
-    return {key.name: cell_text(record, key, width, meanings) for key in keys[:3]}
+    return {key.name: cell_text(record, key, width, description) for key in keys[:3]}
 
 
 def _rank(node: Node) -> int:

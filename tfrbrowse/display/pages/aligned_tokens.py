@@ -1,128 +1,148 @@
 """Each token over its id, and over what the other lists of the record say of that position."""
 
-import re
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from rich.cells import cell_len
 
 from tfrbrowse.content.kinds.vocabulary import Vocabulary
-from tfrbrowse.content.meanings import Meanings
-from tfrbrowse.display.cells import feature_meaning
+from tfrbrowse.description.model import Description
 from tfrbrowse.display.pages.page import Page, Span
 from tfrbrowse.display.safe import safe
 from tfrbrowse.records.record import FeatureKey, Record
 
 MOST_TOKENS = 20_000
 _MOST_ROWS = 8
-_LABELS = re.compile("label|target|tag", re.IGNORECASE)
-_COUNTS_IF_SET = re.compile("weight|(loss|attention|input|target|label)s?_mask|^mask$", re.I)
-_COUNTS_IF_CLEAR = re.compile("padding", re.IGNORECASE)
+_WIDEST_NAME, _WIDEST_CELL = 20, 24
+#: For each role of a mask, the value that it has where a position does not count.
+_MASKED_AT = {"padding_mask": 0, "loss_mask": 0, "paddings": 1}
 
 
-def alignable(record: Record, meanings: Meanings, first: FeatureKey | None) -> list[FeatureKey]:
-    """The keys of token ids, led by `first` if that is any list of integers."""
+class _Row(NamedTuple):
+    name: str
+    style: str
+    cells: list[str]
+
+
+def alignable(
+    record: Record, description: Description, first: FeatureKey | None
+) -> list[FeatureKey]:
+    """The keys of token ids, led by `first` if that is any list of integers but a mask."""
     keys = []
     for name, feature in record.context.items():
-        if feature.dtype == "int64" and len(feature.values) > 1:
-            key = FeatureKey("context", name)
-            meaning = feature_meaning(record, key, feature, meanings)
-            if meaning and meaning.kind == "tokens" or key == first and not _says_what_counts(name):
-                keys.append(key)
-    return sorted(keys, key=lambda key: (key != first, "label" in key.name))
+        key, known = FeatureKey("context", name), description[FeatureKey("context", name)]
+        is_wanted = known.kind == "tokens" or (key == first and known.role not in _MASKED_AT)
+        if is_wanted and feature.dtype == "int64" and len(feature.values) > 1:
+            keys.append(key)
+    return sorted(keys, key=lambda key: (key != first, key in description.answers))
 
 
 def aligned_page(
-    record: Record, key: FeatureKey, meanings: Meanings, vocabulary: Vocabulary | None, width: int
+    record: Record,
+    key: FeatureKey,
+    description: Description,
+    vocabulary: Vocabulary | None,
+    width: int,
 ) -> Page:
-    count = len(record.context[key.name].values)
-    lists = {name: record.context[name].values[:MOST_TOKENS] for name in _beside(record, key.name)}
-    ignored, reasons = _ignored(lists, vocabulary)
-    rows: list[tuple[str, str, list[str]]] = []
-    for name, values in lists.items():
-        meaning = meanings.of(FeatureKey("context", name))
-        if vocabulary and (name == key.name or (meaning and meaning.kind == "tokens")):
-            words = [_word(vocabulary, one) for one in values]
-            if name != key.name:
-                rows.append((name, "bytes", words))
-                continue
-            rows.append(("", "strong", words))
-        role = "int64" if name == key.name else ""
-        rows.append((name, role, list(map(_value, values))))
-    margin = min(20, max(5, *(cell_len(safe(name, 20)) for name in lists)))
-    sizes = [max(map(cell_len, cells)) + 1 for cells in zip(*(row[2] for row in rows), strict=True)]
-    runs = _runs(sizes, width - margin - 2)
+    names = _names_beside(record, key, description)
+    lists = {name: record.context[name].values[:MOST_TOKENS] for name in names}
+    ignored, reasons = _ignored(lists, description, vocabulary)
+    rows = _rows(lists, description, vocabulary)
+    margin = max(5, *(cell_len(safe(name, _WIDEST_NAME)) for name in names))
+    columns = zip(*(row.cells for row in rows), strict=True)
+    sizes = [max(map(cell_len, column)) + 1 for column in columns]
+    stretches = _stretches(sizes, width - margin - 2)
 
     def line(index: int) -> list[Span]:
-        run, row = runs[index // (len(rows) + 1)], index % (len(rows) + 1)
-        if row == len(rows):
+        """Each stretch of positions has a line for each row, and then a blank one."""
+        stretch, row_number = divmod(index, len(rows) + 1)
+        if row_number == len(rows):
             return []
-        name, role, cells = rows[row]
-        head = safe(name, 20) or f"{run.start:,}"
-        return [
-            (" " * (margin - cell_len(head)) + head + "  ", "key" if name else "dim"),
-            *(
-                (cells[i] + " " * (sizes[i] - cell_len(cells[i])), "dim" if ignored[i] else role)
-                for i in run
-            ),
-        ]
+        row, places = rows[row_number], stretches[stretch]
+        head = safe(row.name, _WIDEST_NAME) or f"{places.start:,}"
+        spans = [(" " * (margin - cell_len(head)) + head + "  ", "key" if row.name else "dim")]
+        for place in places:
+            text = row.cells[place] + " " * (sizes[place] - cell_len(row.cells[place]))
+            spans.append((text, "dim" if ignored[place] else row.style))
+        return spans
 
-    notes = [f"{count:,} tokens" + f", of which the first {MOST_TOKENS:,}" * (count > MOST_TOKENS)]
-    notes += [f"{sum(ignored):,} dimmed, where {' or '.join(reasons)}"] * bool(reasons)
-    return Page(len(runs) * (len(rows) + 1), line, safe("; ".join(notes), 300))
-
-
-def _beside(record: Record, name: str) -> list[str]:
-    """The key, and those of its length. source_* does not go with target_* by chance."""
-    count, context = len(record.context[name].values), record.context
-    names = [one for one in context if one != name and len(context[one].values) == count]
-    side = re.match("source|src|target|tgt|encoder|decoder", name)
-    kin = [one for one in names if side and one.startswith(side[0])]
-    return [name, *(kin or names)][:_MOST_ROWS]
+    count = len(record.context[key.name].values)
+    heading = f"{count:,} tokens"
+    if count > MOST_TOKENS:
+        heading += f", of which the first {MOST_TOKENS:,}"
+    if reasons:
+        heading += f"; {sum(ignored):,} dimmed, where {' or '.join(reasons)}"
+    return Page(len(stretches) * (len(rows) + 1), line, safe(heading, 300))
 
 
-def _says_what_counts(name: str) -> bool:
-    return bool(_COUNTS_IF_SET.search(name) or _COUNTS_IF_CLEAR.search(name))
+def _names_beside(record: Record, key: FeatureKey, description: Description) -> list[str]:
+    """The key, and those of its length. A source and a target may be as long by chance."""
+    count = len(record.context[key.name].values)
+    group = description[key].group
+    beside = [
+        name
+        for name, feature in record.context.items()
+        if name != key.name and len(feature.values) == count
+        if not group or description[name].group in (None, group)
+    ]
+    return [key.name, *beside][:_MOST_ROWS]
+
+
+def _rows(
+    lists: dict[str, Sequence[Any]], description: Description, vocabulary: Vocabulary | None
+) -> list[_Row]:
+    (own_name, ids), *others = lists.items()
+    rows = [_Row(own_name, "int64", list(map(_value, ids)))]
+    if vocabulary:
+        rows.insert(0, _Row("", "strong", [_word(vocabulary, token) for token in ids]))
+    for name, values in others:
+        if vocabulary and description[name].kind == "tokens":
+            rows.append(_Row(name, "bytes", [_word(vocabulary, token) for token in values]))
+        else:
+            rows.append(_Row(name, "", list(map(_value, values))))
+    return rows
 
 
 def _ignored(
-    lists: dict[str, Sequence[Any]], vocabulary: Vocabulary | None
+    lists: dict[str, Sequence[Any]], description: Description, vocabulary: Vocabulary | None
 ) -> tuple[list[bool], list[str]]:
-    """Which positions a loss would leave out, by the usual conventions, and those that applied."""
-    own, ids = next(iter(lists.items()))
+    """Which positions a loss would leave out, and the reasons that applied."""
+    own_name, ids = next(iter(lists.items()))
     marks = {}
+    has_mask = False
     for name, values in lists.items():
+        role = description[name].role
         if isinstance(values[0], bytes):
             continue
-        if _COUNTS_IF_SET.search(name):
-            marks[f"{name} is 0"] = [one == 0 for one in values]
-        elif _COUNTS_IF_CLEAR.search(name):
-            marks[f"{name} is 1"] = [one == 1 for one in values]
-        elif _LABELS.search(name):
-            marks[f"{name} is negative"] = [one < 0 for one in values]
-    if vocabulary and not any(map(_says_what_counts, lists)):
-        marks[f"{own} is padding"] = [one == vocabulary.padding for one in ids]
+        if role in _MASKED_AT:
+            has_mask = True
+            marks[f"{name} is {_MASKED_AT[role]}"] = [mark == _MASKED_AT[role] for mark in values]
+        elif role in ("label", "answer"):
+            marks[f"{name} is negative"] = [label < 0 for label in values]
+    if vocabulary and not has_mask:
+        marks[f"{own_name} is padding"] = [token == vocabulary.padding for token in ids]
     marks = {reason: mark for reason, mark in marks.items() if any(mark)}
-    return [any(mark[i] for mark in marks.values()) for i in range(len(ids))], list(marks)
+    return [any(mark[place] for mark in marks.values()) for place in range(len(ids))], list(marks)
 
 
-def _runs(sizes: list[int], room: int) -> list[range]:
-    runs, start, used = [], 0, 0
-    for position, size in enumerate(sizes):
-        if used + size > room and position > start:
-            runs.append(range(start, position))
-            start, used = position, 0
+def _stretches(sizes: list[int], room: int) -> list[range]:
+    """The positions that fit on each line."""
+    stretches, start, used = [], 0, 0
+    for place, size in enumerate(sizes):
+        if used + size > room and place > start:
+            stretches.append(range(start, place))
+            start, used = place, 0
         used += size
-    return [*runs, range(start, len(sizes))]
+    return [*stretches, range(start, len(sizes))]
 
 
 def _word(vocabulary: Vocabulary, number: Any) -> str:
     if isinstance(number, int) and vocabulary.has(number):
-        return safe(vocabulary.tokens[number] or "", 24)
+        return safe(vocabulary.tokens[number] or "", _WIDEST_CELL)
     return f"‹{number}›" if isinstance(number, int) and number >= 0 else _value(number)
 
 
 def _value(value: Any) -> str:
     if isinstance(value, bytes):
-        return safe(value[:100].decode(errors="replace"), 24)
+        return safe(value[:100].decode(errors="replace"), _WIDEST_CELL)
     return f"{value:.3g}" if isinstance(value, float) else str(value)

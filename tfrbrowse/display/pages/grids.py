@@ -4,8 +4,9 @@ from typing import Any
 
 from rich.cells import cell_len, set_cell_size
 
+from tfrbrowse.description.values import meaning_of_bytes, meaning_of_feature, meaning_of_payload, message_type, parsed_message
 from tfrbrowse.content.meaning import Meaning, shape_text
-from tfrbrowse.content.meanings import Meanings
+from tfrbrowse.description.model import Description
 from tfrbrowse.display import cells
 from tfrbrowse.display.pages.page import Page, Span
 from tfrbrowse.display.safe import safe
@@ -55,7 +56,7 @@ def array_page(value: Any, meaning: Meaning | None, width: int) -> Page:
     return Page(len(rows) * wraps, line, heading)
 
 
-def steps_page(node: Node, meanings: Meanings, width: int) -> Page:
+def steps_page(node: Node, description: Description, width: int) -> Page:
     """Every feature list of the record side by side, the node's own first."""
     record = node.record
     assert record and node.key
@@ -67,7 +68,7 @@ def steps_page(node: Node, meanings: Meanings, width: int) -> Page:
         if step >= len(lists[name]):
             return "-"
         feature, key = lists[name][step], FeatureKey("sequence", name)
-        meaning = cells.feature_meaning(record, key, feature, meanings)
+        meaning = meaning_of_feature(description, record, key, feature)
         return cells.feature_summary(feature, meaning, _WIDEST_COLUMN)
 
     measured = range(0, length, length // _MEASURED_STEPS + 1)

@@ -6,13 +6,15 @@ from functools import partial
 
 from rich.cells import cell_len, chop_cells
 
+from tfrbrowse.description.values import meaning_of_bytes, meaning_of_feature, meaning_of_payload, message_type, parsed_message
 from tfrbrowse.content.detection import is_text, parses_as_json
-from tfrbrowse.content.meanings import Meanings
+from tfrbrowse.description.model import Description
 from tfrbrowse.display import cells
 from tfrbrowse.display.pages import grids
 from tfrbrowse.display.pages.page import Page, Span
 from tfrbrowse.display.safe import safe
-from tfrbrowse.display.token_spans import token_spans
+from tfrbrowse.display.prose import token_spans, unpadded
+from tfrbrowse.content.kinds.vocabulary import load_vocabulary
 from tfrbrowse.display.trees.node import Node
 from tfrbrowse.display.trees.wire_nodes import hex_line
 from tfrbrowse.display.values import counted, size_text
@@ -25,22 +27,22 @@ MAX_TEXT_BYTES = 8 << 20
 _JSON_PARTS = re.compile(r'("(?:\\.|[^"\\])*"(?=:))|("(?:\\.|[^"\\])*"?)|([-\w.+]+)|([^"\w-]+)')
 
 
-def page_makers(node: Node, meanings: Meanings) -> dict[str, PageMaker]:
+def page_makers(node: Node, description: Description, hide_padding: bool = False) -> dict[str, PageMaker]:
     """By name, the ways to show a value, the most telling first."""
     value, meaning = node.value, node.meaning
     if isinstance(value, Feature) and value.dtype == "bytes" and len(value.values) == 1:
         value = value.values[0]
     if isinstance(value, Feature) and value.dtype == "bytes":
-        return {"Values": partial(_values_page, node, meanings)}
+        return {"Values": partial(_values_page, node, description)}
     if isinstance(value, Feature):
         makers: dict[str, PageMaker] = {"Numbers": partial(grids.array_page, value, meaning)}
-        if value.dtype == "int64" and meanings.view.vocab:
-            makers["Text"] = partial(_tokens_page, value.values, meanings)
+        if value.dtype == "int64" and node.key and description.vocabulary_of(node.key):
+            makers["Text"] = partial(_tokens_page, node, description, hide_padding)
         return makers
     if isinstance(value, int | float | complex):
         return {"Number": partial(_text_page, node.summary.encode())}
     if not isinstance(value, bytes):
-        return {"Steps": partial(grids.steps_page, node, meanings)}
+        return {"Steps": partial(grids.steps_page, node, description)}
     kind, makers = meaning.kind if meaning else None, {}
     if kind == "json":
         makers["JSON"] = partial(_json_page, value)
@@ -72,8 +74,11 @@ def _text_page(value: bytes, width: int) -> Page:
     return Page(len(lines), lambda index: [(lines[index], "")], note)
 
 
-def _tokens_page(ids: Sequence[int], meanings: Meanings, width: int) -> Page:
-    spans, problem = token_spans(ids, meanings.view)
+def _tokens_page(node: Node, description: Description, hide_padding: bool, width: int) -> Page:
+    assert node.key
+    ids, vocabulary = node.value.values, load_vocabulary(description.vocabulary_of(node.key) or "")
+    shown = unpadded(ids, vocabulary, description, node.record, node.key) if hide_padding else ids
+    spans, problem = token_spans(shown, vocabulary)
     lines = wrapped("".join(text for text, _ in spans), width)
     return Page(len(lines), lambda i: [(lines[i], "")], problem or counted(len(ids), "token"))
 
@@ -117,13 +122,13 @@ def _hex_page(value: bytes, width: int) -> Page:
     return Page(-(-len(value) // each), line, counted(len(value), "byte"))
 
 
-def _values_page(node: Node, meanings: Meanings, width: int) -> Page:
+def _values_page(node: Node, description: Description, width: int) -> Page:
     values = node.value.values
     digits = len(str(len(values)))
 
     def line(index: int) -> list[Span]:
         value = values[index]
-        meaning = node.record and node.key and meanings.of_value(node.record, node.key, value)
+        meaning = node.record and node.key and meaning_of_bytes(description, node.record, node.key, value)
         text = cells.value_summary(value, meaning or None, width, quoted=True)
         return [(f"{index:{digits}}  ", "dim"), (text, "")]
 

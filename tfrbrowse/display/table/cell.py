@@ -1,14 +1,17 @@
 """One cell of the table, which says less than the tree does and says it sooner."""
 
+from collections.abc import Mapping
 from itertools import islice
 
 from tfrbrowse.content.kinds.vocabulary import Vocabulary
-from tfrbrowse.content.meanings import Meanings
+from tfrbrowse.description.groups import Boxes
+from tfrbrowse.description.model import Description
+from tfrbrowse.description.values import meaning_of_payload
+from tfrbrowse.display.boxes import boxes_text
 from tfrbrowse.display.cells import cell_text
 from tfrbrowse.display.drawing.visuals import unfolded
+from tfrbrowse.display.prose import is_prose, joined, unpadded
 from tfrbrowse.display.safe import safe
-from tfrbrowse.display.table.boxes import Boxes, boxes_text
-from tfrbrowse.display.table.usefulness import is_prose, joined
 from tfrbrowse.display.trees.nodes import record_nodes
 from tfrbrowse.display.values import as_text
 from tfrbrowse.records.record import Feature, FeatureKey, Record
@@ -17,47 +20,70 @@ from tfrbrowse.records.record import Feature, FeatureKey, Record
 ColumnKey = FeatureKey | Boxes | None
 WIDTH = 26
 WIDEST = 100
+#: The strings in a message are quoted from its first nodes, unless it is large.
 _QUOTED_BYTES, _QUOTED_NODES = 1 << 16, 40
 
 
 def table_cell(
-    record: Record, key: ColumnKey, meanings: Meanings, vocabulary: Vocabulary | None, full: bool
+    record: Record,
+    key: ColumnKey,
+    description: Description,
+    vocabularies: Mapping[str, Vocabulary],
+    full: bool,
 ) -> str:
-    """Text may run past `WIDTH`, for a table with room to spare. `full` keeps every digit."""
+    """Text may run past `WIDTH`, for a table with room to spare. `full` keeps every digit.
+
+    `vocabularies` are those that have been loaded, by their paths.
+    """
     if isinstance(key, Boxes):
-        return boxes_text(record, key, meanings)
+        return boxes_text(record, key, description)
     if key is None:
-        return _payload_text(record, meanings)
-    meaning = meanings.of(key)
+        return _payload_text(record, description)
     feature = record.context.get(key.name) if key.section == "context" else None
-    if feature and meaning and meaning.kind == "tokens" and feature.dtype == "int64" and vocabulary:
-        ids = vocabulary.unpadded(feature.values[:WIDEST])
-        if ids and all(map(vocabulary.has, ids)):
-            more = "…" * (len(feature.values) > len(ids) == WIDEST)
-            return safe(vocabulary.decode([ids])[0] + more, WIDEST)
-    if feature and len(feature.values) > 1 and not full and is_prose(feature, meaning):
-        starts = [value[: 4 * WIDEST].decode(errors="replace") for value in feature.values[:WIDEST]]
-        if len(set(starts)) == 1 and len(starts) == len(feature.values):
-            return safe(f"{len(starts):,} × {starts[0]}", WIDEST)
-        if not any(" " in start for start in starts):
-            return safe(joined(starts), WIDEST)
-    is_text = feature and feature.dtype == "bytes" and len(feature.values) == 1
-    width = WIDEST if full or is_text else WIDTH
-    return cell_text(record, key, width, meanings, brief=not full)
+    vocabulary = vocabularies.get(description.vocabulary_of(key) or "")
+    text = None
+    if feature and feature.dtype == "int64" and description[key].kind == "tokens" and vocabulary:
+        ids = unpadded(feature.values[:WIDEST], vocabulary, description, record, key)
+        text = _decoded(ids, len(feature.values), vocabulary)
+    elif feature and not full and is_prose(feature, description.meaning(key)):
+        text = _several_texts(feature)
+    if text:
+        return safe(text, WIDEST)
+    is_one_string = feature and feature.dtype == "bytes" and len(feature.values) == 1
+    width = WIDEST if full or is_one_string else WIDTH
+    return cell_text(record, key, width, description, brief=not full)
 
 
-def _payload_text(record: Record, meanings: Meanings) -> str:
+def _decoded(ids: list[int], stored_count: int, vocabulary: Vocabulary) -> str | None:
+    if not ids or not all(map(vocabulary.has, ids)):
+        return None
+    text = vocabulary.decode([ids])[0]
+    return f"{text}…" if stored_count > len(ids) == WIDEST else text
+
+
+def _several_texts(feature: Feature) -> str | None:
+    """One sentence that repeats, or a list of words; None for anything else."""
+    if len(feature.values) < 2:
+        return None
+    starts = [value[: 4 * WIDEST].decode(errors="replace") for value in feature.values[:WIDEST]]
+    if len(set(starts)) == 1 and len(starts) == len(feature.values):
+        return f"{len(starts):,} × {starts[0]}"
+    return None if any(" " in start for start in starts) else joined(starts)
+
+
+def _payload_text(record: Record, description: Description) -> str:
     """A message's type says little about a record, so its first strings follow."""
-    text, meaning = cell_text(record, None, WIDEST, meanings), meanings.of_payload(record)
+    text = cell_text(record, None, WIDEST, description)
+    meaning = meaning_of_payload(description, record)
     if not (meaning and meaning.kind == "message") or len(record.payload) > _QUOTED_BYTES:
         return text
     strings = []
-    for node in islice(unfolded(record_nodes(record, meanings)), _QUOTED_NODES):
+    for node in islice(unfolded(record_nodes(record, description)), _QUOTED_NODES):
         value = node.value
         if isinstance(value, Feature) and value.dtype == "bytes":
-            strings.append(b" ".join(one[:WIDEST] for one in value.values[:20]))
+            strings.append(b" ".join(item[:WIDEST] for item in value.values[:20]))
         elif isinstance(value, bytes) and not node.children:
             strings.append(value)
-    readable = (as_text(one, WIDEST) for one in dict.fromkeys(strings))
-    quoted = " · ".join(one for one in readable if one and one.isprintable() and one not in text)
-    return f"{text}  {safe(quoted, max(WIDTH, WIDEST - len(text)))}".rstrip()
+    readable = (as_text(string, WIDEST) for string in dict.fromkeys(strings))
+    news = [string for string in readable if string and string.isprintable() and string not in text]
+    return f"{text}  {safe(' · '.join(news), max(WIDTH, WIDEST - len(text)))}".rstrip()

@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
+from tfrbrowse.description.values import meaning_of_bytes, meaning_of_feature, meaning_of_payload, message_type, parsed_message
 from tfrbrowse.content.detection import detect_bytes
 from tfrbrowse.content.kinds import messages
 from tfrbrowse.content.meaning import Meaning
-from tfrbrowse.content.meanings import Meanings
+from tfrbrowse.description.model import Description
 from tfrbrowse.display import cells
 from tfrbrowse.display.meaning_text import meaning_text
 from tfrbrowse.display.safe import safe
@@ -24,9 +25,9 @@ __all__ = ["Node", "key_node", "record_nodes"]
 Children = Callable[[], list[Node]]
 
 
-def record_nodes(record: Record, meanings: Meanings | None = None) -> list[Node]:
-    tree = _Tree(record, meanings or cells.UNTAUGHT)
-    meaning = tree.meanings.of_payload(record)
+def record_nodes(record: Record, description: Description | None = None) -> list[Node]:
+    tree = _Tree(record, description or Description())
+    meaning = meaning_of_payload(tree.description, record)
     if record.kind != "other" and meaning is None:
         return tree.sections()
     plain = wire_nodes.payload_nodes(record.payload)
@@ -36,9 +37,9 @@ def record_nodes(record: Record, meanings: Meanings | None = None) -> list[Node]
     return [replace(node, starts_open=True), replace(plain[-1], starts_open=False)]
 
 
-def key_node(record: Record, key: FeatureKey, meanings: Meanings) -> Node | None:
+def key_node(record: Record, key: FeatureKey, description: Description) -> Node | None:
     """The node of one key, without the cost of the others."""
-    steps, tree = record.features(key), _Tree(record, meanings)
+    steps, tree = record.features(key), _Tree(record, description)
     if steps is None:
         return None
     if key.section == "sequence":
@@ -49,7 +50,7 @@ def key_node(record: Record, key: FeatureKey, meanings: Meanings) -> Node | None
 @dataclass(frozen=True)
 class _Tree:
     record: Record
-    meanings: Meanings
+    description: Description
     depth: int = 0
 
     def sections(self) -> list[Node]:
@@ -83,7 +84,7 @@ class _Tree:
         def step(index: int) -> Node:
             return self.feature_node(f"step {index:,}", steps[index], key, index)
 
-        first = cells.feature_meaning(self.record, key, steps[0], self.meanings) if steps else None
+        first = meaning_of_feature(self.description, self.record, key, steps[0]) if steps else None
         return Node(
             safe(key.name, LABEL_WIDTH),
             steps_type_text(steps),
@@ -98,7 +99,7 @@ class _Tree:
     def feature_node(self, label: str, feature: Feature, key: FeatureKey, step: int = 0) -> Node:
         fetched = cells.fetched(feature)
         values = fetched.values
-        meaning = cells.feature_meaning(self.record, key, fetched, self.meanings)
+        meaning = meaning_of_feature(self.description, self.record, key, fetched)
         summary = cells.feature_summary(fetched, meaning, SUMMARY_WIDTH)
         children: Children | None = None
         if len(values) > 1:
@@ -114,7 +115,7 @@ class _Tree:
         node = Node(f"[{index:,}]", "", "", None, value, key, record=self.record, position=position)
         if not isinstance(value, bytes):
             return replace(node, summary=value_text(value))
-        meaning = self.meanings.of_value(self.record, key, value)
+        meaning = meaning_of_bytes(self.description, self.record, key, value)
         summary = cells.value_summary(value, meaning, SUMMARY_WIDTH, quoted=True)
         return replace(
             node,
@@ -127,7 +128,7 @@ class _Tree:
         if meaning is None or meaning.problem or self.depth >= MAX_DEPTH:
             return None
         if meaning.kind == "example":
-            return lambda: _Tree(Record(value), self.meanings, self.depth + 1).sections()
+            return lambda: _Tree(Record(value), self.description, self.depth + 1).sections()
         if meaning.kind == "message" and meaning.format:
             return partial(replace(self, depth=self.depth + 1)._fields, value, meaning.format)
         if meaning.kind == "message":
@@ -137,7 +138,7 @@ class _Tree:
         return None
 
     def _fields(self, value: bytes, type_name: str) -> list[Node]:
-        message = messages.parse(self.meanings.message_type(type_name), value)
+        message = messages.parse(message_type(self.description, type_name), value)
         if message is None:
             return [Node("!", summary=f"not a {safe(type_name)}"), *wire_nodes.wire_nodes(value)]
         unknown = messages.unknown_bytes(message)

@@ -4,8 +4,9 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
+from tfrbrowse.description.values import meaning_of_bytes, meaning_of_feature, meaning_of_payload, message_type, parsed_message
 from tfrbrowse.content.kinds.tensors import tensor_array, tensor_meaning
-from tfrbrowse.content.meanings import Meanings
+from tfrbrowse.description.model import Description
 from tfrbrowse.display.meaning_text import meaning_text
 from tfrbrowse.display.safe import safe
 from tfrbrowse.display.trees.node import Node, branches
@@ -14,8 +15,8 @@ from tfrbrowse.display.values import full_value_text
 from tfrbrowse.records.record import Feature, Record
 
 
-def tree_lines(record: Record, meanings: Meanings | None = None) -> Iterator[str]:
-    nodes = record_nodes(record, meanings)
+def tree_lines(record: Record, description: Description | None = None) -> Iterator[str]:
+    nodes = record_nodes(record, description)
     # Hex would only repeat a payload that has been understood.
     return _lines(
         nodes[:1] if nodes and nodes[0].label == "payload" and not nodes[0].key else nodes, ""

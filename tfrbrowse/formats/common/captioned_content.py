@@ -1,7 +1,9 @@
 """Captioned text that shows values by what they mean."""
 
+from tfrbrowse.description.values import meaning_of_bytes, meaning_of_feature, meaning_of_payload, message_type, parsed_message
 from tfrbrowse.codec.chunk import Chunk
-from tfrbrowse.content.meanings import Meanings
+from tfrbrowse.description.declaring import declare
+from tfrbrowse.description.model import Description
 from tfrbrowse.errors import DataError, RowError
 from tfrbrowse.formats.common.captioned import CaptionedWriter
 from tfrbrowse.formats.contract import Records
@@ -9,17 +11,16 @@ from tfrbrowse.storage.output import Destination
 
 
 class MeaningfulWriter(CaptionedWriter):
-    meanings: Meanings
+    description: Description
 
     def write(self, records: Records, destination: Destination) -> int:
-        self.meanings = Meanings(self.options.view, records.files)
-        self.meanings.read_sidecars()
+        self.description = declare(self.options.view, [file.name for file in records.files])
         return super().write(records, destination)
 
     def render(self, chunk: Chunk) -> list[str]:
         for row, payload in enumerate(chunk.payloads if self.options.view.message else ()):
             try:
-                self.meanings.message(payload)
+                parsed_message(self.description, payload)
             except DataError as error:
                 raise RowError(row, str(error)) from error
         return super().render(chunk)

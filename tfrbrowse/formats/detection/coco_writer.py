@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from tfrbrowse.codec.chunk import Chunk
-from tfrbrowse.content.sidecars import declared_beside
+from tfrbrowse.description.declaring import declare
 from tfrbrowse.display.values import counted, size_text
 from tfrbrowse.errors import DataError, RowError
 from tfrbrowse.formats.contract import Records
@@ -116,8 +116,8 @@ class _Classes:
 
     def complete(self, records: Records) -> None:
         """With the input's own list of classes, which has those that no object is of."""
-        beside = declared_beside(records.files[0].name).get(LABEL)
-        listed = records.dataset.classes or dict(enumerate(beside and beside.names or ()))
+        beside = declare(None, [records.files[0].name])[LABEL]
+        listed = records.dataset.classes or dict(enumerate(beside.classes))
         listed = {label: name for label, name in listed.items() if name}
         # A list that contradicts the records is of other data, or from before an edit.
         if all(name in (None, listed.get(label)) for label, name in self.names.items()):

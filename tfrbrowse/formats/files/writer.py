@@ -10,10 +10,12 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from tfrbrowse.description.values import meaning_of_bytes, meaning_of_feature, meaning_of_payload, message_type, parsed_message
 from tfrbrowse.codec.chunk import Chunk
-from tfrbrowse.content.detection import named_like_label
+from tfrbrowse.description.declaring import declare
+from tfrbrowse.description.inference import infer
 from tfrbrowse.content.file_forms import file_form
-from tfrbrowse.content.meanings import Meanings
+from tfrbrowse.description.model import Description
 from tfrbrowse.display.values import as_text, counted, size_text, value_text
 from tfrbrowse.errors import DataError
 from tfrbrowse.formats.contract import Records
@@ -25,7 +27,6 @@ INDEX_NAME = "index.csv"
 _COLUMNS = ["file", "record", "origin", "key", "step", "index"]
 _LISTED_FILE = re.compile(rb"(\d{6,}-[a-z0-9_-]+\.\w+),\d+,")
 _MEDIA = ("image", "raw", "tensor", "array", "audio")
-_LEARNT_FROM = 100
 _FORMULA = r"(?![-+]\d+(\.\d+)?(e[-+]?\d+)?$)\s*[-=+@]|[\t\r]"
 
 
@@ -45,15 +46,14 @@ class Writer:
     options: WriteOptions
 
     def write(self, records: Records, destination: Destination) -> int:
-        meanings = Meanings(self.options.view, records.files)
-        meanings.read_sidecars()
+        description = declare(self.options.view, [file.name for file in records.files])
         names = _Names()
         labels: dict[str, None] = {}
         count = files = 0
         # The index's columns are known only at the end, so its rows wait on disk.
         earlier = _earlier_files(destination.path)
         with destination.folder(earlier) as folder, tempfile.TemporaryFile("w+") as rows:
-            for places, found in records.map(_Work(meanings), bulky=True, last_pass=True):
+            for places, found in records.map(_Work(description), bulky=True, last_pass=True):
                 for file in found:
                     number = places.numbers[file.row]
                     name = names.of(number, file)
@@ -102,29 +102,28 @@ def outline(path: str) -> Iterator[tuple[str, ...]]:
 
 @dataclass(frozen=True)
 class _Work:
-    meanings: Meanings
+    description: Description
 
     def __call__(self, chunk: Chunk) -> list[_File]:
         # Sizes and labels are under keys that were not chosen.
         records = replace(chunk, keys=None).records()
-        meanings = copy.copy(self.meanings)
-        meanings.learn(records[:_LEARNT_FROM])
+        description = infer(self.description, records)
         return [
             file
             for row, record in enumerate(records)
-            for file in _record_files(row, record, chunk, meanings)
+            for file in _record_files(row, record, chunk, description)
         ]
 
 
-def _record_files(row: int, record: Record, chunk: Chunk, meanings: Meanings) -> Iterator[_File]:
+def _record_files(row: int, record: Record, chunk: Chunk, description: Description) -> Iterator[_File]:
     if record.kind == "other":
-        form = file_form(record.payload, meanings.of_payload(record))
+        form = file_form(record.payload, meaning_of_payload(description, record))
         yield _File(row, FeatureKey("context", "payload"), None, None, *form, {})
     written, labels = [], []
     for key in record.keys():  # noqa: SIM118
-        meaning, steps = meanings.of(key), record.features(key) or []
+        meaning, steps = description.meaning(key), record.features(key) or []
         is_media = meaning is not None and meaning.kind in _MEDIA
-        is_label = not is_media and named_like_label(key.name)
+        is_label = not is_media and description[key].role in ("label", "names")
         chosen = chunk.keys(key.name) if chunk.keys else is_media
         if chosen and any(
             s.dtype == "bytes" or (len(s.values) > 1 and not is_label) for s in steps
@@ -137,11 +136,11 @@ def _record_files(row: int, record: Record, chunk: Chunk, meanings: Meanings) ->
             step = number if key.section == "sequence" else None
             known = {k.name: _label_text(record, k, step) for k in labels}
             if feature.dtype not in ("bytes", None):
-                form = file_form(feature, meanings.of_numbers(record, key, feature))
+                form = file_form(feature, meaning_of_feature(description, record, key, feature))
                 yield _File(row, key, step, None, *form, known)
                 continue
             for index, value in enumerate(feature.values):
-                form = file_form(value, meanings.of_value(record, key, value))
+                form = file_form(value, meaning_of_bytes(description, record, key, value))
                 yield _File(
                     row, key, step, index if len(feature.values) > 1 else None, *form, known
                 )

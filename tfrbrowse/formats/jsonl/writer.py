@@ -9,7 +9,7 @@ from tfrbrowse.errors import DataError, RowError
 from tfrbrowse.formats.contract import StreamWriter
 
 if TYPE_CHECKING:
-    from tfrbrowse.content.meanings import Meanings
+    from tfrbrowse.description.model import Description
 
 
 class Writer(StreamWriter):
@@ -27,14 +27,17 @@ class Writer(StreamWriter):
         return json_lines(chunk, self.options.scalars, self.other)
 
     def other(self, row: int, payload: bytes) -> bytes:
+        from tfrbrowse.content.kinds.messages import to_json
+        from tfrbrowse.description.values import parsed_message
+
         try:
-            known = self._meanings.message_json(payload)
+            known = parsed_message(self._declared, payload)
         except DataError as error:
             raise RowError(row, str(error)) from None
-        return payload_json(row, payload) if known is None else dumps(known)
+        return payload_json(row, payload) if known is None else dumps(to_json(known, payload))
 
     @cached_property
-    def _meanings(self) -> "Meanings":
-        from tfrbrowse.content.meanings import Meanings
+    def _declared(self) -> "Description":
+        from tfrbrowse.description.declaring import declare
 
-        return Meanings(self.options.view)
+        return declare(self.options.view)

@@ -22,7 +22,7 @@ from tfrbrowse.codec import arrays
 from tfrbrowse.codec.batch import Batch, Column
 from tfrbrowse.codec.chunk import Chunk
 from tfrbrowse.content.meaning import Meaning
-from tfrbrowse.content.overrides import parse_override
+from tfrbrowse.description.declaring import declare
 from tfrbrowse.errors import DataError, RowError
 from tfrbrowse.formats.common.table import Shape, column_in
 from tfrbrowse.formats.contract import Records
@@ -70,7 +70,7 @@ class _Spooled:
 
 class Writer:
     def __init__(self, options: WriteOptions) -> None:
-        self._meanings = list(map(parse_override, options.view_as))
+        self._declared = declare(options.view)
 
     def write(self, records: Records, destination: Destination) -> int:
         shape, schema = Shape(), Schema()
@@ -88,7 +88,7 @@ class Writer:
                     columns = partial(spooled.columns, key)
                     dtype = shape.dtype(key, "an array") or "bytes"
                     found = list(_arrays(columns, dtype, feature, schema.sampled))
-                    told = [m for keys, m in self._meanings if KeyFilter((keys,))(key.name)]
+                    told = [content] if (content := self._declared[key].content) else []
                     if told and told[-1].kind != "plain":
                         if viewed := _viewed(told[-1], columns, dtype, feature, schema.sampled):
                             found = [viewed]

@@ -2,6 +2,7 @@
 
 from google.protobuf import text_encoding, text_format
 
+from tfrbrowse.description.values import meaning_of_bytes, meaning_of_feature, meaning_of_payload, message_type, parsed_message
 from tfrbrowse.formats.common.captioned_content import MeaningfulWriter
 from tfrbrowse.records import protos
 from tfrbrowse.records.record import Record
@@ -10,7 +11,7 @@ from tfrbrowse.records.record import Record
 class Writer(MeaningfulWriter):
     def paragraph(self, record: Record) -> str:
         if record.kind == "other" or self.options.view.message:
-            if (known := self.meanings.message(record.payload)) is not None:
+            if (known := parsed_message(self.description, record.payload)) is not None:
                 return text_format.MessageToString(known, as_utf8=False, print_unknown_fields=True)
             return f'payload: "{text_encoding.CEscape(record.payload, as_utf8=False)}"\n'
         is_example = record.kind == "example"

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import BinaryIO
 
-from tfrbrowse.content.detection import named_like_tokens
+from tfrbrowse.description.conventions import names_tokens
 from tfrbrowse.content.kinds.vocabulary import Vocabulary, load_vocabulary
 from tfrbrowse.display.safe import safe_lines
 from tfrbrowse.display.values import counted
@@ -101,7 +101,7 @@ def _likely_keys(schema: Schema, has_vocabulary: bool) -> list[str]:
         # One number in each record is a label or an id, whatever its name.
         lists = [key for key in integers if (size := features[key].lengths) and size.high > 1]
         integers = lists or integers
-        keys = [key for key in integers if named_like_tokens(key)] or integers
+        keys = [key for key in integers if names_tokens(key)] or integers
     if features and not keys:
         wanted = "token ids" if has_vocabulary else "strings"
         raise UsageError(f"No key holds {wanted}. For token ids, name the key and give --vocab.")

@@ -4,7 +4,7 @@ import zlib
 from collections.abc import Iterator, Mapping
 
 from tfrbrowse.codec.spec import FIXED, RAGGED, Entry, Spec
-from tfrbrowse.content.decoding import Decoding
+from tfrbrowse.description.decoding import Decoding
 from tfrbrowse.errors import UsageError
 from tfrbrowse.records.record import FeatureKey
 from tfrbrowse.records.schema import Extent, Schema

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from tfrbrowse.codec.spec import FIXED, RAGGED, Entry, FeatureSpec, Spec
-from tfrbrowse.content.decoding import Decoding
+from tfrbrowse.description.decoding import Decoding
 from tfrbrowse.display.values import counted
 from tfrbrowse.errors import DataError, UsageError
 from tfrbrowse.records.keys import KeyFilter, nearest_key

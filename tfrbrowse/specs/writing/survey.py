@@ -6,8 +6,9 @@ from itertools import islice
 from operator import attrgetter
 
 from tfrbrowse.codec.lengths import take_census
-from tfrbrowse.content.decoding import Decoding, decoding
-from tfrbrowse.content.meanings import Meanings
+from tfrbrowse.description.decoding import Decoding, decoding
+from tfrbrowse.description.declaring import declare
+from tfrbrowse.description.inference import infer
 from tfrbrowse.content.options import ViewOptions
 from tfrbrowse.dataset.sampling import DEFAULT_SAMPLE
 from tfrbrowse.display.values import counted
@@ -58,13 +59,13 @@ def _decodings(
     job: Job, view: ViewOptions, schema: Schema
 ) -> Iterator[tuple[FeatureKey, Decoding]]:
     keys = [key for key, facts in schema.items() if facts.dtype == "bytes"]
-    meanings = Meanings(view, job.files)
+    description = declare(view, [file.name for file in job.files])
     if keys:
-        meanings.learn(map(Record, _some(job)))
-    for name in meanings.unmatched(key.name for key, _ in schema.items()):
-        job.notify(f"--as: no key matches '{name}'.")
+        description = infer(description, map(Record, _some(job)))
+    for unused in description.unused_options([key for key, _ in schema.items()]):
+        job.notify(f"{unused.source}: no key matches '{unused.name}'.")
     for key in keys:
-        if found := decoding(meanings, key):
+        if found := decoding(description, key):
             yield key, found
 
 

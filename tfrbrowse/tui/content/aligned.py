@@ -4,6 +4,7 @@ from functools import partial
 
 from textual.binding import Binding
 
+from tfrbrowse.description.values import meaning_of_bytes, meaning_of_feature, meaning_of_payload, message_type, parsed_message
 from tfrbrowse.display.pages.aligned_tokens import alignable, aligned_page
 from tfrbrowse.display.pages.page import Page
 from tfrbrowse.errors import DataError, UsageError
@@ -15,7 +16,7 @@ from tfrbrowse.tui.model.rows import Current
 
 def show(browser: Browser) -> None:
     state = browser.state
-    keys = alignable(state.record, state.meanings, browser.key) if state.record else []
+    keys = alignable(state.record, state.description, browser.key) if state.record else []
     if not keys:
         raise UsageError("This record has no token ids. Put the cursor on a list of integers.")
     browser.push_screen(AlignedTokens(browser, keys))
@@ -51,7 +52,7 @@ class AlignedTokens(Pager):
 
     def _page(self, number: int, key: FeatureKey, width: int) -> Page:
         state = self._state
-        record = Current(state.loader.entry(number), state.meanings, 0).record
-        if record is None or key not in alignable(record, state.meanings, key):
+        record = Current(state.loader.entry(number), state.loader.describe, 0).record
+        if record is None or key not in alignable(record, state.description, key):
             raise DataError(f"This record has no token ids in {key.name}.")
-        return aligned_page(record, key, state.meanings, state.load_vocabulary(), width)
+        return aligned_page(record, key, state.description, state.load_vocabulary(key), width)

@@ -8,8 +8,9 @@ from rich.console import Console
 from rich.text import Text
 from textual.strip import Strip
 
+from tfrbrowse.description.values import meaning_of_bytes, meaning_of_feature, meaning_of_payload, message_type, parsed_message
 from tfrbrowse.content.kinds.pixels import CLASS_COLOURS
-from tfrbrowse.content.meanings import Meanings
+from tfrbrowse.description.model import Description
 from tfrbrowse.display.array_text import statistics_text
 from tfrbrowse.display.drawing.blocks import blocks
 from tfrbrowse.display.drawing.pictures import picture_of
@@ -51,7 +52,7 @@ class Drawing:
 
 def draw(
     node: Node,
-    meanings: Meanings,
+    description: Description,
     size: tuple[int, int],
     framing: Framing,
     protocol: str | None,
@@ -62,7 +63,7 @@ def draw(
     across, down = graphics.cell_pixels() if protocol else (1, 2)
     pixels = size[0] * across, size[1] * down
     picture = picture_of(
-        node, meanings, pixels, framing.frame, framing.boxes, framing.masks, 1 if protocol else 2
+        node, description, pixels, framing.frame, framing.boxes, framing.masks, 1 if protocol else 2
     )
     drawing = Drawing([], None, picture.caption, picture.problems, picture.frame, picture.frames)
     drawing.caption += "  with its mask" * (framing.masks and picture.has_masks)

@@ -11,11 +11,12 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.strip import Strip
 
+from tfrbrowse.description.values import meaning_of_bytes, meaning_of_feature, meaning_of_payload, message_type, parsed_message
 from tfrbrowse.display.drawing.blocks import blocks
 from tfrbrowse.display.drawing.pictures import picture_of
 from tfrbrowse.display.drawing.visuals import label_texts
 from tfrbrowse.display.safe import safe
-from tfrbrowse.display.table.boxes import box_names, boxes_among
+from tfrbrowse.display.boxes import box_names
 from tfrbrowse.display.trees.nodes import key_node
 from tfrbrowse.errors import TfrbrowseError
 from tfrbrowse.formats.source import Stored
@@ -67,7 +68,7 @@ class Gallery(OpaqueDialog[bool]):
         self._state, self._key = browser.state, key
         self._scale = 2 if browser.size.width >= 110 else 1
         record = self._state.record
-        node = record and key_node(record, key, self._state.meanings)
+        node = record and key_node(record, key, self._state.description)
         shape = (node and node.meaning and node.meaning.shape) or (3, 4)
         self._aspect = 1.0 if len(shape) < 2 or shape[0] >= shape[1] else 0.75
         self._selected, self._has_chosen_size = "", False
@@ -179,7 +180,7 @@ class Gallery(OpaqueDialog[bool]):
         return {(number, tile): self._thumbnail(number, tile) for number in numbers}
 
     def _thumbnail(self, number: int, tile: tuple[int, int]) -> _Thumbnail:
-        meanings = self._state.meanings
+        description = self._state.description
         try:
             content = self._state.loader.entry(number).content
         except TfrbrowseError as error:
@@ -187,12 +188,12 @@ class Gallery(OpaqueDialog[bool]):
         if not isinstance(content, Stored):
             return _Thumbnail([], "! damaged")
         record = Record(content.payload)
-        node = key_node(record, self._key, meanings)
+        node = key_node(record, self._key, description)
         if node is None or not record.features(self._key):
             return _Thumbnail([], "-")
-        picture = picture_of(node, meanings, (tile[0], 2 * tile[1]), stretch=2)
-        labels = list(label_texts(record, meanings, tile[0]).values())
-        if (boxes := boxes_among(record.keys())) and (names := box_names(record, boxes, meanings)):
+        picture = picture_of(node, description, (tile[0], 2 * tile[1]), stretch=2)
+        labels = list(label_texts(record, description, tile[0]).values())
+        if description.boxes and (names := box_names(record, description.boxes[0], description)):
             labels = [names]
         caption = " · ".join([*(f"! {problem}" for problem in picture.problems), *labels])
         tags = picture.tags if tile[0] >= _TAGS_FROM else []

@@ -8,11 +8,11 @@ from rich.segment import Segment
 from rich.style import Style
 from textual.strip import Strip
 
+from tfrbrowse.description.values import meaning_of_bytes, meaning_of_feature, meaning_of_payload, message_type, parsed_message
 from tfrbrowse.display.drawing.previews import is_text, previewed
 from tfrbrowse.display.pages.value_pages import wrapped
 from tfrbrowse.display.safe import safe
-from tfrbrowse.display.table.usefulness import joined
-from tfrbrowse.display.token_spans import token_spans
+from tfrbrowse.display.prose import joined, token_spans, unpadded
 from tfrbrowse.display.trees.node import Node
 from tfrbrowse.errors import TfrbrowseError
 from tfrbrowse.records.record import Feature, FeatureKey
@@ -48,7 +48,7 @@ def _drawn(state: State, node: Node, number: str, size: tuple[int, int]) -> list
     width, height = size
     try:
         room, framing = (width, height - 1), Framing(masks=True)
-        drawing = draw(node, state.meanings, room, framing, None, state.few_colours)
+        drawing = draw(node, state.description, room, framing, None, state.few_colours)
     except TfrbrowseError as error:
         return _paragraph(f"! {number} {node.label}: {safe(str(error), 200)}", _ERROR, width)
     if drawing.problems:
@@ -84,12 +84,12 @@ def _text(state: State, node: Node, most: int) -> tuple[str, Style, str]:
         text = "\n".join(texts) if any(" " in one[:200] for one in texts) else joined(texts)
         return text[: 2 * most], Style(), ""
     try:
-        vocabulary = state.load_vocabulary()
+        vocabulary = state.load_vocabulary(node.key)
         if vocabulary is None:
             return "Token ids. B chooses a vocabulary; W lines them up.", _DIM, ""
         ids = [one for step in steps if step.dtype == "int64" for one in step.values[:most]]
-        view = replace(state.view, vocab=vocabulary.path, hide_padding=True)
-        spans, problem = token_spans(ids[:most], view)
+        ids = unpadded(ids[:most], vocabulary, state.description, node.record, node.key)
+        spans, problem = token_spans(ids, vocabulary)
     except TfrbrowseError as error:
         return f"! {error} B chooses another.", _ERROR, ""
     note = "! ids outside " * bool(problem) + safe(os.path.basename(vocabulary.path))

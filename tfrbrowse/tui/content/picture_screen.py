@@ -9,6 +9,7 @@ from textual.containers import Container
 from textual.content import Content
 from textual.widgets import Static
 
+from tfrbrowse.description.values import meaning_of_bytes, meaning_of_feature, meaning_of_payload, message_type, parsed_message
 from tfrbrowse.display.drawing.visuals import visual_nodes, visual_of
 from tfrbrowse.display.safe import safe
 from tfrbrowse.display.trees.node import Node
@@ -33,7 +34,7 @@ def show_visual(browser: Browser, node: Node | None = None) -> None:
     node = node or browser.node
     frame = 0
     if node and node.record and node.key:
-        whole = key_node(node.record, node.key, browser.state.meanings)
+        whole = key_node(node.record, node.key, browser.state.description)
         if whole and (visual_of(whole) == "picture" or not visual_of(node)):
             node, frame = whole, node.position if visual_of(whole) == "picture" else 0
     if current and not (node and visual_of(node)):

@@ -8,6 +8,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.strip import Strip
 
+from tfrbrowse.description.values import meaning_of_bytes, meaning_of_feature, meaning_of_payload, message_type, parsed_message
 from tfrbrowse.content.meaning import Meaning
 from tfrbrowse.display.drawing.blocks import blocks
 from tfrbrowse.display.drawing.pictures import picture_of
@@ -66,7 +67,7 @@ class ShapePicker(OpaqueDialog[str]):
         for shape in fitting_shapes(self._value, count):
             meaning = Meaning("raw", dtype=shape.dtype, shape=shape.sizes)
             node = Node("", value=self._value, meaning=meaning)
-            image = picture_of(node, state.meanings, (tile[0], 2 * tile[1]), stretch=2).image
+            image = picture_of(node, state.description, (tile[0], 2 * tile[1]), stretch=2).image
             lines = blocks(image, few_colours=state.few_colours) if image else []
             tiles.append((shape, [Strip(line) for line in lines]))
         if not tiles:

@@ -10,10 +10,10 @@ from textual.containers import VerticalScroll
 from textual.content import Content
 from textual.widgets import Static
 
+from tfrbrowse.description.values import meaning_of_bytes, meaning_of_feature, meaning_of_payload, message_type, parsed_message
 from tfrbrowse.content.kinds.vocabulary import load_vocabulary
-from tfrbrowse.display.cells import feature_meaning
 from tfrbrowse.display.safe import safe
-from tfrbrowse.display.token_spans import token_spans
+from tfrbrowse.display.prose import token_spans, unpadded
 from tfrbrowse.errors import TfrbrowseError, UsageError
 from tfrbrowse.records.record import FeatureKey, Record
 from tfrbrowse.tui.app import Browser
@@ -26,8 +26,10 @@ _MOST_KEYS = 4
 def toggle(browser: Browser) -> None:
     if panes := browser.main.query(TokenPane):
         panes.remove()
-    elif vocab := browser.state.view.vocab or browser.state.meanings.vocabulary_beside():
+    elif vocab := browser.state.description.vocabulary:
         _use(browser, vocab=vocab)
+    elif browser.state.description.where(lambda known: known.vocabulary):
+        _use(browser)
     else:
         ask_vocabulary(browser)
 
@@ -57,7 +59,7 @@ def ask_vocabulary(browser: Browser) -> None:
 
 def toggle_padding(browser: Browser) -> None:
     state = browser.state
-    state.view = state.meanings.view = replace(state.view, hide_padding=not state.view.hide_padding)
+    state.view = replace(state.view, hide_padding=not state.view.hide_padding)
     for pane in browser.main.query(TokenPane):
         pane.follow(state.current)
     browser.say(f"Padding is {'hidden' if state.view.hide_padding else 'shown'} in text.")
@@ -65,8 +67,8 @@ def toggle_padding(browser: Browser) -> None:
 
 def _use(browser: Browser, **changes: Any) -> None:
     state = browser.state
-    state.view = state.meanings.view = replace(state.view, **changes)
-    browser.background.load_vocabulary()
+    state.change_view(replace(state.view, **changes))
+    browser.background.sample()
     if panes := browser.main.query(TokenPane):
         panes.first().follow(state.current)
     else:
@@ -114,13 +116,19 @@ class TokenPane(VerticalScroll, can_focus=False):
             self._show(("Text", Content()))
 
     def _decoded(self, current: Current) -> tuple[str, Content]:
-        view = self._state.view
-        vocabulary, record = load_vocabulary(view.vocab or ""), current.record
+        record, description = current.record, self._state.description
+        shown = self._state.load_vocabulary()
         paragraphs = []
         for key in self._token_keys(record) if record else ():
+            vocabulary = self._state.load_vocabulary(key)
+            if vocabulary is None:
+                continue
             steps = (record and record.features(key)) or []
             ids = [one for step in steps[:MAX_TOKENS] for one in step.values[: MAX_TOKENS + 1]]
-            spans, problem = token_spans(ids[:MAX_TOKENS], view)
+            start = ids[:MAX_TOKENS]
+            if self._state.view.hide_padding:
+                start = unpadded(start, vocabulary, description, record, key)
+            spans, problem = token_spans(start, vocabulary)
             styled = [(text, "bold $text-error" if role else "") for text, role in spans]
             more = f" … only the first {MAX_TOKENS:,} tokens" * (len(ids) > MAX_TOKENS)
             paragraphs.append(
@@ -131,10 +139,12 @@ class TokenPane(VerticalScroll, can_focus=False):
                     (more, "$text-muted"),
                 )
             )
-        title = f"Text of #{current.entry.number:,}  {os.path.basename(vocabulary.path)}"
+        title = f"Text of #{current.entry.number:,}"
+        if shown:
+            title += f"  {os.path.basename(shown.path)} ({shown.kind})"
         nothing = Content.styled("No token ids here. v says what a key holds.", "$text-muted")
         text = Content("\n\n").join(paragraphs) if paragraphs else nothing
-        return f"{title} ({vocabulary.kind})", text
+        return title, text
 
     def _token_keys(self, record: Record) -> list[FeatureKey]:
         keys = []
@@ -142,7 +152,7 @@ class TokenPane(VerticalScroll, can_focus=False):
             steps = record.features(key) or []
             if not steps or any(step.dtype != "int64" for step in steps[:MAX_TOKENS]):
                 continue
-            meaning = feature_meaning(record, key, steps[0], self._state.meanings)
+            meaning = meaning_of_feature(self._state.loader.describe(record), record, key, steps[0])
             is_chosen = key == self._chosen and len(steps) + len(steps[0].values) > 2
             if is_chosen or (meaning and meaning.kind == "tokens"):
                 keys.append(key)

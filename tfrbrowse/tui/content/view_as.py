@@ -1,7 +1,10 @@
 """Lets the user overrule what a key holds."""
 
+from dataclasses import replace
+
+from tfrbrowse.description.values import meaning_of_bytes, meaning_of_feature, meaning_of_payload, message_type, parsed_message
 from tfrbrowse.content.meaning import shape_text
-from tfrbrowse.content.overrides import FORMS
+from tfrbrowse.description.language import FORMS, with_meaning
 from tfrbrowse.display.meaning_text import meaning_text
 from tfrbrowse.display.safe import safe
 from tfrbrowse.errors import UsageError
@@ -39,7 +42,7 @@ def ask(browser: Browser) -> None:
     key = browser.key
     if key is None:
         raise UsageError("Put the cursor on a key first.")
-    now = meaning_text(browser.state.meanings.of(key))
+    now = meaning_text(browser.state.description.meaning(key))
     title = f"View {key.name} as" + f" (now {now})" * bool(now)
 
     value = _bare_bytes(browser.state, key)
@@ -61,7 +64,7 @@ def _bare_bytes(state: State, key: FeatureKey) -> bytes:
     steps = (state.record and state.record.features(key)) or []
     if not (steps and steps[0].dtype == "bytes" and steps[0].values):
         return b""
-    value, meaning = steps[0].values[0], state.meanings.of(key)
+    value, meaning = steps[0].values[0], state.description.meaning(key)
     is_bare = meaning is None or meaning.guess or meaning.kind in ("raw", "plain")
     is_bare = is_bare and not (meaning and meaning.packing)
     return value if is_bare and len(value) >= _FEWEST_PIXELS else b""
@@ -71,21 +74,19 @@ def _complete(browser: Browser, key: FeatureKey, form: str) -> None:
     if form.islower():
         _apply(browser, key, None if form == _DETECTED else form)
         return
-    known = browser.state.meanings.of(key)
+    known = browser.state.description.meaning(key)
     shape = shape_text((known and (known.shape_from or known.shape)) or (-1,)).replace("?", "-1")
     dtype = (known and known.kind == "raw" and known.dtype) or "uint8"
     start = form.replace("DTYPE", dtype).replace("[SHAPE]", shape)
-    start = start.removesuffix("FILE").removesuffix("NAME")
+    start = start.removesuffix("FILE").removesuffix("NAME").removesuffix("LAYOUT")
     label = f"view {safe(key.name, 30)} as"
     browser.main.prompt.ask(label, lambda text: _apply(browser, key, text), safe(start))
 
 
 def _apply(browser: Browser, key: FeatureKey, meaning: str | None) -> None:
     state = browser.state
-    state.meanings.overrule(key.name, meaning)
-    state.view = state.meanings.view
-    state.restyle()
-    if meaning == "tokens":
-        browser.background.load_vocabulary()
+    view_as = with_meaning(state.view.view_as, key.name, meaning)
+    state.change_view(replace(state.view, view_as=view_as))
+    browser.background.sample()
     if meaning:
         browser.say(f"On the command line: --as '{key.name}={meaning}'")

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from rich.console import Console
 
+from tfrbrowse.description.values import meaning_of_bytes, meaning_of_feature, meaning_of_payload, message_type, parsed_message
 from tfrbrowse.display.drawing.visuals import label_texts, visual_nodes, visual_of
 from tfrbrowse.display.safe import safe
 from tfrbrowse.display.trees.node import Node
@@ -37,7 +38,7 @@ class Subject:
     def scene(self, request: Request) -> Scene:
         state, version = self._state, self._state.loader.version
         if not self._ready or (self._ready[0], self._ready[1].request) != (version, request):
-            current = Current(state.loader.entry(request.number), state.meanings, version)
+            current = Current(state.loader.entry(request.number), state.loader.describe, version)
             self._ready = version, self._drawn(request, current)
         return self._ready[1]
 
@@ -48,14 +49,14 @@ class Subject:
                 strip.render(console)
 
     def _drawn(self, request: Request, current: Current) -> Scene:
-        meanings, node = self._state.meanings, self._node_in(current)
+        description, node = self._state.description, self._node_in(current)
         if node is None:
             cause = "nothing to draw in this record" if current.record else "this record is damaged"
             return Scene(request, None, Drawing(problems=[cause]), {})
         try:
             drawing = draw(
                 node,
-                meanings,
+                description,
                 request.size,
                 request.framing,
                 self._state.graphics,
@@ -63,12 +64,12 @@ class Subject:
             )
         except DataError as error:
             drawing = Drawing(problems=[safe(str(error), 200)])
-        labels = label_texts(node.record, meanings, 70) if node.record else {}
+        labels = label_texts(node.record, description, 70) if node.record else {}
         return Scene(request, node, drawing, labels)
 
     def _node_in(self, current: Current) -> Node | None:
         if current.entry.number == self._number:
             return self._node
         record, key = current.record, self._node.key
-        node = key_node(record, key, self._state.meanings) if record and key else None
+        node = key_node(record, key, self._state.description) if record and key else None
         return node if node and visual_of(node) else next(iter(visual_nodes(current.nodes)), None)

@@ -6,6 +6,7 @@ from functools import partial
 from textual.app import ComposeResult
 from textual.binding import Binding
 
+from tfrbrowse.description.values import meaning_of_bytes, meaning_of_feature, meaning_of_payload, message_type, parsed_message
 from tfrbrowse.display.drawing.visuals import visual_of
 from tfrbrowse.display.pages.page import Page
 from tfrbrowse.display.pages.value_pages import page_makers
@@ -97,7 +98,7 @@ class Viewer(Pager):
     def __init__(self, browser: Browser, node: Node, draw: Callable[[Node], None]) -> None:
         super().__init__(browser)
         self._node, self._draw = node, draw
-        self._makers = page_makers(node, browser.state.meanings)
+        self._makers = page_makers(node, browser.state.description, browser.state.view.hide_padding)
         self._forms = list(self._makers)
 
     def action_next_form(self) -> None:

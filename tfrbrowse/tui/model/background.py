@@ -7,22 +7,23 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
-from tfrbrowse.content.meanings import Meanings
+from tfrbrowse.description.values import meaning_of_bytes, meaning_of_feature, meaning_of_payload, message_type, parsed_message
+from tfrbrowse.description.model import Description
 from tfrbrowse.dataset.dataset import Dataset
 from tfrbrowse.dataset.sampling import DEFAULT_SAMPLE
-from tfrbrowse.display.table.usefulness import Use, uses_of
+from tfrbrowse.description.declaring import declare
+from tfrbrowse.content.options import ViewOptions
 from tfrbrowse.display.values import counted
-from tfrbrowse.errors import TfrbrowseError
+from tfrbrowse.errors import TfrbrowseError, UsageError
 from tfrbrowse.pipeline.job import Job
 from tfrbrowse.pipeline.stages.options import Edits
 from tfrbrowse.records.record import Record
 from tfrbrowse.records.schema import Schema
-from tfrbrowse.summaries.inference import Inference, infer
+from tfrbrowse.summaries.inference import from_sample
 from tfrbrowse.tui.model.state import State
 from tfrbrowse.tui.tasks import Tasks
 
 _FIRST_SCREEN_ROWS = 100
-_RANKED_RECORDS = 200
 _AFTER_KEY_SECONDS = 0.06
 #: Stores charge for transfer, so a browser that is left open must not fetch a whole dataset.
 _UNASKED_REMOTE_SECONDS = 10
@@ -49,7 +50,7 @@ class Background:
 
     def sample(self) -> None:
         job = replace(self._state.job(), cancelled=self._closed)
-        self._tasks.start(partial(self._sample, job, self._state.edits))
+        self._tasks.start(partial(self._sample, job, self._state.edits, self._state.view))
 
     def load_vocabulary(self) -> None:
         self._tasks.start(self._load_vocabulary)
@@ -90,40 +91,34 @@ class Background:
             state.index_error = str(error)
             state.changed()
 
-    def _sample(self, job: Job, edits: Edits) -> None:
+    def _sample(self, job: Job, edits: Edits, view: ViewOptions) -> None:
         state = self._state
         self._give_way()
         while state.opening and not self._closed.wait(_PAUSED_POLL_SECONDS):
             pass
+        try:
+            declared = declare(view, [file.name for file in job.files])
+        except UsageError as error:
+            state.notices.append(str(error))
+            declared = declare(view)
         # The index meets the same fault, and reports it.
         with suppress(TfrbrowseError):
-            inference = _inferred(job, state.meanings)
+            inference = from_sample(job, declared)
             self._give_way()
-            uses = dict.fromkeys((key for key, _ in inference.schema.items()), Use.VALUE)
-            uses.update(uses_of(map(Record, job.sample(_RANKED_RECORDS)), state.meanings))
-            if any((one := state.meanings.of(key)) and one.kind == "tokens" for key in uses):
+            is_same_view = replace(state.view, hide_padding=view.hide_padding) == view
+            if state.dataset is job.dataset and state.edits is edits and is_same_view:
+                state.loader.learn(inference.description, {k for k, _ in inference.schema.items()})
                 self._load_vocabulary()
-            if state.dataset is job.dataset and state.edits is edits:
-                state.loader.learn(uses)
                 state.inference = inference
                 state.loader.invalidate()
                 state.changed()
 
     def _load_vocabulary(self) -> None:
-        with suppress(TfrbrowseError):  # The views of the text say what is wrong with it.
-            self._state.load_vocabulary()
+        for key in self._state.token_keys():
+            with suppress(TfrbrowseError):  # The views of the text say what is wrong with it.
+                self._state.load_vocabulary(key)
 
     def _give_way(self) -> None:
         """Threads share one interpreter: the first paint and each key press go first."""
         self._painted.wait(timeout=2)
         time.sleep(max(0, self._last_key + _AFTER_KEY_SECONDS - time.monotonic()))
-
-
-def _inferred(job: Job, meanings: Meanings) -> Inference:
-    if not job.selection.put:
-        return infer(job, DEFAULT_SAMPLE, meanings)
-    # `infer` would put every record through the edits, and stop at the first that fails.
-    sample = job.sample()
-    meanings.learn(map(Record, sample))
-    schema = Schema.of(map(Record, sample))
-    return Inference(schema, f"a sample of {counted(schema.sampled, 'edited record')}", False)

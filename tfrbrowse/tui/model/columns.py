@@ -3,10 +3,11 @@
 from collections.abc import Callable, Iterable
 
 from tfrbrowse.display.safe import safe
-from tfrbrowse.display.table.boxes import Boxes, boxes_among
+from tfrbrowse.description.groups import Boxes
+from tfrbrowse.description.model import Description
 from tfrbrowse.display.table.cell import WIDEST, WIDTH, ColumnKey
 from tfrbrowse.display.table.titles import short_titles
-from tfrbrowse.display.table.usefulness import Use
+from tfrbrowse.display.table.order import Rank, column_ranks
 from tfrbrowse.records.record import FeatureKey
 from tfrbrowse.storage.locations.paths import natural_key
 
@@ -32,7 +33,8 @@ class Columns:
         self.boxes: Boxes | None = None
         self._known: set[Key] = set()
         self._leading: set[Key] = set()
-        self._uses: dict[FeatureKey, Use] = {}
+        self._description: Description | None = None
+        self._ranks: dict[FeatureKey, Rank] = {}
         self._titles: dict[str, str] = {}
 
     @property
@@ -48,7 +50,7 @@ class Columns:
     def current_keys(self) -> tuple[FeatureKey, ...]:
         """Those that the column under the cursor shows."""
         current = self.current
-        return current.keys if isinstance(current, Boxes) else (current,) if current else ()
+        return current.all_keys if isinstance(current, Boxes) else (current,) if current else ()
 
     def title(self, key: ColumnKey) -> str:
         if key is None or isinstance(key, Boxes):
@@ -59,7 +61,7 @@ class Columns:
     def width_limit(self, key: ColumnKey) -> int:
         if key is None or key in self.fitted:
             return WIDEST
-        return _TEXT_WIDTH if self._use(key) in (Use.TEXT, Use.TOKENS, Use.BOXES) else WIDTH
+        return _TEXT_WIDTH if self._rank(key) in (Rank.TEXT, Rank.TOKENS, Rank.BOXES) else WIDTH
 
     def add(self, keys: Iterable[Key]) -> None:
         new = set(keys) - self._known
@@ -67,15 +69,19 @@ class Columns:
             return
         self._known |= new
         self.every = sorted(self._known, key=_natural)
-        self.boxes = boxes_among(self._known)
         self._titles = short_titles({key.name for key in self.every if key})
         if wanted := self._shown_at_first:
             self.hidden |= {key for key in new if key and not wanted(key.name)}
         self.hide(self.hidden)
 
-    def rank(self, uses: dict[FeatureKey, Use]) -> None:
-        self._uses.update(uses)
-        self.add(uses)
+    def follow(self, description: Description) -> None:
+        """Orders the columns by what the keys are."""
+        if description is self._description:
+            return
+        self._description, self._ranks = description, column_ranks(description)
+        before, self.boxes = self.boxes, next(iter(description.boxes), None)
+        if before and self._current == before:
+            self._current = self.boxes
         self.hide(self.hidden)
 
     def enter_file(self, keys: set[Key]) -> None:
@@ -99,21 +105,20 @@ class Columns:
         """Hide exactly these."""
         position, self.hidden = self.position, hidden
         shown: list[ColumnKey] = [key for key in self.every if key not in hidden]
-        if self.boxes and not hidden.issuperset(self.boxes.sides):
+        if self.boxes and not hidden.issuperset(self.boxes.keys):
             shown.append(self.boxes)
-        self.shown = sorted(shown, key=lambda key: (self._is_foreign(key), self._use(key)))
+        self.shown = sorted(shown, key=lambda key: (self._is_foreign(key), self._rank(key)))
         if self._moved and self._current not in self.shown:
             self.move_to(position)
 
-    def _use(self, key: ColumnKey) -> Use:
+    def _rank(self, key: ColumnKey) -> Rank:
         if key is None or isinstance(key, Boxes):
-            return Use.BOXES if key else Use.DETAIL
-        use = self._uses.get(key, Use.VALUE)
-        return max(use, Use.DETAIL) if self.boxes and key in self.boxes.keys else use
+            return Rank.BOXES if key else Rank.DETAIL
+        return self._ranks.get(key, Rank.VALUE)
 
     def _is_foreign(self, key: ColumnKey) -> bool:
         # Shards share their keys. Only among unlike files do this file's keys go first.
-        own = key.sides[0] if isinstance(key, Boxes) else key
+        own = key.keys[0] if isinstance(key, Boxes) else key
         return 0 < 2 * len(self._leading) < len(self._known) and own not in self._leading
 
 

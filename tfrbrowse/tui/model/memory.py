@@ -13,7 +13,8 @@ from typing import Any
 
 from platformdirs import user_state_dir
 
-from tfrbrowse.content.meanings import Meanings
+from tfrbrowse.description.values import meaning_of_bytes, meaning_of_feature, meaning_of_payload, message_type, parsed_message
+from tfrbrowse.description.declaring import declare
 from tfrbrowse.errors import TfrbrowseError
 from tfrbrowse.records.record import SECTIONS, FeatureKey
 from tfrbrowse.storage.output import Destination
@@ -111,7 +112,7 @@ class Memory:
         view_as = [one for one in recalled.view_as if one.rpartition("=")[0].strip() not in given]
         for one in list(view_as):
             try:
-                Meanings(replace(view, view_as=(*view.view_as, one)))
+                declare(replace(view, view_as=(*view.view_as, one)))
                 restored.append(f"--as {one}")
             except TfrbrowseError as error:
                 view_as.remove(one)
@@ -123,8 +124,8 @@ class Memory:
             else:
                 state.notices.append(f"Forgot the vocabulary {recalled.vocab}, which is gone.")
         hide_padding = view.hide_padding or recalled.hide_padding
-        state.view = replace(view, view_as=(*view_as, *view.view_as), hide_padding=hide_padding)
-        state.restyle(Meanings(state.view, state.job().files))
+        view_as += view.view_as
+        state.change_view(replace(view, view_as=tuple(view_as), hide_padding=hide_padding))
         return restored
 
     def _restore_table(self) -> list[str]:
@@ -147,8 +148,11 @@ def _absolute(path: str) -> str:
 
 def _anchored(view_as: str) -> str:
     """The next run may start in another folder."""
-    start, mark, path = view_as.rpartition("=classes:")
-    return start + mark + _absolute(path.strip()) if mark else view_as
+    for word in "=classes:", "=tokens:":
+        start, mark, path = view_as.rpartition(word)
+        if mark:
+            return start + mark + _absolute(path.strip())
+    return view_as
 
 
 def _names(keys: set[Any]) -> list[str]:

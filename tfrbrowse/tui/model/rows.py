@@ -6,13 +6,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from tfrbrowse.description.values import meaning_of_bytes, meaning_of_feature, meaning_of_payload, message_type, parsed_message
 from tfrbrowse.content.kinds.vocabulary import Vocabulary
-from tfrbrowse.content.meanings import Meanings
+from tfrbrowse.description.model import Description
 from tfrbrowse.dataset.dataset import Dataset, Entry
 from tfrbrowse.display.safe import safe
-from tfrbrowse.display.table.boxes import boxes_among
+from tfrbrowse.description.inference import extended
 from tfrbrowse.display.table.cell import ColumnKey, table_cell
-from tfrbrowse.display.table.usefulness import Use, uses_of
 from tfrbrowse.display.trees.nodes import Node, record_nodes
 from tfrbrowse.errors import TfrbrowseError
 from tfrbrowse.formats.source import Stored
@@ -47,7 +47,8 @@ class Current:
     """The record under the cursor."""
 
     entry: Entry
-    meanings: Meanings
+    #: Gives the description that covers a record's keys.
+    describe: Callable[[Record], Description]
     version: int
 
     @property
@@ -69,7 +70,7 @@ class Current:
 
     @cached_property
     def nodes(self) -> list[Node]:
-        return record_nodes(self.record, self.meanings) if self.record else []
+        return record_nodes(self.record, self.describe(self.record)) if self.record else []
 
 
 @dataclass(frozen=True)
@@ -82,18 +83,18 @@ class Wanted:
 
 class RowLoader:
     def __init__(
-        self, dataset: Dataset, meanings: Meanings, columns: Columns, changed: Callable[[], None]
+        self, dataset: Dataset, description: Description, columns: Columns, changed: Callable[[], None]
     ) -> None:
         self.dataset = dataset
         self.editor: Editor | None = None
-        self.meanings = meanings
+        self.description = description
         self.rows: dict[int, Row] = {}
         #: Trails the cursor while a read is under way.
         self.current: Current | None = None
-        #: Keys met in rows and their uses, for the thread that owns the columns to take.
-        self.new_keys: list[tuple[set[Key], dict[FeatureKey, Use]]] = []
-        #: Once it has been loaded, token ids show as text.
-        self.vocabulary: Vocabulary | None = None
+        #: Keys met in rows, for the thread that owns the columns to take.
+        self.new_keys: list[set[Key]] = []
+        #: By path. Once its vocabulary has been loaded, a key of token ids shows as text.
+        self.vocabularies: dict[str, Vocabulary] = {}
         self.version = self._switched_at = 0
         self._columns = columns
         self._changed = changed
@@ -122,10 +123,20 @@ class RowLoader:
             self._wanted = wanted
             self._wake.set()
 
-    def learn(self, uses: dict[FeatureKey, Use]) -> None:
-        """What a sample says of keys outweighs what one row does."""
-        self._seen_keys.update(uses)
-        self.new_keys.append((set(uses), uses))
+    def learn(self, description: Description, keys: set[Key]) -> None:
+        """Takes what a sample says, in place of what single rows did."""
+        self.description = description
+        self.new_keys.append(keys)
+        self.invalidate()
+
+    def describe(self, record: Record) -> Description:
+        """The description, which from now on also has the keys of this record."""
+        before = self.description
+        after = extended(before, record)
+        # The sample may have come in meanwhile.
+        if self.description is before:
+            self.description = after
+        return after
 
     def invalidate(self) -> None:
         self.version += 1
@@ -192,13 +203,13 @@ class RowLoader:
         shown = self.current
         if not (shown and shown.entry.number == number):
             return None
-        current = Current(shown.entry, self.meanings, version)
+        current = Current(shown.entry, self.describe, version)
         current.record = shown.record
         return current if shown.version >= self._switched_at else None
 
     def _read(self, number: int, version: int) -> Current | None:
         """None for a huge record that the cursor only passes over."""
-        current = Current(self.entry(number), self.meanings, version)
+        current = Current(self.entry(number), self.describe, version)
         if current.is_huge:
             # The screen lets go of the last one, so that two are never in memory together.
             self.current = None
@@ -218,7 +229,7 @@ class RowLoader:
             if row.fault or is_done:
                 return False
         try:
-            current = in_hand or Current(self.entry(number), self.meanings, version)
+            current = in_hand or Current(self.entry(number), self.describe, version)
         except TfrbrowseError as error:
             self.rows[number] = Row(safe(str(error)), version=version)
             return True
@@ -232,17 +243,16 @@ class RowLoader:
             return True
         record = current.record
         assert record is not None
-        own = current.keys
+        own, description = current.keys, self.describe(record)
         if version >= self._switched_at and not own <= self._seen_keys:
-            uses = uses_of([record], self.meanings)
-            self.new_keys.append((own, {k: uses[k] for k in uses.keys() - self._seen_keys}))
+            self.new_keys.append(own)
             self._seen_keys |= own
         is_large = len(content.payload) > _LARGE_BYTES
         wanted = set(keys)
         if is_large or len(own) < 24:
-            wanted.update(own, filter(None, [boxes_among(own)]))
+            wanted.update(own, description.boxes[:1])
         for key in wanted - cells.keys():
             full = key in self._columns.fitted
-            cells[key] = table_cell(record, key, self.meanings, self.vocabulary, full)
+            cells[key] = table_cell(record, key, description, self.vocabularies, full)
         self.rows[number] = Row(None, cells, is_large, version=version)
         return True

@@ -3,8 +3,10 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
+from tfrbrowse.description.values import meaning_of_bytes, meaning_of_feature, meaning_of_payload, message_type, parsed_message
 from tfrbrowse.content.kinds.vocabulary import Vocabulary, load_vocabulary
-from tfrbrowse.content.meanings import Meanings
+from tfrbrowse.description.declaring import declare
+from tfrbrowse.description.model import Description
 from tfrbrowse.content.options import ViewOptions
 from tfrbrowse.dataset.dataset import Dataset
 from tfrbrowse.formats.source import Source
@@ -36,7 +38,7 @@ class State(Cursor):
     def __init__(self, job: Job, settings: Settings) -> None:
         super().__init__(job.dataset)
         self._job = job
-        #: Replace this, and call `restyle`, when the user changes a meaning or the vocabulary.
+        #: What the user has said of the keys. `change_view` replaces it.
         self.view = settings.view
         self.graphics = settings.graphics
         #: Whether the terminal has a palette, so that pictures are dithered.
@@ -46,7 +48,6 @@ class State(Cursor):
         #: What is done to each record before it is shown, counted or exported.
         self.edits = replace(job.selection.part(Edits), vocab=None)
         self.initial_selection = replace(job.selection, **vars(Edits()))
-        self.meanings = Meanings(self.view, job.files)
         self.inference: Inference | None = None
         self.index_paused = False
         self.columns = Columns(job.selection.key_filter)
@@ -58,7 +59,9 @@ class State(Cursor):
         self.notices: list[str] = []
         #: Called from any thread when there is something new to show.
         self.changed: Callable[[], None] = lambda: None
-        self.loader = RowLoader(job.dataset, self.meanings, self.columns, lambda: self.changed())
+        # The sidecars and the sample come later, so that the first paint waits for neither.
+        declared = declare(self.view)
+        self.loader = RowLoader(job.dataset, declared, self.columns, lambda: self.changed())
         self._source: Source | None = None
         if self.edits.changes_records:
             self._read_afresh()
@@ -91,28 +94,42 @@ class State(Cursor):
     def replace_edits(self, edits: Edits) -> None:
         self.edits, self.inference = replace(edits, vocab=None), None
         self.view = replace(self.view, vocab=edits.vocab or self.view.vocab)
-        self.meanings = self.loader.meanings = Meanings(self.view, self._job.files)
+        self.loader.description = declare(self.view)
         self.badges.pop("search", None)
         self._read_afresh()
-        self.loader.vocabulary = None
         self.loader.new_keys.clear()
         self.columns.forget()
 
-    def restyle(self, meanings: Meanings | None = None) -> None:
-        """Show every value afresh, because what they mean has changed."""
-        self.meanings = self.loader.meanings = meanings or self.meanings
+    @property
+    def description(self) -> Description:
+        return self.loader.description
+
+    def change_view(self, view: ViewOptions) -> None:
+        """Shows its declarations at once. `Background.sample` then infers the rest afresh.
+
+        Raises UsageError, and changes nothing, if the view has a mistake.
+        """
+        declared = declare(view)
+        self.view = view
+        self.loader.description = self.description.overruled_by(declared)
+        self.restyle()
+
+    def restyle(self) -> None:
+        """Show every value afresh."""
         self.loader.invalidate()
 
     def token_keys(self) -> list[FeatureKey]:
-        known = (key for key in self.columns.every if key)
-        return [key for key in known if (one := self.meanings.of(key)) and one.kind == "tokens"]
+        return self.description.tokens
 
-    def load_vocabulary(self) -> Vocabulary | None:
-        """The one chosen, or the one beside the data. Slow: not for the UI thread."""
-        path = self.view.vocab or self.meanings.vocabulary_beside()
-        vocabulary = load_vocabulary(path) if path else None
-        if vocabulary is not self.loader.vocabulary:
-            self.loader.vocabulary = vocabulary
+    def load_vocabulary(self, key: FeatureKey | None = None) -> Vocabulary | None:
+        """The key's own, the one chosen, or the one beside the data. Not for the UI thread."""
+        key = key or next(iter(self.token_keys()), None)
+        path = self.description.vocabulary_of(key) if key else self.description.vocabulary
+        if not path:
+            return None
+        vocabulary = load_vocabulary(path)
+        if vocabulary is not self.loader.vocabularies.get(path):
+            self.loader.vocabularies[path] = vocabulary
             self.loader.invalidate()
         return vocabulary
 
@@ -140,9 +157,8 @@ class State(Cursor):
         if self.opening and (real.known or real.complete or self.index_error):
             self._read_afresh()
         while self.loader.new_keys:
-            keys, uses = self.loader.new_keys.pop(0)
-            self.columns.add(keys)
-            self.columns.rank(uses)
+            self.columns.add(self.loader.new_keys.pop(0))
+        self.columns.follow(self.description)
         current = self.loader.current
         is_one_of_many = len(self.dataset.sources) > 1
         if is_one_of_many and current and current.keys and current.entry.source is not self._source:

@@ -109,8 +109,9 @@ class StatusBar(LineBar):
             if state.matches.selection.where and state.edits.changes_records:
                 parts.append(("before the edits", "dim"))
         parts += [(safe(badge), "") for badge in state.badges.values()]
-        if state.loader.vocabulary and not state.view.vocab:
-            name = safe(os.path.basename(state.loader.vocabulary.path), 40)
+        found = state.description.vocabulary
+        if found and found in state.loader.vocabularies and not state.view.vocab:
+            name = safe(os.path.basename(found), 40)
             parts.append((f"text by {name}, a guess (B)", "dim"))
         main = browser.main
         column = state.columns.current

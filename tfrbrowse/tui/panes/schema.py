@@ -33,7 +33,7 @@ class SchemaList(Pane):
         if state.inference is None or self._version == state.loader.version:
             return
         self._version = state.loader.version
-        self._rows = list(schema_rows(state.inference.schema, state.meanings).items())
+        self._rows = list(schema_rows(state.inference.schema, state.description).items())
         self.border_title = f"3 Schema, from {state.inference.basis}"
         columns = zip(SchemaRow._fields, *(row for _, row in self._rows), strict=True)
         self._widest = [max(map(cell_len, texts)) * any(texts[1:]) for texts in columns]

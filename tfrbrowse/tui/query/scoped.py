@@ -11,6 +11,7 @@ from weakref import WeakKeyDictionary
 from rich.cells import cell_len
 from textual.binding import Binding
 
+from tfrbrowse.description.values import meaning_of_bytes, meaning_of_feature, meaning_of_payload, message_type, parsed_message
 from tfrbrowse.content.kinds.vocabulary import Vocabulary
 from tfrbrowse.dataset.dataset import Dataset
 from tfrbrowse.display.safe import safe
@@ -97,7 +98,7 @@ class ScopedReport(Report):
 
     def _named(self, key: FeatureKey, label: str) -> str:
         """A token id or a class number, after the word that it stands for."""
-        meaning, words = self.browser.state.meanings.of(key), self._vocabulary
+        meaning, words = self.browser.state.description.meaning(key), self._vocabulary
         if not (meaning and re.fullmatch(r"[\d,]{1,12}", label)):
             return label
         number = int(label.replace(",", ""))

@@ -2,7 +2,8 @@
 
 from dataclasses import replace
 
-from tfrbrowse.display.table.boxes import Boxes
+from tfrbrowse.description.values import meaning_of_bytes, meaning_of_feature, meaning_of_payload, message_type, parsed_message
+from tfrbrowse.description.groups import Boxes
 from tfrbrowse.errors import UsageError
 from tfrbrowse.expressions.syntax import key_source
 from tfrbrowse.pipeline.selection import Selection
@@ -40,12 +41,12 @@ def _of_column(browser: Browser) -> str:
     """Lists go by their length, and pictures and other binary values by their size."""
     state, key = browser.state, browser.key
     if browser.pane is browser.main.table and isinstance(state.columns.current, Boxes):
-        return f"len({key_source(state.columns.current.sides[0].name)})"
+        return f"len({key_source(state.columns.current.keys[0].name)})"
     if key is None:
         raise UsageError("Put the cursor on a key first.")
     if state.inference is None:
         raise UsageError("The keys are still being sampled. Try again in a moment.")
-    source, meaning = key_source(key.name), state.meanings.of(key)
+    source, meaning = key_source(key.name), state.description.meaning(key)
     feature = dict(state.inference.schema.items()).get(key)
     if key.section == "sequence" or (feature and feature.lengths and feature.lengths.high > 1):
         return f"len({source})"

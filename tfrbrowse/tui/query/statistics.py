@@ -11,6 +11,7 @@ from textual.containers import Horizontal
 from textual.content import Content
 from textual.widget import Widget
 
+from tfrbrowse.description.values import meaning_of_bytes, meaning_of_feature, meaning_of_payload, message_type, parsed_message
 from tfrbrowse.display.safe import safe
 from tfrbrowse.display.values import counted, size_text
 from tfrbrowse.pipeline.job import Job
@@ -60,14 +61,14 @@ class StatisticsView(ScopedReport):
         yield from (self.entries, self._lower)
 
     def on_mount(self) -> None:
-        self._meanings = self.browser.state.meanings
+        self._description = self.browser.state.description
 
     def prepare(self, job: Job, statistics: "Statistics") -> None:
         from tfrbrowse.summaries.overview import charts
 
         summary = statistics.summary
         self._rows[id(summary)] = {key: _row(summary, key) for key, _ in summary.items()}
-        self._charts[id(summary)] = charts(job, summary, self._meanings)
+        self._charts[id(summary)] = charts(job, summary, self._description)
 
     def present(self, statistics: "Statistics") -> None:
         from tfrbrowse.checks.statistics import warning_selection, warning_text

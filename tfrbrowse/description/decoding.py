@@ -3,8 +3,9 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from tfrbrowse.description.values import meaning_of_bytes, meaning_of_feature, meaning_of_payload, message_type, parsed_message
 from tfrbrowse.content.meaning import Dimension
-from tfrbrowse.content.meanings import Meanings
+from tfrbrowse.description.model import Description
 from tfrbrowse.records.record import FeatureKey
 
 Op = Literal["decode_jpeg", "decode_png", "decode_image", "decode_raw", "parse_tensor"]
@@ -37,9 +38,9 @@ class Decoding:
     has_palette: bool = False
 
 
-def decoding(meanings: Meanings, key: FeatureKey) -> Decoding | None:
+def decoding(description: Description, key: FeatureKey) -> Decoding | None:
     """None for a key that needs no decoding, or where nothing but a guess says how."""
-    meaning = meanings.of(key)
+    meaning = description.meaning(key)
     if meaning is None:
         return None
     sizes = meaning.shape

@@ -1,0 +1,69 @@
+"""Running text: whether one value is any, and token ids or words as a line of it."""
+
+from collections.abc import Sequence
+from itertools import groupby
+
+from tfrbrowse.content.kinds.vocabulary import Vocabulary, load_vocabulary
+from tfrbrowse.content.meaning import Meaning
+from tfrbrowse.description.model import Description
+from tfrbrowse.display.pages.page import Span
+from tfrbrowse.display.safe import safe, safe_lines
+from tfrbrowse.records.record import Feature, FeatureKey, Record
+
+_SHORTEST_PROSE = 16
+_FEWEST_WORDS = 4
+
+
+def is_prose(feature: Feature, meaning: Meaning | None) -> bool:
+    if not (meaning and meaning.kind in ("text", "json") and feature.dtype == "bytes"):
+        return False
+    start = b" ".join(value[:200] for value in feature.values[:20])
+    words = sum(any(byte >= ord("A") for byte in word) for word in start.split())
+    # Some scripts put no spaces between words.
+    is_unspaced = sum(byte > 127 for byte in start) > 20
+    return len(start) >= _SHORTEST_PROSE and (words >= _FEWEST_WORDS or is_unspaced)
+
+
+def joined(words: list[str]) -> str:
+    """Words, or the pieces that SentencePiece makes of them, as a line of text."""
+    if any(word.startswith("▁") for word in words[:8]):
+        return "".join(words).replace("▁", " ").strip()
+    return " ".join(words)
+
+
+def unpadded(
+    ids: Sequence[int],
+    vocabulary: Vocabulary,
+    description: Description,
+    record: Record | None,
+    key: FeatureKey | None,
+) -> list[int]:
+    """`ids` are the first of a key's. Its padding mask tells padding that is the end token too."""
+    mask = key and description.padding_mask_of(key)
+    if record and mask:
+        steps = (record.features(mask[0]) or [])[: len(ids)]
+        marks = [mark for step in steps for mark in step.values[: len(ids)]]
+        if len(marks) >= len(ids):
+            ids = [token for token, mark in zip(ids, marks, strict=False) if mark != mask[1]]
+    return vocabulary.unpadded(ids)
+
+
+def token_spans(ids: Sequence[int], vocabulary: Vocabulary) -> tuple[list[Span], str]:
+    """The text, which may have line breaks, and what is wrong with the ids, if anything.
+
+    It goes on past ids that the vocabulary lacks.
+    """
+    if vocabulary.may_be_ctrl(max(ids, default=0)):
+        vocabulary = load_vocabulary(vocabulary.path, "ctrl")
+    spans, problem = [], ""
+    for is_known, run in groupby(ids, vocabulary.has):
+        part = list(run)
+        if is_known:
+            text = vocabulary.decode([part])[0]
+            if vocabulary.kind == "CTRL":
+                text = text.replace(" \n ", "\n").replace(" \n", "\n")
+            spans.append((safe_lines(text), ""))
+        else:
+            spans.append((f" {' '.join(f'‹{token}›' for token in part)} ", "error"))
+            problem = problem or safe(vocabulary.outside(part[0]))
+    return spans, problem
