@@ -6,9 +6,10 @@ import numpy as np
 from PIL import Image
 
 from tests import support
-from tfrbrowse.content.meanings import Meanings
 from tfrbrowse.content.options import ViewOptions
 from tfrbrowse.dataset.dataset import Dataset
+from tfrbrowse.description.declaring import declare
+from tfrbrowse.description.inference import infer
 from tfrbrowse.records.record import FeatureKey, Record
 
 
@@ -31,9 +32,7 @@ def key(name):
 
 
 def taught(records, *view_as):
-    meanings = Meanings(ViewOptions(view_as=view_as), [])
-    meanings.learn(records)
-    return meanings
+    return infer(declare(ViewOptions(view_as=view_as)), records)
 
 
 def records_of(path):

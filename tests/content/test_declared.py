@@ -11,14 +11,14 @@ from PIL import Image
 
 import tfrbrowse
 from tests.support import example, write
-from tfrbrowse.content import sidecars
 from tfrbrowse.content.detection import detect_bytes
 from tfrbrowse.content.kinds.arrays import array_of
-from tfrbrowse.content.meanings import Meanings
-from tfrbrowse.description import values
+from tfrbrowse.description import values as value_meanings
+from tfrbrowse.description.declaring import declare
+from tfrbrowse.description.sidecars import label_map
+from tfrbrowse.description.values import meaning_of_bytes
 from tfrbrowse.errors import UsageError
 from tfrbrowse.records.record import FeatureKey, Record
-from tfrbrowse.storage.locations.files import LocalFile
 
 FLOATS = np.linspace(-3, 3, 20, dtype="<f4").reshape(4, 5, 1)
 LARGE = np.arange(2**31, 2**31 + 6, dtype="<u4").reshape(2, 3)
@@ -61,18 +61,19 @@ def test_tfds_values_have_their_declared_type(tf, tmp_path, feature, row, values
     features = {"featuresDict": {"features": {"x": feature}}}
     (tmp_path / "features.json").write_text(json.dumps(features))
     path, key = str(write(tmp_path / "a.tfrecord", [row])), next(iter(row))
-    meanings = Meanings(files=[LocalFile(path)])
-    meanings.read_sidecars()
-    meaning = meanings.of_value(Record(example(row)), FeatureKey("context", key), row[key])
+    meanings = declare(None, [path])
+    meaning = meaning_of_bytes(meanings, Record(example(row)), FeatureKey("context", key), row[key])
     for found in array_of(row[key], meaning), next(iter(tfrbrowse.load_dataset(path)))[key].numpy():
         np.testing.assert_array_equal(found, values, strict=True)
-    assert meanings.of_value(Record(example(row)), FeatureKey("context", key), b"x").problem
+    assert meaning_of_bytes(
+        meanings, Record(example(row)), FeatureKey("context", key), b"x"
+    ).problem
 
 
 def test_tfds_classes_without_names_are_still_counted(tmp_path):
     features = {"featuresDict": {"features": {"y": {"classLabel": {"numClasses": "3"}}}}}
     (tmp_path / "features.json").write_text(json.dumps(features))
-    assert sidecars.declared_beside(f"{tmp_path}/a")["y"].names == ("0", "1", "2")
+    assert declare(None, [f"{tmp_path}/a"])["y"].classes == ("0", "1", "2")
 
 
 def test_a_label_map_is_read_as_protobuf_reads_it(tmp_path):
@@ -81,10 +82,10 @@ def test_a_label_map_is_read_as_protobuf_reads_it(tmp_path):
         item { name: 'na\303\257ve' keypoints { id: 0 label: "eye" } id: 2 }
         item: { id: 1, name: "/m/1", display_name: "a" " {b}" }"""
     (tmp_path / "pets_label_map.pbtxt").write_text(text, "utf-16")
-    found = sidecars.declared_beside(f"{tmp_path}/train.record")["image/object/class/label"]
-    assert found.names == ("", "a {b}", "naïve")
+    found = declare(None, [f"{tmp_path}/train.record"])["image/object/class/label"]
+    assert found.classes == ("", "a {b}", "naïve")
     with pytest.raises(UsageError, match="labels.pbtxt is not protobuf text, at 2:"):
-        sidecars.class_names("item {\n id: one }", "labels.pbtxt")
+        label_map.class_names("item {\n id: one }", "labels.pbtxt")
 
 
 def test_the_pipeline_gives_what_unusual_images_hold(tf, tmp_path):
@@ -123,7 +124,7 @@ def test_the_pipeline_is_for_the_records_as_selected_and_edited(tf, tmp_path):
 def test_the_sign_of_16_bit_values_is_told_from_their_course(dtype, middle, swing):
     value = (middle + swing * np.cos(np.arange(400) / 9)).astype(dtype).tobytes()
     record = Record(example({"x": value, "height": 20, "width": 20}))
-    assert values.detect_bytes(record, "x", value).dtype == dtype
+    assert value_meanings.detect_bytes(record, "x", value).dtype == dtype
 
 
 @pytest.mark.parametrize(

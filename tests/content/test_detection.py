@@ -8,9 +8,10 @@ from hypothesis import strategies as st
 
 from tests import support
 from tests.content.samples import encoded, key, noise, record, taught
-from tfrbrowse.description.decoding import decoding
 from tfrbrowse.content.detection import detect_bytes
 from tfrbrowse.content.kinds.arrays import array_of
+from tfrbrowse.description.decoding import decoding
+from tfrbrowse.description.values import meaning_of_bytes
 from tfrbrowse.display.cells import cell_text
 from tfrbrowse.display.trees.tree_text import tree_lines
 
@@ -78,7 +79,7 @@ def test_hashes_are_nothing():
     for size in 16, 20, 32, 64:
         records = [record({"digest": noise(size, seed=n).tobytes()}) for n in range(200)]
         meanings = taught(records)
-        assert meanings.of(key("digest")) is None
+        assert meanings.meaning(key("digest")) is None
         assert {cell_text(one, key("digest"), 30, meanings)[0] for one in records} == {"‹"}
 
 
@@ -118,7 +119,7 @@ def test_stored_sizes_that_disagree_are_flagged():
 def test_raw_bytes_get_a_dtype_and_shape(array, sizes, expected):
     one = record({"x": array.tobytes(), **sizes})
     assert cell_text(one, key("x"), 40) == expected
-    meaning = taught([one]).of_value(one, key("x"), array.tobytes())
+    meaning = meaning_of_bytes(taught([one]), one, key("x"), array.tobytes())
     assert np.array_equal(array_of(array.tobytes(), meaning), array)
 
 

@@ -4,7 +4,9 @@ from google.protobuf import descriptor_pb2, json_format
 from tests import support
 from tests.content.samples import records_of
 from tfrbrowse.content.kinds import protos
-from tfrbrowse.content.meanings import Meanings
+from tfrbrowse.content.kinds.messages import to_json
+from tfrbrowse.description.model import Description
+from tfrbrowse.description.values import parsed_message
 
 
 @pytest.fixture
@@ -21,7 +23,7 @@ def test_events_read_as_tensorflow_reads_them(tf, corpus):
     for record in records_of(corpus / "lingvo-events.out.tfevents.test"):
         event = tf.compat.v1.Event.FromString(record.payload)
         expected = json_format.MessageToDict(event, preserving_proto_field_name=True)
-        assert Meanings().message_json(record.payload) == expected
+        assert to_json(parsed_message(Description(), record.payload), record.payload) == expected
 
 
 def test_declared_fields_match_tensorflows(tf):

@@ -3,8 +3,9 @@ import pytest
 from tests import support
 from tests.tui.support import browsing, enter, press, screen, shown
 from tfrbrowse.content.kinds.vocabulary import load_vocabulary
-from tfrbrowse.content.meanings import Meanings
 from tfrbrowse.content.options import ViewOptions
+from tfrbrowse.description.inference import infer
+from tfrbrowse.description.model import Description
 from tfrbrowse.display.pages.aligned_tokens import aligned_page
 from tfrbrowse.records.record import FeatureKey, Record
 
@@ -42,7 +43,9 @@ async def test_tokens_are_text_in_the_table_the_search_the_filter_and_the_counts
 
 def test_what_the_loss_ignores_is_dimmed_in_every_row(view):
     record, key = Record(support.example(PLEA)), FeatureKey("context", "input_ids")
-    page = aligned_page(record, key, Meanings(), load_vocabulary(view.vocab), 80)
+    page = aligned_page(
+        record, key, infer(Description(), [record]), load_vocabulary(view.vocab), 80
+    )
     lines = [page.line(index)[1:] for index in range(4)]
     assert [[text.strip() for text, _ in line] for line in lines[::3]] == [
         ["please", "re", "##fund", "me", "[PAD]"],

@@ -105,9 +105,9 @@ class Records(_Base):
 
     def schema(self, sample: int | None = DEFAULT_SAMPLE) -> dict[str, Any]:
         """As `tfrbrowse schema --json`. With `sample=None`, from every record."""
-        from tfrbrowse.summaries.inference import infer
+        from tfrbrowse.summaries.inference import inferred
 
-        return infer(self._job, sample).schema.to_json()
+        return inferred(self._job, sample).report().to_dict()
 
     def to_arrow(self) -> "pyarrow.Table":
         """The selection as a table. A key that always holds one value is a plain column."""

@@ -170,6 +170,11 @@ class KeyDescription:
         allowed = {name: value for name, value in statements.items() if name not in self.declared}
         return replace(self, **allowed)
 
+    def without_observations(self) -> "KeyDescription":
+        """What is declared, and what the key is for. A new sample is to tell the rest."""
+        content = self.content if self.kind == "tokens" else None
+        return self.inferring(dtype=None, shape=None, content=content, observed=Observed())
+
     @property
     def kind(self) -> str | None:
         return self.content.kind if self.content else None

@@ -283,6 +283,11 @@ class Description:
         keys = {key: later._declared(key, known) for key, known in self.keys.items()}
         return replace(self, **{**joined, "keys": keys})
 
+    def with_options_unused_by(self, stored: "Description") -> "Description":
+        """An --as or a --label that names no stored key is about a key that an edit makes."""
+        unused = tuple(stored.unused_options(stored.keys))
+        return self.overruled_by(Description(declarations=unused)) if unused else self
+
     def updated(self, key: FeatureKey | str, **statements: Any) -> "Description":
         """With some fields of one key changed. What was declared stays declared."""
         return self.with_key(key, replace(self[key], **statements))

@@ -2,10 +2,14 @@
 
 from collections.abc import Callable, Sequence
 
-from tfrbrowse.description.values import meaning_of_bytes, meaning_of_feature, meaning_of_payload, message_type, parsed_message
 from tfrbrowse.content.kinds import messages, protos
 from tfrbrowse.content.meaning import Meaning
 from tfrbrowse.description.model import Description
+from tfrbrowse.description.values import (
+    meaning_of_feature,
+    meaning_of_payload,
+    message_type,
+)
 from tfrbrowse.display.meaning_text import meaning_text, sparkline
 from tfrbrowse.display.safe import safe
 from tfrbrowse.display.values import (

@@ -38,7 +38,9 @@ def schema_rows(schema: Schema, description: Description) -> dict[FeatureKey, Sc
     return {key: _row(key, feature, schema, description[key]) for key, feature in schema.items()}
 
 
-def _row(key: FeatureKey, feature: FeatureSchema, schema: Schema, known: KeyDescription) -> SchemaRow:
+def _row(
+    key: FeatureKey, feature: FeatureSchema, schema: Schema, known: KeyDescription
+) -> SchemaRow:
     def marked(text: str, *statements: str) -> str:
         return text + DECLARED if text and any(map(known.is_declared, statements)) else text
 

@@ -59,7 +59,7 @@ class JobRequest(Request[_Report]):
     def job(self, paths: Sequence[str], watcher: Watcher, read: ReadOptions | None = None) -> Job:
         selection = self.selection
         if selection.vocab:
-            from tfrbrowse.content.sidecars import require
+            from tfrbrowse.content.small_files import require
 
             require(selection.vocab)
         # A file of numbers may be a pipe, which can be read only once.

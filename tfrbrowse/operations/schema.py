@@ -9,7 +9,7 @@ from tfrbrowse.options import count, flag
 from tfrbrowse.pipeline.job import Job
 
 if TYPE_CHECKING:
-    from tfrbrowse.summaries.inference import SchemaReport
+    from tfrbrowse.display.schema_text import SchemaReport
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,14 +22,15 @@ class Schema(Reading["SchemaReport"]):
     all: bool = flag("Read every record.", excludes=("sample",))
 
     def apply(self, job: Job) -> "SchemaReport":
-        from tfrbrowse.content.meanings import Meanings
-        from tfrbrowse.summaries.inference import SchemaReport, infer
+        from tfrbrowse.summaries.inference import inferred
 
-        meanings = Meanings(self.view, job.files)
-        report = SchemaReport(infer(job, None if self.all else self.sample, meanings), meanings)
-        for name in meanings.unmatched(key.name for key in report.rows):
-            job.notify(f"--as names {name}, which is not among these keys.")
-        if damaged := report.inference.damaged:
+        inference = inferred(job, None if self.all else self.sample)
+        report, description = inference.report(), inference.description
+        for cause in description.unreadable:
+            job.notify(cause)
+        for unused in description.unused_options(description.keys):
+            job.notify(f"{unused.source} names {unused.name}, which is not among these keys.")
+        if damaged := inference.damaged:
             met = f"The sample met {counted(damaged, 'damaged span')}"
             if not job.selection.skip_damaged:
                 advice = "`tfrbrowse verify` lists them; --skip-damaged accepts this."

@@ -128,7 +128,7 @@ class Job:
         description = self.stored_description
         for step in self.steps:
             description = step.describe(description)
-        return description
+        return description.with_options_unused_by(self.stored_description)
 
     @property
     def files(self) -> list[InputFile]:

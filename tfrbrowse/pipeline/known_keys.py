@@ -64,9 +64,9 @@ def require_keys(option: str, keys: KeyFilter, data: EditedData, is_vital: bool 
 
 def check_viewed_keys(view: ViewOptions, data: EditedData) -> None:
     for text in view.view_as:
-        from tfrbrowse.content.overrides import parse_override
+        from tfrbrowse.description.language import parse_declaration
 
-        pattern, _ = parse_override(text)
+        pattern = parse_declaration(text).name
         try:
             require_keys("--as: ", KeyFilter((pattern,)), data, is_vital=False)
         except UsageError as unknown:

@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from tfrbrowse.dataset.sampling import DEFAULT_SAMPLE, Sample
 from tfrbrowse.description.inference import infer
 from tfrbrowse.description.model import Description
+from tfrbrowse.display.schema_text import SchemaReport
 from tfrbrowse.display.values import counted
 from tfrbrowse.pipeline.job import Job
+from tfrbrowse.pipeline.known_keys import require_keys
 from tfrbrowse.records.record import Record
 from tfrbrowse.records.schema import Schema
 
@@ -22,8 +24,20 @@ class Inference:
     #: Damaged spans that the sample met and left out.
     damaged: int = 0
 
+    def report(self) -> SchemaReport:
+        return SchemaReport(self.schema, self.description, self.basis, self.exhaustive)
 
-def from_sample(job: Job, declared: Description, size: int = DEFAULT_SAMPLE) -> Inference:
+
+def inferred(job: Job, sample_size: int | None) -> Inference:
+    """From a sample, unless no size is given or a sample would not stand for the selection."""
+    if sample_size is None or not job.selection.takes_every_record or job.selection.put:
+        return from_all(job)
+    if keys := job.selection.key_filter:
+        require_keys("", keys, job)
+    return from_sample(job, sample_size)
+
+
+def from_sample(job: Job, size: int = DEFAULT_SAMPLE) -> Inference:
     """From records spread over the dataset, whichever are selected."""
     sample = job.sample(size)
     keys = job.selection.key_filter
@@ -35,7 +49,7 @@ def from_sample(job: Job, declared: Description, size: int = DEFAULT_SAMPLE) -> 
             schema.add(record.only(keys) if keys else record)
             yield record
 
-    description = infer(declared, tallied())
+    description = infer(_known_before(job), tallied())
     if job.selection.put:
         # The sample leaves out the records that an edit fails on.
         return Inference(
@@ -50,12 +64,17 @@ def from_sample(job: Job, declared: Description, size: int = DEFAULT_SAMPLE) -> 
     return Inference(schema, description, basis, sample.exhaustive, sample.damaged)
 
 
-def from_all(job: Job, declared: Description) -> Inference:
+def from_all(job: Job) -> Inference:
     """The schema is of every selected record. The description still rests on a sample."""
     schema = job.full_schema()
-    description = infer(declared, _records(job, job.sample()))
+    description = infer(_known_before(job), _records(job, job.sample()))
     noun = "record" if job.selection.takes_every_record else "selected record"
     return Inference(schema, description, f"all {counted(schema.sampled, noun)}", True)
+
+
+def _known_before(job: Job) -> Description:
+    """The stages carry roles and declarations over to the keys that they rename or change."""
+    return job.selecting(keys=None).description if job.selection.changes_records else job.declared
 
 
 def _records(job: Job, sample: Sample) -> Iterator[Record]:

@@ -24,8 +24,8 @@ class Chart(NamedTuple):
     bars: list[Bar]
 
 
-def charts(job: Job, summary: Summary, meanings: Meanings | None = None) -> list[Chart]:
-    return list(charts_of(Roles.of(job, meanings or Meanings(None, job.files)), summary))
+def charts(job: Job, summary: Summary) -> list[Chart]:
+    return list(charts_of(Roles.of(job, Meanings(None, job.files)), summary))
 
 
 def charts_of(roles: Roles, summary: Summary) -> Iterator[Chart]:

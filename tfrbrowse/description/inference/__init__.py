@@ -37,6 +37,7 @@ _RULES: list[Callable[[Description, Sample], Statements]] = [
 
 
 def infer(declared: Description, records: Iterable[Record]) -> Description:
+    """`declared` may also describe the records as they were before some edits."""
     sample = Sample.of(records)
     description = _with_sampled_keys(_without_foreign_sidecars(declared, sample), sample)
     for rule in _RULES:
@@ -67,10 +68,9 @@ def _with_sampled_keys(declared: Description, sample: Sample) -> Description:
         for declaration in declared.declarations
         if declaration.section and _requires(declaration.statements.get("rules", Rules()))
     ]
-    declared = replace(declared, keys={})
     keys = {}
     for key in sorted({*sample.keys, *required}, key=key_order):
-        known = declared[key]
+        known = declared[key].without_observations()
         if key in sample.keys:
             observed = sample[key].observed(key, sample.size)
             known = known.inferring(dtype=sample[key].dtype, observed=observed)

@@ -4,6 +4,7 @@ import json
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Any
 
 from tfrbrowse.content.meaning import RAW_DTYPES, Meaning
@@ -95,7 +96,13 @@ def _leaf(node: Node, place: _Place) -> Iterator[tuple[str, Statements]]:
     if len(place.sequences) > 1:
         # Nested sequences are ragged: the lengths of their rows are in other keys.
         yield f"{key}/ragged_flat_values", {**statements, "shape": (-1,), "group": None}
-        yield f"{key}/ragged_row_lengths_0", _placed({"dtype": "int64", "shape": ()}, place)
+        levels = [f"{key}/ragged_row_lengths_{n}" for n in range(len(place.sequences) - 1)]
+        for level, inner in pairwise([*levels, f"{key}/ragged_flat_values"]):
+            counts = {"dtype": "int64", "role": "count", "of": inner}
+            if level == levels[0]:
+                yield level, _placed({**counts, "shape": ()}, place)
+            else:
+                yield level, {**counts, "shape": (-1,), "group": None}
     elif statements:
         yield key, _placed(statements, place)
 

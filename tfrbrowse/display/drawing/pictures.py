@@ -6,12 +6,15 @@ from typing import Any, NamedTuple
 import numpy as np
 from PIL import Image, ImageDraw
 
-from tfrbrowse.description.values import meaning_of_bytes, meaning_of_feature, meaning_of_payload, message_type, parsed_message
 from tfrbrowse.content.kinds import images, pixels
 from tfrbrowse.content.kinds.arrays import array_of
-from tfrbrowse.display.boxes import Box, boxes_of
 from tfrbrowse.content.meaning import Meaning
 from tfrbrowse.description.model import Description
+from tfrbrowse.description.values import (
+    meaning_of_bytes,
+    meaning_of_feature,
+)
+from tfrbrowse.display.boxes import Box, boxes_of
 from tfrbrowse.display.meaning_text import meaning_text
 from tfrbrowse.display.safe import safe
 from tfrbrowse.display.trees.node import Node
@@ -109,7 +112,9 @@ def _value_at(node: Node, index: int, description: Description) -> tuple[Any, Me
         return b"", None
     if feature.dtype != "bytes":
         return feature, meaning_of_feature(description, node.record, node.key, feature)
-    return feature.values[index], meaning_of_bytes(description, node.record, node.key, feature.values[index])
+    return feature.values[index], meaning_of_bytes(
+        description, node.record, node.key, feature.values[index]
+    )
 
 
 def _image_of(
@@ -173,7 +178,9 @@ def _add_masks(
         picture.has_masks = True
         for index, value in enumerate(feature.values[:_MOST_MASKS] if drawn else ()):
             try:
-                classes = _classes(value, meaning_of_bytes(description, record, key, value) or first)
+                classes = _classes(
+                    value, meaning_of_bytes(description, record, key, value) or first
+                )
             except DataError as error:
                 picture.problems.append(safe(f"{key.name}: {error}", 200))
                 break

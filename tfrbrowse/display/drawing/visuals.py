@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from typing import Literal
 
-from tfrbrowse.description.values import meaning_of_bytes, meaning_of_feature, meaning_of_payload, message_type, parsed_message
 from tfrbrowse.description.conventions import is_named
 from tfrbrowse.description.model import Description
 from tfrbrowse.display.cells import cell_text

@@ -4,9 +4,11 @@ from typing import Any
 
 from rich.cells import cell_len, set_cell_size
 
-from tfrbrowse.description.values import meaning_of_bytes, meaning_of_feature, meaning_of_payload, message_type, parsed_message
 from tfrbrowse.content.meaning import Meaning, shape_text
 from tfrbrowse.description.model import Description
+from tfrbrowse.description.values import (
+    meaning_of_feature,
+)
 from tfrbrowse.display import cells
 from tfrbrowse.display.pages.page import Page, Span
 from tfrbrowse.display.safe import safe

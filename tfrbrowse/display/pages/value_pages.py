@@ -1,20 +1,22 @@
 """A whole value as lines that are made only when they are scrolled to."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 
 from rich.cells import cell_len, chop_cells
 
-from tfrbrowse.description.values import meaning_of_bytes, meaning_of_feature, meaning_of_payload, message_type, parsed_message
 from tfrbrowse.content.detection import is_text, parses_as_json
+from tfrbrowse.content.kinds.vocabulary import load_vocabulary
 from tfrbrowse.description.model import Description
+from tfrbrowse.description.values import (
+    meaning_of_bytes,
+)
 from tfrbrowse.display import cells
 from tfrbrowse.display.pages import grids
 from tfrbrowse.display.pages.page import Page, Span
-from tfrbrowse.display.safe import safe
 from tfrbrowse.display.prose import token_spans, unpadded
-from tfrbrowse.content.kinds.vocabulary import load_vocabulary
+from tfrbrowse.display.safe import safe
 from tfrbrowse.display.trees.node import Node
 from tfrbrowse.display.trees.wire_nodes import hex_line
 from tfrbrowse.display.values import counted, size_text
@@ -27,7 +29,9 @@ MAX_TEXT_BYTES = 8 << 20
 _JSON_PARTS = re.compile(r'("(?:\\.|[^"\\])*"(?=:))|("(?:\\.|[^"\\])*"?)|([-\w.+]+)|([^"\w-]+)')
 
 
-def page_makers(node: Node, description: Description, hide_padding: bool = False) -> dict[str, PageMaker]:
+def page_makers(
+    node: Node, description: Description, hide_padding: bool = False
+) -> dict[str, PageMaker]:
     """By name, the ways to show a value, the most telling first."""
     value, meaning = node.value, node.meaning
     if isinstance(value, Feature) and value.dtype == "bytes" and len(value.values) == 1:
@@ -128,7 +132,9 @@ def _values_page(node: Node, description: Description, width: int) -> Page:
 
     def line(index: int) -> list[Span]:
         value = values[index]
-        meaning = node.record and node.key and meaning_of_bytes(description, node.record, node.key, value)
+        meaning = (
+            node.record and node.key and meaning_of_bytes(description, node.record, node.key, value)
+        )
         text = cells.value_summary(value, meaning or None, width, quoted=True)
         return [(f"{index:{digits}}  ", "dim"), (text, "")]
 

@@ -5,11 +5,16 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from tfrbrowse.description.values import meaning_of_bytes, meaning_of_feature, meaning_of_payload, message_type, parsed_message
 from tfrbrowse.content.detection import detect_bytes
 from tfrbrowse.content.kinds import messages
 from tfrbrowse.content.meaning import Meaning
 from tfrbrowse.description.model import Description
+from tfrbrowse.description.values import (
+    meaning_of_bytes,
+    meaning_of_feature,
+    meaning_of_payload,
+    message_type,
+)
 from tfrbrowse.display import cells
 from tfrbrowse.display.meaning_text import meaning_text
 from tfrbrowse.display.safe import safe

@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
-from tfrbrowse.description.values import meaning_of_bytes, meaning_of_feature, meaning_of_payload, message_type, parsed_message
 from tfrbrowse.content.kinds.tensors import tensor_array, tensor_meaning
 from tfrbrowse.description.model import Description
 from tfrbrowse.display.meaning_text import meaning_text

@@ -1,9 +1,9 @@
 """Captioned text that shows values by what they mean."""
 
-from tfrbrowse.description.values import meaning_of_bytes, meaning_of_feature, meaning_of_payload, message_type, parsed_message
 from tfrbrowse.codec.chunk import Chunk
 from tfrbrowse.description.declaring import declare
 from tfrbrowse.description.model import Description
+from tfrbrowse.description.values import parsed_message
 from tfrbrowse.errors import DataError, RowError
 from tfrbrowse.formats.common.captioned import CaptionedWriter
 from tfrbrowse.formats.contract import Records

@@ -4,7 +4,8 @@ import os
 from collections.abc import Container, Iterable
 
 from tfrbrowse.content.kinds import protos
-from tfrbrowse.content.sidecars import class_names, read_text
+from tfrbrowse.content.small_files import read_text
+from tfrbrowse.description.sidecars.label_map import class_names
 from tfrbrowse.errors import UsageError
 from tfrbrowse.formats.contract import Notify
 from tfrbrowse.storage.output import Destination

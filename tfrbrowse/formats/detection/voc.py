@@ -8,7 +8,7 @@ from xml.etree.ElementTree import Element, ParseError
 
 from defusedxml import DefusedXmlException, ElementTree
 
-from tfrbrowse.content.sidecars import read_bytes, read_text
+from tfrbrowse.content.small_files import read_bytes, read_text
 from tfrbrowse.display.values import counted
 from tfrbrowse.errors import UsageError
 from tfrbrowse.formats.contract import Notify

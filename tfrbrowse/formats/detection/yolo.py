@@ -7,7 +7,8 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from tfrbrowse.content.sidecars import MAX_CLASSES, read_text
+from tfrbrowse.content.small_files import read_text
+from tfrbrowse.description.sidecars.label_map import MAX_CLASSES
 from tfrbrowse.display.values import counted
 from tfrbrowse.errors import UsageError
 from tfrbrowse.formats.contract import Notify

@@ -1,6 +1,5 @@
 """Each value as a file of its own, and an index of where each came from."""
 
-import copy
 import csv
 import json
 import os
@@ -10,12 +9,12 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from tfrbrowse.description.values import meaning_of_bytes, meaning_of_feature, meaning_of_payload, message_type, parsed_message
 from tfrbrowse.codec.chunk import Chunk
+from tfrbrowse.content.file_forms import file_form
 from tfrbrowse.description.declaring import declare
 from tfrbrowse.description.inference import infer
-from tfrbrowse.content.file_forms import file_form
 from tfrbrowse.description.model import Description
+from tfrbrowse.description.values import meaning_of_bytes, meaning_of_feature, meaning_of_payload
 from tfrbrowse.display.values import as_text, counted, size_text, value_text
 from tfrbrowse.errors import DataError
 from tfrbrowse.formats.contract import Records
@@ -115,7 +114,9 @@ class _Work:
         ]
 
 
-def _record_files(row: int, record: Record, chunk: Chunk, description: Description) -> Iterator[_File]:
+def _record_files(
+    row: int, record: Record, chunk: Chunk, description: Description
+) -> Iterator[_File]:
     if record.kind == "other":
         form = file_form(record.payload, meaning_of_payload(description, record))
         yield _File(row, FeatureKey("context", "payload"), None, None, *form, {})

@@ -27,7 +27,6 @@ from tfrbrowse.errors import DataError, RowError
 from tfrbrowse.formats.common.table import Shape, column_in
 from tfrbrowse.formats.contract import Records
 from tfrbrowse.formats.options import WriteOptions
-from tfrbrowse.records.keys import KeyFilter
 from tfrbrowse.records.record import Dtype, FeatureKey
 from tfrbrowse.records.schema import FeatureSchema, Schema
 from tfrbrowse.storage.output import Destination

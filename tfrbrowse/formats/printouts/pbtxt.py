@@ -2,7 +2,9 @@
 
 from google.protobuf import text_encoding, text_format
 
-from tfrbrowse.description.values import meaning_of_bytes, meaning_of_feature, meaning_of_payload, message_type, parsed_message
+from tfrbrowse.description.values import (
+    parsed_message,
+)
 from tfrbrowse.formats.common.captioned_content import MeaningfulWriter
 from tfrbrowse.records import protos
 from tfrbrowse.records.record import Record

@@ -1,6 +1,5 @@
 """A tree for people to read, with every value in full."""
 
-from tfrbrowse.description.values import meaning_of_bytes, meaning_of_feature, meaning_of_payload, message_type, parsed_message
 from tfrbrowse.display.trees.tree_text import tree_lines
 from tfrbrowse.formats.common.captioned_content import MeaningfulWriter
 from tfrbrowse.records.record import Record

@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import BinaryIO
 
-from tfrbrowse.description.conventions import names_tokens
 from tfrbrowse.content.kinds.vocabulary import Vocabulary, load_vocabulary
+from tfrbrowse.description.conventions import names_tokens
 from tfrbrowse.display.safe import safe_lines
 from tfrbrowse.display.values import counted
 from tfrbrowse.errors import DataError, UsageError

@@ -6,11 +6,11 @@ from itertools import islice
 from operator import attrgetter
 
 from tfrbrowse.codec.lengths import take_census
-from tfrbrowse.description.decoding import Decoding, decoding
-from tfrbrowse.description.declaring import declare
-from tfrbrowse.description.inference import infer
 from tfrbrowse.content.options import ViewOptions
 from tfrbrowse.dataset.sampling import DEFAULT_SAMPLE
+from tfrbrowse.description.declaring import declare
+from tfrbrowse.description.decoding import Decoding, decoding
+from tfrbrowse.description.inference import infer
 from tfrbrowse.display.values import counted
 from tfrbrowse.pipeline.job import Job
 from tfrbrowse.records.record import FeatureKey, Record

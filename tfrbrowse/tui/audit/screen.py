@@ -7,7 +7,6 @@ from weakref import WeakKeyDictionary
 
 from textual.binding import Binding
 
-from tfrbrowse.description.values import meaning_of_bytes, meaning_of_feature, meaning_of_payload, message_type, parsed_message
 from tfrbrowse.dataset.dataset import Dataset
 from tfrbrowse.display.safe import safe
 from tfrbrowse.operations.audit import Audit
@@ -54,9 +53,7 @@ class AuditView(Report):
         state = self.browser.state
         job, known = state.job(), _known.get(state.dataset)
         against = known[0].against if known and self._against is None else self._against
-        request = self._request = Audit.of(
-            job, **state.view.changed(), against=against or None
-        )
+        request = self._request = Audit.of(job, **state.view.changed(), against=against or None)
         if request.against:
             self.retitle(f"Audit, against {request.against}")
         if known and known[0] == request:

@@ -4,7 +4,6 @@ from functools import partial
 
 from textual.binding import Binding
 
-from tfrbrowse.description.values import meaning_of_bytes, meaning_of_feature, meaning_of_payload, message_type, parsed_message
 from tfrbrowse.display.pages.aligned_tokens import alignable, aligned_page
 from tfrbrowse.display.pages.page import Page
 from tfrbrowse.errors import DataError, UsageError

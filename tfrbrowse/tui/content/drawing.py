@@ -8,7 +8,6 @@ from rich.console import Console
 from rich.text import Text
 from textual.strip import Strip
 
-from tfrbrowse.description.values import meaning_of_bytes, meaning_of_feature, meaning_of_payload, message_type, parsed_message
 from tfrbrowse.content.kinds.pixels import CLASS_COLOURS
 from tfrbrowse.description.model import Description
 from tfrbrowse.display.array_text import statistics_text

@@ -11,12 +11,11 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.strip import Strip
 
-from tfrbrowse.description.values import meaning_of_bytes, meaning_of_feature, meaning_of_payload, message_type, parsed_message
+from tfrbrowse.display.boxes import box_names
 from tfrbrowse.display.drawing.blocks import blocks
 from tfrbrowse.display.drawing.pictures import picture_of
 from tfrbrowse.display.drawing.visuals import label_texts
 from tfrbrowse.display.safe import safe
-from tfrbrowse.display.boxes import box_names
 from tfrbrowse.display.trees.nodes import key_node
 from tfrbrowse.errors import TfrbrowseError
 from tfrbrowse.formats.source import Stored

@@ -1,18 +1,16 @@
 """What the preview shows of a record. This runs off the UI thread."""
 
 import os
-from dataclasses import replace
 from typing import NamedTuple
 
 from rich.segment import Segment
 from rich.style import Style
 from textual.strip import Strip
 
-from tfrbrowse.description.values import meaning_of_bytes, meaning_of_feature, meaning_of_payload, message_type, parsed_message
 from tfrbrowse.display.drawing.previews import is_text, previewed
 from tfrbrowse.display.pages.value_pages import wrapped
-from tfrbrowse.display.safe import safe
 from tfrbrowse.display.prose import joined, token_spans, unpadded
+from tfrbrowse.display.safe import safe
 from tfrbrowse.display.trees.node import Node
 from tfrbrowse.errors import TfrbrowseError
 from tfrbrowse.records.record import Feature, FeatureKey

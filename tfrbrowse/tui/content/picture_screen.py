@@ -9,7 +9,6 @@ from textual.containers import Container
 from textual.content import Content
 from textual.widgets import Static
 
-from tfrbrowse.description.values import meaning_of_bytes, meaning_of_feature, meaning_of_payload, message_type, parsed_message
 from tfrbrowse.display.drawing.visuals import visual_nodes, visual_of
 from tfrbrowse.display.safe import safe
 from tfrbrowse.display.trees.node import Node

@@ -8,7 +8,6 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.strip import Strip
 
-from tfrbrowse.description.values import meaning_of_bytes, meaning_of_feature, meaning_of_payload, message_type, parsed_message
 from tfrbrowse.content.meaning import Meaning
 from tfrbrowse.display.drawing.blocks import blocks
 from tfrbrowse.display.drawing.pictures import picture_of

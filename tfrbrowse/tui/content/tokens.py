@@ -10,10 +10,11 @@ from textual.containers import VerticalScroll
 from textual.content import Content
 from textual.widgets import Static
 
-from tfrbrowse.description.values import meaning_of_bytes, meaning_of_feature, meaning_of_payload, message_type, parsed_message
-from tfrbrowse.content.kinds.vocabulary import load_vocabulary
-from tfrbrowse.display.safe import safe
+from tfrbrowse.description.values import (
+    meaning_of_feature,
+)
 from tfrbrowse.display.prose import token_spans, unpadded
+from tfrbrowse.display.safe import safe
 from tfrbrowse.errors import TfrbrowseError, UsageError
 from tfrbrowse.records.record import FeatureKey, Record
 from tfrbrowse.tui.app import Browser

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-from tfrbrowse.description.values import meaning_of_bytes, meaning_of_feature, meaning_of_payload, message_type, parsed_message
 from tfrbrowse.content.meaning import shape_text
 from tfrbrowse.description.language import FORMS, with_meaning
 from tfrbrowse.display.meaning_text import meaning_text

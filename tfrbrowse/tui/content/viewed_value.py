@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from rich.console import Console
 
-from tfrbrowse.description.values import meaning_of_bytes, meaning_of_feature, meaning_of_payload, message_type, parsed_message
 from tfrbrowse.display.drawing.visuals import label_texts, visual_nodes, visual_of
 from tfrbrowse.display.safe import safe
 from tfrbrowse.display.trees.node import Node

@@ -6,7 +6,6 @@ from functools import partial
 from textual.app import ComposeResult
 from textual.binding import Binding
 
-from tfrbrowse.description.values import meaning_of_bytes, meaning_of_feature, meaning_of_payload, message_type, parsed_message
 from tfrbrowse.display.drawing.visuals import visual_of
 from tfrbrowse.display.pages.page import Page
 from tfrbrowse.display.pages.value_pages import page_makers

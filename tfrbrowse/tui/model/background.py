@@ -7,18 +7,10 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
-from tfrbrowse.description.values import meaning_of_bytes, meaning_of_feature, meaning_of_payload, message_type, parsed_message
-from tfrbrowse.description.model import Description
 from tfrbrowse.dataset.dataset import Dataset
-from tfrbrowse.dataset.sampling import DEFAULT_SAMPLE
-from tfrbrowse.description.declaring import declare
-from tfrbrowse.content.options import ViewOptions
-from tfrbrowse.display.values import counted
 from tfrbrowse.errors import TfrbrowseError, UsageError
 from tfrbrowse.pipeline.job import Job
 from tfrbrowse.pipeline.stages.options import Edits
-from tfrbrowse.records.record import Record
-from tfrbrowse.records.schema import Schema
 from tfrbrowse.summaries.inference import from_sample
 from tfrbrowse.tui.model.state import State
 from tfrbrowse.tui.tasks import Tasks
@@ -50,7 +42,7 @@ class Background:
 
     def sample(self) -> None:
         job = replace(self._state.job(), cancelled=self._closed)
-        self._tasks.start(partial(self._sample, job, self._state.edits, self._state.view))
+        self._tasks.start(partial(self._sample, job, self._state.edits))
 
     def load_vocabulary(self) -> None:
         self._tasks.start(self._load_vocabulary)
@@ -91,21 +83,21 @@ class Background:
             state.index_error = str(error)
             state.changed()
 
-    def _sample(self, job: Job, edits: Edits, view: ViewOptions) -> None:
+    def _sample(self, job: Job, edits: Edits) -> None:
         state = self._state
         self._give_way()
         while state.opening and not self._closed.wait(_PAUSED_POLL_SECONDS):
             pass
         try:
-            declared = declare(view, [file.name for file in job.files])
+            job.declared  # noqa: B018
         except UsageError as error:
             state.notices.append(str(error))
-            declared = declare(view)
+            state.changed()
         # The index meets the same fault, and reports it.
         with suppress(TfrbrowseError):
-            inference = from_sample(job, declared)
+            inference = from_sample(job)
             self._give_way()
-            is_same_view = replace(state.view, hide_padding=view.hide_padding) == view
+            is_same_view = replace(state.view, hide_padding=job.view.hide_padding) == job.view
             if state.dataset is job.dataset and state.edits is edits and is_same_view:
                 state.loader.learn(inference.description, {k for k, _ in inference.schema.items()})
                 self._load_vocabulary()

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Iterable
 
-from tfrbrowse.display.safe import safe
 from tfrbrowse.description.groups import Boxes
 from tfrbrowse.description.model import Description
+from tfrbrowse.display.safe import safe
 from tfrbrowse.display.table.cell import WIDEST, WIDTH, ColumnKey
-from tfrbrowse.display.table.titles import short_titles
 from tfrbrowse.display.table.order import Rank, column_ranks
+from tfrbrowse.display.table.titles import short_titles
 from tfrbrowse.records.record import FeatureKey
 from tfrbrowse.storage.locations.paths import natural_key
 

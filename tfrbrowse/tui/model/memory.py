@@ -13,7 +13,6 @@ from typing import Any
 
 from platformdirs import user_state_dir
 
-from tfrbrowse.description.values import meaning_of_bytes, meaning_of_feature, meaning_of_payload, message_type, parsed_message
 from tfrbrowse.description.declaring import declare
 from tfrbrowse.errors import TfrbrowseError
 from tfrbrowse.records.record import SECTIONS, FeatureKey

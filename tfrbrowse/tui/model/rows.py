@@ -6,17 +6,16 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from tfrbrowse.description.values import meaning_of_bytes, meaning_of_feature, meaning_of_payload, message_type, parsed_message
 from tfrbrowse.content.kinds.vocabulary import Vocabulary
-from tfrbrowse.description.model import Description
 from tfrbrowse.dataset.dataset import Dataset, Entry
-from tfrbrowse.display.safe import safe
 from tfrbrowse.description.inference import extended
+from tfrbrowse.description.model import Description
+from tfrbrowse.display.safe import safe
 from tfrbrowse.display.table.cell import ColumnKey, table_cell
 from tfrbrowse.display.trees.nodes import Node, record_nodes
 from tfrbrowse.errors import TfrbrowseError
 from tfrbrowse.formats.source import Stored
-from tfrbrowse.records.record import FeatureKey, Record
+from tfrbrowse.records.record import Record
 from tfrbrowse.tui.model.columns import Columns, Key
 from tfrbrowse.tui.model.editing import Editor
 
@@ -83,7 +82,11 @@ class Wanted:
 
 class RowLoader:
     def __init__(
-        self, dataset: Dataset, description: Description, columns: Columns, changed: Callable[[], None]
+        self,
+        dataset: Dataset,
+        description: Description,
+        columns: Columns,
+        changed: Callable[[], None],
     ) -> None:
         self.dataset = dataset
         self.editor: Editor | None = None

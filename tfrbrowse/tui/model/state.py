@@ -3,12 +3,11 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
-from tfrbrowse.description.values import meaning_of_bytes, meaning_of_feature, meaning_of_payload, message_type, parsed_message
 from tfrbrowse.content.kinds.vocabulary import Vocabulary, load_vocabulary
-from tfrbrowse.description.declaring import declare
-from tfrbrowse.description.model import Description
 from tfrbrowse.content.options import ViewOptions
 from tfrbrowse.dataset.dataset import Dataset
+from tfrbrowse.description.declaring import declare
+from tfrbrowse.description.model import Description
 from tfrbrowse.formats.source import Source
 from tfrbrowse.pipeline.job import Job
 from tfrbrowse.pipeline.selection import Selection
@@ -83,7 +82,7 @@ class State(Cursor):
     def stored_job(self) -> Job:
         """Every record, with no edits."""
         workers = replace(self._job.workers, isolated=True)
-        return Job(self.dataset, Selection(), workers, self._job.engine)
+        return Job(self.dataset, Selection(), workers, self._job.engine, view=self.view)
 
     def replace_dataset(self, dataset: Dataset) -> None:
         self.dataset, self.index_error = dataset, None

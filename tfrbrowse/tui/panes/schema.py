@@ -1,4 +1,6 @@
-"""The inferred keys, with their types, lengths and presence."""
+"""The keys, with their types, lengths, presence, content, roles and groups."""
+
+from collections.abc import Mapping
 
 from rich.cells import cell_len
 
@@ -7,6 +9,21 @@ from tfrbrowse.records.record import FeatureKey
 from tfrbrowse.tui.lines import Span, fit, fit_end
 from tfrbrowse.tui.panes.pane import Pane
 from tfrbrowse.tui.shell.host import Host
+
+#: Where the pane is narrow, each of these columns in turn is cut down to this width.
+_NARROWEST = [
+    *[("content", 22), ("role", 16), ("key", 26), ("group", 12), ("content", 14), ("key", 18)],
+    *[("group", 0), ("shape", 0), ("role", 8), ("key", 12), ("role", 0), ("content", 0)],
+]
+
+
+def _fitted_widths(widest: list[int], room: int) -> list[int]:
+    widths = dict(zip(SchemaRow._fields, widest, strict=True))
+    for column, narrowest in _NARROWEST:
+        excess = sum(width + 2 for width in widths.values() if width) - room
+        if excess > 0 and widths[column] > narrowest:
+            widths[column] = max(narrowest, widths[column] - excess) if narrowest else 0
+    return list(widths.values())
 
 
 class SchemaList(Pane):
@@ -36,7 +53,7 @@ class SchemaList(Pane):
         self._rows = list(schema_rows(state.inference.schema, state.description).items())
         self.border_title = f"3 Schema, from {state.inference.basis}"
         columns = zip(SchemaRow._fields, *(row for _, row in self._rows), strict=True)
-        self._widest = [max(map(cell_len, texts)) * any(texts[1:]) for texts in columns]
+        self._widest = [max(map(cell_len, texts)) if any(texts[1:]) else 0 for texts in columns]
 
     def reveal(self, key: FeatureKey) -> None:
         self.move_to(next((i for i, row in enumerate(self._rows) if row[0] == key), self.cursor))
@@ -54,11 +71,8 @@ class SchemaList(Pane):
     def heading(self, width: int, shown: range) -> list[list[Span]]:
         if not self._rows:
             return [[]]
-        key, *facts, content = self._widest
-        room = width - 3 - sum(size + 2 for size in facts if size)
-        key = min(key, max(12, room - min(content, 16)))
-        self._widths = [key, *facts, max(0, min(content, room - key - 1))]
-        titles = "".join(text for text, _ in self._cells(SchemaRow(*SchemaRow._fields)))
+        self._widths = _fitted_widths(self._widest, width)
+        titles = "".join(text for text, _ in self._cells(SchemaRow(*SchemaRow._fields), {}))
         return [[(fit(titles, width + 1), "heading")]]
 
     def line(self, index: int, width: int) -> list[Span]:
@@ -66,14 +80,13 @@ class SchemaList(Pane):
         is_cursor = index == self.cursor and self.has_focus
         name = "cell" if is_cursor else "dim" if key in self.state.columns.hidden else "key"
         dtype = "error" if "+" in row.dtype else "dim" if " " in row.dtype else row.dtype
-        return self._cells(
-            row, (name, dtype, "", "", "dim" if row.present == "100%" else "mark", "")
-        )
+        present = "dim" if row.present == "100%" else "mark"
+        return self._cells(row, {"key": name, "dtype": dtype, "present": present})
 
-    def _cells(self, row: SchemaRow, roles: tuple[str, ...] = ("",) * 6) -> list[Span]:
+    def _cells(self, row: SchemaRow, styles: Mapping[str, str]) -> list[Span]:
         texts = row._replace(key=fit_end(row.key, self._widths[0]))
         return [
-            (f" {fit(text, size, right=name == 'present')} ", role)
-            for name, text, size, role in zip(row._fields, texts, self._widths, roles, strict=True)
+            (f" {fit(text, size, right=name == 'present')} ", styles.get(name, ""))
+            for name, text, size in zip(row._fields, texts, self._widths, strict=True)
             if size
         ]

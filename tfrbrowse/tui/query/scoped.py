@@ -11,7 +11,6 @@ from weakref import WeakKeyDictionary
 from rich.cells import cell_len
 from textual.binding import Binding
 
-from tfrbrowse.description.values import meaning_of_bytes, meaning_of_feature, meaning_of_payload, message_type, parsed_message
 from tfrbrowse.content.kinds.vocabulary import Vocabulary
 from tfrbrowse.dataset.dataset import Dataset
 from tfrbrowse.display.safe import safe

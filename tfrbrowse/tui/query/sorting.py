@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-from tfrbrowse.description.values import meaning_of_bytes, meaning_of_feature, meaning_of_payload, message_type, parsed_message
 from tfrbrowse.description.groups import Boxes
 from tfrbrowse.errors import UsageError
 from tfrbrowse.expressions.syntax import key_source

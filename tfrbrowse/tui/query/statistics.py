@@ -11,7 +11,6 @@ from textual.containers import Horizontal
 from textual.content import Content
 from textual.widget import Widget
 
-from tfrbrowse.description.values import meaning_of_bytes, meaning_of_feature, meaning_of_payload, message_type, parsed_message
 from tfrbrowse.display.safe import safe
 from tfrbrowse.display.values import counted, size_text
 from tfrbrowse.pipeline.job import Job
@@ -60,15 +59,12 @@ class StatisticsView(ScopedReport):
     def body(self) -> ComposeResult:
         yield from (self.entries, self._lower)
 
-    def on_mount(self) -> None:
-        self._description = self.browser.state.description
-
     def prepare(self, job: Job, statistics: "Statistics") -> None:
         from tfrbrowse.summaries.overview import charts
 
         summary = statistics.summary
         self._rows[id(summary)] = {key: _row(summary, key) for key, _ in summary.items()}
-        self._charts[id(summary)] = charts(job, summary, self._description)
+        self._charts[id(summary)] = charts(job, summary)
 
     def present(self, statistics: "Statistics") -> None:
         from tfrbrowse.checks.statistics import warning_selection, warning_text
