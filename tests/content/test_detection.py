@@ -21,9 +21,11 @@ _OCTO = {
     "steps/observation/state": "array float32[?,7]",
     **{f"steps/observation/image_{camera}": "JPEG 64x64" for camera in range(4)},
 }
+_DATUMARO = {"image/object/class/label": "2 classes: label_0, label_1"}
 #: Everything but text that should be found, by the start of the file's name. "" is the payload.
 FOUND = {
-    "datumaro": {"image/object/class/label": "2 classes: label_0, label_1"},
+    "datumaro-roboflow": {"image/encoded": "image", **_DATUMARO},
+    "datumaro": _DATUMARO,
     "deepvariant": {"image/encoded": "raw uint8[100,221,6]", "variant/encoded": "protobuf?"},
     "lingvo-en_fr": {"": "protobuf?"},
     "lingvo-events": {"": "Event"},

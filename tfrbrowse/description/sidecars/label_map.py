@@ -52,13 +52,13 @@ def class_names(text: str, path: str = "The label map") -> tuple[str, ...]:
 def _by_number(text: str, path: str, preferred_field: str) -> tuple[str, ...]:
     named = {
         item.id: getattr(item, preferred_field) or item.name
-        for item in _parsed(text, path).item
+        for item in parse_label_map(text, path).item
         if item.HasField("id") and 0 <= item.id < MAX_CLASSES
     }
     return tuple(named.get(number, "") for number in range(max(named, default=-1) + 1))
 
 
-def _parsed(text: str, path: str) -> Any:
+def parse_label_map(text: str, path: str) -> Any:
     from google.protobuf import text_format
 
     try:

@@ -3,9 +3,8 @@
 import os
 from collections.abc import Container, Iterable
 
-from tfrbrowse.content.kinds import protos
 from tfrbrowse.content.small_files import read_text
-from tfrbrowse.description.sidecars.label_map import class_names
+from tfrbrowse.description.sidecars.label_map import class_names, parse_label_map
 from tfrbrowse.errors import UsageError
 from tfrbrowse.formats.contract import Notify
 from tfrbrowse.storage.output import Destination
@@ -85,17 +84,9 @@ def write_label_map(classes: dict[int, str], output: Destination, notify: Notify
 
 
 def _from_label_map(path: str, used_names: Container[str]) -> dict[int, str]:
-    from google.protobuf import text_format
-
-    label_map = protos.known_type(protos.LABEL_MAP)()
-    try:
-        text_format.Merge(read_text(path), label_map, allow_unknown_field=True)
-    except (text_format.ParseError, RecursionError) as error:
-        cause = str(error).partition("\n")[0][:160].rstrip(".")
-        raise UsageError(f"{path} is not protobuf text, at {cause}. Mend that line.") from error
     return {
         item.id: item.name if item.name in used_names else item.display_name or item.name
-        for item in label_map.item
+        for item in parse_label_map(read_text(path), path).item
         if item.id > 0 and (item.name or item.display_name)
     }
 

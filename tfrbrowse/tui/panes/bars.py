@@ -109,9 +109,9 @@ class StatusBar(LineBar):
             if state.matches.selection.where and state.edits.changes_records:
                 parts.append(("before the edits", "dim"))
         parts += [(safe(badge), "") for badge in state.badges.values()]
-        found = state.description.vocabulary
-        if found and found in state.loader.vocabularies and not state.view.vocab:
-            name = safe(os.path.basename(found), 40)
+        path = state.description.vocabulary
+        if path and path in state.loader.vocabularies and not state.view.vocab:
+            name = safe(os.path.basename(path), 40)
             parts.append((f"text by {name}, a guess (B)", "dim"))
         main = browser.main
         column = state.columns.current
