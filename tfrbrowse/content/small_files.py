@@ -1,6 +1,7 @@
 """Reads a whole file that describes the data: a label map, a vocabulary, a schema."""
 
 import os
+from pathlib import Path
 
 from tfrbrowse.errors import UsageError
 from tfrbrowse.storage.locations import paths
@@ -18,7 +19,7 @@ def require(path: str) -> None:
 
 
 def read_bytes(path: str) -> bytes:
-    if paths.is_url(path):
+    if paths.is_url(path) or Path(path).is_fifo():
         file = paths.expand(path).files[0]
     else:
         file = LocalFile(os.path.expanduser(path))

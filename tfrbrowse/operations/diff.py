@@ -45,4 +45,6 @@ class Diff(JobRequest["Comparison"]):
     def apply(self, a: Job, b: Job) -> "Comparison":
         from tfrbrowse.checks.diff import compare
 
+        # A patch names the records of one dataset.
+        b = b.selecting(patch=None)
         return compare(a, b, self.first if self.by_record else None)

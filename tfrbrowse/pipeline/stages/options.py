@@ -4,13 +4,14 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from tfrbrowse.content.options import VocabularyOption
-from tfrbrowse.options import listed, many, text
+from tfrbrowse.options import listed, many, path, text
 
 
 @dataclass(frozen=True, kw_only=True)
 class Edits(VocabularyOption):
     heading = "Edits"
 
+    patch: str | None = path("FILE", "Apply the corrections that the browser saved there.")
     each: str | None = text("GROUP", "Make a record of each item of a group: 'steps'.")
     keep: Collection[str] = many(
         "'GROUP: EXPR'", "Keep some items of a group: 'steps: reward > 0'."
@@ -22,9 +23,10 @@ class Edits(VocabularyOption):
 
     @property
     def changes_records(self) -> bool:
-        return bool(self.each or self.keep or self.rename or self.put or self.resize or self.drop)
+        edits = self.patch, self.each, self.keep, self.rename, self.put, self.resize, self.drop
+        return any(edits)
 
     @property
     def keeps_count(self) -> bool:
         """Whether the edits give one record for each that they get."""
-        return not self.each
+        return not (self.patch or self.each)

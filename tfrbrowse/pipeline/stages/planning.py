@@ -84,6 +84,10 @@ def _add_stages(edits: Edits, where: str | None, known: "KnownKeys") -> list[Sta
 
 
 def _stages(edits: Edits, where: str | None, known: "KnownKeys") -> Iterator[Stage]:
+    if edits.patch:
+        from tfrbrowse.pipeline.stages.patching import ApplyPatch
+
+        yield ApplyPatch.plan(edits.patch, known)
     if edits.each:
         from tfrbrowse.pipeline.stages.editing.groups import Each
 

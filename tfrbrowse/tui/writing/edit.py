@@ -26,8 +26,8 @@ from tfrbrowse.tui.writing.comparison import Comparison, Line, Side, compare
 from tfrbrowse.tui.writing.dialog import TYPING_PAUSE_SECONDS, WritingDialog
 from tfrbrowse.tui.writing.draft import Draft, input_stem
 
-#: The browser sets these in other ways: by the selection, the columns, B and its command line.
-_NOT_IN_THE_FORM = ("records", "keys", "vocab", "temp_dir")
+#: The browser sets these in other ways: by the selection, the columns, B, = and its command line.
+_NOT_IN_THE_FORM = ("records", "keys", "vocab", "temp_dir", "patch")
 #: What was typed is still there after Esc.
 _drafts: WeakKeyDictionary[Browser, Draft] = WeakKeyDictionary()
 
