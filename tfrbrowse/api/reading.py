@@ -1,25 +1,28 @@
 """tfrbrowse.open: records by number, without TensorFlow."""
 
+import itertools
 import operator
-import sys
 import threading
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from array import array
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import cached_property
-from itertools import count
 from typing import TYPE_CHECKING, Any
 
-from tfrbrowse.api.functions import WARNING, function
+from tfrbrowse.api.functions import WARNING, Opened, function
 from tfrbrowse.codec.chunk import Chunk
 from tfrbrowse.codec.payloads import Payloads
 from tfrbrowse.codec.plain import plain
-from tfrbrowse.codec.spool import Spool
+from tfrbrowse.dataset.dataset import Dataset
 from tfrbrowse.dataset.sampling import DEFAULT_SAMPLE
 from tfrbrowse.errors import DataError
 from tfrbrowse.formats.source import Stored
 from tfrbrowse.operations.request import Reading
 from tfrbrowse.pipeline.job import Job
 from tfrbrowse.pipeline.known_keys import require_keys
+from tfrbrowse.pipeline.selection import Selection
+from tfrbrowse.storage.spool import Spool
+from tfrbrowse.storage.tfrecord.framing import FOOTER_BYTES, HEADER_BYTES, shifted
 
 if TYPE_CHECKING:
     import pandas
@@ -27,17 +30,31 @@ if TYPE_CHECKING:
 
     from tfrbrowse.api.frames import Frames
 
-    _Base = Sequence[dict[str, Any]]
-else:
-    _Base = object
-
 
 @dataclass(frozen=True)
 class Open(Reading[Any]):
     """The records of files, folders, globs, shard patterns or URLs, as a read-only sequence."""
 
 
-class Records(_Base):
+class _Spooled:
+    """Payloads that wait on disk to be read by number."""
+
+    def __init__(self, runs: Iterable[Payloads], spool: Spool) -> None:
+        self._spool = spool
+        self._bounds = array("q", [0])
+        for run in runs:
+            span = spool.append(run.view())
+            self._bounds += shifted(run.bounds, span.start - run.bounds[0])[1:]
+
+    def __len__(self) -> int:
+        return len(self._bounds) - 1
+
+    def __getitem__(self, number: int) -> bytes:
+        start, stop = self._bounds[number : number + 2]
+        return self._spool.read(start + HEADER_BYTES, stop - FOOTER_BYTES)
+
+
+class Records(Opened):
     """An Example maps each key to a NumPy array, a list of bytes, or None if it has no kind.
 
     A SequenceExample is {"context": such a map, "sequence": {key: [one such value a step]}}.
@@ -45,13 +62,19 @@ class Records(_Base):
 
     Where records are selected or edited, a loop streams them. Asking for their number, or for one
     by its number, first writes them all to a temporary file.
+
+    It is not registered as a Sequence, because Polars reads those row by row and not as Arrow.
     """
 
-    def __init__(self, job: Job) -> None:
-        self._job, self._dataset = job, job.dataset
+    index, count = Sequence.index, Sequence.count
+    __contains__, __reversed__ = Sequence.__contains__, Sequence.__reversed__
+
+    def __init__(self, request: Open, job: Job) -> None:
+        super().__init__(request, job)
+        self._dataset = job.dataset
         self._keys = job.selection.key_filter
         self._is_as_stored = job.selection.is_as_stored and not job.selection.skip_damaged
-        self._spool: Spool | None = None
+        self._spool: _Spooled | None = None
         self._spooling = threading.Lock()
 
     def __len__(self) -> int:
@@ -72,7 +95,7 @@ class Records(_Base):
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
         if self._is_as_stored:
-            for number in count():
+            for number in itertools.count():
                 if not self._dataset.reach(number):
                     return
                 yield self._plain(self._from_page(number))
@@ -86,22 +109,7 @@ class Records(_Base):
         return f"tfrbrowse.open({list(self._dataset.paths)!r})"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        job = self._job
-        return _restored, (job.dataset, job.selection, job.workers, job.engine)
-
-    if not TYPE_CHECKING:
-        index, count = Sequence.index, Sequence.count
-        __contains__, __reversed__ = Sequence.__contains__, Sequence.__reversed__
-
-        @property
-        def __class__(self) -> type:
-            # Polars reads any Sequence row by row, and looks for an Arrow stream only in other
-            # things. So this is a Sequence to every isinstance, but those that Polars makes.
-            frame = sys._getframe().f_back
-            while frame and frame.f_globals.get("__name__") in ("abc", "typing"):
-                frame = frame.f_back
-            asker = frame.f_globals.get("__name__", "") if frame else ""
-            return Records if asker.partition(".")[0] == "polars" else _RecordSequence
+        return _restored, (self._request, self._dataset, self._job.selection)
 
     def schema(self, sample: int | None = DEFAULT_SAMPLE) -> dict[str, Any]:
         """As `tfrbrowse schema --json`. With `sample=None`, from every record."""
@@ -129,10 +137,10 @@ class Records(_Base):
         results = self._job.map(operator.attrgetter("chosen"), bulky=True, is_light=True)
         return (payloads for _, payloads in results)
 
-    def _spooled(self) -> Spool:
+    def _spooled(self) -> _Spooled:
         with self._spooling:
             if self._spool is None:
-                self._spool = Spool(self._runs())
+                self._spool = _Spooled(self._runs(), self._job.spool())
             return self._spool
 
     def _plain(self, stored: bytes) -> dict[str, Any]:
@@ -145,19 +153,16 @@ class Records(_Base):
         return entry.content.payload
 
 
-class _RecordSequence(Records, Sequence[dict[str, Any]]):
-    pass
-
-
-def _restored(*parts: Any) -> Records:
-    return Records(replace(Job(*parts), notify=WARNING.notify))
+def _restored(request: Open, dataset: Dataset, selection: Selection) -> Records:
+    """The dataset brings its index along, and the selection the numbers that it read from files."""
+    return Records(request, request.job_on(dataset, selection, WARNING))
 
 
 def _opened(request: Open) -> Records:
     job = request.open(WARNING)
     if job.selection.is_as_stored and (keys := job.selection.key_filter):
         require_keys("", keys, job)
-    return Records(job)
+    return Records(request, job)
 
 
 open = function(Open, _opened)

@@ -39,7 +39,9 @@ class ProgressBar:
         elif self._enabled and time.monotonic() - self._started > _QUIET_SECONDS:
             self._bar = self._bar or self._open()
             total = None if progress.fraction is None else 1
-            self._bar.update(0, total=total, completed=progress.fraction, records=progress.records)
+            self._bar.update(
+                0, total=total, completed=progress.fraction, description=safe(str(progress))
+            )
 
     def say(self, message: str) -> None:
         """A job that makes several passes would otherwise say the same thing in each."""
@@ -58,15 +60,14 @@ class ProgressBar:
         from rich.console import Console
 
         bar = progress.Progress(
-            progress.BarColumn(),
+            progress.BarColumn(bar_width=20),
             progress.TaskProgressColumn(),
-            progress.TextColumn("{task.fields[records]:,} records"),
-            progress.TimeRemainingColumn(),
+            progress.TextColumn("{task.description}", markup=False),
             console=Console(stderr=True),
             transient=True,
             redirect_stdout=False,
             redirect_stderr=False,
         )
-        bar.add_task("", total=None, records=0)
+        bar.add_task("", total=None)
         bar.start()
         return bar

@@ -29,7 +29,6 @@ class Payloads(Sequence[bytes]):
     @classmethod
     def from_frames(cls, data: bytes) -> "Payloads":
         """Reads back what `framed` gave, or several of those joined."""
-        data = bytes(data)
         frames = Frames(data, 0, framing.walk(data, len(data)))
         if frames.end != len(data) or frames.wrong():
             raise DataError("Records were damaged in a temporary file. Check the disk.")
@@ -37,11 +36,13 @@ class Payloads(Sequence[bytes]):
 
     @classmethod
     def joined(cls, parts: Iterable["Payloads"]) -> "Payloads":
-        bounds, views = zeros(1), []
+        parts = list(parts)
+        if len(parts) == 1:
+            return parts[0]
+        bounds = zeros(1)
         for part in parts:
             bounds += framing.shifted(part.bounds, bounds[-1] - part.bounds[0])[1:]
-            views.append(memoryview(part.data)[part.bounds[0] : part.bounds[-1]])
-        return cls(b"".join(views), bounds)
+        return cls(b"".join(part.view() for part in parts), bounds)
 
     def __len__(self) -> int:
         return len(self.bounds) - 1
@@ -66,6 +67,10 @@ class Payloads(Sequence[bytes]):
     def nbytes(self) -> int:
         """Frames included."""
         return self.bounds[-1] - self.bounds[0]
+
+    def view(self) -> memoryview:
+        """As a TFRecord file, without a copy."""
+        return memoryview(self.data)[self.bounds[0] : self.bounds[-1]]
 
     def framed(self) -> tuple[bytes, "array[int]"]:
         """As a TFRecord file, and the bounds of its frames."""

@@ -12,7 +12,7 @@ from typing import Any
 from tfrbrowse.dataset import completeness
 from tfrbrowse.dataset.discovery import discover
 from tfrbrowse.errors import DataError, TfrbrowseError, UsageError
-from tfrbrowse.formats.common.converted_source import ConvertedSource, Spool
+from tfrbrowse.formats.common.converted_source import ConvertedSource
 from tfrbrowse.formats.contract import Notify
 from tfrbrowse.formats.options import ReadOptions
 from tfrbrowse.formats.registry import FORMATS
@@ -21,6 +21,7 @@ from tfrbrowse.storage.locations import tfds
 from tfrbrowse.storage.locations.files import InputFile, sizes
 from tfrbrowse.storage.output import Destination
 from tfrbrowse.storage.prefetching import REQUESTS_AT_ONCE, ahead
+from tfrbrowse.storage.spool import Spool
 from tfrbrowse.storage.tfrecord.scanning import Damage
 
 _CACHED_PAGES = 8
@@ -51,13 +52,17 @@ class Dataset:
     """Safe to share between threads."""
 
     def __init__(
-        self, paths: Sequence[str], options: ReadOptions | None = None, notify: Notify | None = None
+        self,
+        paths: Sequence[str],
+        options: ReadOptions | None = None,
+        notify: Notify | None = None,
+        temp_dir: str | None = None,
     ) -> None:
         self.paths = tuple(paths)
         self.options = options or ReadOptions()
         #: Readers speak up as they read, which may be after the browser has taken the terminal.
         self.notify: Notify = notify or (lambda message: None)
-        discovery = discover(self.paths, self.options, self._say)
+        discovery = discover(self.paths, self.options, self._say, temp_dir)
         self.sources = _sources(discovery.found, self.options, self._say)
         #: Shards that the names of the others call for, and that do not exist.
         self.missing_shards = discovery.missing_shards
@@ -288,7 +293,7 @@ def _sources(
     found: Sequence[tuple[InputFile, str]], options: ReadOptions, notify: Notify
 ) -> list[Source]:
     makers: dict[str, Callable[[InputFile], Source]] = {}
-    spool = Spool()
+    spool = Spool(found[0][0].temp_dir if found else None)
     for name in dict.fromkeys(name for _, name in found):
         format = FORMATS[name]
         if format.source:

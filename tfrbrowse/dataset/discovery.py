@@ -26,14 +26,22 @@ class Discovery:
     mixed_splits: str | None = None
 
 
-def discover(given: Sequence[str], options: ReadOptions, notify: Notify) -> Discovery:
+def discover(
+    given: Sequence[str], options: ReadOptions, notify: Notify, temp_dir: str | None = None
+) -> Discovery:
     """Whatever is left out gets a notice."""
     forced = registry.by_options(options)
     listings = [paths.expand(name) for path in given for name in paths.spelt_out(path)]
+    # A pipe starts its copy as soon as its first bytes are looked at.
+    for listing in listings:
+        for file in listing.files:
+            file.temp_dir = temp_dir
     found_by_place = _found_by_place(listings, forced, notify)
     found = [item for _, items in found_by_place for item in items]
     if not forced:
         found = _by_first_shard(found)
+    for item in found:
+        item.file.temp_dir = temp_dir
     completeness.fill_in_splits([item.file for item in found])
 
     mixed_splits = None

@@ -11,6 +11,7 @@ from tfrbrowse.formats.places import Places
 from tfrbrowse.records.schema import Schema
 from tfrbrowse.storage.locations.files import InputFile
 from tfrbrowse.storage.output import Destination
+from tfrbrowse.storage.spool import Spool
 from tfrbrowse.storage.tfrecord.scanning import Damage
 
 _Result = TypeVar("_Result")
@@ -52,6 +53,8 @@ class Records(Protocol):
     def dataset(self) -> _Dataset: ...
 
     def notify(self, message: str, /) -> None: ...
+
+    def spool(self) -> Spool: ...
 
     def sample_schema(self) -> Schema: ...
 

@@ -1,7 +1,6 @@
 """Writers whose output is one file or a set of shards, and how many records each shard takes."""
 
 import re
-import tempfile
 from abc import ABC, abstractmethod
 from array import array
 from bisect import bisect_left
@@ -17,6 +16,7 @@ from tfrbrowse.formats.options import WriteOptions
 from tfrbrowse.formats.places import Places
 from tfrbrowse.formats.shard_sets import INDEX_ENDING, MAX_SHARDS, earlier_files, shard_names
 from tfrbrowse.storage.output import Destination, Draft
+from tfrbrowse.storage.spool import Spool
 
 _SIZE = re.compile(r"\s*(\d{1,15}(?:\.\d{1,9})?)\s*(?:([kmgt])(i)?)?b?\s*", re.IGNORECASE)
 
@@ -37,6 +37,8 @@ class _Records(Protocol):
     def map(self, work: Any, **options: Any) -> Iterator[tuple[Places, Any]]: ...
 
     def count(self) -> int: ...
+
+    def spool(self) -> Spool: ...
 
     def write_shards(self, writer: "ShardWriter", shards: list[tuple[Shard, int]]) -> None:
         """Has each file written with the next so many records, perhaps by a worker."""
@@ -112,9 +114,7 @@ class ShardWriter(ABC):
         # Shards are runs of the records in order, so a first pass measures them.
         if self._limit:
             sizes = (sizes for _, sizes in records.map(self._measure, is_light=self.is_light))
-            counts = _counts_by_size(
-                sizes, max(1, self._limit - self.overhead_bytes), records.notify
-            )
+            counts = _counts_by_size(sizes, max(1, self._limit - self.overhead_bytes), records)
         else:
             total, shards = records.count(), self.shards or 1
             counts = [(total + shards - 1 - index) // shards for index in range(shards)]
@@ -158,18 +158,17 @@ def _parse_size(text: str) -> int:
     raise UsageError(f"--shard-size: cannot read '{text}'. Give a size, as in 200MB or 1GiB.")
 
 
-def _counts_by_size(all_sizes: Iterable[Sequence[int]], limit: int, notify: Notify) -> list[int]:
+def _counts_by_size(all_sizes: Iterable[Sequence[int]], limit: int, records: _Records) -> list[int]:
     """The fewest shards that keep within the limit, as even as they can be."""
     import numpy as np
 
-    with tempfile.TemporaryFile(prefix="tfrbrowse-") as file:
-        file.write(bytes(8))
-        end = oversize = 0
-        for sizes in map(np.array, all_sizes):
-            file.write((end + np.cumsum(sizes)).data)
-            end, oversize = end + int(sizes.sum()), oversize + int((sizes > limit).sum())
-        file.flush()
-        ends = np.memmap(file, np.int64, "r")
+    spool = records.spool()
+    spool.append(bytes(8))
+    end = oversize = 0
+    for sizes in map(np.array, all_sizes):
+        spool.append((end + np.cumsum(sizes)).data)
+        end, oversize = end + int(sizes.sum()), oversize + int((sizes > limit).sum())
+    ends = spool.mapped(np.int64)
 
     def cuts(size: int, most: int) -> list[int]:
         found = [0]
@@ -181,6 +180,8 @@ def _counts_by_size(all_sizes: Iterable[Sequence[int]], limit: int, notify: Noti
     if (count := len(cuts(limit, MAX_SHARDS)) - 1) > MAX_SHARDS:
         raise UsageError(f"--shard-size would make more than {MAX_SHARDS:,} shards. Give more.")
     if oversize:
-        notify(f"--shard-size is exceeded by {counted(oversize, 'record')}, each in its own shard.")
+        records.notify(
+            f"--shard-size is exceeded by {counted(oversize, 'record')}, each in its own shard."
+        )
     even = bisect_left(range(limit), True, key=lambda size: len(cuts(size, count)) - 1 <= count)
     return np.diff(cuts(even, count)).tolist() or [0]

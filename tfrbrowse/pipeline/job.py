@@ -34,12 +34,12 @@ from tfrbrowse.pipeline.spilling.spill import SpillArea
 from tfrbrowse.pipeline.stages.holding import Hold
 from tfrbrowse.pipeline.stages.key_choice import KeyChoice
 from tfrbrowse.pipeline.stages.stage import Stage, Step, WholeStage
-from tfrbrowse.pipeline.stamp import Stamp
 from tfrbrowse.pipeline.workspace import Workspace
 from tfrbrowse.records.record import Record
 from tfrbrowse.records.schema import Schema
 from tfrbrowse.storage.locations.files import InputFile
 from tfrbrowse.storage.locations.shards import SHARD_PATTERN
+from tfrbrowse.storage.spool import Spool
 from tfrbrowse.storage.tfrecord.identify import named_like_tfrecord
 
 if TYPE_CHECKING:
@@ -174,7 +174,7 @@ class Job:
             # The input options of a table are not those of the TFRecords that were made from it.
             is_native = all(map(named_like_shards, paths))
             options = ReadOptions() if is_native else self.dataset.options
-            opened[key] = Dataset(paths, options, self.notify)
+            opened[key] = Dataset(paths, options, self.notify, self.selection.temp_dir)
         return opened[key]
 
     # Passes over the records
@@ -260,7 +260,8 @@ class Job:
 
     def edited(self, chunk: Chunk) -> Chunk:
         """The chunk after the steps that change records, less the records that one fails on."""
-        chunk = Stamp()(chunk if len(chunk.rows) else chunk.stored)
+        if not len(chunk.rows):
+            chunk = Chunk(chunk.stored, rows=range(len(chunk)))
         for step in self._editing_steps:
             while len(chunk):
                 try:
@@ -281,7 +282,7 @@ class Job:
         skip = self._tell_of_skipping if self.selection.skip_damaged else None
         return Runner(
             self.workers,
-            Stamp(self.engine),
+            self.engine,
             self.spill_area,
             self.account,
             self.cancelled,
@@ -294,6 +295,10 @@ class Job:
     @property
     def spill_area(self) -> SpillArea:
         return self.workspace.spill_area(self.selection.temp_dir)
+
+    def spool(self) -> Spool:
+        """For a sink that must keep something on disk until it has seen every record."""
+        return Spool(self.spill_area.local_folder)
 
     def stop_if_cancelled(self) -> None:
         stop_if_set(self.cancelled)

@@ -1,6 +1,10 @@
-"""How far a pass over the records has come."""
+"""How far a pass over the records has come, how fast it goes, and how long it will take."""
 
+import time
+from datetime import timedelta
 from typing import NamedTuple
+
+from tfrbrowse.display.values import counted, size_text
 
 
 class Progress(NamedTuple):
@@ -10,6 +14,18 @@ class Progress(NamedTuple):
     fraction: float | None
     finished: bool = False
     stored_bytes: int = 0
+    seconds: float = 0
+    #: The whole stage that makes this pass, such as --shuffle. It is empty in the sink's pass.
+    step: str = ""
+
+    def __str__(self) -> str:
+        parts = [counted(self.records, "record")]
+        if self.seconds and self.stored_bytes:
+            parts.append(f"{size_text(int(self.stored_bytes / self.seconds))}/s")
+        if self.seconds and self.fraction:
+            seconds_left = self.seconds * (1 - self.fraction) / self.fraction
+            parts.append(f"{timedelta(seconds=round(seconds_left))} left")
+        return ", ".join(parts) + (f" in this pass of {self.step}" if self.step else "")
 
 
 class Meter:
@@ -19,6 +35,7 @@ class Meter:
         self._total_bytes = total_bytes
         self._total_records = total_records
         self._records = self._bytes = 0
+        self._started = time.monotonic()
 
     def add(self, records: int, stored_bytes: int) -> None:
         self._records += records
@@ -26,5 +43,6 @@ class Meter:
 
     def reading(self, *, finished: bool = False) -> Progress:
         amounts = (self._bytes, self._total_bytes), (self._records, self._total_records)
-        fractions = [min(1, done / total) for done, total in amounts if total]
-        return Progress(self._records, max(fractions, default=None), finished, self._bytes)
+        fraction = max((min(1, done / total) for done, total in amounts if total), default=None)
+        seconds = time.monotonic() - self._started
+        return Progress(self._records, fraction, finished, self._bytes, seconds)

@@ -42,7 +42,6 @@ from tfrbrowse.pipeline.sources import (
 from tfrbrowse.pipeline.spilling.spill import SpillArea
 from tfrbrowse.pipeline.stages.limiting import Limit
 from tfrbrowse.pipeline.stages.stage import Stage, Step, WholeStage
-from tfrbrowse.pipeline.stamp import Stamp
 from tfrbrowse.pipeline.tasks import Damaged, Outcome, RunSink, RunTask, Task
 
 if TYPE_CHECKING:
@@ -56,7 +55,8 @@ class Runner:
     """Where the passes of a job run, and whom they report to."""
 
     workers: Workers
-    stamp: Stamp
+    #: What decodes the values of the chunks that are read.
+    engine: str
     spill_area: SpillArea
     account: Account
     cancelled: threading.Event
@@ -66,6 +66,8 @@ class Runner:
     on_damage: Callable[[Problem], None] | None
     #: Gets what TensorFlow would pass over in silence, such as bytes after a gzip stream.
     on_oddity: Callable[[Problem], None] | None
+    #: The label of the whole stage that makes the passes, if one does.
+    step: str = ""
 
     def run_up_to_sink(
         self,
@@ -90,6 +92,7 @@ class Runner:
                 is_wanted = wants_payloads or any(map(_reads_payloads, steps[position + 1 :]))
                 upstream = replace(
                     stream,
+                    runner=replace(self, step=step.label),
                     are_payloads_wanted=is_wanted,
                     spills_payloads=is_wanted or step.reads_payloads,
                 )
@@ -99,6 +102,9 @@ class Runner:
                 )
             stream = Stream(self, done[path])
         return stream
+
+    def report(self, meter: Meter, *, finished: bool = False) -> None:
+        self.on_progress(meter.reading(finished=finished)._replace(step=self.step))
 
     def handle(self, problem: Problem) -> None:
         if self.on_damage is None:
@@ -154,11 +160,11 @@ class Stream:
                 account.add(outcome.tally)
                 yield from self._placed(portion, outcome, numbering)
                 meter.add(outcome.extent.rows or outcome.count, portion.stored_bytes)
-                runner.on_progress(meter.reading())
+                runner.report(meter)
                 if numbering.allowed == 0:
                     break
         account.add(cutting.left_out)
-        runner.on_progress(meter.reading(finished=True))
+        runner.report(meter, finished=True)
         for remark in account.remarks(labels):
             runner.notify(remark)
 
@@ -206,8 +212,8 @@ class Stream:
                     raise DataError(f"{places.describe(0)}: {error}") from None
                 yield result
                 meter.add(item.count, item.stored_bytes)
-                self.runner.on_progress(meter.reading())
-        self.runner.on_progress(meter.reading(finished=True))
+                self.runner.report(meter)
+        self.runner.report(meter, finished=True)
 
     def hand_out(self, work: Callable[[Chunk], Any], runs: Sequence[tuple[int, RunSink]]) -> None:
         """Cuts segments into runs of so many records. A worker feeds each to its own sink."""
@@ -239,10 +245,6 @@ class Stream:
     def account(self) -> Account:
         return self.runner.account
 
-    @property
-    def stamp(self) -> Stamp:
-        return self.runner.stamp
-
     def notify(self, message: str, /) -> None:
         self.runner.notify(message)
 
@@ -254,10 +256,10 @@ class Stream:
         return next((stage.count for stage in self.stages if isinstance(stage, Limit)), None)
 
     def _task(self, work: Callable[[Chunk], Any]) -> Task:
-        return Task(self.stages, work, self.stamp, self.runner.on_damage is None)
+        return Task(self.stages, work, self.runner.engine, self.runner.on_damage is None)
 
     def _dispatcher(self, size: int | None, worth_bytes: int, releases_gil: bool) -> Dispatcher:
-        load = Load(size, worth_bytes, releases_gil, self.stamp.engine == "tensorflow")
+        load = Load(size, worth_bytes, releases_gil, self.runner.engine == "tensorflow")
         return Dispatcher(self.runner.workers, load, self.runner.cancelled)
 
     def _cutting(self, may_share_files: bool, last_pass: bool) -> Cutting:

@@ -12,7 +12,6 @@ from tfrbrowse.formats.pieces import Extent, Item
 from tfrbrowse.pipeline.sources import Portion
 from tfrbrowse.pipeline.stages.limiting import Limit
 from tfrbrowse.pipeline.stages.stage import Stage, Tally
-from tfrbrowse.pipeline.stamp import Stamp
 from tfrbrowse.storage.tfrecord.scanning import Damage
 
 if TYPE_CHECKING:
@@ -57,14 +56,14 @@ class Outcome:
 class Task:
     stages: Sequence[Stage]
     work: Callable[[Chunk], Any]
-    stamp: Stamp
+    engine: str
     stops_at_damage: bool
 
     @property
     def releases_gil(self) -> bool:
         """Work that is nearly all in compiled code says so, on itself or on its method's owner."""
         parts = [getattr(self.work, "__self__", self.work), *self.stages]
-        is_ours = self.stamp.engine != "tensorflow"
+        is_ours = self.engine != "tensorflow"
         return is_ours and all(getattr(part, "releases_gil", False) for part in parts)
 
     def run(self, portion: Portion | Segment, allowed: int | None = None) -> Outcome:
@@ -101,15 +100,15 @@ class Task:
         if isinstance(portion, Portion):
             for row, item in portion.piece.read(outcome.extent):
                 if isinstance(item, Chunk):
-                    placed = replace(item, source=portion.file, first_number=portion.file_start)
-                    item = self.stamp(placed)
+                    file, first = portion.file, portion.file_start
+                    item = replace(item, source=file, first_number=first, engine=self.engine)
                 yield row, item
         else:
             loaded = portion.load()
             outcome.origins = loaded.origins
             for rows in loaded.blocks():
-                chunk = Chunk(loaded.payloads[rows.start : rows.stop], rows=rows)
-                yield rows.start, self.stamp(chunk)
+                payloads = loaded.payloads[rows.start : rows.stop]
+                yield rows.start, Chunk(payloads, rows=rows, engine=self.engine)
 
 
 #: Takes, for each chunk of a run, the numbers of its records and the result of the work.
@@ -118,7 +117,7 @@ RunSink = Callable[[Iterator[tuple[Sequence[int], Any]]], object]
 
 @dataclass(frozen=True)
 class RunTask:
-    """A run of segments whose results stay in the worker, such as the records of one shard."""
+    """A run of segments whose results stay in the worker, such as the records of a few shards."""
 
     task: Task
     segments: list[Segment]

@@ -1,13 +1,13 @@
 """What the passes of one job share."""
 
 import os
-import tempfile
 from collections import defaultdict
 from collections.abc import Hashable
 
 from tfrbrowse.dataset.dataset import Dataset
 from tfrbrowse.pipeline.sources import Source
 from tfrbrowse.pipeline.spilling.spill import SpillArea
+from tfrbrowse.storage.spool import local_folder
 
 
 class Workspace:
@@ -22,7 +22,7 @@ class Workspace:
         self._areas: dict[str, SpillArea] = {}
 
     def spill_area(self, temp_dir: str | None) -> SpillArea:
-        home = os.path.expanduser(temp_dir or "") or self.output_folder or tempfile.gettempdir()
+        home = os.path.expanduser(temp_dir or "") or self.output_folder or local_folder(None)
         if home not in self._areas:
             reserved_bytes = self.output_bytes if home == self.output_folder else 0
             self._areas[home] = SpillArea(home, reserved_bytes)

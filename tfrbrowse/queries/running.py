@@ -15,10 +15,10 @@ from tfrbrowse.pipeline.job import Job
 from tfrbrowse.pipeline.output.export import Export, Written
 from tfrbrowse.pipeline.output.inputs import paths_read_by
 from tfrbrowse.pipeline.selection import Selection
-from tfrbrowse.pipeline.spilling.spill import explained
 from tfrbrowse.queries.engine import run_query
 from tfrbrowse.queries.numbers import refuse_harmful_rounding
 from tfrbrowse.queries.result import QueryResult
+from tfrbrowse.storage.spool import spilling_to
 
 
 def show_query(query: str, jobs: Mapping[str, Job]) -> QueryResult:
@@ -46,7 +46,7 @@ def write_query(query: str, jobs: Mapping[str, Job], export: Export) -> Written:
 def result_file(query: str, jobs: Mapping[str, Job]) -> Iterator[str]:
     """The path of an Arrow file with the result. It is removed on leaving."""
     home = _first(jobs).spill_area.local_folder
-    with explained(f"{home}/"):
+    with spilling_to(home):
         folder = tempfile.TemporaryDirectory(prefix=".tfrbrowse-", dir=home)
     with folder:
         yield run_query(query, jobs, folder.name)

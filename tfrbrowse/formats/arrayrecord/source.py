@@ -8,15 +8,16 @@ import threading
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property, lru_cache, partial
-from typing import IO, Any
+from typing import Any
 
-from tfrbrowse.errors import DataError, UsageError, os_cause
+from tfrbrowse.errors import DataError
 from tfrbrowse.formats.arrayrecord import FORMAT, library
 from tfrbrowse.formats.contract import Part
 from tfrbrowse.formats.making import chunked
 from tfrbrowse.formats.pieces import PartPiece, Piece
 from tfrbrowse.formats.source import Stored
 from tfrbrowse.storage.locations.files import InputFile, LocalFile
+from tfrbrowse.storage.spool import local_folder, spilling_to
 from tfrbrowse.storage.tfrecord.scanning import BLOCK_BYTES, FIRST_BLOCK_BYTES, Damage
 
 _OPEN_FILES = 64
@@ -77,16 +78,11 @@ class ArrayRecordSource:
         """The library opens paths, so a pipe or a URL is copied first."""
         if isinstance(self.file, LocalFile):
             return self.file
-        self._copy: IO[bytes] = tempfile.NamedTemporaryFile(prefix="tfrbrowse-")  # noqa: SIM115
-        try:
-            with self.file.open() as stream:
-                shutil.copyfileobj(stream, self._copy, BLOCK_BYTES)
+        folder = local_folder(self.file.temp_dir)
+        with spilling_to(folder), self.file.open() as stream:
+            self._copy = tempfile.NamedTemporaryFile(prefix=".tfrbrowse-", dir=folder)  # noqa: SIM115
+            shutil.copyfileobj(stream, self._copy, BLOCK_BYTES)
             self._copy.flush()
-        except OSError as error:
-            raise UsageError(
-                f"{self.file.name} cannot be copied to a temporary file: {os_cause(error)}. "
-                "Set TMPDIR to a folder with room for it."
-            ) from error
         local = LocalFile(self._copy.name)
         local.name = self.file.name
         return local

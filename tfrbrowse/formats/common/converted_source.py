@@ -1,37 +1,18 @@
 """A file of another format as a source. Its converted records wait in a temporary file."""
 
-import os
 import pickle
-import tempfile
 from bisect import bisect_right
 from collections.abc import Iterator
 from functools import cached_property
-from typing import IO
 
 from tfrbrowse.formats.contract import Part, Reader
 from tfrbrowse.formats.pieces import PartPiece, Piece
 from tfrbrowse.formats.source import Stored, flattened
 from tfrbrowse.storage.locations.files import InputFile
+from tfrbrowse.storage.spool import Span, Spool
 from tfrbrowse.storage.tfrecord.scanning import Damage
 
 _PAGE_BYTES = 256 << 10
-
-
-class Spool:
-    """One temporary file for the pages of all the sources of a dataset."""
-
-    @cached_property
-    def _file(self) -> IO[bytes]:
-        return tempfile.TemporaryFile(prefix="tfrbrowse-")
-
-    def put(self, page: list[Stored | Damage]) -> tuple[int, int]:
-        offset = self._file.tell()
-        size = self._file.write(pickle.dumps(page))
-        self._file.flush()
-        return size, offset
-
-    def get(self, place: tuple[int, int]) -> list[Stored | Damage]:
-        return pickle.loads(os.pread(self._file.fileno(), *place))
 
 
 class ConvertedSource:
@@ -48,7 +29,7 @@ class ConvertedSource:
         self._spool = spool
         self._parts: Iterator[Part] | None = None
         self._page_firsts: list[int] = []
-        self._page_places: list[tuple[int, int]] = []
+        self._page_places: list[Span] = []
 
     @cached_property
     def compression(self) -> str:
@@ -79,12 +60,12 @@ class ConvertedSource:
 
     def page(self, index: int) -> tuple[int, list[Stored | Damage]]:
         page = bisect_right(self._page_firsts, index) - 1
-        return self._page_firsts[page], self._spool.get(self._page_places[page])
+        return self._page_firsts[page], pickle.loads(self._spool.read(*self._page_places[page]))
 
     def opening(self) -> "ConvertedSource | None":
         """The first few records alone, from a reader that offers them before it knows the types."""
         opening = getattr(self.reader, "opening", None)
-        return opening and ConvertedSource(self.file, self.format, opening(self.file), Spool())
+        return opening and ConvertedSource(self.file, self.format, opening(self.file), self._spool)
 
     def payload(self, index: int) -> None:
         return None
@@ -96,6 +77,6 @@ class ConvertedSource:
         return None
 
     def _keep(self, page: list[Stored | Damage]) -> None:
-        self._page_places.append(self._spool.put(page))
+        self._page_places.append(self._spool.append(pickle.dumps(page)))
         self._page_firsts.append(self.known)
         self.known += len(page)

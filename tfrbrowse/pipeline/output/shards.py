@@ -1,4 +1,4 @@
-"""Fills shards with consecutive runs of the records. On a cluster, each is written by a worker."""
+"""Fills shards with consecutive runs of the records. On a cluster, workers write them."""
 
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -9,31 +9,54 @@ from tfrbrowse.formats.sharding import Shard, ShardWriter
 from tfrbrowse.pipeline.runner import Stream
 
 _CHANGED = "The input changed while it was being read. Try again."
+#: A segment at the edge of two tasks is loaded by both, so each task should span several.
+_SEGMENTS_IN_A_TASK = 6
+
+#: Each shard with the number of records that it takes.
+_Shares = list[tuple[Shard, int]]
 
 
-def write_shards(stream: Stream, writer: ShardWriter, shards: list[tuple[Shard, int]]) -> None:
+def write_shards(stream: Stream, writer: ShardWriter, shares: _Shares) -> None:
     if stream.runner.workers.scheduler:
-        runs = [(count, partial(_write, writer, shard)) for shard, count in shards]
+        least = _SEGMENTS_IN_A_TASK * max((part.count for part in stream.segments()), default=0)
+        runs = [(_total(group), partial(_fill, writer, group)) for group in _groups(shares, least)]
         stream.hand_out(writer.render, runs)
-        return
-    results = stream.map(writer.render, bulky=True, is_light=writer.is_light)
-    chunks = (writer.numbered(rendered, places.numbers) for places, rendered in results)
+    else:
+        results = stream.map(writer.render, bulky=True, is_light=writer.is_light)
+        _fill(writer, shares, ((places.numbers, rendered) for places, rendered in results))
+
+
+def _fill(
+    writer: ShardWriter, shares: _Shares, results: Iterator[tuple[Sequence[int], Any]]
+) -> None:
+    """`results` has, for each chunk, the numbers of its records and what the writer rendered."""
+    chunks = (writer.numbered(rendered, numbers) for numbers, rendered in results)
     held: Any = ()
 
-    def run(count: int) -> Iterator[Any]:
+    def next_records(count: int) -> Iterator[Any]:
         nonlocal held
         while count:
-            if not (held := held or next(chunks, ())):
+            held = held or next(chunks, ())
+            if not held:
                 raise DataError(_CHANGED)
-            some, held = held[:count], held[count:]
-            count -= len(some)
-            yield some
+            taken, held = held[:count], held[count:]
+            count -= len(taken)
+            yield taken
 
-    for shard, count in shards:
-        writer.write_file(shard, run(count))
+    for shard, count in shares:
+        writer.write_file(shard, next_records(count))
     if held or next(chunks, ()):
         raise DataError(_CHANGED)
 
 
-def _write(writer: ShardWriter, shard: Shard, results: Iterator[tuple[Sequence[int], Any]]) -> None:
-    writer.write_file(shard, (writer.numbered(rendered, numbers) for numbers, rendered in results))
+def _groups(shares: _Shares, least_records: int) -> Iterator[_Shares]:
+    first = records = 0
+    for stop, (_, count) in enumerate(shares, 1):
+        records += count
+        if records >= least_records or stop == len(shares):
+            yield shares[first:stop]
+            first, records = stop, 0
+
+
+def _total(shares: _Shares) -> int:
+    return sum(count for _, count in shares)

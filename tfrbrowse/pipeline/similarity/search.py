@@ -4,15 +4,13 @@ Each record is put in several buckets, chosen so that its near copies share at l
 buckets are sorted on disk. Records that lie together in one are then compared by their signatures.
 """
 
-import tempfile
 from collections.abc import Callable, Iterator
-from typing import IO, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from tfrbrowse.pipeline.spilling.partitions import Partitions
-from tfrbrowse.pipeline.spilling.spill import explained
-from tfrbrowse.storage.locations.paths import is_url
+from tfrbrowse.storage.spool import Spool
 
 #: The low bits of a key order the records within a bucket, so that likely copies lie together.
 ORDER_BITS = np.uint64(16)
@@ -47,10 +45,9 @@ class CopySearch:
 
     def __init__(self, folder: str, are_alike: AreAlike | None = None) -> None:
         """With no `are_alike`, two records match if they have a key in common."""
-        self._folder = tempfile.gettempdir() if is_url(folder) else folder
         self._are_alike = are_alike
         self._keys = Partitions(folder)
-        self._signatures: IO[bytes] | None = None
+        self._signatures = Spool(folder)
         self._count = self._other_count = 0
         self._other_buckets: np.ndarray | None = None
 
@@ -77,19 +74,13 @@ class CopySearch:
             # Copies share most of their buckets, so each pair is found many times over.
             if sum(map(len, parts[1:])) > len(parts[0]):
                 parts = [_distinct(np.concatenate(parts))]
-        if self._signatures:
-            self._signatures.close()
         return _distinct(np.concatenate(parts)) - [self._other_count, 0]
 
     def _store(self, prints: Fingerprints) -> None:
         self._keys.add(prints.keys, prints.rows + self._count)
         self._count += len(prints.signatures)
         if self._are_alike and prints.signatures.size:
-            with explained(f"{self._folder}/"):
-                if self._signatures is None:
-                    self._signatures = tempfile.TemporaryFile(dir=self._folder)  # noqa: SIM115
-                self._signatures.write(np.ascontiguousarray(prints.signatures).data)
-                self._signatures.flush()
+            self._signatures.append(np.ascontiguousarray(prints.signatures).data)
 
     def _close(self, entries: np.ndarray) -> Iterator[np.ndarray]:
         """Pairs that lie together in a bucket, each with the later record first."""
@@ -112,12 +103,12 @@ class CopySearch:
             yield np.sort(pairs, axis=1)[:, ::-1]
 
     def _confirmed(self, pairs: np.ndarray) -> np.ndarray:
-        if not (self._are_alike and self._signatures and len(pairs)):
+        if not (self._are_alike and self._signatures.size and len(pairs)):
             return pairs
         confirmed = []
         for some in np.array_split(pairs, len(pairs) // _PAIRS_AT_ONCE + 1):
             # Mapped afresh each time, so that the pages which were read are given back.
-            signatures = np.memmap(self._signatures, np.uint8, "r").reshape(self._count, -1)
+            signatures = self._signatures.mapped(np.uint8).reshape(self._count, -1)
             confirmed.append(some[self._are_alike(signatures[some[:, 0]], signatures[some[:, 1]])])
         return np.concatenate(confirmed)
 

@@ -16,7 +16,11 @@ from tfrbrowse.codec.payloads import Payloads
 from tfrbrowse.errors import DataError
 from tfrbrowse.formats.pieces import Extent, RangePiece
 from tfrbrowse.pipeline.spilling.spill import Extract
+from tfrbrowse.storage.locations.paths import is_url
 from tfrbrowse.storage.tfrecord.scanning import BLOCK_BYTES
+
+_LENGTH_BYTES = 8
+_OBJECTS = np.dtype(object).str
 
 
 class Rows(NamedTuple):
@@ -38,19 +42,35 @@ class Rows(NamedTuple):
         )
 
     @classmethod
-    def unpacked(cls, data: bytes) -> "Rows":
-        frames, origins, dtype, keys = marshal.loads(data)
-        if dtype:
-            keys = np.array(keys, object) if dtype == "|O" else np.frombuffer(keys, dtype)
-        return cls(Payloads.from_frames(frames), np.frombuffer(origins, "<i8").reshape(-1, 3), keys)
+    def unpacked(cls, parts: Iterable[bytes]) -> "Rows":
+        """The rows of one or more parts that `packed` gave."""
+        frames, origins, keys = [], [], []
+        for part in map(memoryview, parts):
+            frames_start = _LENGTH_BYTES + int.from_bytes(part[:_LENGTH_BYTES], "little")
+            own_origins, dtype, own_keys = marshal.loads(part[_LENGTH_BYTES:frames_start])
+            frames.append(part[frames_start:])
+            origins.append(own_origins)
+            if dtype == _OBJECTS:
+                keys.append(np.array(own_keys, object))
+            elif dtype:
+                keys.append(np.frombuffer(own_keys, dtype))
+        return cls(
+            Payloads.from_frames(b"".join(frames)),
+            np.frombuffer(b"".join(origins), "<i8").reshape(-1, 3),
+            np.concatenate(keys) if keys else None,
+        )
 
-    def packed(self) -> bytes:
-        """Not by pickle, which would run whatever others with access to the folder put there."""
-        keys, head = self.keys, (self.payloads.framed()[0], self.origins.astype("<i8").tobytes())
-        if keys is None:
-            return marshal.dumps((*head, "", None))
-        values = keys.tolist() if keys.dtype == object else keys.tobytes()
-        return marshal.dumps((*head, keys.dtype.str, values))
+    def packed(self) -> list[bytes | memoryview]:
+        """The buffers of one part: the length of a head, the head, and the frames.
+
+        The head is no pickle, which would run whatever others with access to the folder put there.
+        """
+        dtype, keys = "", None
+        if self.keys is not None:
+            dtype = self.keys.dtype.str
+            keys = self.keys.tolist() if dtype == _OBJECTS else self.keys.tobytes()
+        head = marshal.dumps((self.origins.astype("<i8").tobytes(), dtype, keys))
+        return [len(head).to_bytes(_LENGTH_BYTES, "little") + head, self.payloads.view()]
 
     def take(self, positions: np.ndarray) -> "Rows":
         keys = None if self.keys is None else self.keys[positions]
@@ -114,10 +134,10 @@ class Spilled:
 
     @property
     def is_brief(self) -> bool:
-        return self.extract.is_local
+        return not is_url(self.extract.path)
 
     def load(self) -> Rows:
-        rows = Rows.unpacked(self.extract.read())
+        rows = Rows.unpacked([self.extract.read()])
         return rows._replace(origins=rows.origins + self.shift)
 
 
@@ -163,7 +183,10 @@ def numbered(segments: Iterable[Segment]) -> Iterator[tuple[int, Segment]]:
 
 def marked(segments: Iterable[Segment], marks: np.ndarray, mark: int) -> list[Segment]:
     """The records with this mark. `marks` has one for each record."""
-    kept = (one.keeping(marks[at : at + one.count] == mark) for at, one in numbered(segments))
+    kept = (
+        segment.keeping(marks[first : first + segment.count] == mark)
+        for first, segment in numbered(segments)
+    )
     return [segment for segment in kept if segment.count]
 
 

@@ -20,7 +20,6 @@ if TYPE_CHECKING:
     from tfrbrowse.pipeline.sources import FileSource
     from tfrbrowse.pipeline.spilling.segments import Segment
     from tfrbrowse.pipeline.spilling.spill import SpillArea
-    from tfrbrowse.pipeline.stamp import Stamp
 
 _Result = TypeVar("_Result")
 
@@ -91,10 +90,6 @@ class Upstream(Protocol):
 
     @property
     def account(self) -> Account: ...
-
-    @property
-    def stamp(self) -> Stamp:
-        """Makes a chunk of payloads that were loaded from a segment."""
 
     @property
     def are_payloads_wanted(self) -> bool:

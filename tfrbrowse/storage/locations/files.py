@@ -36,6 +36,8 @@ class InputFile(ABC):
     root = ""
     #: The split of a dataset that it belongs to, such as "train".
     split: str | None = None
+    #: Where a copy of it, or its converted records, may wait.
+    temp_dir: str | None = None
 
     def __init__(self, name: str) -> None:
         self.name = name

@@ -3,12 +3,12 @@
 import io
 import os
 import select
-import tempfile
 import threading
 from functools import cached_property
-from typing import IO, Any, BinaryIO
+from typing import Any, BinaryIO
 
 from tfrbrowse.storage.locations.files import InputFile
+from tfrbrowse.storage.spool import Spool
 
 _PATIENCE_SECONDS = 0.05
 
@@ -19,7 +19,6 @@ class PipeFile(InputFile):
     def __init__(self, name: str, descriptor: int) -> None:
         super().__init__(name)
         self._descriptor = descriptor
-        self._kept = 0
         self._pulling = threading.Lock()
 
     @property
@@ -27,26 +26,24 @@ class PipeFile(InputFile):
         return None
 
     @cached_property
-    def _spool(self) -> IO[bytes]:
-        return tempfile.TemporaryFile(prefix="tfrbrowse-")
+    def _spool(self) -> Spool:
+        return Spool(self.temp_dir)
 
     def open(self, *, last_pass: bool = False) -> BinaryIO:
         return _PipeReader(self, keep=not last_pass)  # type: ignore[return-value]
 
     def read_at(self, offset: int, size: int, keep: bool = True) -> bytes:
-        if offset >= self._kept and not keep:
+        if offset >= self._spool.size and not keep:
             return self._pull(size)
-        while offset >= self._kept:
+        while offset >= self._spool.size:
             with self._pulling:
-                if offset < self._kept:
+                if offset < self._spool.size:
                     break
                 data = self._pull(size)
                 if not data:
                     return b""
-                self._spool.write(data)
-                self._spool.flush()
-                self._kept += len(data)
-        return os.pread(self._spool.fileno(), size, offset)
+                self._spool.append(data)
+        return self._spool.read(offset, offset + size)
 
     def _pull(self, size: int) -> bytes:
         """Up to `size` bytes, and fewer if the writer pauses, so a slow pipe shows what it has."""

@@ -10,6 +10,7 @@ from tfrbrowse.storage.locations.files import Cursor, InputFile, Stamp
 from tfrbrowse.storage.locations.pipes import PipeFile
 from tfrbrowse.storage.locations.stores import is_web, request
 from tfrbrowse.storage.memory_cache import Recent
+from tfrbrowse.storage.spool import local_folder
 
 _BLOCK_BYTES = 128 << 10
 _VERSION_FIELDS = ("ETag", "etag", "generation", "Last-Modified", "mtime", "last_modified")
@@ -125,7 +126,7 @@ class Unpacked(PipeFile):
 
     def _pull(self, size: int) -> bytes:
         if self._copy is None:
-            with tempfile.TemporaryDirectory(prefix="tfrbrowse-") as folder:
+            with tempfile.TemporaryDirectory(dir=local_folder(self.temp_dir)) as folder:
                 copy = os.path.join(folder, "copy")
                 # With headers given, gcsfs makes one request, and not one for each range.
                 request(self.name, lambda fs, path: fs.get_file(path, copy, headers={}))

@@ -4,8 +4,9 @@ Workers deal the records, a batch at a time, into buckets on disk. Each bucket t
 keys and fits in memory, so it is sorted when it is read.
 """
 
+import math
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
@@ -19,12 +20,17 @@ from tfrbrowse.pipeline.spilling.segments import Rows, Segment, Spilled, numbere
 from tfrbrowse.pipeline.spilling.spill import Extract, Spill
 from tfrbrowse.pipeline.stages.arranging.chance import draws
 from tfrbrowse.pipeline.stages.stage import Upstream, WholeStage
-from tfrbrowse.pipeline.stamp import Stamp
+from tfrbrowse.storage.locations.paths import is_url
+from tfrbrowse.storage.prefetching import ahead
 
 #: The usual size of a bucket. A task holds up to twice this, and a few copies of it.
 BUCKET_BYTES = 12 << 20
 #: More buckets than this would each get too little of a batch, so larger data is dealt twice.
 MOST_BUCKETS = 1024
+#: In an object store each part of a bucket costs a request, which smaller parts do not repay.
+_LEAST_REMOTE_PART_BYTES = 512 << 10
+#: So buckets there grow with the data, up to what a worker with 1 GB of memory can sort.
+_MOST_REMOTE_BUCKET_BYTES = 96 << 20
 #: Up to this --limit, the keys of the first records fit in memory, and the rest are not spilled.
 _MOST_LEADERS = 1 << 20
 #: What a record's origin and key take in memory.
@@ -49,8 +55,8 @@ class Reordering(WholeStage):
         if records.are_payloads_wanted and self.most is None and records.expected_bytes:
             records.spill_area.require_room(records.expected_bytes)
         segments = records.segments()
-        sorter = _Sorter(self, records.stamp, records.are_payloads_wanted)
-        if _fit_one_batch(segments):
+        sorter = _Sorter.suiting(self, records, segments)
+        if sorter.fit_one_batch(segments):
             batch = _Batch(sorter, list(numbered(segments)))
             return [Segment(batch, batch.count, batch.stored_bytes)] if segments else []
         batches = _batches(sorter, segments)
@@ -61,14 +67,14 @@ class Reordering(WholeStage):
             if records.are_payloads_wanted:
                 unmasked = (segment for segment in segments if segment.mask is None)
                 records.spill_area.require_room(sum(segment.stored_bytes for segment in unmasked))
-            splitters = (
-                _even_splitters(_bucket_count(segments))
-                if self.has_random_keys
-                else _sampled_splitters(records, batches, _bucket_count(segments))
-            )
+            count = sorter.bucket_count(segments)
+            if self.has_random_keys:
+                splitters = _even_splitters(count)
+            else:
+                splitters = _sampled_splitters(records, batches, count)
             buckets = _dealt(records, batches, splitters)
         records.spill_area.spill().release(_spill_files(segments))
-        return list(_made_small(records, buckets, total(segments)))
+        return _made_small(records, sorter, buckets, total(segments))
 
 
 @dataclass(frozen=True)
@@ -91,21 +97,41 @@ class _Sorter:
     """Sorts, in a worker, as many records as fit in its memory."""
 
     order: Reordering
-    stamp: Stamp
     keeps_payloads: bool
+    bucket_bytes: int
+    most_buckets: int
 
-    def sorted(self, segments: Iterable[tuple[int, Segment]]) -> Rows:
+    @classmethod
+    def suiting(cls, order: Reordering, records: Upstream, segments: list[Segment]) -> "_Sorter":
+        size, most = BUCKET_BYTES, MOST_BUCKETS
+        if records.spill_area.is_remote:
+            # There is a part for each batch and bucket, and a batch is as large as two buckets.
+            wanted = math.isqrt(_weight(segments) * _LEAST_REMOTE_PART_BYTES // 2)
+            size = max(size, min(wanted, _MOST_REMOTE_BUCKET_BYTES))
+            most = min(most, 2 * _MOST_REMOTE_BUCKET_BYTES // _LEAST_REMOTE_PART_BYTES)
+        return cls(order, records.are_payloads_wanted, size, most)
+
+    def bucket_count(self, segments: list[Segment]) -> int:
+        return min(self.most_buckets, math.ceil(_weight(segments) / self.bucket_bytes))
+
+    def fit_one_batch(self, segments: list[Segment]) -> bool:
+        return _weight(segments) <= 2 * self.bucket_bytes or total(segments) < 2
+
+    def sorted(self, segments: list[tuple[int, Segment]]) -> Rows:
         """Each segment comes after the place of its first record."""
-        rows = Rows.joined([self._keyed(first, segment) for first, segment in segments])
-        return rows.take(np.argsort(_keys_of(rows)))
+        # Requests to a store are made several at once.
+        each = map if all(segment.is_brief for _, segment in segments) else ahead
+        return _in_order(Rows.joined(list(each(self._keyed, segments))))
 
-    def _keyed(self, first: int, segment: Segment) -> Rows:
+    def _keyed(self, numbered_segment: tuple[int, Segment]) -> Rows:
+        first, segment = numbered_segment
         rows = segment.load()
         # Records that have been dealt once bring their keys with them.
         if rows.keys is None:
             places = first + np.arange(len(rows.origins))
+            chunk = Chunk(rows.payloads, rows=range(len(places)))
             try:
-                rows = rows._replace(keys=self.order.keys(self.stamp(rows.payloads), places))
+                rows = rows._replace(keys=self.order.keys(chunk, places))
             except RowError as error:
                 raise OriginError(rows.origins[error.row].tolist(), error.cause) from None
         return rows if self.keeps_payloads else rows.hollow()
@@ -149,14 +175,13 @@ class _DealtFile(NamedTuple):
 class _Bucket:
     """A part of each dealt file. The parts are too many to keep as objects."""
 
-    sorter: _Sorter
     paths: list[str]
     #: For each file: where the part starts and ends, and its records.
     parts: np.ndarray
 
     @property
     def is_brief(self) -> bool:
-        return Extract(self.paths[0], 0, 0).is_local
+        return not is_url(self.paths[0])
 
     def segments(self) -> list[Segment]:
         return [
@@ -166,27 +191,41 @@ class _Bucket:
         ]
 
     def load(self) -> Rows:
-        return self.sorter.sorted(numbered(self.segments()))
+        extracts = [
+            Extract(path, start, stop)
+            for path, (start, stop, count) in zip(self.paths, self.parts.tolist(), strict=True)
+            if count
+        ]
+        each = map if self.is_brief else ahead
+        return _in_order(Rows.unpacked(each(Extract.read, extracts)))
 
 
-def _made_small(records: Upstream, buckets: Iterable[_Bucket], dealt: int) -> Iterator[Segment]:
+def _made_small(
+    records: Upstream, sorter: _Sorter, buckets: list[_Bucket], dealt: int
+) -> list[Segment]:
     """The buckets as segments. One that is too large is dealt again, unless that got nowhere."""
+    segments: list[Segment] = []
+    are_files_needed = False
     for bucket in buckets:
-        parts = bucket.segments()
-        count = total(parts)
-        if not count:
-            continue
-        if count == dealt or _fit_one_batch(parts):
-            yield Segment(bucket, count, sum(part.stored_bytes for part in parts))
+        starts, stops, counts = bucket.parts.T
+        whole = Segment(bucket, int(counts.sum()), int((stops - starts).sum()))
+        if whole.count == dealt or sorter.fit_one_batch([whole]):
+            segments.append(whole)
+            are_files_needed = True
         else:
-            batches = _batches(bucket.sorter, parts)
-            splitters = _sampled_splitters(records, batches, _bucket_count(parts))
-            yield from _made_small(records, _dealt(records, batches, splitters), count)
+            parts = bucket.segments()
+            batches = _batches(sorter, parts)
+            splitters = _sampled_splitters(records, batches, sorter.bucket_count(parts))
+            smaller = _dealt(records, batches, splitters)
+            segments += _made_small(records, sorter, smaller, whole.count)
+    if not are_files_needed:
+        records.spill_area.spill().release(buckets[0].paths)
+    return [segment for segment in segments if segment.count]
 
 
 def _dealt(
     records: Upstream, batches: list[_Batch], splitters: np.ndarray, *, drops_rest: bool = False
-) -> Iterator[_Bucket]:
+) -> list[_Bucket]:
     """A bucket ends with its splitter. One more takes the rest, unless those are dropped."""
     sorter = batches[0].sorter
     deal = partial(_deal, records.spill_area.spill(), splitters, drops_rest)
@@ -194,10 +233,10 @@ def _dealt(
     paths = [file.path for file in files]
     bounds = np.stack([file.bounds for file in files])
     counts = np.stack([file.counts for file in files])
-    return (
-        _Bucket(sorter, paths, np.column_stack([bounds[:, number : number + 2], counts[:, number]]))
+    return [
+        _Bucket(paths, np.column_stack([bounds[:, number : number + 2], counts[:, number]]))
         for number in range(len(splitters) + 1)
-    )
+    ]
 
 
 def _deal(spill: Spill, splitters: np.ndarray, drops_rest: bool, batch: _Batch) -> _DealtFile:
@@ -205,14 +244,10 @@ def _deal(spill: Spill, splitters: np.ndarray, drops_rest: bool, batch: _Batch) 
     cuts = [0, *np.searchsorted(_keys_of(rows), splitters, "right").tolist()]
     cuts.append(cuts[-1] if drops_rest else len(rows.origins))
     parts = (
-        rows.cut(start, stop).packed() if start < stop else b"" for start, stop in pairwise(cuts)
+        rows.cut(start, stop).packed() if start < stop else [] for start, stop in pairwise(cuts)
     )
     path, bounds = spill.put(parts)
     return _DealtFile(path, np.array(bounds), np.diff(cuts))
-
-
-def _bucket_count(segments: list[Segment]) -> int:
-    return min(MOST_BUCKETS, -(-sum(map(_weight, segments)) // BUCKET_BYTES))
 
 
 def _even_splitters(buckets: int) -> np.ndarray:
@@ -220,7 +255,7 @@ def _even_splitters(buckets: int) -> np.ndarray:
 
 
 def _sampled_splitters(records: Upstream, batches: list[_Batch], buckets: int) -> np.ndarray:
-    weight = sum(_weight(segment) for batch in batches for _, segment in batch.segments)
+    weight = _weight(segment for batch in batches for _, segment in batch.segments)
     sample = partial(_sampled_keys, max(1, weight // buckets // _SAMPLES_PER_BUCKET))
     keys = np.sort(np.concatenate(list(records.spread(sample, batches))))
     return np.unique(keys[np.arange(1, buckets) * len(keys) // buckets])
@@ -250,26 +285,26 @@ def _first_keys(count: int, batch: _Batch) -> np.ndarray:
 def _batches(sorter: _Sorter, segments: list[Segment]) -> list[_Batch]:
     batches, weight = [_Batch(sorter, [])], 0
     for first, segment in numbered(segments):
-        if weight >= 2 * BUCKET_BYTES:
+        if weight >= 2 * sorter.bucket_bytes:
             batches.append(_Batch(sorter, []))
             weight = 0
         batches[-1].segments.append((first, segment))
-        weight += _weight(segment)
+        weight += _weight([segment])
     return batches
 
 
-def _fit_one_batch(segments: list[Segment]) -> bool:
-    return sum(map(_weight, segments)) <= 2 * BUCKET_BYTES or total(segments) < 2
+def _weight(segments: Iterable[Segment]) -> int:
+    """About what they take in memory."""
+    return sum(segment.stored_bytes + _ROW_BYTES * segment.count for segment in segments)
 
 
-def _weight(segment: Segment) -> int:
-    """About what it takes in memory."""
-    return segment.stored_bytes + _ROW_BYTES * segment.count
-
-
-def _spill_files(segments: list[Segment]) -> Iterator[str]:
+def _spill_files(segments: list[Segment]) -> set[str]:
     loaders = (segment.loader for segment in segments)
-    return (loader.extract.path for loader in loaders if isinstance(loader, Spilled))
+    return {loader.extract.path for loader in loaders if isinstance(loader, Spilled)}
+
+
+def _in_order(rows: Rows) -> Rows:
+    return rows.take(np.argsort(_keys_of(rows)))
 
 
 def _keys_of(rows: Rows) -> np.ndarray:

@@ -11,7 +11,7 @@ from tfrbrowse.dataset.dataset import Dataset
 from tfrbrowse.dataset.sampling import sample_schema
 from tfrbrowse.display.values import counted
 from tfrbrowse.errors import UsageError
-from tfrbrowse.pipeline.spilling.partitions import Partitions, run_starts
+from tfrbrowse.pipeline.spilling.partitions import Partitions, blank_marks, run_starts
 from tfrbrowse.pipeline.spilling.segments import Segment, marked, total
 from tfrbrowse.pipeline.stages.stage import Upstream, WholeStage
 from tfrbrowse.records.keys import KeyFilter
@@ -162,7 +162,7 @@ def _without(
     label: str,
     unknown: int,
 ) -> list[Segment]:
-    marks = Partitions(records.spill_area.local_folder).marks(total(segments))
+    marks = blank_marks(total(segments), records.spill_area.local_folder)
     for some in places:
         records.stop_if_cancelled()
         marks[some] = _REMOVED

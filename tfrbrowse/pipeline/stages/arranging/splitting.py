@@ -13,7 +13,7 @@ import numpy as np
 
 from tfrbrowse.codec.chunk import Chunk
 from tfrbrowse.display.values import counted
-from tfrbrowse.pipeline.spilling.partitions import Partitions, run_starts
+from tfrbrowse.pipeline.spilling.partitions import Partitions, blank_marks, run_starts
 from tfrbrowse.pipeline.spilling.segments import Segment, marked, total
 from tfrbrowse.pipeline.stages.arranging.chance import draws
 from tfrbrowse.pipeline.stages.arranging.shares import quotas
@@ -109,7 +109,7 @@ def divided(
         records.notify(f"--stratify: {without} without it count as one value.")
     if group and ungrouped:
         records.notify(f"--group: {counted(ungrouped, 'record')} without it go their own ways.")
-    marks = table.marks(total(segments))
+    marks = blank_marks(total(segments), records.spill_area.local_folder)
     if len(marks):
         for places, splits in _splits(table, weights):
             records.stop_if_cancelled()
