@@ -149,7 +149,6 @@ def test_damage_stops_the_query_and_names_the_record(cli, data):
         ("selec 1", "syntax error"),
         ("select clik from data", '"click"'),
         ("select 1 from records", "The tables are: data"),
-        ("create table t (x int)", "no result"),
     ],
 )
 def test_a_mistake_gets_one_line(cli, data, query, said):

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from tfrbrowse.display.values import counted
 
-_FATES = ("changed", "added", "removed")
+_FATES = ("changed", "added", "removed", "packed", "made")
 
 
 @dataclass
@@ -17,7 +17,8 @@ class Account:
 
     @property
     def read(self) -> int:
-        return self.out + sum(fates["removed"] - fates["added"] for fates in self.steps.values())
+        fates = sum(self.steps.values(), Counter[str]())
+        return self.out + fates["removed"] + fates["packed"] - fates["added"] - fates["made"]
 
     def begin(self, labels: Iterable[str]) -> None:
         """A job may make several passes, and the last one through a step speaks for it."""
@@ -36,6 +37,10 @@ class Account:
         """For a whole stage, which takes records out after a pass has counted them."""
         self.steps[label] = Counter(removed=records)
         self.out -= records
+
+    def pack(self, label: str, records: int, rows: int) -> None:
+        self.steps[label] = Counter(packed=records, made=rows)
+        self.out += rows - records
 
     def include(self, other: "Account") -> None:
         """Adds the account of the same steps on other records."""

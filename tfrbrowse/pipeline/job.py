@@ -16,7 +16,6 @@ from tfrbrowse.codec.chunk import Chunk
 from tfrbrowse.content.options import ViewOptions
 from tfrbrowse.dataset.dataset import Dataset
 from tfrbrowse.dataset.sampling import DEFAULT_SAMPLE, Sample
-from tfrbrowse.errors import RowError
 from tfrbrowse.formats.contract import Notify
 from tfrbrowse.formats.options import ReadOptions
 from tfrbrowse.formats.places import Places
@@ -33,8 +32,9 @@ from tfrbrowse.pipeline.sources import FileSource, SegmentSource
 from tfrbrowse.pipeline.spilling.spill import SpillArea
 from tfrbrowse.pipeline.stages.holding import Hold
 from tfrbrowse.pipeline.stages.key_choice import KeyChoice
-from tfrbrowse.pipeline.stages.stage import Stage, Step, WholeStage
+from tfrbrowse.pipeline.stages.stage import Stage, Step, WholeStage, previewed
 from tfrbrowse.pipeline.workspace import Workspace
+from tfrbrowse.records.keys import KeyFilter
 from tfrbrowse.records.record import Record
 from tfrbrowse.records.schema import Schema
 from tfrbrowse.storage.locations.files import InputFile
@@ -92,7 +92,8 @@ class Job:
         """In order. Planning checks each against a sample of the records."""
         steps = plan_steps(self, self.source, self.first, self.last)
         if keys := self.selection.key_filter:
-            require_keys("", keys, self)
+            if patterns := keys.unmatched(name for step in steps for name in step.new_keys):
+                require_keys("", KeyFilter(tuple(patterns)), self)
             steps.append(KeyChoice(keys))
         return steps
 
@@ -260,16 +261,7 @@ class Job:
 
     def edited(self, chunk: Chunk) -> Chunk:
         """The chunk after the steps that change records, less the records that one fails on."""
-        if not len(chunk.rows):
-            chunk = Chunk(chunk.stored, rows=range(len(chunk)))
-        for step in self._editing_steps:
-            while len(chunk):
-                try:
-                    chunk = step.preview(chunk)
-                    break
-                except RowError as error:
-                    chunk = chunk.take([row for row in range(len(chunk)) if row != error.row])
-        return chunk
+        return previewed(self._editing_steps, chunk)
 
     @cached_property
     def _editing_steps(self) -> list[Step]:

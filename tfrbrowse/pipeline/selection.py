@@ -43,6 +43,7 @@ class Selection(Edits):
     )
     descending: bool = flag("Sort from the largest down.", needs=("sort",))
     shuffle: bool = flag("Shuffle all the records, uniformly.")
+    pack_tokens: str | None = text("KEY=LENGTH", "Pack documents of token ids into full rows.")
     seed: int = count(
         "The seed of --sample, --shuffle and splits; 0 by default.",
         default=0,
@@ -58,6 +59,14 @@ class Selection(Edits):
         return None if self.keys is None else KeyFilter.parse(self.keys)
 
     @property
+    def changes_records(self) -> bool:
+        return super().changes_records or bool(self.pack_tokens)
+
+    @property
+    def keeps_count(self) -> bool:
+        return super().keeps_count and not self.pack_tokens
+
+    @property
     def takes_every_record(self) -> bool:
         choices = self.records, self.exclude, self.where, self.limit, self.sample
         leaves_some_out = any(choice is not None for choice in choices)
@@ -66,7 +75,7 @@ class Selection(Edits):
     @property
     def is_arranged(self) -> bool:
         """Whether a stage must see every record before it gives any."""
-        return bool(self.unique or self.not_in or self.sort or self.shuffle)
+        return bool(self.unique or self.not_in or self.sort or self.shuffle or self.pack_tokens)
 
     @property
     def is_as_stored(self) -> bool:
@@ -107,6 +116,8 @@ def plan_steps(
         steps.append(plan_sort(data))
     if selection.shuffle:
         steps.append(_shuffle(selection))
+    if selection.pack_tokens:
+        steps.append(_pack(data))
     if selection.limit is not None:
         _add_limit(steps, selection.limit)
     return [*steps, *last]
@@ -114,14 +125,15 @@ def plan_steps(
 
 def plan_editing_steps(data: SelectedData) -> list[Step]:
     """Only the steps that change records, for a look at a sample."""
-    return [*planning.record_stages(data)]
+    steps: list[Step] = [*planning.record_stages(data)]
+    return [*steps, _pack(data)] if data.selection.pack_tokens else steps
 
 
 def plan_sort(data: SelectedData, *, thorough: bool = True) -> WholeStage:
     from tfrbrowse.pipeline.stages.arranging.sorting import Sort
 
     selection = data.selection
-    plan = partial(Sort.plan, selection.sort or "", selection.descending, selection.limit)
+    plan = partial(Sort.plan, selection.sort or "", selection.descending, _most_wanted(selection))
     return planning.after_edits(plan, data, thorough=thorough)
 
 
@@ -155,7 +167,18 @@ def _identity_keys(data: SelectedData) -> KeyFilter | None:
 def _shuffle(selection: Selection) -> WholeStage:
     from tfrbrowse.pipeline.stages.arranging.reordering import Shuffle
 
-    return Shuffle(most=selection.limit, seed=selection.seed)
+    return Shuffle(most=_most_wanted(selection), seed=selection.seed)
+
+
+def _most_wanted(selection: Selection) -> int | None:
+    """Of the ordered records. After packing, -n counts rows, which any number of them may fill."""
+    return None if selection.pack_tokens else selection.limit
+
+
+def _pack(data: SelectedData) -> WholeStage:
+    from tfrbrowse.pipeline.stages.packing.stage import Pack
+
+    return planning.after_edits(partial(Pack.plan, data.selection.pack_tokens or ""), data)
 
 
 def _add_sample(steps: list[Step], size: int, selection: Selection, source: FileSource) -> None:

@@ -3,17 +3,18 @@
 import ast
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import TypeVar
 from weakref import WeakKeyDictionary
 
 from tfrbrowse.codec.chunk import Chunk
 from tfrbrowse.dataset.dataset import Dataset
-from tfrbrowse.dataset.sampling import sample_schema
+from tfrbrowse.dataset.sampling import Sample, sample_schema
 from tfrbrowse.description.model import Description
 from tfrbrowse.errors import UsageError
 from tfrbrowse.expressions.syntax import ExpressionError, functions_in, key_source, keys_in, parse
 from tfrbrowse.formats.pieces import Extent
-from tfrbrowse.pipeline.stages.stage import Stage
+from tfrbrowse.pipeline.stages.stage import Stage, previewed
 from tfrbrowse.records.keys import nearest_key
 from tfrbrowse.records.schema import Schema
 
@@ -64,6 +65,11 @@ class KnownKeys:
         for stage in self.stages[len(self._descriptions) - 1 : stage_count]:
             self._descriptions.append(stage.describe(self._descriptions[-1]))
         return self._descriptions[stage_count]
+
+    def sample(self, size: int) -> Iterator[Chunk]:
+        """Some records as the stages so far leave them, whether or not a filter keeps them."""
+        edits = [stage for stage in self.stages if stage.changes_records]
+        return Sample(self.dataset, size, partial(previewed, edits)).chunks()
 
     def description_for(self, tree: ast.expr) -> Description:
         """An expression of single numbers means the same whatever the Description says."""

@@ -11,8 +11,10 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Protocol, TypeVar
 
+from tfrbrowse.codec.chunk import Chunk
+from tfrbrowse.errors import RowError
+
 if TYPE_CHECKING:
-    from tfrbrowse.codec.chunk import Chunk
     from tfrbrowse.dataset.dataset import Dataset
     from tfrbrowse.description.model import Description
     from tfrbrowse.formats.places import Places
@@ -39,6 +41,11 @@ class Step(ABC):
     @abstractmethod
     def label(self) -> str:
         """As the user would type it."""
+
+    @property
+    def new_keys(self) -> tuple[str, ...]:
+        """For a whole stage: the keys that it adds, which --keys may then name."""
+        return ()
 
     def describe(self, description: Description) -> Description:
         """What is true of the records that go out, given what is true of those that come in."""
@@ -80,6 +87,20 @@ class WholeStage(Step):
     @abstractmethod
     def arrange(self, records: Upstream) -> list[Segment] | FileSource:
         """The records that go out, in order."""
+
+
+def previewed(steps: Sequence[Step], chunk: Chunk) -> Chunk:
+    """A chunk of a sample after these steps, less the records that one of them fails on."""
+    if not len(chunk.rows):
+        chunk = Chunk(chunk.stored, rows=range(len(chunk)))
+    for step in steps:
+        while len(chunk):
+            try:
+                chunk = step.preview(chunk)
+                break
+            except RowError as error:
+                chunk = chunk.take([row for row in range(len(chunk)) if row != error.row])
+    return chunk
 
 
 class Upstream(Protocol):

@@ -1,0 +1,1 @@
+"""--pack-tokens: documents of token ids, packed into rows of one length."""

@@ -1,0 +1,108 @@
+"""Fills rows with the values of documents, once their layout is known."""
+
+import numpy as np
+import pyarrow as pa
+
+from tfrbrowse.codec import arrays
+from tfrbrowse.codec.batch import ARROW_TYPES, Batch, Column
+from tfrbrowse.codec.building import batch_of, dtype_of, fixed_column
+from tfrbrowse.errors import RowError
+from tfrbrowse.pipeline.stages.packing.keys import KeyPlan
+from tfrbrowse.pipeline.stages.packing.layout import Pieces
+
+#: A longer single value, such as the document's own text, goes only with its first piece.
+_MOST_REPEATED_BYTES = 1024
+
+
+def segment_ids_key(key: str) -> str:
+    return f"{key}_segment_ids"
+
+
+def positions_key(key: str) -> str:
+    return f"{key}_positions"
+
+
+def lengths_key(key: str) -> str:
+    return f"{key}_lengths"
+
+
+def packed_rows(documents: Batch, key: str, plan: KeyPlan, pieces: Pieces, length: int) -> Batch:
+    row_count = pieces.row_count
+    first_pieces = arrays.offsets_of(np.bincount(pieces.rows, minlength=row_count))
+    piece_offsets = arrays.offsets_of(pieces.sizes)
+    starts_in_row = piece_offsets[:-1] - piece_offsets[first_pieces[pieces.rows]]
+    positions = arrays.runs(np.zeros_like(pieces.sizes), pieces.sizes)
+    places = positions + np.repeat(pieces.rows * length + starts_in_row, pieces.sizes)
+    segment_ids = np.arange(len(pieces.rows)) - first_pieces[pieces.rows] + 1
+
+    def padded(values: np.ndarray) -> Column:
+        return fixed_column(
+            arrays.numbers(arrays.spread(values, places, row_count * length)), length
+        )
+
+    columns = {
+        segment_ids_key(key): padded(np.repeat(segment_ids, pieces.sizes)),
+        positions_key(key): padded(positions),
+    }
+    token_counts = documents.context[key].lengths()
+    for name in plan.dtypes:
+        values, offsets = _values(documents, name, plan)
+        if name in plan.parallel:
+            _refuse_unequal(np.diff(offsets), token_counts, name, key)
+            starts = offsets[pieces.documents] + pieces.starts
+            sources = positions + np.repeat(starts, pieces.sizes)
+            if plan.dtypes[name] == "bytes":
+                columns[name] = _padded_bytes(_take(values, sources), places, row_count, length)
+            else:
+                columns[name] = padded(arrays.number_parts(values)[sources])
+        elif name in plan.single:
+            columns[name] = _column(_one_for_each_piece(values, offsets, pieces), first_pieces)
+        else:
+            counts = np.where(pieces.starts == 0, np.diff(offsets)[pieces.documents], 0)
+            joined = _take(values, arrays.runs(offsets[pieces.documents], counts))
+            columns[name] = _column(joined, arrays.offsets_of(counts)[first_pieces])
+            columns[lengths_key(name)] = _column(arrays.numbers(counts), first_pieces)
+    return batch_of(row_count, columns)
+
+
+def _values(documents: Batch, name: str, plan: KeyPlan) -> tuple[pa.Array, np.ndarray]:
+    dtype, column = plan.dtypes[name], documents.context.get(name)
+    if column is None or dtype not in column.cells:
+        return pa.nulls(0, ARROW_TYPES[dtype]), np.zeros(documents.size + 1, np.int64)
+    return arrays.list_parts(column.cells[dtype])
+
+
+def _refuse_unequal(counts: np.ndarray, token_counts: np.ndarray, name: str, key: str) -> None:
+    for row in np.flatnonzero((counts != token_counts) & (token_counts > 0)).tolist():
+        raise RowError(
+            row,
+            f"--pack-tokens: '{name}' has {counts[row]:,} values and '{key}' has "
+            f"{token_counts[row]:,}, though elsewhere they run in parallel. "
+            "Leave the record out with -w, or the key with --drop.",
+        )
+
+
+def _one_for_each_piece(values: pa.Array, offsets: np.ndarray, pieces: Pieces) -> pa.Array:
+    sources = offsets[pieces.documents]
+    if dtype_of(values) == "bytes":
+        is_long = arrays.lengths(values)[sources] > _MOST_REPEATED_BYTES
+        sources = np.where(is_long & (pieces.starts > 0), len(values), sources)
+        values = pa.concat_arrays([values, arrays.repeated(b"", 1)])
+    return _take(values, sources)
+
+
+def _padded_bytes(values: pa.Array, places: np.ndarray, row_count: int, length: int) -> Column:
+    sizes = arrays.spread(arrays.lengths(values), places, row_count * length)
+    data, _ = arrays.binary_parts(values)
+    return fixed_column(arrays.binaries(data, arrays.offsets_of(sizes)), length)
+
+
+def _take(values: pa.Array, sources: np.ndarray) -> pa.Array:
+    if dtype_of(values) == "bytes":
+        return values.take(arrays.numbers(sources))
+    return arrays.numbers(arrays.number_parts(values)[sources])
+
+
+def _column(values: pa.Array, offsets: np.ndarray) -> Column:
+    is_present = np.ones(len(offsets) - 1, bool)
+    return Column(is_present, {dtype_of(values): arrays.lists(values, offsets)})
