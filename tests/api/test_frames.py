@@ -134,7 +134,7 @@ def test_a_key_has_one_type(written):
     found = written(iter([{"x": 1}, {"x": []}, {"x": 2.5}, {"x": 3}]))
     assert repr([one["x"] for one in found]) == "[[1.0], [], [2.5], [3.0]]"
     assert written([{"x": 1}, {"x": "a"}], types={"x": "bytes"}) == [{"x": ["1"]}, {"x": ["a"]}]
-    with pytest.warns(UserWarning, match="'t' loses digits"):
+    with pytest.raises(DataError, match="row 0: in 't', 1700000000.25 would become"):
         written([{"t": 1700000000.25}])
 
 

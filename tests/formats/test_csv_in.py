@@ -53,7 +53,7 @@ def test_the_plain_case_needs_no_flags_and_tensorflow_reads_it(tf, cli, tmp_path
         (str(2**63), "1", str(2**63)),
         (str(-(2**63)), 1, -(2**63)),
         ("nan", 1.0, "NaN"),
-        ("1e50", 1.0, "Infinity"),
+        ("1e30", 1.0, 1e30),
     ],
 )
 def test_the_last_row_has_a_say_in_the_type(read, small_parts, last, first_becomes, last_becomes):
@@ -70,10 +70,15 @@ def test_types_overrule_and_a_cell_that_does_not_fit_names_its_line(read):
     assert "Did you mean 'zip'" in read(text, "--types", "zipp=bytes").err
 
 
-def test_float32_loss_is_told_once_for_each_column(read, small_parts):
-    ran = read("t,fine,big\n" + "1700000001.5,0.1,16777217\n" * 20 + "1,1e-3,0.5\n")
-    assert [line.split("'")[1] for line in ran.err.splitlines()] == ["t", "big"]
-    assert "in.csv:2: 't' loses digits as float32: 1700000001.5 becomes 1700000000.0" in ran.err
+@pytest.mark.parametrize("cell", ["1700000001.5", "16777217", "1e39"])
+@pytest.mark.parametrize("name", ["in.csv", "in.jsonl"])
+def test_numbers_that_float32_would_spoil_need_a_named_type(read, small_parts, name, cell):
+    head, row = ("t\n", "{}\n") if name == "in.csv" else ("\n", '{{"t":{}}}\n')
+    text = head + row.format(0.5) * 20 + row.format(cell)
+    ran = read(text, name=name)
+    assert (ran.status, ran.out) == (1, "") and f"{name}:22: in 't'" in ran.err
+    assert len(column(read(text, "--types", "t=float", name=name), "t")) == 21
+    assert float(column(read(text, "--types", "t=bytes", name=name), "t")[-1][0]) == float(cell)
 
 
 def test_defaults_agree_with_decode_csv(tf, read):
@@ -288,9 +293,8 @@ def test_types_reads_thousands_as_the_column_spells_them(read, text, dtype, valu
     assert "--types 'a=" in read(text).err
 
 
-def test_what_only_looks_like_thousands_is_refused_and_lost_digits_are_told(read):
+def test_what_only_looks_like_thousands_is_refused(read):
     assert "holds '12,34'" in read('a,b\n"12,34",x\n', "--types", "a=int64").err
-    assert "loses digits" in read('a,b\n"123,456,789.5",x\n', "--types", "a=float").err
 
 
 @pytest.mark.parametrize("record", [{"a": " "}, {"a": "\n"}, {"a": "\t", "b": " "}])
@@ -298,6 +302,21 @@ def test_blank_text_survives_a_round_trip(cli, tmp_path, record):
     path = write(tmp_path / "in.tfrecord", [dict.fromkeys(record, "x"), record] * 2)
     cli("convert", path, "-o", tmp_path / "out.csv", "--keep-formulas")
     assert cli("cat", tmp_path / "out.csv").out == cli("cat", path).out
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.tsv"])
+def test_text_survives_a_round_trip_and_stays_text_in_a_spreadsheet(cli, tmp_path, name):
+    texts = ["@bob hi", "-5 degrees", "=1+1", "'=1+1", "''@x", "'tis", "\t+a", " =a", '="a",b', "x"]
+    path = write(tmp_path / "in.tfrecord", [{"=k": text, "n": -1} for text in texts])
+    cli("convert", path, "-o", tmp_path / name)
+    assert cli("cat", tmp_path / name).out == cli("cat", path).out
+    with open(tmp_path / name, newline="") as stream:
+        rows = list(csv.reader(stream, delimiter="," if name == "out.csv" else "\t"))
+    assert not [row for row in rows if row[0].lstrip().startswith(tuple("=+-@"))]
+
+
+def test_an_apostrophe_is_data_where_other_formulas_have_none(read):
+    assert column(read('a,b\n"\'=x",1\n@y,2\n'), "a") == [["'=x"], ["@y"]]
 
 
 @pytest.mark.parametrize("keys", ["a", "abc"])
@@ -335,18 +354,19 @@ CELLS = ["0", "-0", "7", "-12", "007", "+1", "", " 3", "1.0", "x", "-", "9" * 18
     st.sampled_from(["\n", "\r\n", "\r\r\n", "\n\n"]),
 )
 def test_columns_read_as_integers_are_those_that_the_text_spells(table, ending):
-    block = Block("".join(",".join(row) + ending for row in table).encode(), 2, 0)
+    data = "".join(",".join(row) + ending for row in table).encode()
+    block = Block(data, range(2, 2 + data.count(b"\n")))
     dialect = Dialect(names=("a", "b"))
     quick, texts = (rows_of(block, dialect, False, numeric) for numeric in ("ab", ""))
     spelt = {name: list(map(str, values.tolist())) for name, values in quick.integers.items()}
-    spelt |= {name: cells.to_pylist() for name, cells in quick.columns.items()}
-    assert spelt == {name: cells.to_pylist() for name, cells in texts.columns.items()}
+    spelt |= {name: cells.to_pylist() for name, cells in quick.texts.items()}
+    assert spelt == {name: cells.to_pylist() for name, cells in texts.texts.items()}
     assert (list(quick.lines), quick.damage) == (list(texts.lines), texts.damage)
 
 
 def test_integers_give_way_to_a_later_cell_or_a_missing_mark(read, small_parts):
-    rows = "a,b\n" + "16777217,-999\n" * 20
+    rows = "a,b\n" + "7,-999\n" * 20
     ran = read(rows + "0.5,1\n", "--missing", "-999")
-    assert column(ran, "b") == [None] * 20 + [[1]] and "in.csv:2: 'a' loses digits" in ran.err
+    assert column(ran, "b") == [None] * 20 + [[1]] and column(ran, "a")[0] == [7.0]
     ran = read(rows + "0.5,x\n")
-    assert column(ran, "b")[0] == ["-999"] and "in.csv:2: 'a' loses digits" in ran.err
+    assert column(ran, "b")[0] == ["-999"] and column(ran, "a")[0] == [7.0]

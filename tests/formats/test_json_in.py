@@ -1,9 +1,15 @@
 import json
 from unittest import mock
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from pyarrow import feather
+
+import tfrbrowse
+from tests.support import lines
 
 
 @pytest.fixture
@@ -42,6 +48,51 @@ def test_a_list_of_objects_gives_a_list_under_each_key(read_json):
     assert ran.records == [{"box/c": ["a", "b"], "box/x": [1, 2]}]
 
 
+CHATS = [
+    {"messages": [{"role": "user", "content": "hi"}, {"role": "bot", "content": "hello"}]},
+    {
+        "messages": [
+            {"role": "bot", "content": None, "tool_calls": [{"id": "c", "f": {"name": "add"}}]},
+            {"role": "tool", "content": "4", "tool_call_id": "c"},
+        ]
+    },
+    {"messages": []},
+]
+
+
+@pytest.mark.parametrize("origin", ["jsonl", "parquet", "arrow", "dicts", "table"])
+def test_a_chat_with_optional_fields_is_a_group(cli, tmp_path, small_parts, origin):
+    path = tmp_path / f"chats.{'jsonl' if origin in ('dicts', 'table') else origin}"
+    table = pa.Table.from_pylist(CHATS)
+    if origin == "jsonl":
+        path.write_text("\n".join(map(json.dumps, CHATS)))
+    elif origin == "parquet":
+        pq.write_table(table, path, row_group_size=1)
+    elif origin == "arrow":
+        feather.write_feather(table, path, chunksize=1)
+    else:
+        tfrbrowse.write(CHATS if origin == "dicts" else table, path)
+    plain, with_tool, empty = lines(cli("cat", path).out)
+    assert plain["sequence"] == {"messages/content": [["hi"], ["hello"]]}
+    assert with_tool["context"] == {"messages/role": ["bot", "tool"]}
+    assert with_tool["sequence"] == {
+        "messages/content": [None, ["4"]],
+        "messages/tool_call_id": [None, ["c"]],
+        "messages/tool_calls/f/name": [["add"], None],
+        "messages/tool_calls/id": [["c"], None],
+    }
+    assert empty["context"] == {"messages/role": []}
+    if origin not in ("dicts", "table"):
+        messages = lines(cli("cat", path, "--each", "messages", "-k", "*role,*content").out)
+        assert len(messages) == 4 and "messages/content" not in str(messages[2])
+
+
+@pytest.mark.parametrize("bad", ['{"a": [[1], [null]]}', '{"a": [[1, "x"]]}', '{"a": [[1], 2'])
+def test_a_skipped_line_has_no_say_in_the_other_records(read_json, bad):
+    ran = read_json([{"a": [1]}, bad, {"a": [2]}], "--skip-damaged")
+    assert ran.records == [{"a": [1]}, {"a": [2]}]
+
+
 def test_nan_is_a_float_unless_the_key_has_other_strings(read_json, cli, tmp_path):
     read_json([{"f": ["NaN"], "s": ["NaN"]}, {"s": ["x"]}])
     context = json.loads(cli("schema", tmp_path / "in.jsonl", "--json").out)["context"]
@@ -52,11 +103,10 @@ def test_integers_beyond_int64_stay_text(read_json):
     assert read_json([{"a": 1}, {"a": 2**63}]).records == [{"a": ["1"]}, {"a": [str(2**63)]}]
 
 
-def test_mixed_keys_and_lost_digits_are_told(read_json):
-    ran = read_json([{"a": 1, "t": 0.1}, {"a": "x", "t": 1700000001.5}])
+def test_mixed_keys_are_told(read_json):
+    ran = read_json([{"a": 1}, {"a": "x"}])
     assert [record["a"] for record in ran.records] == [[1], ["x"]]
     assert "'a' is bytes in some lines and int64 in others" in ran.err
-    assert "in.jsonl:2: 't' loses digits" in ran.err
 
 
 @pytest.mark.parametrize(

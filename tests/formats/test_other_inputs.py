@@ -126,7 +126,7 @@ def test_parquet_as_other_tools_write_it(read_table):
 
 
 def test_what_parquet_holds_and_a_record_cannot_is_named(read_table, read):
-    assert "'t' loses digits" in read_table({"t": [1700000001.5]}).err
+    assert "--types 't=float'" in read_table({"t": [1700000001.5]}).err
     assert "record 1" in read_table({"a": [[1], [None]]}).err
     assert "'big' cannot be int64" in read_table({"big": pa.array([2**63], pa.uint64())}).err
     deep = {"deep": [[[[1]]]], "a": [1]}

@@ -74,7 +74,8 @@ def test_csv_cells_survive_the_csv_module(convert):
 def test_formulas_are_made_inert_unless_kept(convert):
     records = [{"=k": text, "n": -1} for text in ["=1+1", "@x", "-2+3", "-5"]]
     ran = convert(records, "out.csv")
-    assert ran.path.read_text().split() == ["'=k,n", "'=1+1,-1", "'@x,-1", "'-2+3,-1", "-5,-1"]
+    cells = [row[0] for row in csv.reader(ran.path.read_text().split())]
+    assert cells == ["'=k", "'=1+1", "'@x", "'-2+3", "-5"]
     assert "--keep-formulas" in ran.err
     assert "'" not in convert(records, "kept.csv", "--keep-formulas").path.read_text()
 

@@ -11,11 +11,10 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 
 from tfrbrowse.api.functions import WARNING, function
-from tfrbrowse.codec.chunk import Chunk
 from tfrbrowse.dataset.dataset import Dataset
 from tfrbrowse.formats.common.arrow_out import Parcel, parcel_of, schema_of
 from tfrbrowse.formats.common.table import Shape, rendered_as, shape_of, write_table
-from tfrbrowse.formats.in_memory import InMemory
+from tfrbrowse.formats.objects.python_data import PythonData
 from tfrbrowse.formats.options import WriteOptions
 from tfrbrowse.operations.request import force_option, output_option
 from tfrbrowse.options import Options, Path, count, group, listed
@@ -24,7 +23,6 @@ from tfrbrowse.pipeline.job import Job
 from tfrbrowse.pipeline.output.export import Export
 from tfrbrowse.pipeline.selection import Selection
 from tfrbrowse.storage.staging import explained
-from tfrbrowse.storage.tfrecord.framing import frame
 
 if TYPE_CHECKING:
     import pandas
@@ -102,36 +100,15 @@ class Write(Options):
             return export.run(replace(self._spooled(folder), selection=Selection(seed=self.seed)))
 
     def _spooled(self, folder: str) -> Job:
-        source = InMemory(self.types and str(self.types), WARNING.notify)  # type: ignore[arg-type]
-        job = _spool(source.payloads(self.data), os.path.join(folder, "data"))
-        if source.widened:
-            payloads = (one for _, some in job.map(_payloads, bulky=True) for one in some)
-            job = _spool(map(source.widen, payloads), os.path.join(folder, "widened"))
-        source.tell_of_losses()
-        return job
-
-
-def _spool(payloads: Iterator[bytes], path: str) -> Job:
-    with open(path, "wb") as stream:
-        for run in _runs(payloads):
-            with explained(path):
-                stream.write(frame(run))
-    return Job(Dataset([path]), workers=Workers(jobs=1), notify=WARNING.notify)
-
-
-def _runs(payloads: Iterator[bytes]) -> Iterator[list[bytes]]:
-    run: list[bytes] = []
-    size = 0
-    for payload in payloads:
-        run.append(payload)
-        if (size := size + len(payload) + 16) > 1 << 20:
-            yield run
-            run, size = [], 0
-    yield run
-
-
-def _payloads(chunk: Chunk) -> list[bytes]:
-    return chunk.payloads
+        data = PythonData(self.data, str(self.types) if self.types else None, WARNING.notify)
+        path = os.path.join(folder, "data")
+        with open(path, "wb") as stream:
+            for chunk in data.chunks():
+                with explained(path):
+                    stream.write(chunk.framed()[0])
+        dataset = Dataset([path])
+        dataset.given_groups = data.groups
+        return Job(dataset, workers=Workers(jobs=1), notify=WARNING.notify)
 
 
 write = function(Write, Write.perform, "Returns the number of records written.")

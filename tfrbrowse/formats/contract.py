@@ -1,8 +1,9 @@
 """What a format's reader and writer do."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from types import MappingProxyType
 from typing import Any, Protocol, TypeVar
 
 from tfrbrowse.codec.chunk import Chunk
@@ -28,14 +29,23 @@ class Part:
     releases_gil: bool = False
 
 
-class Reader(Protocol):
-    """Made from `(files, options, notify)` for all the files that share a format.
+class Reader(ABC):
+    """Made from `(files, options, notify)` for all the files that share a format."""
 
-    It may also have `opening(file)`, a quick reader of the first records; `classes`, their names
-    by number; and `write_beside(destination)`, for a file that belongs with the converted records.
-    """
+    #: The names of the classes by number, and the keys of each list of objects. Where a format
+    #: has any, they are known by the time of the first record.
+    classes: Mapping[int, str] = MappingProxyType({})
+    groups: Mapping[str, Sequence[str]] = MappingProxyType({})
 
+    @abstractmethod
     def parts(self, file: InputFile) -> Iterator[Part]: ...
+
+    def opening(self, file: InputFile) -> "Reader | None":
+        """A quick reader of the first records, where this one must first see them all."""
+        return None
+
+    def write_beside(self, destination: Destination) -> None:  # noqa: B027
+        """Writes any file that belongs with the converted records."""
 
 
 class _Dataset(Protocol):

@@ -8,7 +8,7 @@ FORMAT = Format(
     (".arrow", ".arrows", ".feather"),
     signature=rb"ARROW1\0\0|\xff{4}.{3}\0",
     choose="arrow.saved_datasets:choose",
-    reader="arrow.reader:Reader",
+    reader="arrow.reader:ArrowReader",
     reads=("columns", "types", "embed", "images"),
     writer="arrow.writer:Writer",
     textual=False,

@@ -30,6 +30,6 @@ FORMAT = Format(
     "Fixed-length binary",
     (".bin",),
     implied_by=("layout", "record_bytes"),
-    reader="binary.reader:Reader",
+    reader="binary.reader:BinaryReader",
     reads=(BinaryInput, "types"),
 )

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from functools import cache, partial
+from functools import partial
 
 import numpy as np
 
@@ -10,26 +10,26 @@ from tfrbrowse.codec import arrays
 from tfrbrowse.codec.batch import Column
 from tfrbrowse.codec.building import batch_of, fixed_column
 from tfrbrowse.codec.chunk import Chunk
+from tfrbrowse.codec.narrowing import narrowed
 from tfrbrowse.errors import UsageError
 from tfrbrowse.formats.binary.layout import Field, fields_of
-from tfrbrowse.formats.common.dtypes import Types, first_loss, loss_warning, narrowed
+from tfrbrowse.formats.common.dtypes import Types, find_harm, harm_error
 from tfrbrowse.formats.common.reading import PART_BYTES, content_of
-from tfrbrowse.formats.contract import Notify, Part
+from tfrbrowse.formats.contract import Notify, Part, Reader
 from tfrbrowse.formats.options import ReadOptions
 from tfrbrowse.records.record import Dtype
 from tfrbrowse.storage.locations.files import InputFile
 from tfrbrowse.storage.tfrecord.scanning import Damage, StreamFault
 
 
-class Reader:
+class BinaryReader(Reader):
     def __init__(self, files: list[InputFile], options: ReadOptions, notify: Notify) -> None:
         self._options = options
-        self._notify: Notify = cache(notify)
         fields, types = fields_of(options), Types.parse(options.types)
-        types.check(one.name for one in fields)
-        self._dtypes = {one: _dtype(one, types.of(one.name)) for one in fields}
-        self._size = sum(one.size for one in fields)
-        self._lossless = {one for one, dtype in self._dtypes.items() if dtype == "float"}
+        types.check(field.name for field in fields)
+        self._dtypes = {field: _dtype(field, types.of(field.name)) for field in fields}
+        self._size = sum(field.size for field in fields)
+        self._doubles = [f for f in fields if f.stored == "float64" and not types.of(f.name)]
 
     def parts(self, file: InputFile) -> Iterator[Part]:
         header, footer = self._options.header_bytes, self._options.footer_bytes
@@ -42,7 +42,7 @@ class Reader:
                     cut = max(0, len(held) - footer) // self._size * self._size
                     if cut:
                         records, held = held[:cut], held[cut:]
-                        self._warn_of_loss(file, records)
+                        self._refuse_harm(file, records)
                         load = partial(
                             _load, records, offset, self._dtypes, self._options.byte_order
                         )
@@ -60,43 +60,44 @@ class Reader:
         if fault:
             yield Part(0, partial(list, [Damage(offset, offset + len(held), fault)]))
 
-    def _warn_of_loss(self, file: InputFile, records: bytes) -> None:
-        for one, raw in _split(records, list(self._dtypes)):
-            if one in self._lossless and one.stored not in ("float16", "float32"):
-                doubles = raw.ravel().view(one.numpy(self._options.byte_order)).astype(np.float64)
-                if (lost := first_loss(doubles)) is not None:
-                    self._lossless.discard(one)
-                    self._notify(loss_warning(file.name, one.name, float(doubles[lost])))
+    def _refuse_harm(self, file: InputFile, records: bytes) -> None:
+        for field, raw in _split(records, list(self._dtypes)):
+            if field in self._doubles:
+                doubles = raw.ravel().view(field.numpy(self._options.byte_order))
+                if harm := find_harm(doubles.astype(np.float64)):
+                    raise harm_error(file.name, field.name, harm.cause)
 
 
-def _dtype(one: Field, given: Dtype | None) -> Dtype:
-    own: Dtype = "bytes" if one.stored == "bytes" else "float" if "float" in one.stored else "int64"
+def _dtype(field: Field, given: Dtype | None) -> Dtype:
+    own: Dtype = "float" if "float" in field.stored else "int64"
+    if field.stored == "bytes":
+        own = "bytes"
     if given == "int64" and own == "float":
-        raise UsageError(f"--types: '{one.name}' is {one.stored}, which int64 cannot hold.")
+        raise UsageError(f"--types: '{field.name}' is {field.stored}, which int64 cannot hold.")
     return given or own
 
 
 def _split(records: bytes, fields: list[Field]) -> Iterator[tuple[Field, np.ndarray]]:
-    grid = np.frombuffer(records, np.uint8).reshape(-1, sum(one.size for one in fields))
+    grid = np.frombuffer(records, np.uint8).reshape(-1, sum(field.size for field in fields))
     start = 0
-    for one in fields:
-        yield one, grid[:, start : start + one.size]
-        start += one.size
+    for field in fields:
+        yield field, grid[:, start : start + field.size]
+        start += field.size
 
 
 def _load(records: bytes, offset: int, dtypes: dict[Field, Dtype], byte_order: str) -> list[Chunk]:
     columns = {
-        one.name: _column(one, raw.ravel(), dtypes[one], byte_order)
-        for one, raw in _split(records, list(dtypes))
+        field.name: _column(field, raw.ravel(), dtypes[field], byte_order)
+        for field, raw in _split(records, list(dtypes))
     }
-    offsets = range(offset, offset + len(records), sum(one.size for one in dtypes))
+    offsets = range(offset, offset + len(records), sum(field.size for field in dtypes))
     return [Chunk(batch_of(len(offsets), columns), offsets=offsets)]
 
 
-def _column(one: Field, raw: np.ndarray, dtype: Dtype, byte_order: str) -> Column:
+def _column(field: Field, raw: np.ndarray, dtype: Dtype, byte_order: str) -> Column:
     if dtype == "bytes":
-        return fixed_column(arrays.binaries(raw, np.arange(0, len(raw) + 1, one.size)), 1)
-    values = raw.view(one.numpy(byte_order))
-    values = values != 0 if one.stored == "bool" else values
+        return fixed_column(arrays.binaries(raw, np.arange(0, len(raw) + 1, field.size)), 1)
+    values = raw.view(field.numpy(byte_order))
+    values = values != 0 if field.stored == "bool" else values
     values = narrowed(values) if dtype == "float" else values.astype(np.int64)
-    return fixed_column(arrays.numbers(values), math.prod(one.shape))
+    return fixed_column(arrays.numbers(values), math.prod(field.shape))

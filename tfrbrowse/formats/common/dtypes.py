@@ -1,13 +1,19 @@
-"""The --types option, and what float32 cannot hold."""
+"""The dtype of a key that comes from CSV, JSON, a frame or a table: one rule for them all.
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+A reader sorts the values of each key into `Holds`, and notes them in the key's `Evidence`. The
+narrowest dtype that holds them all is chosen, unless --types names one.
+"""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from enum import IntFlag
 
 import numpy as np
 import pyarrow as pa
 
 from tfrbrowse.codec import arrays
-from tfrbrowse.errors import UsageError
+from tfrbrowse.codec.narrowing import LARGEST_EXACT_INTEGER, Harm, first_harm, narrowed
+from tfrbrowse.errors import DataError, UsageError
 from tfrbrowse.records.keys import KeyFilter, nearest_key
 from tfrbrowse.records.record import Dtype
 
@@ -20,23 +26,29 @@ _SPELLINGS: dict[str, Dtype] = {
 
 @dataclass(frozen=True)
 class Types:
+    """The --types option."""
+
     rules: tuple[tuple[KeyFilter, Dtype], ...] = ()
 
     @classmethod
     def parse(cls, text: str | None) -> "Types":
         rules = []
         for rule in KeyFilter.parse(text or "").patterns:
-            pattern, equals, dtype = rule.rpartition("=")
-            if not equals or dtype.strip().lower() not in _SPELLINGS:
+            pattern, equals, spelling = rule.rpartition("=")
+            dtype = _SPELLINGS.get(spelling.strip().lower())
+            if not equals or not dtype:
                 raise UsageError(
                     f"--types: cannot read '{rule}'. Give KEY=int64, KEY=float or KEY=bytes."
                 )
-            rules.append((KeyFilter((pattern.strip(),)), _SPELLINGS[dtype.strip().lower()]))
+            rules.append((KeyFilter((pattern.strip(),)), dtype))
         return cls(tuple(rules))
 
     def of(self, *names: str) -> Dtype | None:
         """The last rule that matches one of the names wins."""
-        return next((dtype for keys, dtype in self.rules[::-1] if any(map(keys, names))), None)
+        for keys, dtype in reversed(self.rules):
+            if any(map(keys, names)):
+                return dtype
+        return None
 
     def check(self, names: Iterable[str]) -> None:
         names = set(names)
@@ -51,31 +63,85 @@ def check_matches(option: str, keys: KeyFilter, names: Iterable[str]) -> None:
         raise UsageError(f"{option}: no column matches '{pattern}'. {advice}")
 
 
-def narrowed(values: np.ndarray) -> np.ndarray:
-    with np.errstate(over="ignore", invalid="ignore"):
-        return values.astype(np.float32)
+class Holds(IntFlag):
+    """The kinds of value in a cell, which is one value or one list."""
+
+    NOTHING = 0
+    INTEGER = 1
+    FLOAT = 2
+    TEXT = 4
+    #: "NaN", "Infinity" or "-Infinity" in JSON: floats, unless the key has other text.
+    NAMED_FLOAT = 8
+    #: An integer beyond int64.
+    HUGE = 16
+    #: A null, a list or an object, where a value belongs.
+    NESTED = 32
+    NUMBER = INTEGER | FLOAT | HUGE
 
 
-def first_loss(values: np.ndarray) -> int | None:
-    """The first number that float32 does not give back, even when printed. 0.1 is no loss."""
-    if values.dtype.kind == "i":
-        if np.abs(values).max(initial=0) <= 2**24:
-            return None
-        values = values.astype(np.float64)
-    singles = narrowed(values)
-    inexact = np.flatnonzero((singles != values) & ~np.isnan(values))
-    if not len(inexact):
+@dataclass
+class Evidence:
+    """What the values of one key have looked like so far."""
+
+    #: Each kind of cell, and where the first of that kind is.
+    cells: dict[Holds, str] = field(default_factory=dict)
+    #: By the kind of number, the first that float32 would spoil: where it is, and how.
+    harms: dict[Holds, tuple[str, str]] = field(default_factory=dict)
+
+    @property
+    def holds(self) -> Holds:
+        """All that the key holds."""
+        holds = Holds.NOTHING
+        for cell in self.cells:
+            holds |= cell
+        return holds
+
+    def add_numbers(self, values: np.ndarray, where: Callable[[int], str]) -> None:
+        """`where` says where the value at a position stands in its file."""
+        kind = Holds.FLOAT if values.dtype.kind == "f" else Holds.INTEGER
+        if kind not in self.harms and (harm := find_harm(values)):
+            self.harms[kind] = where(harm.position), harm.cause
+
+    def merge(self, other: "Evidence") -> None:
+        self.cells = other.cells | self.cells
+        self.harms = other.harms | self.harms
+
+    def dtype_of(self, cell: Holds, *, integers_stay: bool = False) -> Dtype:
+        """Integers become floats where the key holds floats too, unless `integers_stay`."""
+        holds = self.holds
+        if cell & Holds.TEXT or not cell:
+            return "bytes"
+        if not cell & Holds.NUMBER:
+            return "bytes" if holds & Holds.TEXT else "float"
+        has_floats = holds & Holds.FLOAT or (holds & Holds.NAMED_FLOAT and not holds & Holds.TEXT)
+        if has_floats and not (integers_stay and cell == Holds.INTEGER):
+            return "float"
+        if holds & Holds.HUGE:
+            return "bytes"
+        return "int64" if cell == Holds.INTEGER else "float"
+
+    def refuse_harm(self, name: str, floats: Holds, advice: str = "") -> None:
+        """`floats` are the kinds of number that are about to become float32."""
+        for kind, (where, cause) in self.harms.items():
+            if kind & floats:
+                raise harm_error(where, name, cause, advice)
+
+
+def find_harm(values: np.ndarray) -> Harm | None:
+    """As `first_harm`, but a float32 that was printed and read again comes to no harm."""
+    if values.dtype.kind != "f":
+        largest = max(int(values.max(initial=0)), -int(values.min(initial=0)))
+        return first_harm(values) if largest > LARGEST_EXACT_INTEGER else None
+    if first_harm(values) is None:
         return None
-    printed = arrays.number_parts(
-        arrays.numbers(singles[inexact]).cast(pa.string()).cast(pa.float64())
-    )
-    lost = inexact[printed != values[inexact]]
-    return int(lost[0]) if len(lost) else None
+    printed = arrays.numbers(narrowed(values)).cast(pa.string()).cast(pa.float64())
+    others = np.flatnonzero(arrays.number_parts(printed) != values)
+    harm = first_harm(values[others])
+    return harm and Harm(int(others[harm.position]), harm.cause)
 
 
-def loss_warning(where: str, name: str, value: float) -> str:
-    single = float(str(narrowed(np.array([value]))[0]))
-    return (
-        f"{where}: '{name}' loses digits as float32: {value!r} becomes {single!r}. "
-        f"To keep them as text, give --types '{name}=bytes'."
+def harm_error(where: str, name: str, cause: str, advice: str = "") -> DataError:
+    return DataError(
+        f"{where}: in '{name}', {cause}. {advice}To keep every digit, give "
+        f"--types '{name}=bytes'; to round, --types '{name}=float'."
     )

@@ -2,8 +2,10 @@
 
 import threading
 import zlib
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from operator import itemgetter
 from typing import BinaryIO
 
 from tfrbrowse.codec.batch import Batch
@@ -86,7 +88,7 @@ class FirstPass:
                 raise
 
 
-class Opening:
+class Opening(Reader):
     """The first rows of a file, typed by themselves. Any fault is left to the real reading."""
 
     def __init__(self, reader: Reader) -> None:
@@ -109,22 +111,27 @@ def bad_line(line: int, cause: str) -> Damage:
 
 def around_faults(
     batch: Batch,
-    lines: Sequence[int],
     faults: Mapping[int, str],
+    lines: Sequence[int] | None = None,
     damage: Iterable[Damage] = (),
 ) -> list[Chunk | Damage]:
-    """The records in order, with damage for the rows in `faults` and for lines that gave no row."""
+    """The records in order, with damage in place of the rows in `faults`.
+
+    In a text format each row has one of `lines`, and `damage` is for lines that gave no row.
+    """
     whole = Chunk(batch, lines=lines)
-    spans = [*damage, *(bad_line(lines[row], cause) for row, cause in faults.items())]
+    spans = [(bisect_right(lines or (), span.line or 0), False, span) for span in damage]
+    for row, cause in faults.items():
+        spans.append((row, True, Damage(0, 0, cause, lines[row] if lines else None)))
     if not spans:
         return [whole] if batch.size else []
     items: list[Chunk | Damage] = []
-    row = 0
-    for span in [*sorted(spans, key=lambda span: span.line or 0), None]:
-        kept = []
-        while row < batch.size and (span is None or lines[row] <= (span.line or 0)):
-            kept += [row] * (row not in faults)
-            row += 1
-        items += [whole.take(kept)] if kept else []
-        items += [span] if span else []
+    start = 0
+    for row, takes_the_row, span in sorted(spans, key=itemgetter(0, 1)):
+        if start < row:
+            items.append(whole.take(range(start, row)))
+        items.append(span)
+        start = row + takes_the_row
+    if start < batch.size:
+        items.append(whole.take(range(start, batch.size)))
     return items

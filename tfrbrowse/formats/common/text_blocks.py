@@ -12,37 +12,42 @@ from tfrbrowse.formats.common.reading import PART_BYTES, bad_line, content_of
 from tfrbrowse.formats.contract import Notify
 from tfrbrowse.storage.locations.files import InputFile
 from tfrbrowse.storage.text import encoding_of
-from tfrbrowse.storage.tfrecord.identify import SIGNATURES
+from tfrbrowse.storage.tfrecord.identify import MARKUP, POINTERS, SIGNATURES, is_binary
 from tfrbrowse.storage.tfrecord.scanning import Damage, StreamFault
 
 MAX_ROW_BYTES = 256 << 20
 BAD_ENCODING = "bytes that do not fit the file's encoding; name it with --encoding"
-_CONTROL = re.compile(rb"[\0-\x08\x0e-\x1a]")
-_SAMPLE_BYTES = 64 << 10
-# What cannot be decoded becomes a byte that is no UTF-8, so it damages its own row and no other.
-codecs.register_error("tfrbrowse", lambda error: ("\udcff", error.end))
+#: What cannot be decoded becomes this. In a block it is the byte 0xFF, which UTF-8 never has, so
+#: it damages its own row and no other.
+UNDECODABLE = "\udcff"
+_SMALL_BLOCK_BYTES = 64 << 10
+
+codecs.register_error("tfrbrowse", lambda error: (UNDECODABLE, error.end))
 
 
 @dataclass(frozen=True)
 class Block:
     #: Ends with a line break.
     data: bytes
-    first_line: int
-    stored_bytes: int
+    #: The numbers of its lines.
+    numbers: range
+    stored_bytes: int = 0
     #: Why nothing after this block can be read.
     damage: tuple[Damage, ...] = ()
+
+    @property
+    def first_line(self) -> int:
+        return self.numbers.start
 
     def lines(self) -> list[bytes]:
         return self.data.replace(b"\r\n", b"\n").split(b"\n")[:-1]
 
+    def line_in_file(self, line: int) -> int:
+        return line
+
 
 def whole_lines(data: bytes) -> int:
     return data.rfind(b"\n") + 1
-
-
-def line_count(data: bytes) -> int:
-    """Several times as fast as bytes.count."""
-    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
 
 
 def check_encoding(name: str | None) -> None:
@@ -54,15 +59,14 @@ def check_encoding(name: str | None) -> None:
         ) from None
 
 
-def refuse_foreign(name: str, head: bytes, *stand_ins: str) -> None:
+def refuse_foreign(name: str, head: bytes, *, also_markup: bool = False) -> None:
     """Any bytes can be read as text, so an archive or a failed download would give records.
 
-    Text may start like a binary format, so of text only the kinds in `stand_ins` are refused.
+    Text may start like a binary format, so those are looked for only in what is not text.
     """
-    is_binary = _CONTROL.search(head, 0, _SAMPLE_BYTES)
-    for signature, what, advice in SIGNATURES:
-        is_telling = is_binary or any(word in what for word in stand_ins)
-        if is_telling and re.match(signature, head, re.DOTALL):
+    signatures = POINTERS + MARKUP if also_markup else POINTERS
+    for pattern, what, advice in SIGNATURES if is_binary(head[:_SMALL_BLOCK_BYTES]) else signatures:
+        if re.match(pattern, head, re.DOTALL):
             raise UsageError(f"{name} is {what}. {advice}")
 
 
@@ -70,44 +74,49 @@ def blocks(
     file: InputFile,
     encoding: str | None,
     notify: Notify,
+    *,
     whole_rows: Callable[[bytes], int] = whole_lines,
     skip_lines: int = 0,
-    opening: bool = False,
+    small: bool = False,
 ) -> Iterator[Block]:
-    """`whole_rows` says how many bytes at the start of some text are complete rows.
-
-    For an `opening`, the blocks are small.
-    """
+    """`whole_rows` says how many bytes at the start of some text are complete rows."""
     transcode = _Transcoder(file.name, encoding, notify)
-    held, line, ended = b"", 1, False
+    block_bytes = min(_SMALL_BLOCK_BYTES, PART_BYTES) if small else PART_BYTES
+    held, next_line, has_ended = b"", 1, False
     with content_of(file) as content:
-        while not ended:
+        while not has_ended:
             fault = None
             try:
                 # Reading as much as is held keeps the search for the end of a long row linear.
-                data = content.read(max(_SAMPLE_BYTES if opening else PART_BYTES, len(held)))
+                data = content.read(max(block_bytes, len(held)))
             except StreamFault as error:
                 data, fault = b"", str(error)
-            ended = not data
+            has_ended = not data
             held += transcode(data)
-            if ended and held and not fault and not held.endswith(b"\n"):
+            if has_ended and held and not fault and not held.endswith(b"\n"):
                 held += b"\n"
-            while line <= skip_lines and b"\n" in held:
-                held, line = held.partition(b"\n")[2], line + 1
+            while next_line <= skip_lines and b"\n" in held:
+                held, next_line = held.partition(b"\n")[2], next_line + 1
+
             cut = whole_rows(held)
             rows, held = held[:cut], held[cut:]
+            numbers = range(next_line, next_line + _line_count(rows))
+            next_line = numbers.stop
             if len(held) >= MAX_ROW_BYTES:
-                fault = (
-                    f"this row is over the limit of {MAX_ROW_BYTES >> 20} MiB; reading ends here"
-                )
-            elif ended and held:
+                limit = f"{MAX_ROW_BYTES >> 20} MiB"
+                fault = f"this row is over the limit of {limit}; reading ends here"
+            elif has_ended and held:
                 fault = fault or "a quote opens in this row and never closes; see --no-quotes"
-            first, line = line, line + line_count(rows)
             if fault:
-                yield Block(rows, first, content.newly_read(), (bad_line(line, fault),))
+                yield Block(rows, numbers, content.newly_read(), (bad_line(next_line, fault),))
                 return
             if rows:
-                yield Block(rows, first, content.newly_read())
+                yield Block(rows, numbers, content.newly_read())
+
+
+def _line_count(data: bytes) -> int:
+    """Several times as fast as bytes.count."""
+    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
 
 
 class _Transcoder:
@@ -122,8 +131,8 @@ class _Transcoder:
 
     def __call__(self, data: bytes) -> bytes:
         if self._is_start:
-            refuse_foreign(self._name, data, "pointer")
-        if self._decoder is None and (sample := _telling(data, self._is_start)):
+            refuse_foreign(self._name, data)
+        if self._decoder is None and (sample := self._telling_part(data)):
             self._decoder = _decoder(encoding_of(sample, self._name, self._notify))
         if self._decoder:
             try:
@@ -137,13 +146,13 @@ class _Transcoder:
             self._is_start = False
         return data.replace(b"\r", b"\n") if self._ends_lines_with_cr else data
 
-
-def _telling(data: bytes, is_start: bool) -> bytes:
-    """Without the lines of plain ASCII, among which a few other words would not stand out."""
-    if is_start and b"\0" in data:
-        return data
-    lines = [] if data.isascii() else data.splitlines(keepends=True)
-    return b"".join(line for line in lines if not line.isascii())
+    def _telling_part(self, data: bytes) -> bytes:
+        """Without the lines of plain ASCII, among which a few other words would not stand out."""
+        may_be_utf16 = self._is_start and b"\0" in data
+        if may_be_utf16:
+            return data
+        lines = [] if data.isascii() else data.splitlines(keepends=True)
+        return b"".join(line for line in lines if not line.isascii())
 
 
 def _decoder(encoding: str) -> codecs.IncrementalDecoder:

@@ -21,7 +21,7 @@ CSV = Format(
     "csv",
     "CSV",
     (".csv",),
-    reader="csv.reader:Reader",
+    reader="csv.reader:CsvReader",
     reads=(CsvInput, "columns", "types", "encoding", "embed", "images"),
     writer="csv.writer:Writer",
     writes=("compression", "keep_formulas"),

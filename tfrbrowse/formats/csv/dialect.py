@@ -5,26 +5,32 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import islice
-from typing import Any
+from typing import TYPE_CHECKING, NamedTuple
 
 from tfrbrowse.errors import DataError, UsageError
 from tfrbrowse.formats.common.text_blocks import (
     BAD_ENCODING,
     MAX_ROW_BYTES,
+    UNDECODABLE,
     blocks,
     refuse_foreign,
     whole_lines,
 )
 from tfrbrowse.formats.contract import Notify
+from tfrbrowse.formats.csv import formulas
 from tfrbrowse.formats.options import ReadOptions
 from tfrbrowse.storage.locations.files import InputFile
 
+if TYPE_CHECKING:
+    from _csv import Reader as CsvRows
+
 #: Where several fit, the one that is least often found inside a cell is the likeliest.
 _DELIMITERS = "\t;|,"
-_NAMED = {"tab": "\t", "\\t": "\t", "space": " "}
+_NAMED_DELIMITERS = {"tab": "\t", "\\t": "\t", "space": " "}
+#: Excel's way to name the delimiter, on a first line of its own.
+_DELIMITER_LINE = re.compile(r"sep=([ -~\t])\r?\n")
 _SAMPLE_ROWS = 40
 _NUMBER = re.compile(r"\s*[+-]?(\d+([.,]\d*)?|\.\d+)(e[+-]?\d+)?\s*", re.IGNORECASE)
 
@@ -32,37 +38,42 @@ _NUMBER = re.compile(r"\s*[+-]?(\d+([.,]\d*)?|\.\d+)(e[+-]?\d+)?\s*", re.IGNOREC
 @dataclass(frozen=True)
 class Dialect:
     delimiter: str = ","
-    quoted: bool = True
+    is_quoted: bool = True
     #: A space follows each delimiter, and is no part of the cell.
-    padded: bool = False
+    is_padded: bool = False
+    #: Text that a spreadsheet would run has an apostrophe before it, which is no part of the cell.
+    guards_formulas: bool = False
     names: tuple[str, ...] = ()
     lines_before_rows: int = 0
 
-    def reader(self, text: str) -> Any:
+    def reader(self, text: str) -> "CsvRows":
         csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_BYTES))
         return csv.reader(
             io.StringIO(text, newline=""),
             delimiter=self.delimiter,
-            quoting=csv.QUOTE_MINIMAL if self.quoted else csv.QUOTE_NONE,
-            skipinitialspace=self.padded,
+            quoting=csv.QUOTE_MINIMAL if self.is_quoted else csv.QUOTE_NONE,
+            skipinitialspace=self.is_padded,
             strict=True,
         )
 
     def quoted_cells(self, data: bytes) -> list[re.Match[bytes]]:
-        """Group 1 is the closing quote, and group 2 the byte after it."""
-        if not self.quoted or b'"' not in data:
+        """Each match also has the byte `after` its closing quote."""
+        if not self.is_quoted or b'"' not in data:
             return []
-        before = re.escape(self.delimiter.encode()) + rb"\r\n"
-        opens = rb'(?<![^%b]")' % before
-        if self.padded:
-            opens = rb'(?:%b|(?<=[%b] "))' % (opens, before)
-        return list(re.finditer(rb'"%b[^"]*(?:""[^"]*)*("?)(?=(.?))' % opens, data, re.DOTALL))
+        separators = re.escape(self.delimiter.encode()) + rb"\r\n"
+        # Looking back from the quote lets the search skip from one quote to the next.
+        starts_cell = rb'(?<![^%b]")' % separators
+        if self.is_padded:
+            starts_cell = rb'(?:%b|(?<=[%b] "))' % (starts_cell, separators)
+        pattern = rb'"%b[^"]*(?:""[^"]*)*"?(?=(?P<after>.?))' % starts_cell
+        return list(re.finditer(pattern, data, re.DOTALL))
 
     def is_well_quoted(self, data: bytes) -> bool:
-        ends = {b"", b"\r", b"\n", self.delimiter.encode()}
-        return all(cell[2] in ends for cell in self.quoted_cells(data))
+        cell_ends = {b"", b"\r", b"\n", self.delimiter.encode()}
+        return all(cell["after"] in cell_ends for cell in self.quoted_cells(data))
 
     def whole_rows(self, data: bytes) -> int:
+        """How many bytes at the start of `data` are complete rows. Cells may hold line breaks."""
         end = whole_lines(data)
         for cell in reversed(self.quoted_cells(data)):
             if cell.end() < end:
@@ -71,9 +82,33 @@ class Dialect:
                 end = data.rfind(b"\n", 0, cell.start()) + 1
         return end
 
+    def has_guards(self, data: bytes) -> bool:
+        return len(self.without_guards(data)) < len(data)
+
+    def without_guards(self, data: bytes) -> bytes:
+        if formulas.GUARDED_START not in data:
+            return data
+        guards = formulas.guard_positions(data, self.quoted_cells(data))
+        pieces = zip([-1, *guards], [*guards, len(data)], strict=True)
+        return b"".join(data[before + 1 : end] for before, end in pieces)
+
+
+class _Row(NamedTuple):
+    first_line: int
+    last_line: int
+    cells: list[str]
+
+    @property
+    def has_numbers(self) -> bool:
+        return any(map(_NUMBER.fullmatch, self.cells))
+
+    @property
+    def filled_cells(self) -> int:
+        return sum(bool(cell.strip()) for cell in self.cells)
+
 
 def delimiter_option(text: str | None) -> str | None:
-    text = _NAMED.get(text or "", text)
+    text = _NAMED_DELIMITERS.get(text or "", text)
     if text is not None and (len(text.encode()) != 1 or text in '"\r\n'):
         raise UsageError(f"--delimiter '{text}' is not one ASCII character. For a tab, give tab.")
     return text
@@ -84,115 +119,139 @@ def listed(text: str) -> list[str]:
     return [item.strip() for item in next(csv.reader(io.StringIO(text)), [])]
 
 
-def dialect_of(file: InputFile, options: ReadOptions, notify: Notify, opening: bool) -> Dialect:
+def dialect_of(file: InputFile, options: ReadOptions, notify: Notify) -> Dialect:
+    """Going by the first few rows. It has no names if the file has no rows."""
+    head = _head(file, options, notify)
+    text = head.decode(errors="surrogateescape")
+    delimiter, lines_skipped = delimiter_option(options.delimiter), 0
+    if hint := _DELIMITER_LINE.match(text):
+        text, delimiter, lines_skipped = text[hint.end() :], delimiter or hint[1], 1
+    sample = "\n".join(text.split("\n", _SAMPLE_ROWS)[:_SAMPLE_ROWS])
+    if not delimiter:
+        is_tsv = options.from_format == "tsv" or re.search(r"\.(tsv|tab)\b", file.name.lower())
+        delimiter, *rivals = _likeliest_delimiters(sample, bool(is_tsv))
+        if rivals:
+            notify(f"{file.name}: took {delimiter!r} for the delimiter. If not, give --delimiter.")
+
+    dialect = Dialect(delimiter, is_quoted=not options.no_quotes)
+    # Most TSV files have no quoting, and their text may well start with a quote.
+    if delimiter == "\t" and not dialect.is_well_quoted(head):
+        dialect = replace(dialect, is_quoted=False)
+    # With --defaults the cells are read as tf.io.decode_csv reads them, spaces and all.
+    dialect = replace(dialect, is_padded=not options.defaults and _is_padded(sample, delimiter))
+    dialect = replace(dialect, guards_formulas=dialect.has_guards(head))
+
+    text = dialect.without_guards(text.encode(errors="surrogateescape")).decode(
+        errors="surrogateescape"
+    )
+    rows = list(islice(_rows(dialect, text), _SAMPLE_ROWS))
+    if not rows:
+        return dialect
+    if options.no_header:
+        where = f"{file.name}: line {rows[0].first_line + lines_skipped}"
+        names = _names([""] * len(rows[0].cells), options.columns, where)
+        return replace(dialect, names=names, lines_before_rows=lines_skipped)
+    header = _header(rows, file.name, lines_skipped, notify)
+    where = f"{file.name}: line {header.first_line + lines_skipped}"
+    names = _names(header.cells, options.columns, where)
+    return replace(dialect, names=names, lines_before_rows=header.last_line + lines_skipped)
+
+
+def _head(file: InputFile, options: ReadOptions, notify: Notify) -> bytes:
     head = b""
-    for block in blocks(file, options.encoding, notify, opening=opening):
+    for block in blocks(file, options.encoding, notify, small=True):
         head += block.data
         if block.damage and not head.strip():
             raise DataError(f"{file.name}: line {block.first_line}: {block.damage[0].cause}.")
         if head.strip().count(b"\n") > _SAMPLE_ROWS:
             break
-    refuse_foreign(file.name, head, "HTML", "XML")
-    text = head.decode(errors="surrogateescape")
-    hint = re.match(r"sep=([ -~\t])\r?\n", text)
-    text = text[hint.end() :] if hint else text
-    delimiter = delimiter_option(options.delimiter) or (hint and hint[1])
-    is_tsv = re.search(r"\.(tsv|tab)\b", file.name.lower()) or options.from_format == "tsv"
-    delimiter, *rivals = [delimiter] if delimiter else _delimiters(text, bool(is_tsv))
-    if rivals:
-        notify(f"{file.name}: took {delimiter!r} for the delimiter. If not, give --delimiter.")
-    dialect = Dialect(delimiter, not options.no_quotes)
-    # Most TSV files have no quoting, and their text may well start with a quote.
-    if dialect.delimiter == "\t" and not dialect.is_well_quoted(head):
-        dialect = replace(dialect, quoted=False)
-    dialect = replace(dialect, padded=not options.defaults and _is_padded(text, dialect.delimiter))
-
-    rows = list(islice(_rows(dialect, text), _SAMPLE_ROWS))
-    if not rows:
-        return replace(dialect, names=())
-    titles = 0 if options.no_header else _titles(rows)
-    start, end, header = rows[titles]
-    line = start + bool(hint)
-    if titles:
-        notify(f"{file.name}: took line {line} for the header, and passed over the lines above.")
-    if options.no_header:
-        header, end = [""] * len(header), 0
-    elif "\udcff" in "".join(header):
-        raise DataError(f"{file.name}: line {line}: {BAD_ENCODING}.")
-    elif any(map(_NUMBER.fullmatch, header)):
-        notify(
-            f"{file.name}: took line {line} for the header, though it holds numbers. "
-            "If it is data, give --no-header."
-        )
-    names = _names(header, options.columns, f"{file.name}: line {line}")
-    return replace(dialect, names=names, lines_before_rows=end + bool(hint))
+    refuse_foreign(file.name, head, also_markup=True)
+    return head
 
 
-def _delimiters(text: str, is_tsv: bool) -> list[str]:
+def _likeliest_delimiters(sample: str, is_tsv: bool) -> list[str]:
     """Those that give the most lines one width."""
-    sample = "\n".join(text.split("\n", _SAMPLE_ROWS)[:_SAMPLE_ROWS])
     if is_tsv and "\t" in sample:
         return ["\t"]
     lines = [line for line in re.sub(r'"[^"]*"', "q", sample).split("\n") if line.strip()]
-    agreeing = {}
-    for one in _DELIMITERS:
-        counts = Counter(line.count(one) for line in lines if one in line)
+    agreeing_lines = {}
+    for delimiter in _DELIMITERS:
+        widths = Counter(line.count(delimiter) for line in lines if delimiter in line)
         # One that most lines lack is just a character in some cells.
-        if counts and 2 * counts.total() >= len(lines):
-            agreeing[one] = max(counts.values())
-    best = [one for one in agreeing if agreeing[one] == max(agreeing.values())]
-    return best or ["\t" if is_tsv else ","]
+        if widths and 2 * widths.total() >= len(lines):
+            agreeing_lines[delimiter] = max(widths.values())
+    if not agreeing_lines:
+        return ["\t" if is_tsv else ","]
+    most = max(agreeing_lines.values())
+    return [delimiter for delimiter, count in agreeing_lines.items() if count == most]
 
 
-def _is_padded(text: str, delimiter: str) -> bool:
+def _is_padded(sample: str, delimiter: str) -> bool:
     """Going by the rows, since a header is often typed without the spaces."""
-    sample = "\n".join(text.split("\n", _SAMPLE_ROWS)[:_SAMPLE_ROWS])
     lines = [line for line in re.sub(r'"[^"]*"', '"', sample).splitlines() if delimiter in line]
     lines = lines[1:] or lines
-    tight = re.compile(re.escape(delimiter) + r'[^ "]')
-    spaced = sum(f"{delimiter} " in line for line in lines)
-    return 2 * spaced > len(lines) and not any(map(tight.search, lines))
+    unpadded_cell = re.compile(re.escape(delimiter) + r'[^ "]')
+    padded_lines = sum(f"{delimiter} " in line for line in lines)
+    return 2 * padded_lines > len(lines) and not any(map(unpadded_cell.search, lines))
 
 
-def _rows(dialect: Dialect, text: str) -> Iterator[tuple[int, int, list[str]]]:
-    """The first line, the last line and the cells of each row that is not blank."""
-    reader, end = dialect.reader(text), 0
-    with suppress(csv.Error):
+def _rows(dialect: Dialect, text: str) -> Iterator[_Row]:
+    """Those that are not blank."""
+    reader, last_line = dialect.reader(text), 0
+    try:
         for cells in reader:
             if "".join(cells).strip():
-                yield end + 1, reader.line_num, cells
-            end = reader.line_num
-        return
-    # A header that the strict reader refuses is still the header.
-    line = text.split("\n", end + 1)[end]
-    yield end + 1, end + 1, next(csv.reader(line.splitlines(), delimiter=dialect.delimiter), [""])
+                yield _Row(last_line + 1, reader.line_num, cells)
+            last_line = reader.line_num
+    except csv.Error:
+        # A header that the strict reader refuses is still the header.
+        line = text.split("\n", last_line + 1)[last_line]
+        cells = next(csv.reader(line.splitlines(), delimiter=dialect.delimiter), [""])
+        yield _Row(last_line + 1, last_line + 1, cells)
 
 
-def _titles(rows: list[tuple[int, int, list[str]]]) -> int:
+def _header(rows: list[_Row], file_name: str, lines_skipped: int, notify: Notify) -> _Row:
+    titles = _count_titles(rows)
+    header = rows[titles]
+    line = header.first_line + lines_skipped
+    if titles:
+        notify(f"{file_name}: took line {line} for the header, and passed over the lines above.")
+    if UNDECODABLE in "".join(header.cells):
+        raise DataError(f"{file_name}: line {line}: {BAD_ENCODING}.")
+    if header.has_numbers:
+        notify(
+            f"{file_name}: took line {line} for the header, though it holds numbers. "
+            "If it is data, give --no-header."
+        )
+    return header
+
+
+def _count_titles(rows: list[_Row]) -> int:
     """How many rows stand above the header: comments, short ones, or ones set off by a blank."""
-    widths = Counter(len(cells) for _, _, cells in reversed(rows))
-    width = widths.most_common(1)[0][0]
-    skipped = 0
-    for index, (_, end, cells) in enumerate(rows[:-1]):
-        filled = sum(bool(cell.strip()) for cell in cells)
-        is_set_off = rows[index + 1][0] > end + 1
-        is_slight = (2 * filled <= width and cells[0].strip()) or _is_comment(rows[index:])
-        if not (is_slight or len(cells) < width or (is_set_off and filled < width)):
+    # Among equally common widths, that of the later rows wins.
+    width = Counter(len(row.cells) for row in reversed(rows)).most_common(1)[0][0]
+    titles = 0
+    for index, (row, following) in enumerate(zip(rows, rows[1:], strict=False)):
+        is_set_off = following.first_line > row.last_line + 1
+        is_mostly_empty = 2 * row.filled_cells <= width and bool(row.cells[0].strip())
+        looks_like_title = is_mostly_empty or _starts_with_comment(rows[index:])
+        is_short = len(row.cells) < width or (is_set_off and row.filled_cells < width)
+        if not (looks_like_title or is_short):
             break
-        following = rows[index + 1][2]
-        is_header = len(following) == width and not any(map(_NUMBER.fullmatch, following))
-        if is_header and not _is_comment(rows[index + 1 :]) and (is_slight or is_set_off):
-            skipped = index + 1
-            if all(cell.strip() for cell in following):
+        may_be_header = len(following.cells) == width and not following.has_numbers
+        may_be_header = may_be_header and not _starts_with_comment(rows[index + 1 :])
+        if may_be_header and (looks_like_title or is_set_off):
+            titles = index + 1
+            if following.filled_cells == width:
                 break
-    return skipped
+    return titles
 
 
-def _is_comment(rows: list[tuple[int, int, list[str]]]) -> bool:
+def _starts_with_comment(rows: list[_Row]) -> bool:
     """A header may start with # too, but then the numbers begin right below it."""
-    plain = [cells for _, _, cells in rows if not cells[0].startswith("#")][:2]
-    has_numbers = [any(map(_NUMBER.fullmatch, cells)) for cells in plain]
-    return rows[0][2][0].startswith("#") and has_numbers == [False, True]
+    plain_rows = [row for row in rows if not row.cells[0].startswith("#")]
+    has_header_of_its_own = [row.has_numbers for row in plain_rows[:2]] == [False, True]
+    return rows[0].cells[0].startswith("#") and has_header_of_its_own
 
 
 def _names(header: list[str], columns: str | None, where: str) -> tuple[str, ...]:
@@ -202,10 +261,10 @@ def _names(header: list[str], columns: str | None, where: str) -> tuple[str, ...
             f"{where} has {len(header)} cells, but --columns names {len(given)}. Name them all."
         )
     names = tuple(name.strip() or f"col{number}" for number, name in enumerate(given, 1))
-    name, count = Counter(names).most_common(1)[0]
+    commonest, count = Counter(names).most_common(1)[0]
     if count > 1:
         raise DataError(
-            f"{where}: {count} columns are named '{name}'. Name them with --columns, "
+            f"{where}: {count} columns are named '{commonest}'. Name them with --columns, "
             "or if this line is data, give --no-header."
         )
     return names

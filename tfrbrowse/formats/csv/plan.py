@@ -15,8 +15,8 @@ from tfrbrowse.formats.common.dtypes import check_matches
 from tfrbrowse.formats.common.reading import around_faults
 from tfrbrowse.formats.common.text_blocks import Block
 from tfrbrowse.formats.csv.dialect import Dialect
-from tfrbrowse.formats.csv.rows import rows_of, strings, trimmed
-from tfrbrowse.formats.csv.types import nulled, numbers_of, ungrouped
+from tfrbrowse.formats.csv.numbers import nulled, numbers_of, without_thousands
+from tfrbrowse.formats.csv.rows import Rows, rows_of, strings, trimmed
 from tfrbrowse.records.keys import KeyFilter
 from tfrbrowse.records.record import Dtype
 from tfrbrowse.storage.locations.paths import natural_key
@@ -24,65 +24,76 @@ from tfrbrowse.storage.tfrecord.scanning import Damage
 
 
 @dataclass(frozen=True)
+class Gaps:
+    """Which cells count as empty, and what fills them: --missing and --defaults."""
+
+    marks: Sequence[str]
+    defaults: Mapping[str, str]
+
+    def rows_of(self, block: Block, dialect: Dialect, numeric: Collection[str]) -> Rows:
+        # A mark such as -999 must be seen as text.
+        has_numeric_mark = any(mark.lstrip("-").isdigit() for mark in self.marks)
+        return rows_of(block, dialect, bool(self.defaults), () if has_numeric_mark else numeric)
+
+    def as_nulls(self, cells: pa.Array) -> pa.Array:
+        is_empty = arrays.lengths(cells) == 0
+        if self.marks:
+            is_empty |= arrays.flags(pc.is_in(cells, strings(self.marks)))
+        return nulled(cells, is_empty)
+
+    def filled(self, name: str, cells: pa.Array) -> pa.Array:
+        cells = self.as_nulls(cells)
+        has_default = cells.null_count and name in self.defaults
+        return cells.fill_null(self.defaults[name]) if has_default else cells
+
+
+@dataclass(frozen=True)
 class Plan:
     dtypes: Mapping[str, Dtype]
-    defaults: Mapping[str, str]
+    gaps: Gaps
     #: The columns of each list that --pack makes.
     packs: Mapping[str, Sequence[str]]
-    missing: Sequence[str]
     #: The comma or point that a column has shown to separate thousands, if any.
-    thousands: Mapping[str, str]
+    thousands_separators: Mapping[str, str]
 
     def load(self, block: Block, dialect: Dialect) -> list[Chunk | Damage]:
-        whole = {name for name, dtype in self.dtypes.items() if dtype == "int64"}
-        rows = rows_of(block, dialect, bool(self.defaults), numeric(whole, self.missing))
-        size = len(rows.lines)
+        integer_names = {name for name, dtype in self.dtypes.items() if dtype == "int64"}
+        rows = self.gaps.rows_of(block, dialect, integer_names)
         faults: dict[int, str] = {}
-        values = {}
-        for name, dtype in self.dtypes.items():
-            if name in rows.integers:
-                values[name] = arrays.numbers(rows.integers[name])
-                continue
-            cells = rows.columns.get(name)
-            if cells is None:
-                cells = arrays.repeated(b"", size).view(pa.large_string())
-            cells = filled(
-                trimmed(cells) if dialect.padded or dtype != "bytes" else cells, self.missing
-            )
-            if name in self.defaults and cells.null_count:
-                cells = cells.fill_null(self.defaults[name])
-            if dtype == "bytes":
-                values[name] = cells.view(pa.large_binary())
-                continue
-            # An integer has no decimals, so there only the custom of the file's country counts.
-            custom = "." if dialect.delimiter == ";" else ","
-            mark = self.thousands.get(name, "") if dtype == "float" else custom
-            decimal_comma = mark == "." or dialect.delimiter != ","
-            values[name], wrong = numbers_of(ungrouped(cells, mark), dtype, decimal_comma)
-            for row in wrong.tolist():
-                cell = cells[row].as_py()[:40]
-                faults.setdefault(row, f"'{name}' is {dtype}, but here it holds '{cell}'")
-        packed = {key: _packed(key, names, values, faults) for key, names in self.packs.items()}
-        members = {name for names in self.packs.values() for name in names}
-        columns = {name: scalar_column(v) for name, v in values.items() if name not in members}
-        columns.update({key: fixed_column(v, len(self.packs[key])) for key, v in packed.items()})
-        return around_faults(batch_of(size, columns), rows.lines, faults, rows.damage)
+        values = {name: self._values(name, rows, dialect, faults) for name in self.dtypes}
+        packed_names = {name for names in self.packs.values() for name in names}
+        columns = {name: scalar_column(values[name]) for name in values.keys() - packed_names}
+        for key, names in self.packs.items():
+            columns[key] = fixed_column(_packed(key, names, values, faults), len(names))
+        return around_faults(batch_of(len(rows.lines), columns), faults, rows.lines, rows.damage)
 
-
-def numeric(names: Collection[str], missing: Sequence[str]) -> Collection[str]:
-    """None of them, where a number such as -999 marks a missing value."""
-    return () if any(mark.lstrip("-").isdigit() for mark in missing) else names
-
-
-def filled(cells: pa.Array, missing: Sequence[str]) -> pa.Array:
-    """Null where a cell is empty or marks a missing value."""
-    empty = arrays.lengths(cells) == 0
-    if missing:
-        empty |= arrays.flags(pc.is_in(cells, strings(missing)))
-    return nulled(cells, empty)
+    def _values(self, name: str, rows: Rows, dialect: Dialect, faults: dict[int, str]) -> pa.Array:
+        """One for each row, or null."""
+        if name in rows.integers:
+            return arrays.numbers(rows.integers[name])
+        dtype = self.dtypes[name]
+        # Another file may have a column that this one lacks.
+        cells = rows.texts[name] if name in rows.texts else strings([""] * len(rows.lines))
+        if dialect.is_padded or dtype != "bytes":
+            cells = trimmed(cells)
+        cells = self.gaps.filled(name, cells)
+        if dtype == "bytes":
+            return cells.view(pa.large_binary())
+        if dtype == "float":
+            separator = self.thousands_separators.get(name, "")
+        else:
+            # An integer has no decimals, so only the custom of the file's country counts.
+            separator = "." if dialect.delimiter == ";" else ","
+        decimal_comma = separator == "." or dialect.delimiter != ","
+        values, unfit_rows = numbers_of(without_thousands(cells, separator), dtype, decimal_comma)
+        for row in unfit_rows.tolist():
+            cell = cells[row].as_py()[:40]
+            faults.setdefault(row, f"'{name}' is {dtype}, but here it holds '{cell}'")
+        return values
 
 
 def packs_of(options: Sequence[str], names: Sequence[str]) -> dict[str, list[str]]:
+    """The columns of each --pack: by pattern, and within a pattern in natural order."""
     packs: dict[str, list[str]] = {}
     for option in options:
         key, _, patterns = option.partition("=")
@@ -91,24 +102,27 @@ def packs_of(options: Sequence[str], names: Sequence[str]) -> dict[str, list[str
         keys = KeyFilter.parse(patterns)
         check_matches("--pack", keys, names)
         in_order = sorted(names, key=natural_key)
-        found = (name for one in keys.patterns for name in filter(KeyFilter((one,)), in_order))
-        packs[key] = list(dict.fromkeys(found))
-    members = {name for names in packs.values() for name in names}
-    for key in packs.keys() & set(names) - members:
-        raise UsageError(f"--pack: there is a column named '{key}' already. Choose another key.")
+        members: list[str] = []
+        for pattern in keys.patterns:
+            members += filter(KeyFilter((pattern,)), in_order)
+        packs[key] = list(dict.fromkeys(members))
+    unpacked_names = set(names).difference(*packs.values())
+    if taken := sorted(unpacked_names.intersection(packs)):
+        raise UsageError(f"--pack: a column is named '{taken[0]}' already. Choose another key.")
     return packs
 
 
 def _packed(
     key: str, names: Sequence[str], values: Mapping[str, pa.Array], faults: dict[int, str]
 ) -> pa.Array:
+    """The values of the columns, row after row."""
     for name in names:
         for row in np.flatnonzero(~arrays.is_valid(values[name])).tolist():
-            faults.setdefault(
-                row, f"'{name}' is empty, which leaves a gap in '{key}'; see --defaults"
-            )
-    joined = pa.concat_arrays([values[name] for name in names])
-    if joined.null_count:
-        joined = joined.fill_null(b"" if joined.type == pa.large_binary() else 0)
-    by_row = np.arange(len(joined)).reshape(len(names), -1 if len(joined) else 0).T.ravel()
-    return joined.take(arrays.numbers(by_row))
+            cause = f"'{name}' is empty, which leaves a gap in '{key}'; see --defaults"
+            faults.setdefault(row, cause)
+    by_column = pa.concat_arrays([values[name] for name in names])
+    if by_column.null_count:
+        by_column = by_column.fill_null(b"" if by_column.type == pa.large_binary() else 0)
+    rows = len(by_column) // len(names)
+    by_row = np.arange(len(by_column)).reshape(len(names), rows).T.ravel()
+    return by_column.take(arrays.numbers(by_row))

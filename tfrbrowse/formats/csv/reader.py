@@ -1,6 +1,7 @@
 """CSV and TSV in. Types are inferred from every row of every file before the first record."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from functools import cache, partial
 from itertools import islice
 
@@ -8,29 +9,31 @@ from tfrbrowse.errors import UsageError
 from tfrbrowse.formats.common.dtypes import Types
 from tfrbrowse.formats.common.reading import FirstPass, Opening, tell_of_empty
 from tfrbrowse.formats.common.text_blocks import Block, blocks, check_encoding
-from tfrbrowse.formats.contract import Notify, Part
+from tfrbrowse.formats.contract import Notify, Part, Reader
+from tfrbrowse.formats.csv import formulas
+from tfrbrowse.formats.csv.columns import ColumnSurvey, CommaUse
 from tfrbrowse.formats.csv.dialect import Dialect, delimiter_option, dialect_of, listed
-from tfrbrowse.formats.csv.plan import Plan, filled, numeric, packs_of
+from tfrbrowse.formats.csv.numbers import numbers_of
+from tfrbrowse.formats.csv.plan import Gaps, Plan, packs_of
 from tfrbrowse.formats.csv.rows import rows_of, strings, trimmed
-from tfrbrowse.formats.csv.types import Evidence, numbers_of
 from tfrbrowse.formats.options import ReadOptions
 from tfrbrowse.records.record import Dtype
 from tfrbrowse.storage.locations.files import InputFile
 
 
-class Reader:
+class CsvReader(Reader):
     def __init__(
-        self, files: list[InputFile], options: ReadOptions, notify: Notify, opening: bool = False
+        self, files: list[InputFile], options: ReadOptions, notify: Notify, is_opening: bool = False
     ) -> None:
+        """An opening reads only the first few rows."""
         check_encoding(options.encoding)
         delimiter_option(options.delimiter)
         self._options = options
-        self._is_opening = opening
+        self._is_opening = is_opening
         self._types = Types.parse(options.types)
-        self._missing = listed(options.missing or "")
         self._notify: Notify = cache(notify)
         self._dialects: dict[InputFile, Dialect] = {}
-        self._first_pass = FirstPass(self._plan_for(files))
+        self._first_pass = FirstPass(self._make_plan(files))
 
     def parts(self, file: InputFile) -> Iterator[Part]:
         yield from self._first_pass.waiting()
@@ -38,47 +41,48 @@ class Reader:
             load = partial(self._plan.load, block, self._dialects[file])
             yield Part(block.stored_bytes, load, releases_gil=b'"' not in block.data)
 
-    def opening(self, file: InputFile) -> Opening:
-        return Opening(Reader([file], self._options, lambda message: None, opening=True))
+    def opening(self, file: InputFile) -> Reader:
+        return Opening(CsvReader([file], self._options, lambda message: None, is_opening=True))
 
     def _blocks(self, file: InputFile) -> Iterator[Block]:
         dialect = self._dialects[file]
         if not dialect.names:
             return iter(())
-        encoding, skipped = self._options.encoding, dialect.lines_before_rows
-        found = blocks(file, encoding, self._notify, dialect.whole_rows, skipped, self._is_opening)
+        found = blocks(
+            file,
+            self._options.encoding,
+            self._notify,
+            whole_rows=dialect.whole_rows,
+            skip_lines=dialect.lines_before_rows,
+            small=self._is_opening,
+        )
         return islice(found, 1) if self._is_opening else found
 
-    def _plan_for(self, files: list[InputFile]) -> Iterator[None]:
+    def _make_plan(self, files: list[InputFile]) -> Iterator[None]:
         for file in files:
-            self._dialects[file] = dialect_of(file, self._options, self._notify, self._is_opening)
+            self._dialects[file] = dialect_of(file, self._options, self._notify)
             yield
         tell_of_empty([file for file in files if not self._dialects[file].names], self._notify)
         names = self._names()
         packs = packs_of(list(self._options.pack), names)
         self._types.check([*names, *packs])
-        defaults = self._defaults(names)
-        given = {
-            name: self._types.of(name, *(key for key in packs if name in packs[key]))
-            or (_dtype_of(defaults[name]) if name in defaults else None)
-            for name in names
-        }
-        for name, default in defaults.items():
-            _check_default(name, default, given[name] or "bytes")
-        # Floats are read too, for the warning about their digits.
-        evidence = {name: Evidence() for name in names if given[name] in (None, "float")}
-        for file in files if evidence else ():
+        gaps = Gaps(listed(self._options.missing or ""), self._defaults(names))
+        given = {name: self._given_dtype(name, packs, gaps) for name in names}
+
+        # A column of floats shows how it separates thousands, even where its type is given.
+        surveys = {name: ColumnSurvey() for name in names if given[name] in (None, "float")}
+        for file in files if set(given.values()) != {"int64"} else ():
+            has_guards = self._dialects[file].guards_formulas
             for block in self._blocks(file):
-                self._gather(evidence, file, block, bool(defaults))
+                has_guards = has_guards or self._dialects[file].has_guards(block.data)
+                self._survey(surveys, gaps, file, block)
                 yield
-        dtypes = self._inferred(given, evidence)
-        for key, members in packs.items():
-            dtypes.update(dict.fromkeys(members, _shared_dtype(key, members, dtypes, given)))
-        for name, seen in evidence.items():
-            if dtypes[name] == "float" and (warning := seen.why_lossy(name)):
-                self._notify(warning)
-        groups = {name: seen.thousands for name, seen in evidence.items()}
-        self._plan = Plan(dtypes, defaults, packs, self._missing, groups)
+            if has_guards:
+                yield from self._settle_guards(file)
+
+        dtypes = self._dtypes(given, surveys, packs)
+        separators = {name: survey.thousands_separator for name, survey in surveys.items()}
+        self._plan = Plan(dtypes, gaps, packs, separators)
 
     def _names(self) -> list[str]:
         """Files are matched by the names of their columns, in any order."""
@@ -101,55 +105,74 @@ class Reader:
             )
         return {name: value for name, value in zip(names, values, strict=True) if value}
 
-    def _gather(
-        self, evidence: dict[str, Evidence], file: InputFile, block: Block, keep_empty: bool
+    def _given_dtype(self, name: str, packs: Mapping[str, list[str]], gaps: Gaps) -> Dtype | None:
+        """By --types, for the column or a list that it joins, or else by its default."""
+        dtype = self._types.of(name, *(key for key in packs if name in packs[key]))
+        if name not in gaps.defaults:
+            return dtype
+        default = strings([gaps.defaults[name]])
+        if dtype is None:
+            survey = ColumnSurvey()
+            survey.add_texts(default, str)
+            dtype = survey.dtype(CommaUse())
+        if dtype != "bytes" and len(numbers_of(default, dtype, decimal_comma=False)[1]):
+            raise UsageError(f"--defaults: '{name}' is {dtype}, but '{default[0]}' is not.")
+        return dtype
+
+    def _survey(
+        self, surveys: Mapping[str, ColumnSurvey], gaps: Gaps, file: InputFile, block: Block
     ) -> None:
-        rows = rows_of(block, self._dialects[file], keep_empty, numeric(evidence, self._missing))
+        if not surveys:
+            return
+        rows = gaps.rows_of(block, self._dialects[file], numeric=surveys)
 
         def where(row: int) -> str:
             return f"{file.name}:{rows.lines[row]}"
 
         for name, values in rows.integers.items():
-            evidence[name].add_integers(values, where)
-        for name in evidence.keys() & rows.columns.keys():
-            evidence[name].add(filled(trimmed(rows.columns[name]), self._missing), where)
+            surveys[name].add_integers(values, where)
+        for name in surveys.keys() & rows.texts.keys():
+            surveys[name].add_texts(gaps.as_nulls(trimmed(rows.texts[name])), where)
 
-    def _inferred(
-        self, given: dict[str, Dtype | None], evidence: dict[str, Evidence]
+    def _settle_guards(self, file: InputFile) -> Iterator[None]:
+        """The apostrophes are guards only if no text in the file that needs one is without."""
+        as_written = self._dialects[file] = replace(self._dialects[file], guards_formulas=False)
+        for block in self._blocks(file):
+            columns = rows_of(block, as_written, keep_empty=False, numeric=()).texts.values()
+            if any(formulas.are_formulas(cells).any() for cells in columns):
+                return
+            yield
+        self._dialects[file] = replace(as_written, guards_formulas=True)
+        self._notify(f"{file.name}: took off the ' that keeps a spreadsheet from running text.")
+
+    def _dtypes(
+        self,
+        given: Mapping[str, Dtype | None],
+        surveys: Mapping[str, ColumnSurvey],
+        packs: Mapping[str, list[str]],
     ) -> dict[str, Dtype]:
-        seen_comma = any(
-            seen.counts["comma"] and not seen.counts["text"] for seen in evidence.values()
-        )
-        by_semicolons = all(dialect.delimiter == ";" for dialect in self._dialects.values())
-        commas = seen_comma or by_semicolons, seen_comma
-        dtypes = {name: dtype or evidence[name].dtype(*commas) for name, dtype in given.items()}
-        for name, seen in evidence.items():
-            if dtypes[name] == "bytes" and (why := seen.why_text(name, *commas)):
+        is_proven = any(survey.proves_decimal_comma for survey in surveys.values())
+        has_semicolons = all(dialect.delimiter == ";" for dialect in self._dialects.values())
+        commas = CommaUse(is_proven, is_proven or has_semicolons)
+        dtypes = {name: dtype or surveys[name].dtype(commas) for name, dtype in given.items()}
+        inferred = [name for name, dtype in given.items() if dtype is None]
+        for name in inferred:
+            if dtypes[name] == "bytes" and (why := surveys[name].why_text(name, commas)):
                 self._notify(why)
+        for key, members in packs.items():
+            dtypes.update(dict.fromkeys(members, _dtype_of_pack(key, members, dtypes)))
+        for name in inferred:
+            if dtypes[name] == "float":
+                surveys[name].refuse_harm(name)
         return dtypes
 
 
-def _dtype_of(default: str) -> Dtype:
-    seen = Evidence()
-    seen.add(strings([default]), str)
-    return seen.dtype(False, False)
-
-
-def _check_default(name: str, default: str, dtype: Dtype) -> None:
-    if dtype != "bytes" and len(numbers_of(strings([default]), dtype, False)[1]):
-        raise UsageError(f"--defaults: '{name}' is {dtype}, but '{default}' is not. Change one.")
-
-
-def _shared_dtype(
-    key: str, members: list[str], dtypes: dict[str, Dtype], given: dict[str, Dtype | None]
-) -> Dtype:
-    by_dtype = {dtypes[name]: name for name in reversed(members)}
-    if len(by_dtype) == 1:
-        return dtypes[members[0]]
-    if "bytes" in by_dtype:
-        number = by_dtype.get("float") or by_dtype["int64"]
+def _dtype_of_pack(key: str, members: list[str], dtypes: Mapping[str, Dtype]) -> Dtype:
+    texts = [name for name in members if dtypes[name] == "bytes"]
+    numbers = [name for name in members if dtypes[name] != "bytes"]
+    if texts and numbers:
         raise UsageError(
-            f"--pack: '{by_dtype['bytes']}' is text and '{number}' is numbers, but a list has "
+            f"--pack: '{texts[0]}' is text and '{numbers[0]}' is numbers, but a list has "
             f"one type. Leave one out, or give --types '{key}=bytes'."
         )
-    return "float"
+    return "float" if any(dtypes[name] == "float" for name in members) else dtypes[members[0]]

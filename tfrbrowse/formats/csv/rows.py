@@ -1,20 +1,17 @@
-"""A block of CSV as columns of text."""
+"""A block of CSV as columns of text. Columns of plain integers skip the text."""
 
 import csv
 import io
 from collections.abc import Collection, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
-from functools import reduce
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
-from pyarrow import csv as arrow_csv
 
 from tfrbrowse.codec import arrays
 from tfrbrowse.formats.common.reading import bad_line
-from tfrbrowse.formats.common.text_blocks import BAD_ENCODING, Block, line_count
+from tfrbrowse.formats.common.text_blocks import BAD_ENCODING, UNDECODABLE, Block
 from tfrbrowse.formats.csv.dialect import Dialect
 from tfrbrowse.kernel.library import call
 from tfrbrowse.storage.tfrecord.scanning import Damage
@@ -22,10 +19,10 @@ from tfrbrowse.storage.tfrecord.scanning import Damage
 
 @dataclass
 class Rows:
-    columns: dict[str, pa.Array]
+    texts: dict[str, pa.Array]
     lines: Sequence[int]
     damage: list[Damage]
-    #: The columns that were read as integers at once, and so are not in `columns`.
+    #: The columns that were read as integers at once, and so are not in `texts`.
     integers: dict[str, np.ndarray] = field(default_factory=dict)
 
 
@@ -34,8 +31,10 @@ def rows_of(block: Block, dialect: Dialect, keep_empty: bool, numeric: Collectio
 
     The `numeric` columns need not be given as text.
     """
+    if dialect.guards_formulas:
+        block = replace(block, data=dialect.without_guards(block.data))
     with suppress(pa.ArrowInvalid):
-        if rows := _a_row_a_line(block, dialect, keep_empty, numeric):
+        if rows := _one_row_a_line(block, dialect, keep_empty, numeric):
             return rows
     return _row_by_row(block, dialect, keep_empty)
 
@@ -46,44 +45,32 @@ def strings(texts: Sequence[str]) -> pa.Array:
 
 
 def trimmed(cells: pa.Array) -> pa.Array:
-    data = arrays.binary_parts(cells)[0]
-    return pc.ascii_trim_whitespace(cells) if data.min(initial=0xFF) <= ord(" ") else cells
+    import pyarrow.compute as pc  # Slow to import, and a table of integers does without it.
+
+    has_spaces = arrays.binary_parts(cells)[0].min(initial=0xFF) <= ord(" ")
+    return pc.ascii_trim_whitespace(cells) if has_spaces else cells
 
 
-def _a_row_a_line(
+def _one_row_a_line(
     block: Block, dialect: Dialect, keep_empty: bool, numeric: Collection[str]
 ) -> Rows | None:
     """Arrow is the faster, but it tells no line numbers and it forgives bad quoting."""
-    has_quotes = dialect.quoted and b'"' in block.data
-    if has_quotes and (dialect.padded or not dialect.is_well_quoted(block.data)):
+    has_quotes = dialect.is_quoted and b'"' in block.data
+    if has_quotes and (dialect.is_padded or not dialect.is_well_quoted(block.data)):
         return None
-    lines = range(block.first_line, block.first_line + line_count(block.data))
-    integers = {} if has_quotes else _integers(block.data, dialect, len(lines), numeric)
-    others = [name for name in dialect.names if name not in integers]
-    if not others:
-        return Rows({}, lines, list(block.damage), integers)
-    table = arrow_csv.read_csv(
-        pa.py_buffer(block.data),
-        arrow_csv.ReadOptions(
-            use_threads=False, block_size=len(block.data) + 1, column_names=dialect.names
-        ),
-        arrow_csv.ParseOptions(delimiter=dialect.delimiter, quote_char=dialect.quoted and '"'),
-        arrow_csv.ConvertOptions(
-            column_types=dict.fromkeys(others, pa.large_string()), include_columns=others
-        ),
-    )
-    if len(table) != len(lines):
+    lines = block.numbers
+    integers = {} if has_quotes else _integer_columns(block.data, dialect, len(lines), numeric)
+    names = [name for name in dialect.names if name not in integers]
+    columns = _text_columns(block.data, dialect, names) if names else []
+    if columns and len(columns[0]) != len(lines):
         return None
-    columns = [column.combine_chunks() for column in table.columns]
-    may_be_blank = not (integers or (keep_empty and len(columns) > 1))
-    if may_be_blank and not arrays.lengths(trimmed(columns[0])).all():
-        sizes = reduce(lambda total, cells: total + arrays.lengths(trimmed(cells)), columns, 0)
-        if not sizes.all():  # type: ignore[attr-defined]
-            return None
-    return Rows(dict(zip(others, columns, strict=True)), lines, list(block.damage), integers)
+    may_have_blank_rows = not integers and not (keep_empty and len(columns) > 1)
+    if may_have_blank_rows and _has_blank_row(columns):
+        return None
+    return Rows(dict(zip(names, columns, strict=True)), lines, list(block.damage), integers)
 
 
-def _integers(
+def _integer_columns(
     data: bytes, dialect: Dialect, rows: int, wanted: Collection[str]
 ) -> dict[str, np.ndarray]:
     """Those of the `wanted` columns whose cells are all plainly written integers."""
@@ -97,9 +84,35 @@ def _integers(
     return {name: column for name, column, other in columns if name in wanted and not other}
 
 
+def _text_columns(data: bytes, dialect: Dialect, names: list[str]) -> list[pa.Array]:
+    from pyarrow import csv as arrow_csv
+
+    reading = arrow_csv.ReadOptions(
+        use_threads=False, block_size=len(data) + 1, column_names=dialect.names
+    )
+    parsing = arrow_csv.ParseOptions(
+        delimiter=dialect.delimiter, quote_char='"' if dialect.is_quoted else False
+    )
+    converting = arrow_csv.ConvertOptions(
+        column_types=dict.fromkeys(names, pa.large_string()), include_columns=names
+    )
+    table = arrow_csv.read_csv(pa.py_buffer(data), reading, parsing, converting)
+    return [column.combine_chunks() for column in table.columns]
+
+
+def _has_blank_row(columns: list[pa.Array]) -> bool:
+    is_blank = np.ones(len(columns[0]), bool)
+    for cells in columns:
+        is_blank &= arrays.lengths(trimmed(cells)) == 0
+        if not is_blank.any():
+            return False
+    return True
+
+
 def _row_by_row(block: Block, dialect: Dialect, keep_empty: bool) -> Rows:
     source = block.data.decode(errors="surrogateescape")
-    reader, spelt = dialect.reader(source), io.StringIO(source, newline="").readlines()
+    source_lines = io.StringIO(source, newline="").readlines()
+    reader = dialect.reader(source)
     width = len(dialect.names)
     rows, lines, damage = [], [], []
     while True:
@@ -112,20 +125,21 @@ def _row_by_row(block: Block, dialect: Dialect, keep_empty: bool) -> Rows:
         if cells is None:
             break
         text = "".join(cells)
-        # Quotes show that blank cells are meant.
-        is_meant = (keep_empty and width > 1) or '"' in spelt[line - block.first_line]
-        if not (text.strip() or (is_meant and len(cells) == width)):
-            continue
-        if len(cells) > width and not "".join(cells[width:]).strip():
+        if not text.strip():
+            # Quotes show that blank cells are meant.
+            is_meant = (keep_empty and width > 1) or '"' in source_lines[line - block.first_line]
+            if not is_meant or len(cells) != width:
+                continue
+        if not "".join(cells[width:]).strip():
             del cells[width:]
         if len(cells) != width:
-            cause = f"the row has {len(cells)} cell{'s' * (len(cells) > 1)} instead of {width}"
-            damage.append(bad_line(line, cause))
-        elif "\udcff" in text:
+            noun = "cell" if len(cells) == 1 else "cells"
+            damage.append(bad_line(line, f"the row has {len(cells)} {noun} instead of {width}"))
+        elif UNDECODABLE in text:
             damage.append(bad_line(line, BAD_ENCODING))
         else:
             rows.append(cells)
             lines.append(line)
     columns = zip(*rows, strict=True) if rows else [()] * width
-    texts = list(map(strings, columns))
-    return Rows(dict(zip(dialect.names, texts, strict=True)), lines, [*damage, *block.damage])
+    texts = dict(zip(dialect.names, map(strings, columns), strict=True))
+    return Rows(texts, lines, [*damage, *block.damage])

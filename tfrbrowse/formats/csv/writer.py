@@ -21,13 +21,12 @@ from tfrbrowse.formats.common.table import (
     write_table,
 )
 from tfrbrowse.formats.contract import Records
+from tfrbrowse.formats.csv import formulas
 from tfrbrowse.formats.jsonl.text import column_json, items_json, lines_of, without_comma
 from tfrbrowse.formats.options import WriteOptions
 from tfrbrowse.records.record import Dtype, FeatureKey
 from tfrbrowse.storage.output import Destination
 
-_FORMULA = r"^([\t\r]|\s*[=+@-])"
-_NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 #: The first cell of a record with no keys, since readers pass over a row with nothing in it.
 _MEANT = b'""'
 
@@ -101,16 +100,16 @@ class Writer:
         return arrays.first_valid(*choices), changed
 
     def _inert(self, texts: pa.Array) -> tuple[pa.Array, bool]:
-        risky = np.zeros(len(texts), bool) if self._keep_formulas else _matches(texts, _FORMULA)
-        if not (risky.any() and (risky := risky & ~_matches(texts, _NUMBER)).any()):
+        if self._keep_formulas or not (risky := formulas.need_guard(texts)).any():
             return texts, False
         return arrays.first_valid(
             arrays.masked(arrays.concatenated(b"'", texts), risky), texts
         ), True
 
     def _quoted(self, texts: pa.Array) -> pa.Array:
-        # Any of these could be taken for the delimiter, by us or by a spreadsheet.
-        needy = _matches(texts, r'["\r\n,;\t|]|^ | $|^$')
+        # Any of these could be taken for the delimiter, by us or by a spreadsheet. The reader
+        # takes an apostrophe for a guard only inside quotes.
+        needy = _matches(texts, r"""["\r\n,;\t|]|^[ ']| $|^$""")
         if not needy.any():
             return texts
         quoted = arrays.concatenated(b'"', pc.replace_substring(texts, '"', '""'), b'"')

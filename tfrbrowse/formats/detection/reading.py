@@ -3,14 +3,14 @@
 import math
 import os
 import threading
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Generic, TypeVar
 
 from tfrbrowse.errors import UsageError
-from tfrbrowse.formats.contract import Notify, Part
+from tfrbrowse.formats.contract import Notify, Part, Reader
 from tfrbrowse.formats.detection import classes
 from tfrbrowse.formats.detection.examples import Picture, example_of
 from tfrbrowse.formats.embedding.named_files import local_folder
@@ -25,7 +25,7 @@ _File = TypeVar("_File", bound=InputFile)
 _Entry = TypeVar("_Entry")
 
 
-class AnnotationReader(ABC, Generic[_File, _Entry]):
+class AnnotationReader(Reader, Generic[_File, _Entry]):
     """It lists the records of all its files first, since the classes are numbered over them all."""
 
     def __init__(self, files: list[_File], options: ReadOptions, notify: Notify) -> None:

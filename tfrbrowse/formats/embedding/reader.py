@@ -21,7 +21,7 @@ MAX_EMBEDDED_BYTES = 1 << 30
 _Row = tuple[Stored, dict[str, list[str]]]
 
 
-class Embedding:
+class Embedding(Reader):
     def __init__(self, table: Reader, options: EmbeddingInput) -> None:
         if not options.embed:
             raise UsageError("--images needs --embed KEY=COLUMN, or --from coco, voc or yolo.")
@@ -40,6 +40,7 @@ class Embedding:
         folders = Folders([os.path.dirname(file.name)] * (not file.remote) + self._images)
         is_checked = False
         for part in self._table.parts(file):
+            self.groups = self._table.groups
             items = list(part.load())
             if not is_checked and (chunks := [one for one in items if isinstance(one, Chunk)]):
                 self._check(file, {name for chunk in chunks for name in chunk.batch.context})

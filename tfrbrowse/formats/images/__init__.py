@@ -7,5 +7,5 @@ FORMAT = Format(
     "Image folder",
     (".jpg", ".jpeg", ".png", ".gif", ".bmp", ".webp", ".tif", ".tiff"),
     gather="images.folder:gather",
-    reader="images.reader:Reader",
+    reader="images.reader:ImageReader",
 )

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import cache, partial
 
-from tfrbrowse.formats.contract import Notify, Part
+from tfrbrowse.formats.contract import Notify, Part, Reader
 from tfrbrowse.formats.images.folder import ImageFolder
 from tfrbrowse.formats.images.header import header_of
 from tfrbrowse.formats.making import example, parts_of
@@ -15,7 +15,7 @@ from tfrbrowse.storage.tfrecord.scanning import Damage
 _NAMED_CLASSES = 12
 
 
-class Reader:
+class ImageReader(Reader):
     def __init__(self, files: list[ImageFolder], options: ReadOptions, notify: Notify) -> None:
         classes = {folder.class_of(image) for folder in files for image in folder.members}
         classes = classes.union(*(folder.shared_classes for folder in files))

@@ -15,7 +15,7 @@ FORMAT = Format(
     "jsonl",
     "JSON Lines",
     (".jsonl", ".ndjson", ".json"),
-    reader="jsonl.reader:Reader",
+    reader="jsonl.reader:JsonReader",
     reads=("types", "encoding", "embed", "images"),
     writer="jsonl.writer:Writer",
     writes=(JsonOutput, "compression"),

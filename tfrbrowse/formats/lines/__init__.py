@@ -2,4 +2,6 @@
 
 from tfrbrowse.formats.format import Format
 
-FORMAT = Format("lines", "Text lines", (".txt",), reader="lines.reader:Reader", reads=("encoding",))
+FORMAT = Format(
+    "lines", "Text lines", (".txt",), reader="lines.reader:LinesReader", reads=("encoding",)
+)

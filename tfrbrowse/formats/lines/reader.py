@@ -8,13 +8,13 @@ from tfrbrowse.codec.building import batch_of, scalar_column
 from tfrbrowse.codec.chunk import Chunk
 from tfrbrowse.formats.common.reading import around_faults
 from tfrbrowse.formats.common.text_blocks import BAD_ENCODING, Block, blocks, check_encoding
-from tfrbrowse.formats.contract import Notify, Part
+from tfrbrowse.formats.contract import Notify, Part, Reader
 from tfrbrowse.formats.options import ReadOptions
 from tfrbrowse.storage.locations.files import InputFile
 from tfrbrowse.storage.tfrecord.scanning import Damage
 
 
-class Reader:
+class LinesReader(Reader):
     def __init__(self, files: list[InputFile], options: ReadOptions, notify: Notify) -> None:
         check_encoding(options.encoding)
         self._encoding = options.encoding
@@ -27,7 +27,6 @@ class Reader:
 
 def _load(block: Block) -> list[Chunk | Damage]:
     texts = block.lines()
-    garbled = [row for row, text in enumerate(texts) if b"\xff" in text]
+    faults = {row: BAD_ENCODING for row, text in enumerate(texts) if b"\xff" in text}
     batch = batch_of(len(texts), {"text": scalar_column(arrays.binaries_of(texts))})
-    lines = range(block.first_line, block.first_line + len(texts))
-    return around_faults(batch, lines, dict.fromkeys(garbled, BAD_ENCODING), block.damage)
+    return around_faults(batch, faults, block.numbers, block.damage)

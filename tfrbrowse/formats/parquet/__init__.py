@@ -8,7 +8,7 @@ FORMAT = Format(
     (".parquet", ".pq"),
     reads_partitions=True,
     choose="parquet.folders:choose",
-    reader="parquet.reader:Reader",
+    reader="parquet.reader:ParquetReader",
     reads=("columns", "types", "embed", "images"),
     writer="parquet.writer:Writer",
     textual=False,

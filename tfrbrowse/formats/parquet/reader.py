@@ -12,9 +12,14 @@ import pyarrow.parquet as pq
 
 from tfrbrowse.codec import arrays
 from tfrbrowse.errors import DataError
-from tfrbrowse.formats.common.arrow_in import TableReader, named_range_index
-from tfrbrowse.formats.common.reading import PART_BYTES
-from tfrbrowse.formats.contract import Notify, Part
+from tfrbrowse.formats.common.arrow_in import (
+    TableReader,
+    group_columns,
+    named_range_index,
+    rows_of_a_part,
+)
+from tfrbrowse.formats.common.reading import PART_BYTES, FirstPass
+from tfrbrowse.formats.contract import Notify, Part, Reader
 from tfrbrowse.formats.options import ReadOptions
 from tfrbrowse.formats.parquet.folders import partition_values
 from tfrbrowse.storage.locations.files import InputFile
@@ -23,13 +28,17 @@ from tfrbrowse.storage.locations.files import InputFile
 _MOST_MILLISECONDS = 2**63 // 10**6 - 1
 
 
-class Reader:
+class ParquetReader(Reader):
     def __init__(self, files: list[InputFile], options: ReadOptions, notify: Notify) -> None:
+        self._files = files
         self._notify: Notify = cache(notify)
         self._tables = TableReader(options, notify)
         self._partitions = partition_values(files)
+        self._first_pass = FirstPass(self._tables.first_pass(self._tables_with_groups))
 
     def parts(self, file: InputFile) -> Iterator[Part]:
+        yield from self._first_pass.waiting()
+        self.groups = self._tables.groups
         with _errors_of(file), file.open() as stream:
             parquet = _opened(stream, "ns")
             if far := (yield from _far_timestamps(stream, parquet)):
@@ -49,6 +58,16 @@ class Reader:
                 first += len(table)
                 size = (file.size or 0) * len(table) // max(1, metadata.num_rows)
                 yield self._tables.part(file.name, table, size)
+
+    def _tables_with_groups(self) -> Iterator[tuple[str, pa.Table]]:
+        """Only those columns. There are none if the first file has no such column."""
+        for file in self._files:
+            with _errors_of(file), file.open() as stream:
+                parquet = _opened(stream, "us")
+                names = list(filter(self._tables.is_wanted, group_columns(parquet.schema_arrow)))
+                if not names:
+                    return
+                yield from ((file.name, table) for table in _tables(parquet, names))
 
     def _unstored(
         self, file: InputFile, schema: pa.Schema, rows: int
@@ -114,7 +133,7 @@ def _tables(parquet: pq.ParquetFile, names: list[str]) -> Iterator[pa.Table]:
         group = parquet.metadata.row_group(number)
         columns = map(group.column, range(group.num_columns))
         size = group.total_byte_size + 8 * sum(column.num_values for column in columns)
-        rows = max(1, min(1 << 14, 2 * PART_BYTES * group.num_rows // max(1, size)))
+        rows = rows_of_a_part(group.num_rows, size)
         for batch in parquet.iter_batches(rows, [number], names, use_threads=False):
             yield pa.Table.from_batches([batch])
 

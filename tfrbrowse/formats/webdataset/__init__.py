@@ -7,7 +7,7 @@ FORMAT = Format(
     "WebDataset",
     (".tar", ".tgz"),
     signature=rb".{257}ustar",
-    reader="webdataset.reader:Reader",
+    reader="webdataset.reader:TarReader",
     writer="webdataset.writer:Writer",
     writes=("compression", "shards", "shard_size"),
     textual=False,

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from tfrbrowse.display.values import counted
 from tfrbrowse.errors import DataError
 from tfrbrowse.formats.common.reading import content_of
-from tfrbrowse.formats.contract import Notify, Part
+from tfrbrowse.formats.contract import Notify, Part, Reader
 from tfrbrowse.formats.making import Maker, example, parts_of, ready
 from tfrbrowse.formats.options import ReadOptions
 from tfrbrowse.formats.webdataset.members import STEM_KEY, Member, feature_of, split_name
@@ -50,7 +50,7 @@ class _StrictHeader(tarfile.TarInfo):
             raise tarfile.ReadError(cause) from None
 
 
-class Reader:
+class TarReader(Reader):
     def __init__(self, files: list[InputFile], options: ReadOptions, notify: Notify) -> None:
         self._notify = notify
         self._told: set[str] = set()

@@ -21,11 +21,18 @@ _TFRECORD_NAME = re.compile(
     r"(tf_?rec(ords?)?|\.records?|\.tfr)(-[\d-]+(of-\d+)?)?(\.(gz|gzip|z|zz|zlib))?$"
     r"|-\d+-of-\d+(\.gz)?$"
 )
-SIGNATURES = [
+#: A pattern for the first bytes, what a file that starts so is, and what to do about it.
+POINTERS = [
     (rb"version https://git-lfs", "a Git LFS pointer", "Fetch the data with `git lfs pull`."),
     (rb"/annex/objects/", "a git-annex pointer", "Fetch the data with `git annex get`."),
+]
+MARKUP = [
     (rb"(?i)(\xef\xbb\xbf)?\s*<(!doctype html|html|head)", "an HTML page", _DOWNLOAD),
     (rb"\s*<(\?xml|Error>)", "an XML document", _DOWNLOAD),
+]
+SIGNATURES = [
+    *POINTERS,
+    *MARKUP,
     (rb"PK(\x03\x04|\x05\x06)", "a zip archive", "Unpack it first."),
     (rb".{257}ustar", "a tar archive", "Read it with --from webdataset, or unpack it."),
     (rb"\xff\x06\0\0sNaPpY|\x82SNAPPY", "Snappy-compressed", _UNPACK),
@@ -72,6 +79,10 @@ def named_like_tfrecord(name: str) -> bool:
     return _TFRECORD_NAME.search(name.rpartition("/")[2].lower()) is not None
 
 
+def is_binary(head: bytes) -> bool:
+    return re.search(rb"[\0-\x08\x0e-\x1a]", head) is not None
+
+
 def identify(file: InputFile) -> Identity:
     with file.open() as stream:
         head = b""
@@ -116,7 +127,7 @@ def _foreign(head: bytes, name: str) -> str | None:
         )
     if codec := re.search(r"\.(lz4|lzo|lzo_deflate)$", name):
         return f"compressed by Hadoop's {codec[1]} codec, going by its name. {_HADOOP}"
-    if head[:2] in (b"\xff\xfe", b"\xfe\xff") or not re.search(rb"[\0-\x08\x0e-\x1a]", head[:4096]):
+    if head[:2] in (b"\xff\xfe", b"\xfe\xff") or not is_binary(head[:4096]):
         return _text_kind(head[:4096])
     # Only the start is damaged, or so the name says.
     if named_like_tfrecord(name) or find_header(head) is not None:

@@ -1,0 +1,121 @@
+"""What the cells of a CSV column show about its type, and why a column of numbers stays text."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from tfrbrowse.formats.common.dtypes import Evidence, Holds
+from tfrbrowse.formats.csv.numbers import Spelling, are_short, by_spelling, exact_values
+from tfrbrowse.records.record import Dtype
+
+_WITH_POINT = {Spelling.POINT, Spelling.POINT_OR_THOUSANDS}
+_WITH_COMMA = {Spelling.COMMA, Spelling.COMMA_OR_THOUSANDS}
+_FLOATS = {*_WITH_POINT, *_WITH_COMMA, Spelling.EXPONENT, Spelling.NAN, Spelling.INFINITY}
+_NUMBERS = {*_FLOATS, Spelling.INTEGER}
+_GROUPED = (Spelling.COMMA_GROUPS, Spelling.POINT_GROUPS, Spelling.OTHER_GROUPS)
+_SHOWN_CHARACTERS = 40
+
+
+class CommaUse(NamedTuple):
+    """What a whole table shows about cells such as 1,234 and 1.234."""
+
+    #: Some column has a comma that can only be a decimal mark.
+    is_proven_decimal: bool = False
+    #: That, or the delimiter is the semicolon of the countries that write numbers so.
+    is_likely_decimal: bool = False
+
+
+@dataclass
+class ColumnSurvey:
+    counts: Counter[Spelling] = field(default_factory=Counter)
+    #: For each spelling, its first cell and where that is.
+    examples: dict[Spelling, tuple[str, str]] = field(default_factory=dict)
+    evidence: Evidence = field(default_factory=Evidence)
+
+    def add_texts(self, cells: pa.Array, where: Callable[[int], str]) -> None:
+        """`cells` are trimmed, and null where empty."""
+        for spelling, rows, alike in by_spelling(cells):
+            self.counts[spelling] += len(rows)
+            if spelling not in self.examples:
+                self.examples[spelling] = alike[0].as_py(), where(rows[0])
+            if spelling in _NUMBERS and not are_short(alike):
+                values = exact_values(alike, spelling)
+                self.evidence.add_numbers(values, lambda place, rows=rows: where(rows[place]))  # type: ignore[misc]
+
+    def add_integers(self, values: np.ndarray, where: Callable[[int], str]) -> None:
+        self.counts[Spelling.INTEGER] += len(values)
+        self.evidence.add_numbers(values, where)
+
+    @property
+    def proves_decimal_comma(self) -> bool:
+        return Spelling.COMMA in self.counts and Spelling.TEXT not in self.counts
+
+    @property
+    def thousands_separator(self) -> str:
+        """The comma or the point, where cells that can be read in only one way show which."""
+        by_comma = Spelling.COMMA_GROUPS in self.counts
+        by_point = Spelling.POINT_GROUPS in self.counts
+        return "" if by_comma == by_point else "," if by_comma else "."
+
+    def dtype(self, commas: CommaUse) -> Dtype:
+        """A CSV file gives a key one dtype, so the whole column counts as one cell."""
+        holds = Holds.TEXT if self._doubtful_spelling(commas) else Holds.NOTHING
+        for spelling in self.counts:
+            if spelling == Spelling.INTEGER:
+                holds |= Holds.INTEGER
+            else:
+                holds |= Holds.FLOAT if spelling in _FLOATS else Holds.TEXT
+        return Evidence({holds: ""}).dtype_of(holds)
+
+    def refuse_harm(self, name: str) -> None:
+        """For a column that is about to become float32 unasked."""
+        advice = ""
+        if self.counts.keys() == {Spelling.INTEGER, Spelling.NAN}:
+            mark = self.examples[Spelling.NAN][0]
+            advice = f"If '{mark}' marks a missing value, give --missing '{mark}'. "
+        self.evidence.refuse_harm(name, Holds.NUMBER, advice)
+
+    def why_text(self, name: str, commas: CommaUse) -> str | None:
+        """For a text column that looks as if it was meant to be numbers."""
+        texts = self.counts[Spelling.TEXT]
+        numbers = self.counts.total() - texts
+        if Spelling.CODE in self.counts or not numbers or numbers < texts:
+            return None
+        grouped = [spelling for spelling in _GROUPED if spelling in self.counts]
+        if texts and self.examples[Spelling.TEXT][0].strip() == name:
+            spelling, why = Spelling.TEXT, "repeats the header"
+            advice = "If files were joined, give them one by one."
+        elif texts:
+            spelling, why = Spelling.TEXT, "is no number"
+            mark = self.examples[spelling][0][:_SHOWN_CHARACTERS]
+            advice = f"If it marks a missing value, give --missing '{mark}'."
+        elif Spelling.WITH_UNIT in self.counts:
+            spelling, why, advice = Spelling.WITH_UNIT, "has a unit", "For numbers, save them bare."
+        elif grouped:
+            spelling, why = grouped[0], "has thousands separators"
+            advice = f"For numbers, give --types '{name}=int64' or '{name}=float'."
+        elif doubtful := self._doubtful_spelling(commas):
+            spelling, why = doubtful, "may have a thousands separator or decimals"
+            advice = f"For decimals, give --types '{name}=float'; for thousands, '{name}=int64'."
+        else:
+            return None
+        cell, where = self.examples[spelling]
+        shown = cell[:_SHOWN_CHARACTERS]
+        return f"{where}: '{name}' is kept as text, since '{shown}' {why}. {advice}"
+
+    def _doubtful_spelling(self, commas: CommaUse) -> Spelling | None:
+        """That of the cells that can be read in two ways, if there are any."""
+        points = _WITH_POINT & self.counts.keys()
+        if Spelling.COMMA_OR_THOUSANDS in self.counts:
+            is_decimal = commas.is_likely_decimal or Spelling.COMMA in self.counts
+            if points or not is_decimal:
+                return Spelling.COMMA_OR_THOUSANDS
+        if points and Spelling.COMMA in self.counts:
+            return Spelling.COMMA
+        if commas.is_proven_decimal and points == {Spelling.POINT_OR_THOUSANDS}:
+            return Spelling.POINT_OR_THOUSANDS
+        return None

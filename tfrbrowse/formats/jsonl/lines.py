@@ -1,0 +1,64 @@
+"""The objects on a block of JSON Lines, and the lines that hold none."""
+
+import json
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import orjson
+
+from tfrbrowse.formats.common.reading import bad_line
+from tfrbrowse.formats.common.text_blocks import BAD_ENCODING, Block
+from tfrbrowse.formats.objects.fields import Object
+from tfrbrowse.storage.tfrecord.scanning import Damage
+
+TOO_LARGE = "a number too long or a value nested too deep to read"
+
+
+class Parsed(NamedTuple):
+    objects: list[Object]
+    #: The line of each object, and of each span of damage, as the block numbers them.
+    lines: Sequence[int]
+    damage: list[Damage]
+
+
+def parse_lines(block: Block) -> Parsed:
+    objects, lines, damage = [], [], list(block.damage)
+    for line, text in enumerate(block.lines(), block.first_line):
+        try:
+            value = orjson.loads(text)
+        except orjson.JSONDecodeError:
+            if not text.strip():
+                continue
+            value = _parse_leniently(text)
+        if type(value) is dict:
+            objects.append(value)
+            lines.append(line)
+        else:
+            damage.append(bad_line(line, _why_no_object(text, value)))
+    return Parsed(objects, lines, damage)
+
+
+def _parse_leniently(text: bytes) -> object:
+    """Python writes a bare NaN, which is not JSON. If more is wrong, this gives a ValueError."""
+    try:
+        value = json.loads(text.decode())
+        json.dumps(value, ensure_ascii=False).encode()
+    except UnicodeDecodeError:
+        return ValueError(BAD_ENCODING)
+    except json.JSONDecodeError as error:
+        return ValueError(f"not JSON at character {error.colno} ({error.msg.lower()})")
+    except UnicodeEncodeError:
+        return ValueError("a string holds half of a surrogate pair")
+    except (ValueError, RecursionError):
+        return ValueError(TOO_LARGE)
+    return value
+
+
+def _why_no_object(text: bytes, value: object) -> str:
+    text = text.strip()
+    if text.startswith((b"#", b"//", b"/*")):
+        return "a comment, which JSON does not allow"
+    cause = str(value) if isinstance(value, ValueError) else "not a JSON object"
+    if text.startswith(b"[") or text == b"{":
+        return f"{cause}; put one object on each line, as `jq -c` does"
+    return cause
