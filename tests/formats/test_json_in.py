@@ -84,7 +84,7 @@ def test_a_chat_with_optional_fields_is_a_group(cli, tmp_path, small_parts, orig
     assert empty["context"] == {"messages/role": []}
     if origin not in ("dicts", "table"):
         messages = lines(cli("cat", path, "--each", "messages", "-k", "*role,*content").out)
-        assert len(messages) == 4 and "messages/content" not in str(messages[2])
+        assert [item["messages/content"] for item in messages] == [["hi"], ["hello"], None, ["4"]]
 
 
 @pytest.mark.parametrize("bad", ['{"a": [[1], [null]]}', '{"a": [[1, "x"]]}', '{"a": [[1], 2'])

@@ -3,10 +3,11 @@
 import threading
 from bisect import bisect_right
 from collections import OrderedDict, deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from types import MappingProxyType
 from typing import Any
 
 from tfrbrowse.dataset import completeness
@@ -50,6 +51,9 @@ class Entry:
 
 class Dataset:
     """Safe to share between threads."""
+
+    #: For a temporary file of records that were made from lists of objects: the keys of each list.
+    given_groups: Mapping[str, Sequence[str]] = MappingProxyType({})
 
     def __init__(
         self,

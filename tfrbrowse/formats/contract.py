@@ -32,9 +32,7 @@ class Part:
 class Reader(ABC):
     """Made from `(files, options, notify)` for all the files that share a format."""
 
-    #: The names of the classes by number, and the keys of each list of objects. Where a format
-    #: has any, they are known by the time of the first record.
-    classes: Mapping[int, str] = MappingProxyType({})
+    #: The keys of each list of objects. They are known by the time of the first record.
     groups: Mapping[str, Sequence[str]] = MappingProxyType({})
 
     @abstractmethod
@@ -43,9 +41,6 @@ class Reader(ABC):
     def opening(self, file: InputFile) -> "Reader | None":
         """A quick reader of the first records, where this one must first see them all."""
         return None
-
-    def write_beside(self, destination: Destination) -> None:  # noqa: B027
-        """Writes any file that belongs with the converted records."""
 
 
 class _Dataset(Protocol):

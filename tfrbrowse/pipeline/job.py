@@ -116,11 +116,13 @@ class Job:
     @property
     def stored_description(self) -> Description:
         """`declared`, completed from a sample of the stored records."""
+        from tfrbrowse.dataset.own_form import declared_by_form
         from tfrbrowse.description.inference import infer
 
         by_view = _stored_descriptions.setdefault(self.dataset, {})
         if self.view not in by_view:
-            by_view[self.view] = infer(self.declared, map(Record, Sample(self.dataset)))
+            declared = declared_by_form(self.dataset).overruled_by(self.declared)
+            by_view[self.view] = infer(declared, map(Record, Sample(self.dataset)))
         return by_view[self.view]
 
     @cached_property

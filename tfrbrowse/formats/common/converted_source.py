@@ -64,8 +64,8 @@ class ConvertedSource:
 
     def opening(self) -> "ConvertedSource | None":
         """The first few records alone, from a reader that offers them before it knows the types."""
-        opening = getattr(self.reader, "opening", None)
-        return opening and ConvertedSource(self.file, self.format, opening(self.file), self._spool)
+        reader = self.reader.opening(self.file)
+        return reader and ConvertedSource(self.file, self.format, reader, self._spool)
 
     def payload(self, index: int) -> None:
         return None
