@@ -2,9 +2,10 @@ from dataclasses import KW_ONLY, dataclass
 
 from tfrbrowse.formats.options import WriteOptions
 from tfrbrowse.operations.request import Reading, force_option, output_option
-from tfrbrowse.options import Path, group
+from tfrbrowse.options import Path, group, path
 from tfrbrowse.pipeline.job import Job
 from tfrbrowse.pipeline.output.export import Export, Written
+from tfrbrowse.pipeline.output.pairs import export_with_pairs
 
 
 @dataclass(frozen=True)
@@ -14,6 +15,7 @@ class Convert(Reading[Written]):
     output: Path = output_option(required=True)
     _: KW_ONLY
     force: bool = force_option()
+    pairs: Path | None = path("FILE", "List what --near left out, and why.", needs=("near",))
     write: WriteOptions = group(WriteOptions)
 
     @property
@@ -23,4 +25,7 @@ class Convert(Reading[Written]):
     def apply(self, job: Job) -> Written:
         if self.output is None:
             raise TypeError("convert() needs an output")
-        return Export(str(self.output), self.force, self.write).run(job)
+        export = Export(str(self.output), self.force, self.write)
+        if self.pairs is None:
+            return export.run(job)
+        return export_with_pairs(export, job, str(self.pairs))

@@ -1,7 +1,7 @@
 """What a job did: records in and out, and how many each step changed, added or removed."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from tfrbrowse.display.values import counted
@@ -14,6 +14,8 @@ class Account:
     out: int = 0
     #: By each step's label, in order: how many records met each fate, or earned each remark.
     steps: dict[str, Counter[str]] = field(default_factory=dict)
+    #: By the label of each --near step: rows of a record that it removed, and of its match.
+    pairs: dict[str, Iterable[Sequence[int]]] = field(default_factory=dict)
 
     @property
     def read(self) -> int:
@@ -45,6 +47,8 @@ class Account:
     def include(self, other: "Account") -> None:
         """Adds the account of the same steps on other records."""
         self.out += other.out
+        for label, pairs in other.pairs.items():
+            self.pairs[label] = [*self.pairs.get(label, ()), *pairs]
         for label, fates in other.steps.items():
             self.add({(label, fate): records for fate, records in fates.items()})
 

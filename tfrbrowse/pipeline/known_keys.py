@@ -1,34 +1,11 @@
 """Catches a misspelt key in an option, which would otherwise pass without a word."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
-
 from tfrbrowse.content.options import ViewOptions
-from tfrbrowse.dataset.dataset import Dataset
 from tfrbrowse.errors import UsageError
 from tfrbrowse.pipeline.stages import planning
-from tfrbrowse.pipeline.stages.options import Edits
 from tfrbrowse.pipeline.stages.planning import EditedData
 from tfrbrowse.records.keys import KeyFilter, nearest_key
 from tfrbrowse.records.record import Record
-
-if TYPE_CHECKING:
-    from tfrbrowse.description.model import Description
-
-
-@dataclass(frozen=True)
-class StoredData:
-    """EditedData with no edits."""
-
-    dataset: Dataset
-    notify: Callable[[str], None]
-    stop_if_cancelled: Callable[[], None]
-    selection: Edits = field(default_factory=Edits)
-
-    @property
-    def stored_description(self) -> "Description":
-        raise AssertionError("only an edit needs the Description")
 
 
 def require_keys(option: str, keys: KeyFilter, data: EditedData, is_vital: bool = True) -> None:

@@ -6,17 +6,19 @@ A new whole stage needs its own file, and here its option and a line in `plan_st
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
-from tfrbrowse.dataset.dataset import Dataset
 from tfrbrowse.options import count, flag, listed, many, path, text
-from tfrbrowse.pipeline.known_keys import StoredData, require_keys
+from tfrbrowse.pipeline.known_keys import require_keys
 from tfrbrowse.pipeline.sources import FileSource
 from tfrbrowse.pipeline.stages import planning
 from tfrbrowse.pipeline.stages.limiting import Limit, TakeFirst
 from tfrbrowse.pipeline.stages.options import Edits
 from tfrbrowse.pipeline.stages.stage import Stage, Step, WholeStage
 from tfrbrowse.records.keys import KeyFilter
+
+if TYPE_CHECKING:
+    from tfrbrowse.description.model import Description
 
 
 def _all_of(filters: Sequence[str]) -> str:
@@ -32,6 +34,7 @@ class Selection(Edits):
     where: str | None = text("EXPR", "A filter: 'label == 3 and len(ids) > 8'.", "-w", join=_all_of)
     not_in: Collection[str] = many("PATH", "Leave out records that this other data has too.")
     unique: bool = flag("Keep the first of each set of equal records.")
+    near: bool = flag("Also match near copies of pictures and texts.", needs=("unique", "not_in"))
     identity: str | None = listed(
         "The keys that make two records equal; all by default.", needs=("unique", "not_in")
     )
@@ -94,7 +97,7 @@ class SelectedData(planning.EditedData, Protocol):
     @property
     def selection(self) -> Selection: ...
 
-    def other_dataset(self, paths: Sequence[str]) -> Dataset: ...
+    def other(self, paths: Sequence[str]) -> planning.EditedData: ...
 
 
 def plan_steps(
@@ -110,6 +113,8 @@ def plan_steps(
         steps.append(_not_in(data))
     if selection.unique:
         steps.append(_unique(data))
+    if selection.unique and selection.near:
+        steps.append(_near_unique(data))
     if selection.sample is not None:
         _add_sample(steps, selection.sample, selection, source)
     if selection.sort:
@@ -140,20 +145,33 @@ def plan_sort(data: SelectedData, *, thorough: bool = True) -> WholeStage:
 def _not_in(data: SelectedData) -> WholeStage:
     from tfrbrowse.pipeline.stages.arranging.repeats import NotIn
 
-    selection, stop = data.selection, data.stop_if_cancelled
+    selection = data.selection
     keys = _identity_keys(data)
-    schema = planning.edited_schema(data)
-    other = data.other_dataset(list(selection.not_in))
+    other = data.other(list(selection.not_in))
     if keys:
-        place = f"--identity, in {other.paths[0]}: "
-        require_keys(place, keys, StoredData(other, data.notify, stop))
-    return NotIn.plan(keys, schema, other)
+        place = f"--identity, in {other.dataset.paths[0]}: "
+        require_keys(place, keys, other)
+    if not selection.near:
+        return NotIn.plan(keys, planning.edited_schema(data), other.dataset)
+    from tfrbrowse.pipeline.stages.arranging.near_copies import NearNotIn
+
+    return NearNotIn.plan(keys, _edited_description(data), other.stored_description, other.dataset)
 
 
 def _unique(data: SelectedData) -> WholeStage:
     from tfrbrowse.pipeline.stages.arranging.repeats import Identity, Unique
 
     return Unique(Identity(_identity_keys(data)))
+
+
+def _near_unique(data: SelectedData) -> WholeStage:
+    from tfrbrowse.pipeline.stages.arranging.near_copies import NearUnique
+
+    return NearUnique.plan(_identity_keys(data), _edited_description(data))
+
+
+def _edited_description(data: SelectedData) -> "Description":
+    return planning.after_edits(lambda known: known.description, data)
 
 
 def _identity_keys(data: SelectedData) -> KeyFilter | None:

@@ -1,6 +1,6 @@
 """--unique and --not-in, by 128-bit fingerprints that are sorted on disk."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -109,7 +109,7 @@ class Unique(WholeStage):
         copies = ExactCopies(records.spill_area.local_folder)
         segments = records.segments(self.identity, copies.add)
         repeats = (places for places, _ in copies.pairs())
-        return _without(repeats, segments, records, self.label, copies.unknown)
+        return without(repeats, segments, records, self.label, copies.unknown)
 
 
 @dataclass(frozen=True)
@@ -152,16 +152,17 @@ class NotIn(WholeStage):
             copies.add_other(prints)
         segments = records.segments(self.identity, copies.add)
         shared = (places[firsts == _ELSEWHERE] for places, firsts in copies.pairs())
-        return _without(shared, segments, records, self.label, copies.unknown)
+        return without(shared, segments, records, self.label, copies.unknown)
 
 
-def _without(
-    places: Iterator[np.ndarray],
+def without(
+    places: Iterable[np.ndarray],
     segments: list[Segment],
     records: Upstream,
     label: str,
-    unknown: int,
+    unknown: int = 0,
 ) -> list[Segment]:
+    """Leaves out the records at these places. `unknown` of the rest could not be compared."""
     marks = blank_marks(total(segments), records.spill_area.local_folder)
     for some in places:
         records.stop_if_cancelled()
