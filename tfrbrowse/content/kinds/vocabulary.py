@@ -10,9 +10,9 @@ from functools import cached_property, lru_cache, partial
 from itertools import groupby, takewhile
 from typing import Any
 
-from tfrbrowse.content import sidecars
 from tfrbrowse.content.kinds import encoders, pieces
 from tfrbrowse.content.kinds.encoders import Encoder, NoToken
+from tfrbrowse.content.small_files import read_bytes
 from tfrbrowse.errors import UsageError
 from tfrbrowse.storage.text import decoded, encoding_of
 
@@ -135,7 +135,7 @@ def load_vocabulary(path: str, style: str = "lines") -> Vocabulary:
 
 @lru_cache(maxsize=4)
 def _load(path: str, style: str, *identity: object) -> Vocabulary:
-    data = sidecars.read_bytes(path)
+    data = read_bytes(path)
     if not data.strip():
         raise UsageError(f"{path} is empty. Give a vocabulary with --vocab.")
     # A SentencePiece model is a protobuf message: pieces, each with a float score.
