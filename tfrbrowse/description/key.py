@@ -64,6 +64,8 @@ class Observed:
     #: Whether nearly every record has at most one value.
     is_single: bool = False
     is_constant: bool = False
+    #: Whether its values go up from record to record, as they do in a log or a sorted file.
+    is_rising: bool = False
     #: Whether nearly every record holds one bytes value many times over.
     repeats_in_record: bool = False
     #: The share of the records whose values no earlier record has.
@@ -100,18 +102,17 @@ class Distribution:
     #: How many records were summed up, and the share of them that have the key.
     records: int
     presence: float = 1.0
-    #: How many values there were, and how many different ones.
-    count: int = 0
-    distinct: int = 0
-    #: Of numbers: their quantiles, the share that are 0, and the share that are NaN or infinite.
-    quantiles: tuple[float, ...] = ()
-    zeros: float = 0.0
+    #: The share of its lists that are empty, and of its numbers that are NaN or infinite.
+    empty: float = 0.0
     not_finite: float = 0.0
-    #: Of a key whose values repeat: the share of each common value.
+    #: The share of each common value; or where none is named, of the commonest.
     shares: Mapping[str, float] = field(default_factory=dict, hash=False)
-    #: The quantiles of the number of values or steps in a record, and of the size of a bytes value.
-    lengths: tuple[float, ...] = ()
+    commonest: float | None = None
+    #: The quantiles of its numbers, of the size of its bytes values, and of the number of values
+    #: or steps in a record.
+    quantiles: tuple[float, ...] = ()
     sizes: tuple[float, ...] = ()
+    lengths: tuple[float, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from statistics import median_low
 from typing import Any
 
@@ -107,6 +108,10 @@ class KeySample:
         dull = self.meanings[None] + self.meanings[detection.TEXT]
         self._is_dull = dull == _PATIENCE == self.meanings.total()
 
+    def _is_rising(self) -> bool:
+        pairs = pairwise(self.firsts.values())
+        return mostly(a < b for a, b in pairs if type(a) is type(b) and a != b)
+
     def observed(self, key: FeatureKey, records: int) -> Observed:
         several = sum(count > 1 for count in self.counts.values())
         is_everywhere = len(self.counts) == records > 1
@@ -117,6 +122,7 @@ class KeySample:
             lengths=Extent(min(self.lengths), max(self.lengths)) if self.lengths else None,
             is_single=key.section == "context" and several <= 0.1 * records,
             is_constant=is_everywhere and distinct <= 1,
+            is_rising=self._is_rising(),
             repeats_in_record=self.repeats >= max(1, 0.9 * several),
             distinct_share=len(self.fingerprints) / max(1, len(self.firsts)),
             typical_bytes=median_low(self.byte_sizes.values()) if self.byte_sizes else 0,

@@ -1,4 +1,4 @@
-"""A Description as the YAML that `sidecars.saved` reads."""
+"""Writes a Description as the YAML that `sidecars.saved` reads, or as a TFX schema."""
 
 import math
 import os
@@ -9,12 +9,16 @@ from typing import Any
 import yaml
 
 from tfrbrowse.description.groups import LAYOUTS, SEQUENCE
-from tfrbrowse.description.key import Distribution, KeyDescription
+from tfrbrowse.description.key import TIME_UNITS, Distribution, KeyDescription
 from tfrbrowse.description.language import content_words
 from tfrbrowse.description.model import Description
+from tfrbrowse.description.sidecars import tfx
 from tfrbrowse.description.sidecars.saved import SECTION_FIELDS, VERSION
+from tfrbrowse.errors import UsageError
 from tfrbrowse.storage.locations import paths
+from tfrbrowse.storage.output import Destination
 
+_SECONDS_IN_A_YEAR = 365.25 * 86_400
 _HEADER = """\
 # What the keys of this dataset are. Edit it, and keep it with your code or beside the data.
 # Every line is a declaration, which `tfrbrowse audit --schema FILE` holds data to. Delete a line
@@ -26,8 +30,25 @@ _ABOUT_SEEN = """\
 """
 
 
-def yaml_text(description: Description, path: str, declared_only: bool = False) -> str:
-    """`path` is where the file will be. With `declared_only`, nothing inferred is written."""
+def check_destination(destination: Destination) -> None:
+    """Refuses, before the records are read, what `save` would refuse."""
+    if not destination.path.lower().endswith((".yaml", ".yml", ".pbtxt")):
+        raise UsageError(
+            f"{destination.path} names no format. End it in .yaml, or in .pbtxt for a TFX schema."
+        )
+    destination.check()
+
+
+def save(description: Description, destination: Destination) -> None:
+    path = destination.path
+    is_tfx = path.lower().endswith(".pbtxt")
+    text = tfx.text_of(description) if is_tfx else yaml_text(description, path)
+    with destination.open() as stream:
+        stream.write(text.encode())
+
+
+def yaml_text(description: Description, path: str) -> str:
+    """`path` is where the file will be."""
     seen = [known.distribution for known in description.keys.values() if known.distribution]
     lines = [_HEADER + (_ABOUT_SEEN if seen else "") + f"version: {VERSION}"]
     if seen:
@@ -39,76 +60,76 @@ def yaml_text(description: Description, path: str, declared_only: bool = False) 
             line
             for key, known in description.keys.items()
             if key.section == section
-            for line in _entry(key.name, known, path, declared_only)
+            for line in _entry(key.name, known, path)
         ]
         if entries:
             lines += ["", f"{title}:", *entries]
     return "\n".join(lines) + "\n"
 
 
-def _entry(name: str, known: KeyDescription, path: str, declared_only: bool) -> list[str]:
+def _entry(name: str, known: KeyDescription, path: str) -> list[str]:
     lines = []
-    for statement, field, value in _fields(known, path):
-        if declared_only and not known.is_declared(statement):
-            continue
+    for field, value in _fields(known, path):
         is_guess = field == "content" and known.content and known.content.guess
         if is_guess and known.kind != "tokens":
             lines.append(
                 f"    # {field}: {_flow(value)}  # A guess. Remove the first # to confirm it."
             )
+        elif field in ("min", "max") and known.unit in TIME_UNITS:
+            year = 1970 + value / TIME_UNITS[known.unit] / _SECONDS_IN_A_YEAR
+            lines.append(f"    {field}: {_flow(value)}  # About the year {year:.0f}.")
         else:
             lines.append(f"    {field}: {_flow(value)}")
-    if known.distribution:
-        lines += ["    seen:", *_distribution_lines(known.distribution)]
-    return [f"  {_flow(name)}:", *lines] if lines or not declared_only else []
+    if seen := list(_distribution_lines(known.distribution)) if known.distribution else []:
+        lines += ["    seen:", *seen]
+    return [f"  {_flow(name)}:", *lines]
 
 
-def _fields(known: KeyDescription, path: str) -> Iterator[tuple[str, str, Any]]:
-    """For each line: the field of the KeyDescription, the field of the file, and its value."""
+def _fields(known: KeyDescription, path: str) -> Iterator[tuple[str, Any]]:
+    """For each line: the field of the file, and its value."""
     content, rules = known.content, known.rules
     if known.dtype:
-        yield "dtype", "dtype", known.dtype
+        yield "dtype", known.dtype
     if known.shape is not None:
-        yield "shape", "shape", list(known.shape)
+        yield "shape", list(known.shape)
     if rules.min_presence:
-        yield "rules", "required", True if rules.min_presence == 1 else rules.min_presence
+        yield "required", True if rules.min_presence == 1 else rules.min_presence
     # The sample cannot promise that every value is text, and an array is told by its shape.
     says_more = content and (content.kind not in ("text", "json", "array") or content.shape_from)
     if content and (says_more or (known.is_declared("content") and content.kind != "array")):
-        yield "content", "content", content_words(content)
+        yield "content", content_words(content)
         if content.packing:
-            yield "content", "packing", content.packing
+            yield "packing", content.packing
     if known.role:
-        yield "role", "role", known.role
+        yield "role", known.role
     if known.of:
-        yield "of", "of", known.of
+        yield "of", known.of
     if known.group and known.group != SEQUENCE:
-        yield "group", "group", known.group
+        yield "group", known.group
     if known.coordinates:
         layouts = [name for name, order in LAYOUTS.items() if order == known.coordinates]
-        yield "coordinates", "box", (layouts or known.coordinates)[0]
+        yield "box", (layouts or known.coordinates)[0]
     if known.unit:
-        yield "unit", "unit", known.unit
+        yield "unit", known.unit
     if known.classes:
         by_number = {number: name for number, name in enumerate(known.classes) if name}
-        yield "classes", "classes", list(known.classes) if all(known.classes) else by_number
+        yield "classes", list(known.classes) if all(known.classes) else by_number
     if known.vocabulary:
-        yield "vocabulary", "vocabulary", _relative(known.vocabulary, path)
+        yield "vocabulary", _relative(known.vocabulary, path)
     yield from _limits(known)
 
 
-def _limits(known: KeyDescription) -> Iterator[tuple[str, str, Any]]:
+def _limits(known: KeyDescription) -> Iterator[tuple[str, Any]]:
     rules = known.rules
     limits: dict[str, Any] = {"min": rules.minimum, "max": rules.maximum}
-    shape_tells_length = known.values_per_item is not None and not known.group
-    if not shape_tells_length and known.group != SEQUENCE or known.shape is None:
+    if known.values_per_item is None or (known.group and known.section == "context"):
         limits |= {"min_length": rules.min_length, "max_length": rules.max_length}
     if rules.values is not None and rules.min_share_in_values == 1:
         limits["values"] = [
             value.decode(errors="replace") if isinstance(value, bytes) else value
             for value in rules.values
         ]
-    yield from (("rules", field, limit) for field, limit in limits.items() if limit is not None)
+    yield from ((field, limit) for field, limit in limits.items() if limit is not None)
 
 
 def _distribution_lines(distribution: Distribution) -> Iterator[str]:

@@ -46,6 +46,7 @@ def _row(
 
     # Outside a group, a flat list has the shape that its length already tells.
     is_news = known.shape and (known.group or len(known.shape) > 1 or known.is_declared("shape"))
+    referent = safe(known.of or "", 60) if _is_worth_naming(known) else ""
     role = (known.role or "").replace("_", " ")
     return SchemaRow(
         key=safe(key.name, 200),
@@ -55,7 +56,7 @@ def _row(
         present=percent_text(feature.present, schema.sampled),
         shape=marked(shape_text(known.shape) if is_news else "", "shape"),
         content=marked(meaning_text(known.meaning), "content", "classes"),
-        role=marked(f"{role} of {safe(known.of, 60)}" if _is_worth_naming(known) else role, "role"),
+        role=marked(f"{role} of {referent}" if referent else role, "role"),
         group=marked(safe(known.group or "", 60), "group"),
     )
 

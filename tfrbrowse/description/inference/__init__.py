@@ -66,7 +66,9 @@ def _with_sampled_keys(declared: Description, sample: Sample) -> Description:
     required = [
         FeatureKey(declaration.section, declaration.name)
         for declaration in declared.declarations
-        if declaration.section and _requires(declaration.statements.get("rules", Rules()))
+        if declaration.section
+        and not declaration.is_glob
+        and _requires(declaration.statements.get("rules", Rules()))
     ]
     keys = {}
     for key in sorted({*sample.keys, *required}, key=key_order):

@@ -62,8 +62,8 @@ def _size_keys(
     assert content
     if is_named("thumbnail", key.name):
         return
-    stated = content.shape_from or next(conventions.shape_keys(key.name, integers), None)
-    stated = stated or _sizes_by_values(sample, key, integers)
+    named = next(conventions.shape_keys(key.name, integers), None)
+    stated = content.shape_from or named or _sizes_by_values(sample, key, integers)
     roles: list[Role] = ["shape"] if len(stated) == 1 else ["height", "width", "channels"]
     for size, role in zip(stated, roles, strict=False):
         if isinstance(size, str) and size in integers:

@@ -56,7 +56,9 @@ class _Reader:
         fields = self._fields(root, _TOP_FIELDS)
         self._records = self._integer(fields["records"]) if "records" in fields else 0
         declarations = [
-            Declaration(name, self._statements(node), self._path, "*" in name, section)
+            Declaration(
+                name, self._statements(node, section == "context"), self._path, "*" in name, section
+            )
             for section, field in SECTION_FIELDS.items()
             if field in fields
             for name, _, node in self._entries(fields[field])
@@ -91,7 +93,7 @@ class _Reader:
             cause = f"this tfrbrowse reads version {VERSION}, not {versions[0].value}"
             self._fail(versions[0], f"{cause}. Upgrade it, or save the file again")
 
-    def _statements(self, node: "Node") -> dict[str, Any]:
+    def _statements(self, node: "Node", is_context: bool) -> dict[str, Any]:
         fields = self._fields(node, _KEY_FIELDS)
         statements: dict[str, Any] = {}
         for name in _KEY_FIELDS:
@@ -102,6 +104,15 @@ class _Reader:
                     raise
                 except UsageError as error:
                     self._fail(fields[name], str(error).rstrip("."))
+        rules, shape = statements.get("rules", Rules()), statements.get("shape", (-1,))
+        if (
+            rules.min_presence == 1
+            and -1 not in shape
+            and is_context
+            and not statements.get("group")
+        ):
+            # An empty list is no value of a required shape.
+            statements["rules"] = replace(rules, min_length=rules.min_length or math.prod(shape))
         return statements
 
     def _statement(self, name: str, node: "Node", earlier: dict[str, Any]) -> dict[str, Any]:
@@ -171,10 +182,10 @@ class _Reader:
 
     def _classes(self, node: "Node") -> dict[str, Any]:
         """A list of names, names by number, or the path of a file."""
-        if node.id == "scalar":
+        if _kind(node) == "scalar":
             path = self._beside(node.value)
             return {**class_statements(path), "classes_file": path}
-        if node.id == "sequence":
+        if _kind(node) == "sequence":
             return {"classes": tuple(map(self._text, node.value))}
         named = {}
         for _, number, name in self._entries(node):
@@ -194,7 +205,7 @@ class _Reader:
                 if len(seen[name]) != len(Distribution.QUANTILES):
                     self._fail(value, f"{name} needs {len(Distribution.QUANTILES)} numbers")
             else:
-                seen[name] = self._number(value)
+                seen[name] = self._share(value)
         return Distribution(self._records, **seen)
 
     def _beside(self, path: str) -> str:
@@ -207,9 +218,9 @@ class _Reader:
 
     def _entries(self, node: "Node") -> Iterator[tuple[str, "Node", "Node"]]:
         """Each name in a mapping, with its node and the node of its value."""
-        if node.id == "scalar" and not node.value:
+        if _kind(node) == "scalar" and not node.value:
             return
-        if node.id != "mapping":
+        if _kind(node) != "mapping":
             self._fail(node, "lines of the form 'name: value' belong here. Check the indentation")
         seen = set()
         for name_node, value in node.value:
@@ -232,12 +243,12 @@ class _Reader:
         return word
 
     def _list(self, node: "Node") -> list["Node"]:
-        if node.id != "sequence":
+        if _kind(node) != "sequence":
             self._fail(node, "a list in brackets belongs here, such as [3, 4]")
         return node.value
 
     def _text(self, node: "Node") -> str:
-        if node.id != "scalar":
+        if _kind(node) != "scalar":
             self._fail(node, "a single value belongs here")
         return node.value
 
@@ -270,6 +281,10 @@ class _Reader:
     def _fail(self, node: "Node", cause: str) -> NoReturn:
         ending = "" if cause.endswith("?") else "."
         raise _Mistake(f"{self._path}, line {node.start_mark.line + 1}: {cause}{ending}")
+
+
+def _kind(node: "Node") -> str:
+    return type(node).__name__.removesuffix("Node").lower()
 
 
 class _Mistake(UsageError):

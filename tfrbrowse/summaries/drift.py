@@ -1,0 +1,227 @@
+"""Sums up a key's values for a saved description, and tells when other data is far from that.
+
+Every comparison is of two shares, such as the share of values below the saved median. So there is
+one rule for "far", and one test that the difference is no chance.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from tfrbrowse.description.key import Distribution
+from tfrbrowse.description.model import Description
+from tfrbrowse.display.safe import safe
+from tfrbrowse.records.record import FeatureKey
+from tfrbrowse.summaries.features import FeatureStats
+from tfrbrowse.summaries.summary import Summary
+from tfrbrowse.summaries.values import Frequency, Numbers, Texts
+
+#: Chance alone gives a warning in fewer than this share of audits, however many keys there are.
+_FALSE_ALARMS = 0.01
+#: Days differ by more than chance, so a share must also move by this much...
+_FAR_DIFFERENCE = 0.15
+#: ...or its odds by this factor, which is how a click rate of 2% is seen to fall.
+_FAR_ODDS_RATIO = 2.5
+#: The least move that counts. A tail's share swings with any small shift, so it must move more.
+_LEAST_MOVE, _LEAST_MOVE_OF_A_TAIL = 0.001, 0.03
+
+#: A key with at most so many values is a category, and the share of each is saved.
+MOST_CATEGORIES = 100
+#: Below this many values, their shares say all that quantiles would.
+_FEWEST_FOR_QUANTILES = 10
+#: A rarer value may not come again. The commonest of many values may be so by luck.
+_FEWEST_TIMES, _FEWEST_TIMES_AMONG_MANY, _LEAST_SHARE_AMONG_MANY = 5, 20, 0.005
+_LONGEST_NAME = 60
+
+
+class Departure(NamedTuple):
+    key: FeatureKey
+    cause: str
+
+
+class _Comparison(NamedTuple):
+    saved: float
+    now: float
+    #: A sentence with {now} and {saved} for the two shares.
+    wording: str
+    least_move: float = _LEAST_MOVE
+
+
+def distribution_of(stats: FeatureStats, records: int, moves_on: bool) -> Distribution:
+    """The values of a key that `moves_on`, such as a time, say nothing about tomorrow's."""
+    values, lengths = stats.values, stats.steps or stats.lengths
+    shares = _common_shares(values) if values and not moves_on else {}
+    is_category = bool(values and shares and values.distinct <= _FEWEST_FOR_QUANTILES)
+    is_described = not (moves_on or is_category)
+    may_stick = is_described or bool(values and 2 * values.distinct > values.count)
+    return Distribution(
+        records,
+        presence=_share(stats.present, records),
+        empty=_share(lengths.zeros, lengths.count),
+        not_finite=_not_finite(values),
+        shares=shares,
+        commonest=_commonest(values)[1] if values and may_stick and not shares else None,
+        quantiles=_quantiles(values) if isinstance(values, Numbers) and is_described else (),
+        sizes=_quantiles(values.sizes) if isinstance(values, Texts) and is_described else (),
+        lengths=_quantiles(lengths) if stats.steps or lengths.high > 1 else (),
+    )
+
+
+def _share(part: int, whole: int) -> float:
+    return round(part / whole, 4) if whole else 0.0
+
+
+def _not_finite(values: Numbers | Texts | None) -> float:
+    return _share(values.nan + values.inf, values.count) if isinstance(values, Numbers) else 0.0
+
+
+def _commonest(values: Numbers | Texts) -> tuple[str, float]:
+    for top in values.top(1):
+        return _name(top) or "one value", _share(top.times, values.count)
+    return "", 0.0
+
+
+def _name(frequency: Frequency) -> str | None:
+    """The value as the saved file spells it; None for bytes that are no short text."""
+    if not isinstance(frequency.value, bytes):
+        return str(frequency.value)
+    text = frequency.value.decode(errors="surrogateescape")
+    return text if text.isprintable() and len(frequency.value) <= _LONGEST_NAME else None
+
+
+def _common_shares(values: Numbers | Texts) -> dict[str, float]:
+    fewest: float = _FEWEST_TIMES
+    if values.distinct > MOST_CATEGORIES:
+        if isinstance(values, Numbers):
+            return {}
+        fewest = max(_FEWEST_TIMES_AMONG_MANY, _LEAST_SHARE_AMONG_MANY * values.count)
+    common = ((_name(top), top.times) for top in values.top(MOST_CATEGORIES) if top.times >= fewest)
+    return {name: _share(times, values.count) for name, times in common if name is not None}
+
+
+def _quantiles(numbers: Numbers) -> tuple[float, ...]:
+    """Each is a value of the data, and not a mean of two, so that ties compare as equal."""
+    if not numbers.finite:
+        return ()
+    values, counts = numbers.distribution()
+    places = counts.cumsum().searchsorted(np.multiply(Distribution.QUANTILES, counts.sum()))
+    if isinstance(numbers.low, int):
+        return tuple(round(value) for value in values[places].tolist())
+    return tuple(float(f"{value:.6g}") for value in values[places].tolist())
+
+
+def departures(description: Description, summary: Summary) -> Iterator[Departure]:
+    """For each key that is far from its saved distribution, the plainest way in which it is."""
+    named = (FeatureKey(d.section, d.name) for d in description.declarations if d.section)
+    found: dict[FeatureKey, list[tuple[_Comparison, int, int]]] = {}
+    for key in dict.fromkeys([*description, *named]):
+        saved = description[key].distribution
+        if saved and saved.records and summary.records:
+            found[key] = list(_comparisons(saved, summary.features.get(key), summary.records))
+    least_chance = _FALSE_ALARMS / max(1, sum(map(len, found.values())))
+    for key, comparisons in found.items():
+        for comparison, saved_count, count in comparisons:
+            if _is_far(comparison) and _chance(comparison, saved_count, count) < least_chance:
+                wording = comparison.wording.replace("{now}", _percent(comparison.now))
+                yield Departure(key, wording.replace("{saved}", _percent(comparison.saved)))
+                break
+
+
+def _comparisons(
+    saved: Distribution, stats: FeatureStats | None, records: int
+) -> Iterator[tuple[_Comparison, int, int]]:
+    """Each with the number of records on either side. A record's values are no separate draws."""
+    presence = stats.present / records if stats else 0
+    wording = "it is in {now} of the records, and was in {saved}"
+    yield _Comparison(saved.presence, presence, wording), saved.records, records
+    if stats:
+        for comparison in _of_values(saved, stats):
+            yield comparison, round(saved.records * saved.presence), stats.present
+
+
+def _of_values(saved: Distribution, stats: FeatureStats) -> Iterator[_Comparison]:
+    values, lengths = stats.values, stats.steps or stats.lengths
+    empty = _share(lengths.zeros, lengths.count)
+    yield _Comparison(saved.empty, empty, "{now} of its lists are empty, and {saved} were")
+    yield from _of_quantiles(saved.lengths, lengths, "lengths")
+    if not values or not values.count:
+        return
+    if isinstance(values, Numbers):
+        wording = "{now} of its values are NaN or infinite, and {saved} were"
+        yield _Comparison(saved.not_finite, _not_finite(values), wording)
+    if saved.commonest is not None:
+        name, share = _commonest(values)
+        wording = f"'{safe(name)}' is {{now}} of its values, and none was more than {{saved}}"
+        # In a smaller dataset the commonest value has a larger share, and that is no change.
+        yield _Comparison(saved.commonest, max(share, saved.commonest), wording, _FAR_DIFFERENCE)
+    if isinstance(values, Numbers):
+        yield from _of_quantiles(saved.quantiles, values, "values")
+    yield from _of_shares(saved, values)
+    if isinstance(values, Texts):
+        yield from _of_quantiles(saved.sizes, values.sizes, "sizes in bytes")
+
+
+def _of_shares(saved: Distribution, values: Numbers | Texts) -> Iterator[_Comparison]:
+    if not saved.shares:
+        return
+    shares = {_name(top): top.times / values.count for top in values.top(values.distinct)}
+    others = max(0.0, 1 - saved.not_finite - sum(saved.shares.values()))
+    new_names = [name for name in shares if name not in saved.shares]
+    # Where the saved data had many rare values, new ones are to be expected.
+    if others < _LEAST_MOVE_OF_A_TAIL and new_names:
+        now = 1 - _not_finite(values) - sum(shares.get(name, 0) for name in saved.shares)
+        example = "" if new_names[0] is None else f", such as '{safe(new_names[0])}'"
+        wording = f"{{now}} of its values are new or were rare{example}"
+        yield _Comparison(others, max(now, others), wording, _LEAST_MOVE_OF_A_TAIL)
+    # The value that has lost the most comes first.
+    for name in sorted(saved.shares, key=lambda n: shares.get(n, 0) / (saved.shares[n] or 1)):
+        wording = f"'{safe(name)}' is {{now}} of its values, and was {{saved}}"
+        yield _Comparison(saved.shares[name], shares.get(name, 0), wording)
+
+
+def _of_quantiles(saved: tuple[float, ...], numbers: Numbers, noun: str) -> Iterator[_Comparison]:
+    if not saved or not numbers.finite:
+        return
+    values, counts = numbers.distribution()
+    below = np.append(0, counts.cumsum()) / counts.sum()
+    median = f"; their median is now {_number(_quantiles(numbers)[len(saved) // 2])}"
+    quantiles = dict(zip(Distribution.QUANTILES, saved, strict=True))
+    # The median tells most, and the tails least.
+    for share, quantile in sorted(quantiles.items(), key=lambda pair: abs(pair[0] - 0.5)):
+        # The saved file rounds, and a sketch of many values moves each a little.
+        slack = max(1e-5 * abs(quantile), 0.02 * min(abs(quantile), saved[-1] - saved[0]))
+        if noun != "values":
+            # A number in a name gains a digit as it counts on.
+            slack = max(slack, 0.1 * quantile, noun != "lengths")
+        under = float(below[values.searchsorted(quantile - slack, "left")])
+        over = float(1 - below[values.searchsorted(quantile + slack, "right")])
+        side, was, now = ("below", share, under) if under > share else ("above", 1 - share, over)
+        wording = (
+            f"{{now}} of its {noun} are {side} {_number(quantile)}, and at most {{saved}} were"
+        )
+        yield _Comparison(was, max(now, was), wording + median, _LEAST_MOVE_OF_A_TAIL)
+
+
+def _is_far(comparison: _Comparison) -> bool:
+    low, high = sorted((comparison.saved, comparison.now))
+    if high - low < comparison.least_move:
+        return False
+    return high - low >= _FAR_DIFFERENCE or high * (1 - low) >= _FAR_ODDS_RATIO * low * (1 - high)
+
+
+def _chance(comparison: _Comparison, saved_count: int, count: int) -> float:
+    """That two draws from one source differ so much, by Fisher's exact test."""
+    from scipy.stats import hypergeom
+
+    saved_hits, hits = round(comparison.saved * saved_count), round(comparison.now * count)
+    draws = hypergeom(saved_count + count, saved_hits + hits, count)
+    return float(min(draws.cdf(hits), draws.sf(hits - 1)))
+
+
+def _percent(share: float) -> str:
+    return f"{100 * share:.3g}%"
+
+
+def _number(value: float) -> str:
+    return f"{value:,}" if isinstance(value, int) else f"{value:.4g}"

@@ -1,0 +1,149 @@
+"""Makes a description true of all the records, and not only of a sample, before it is saved."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from tfrbrowse.codec.chunk import Chunk
+from tfrbrowse.description.conventions import is_named
+from tfrbrowse.description.groups import Group
+from tfrbrowse.description.key import TIME_UNITS, KeyDescription, Rules
+from tfrbrowse.description.model import Description
+from tfrbrowse.errors import DataError
+from tfrbrowse.pipeline.job import Job
+from tfrbrowse.records.record import FeatureKey
+from tfrbrowse.summaries.drift import MOST_CATEGORIES, distribution_of
+from tfrbrowse.summaries.features import FeatureStats
+from tfrbrowse.summaries.summary import ChunkSummary, Summary, summarise
+from tfrbrowse.summaries.values import Numbers
+from tfrbrowse.summaries.view import View
+
+#: A key that fewer records have has not shown its shape, and hints at other keys as rare.
+_FEWEST_RECORDS = 20
+#: The years 1980 and 2100 in seconds. A time in any other unit lies outside them.
+_PLAUSIBLE_SECONDS = (315_532_800, 4_102_444_800)
+_DATES_AS_NUMBERS = range(2000_01_01, 2100_01_01)
+
+
+def measured(job: Job, description: Description) -> Description:
+    """With what every record bears out, and each key's distribution. It takes one pass."""
+    summary = Summary()
+    broken_groups: set[str] = set()
+    groups = [group for group in description.groups.values() if not group.is_declared]
+    for places, (part, broken) in job.map(partial(_examine, groups), bulky=True):
+        summary.add(np.arange(summary.records, summary.records + len(places)), part)
+        broken_groups |= broken
+    if not summary.features:
+        raise DataError("There are no keys to describe, so nothing was saved.")
+
+    keys = {}
+    for key, stats in summary.items():
+        known = description[key]
+        if known.group in broken_groups:
+            known = replace(known, group=None, shape=None)
+        distribution = distribution_of(stats, summary.records, _moves_on(key, known, stats))
+        known = replace(
+            known,
+            dtype=stats.main_dtype if len(stats.by_dtype) == 1 else None,
+            shape=_shape(known, stats, summary.records),
+            distribution=distribution,
+        )
+        keys[key] = replace(known, rules=_rules(known, stats, summary.records))
+    has_rare_keys = any(_is_rare(stats, summary.records) for stats in summary.features.values())
+    return replace(description, keys=keys, closed_by=None if has_rare_keys else "the data")
+
+
+def _examine(groups: list[Group], chunk: Chunk) -> tuple[ChunkSummary, set[str]]:
+    view = View(chunk)
+    return summarise(view), {group.name for group in groups if not _is_parallel(view, group)}
+
+
+def _is_parallel(view: View, group: Group) -> bool:
+    """Whether in each record, those of the group's lists that it has hold equally many items."""
+    items = np.full(view.size, -1.0)
+    for key, width in group.values_per_item.items():
+        if key.section == "context" and width:
+            counts = np.where(view.has(key), view.counts(key) / width, items)
+            if ((items >= 0) & (counts != items)).any():
+                return False
+            items = counts
+    return True
+
+
+def _is_rare(stats: FeatureStats, records: int) -> bool:
+    return stats.present < min(records, _FEWEST_RECORDS)
+
+
+def _shape(known: KeyDescription, stats: FeatureStats, records: int) -> tuple[int, ...] | None:
+    if known.content and known.content.shape_from and known.dtype != "bytes":
+        # Each record states its own.
+        return None
+    if known.group and known.section == "context":
+        return known.shape
+    # An empty list stands for a missing value, and says nothing of the shape.
+    lengths = {top.value for top in stats.lengths.top(3)} - {0}
+    if known.shape and -1 in known.shape and (known.is_declared("shape") or len(lengths) > 1):
+        return known.shape
+    if len(lengths) != 1:
+        return (-1,) if lengths else None
+    length = lengths.pop()
+    if known.values_per_item == length and known.is_declared("shape"):
+        return known.shape
+    if _is_rare(stats, records):
+        return None
+    return known.shape if known.values_per_item == length else () if length == 1 else (length,)
+
+
+def _rules(known: KeyDescription, stats: FeatureStats, records: int) -> Rules:
+    """The limits that were declared stay."""
+    is_fixed = known.values_per_item is not None and not known.group
+    has_gaps = stats.present < records or stats.dtypes[None] or (is_fixed and stats.lengths.zeros)
+    rules = replace(known.rules, min_presence=0 if has_gaps else 1)
+    if is_fixed and not stats.lengths.zeros:
+        rules = replace(rules, min_length=known.values_per_item, max_length=known.values_per_item)
+
+    values = stats.values
+    has_limits = (rules.minimum, rules.maximum) != (None, None)
+    if (
+        known.unit in TIME_UNITS
+        and isinstance(values, Numbers)
+        and values.finite
+        and not has_limits
+    ):
+        first, last = (int(seconds * TIME_UNITS[known.unit]) for seconds in _PLAUSIBLE_SECONDS)
+        minimum = first if values.low >= first else None
+        rules = replace(rules, minimum=minimum, maximum=last if values.high <= last else None)
+    return rules
+
+
+def _moves_on(key: FeatureKey, known: KeyDescription, stats: FeatureStats) -> bool:
+    """Whether it is a time, a serial number or the like, whose values tomorrow are all new."""
+    values = stats.values
+    if known.role or not values or not values.count:
+        return known.role in ("id", "time", "checksum")
+    if values.distinct > MOST_CATEGORIES and is_named("id", key.name):
+        return True
+    # The data of one day has one date.
+    is_steady = values.distinct == 1 or known.observed.is_rising
+    if is_steady and any(is_named(word, key.name) for word in ("id", "time", "calendar")):
+        return True
+    if not isinstance(values, Numbers):
+        return known.observed.is_rising and values.distinct > MOST_CATEGORIES
+    return bool(values.finite) and _is_counter(values, known.observed.is_rising)
+
+
+def _is_counter(values: Numbers, is_rising: bool) -> bool:
+    span = values.high - values.low
+    if isinstance(values.low, int):
+        if values.low in _DATES_AS_NUMBERS and values.high in _DATES_AS_NUMBERS:
+            return True
+        # Numbers drawn by chance from so narrow a range would repeat.
+        if span < 4 * values.count and values.distinct > max(_FEWEST_RECORDS, 0.95 * values.count):
+            return True
+    # A file may be sorted by any measure, but few measures are spread evenly.
+    is_even = all(
+        abs(value - values.low - share * span) < 0.15 * span
+        for share, value in values.quantiles().items()
+    )
+    return is_rising and is_even and values.distinct > MOST_CATEGORIES
