@@ -137,7 +137,7 @@ def test_no_records_is_an_empty_table(convert):
 def test_what_a_worker_sends_back_is_no_larger_than_its_values():
     batch = decode([example({f"k{i}": [n] * (1 + i % 2) for i in range(40)}) for n in range(500)])
     value_bytes = 8 * 60 * 500
-    assert len(pickle.dumps(parquet._table(Shape.of(batch), batch))) < 2 * value_bytes
+    assert len(pickle.dumps(parquet._rows_of(Shape.of(batch), batch))) < 2 * value_bytes
 
 
 def test_npz_follows_as(convert):

@@ -54,6 +54,7 @@ def _load(request: LoadDataset) -> Any:
         if source.format == "tfrecord" and isinstance(source.file, LocalFile)
     ]
     is_native = len(local) == len(plan.files) and job.selection.is_as_stored
+    is_native &= not dataset.merged_classes
     shaping = Shaping(
         request.label, _patterns(request.stack), request.resize, request.scale, request.decode
     )

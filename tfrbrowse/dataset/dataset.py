@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from types import MappingProxyType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tfrbrowse.dataset import completeness
 from tfrbrowse.dataset.discovery import discover
@@ -20,10 +20,15 @@ from tfrbrowse.formats.registry import FORMATS
 from tfrbrowse.formats.source import Problem, Source, Stored
 from tfrbrowse.storage.locations import tfds
 from tfrbrowse.storage.locations.files import InputFile, sizes
-from tfrbrowse.storage.output import Destination
+from tfrbrowse.storage.locations.sidecar_names import folder_of, may_hold_sidecars, stem_of
 from tfrbrowse.storage.prefetching import REQUESTS_AT_ONCE, ahead
 from tfrbrowse.storage.spool import Spool
 from tfrbrowse.storage.tfrecord.scanning import Damage
+
+if TYPE_CHECKING:
+    from tfrbrowse.content.options import ViewOptions
+    from tfrbrowse.description.class_lists import ClassList
+    from tfrbrowse.description.model import Description
 
 _CACHED_PAGES = 8
 
@@ -67,7 +72,7 @@ class Dataset:
         #: Readers speak up as they read, which may be after the browser has taken the terminal.
         self.notify: Notify = notify or (lambda message: None)
         discovery = discover(self.paths, self.options, self._say, temp_dir)
-        self.sources = _sources(discovery.found, self.options, self._say)
+        self._take(_sources(discovery.found, self.options, self._say))
         #: Shards that the names of the others call for, and that do not exist.
         self.missing_shards = discovery.missing_shards
         self._mixed_splits = discovery.mixed_splits
@@ -76,12 +81,24 @@ class Dataset:
         self._has_read_sidecars = False
         self._start_afresh()
 
+    def _take(self, sources: list[Source]) -> None:
+        self.sources = sources
+        #: By key, where the inputs' lists of classes differ: the list that they are read by.
+        self.merged_classes: dict[str, ClassList] = {}
+        self.merged_sidecars: tuple[str, ...] = ()
+        if _may_differ_in_classes(sources):
+            from tfrbrowse.dataset.merging import merged_by_name
+
+            self.sources, self.merged_classes, self.merged_sidecars = merged_by_name(
+                sources, self._say
+            )
+
     def reread(self, options: ReadOptions, notify: Notify) -> "Dataset":
         """The same files with other options. A pipe could not be opened a second time."""
         again = Dataset([], notify=notify)
         again.paths, again.options = self.paths, options
         again.missing_shards, again._mixed_splits = self.missing_shards, self._mixed_splits
-        again.sources = _sources([(s.file, s.format) for s in self.sources], options, again._say)
+        again._take(_sources([(s.file, s.format) for s in self.sources], options, again._say))
         return again
 
     @property
@@ -94,6 +111,7 @@ class Dataset:
         part = Dataset([], notify=self._say)
         part.paths, part.options = self.paths, replace(self.options, split=split)
         part.sources = [source for source in self.sources if source.file.split == split]
+        part.merged_classes, part.merged_sidecars = self.merged_classes, self.merged_sidecars
         return part
 
     def refuse_mixed_splits(self) -> None:
@@ -121,19 +139,29 @@ class Dataset:
         few.paths, few.options, few.sources = self.paths, self.options, [source]
         return few
 
-    def write_beside(self, output: Destination) -> None:
-        """What belongs with the records, such as a label map, where a reader has any."""
-        for write in self._of_readers("write_beside"):
-            write(output)
+    def declared(self, view: "ViewOptions") -> "Description":
+        """What the options, the sidecars and the annotations say of the records."""
+        from tfrbrowse.description.class_lists import ClassList
+        from tfrbrowse.description.conventions import LABEL_MAP_KEYS
+        from tfrbrowse.description.declaring import declare
+
+        lists = self.merged_classes
+        if classes := self.classes:
+            lists = {LABEL_MAP_KEYS[0]: ClassList.by_number(classes)}
+        source = "the annotations" if classes else "the merged label map"
+        own = [classes.declared_for(name, source) for name, classes in lists.items()]
+        return declare(view, [source.file.name for source in self.sources[:1]], own)
+
+    @property
+    def has_classes_of_its_own(self) -> bool:
+        """Whether they come from annotations or from a merge, so that no sidecar lists them."""
+        return bool(self.merged_classes or self.classes)
 
     @property
     def classes(self) -> dict[int, str]:
-        """The names that annotations give their classes, once they have been read."""
-        return next(iter(self._of_readers("classes")), {})
-
-    def _of_readers(self, name: str) -> list[Any]:
-        readers = {source.reader for source in self.sources if isinstance(source, ConvertedSource)}
-        return [getattr(reader, name) for reader in readers if hasattr(reader, name)]
+        """The names that annotations, such as COCO's, give their classes."""
+        first = self.sources[0] if self.sources else None
+        return first.reader.listed_classes() if isinstance(first, ConvertedSource) else {}
 
     def _say(self, message: str) -> None:
         self.notify(message)
@@ -146,7 +174,8 @@ class Dataset:
         return super().__reduce_ex__(protocol)
 
     def __getstate__(self) -> dict[str, Any]:
-        kept = "paths", "options", "sources", "missing_shards", "_mixed_splits"
+        kept = ["paths", "options", "sources", "missing_shards", "_mixed_splits"]
+        kept += ["merged_classes", "merged_sidecars"]
         return {name: vars(self)[name] for name in kept}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -196,7 +225,7 @@ class Dataset:
         with self._indexing:
             if self._has_read_sidecars:
                 return
-            shards = list(filter(_stands_alone, self.sources))
+            shards = [] if self.merged_classes else list(filter(_stands_alone, self.sources))
             # A shard that cannot be opened is reported when its turn comes.
             with suppress(TfrbrowseError):
                 lengths = tfds.shard_lengths([shard.file for shard in shards])
@@ -291,6 +320,19 @@ def _is_huge(page: list[Stored | Damage]) -> bool:
 def _stands_alone(source: Source) -> bool:
     """Whether it shares no reader with others, and so can be pickled, or indexed in a thread."""
     return FORMATS[source.format].source is not None
+
+
+def _may_differ_in_classes(sources: Sequence[Source]) -> bool:
+    """Only files of records have sidecars. Readers of annotations merge their own classes."""
+    if len(sources) < 2 or not all(map(_stands_alone, sources)):
+        return False
+    names = [source.file.name for source in sources]
+    folders = set(map(folder_of, names))
+    if len(folders) > 1:
+        return any(map(may_hold_sidecars, folders))
+    if sources[0].file.remote or not may_hold_sidecars(folders.pop()):
+        return False
+    return len(set(map(stem_of, names))) > 1
 
 
 def _sources(

@@ -15,6 +15,7 @@ _PATTERNS = {
     "pixels": r"image|img|mask|pixel|raw|frame",
     "thumbnail": r"thumb",
     "mask": r"mask|segment|annotation|label",
+    "instance_mask": r"instance|panoptic|<objects?>",
     "tokens": r"<(tokens?|ids|inputs?|outputs?|targets?|source|src|tgt|wordpieces?)($|_)",
     "not_tokens": r"mask|segment|type|position|weight|pad|len|user|item|#|<(count|index|indices)"
     r"|(^|/)(label|class|categor|tag)",
@@ -55,6 +56,8 @@ _PATTERNS = {
 
 #: The keys whose numbers a label map names.
 LABEL_MAP_KEYS = ("image/object/class/label", "region/label/index")
+#: DeepLab's mask, whose pixels are the same numbers.
+CLASS_MASK_KEY = "image/segmentation/class/encoded"
 #: RLDS puts the steps of an episode under this name.
 STEPS = "steps"
 

@@ -14,12 +14,19 @@ from tfrbrowse.description.values import message_type
 from tfrbrowse.errors import UsageError
 
 
-def declare(options: ViewOptions | None = None, paths: Sequence[str] = ()) -> Description:
-    """From the options and the sidecars of the first of the data files. No record is read."""
+def declare(
+    options: ViewOptions | None = None, paths: Sequence[str] = (), known: Sequence[Declaration] = ()
+) -> Description:
+    """From the options and the sidecars of the first of the data files. No record is read.
+
+    `known` is what reading the files has settled, such as merged classes. It overrules sidecars.
+    """
     options = options or ViewOptions()
-    if not paths:
-        return _joined([], options)
-    return declare_each(options, paths[:1])[paths[0]]
+    found = []
+    for path in paths[:1]:
+        found.append(Description(vocabulary=sidecars.vocabulary_beside(path)))
+        found += sidecars.Finder().declared_beside(path, skip_schemas=bool(options.schema))
+    return _joined([*found, Description(declarations=tuple(known))], options)
 
 
 def declare_each(options: ViewOptions, paths: Iterable[str]) -> dict[str, Description]:

@@ -4,9 +4,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from types import MappingProxyType
-from typing import Any, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from tfrbrowse.codec.chunk import Chunk
+from tfrbrowse.content.options import ViewOptions
 from tfrbrowse.formats.options import WriteOptions
 from tfrbrowse.formats.places import Places
 from tfrbrowse.records.schema import Schema
@@ -14,6 +15,10 @@ from tfrbrowse.storage.locations.files import InputFile
 from tfrbrowse.storage.output import Destination
 from tfrbrowse.storage.spool import Spool
 from tfrbrowse.storage.tfrecord.scanning import Damage
+
+if TYPE_CHECKING:
+    from tfrbrowse.description.model import Description
+    from tfrbrowse.formats.sharding import Shard, ShardWriter
 
 _Result = TypeVar("_Result")
 Notify = Callable[[str], None]
@@ -42,10 +47,13 @@ class Reader(ABC):
         """A quick reader of the first records, where this one must first see them all."""
         return None
 
+    def listed_classes(self) -> dict[int, str]:
+        """Names by number, where the files themselves list classes."""
+        return {}
+
 
 class _Dataset(Protocol):
-    @property
-    def classes(self) -> dict[int, str]: ...
+    def declared(self, view: ViewOptions) -> "Description": ...
 
 
 class Records(Protocol):
@@ -57,7 +65,19 @@ class Records(Protocol):
     @property
     def dataset(self) -> _Dataset: ...
 
-    def notify(self, message: str, /) -> None: ...
+    @property
+    def description(self) -> "Description": ...
+
+    @property
+    def notify(self) -> Notify: ...
+
+    def held(self) -> "Records":
+        """The same records, for several passes: those that are edited are not made again."""
+
+    def count(self) -> int: ...
+
+    def write_shards(self, writer: "ShardWriter", shards: "list[tuple[Shard, int]]") -> None:
+        """Has each file written with the next so many records, perhaps by a worker."""
 
     def spool(self) -> Spool: ...
 
@@ -72,14 +92,19 @@ class Records(Protocol):
         bulky: bool = ...,
         last_pass: bool = ...,
         peek: bool = ...,
+        is_light: bool = ...,
     ) -> Iterator[tuple[Places, _Result]]: ...
 
 
-class StreamWriter(ABC):
-    """A writer that renders each chunk to bytes, in a worker, and joins them in order.
+class Writer(Protocol):
+    """Made from the `WriteOptions`, for one output."""
 
-    Other writers need only the same constructor and `write`.
-    """
+    def write(self, records: Records, destination: Destination) -> int:
+        """Returns the number of records written."""
+
+
+class StreamWriter(ABC):
+    """A writer that renders each chunk to bytes, in a worker, and joins them in order."""
 
     def __init__(self, options: WriteOptions) -> None:
         self.options = options
@@ -92,7 +117,6 @@ class StreamWriter(ABC):
         return rendered
 
     def write(self, records: Records, destination: Destination) -> int:
-        """Returns the number of records written."""
         count = 0
         with destination.open() as stream:
             for places, rendered in records.map(self.render, bulky=True, last_pass=True):

@@ -53,6 +53,8 @@ class Format:
     writes: tuple[type[Options] | str, ...] = ()
     #: Whether its output can be shown in a terminal.
     textual: bool = True
+    #: Whether one output holds all the splits of a dataset, and keeps them apart.
+    holds_splits: bool = False
     #: For output that cannot: (path) -> rows of cells that describe it. Failing that, a preview
     #: shows the records themselves.
     outline: str | None = None
@@ -66,6 +68,11 @@ class Format:
     @property
     def writable(self) -> bool:
         return self.writer is not None
+
+    @property
+    def holds_payloads(self) -> bool:
+        """Whether its files hold the records byte for byte, so that sidecars can describe them."""
+        return self.source is not None
 
     @property
     def ending(self) -> str:

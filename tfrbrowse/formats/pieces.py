@@ -1,6 +1,6 @@
 """A piece is a stretch of one file that a worker can read without the rest."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
 from tfrbrowse.codec.chunk import Chunk
@@ -25,8 +25,23 @@ class Extent:
     notes: list[tuple[int, str]] = field(default_factory=list)
 
 
+@dataclass(frozen=True, kw_only=True)
+class _Stretch:
+    #: What is done to the records as they are read, such as renumbering their classes.
+    change: Callable[[Chunk], Chunk] | None = None
+
+    def _numbered(self, items: Iterable[Chunk | Damage], extent: Extent) -> Iterator[Item]:
+        for item in items:
+            first = extent.rows
+            extent.rows += len(item)
+            if isinstance(item, Chunk):
+                item = replace(item, rows=range(first, extent.rows))
+                item = self.change(item) if self.change else item
+            yield first, item
+
+
 @dataclass(frozen=True)
-class RangePiece:
+class RangePiece(_Stretch):
     """The frames that start in a byte range, or with no `stop`, the whole file."""
 
     records: RecordFile
@@ -44,7 +59,7 @@ class RangePiece:
             return
         for item in self.records.scan(extent.begin, self.stop):
             extent.end = item.end
-            yield from _numbered(checked(item), extent)
+            yield from self._numbered(checked(item), extent)
         extent.notes = self.records.notes
 
     def starting_at(self, offset: int) -> "RangePiece":
@@ -52,7 +67,7 @@ class RangePiece:
 
 
 @dataclass(frozen=True)
-class PartPiece:
+class PartPiece(_Stretch):
     part: Part
 
     @property
@@ -60,11 +75,11 @@ class PartPiece:
         return self.part.stored_bytes
 
     def read(self, extent: Extent) -> Iterator[Item]:
-        return _numbered(self.part.load(), extent)
+        return self._numbered(self.part.load(), extent)
 
 
 @dataclass(frozen=True)
-class HeldPiece:
+class HeldPiece(_Stretch):
     """What has been read already, and travels to the worker."""
 
     stored_bytes: int
@@ -74,11 +89,11 @@ class HeldPiece:
     def read(self, extent: Extent) -> Iterator[Item]:
         extent.notes = self.notes
         for item in self.items:
-            yield from _numbered([item] if isinstance(item, Chunk) else checked(item), extent)
+            yield from self._numbered([item] if isinstance(item, Chunk) else checked(item), extent)
 
 
 @dataclass(frozen=True)
-class PickedPiece:
+class PickedPiece(_Stretch):
     """Records picked by number. Their rows are already their indices in the file."""
 
     stored_bytes: int
@@ -113,12 +128,3 @@ def checked(item: Frames | Damage) -> Iterator[Chunk | Damage]:
         if stop < len(item):
             yield Damage(offsets[stop], offsets[stop + 1], BAD_PAYLOAD)
         start = stop + 1
-
-
-def _numbered(items: Iterable[Chunk | Damage], extent: Extent) -> Iterator[Item]:
-    for item in items:
-        first = extent.rows
-        extent.rows += len(item)
-        if isinstance(item, Chunk):
-            item = replace(item, rows=range(first, extent.rows))
-        yield first, item

@@ -18,6 +18,7 @@ from tfrbrowse.formats import (
     parquet,
     printouts,
     text,
+    tfds,
     webdataset,
 )
 from tfrbrowse.formats.format import Format
@@ -43,6 +44,7 @@ FORMATS = {
         files.FORMAT,
         arrow.FORMAT,
         arrayrecord.FORMAT,
+        tfds.FORMAT,
         webdataset.FORMAT,
         detection.COCO,
         detection.VOC,

@@ -34,7 +34,7 @@ def earlier_files(destination: Destination, *, is_sharded: bool) -> list[str]:
     """The files that an earlier output of this name left, and that the new one must replace."""
     stem, ending = _around_the_numbers(destination.path)
     name = re.compile(
-        rf"{re.escape(stem)}(?:-\d{{5}}-of-(?P<count>\d{{5}}))?{re.escape(ending)}(?:\.idx)?"
+        rf"{re.escape(stem)}(?:-\d{{5}}-of-(?P<count>\d{{5}}))?{re.escape(ending)}(?:\.idx|\.spec)?"
     )
     sets: defaultdict[str | None, list[str]] = defaultdict(list)
     for path in files_starting_with(stem):

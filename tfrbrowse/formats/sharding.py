@@ -6,17 +6,15 @@ from array import array
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 from tfrbrowse.codec.chunk import Chunk
 from tfrbrowse.display.values import counted
 from tfrbrowse.errors import UsageError
-from tfrbrowse.formats.contract import Notify
+from tfrbrowse.formats.contract import Notify, Records
 from tfrbrowse.formats.options import WriteOptions
-from tfrbrowse.formats.places import Places
 from tfrbrowse.formats.shard_sets import INDEX_ENDING, MAX_SHARDS, earlier_files, shard_names
 from tfrbrowse.storage.output import Destination, Draft
-from tfrbrowse.storage.spool import Spool
 
 _SIZE = re.compile(r"\s*(\d{1,15}(?:\.\d{1,9})?)\s*(?:([kmgt])(i)?)?b?\s*", re.IGNORECASE)
 
@@ -27,21 +25,6 @@ class Shard(NamedTuple):
     data: Draft
     #: With --index.
     offsets: Draft | None
-
-
-class _Records(Protocol):
-    """The selected records, as a ShardWriter sees them."""
-
-    notify: Notify
-
-    def map(self, work: Any, **options: Any) -> Iterator[tuple[Places, Any]]: ...
-
-    def count(self) -> int: ...
-
-    def spool(self) -> Spool: ...
-
-    def write_shards(self, writer: "ShardWriter", shards: list[tuple[Shard, int]]) -> None:
-        """Has each file written with the next so many records, perhaps by a worker."""
 
 
 class ShardWriter(ABC):
@@ -57,8 +40,8 @@ class ShardWriter(ABC):
         self._limit = _parse_size(str(options.shard_size)) if options.shard_size else None
         if options.shard_size and options.shards:
             raise UsageError("--shards and --shard-size both choose the shards. Give one.")
-        #: With --shard-size, it is known once they are written.
-        self.shards = options.shards
+        #: Once they are written, the number of records in each shard.
+        self.shard_lengths: list[int] = []
 
     @abstractmethod
     def render(self, chunk: Chunk) -> Any:
@@ -78,7 +61,7 @@ class ShardWriter(ABC):
 
     @property
     def is_sharded(self) -> bool:
-        return bool(self.shards or self._limit)
+        return bool(self.options.shards or self._limit)
 
     def check(self, destination: Destination) -> None:
         """Refuses now what `write` would refuse, before any work is spent."""
@@ -86,12 +69,12 @@ class ShardWriter(ABC):
             raise UsageError("--shards writes several files. Name them with -o.")
         if self.options.index and (destination.is_stream or destination.compression != "none"):
             raise UsageError("--index gives offsets into a plain file. Name one with -o.")
-        first = shard_names(destination.path, self.shards or 1)[0]
+        first = shard_names(destination.path, self.options.shards or 1)[0]
         destination.beside(first if self.is_sharded else destination.path).check()
         for path in self._earlier_files(destination):
             destination.beside(path).check_replaceable()
 
-    def write(self, records: _Records, destination: Destination) -> int:
+    def write(self, records: Records, destination: Destination) -> int:
         with destination.together() as joined:
             self.check(joined)
             if self.is_sharded:
@@ -110,17 +93,17 @@ class ShardWriter(ABC):
             self.write_file(shard, runs())
             return sum(counts)
 
-    def _write_shards(self, records: _Records, destination: Destination) -> int:
+    def _write_shards(self, records: Records, destination: Destination) -> int:
         # Shards are runs of the records in order, so a first pass measures them.
         if self._limit:
             sizes = (sizes for _, sizes in records.map(self._measure, is_light=self.is_light))
             counts = _counts_by_size(sizes, max(1, self._limit - self.overhead_bytes), records)
         else:
-            total, shards = records.count(), self.shards or 1
+            total, shards = records.count(), self.options.shards or 1
             counts = [(total + shards - 1 - index) // shards for index in range(shards)]
-        self.shards = len(counts)
+        self.shard_lengths = counts
         files = self._reserve(
-            shard_names(destination.path, self.shards), destination, records.notify
+            shard_names(destination.path, len(counts)), destination, records.notify
         )
         records.write_shards(self, list(zip(files, counts, strict=True)))
         return sum(counts)
@@ -158,7 +141,7 @@ def _parse_size(text: str) -> int:
     raise UsageError(f"--shard-size: cannot read '{text}'. Give a size, as in 200MB or 1GiB.")
 
 
-def _counts_by_size(all_sizes: Iterable[Sequence[int]], limit: int, records: _Records) -> list[int]:
+def _counts_by_size(all_sizes: Iterable[Sequence[int]], limit: int, records: Records) -> list[int]:
     """The fewest shards that keep within the limit, as even as they can be."""
     import numpy as np
 

@@ -109,9 +109,7 @@ class Job:
     @cached_property
     def declared(self) -> Description:
         """What options and sidecars say of the stored records. No record is read."""
-        from tfrbrowse.description.declaring import declare
-
-        return declare(self.view, [file.name for file in self.files[:1]])
+        return self.dataset.declared(self.view)
 
     @property
     def stored_description(self) -> Description:

@@ -105,7 +105,9 @@ class FileSource:
     @property
     def can_be_read_in_place(self) -> bool:
         """Whether any worker can read a run of these records again, given their offsets."""
-        return self.records is None and all(
+        if self.records is not None or self.dataset.merged_classes:
+            return False
+        return all(
             source.format == "tfrecord" and source.file.portable and source.compression == "none"
             for source in self.dataset.sources
         )

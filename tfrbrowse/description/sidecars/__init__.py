@@ -41,6 +41,13 @@ class Finder:
         found = ((kind, self._first(folder, names)) for kind, names in patterns.items())
         return [self._read(kind, path) for kind, path in found if path]
 
+    def path_of(self, kind: ModuleType, data_path: str) -> str | None:
+        """The sidecar of one kind that describes a data file, which need not exist yet."""
+        folder, name = _split(data_path)
+        if paths.is_url(folder):
+            self._ask_store(folder, kind.names(name))
+        return self._first(folder, kind.names(name))
+
     def _ask_store(self, folder: str, patterns: Iterable[str]) -> None:
         """A store may refuse to list, and a bucket may be huge, so each plain name is tried."""
         urls = [folder + pattern for pattern in patterns if not glob.has_magic(pattern)]

@@ -9,7 +9,11 @@ from tfrbrowse.description.conventions import LABEL_MAP_KEYS
 from tfrbrowse.description.model import Declaration, Description
 from tfrbrowse.errors import UsageError
 from tfrbrowse.records.proto_files import ProtoFile
+from tfrbrowse.storage.locations.sidecar_names import stem_of
 
+NAME = "label_map.pbtxt"
+#: train.labels.pbtxt is the map of train.tfrecord alone, since no other file's pattern matches it.
+OWN_ENDING = "labels.pbtxt"
 #: Names are held in a list by their number, so a stray huge number must not size it.
 MAX_CLASSES = 1_000_000
 
@@ -23,7 +27,8 @@ _FIRST_ITEM = re.compile(r"^\s*item\s*:?\s*\[?\s*[{<]", re.MULTILINE)
 
 def names(data_name: str) -> list[str]:
     stem = os.path.splitext(data_name)[0]
-    return [f"{stem}[._-]label*map*.pbtxt", "label_map.pbtxt", "*label*map*.pbtxt"]
+    own = [f"{stem_of(data_name)}.{OWN_ENDING}", f"{stem}[._-]label*map*.pbtxt"]
+    return [*own, NAME, "*label*map*.pbtxt"]
 
 
 def read(path: str) -> Description:

@@ -20,6 +20,7 @@ from tfrbrowse.errors import UsageError
 from tfrbrowse.records.keys import nearest_key
 from tfrbrowse.records.record import Section
 from tfrbrowse.storage.locations import paths
+from tfrbrowse.storage.locations.sidecar_names import stem_of
 
 if TYPE_CHECKING:
     from yaml import Node
@@ -38,7 +39,7 @@ _DTYPES = {"int64": "int64", "float": "float", "float32": "float", "bytes": "byt
 
 
 def names(data_name: str) -> list[str]:
-    return [NAME]
+    return [f"{stem_of(data_name)}.{NAME}", NAME]
 
 
 def read(path: str) -> Description:

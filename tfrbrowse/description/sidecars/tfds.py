@@ -127,7 +127,10 @@ def _statements(node: Node, place: _Place) -> Statements:
     if "text" in node:
         return {"dtype": "bytes", "shape": ()}
     if (image := node.get("image")) is not None:
-        return {"dtype": "bytes", "shape": (), "content": _picture(image, _shape(image))}
+        said = {"dtype": "bytes", "shape": (), "content": _picture(image, _shape(image))}
+        if label := image.get("label"):
+            return {**said, "role": "mask", "classes": _classes(label, place)}
+        return said
     if video := node.get("video"):
         frames, *frame_shape = _shape(video)
         return {"dtype": "bytes", "shape": (frames,), "content": _picture(video, (*frame_shape,))}
@@ -140,7 +143,9 @@ def _statements(node: Node, place: _Place) -> Statements:
             "coordinates": LAYOUTS[layout.removeprefix("rel_")],
             "unit": "fraction" if layout.startswith("rel_") else "pixel",
         }
-    tensor = node.get("tensor")
+    if node.get("audio", {}).get("lazyDecode"):
+        return {"dtype": "bytes", "shape": ()}
+    tensor = node.get("tensor") or node.get("audio")
     return _tensor(tensor) if tensor else {}
 
 

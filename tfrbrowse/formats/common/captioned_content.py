@@ -1,7 +1,6 @@
 """Captioned text that shows values by what they mean."""
 
 from tfrbrowse.codec.chunk import Chunk
-from tfrbrowse.description.declaring import declare
 from tfrbrowse.description.model import Description
 from tfrbrowse.description.values import parsed_message
 from tfrbrowse.errors import DataError, RowError
@@ -14,7 +13,7 @@ class MeaningfulWriter(CaptionedWriter):
     description: Description
 
     def write(self, records: Records, destination: Destination) -> int:
-        self.description = declare(self.options.view, [file.name for file in records.files])
+        self.description = records.dataset.declared(self.options.view)
         return super().write(records, destination)
 
     def render(self, chunk: Chunk) -> list[str]:

@@ -1,17 +1,14 @@
-"""Class names: from the files that people keep them in, and to a label map."""
+"""Class names: from the files that people keep them in."""
 
 import os
 from collections.abc import Container, Iterable
 
 from tfrbrowse.content.small_files import read_text
-from tfrbrowse.description.sidecars.label_map import class_names, parse_label_map
+from tfrbrowse.description.sidecars.label_map import parse_label_map
 from tfrbrowse.errors import UsageError
-from tfrbrowse.formats.contract import Notify
-from tfrbrowse.storage.output import Destination
 
 #: The browser looks for this name too.
 LABEL_MAP = "label_map.pbtxt"
-_ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "\n": "\\n"})
 _BACKGROUNDS = ("background", "_background_", "__background__", "__ignore__")
 
 
@@ -61,26 +58,6 @@ def find_classes(folders: Iterable[str], names: Iterable[str]) -> str | None:
                 if name.lower() == wanted or os.path.splitext(name)[1].lower() == wanted:
                     return os.path.join(folder, name)
     return None
-
-
-def write_label_map(classes: dict[int, str], output: Destination, notify: Notify) -> None:
-    path = os.path.join(os.path.dirname(output.path.partition("{split}")[0]), LABEL_MAP)
-    text = "".join(
-        f'item {{\n  id: {number}\n  name: "{name.translate(_ESCAPES)}"\n}}\n'
-        for number, name in sorted(classes.items())
-    )
-    if os.path.isfile(path):
-        # Training and validation data share one, and must agree with it.
-        if class_names(read_text(path), path) == class_names(text):
-            return
-        if not output.force:
-            raise UsageError(
-                f"{path} already exists, with other classes. Number these alike with --classes "
-                f"{path}, write to another folder, or pass --force to replace it."
-            )
-    with output.beside(path).open() as stream:
-        stream.write(text.encode(errors="backslashreplace"))
-    notify(f"The label map is {path}.")
 
 
 def _from_label_map(path: str, used_names: Container[str]) -> dict[int, str]:

@@ -27,6 +27,8 @@ class _Entry(NamedTuple):
     image: _JsonObject
     annotations: list[_JsonObject]
     folders: Folders
+    #: The label of each category that its file lists.
+    labels: dict[int | None, int]
 
 
 def gather(path: str, files: list[InputFile], notify: Notify) -> list[InputFile]:
@@ -70,15 +72,15 @@ class Reader(AnnotationReader[InputFile, _Entry]):
             # Some tools write 0 for a size that they do not know.
             width = finite_number(image.get("width") or 0, "width") or None
             height = finite_number(image.get("height") or 0, "height") or None
-            boxes = list(map(self._box, entry.annotations))
+            boxes = [self._box(annotation, entry.labels) for annotation in entry.annotations]
         except (ValueError, NotFound) as error:
             return fault(origin, error)
         return Picture(origin, path, name, str(image["id"]), boxes, (width, height), extras=_EXTRAS)
 
-    def _box(self, annotation: _JsonObject) -> Box:
+    def _box(self, annotation: _JsonObject, labels: dict[int | None, int]) -> Box:
         which = _called(annotation)
         category, bbox = annotation.get("category_id"), annotation.get("bbox")
-        label = _class_number(category)
+        label = labels.get(_class_number(category))
         if label is None or label not in self.classes:
             raise ValueError(f"{which} has the category {category!r:.40}, which is not listed")
         if not isinstance(bbox, list) or len(bbox) != 4:
@@ -93,7 +95,8 @@ class Reader(AnnotationReader[InputFile, _Entry]):
         document = _document(file)
         images = _objects(document, "images", file, is_required=True)
         annotations = _objects(document, "annotations", file)
-        self.learn_classes(_classes(_objects(document, "categories", file), file), file.name)
+        categories = _classes(_objects(document, "categories", file), file)
+        labels: dict[int | None, int] = {**self.learn_classes(categories, file.name)}
         folders = self._picture_folders(file)
 
         entries: dict[str, _Entry] = {}
@@ -101,14 +104,14 @@ class Reader(AnnotationReader[InputFile, _Entry]):
         for image in images:
             if "id" not in image or str(image["id"]) in entries:
                 raise DataError(f"{file.name}: the image {image!r:.80} needs an id of its own.")
-            entries[str(image["id"])] = _Entry(image, [], folders)
+            entries[str(image["id"])] = _Entry(image, [], folders, labels)
             left_out |= {f"images' {key}" for key in image.keys() - _KEPT_OF_IMAGES if image[key]}
         faults = []
         for annotation in annotations:
             # Outlines take most of the memory, so they are dropped here.
             unkept = annotation.keys() - _KEPT_OF_ANNOTATIONS
             left_out |= {key for key in unkept if annotation.pop(key)}
-            self._used_labels.add(_class_number(annotation.get("category_id")))
+            self._used_labels.add(labels.get(_class_number(annotation.get("category_id"))))
             image_id = str(annotation.get("image_id"))
             if image_id in entries:
                 entries[image_id].annotations.append(annotation)

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from tfrbrowse.codec.chunk import Chunk
-from tfrbrowse.description.declaring import declare
+from tfrbrowse.content.options import ViewOptions
 from tfrbrowse.display.values import counted, size_text
 from tfrbrowse.errors import DataError, RowError
 from tfrbrowse.formats.contract import Records
@@ -116,10 +116,12 @@ class _Classes:
 
     def complete(self, records: Records) -> None:
         """With the input's own list of classes, which has those that no object is of."""
-        beside = declare(None, [records.files[0].name])[LABEL]
-        listed = records.dataset.classes or dict(enumerate(beside.classes))
-        listed = {label: name for label, name in listed.items() if name}
-        # A list that contradicts the records is of other data, or from before an edit.
+        description = records.description
+        if LABEL not in description:
+            description = records.dataset.declared(ViewOptions())
+        classes = description[LABEL].classes
+        listed = {label: name for label, name in enumerate(classes) if name}
+        # A list that contradicts the records is of other data.
         if all(name in (None, listed.get(label)) for label, name in self.names.items()):
             self.names |= listed
         if unlisted := sorted(self._unnumbered.difference(self.names.values())):

@@ -9,15 +9,12 @@ from dataclasses import replace
 from functools import partial
 from typing import Generic, TypeVar
 
-from tfrbrowse.errors import UsageError
 from tfrbrowse.formats.contract import Notify, Part, Reader
-from tfrbrowse.formats.detection import classes
 from tfrbrowse.formats.detection.examples import Picture, example_of
 from tfrbrowse.formats.embedding.named_files import local_folder
 from tfrbrowse.formats.making import Maker, parts_of, ready
 from tfrbrowse.formats.options import ReadOptions
 from tfrbrowse.storage.locations.files import InputFile
-from tfrbrowse.storage.output import Destination
 from tfrbrowse.storage.tfrecord.scanning import Damage
 
 _File = TypeVar("_File", bound=InputFile)
@@ -60,18 +57,25 @@ class AnnotationReader(Reader, Generic[_File, _Entry]):
             bytes_before, bytes_done = bytes_done, (file.size or 0) * entries_done // len(entries)
             yield replace(part, stored_bytes=bytes_done - bytes_before)
 
-    def write_beside(self, destination: Destination) -> None:
+    def listed_classes(self) -> dict[int, str]:
         self._listed()
-        classes.write_label_map(self.classes, destination, self.notify)
+        return self.classes
 
-    def learn_classes(self, found: dict[int, str], where: str) -> None:
-        """Every input must number its classes alike."""
+    def learn_classes(self, found: dict[int, str], where: str) -> dict[int, int]:
+        """Joins one input's classes to the others' by name. Gives the new number of each."""
+        numbers = {name: number for number, name in self.classes.items()}
+        labels = {}
         for number, name in found.items():
-            if self.classes.setdefault(number, name) != name:
-                raise UsageError(
-                    f"Class {number} is '{name}' in {where}, but '{self.classes[number]}' before. "
-                    "Convert the inputs one at a time."
-                )
+            label = number if self.classes.get(number) == name else numbers.get(name, number)
+            if self.classes.get(label, name) != name:
+                label = max(self.classes) + 1
+            self.classes[label], labels[number] = name, label
+        if moved := [number for number, label in labels.items() if number != label]:
+            self.notify(
+                "The inputs' classes are matched by name, since their numbers differ. "
+                f"'{found[moved[0]]}' is {moved[0]} in {where}, and is read as {labels[moved[0]]}."
+            )
+        return labels
 
     def _maker(self, picture: Picture | Damage) -> tuple[int, Maker]:
         if isinstance(picture, Damage):

@@ -84,10 +84,13 @@ class Reader(AnnotationReader[AnnotationFolder, _Pair]):
         whole_folders = {folder.name: folder for folder in self.files}
         pairs = {name: self._pairs(folder) for name, folder in whole_folders.items()}
         self._classes_file: str | None = None
+        #: For each picture, the label of each class that its own set lists.
+        self._labels: dict[_Pair, dict[int, int]] = {}
         self._has_keypoints = False
         self._has_told_of_shapes = False
         for name, folder in whole_folders.items():
-            self._read_settings(_classes_file_near(folder, pairs[name]))
+            if labels := self._read_settings(_classes_file_near(folder, pairs[name])):
+                self._labels |= dict.fromkeys(pairs[name], labels)
         if not self._classes_file:
             self.notify("No data.yaml or classes.txt names the classes. --classes FILE does.")
             pictures = (self.picture(pair) for own in pairs.values() for pair in own)
@@ -109,22 +112,23 @@ class Reader(AnnotationReader[AnnotationFolder, _Pair]):
         for line, text in enumerate(lines, 1):
             try:
                 if fields := text.split():
-                    boxes.append(self._box(fields))
+                    boxes.append(self._box(fields, self._labels.get(entry)))
             except ValueError as error:
                 return fault(f"{entry.labels}, line {line}", error)
         name = os.path.basename(entry.picture)
         return Picture(entry.labels or "", entry.picture, name, name, boxes, in_pixels=False)
 
-    def _read_settings(self, found_file: str | None) -> None:
+    def _read_settings(self, found_file: str | None) -> dict[int, int] | None:
         for path in filter(None, [found_file, self.options.classes]):
             self._has_keypoints |= is_yaml(path) and "kpt_shape" in read_yaml(path)
         if path := self.options.classes or found_file or "":
             self._classes_file = path
-            self.learn_classes(read_classes(path), path)
+            return self.learn_classes(read_classes(path), path)
+        return None
 
-    def _box(self, fields: list[str]) -> Box:
+    def _box(self, fields: list[str], labels: dict[int, int] | None) -> Box:
         index = finite_number(fields[0], "the class")
-        label = int(index) + 1
+        label = int(index) + 1 if labels is None else labels.get(int(index) + 1, 0)
         name = self.classes.get(label) if self._classes_file else str(label - 1)
         sides = self._sides(fields[1:])
         if name is None or not index.is_integer() or not 0 < label < MAX_CLASSES:

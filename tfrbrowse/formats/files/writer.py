@@ -11,7 +11,6 @@ from typing import NamedTuple
 
 from tfrbrowse.codec.chunk import Chunk
 from tfrbrowse.content.file_forms import file_form
-from tfrbrowse.description.declaring import declare
 from tfrbrowse.description.inference import infer
 from tfrbrowse.description.model import Description
 from tfrbrowse.description.values import meaning_of_bytes, meaning_of_feature, meaning_of_payload
@@ -45,7 +44,7 @@ class Writer:
     options: WriteOptions
 
     def write(self, records: Records, destination: Destination) -> int:
-        description = declare(self.options.view, [file.name for file in records.files])
+        description = records.dataset.declared(self.options.view)
         names = _Names()
         labels: dict[str, None] = {}
         count = files = 0

@@ -3,18 +3,19 @@
 import os
 import re
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 from tfrbrowse.display.report import Number
 from tfrbrowse.display.values import counted
 from tfrbrowse.errors import UsageError
 from tfrbrowse.formats import registry
+from tfrbrowse.formats.contract import Writer
 from tfrbrowse.formats.options import WriteOptions, refuse_unused
-from tfrbrowse.formats.shard_sets import shard_pattern
+from tfrbrowse.formats.shard_sets import shard_names, shard_pattern
 from tfrbrowse.formats.sharding import ShardWriter
 from tfrbrowse.pipeline.job import Job
 from tfrbrowse.pipeline.known_keys import check_viewed_keys
-from tfrbrowse.pipeline.output.inputs import paths_read_by
+from tfrbrowse.pipeline.output import tfds_folders
+from tfrbrowse.pipeline.output.inputs import has_sidecars, paths_read_by
 from tfrbrowse.pipeline.output.splits import PLACEHOLDER, split_jobs, split_weights
 from tfrbrowse.storage.identity import plain_path
 from tfrbrowse.storage.locations.paths import is_url
@@ -31,12 +32,18 @@ class Written(Number):
 
     #: Each output, as a path that reads it, with its records.
     outputs: dict[str, int]
+    #: For a TFDS folder, the records in each of its splits.
+    splits: dict[str, int]
     #: For each step, as it was typed: how many records it "changed" or "removed".
     steps: dict[str, dict[str, int]]
 
     def remarks(self) -> list[str]:
         files = {path: count for path, count in self.outputs.items() if path != STDOUT}
-        return [f"Wrote {counted(count, 'record')} to {path}" for path, count in files.items()]
+        splits = ", ".join(f"{count:,} in {name}" for name, count in self.splits.items())
+        return [
+            f"Wrote {counted(count, 'record')} to {path}" + (splits and f": {splits}")
+            for path, count in files.items()
+        ]
 
 
 @dataclass(frozen=True)
@@ -46,12 +53,11 @@ class Export:
     options: WriteOptions = field(default_factory=WriteOptions)
     #: Files that the records were made from, other than those that their job reads.
     other_inputs: tuple[str, ...] = ()
+    writes_sidecars: bool = True
 
     @property
     def format(self) -> registry.Format:
-        if self.options.to or self.output == STDOUT:
-            return registry.named(self.options.to or "jsonl", writing=True)
-        format = registry.by_extension(self.output, writing=True)
+        format = self._named_format
         if format is None and not (self.shards or self.options.shard_size):
             names = ", ".join(registry.usable(writing=True))
             raise UsageError(
@@ -60,13 +66,17 @@ class Export:
         return format or registry.FORMATS["tfrecord"]
 
     @property
+    def _named_format(self) -> registry.Format | None:
+        if self.options.to or self.output == STDOUT:
+            return registry.named(self.options.to or "jsonl", writing=True)
+        return registry.by_extension(self.output, writing=True)
+
+    @property
     def shards(self) -> int | None:
         """From --shards, or from a name such as train@4."""
         pattern = SHARD_PATTERN.fullmatch(self.output)
-        name = self.options.to or getattr(
-            registry.by_extension(self.output, writing=True), "name", ""
-        )
-        if not pattern or (name and not registry.FORMATS[name].takes("shards", writing=True)):
+        format = self._named_format
+        if not pattern or (format and not format.takes("shards", writing=True)):
             return self.options.shards
         named = None if pattern["count"] == "*" else int(pattern["count"])
         if self.options.shards not in (None, named or self.options.shards):
@@ -87,8 +97,7 @@ class Export:
         given = replace(self.options, compression=compression, shards=self.shards).changed()
         general = {"to", *self.options.view.changed(), *self.options.part(OutputOptions).changed()}
         refuse_unused(sorted(given.keys() - general), [self.format], writing=True)
-        split_weights(self.options, self.output)
-        _refuse_unknown_placeholders(self.output)
+        self._check_placeholders()
 
     def check_early(self) -> None:
         """For records that are slow to make, or come only once: also refuses a taken name."""
@@ -97,14 +106,18 @@ class Export:
         if self.format.ending and not (self.shards or options.shard_size or options.split_into):
             Destination(self.output, self.force, self.other_inputs).check()
 
-    def run(self, job: Job, writer: Any = None) -> Written:
+    def run(self, job: Job, writer: Writer | None = None) -> Written:
         """`writer` stands in for the format's own."""
         self.check()
+        weights = split_weights(self.options)
         self.check_input(job)
-        weights = split_weights(self.options, self.output)
-        inputs = paths_read_by(job, self.options) + self.other_inputs
-        destination = Destination(self.output, self.force, inputs, self.compression, bool(weights))
-        path = destination.path
+        destination = Destination(
+            self.output,
+            self.force,
+            paths_read_by(job, self.options) + self.other_inputs,
+            self.compression,
+            makes_folders=bool(weights) or self.format.holds_splits,
+        )
         if destination.is_terminal:
             if not self.format.textual or self.compression != "none":
                 raise UsageError("That output is binary. Redirect it, or write a file with -o.")
@@ -112,37 +125,87 @@ class Export:
             job = replace(job, on_progress=lambda progress: None)
         options = self._writer_options(job)
         self._expect_output(job, destination)
-        outputs = {}
+        splits: dict[str, int] = {}
         try:
             with destination.together() as joined:
-                names = list(weights) or [PLACEHOLDER]
-                files = [replace(joined, path=path.replace(PLACEHOLDER, name)) for name in names]
-                writers = [writer or self.format.load("writer")(options) for _ in names]
-                for own, file in zip(writers, files, strict=True):
-                    if isinstance(own, ShardWriter):
-                        own.check(file)
-                    elif not os.path.isdir(file.path) and not file.path.endswith("/"):
-                        file.check()
-                jobs = split_jobs(job, self.options, weights) if weights else [job]
-                for name, own, file, part in zip(names, writers, files, jobs, strict=True):
-                    count = own.write(part, file)
-                    shards = own.shards if isinstance(own, ShardWriter) else None
-                    shown = self.output.replace(PLACEHOLDER, name)
-                    outputs[shard_pattern(shown, shards) if shards else shown] = count
-                if not destination.is_stream:
-                    job.dataset.write_beside(files[0])
+                if self.format.holds_splits:
+                    splits = tfds_folders.write_folder(job, options, weights, joined)
+                    outputs = {self.output: sum(splits.values())}
+                elif tfds_folders.joins_a_folder(job, options, joined):
+                    outputs = tfds_folders.write_into_folder(job, options, weights, joined)
+                else:
+                    outputs = self._write_files(job, options, weights, joined, writer)
         finally:
             job.workspace.clear()
         written = Written(sum(outputs.values()))
-        written.outputs = outputs
+        written.outputs, written.splits = outputs, splits
         written.steps = {label: dict(+fates) for label, fates in job.account.steps.items()}
         return written
+
+    def _write_files(
+        self,
+        job: Job,
+        options: WriteOptions,
+        weights: dict[str, int],
+        destination: Destination,
+        stand_in: Writer | None,
+    ) -> dict[str, int]:
+        """One file or set of shards for each split. Gives the records in each, by its path."""
+        files = {
+            name: replace(destination, path=destination.path.replace(PLACEHOLDER, name))
+            for name in weights or [PLACEHOLDER]
+        }
+        writers = {name: stand_in or self.format.load("writer")(options) for name in files}
+        for writer, file in zip(writers.values(), files.values(), strict=True):
+            if isinstance(writer, ShardWriter):
+                writer.check(file)
+            elif not os.path.isdir(file.path) and not file.path.endswith("/"):
+                file.check()
+        sidecars = None
+        if self.writes_sidecars and not destination.is_stream and has_sidecars(job, files.values()):
+            from tfrbrowse.pipeline.output.sidecars import Sidecars
+
+            sidecars = Sidecars(job, self.format, list(files.values()))
+            sidecars.write_before_records()
+
+        parts = split_jobs(job, self.options, weights) if weights else {PLACEHOLDER: job}
+        outputs, paths = {}, []
+        for name, file in files.items():
+            writer = writers[name]
+            count = writer.write(parts[name], file)
+            shown = self.output.replace(PLACEHOLDER, name)
+            shards = len(writer.shard_lengths) if isinstance(writer, ShardWriter) else 0
+            outputs[shard_pattern(shown, shards) if shards else shown] = count
+            paths += shard_names(file.path, shards) if shards else [file.path]
+        if sidecars:
+            sidecars.write_after_records(paths, sum(outputs.values()))
+        return outputs
+
+    def _check_placeholders(self) -> None:
+        output, has_splits = self.output, bool(split_weights(self.options))
+        if self.format.holds_splits:
+            if PLACEHOLDER in output:
+                raise UsageError(f"One folder holds all the splits. Leave out {PLACEHOLDER}.")
+        elif PLACEHOLDER in output and not has_splits:
+            raise UsageError(f"{PLACEHOLDER} is for splits. Give --split-into train=0.8,val=0.2.")
+        elif has_splits and PLACEHOLDER not in output:
+            raise UsageError(
+                f"--split-into needs {PLACEHOLDER} in -o, as in -o '{PLACEHOLDER}.tfrecord'."
+            )
+        for match in _PLACEHOLDER.finditer(output):
+            name_end = match.end() + len(output[match.end() :].partition("/")[0])
+            if match[0] != PLACEHOLDER and not os.path.isdir(plain_path(output[:name_end])):
+                raise UsageError(
+                    f"-o has {match[0]}, but only {PLACEHOLDER} is filled in. For numbered files "
+                    "give --shards or --shard-size, and for the records with one value, -w."
+                )
 
     def check_input(self, job: Job) -> None:
         """A look at the data, or at records picked by number, needs no whole dataset."""
         if (self.output == STDOUT and self.format.textual) or job.selection.records:
             return
-        job.dataset.refuse_mixed_splits()
+        if self.options.split_into or not self.format.holds_splits:
+            job.dataset.refuse_mixed_splits()
         if not job.selection.skip_damaged:
             job.dataset.refuse_missing_shards()
 
@@ -181,13 +244,3 @@ class Export:
             )
             if is_whole and len(formats) == 1 and self.compression == "none":
                 space.output_bytes = job.dataset.stored_bytes or 0
-
-
-def _refuse_unknown_placeholders(output: str) -> None:
-    for match in _PLACEHOLDER.finditer(output):
-        name_end = match.end() + len(output[match.end() :].partition("/")[0])
-        if match[0] != PLACEHOLDER and not os.path.isdir(plain_path(output[:name_end])):
-            raise UsageError(
-                f"-o has {match[0]}, but only {PLACEHOLDER} is filled in. For numbered files give "
-                "--shards or --shard-size, and for the records with one value, -w."
-            )

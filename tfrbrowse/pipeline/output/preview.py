@@ -22,7 +22,7 @@ _MOST_BYTES = 512 << 10
 _MOST_LINES = 100
 _LINE_WIDTH = 400
 #: Options that say how output is packed, and not how a record looks.
-_OF_THE_WHOLE = ("compression", "shards")
+_OF_THE_WHOLE = ("compression", "shards", "shard_size")
 
 
 class Preview(NamedTuple):
@@ -52,7 +52,9 @@ def preview(job: Job, request: Export, candidates: Sequence[int], notify: Notify
     inline = replace(job, selection=few, workers=Workers(jobs=1), engine=Job.engine, notify=notify)
     with tempfile.TemporaryDirectory(prefix="tfrbrowse-") as folder:
         path = os.path.join(folder, "preview")
-        Export(path, options=replace(WriteOptions(**kept), to=to)).run(inline)
+        Export(path, options=replace(WriteOptions(**kept), to=to), writes_sidecars=False).run(
+            inline
+        )
         lines = _aligned(list(format.load("outline")(path))) if format.outline else _text(path)
         shown = [safe(line, _LINE_WIDTH) for line in islice(lines, _MOST_LINES)]
     return Preview(shown, inline.selecting(keys=None).full_schema())

@@ -1,37 +1,49 @@
-"""--split-into: a job for each split."""
+"""A job for each split of an output: those of --split-into, or those that the input has."""
 
-from tfrbrowse.errors import UsageError
+from collections import defaultdict
+from collections.abc import Mapping
+
 from tfrbrowse.pipeline.job import Job
 from tfrbrowse.pipeline.known_keys import require_keys
 from tfrbrowse.records.keys import KeyFilter
+from tfrbrowse.storage.locations.splits import named_split
 from tfrbrowse.storage.output import OutputOptions
 
 PLACEHOLDER = "{split}"
+_DEFAULT_SPLIT = "train"
 
 
-def split_weights(options: OutputOptions, output: str) -> dict[str, int]:
+def split_weights(options: OutputOptions) -> dict[str, int]:
     """Empty without --split-into."""
     if options.split_into is None:
-        if PLACEHOLDER in output:
-            raise UsageError(f"{PLACEHOLDER} is for splits. Give --split-into train=0.8,val=0.2.")
         return {}
     from tfrbrowse.pipeline.stages.arranging.shares import parse_shares
 
-    weights = parse_shares(str(options.split_into))
-    if PLACEHOLDER not in output:
-        raise UsageError(
-            f"--split-into needs {PLACEHOLDER} in -o, as in -o '{PLACEHOLDER}.tfrecord'."
-        )
-    return weights
+    return parse_shares(str(options.split_into))
 
 
-def split_jobs(job: Job, options: OutputOptions, weights: dict[str, int]) -> list[Job]:
+def split_jobs(job: Job, options: OutputOptions, weights: Mapping[str, int]) -> dict[str, Job]:
     from tfrbrowse.pipeline.stages.arranging.splitting import Division, Split
 
     stratify = _known_keys("--stratify", options.stratify, job)
     group = _known_keys("--group", options.group, job)
-    division = Division(weights, job.selection.seed, stratify, group)
-    return [job.then(Split(division, name)) for name in weights]
+    division = Division(dict(weights), job.selection.seed, stratify, group)
+    return {name: job.then(Split(division, name)) for name in weights}
+
+
+def input_split_jobs(job: Job) -> dict[str, Job]:
+    """Each runs all the steps on its own files, so no record moves to another split."""
+    names = [file.split for file in job.files]
+    if not any(names):
+        # Such as train.csv and test.csv, which any other output would join.
+        named = [named_split(file.name.rpartition("/")[2]) for file in job.files]
+        names = named if all(named) and len(set(named)) > 1 else names
+    positions = defaultdict(list)
+    for position, name in enumerate(names):
+        positions[name or _DEFAULT_SPLIT].append(position)
+    if len(positions) == 1:
+        return dict.fromkeys(positions, job)
+    return {name: job.of_files(files) for name, files in positions.items()}
 
 
 def _known_keys(option: str, names: str | None, job: Job) -> KeyFilter | None:

@@ -1,0 +1,161 @@
+"""Sidecars are true of the records beside them, and inputs are merged by class name."""
+
+import io
+import json
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import tfrbrowse
+from tests.support import lines, sequence_example, write
+from tfrbrowse.description.sidecars.label_map import class_names
+
+LABEL, TEXT = "image/object/class/label", "image/object/class/text"
+MASK = "image/segmentation/class/encoded"
+
+
+@pytest.fixture(autouse=True)
+def in_a_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    os.mkdir("out")
+
+
+def labelled(folder, names, records=None):
+    """By default, a record for each class."""
+    os.makedirs(folder, exist_ok=True)
+    items = (f'item {{ id: {n} name: "{name}" }}\n' for n, name in enumerate(names, 1))
+    Path(folder, "label_map.pbtxt").write_text("".join(items))
+    records = records or [{LABEL: n, TEXT: name} for n, name in enumerate(names, 1)]
+    return write(Path(folder, "data.tfrecord"), records)
+
+
+def classes(path):
+    return class_names(Path(path).read_text())
+
+
+def png(values, mode):
+    stream, picture = io.BytesIO(), Image.fromarray(np.array(values, "uint8"))
+    if mode == "P":
+        picture.putpalette(list(range(256)) * 3)
+    picture.convert(mode).save(stream, "PNG")
+    return stream.getvalue()
+
+
+def test_every_command_numbers_the_classes_of_all_inputs_alike(cli):
+    labelled("a", ["car", "dog"]), labelled("b", ["dog", "bike", "car"])
+    assert [row[LABEL] for row in lines(cli("cat", "a", "b").out)] == [[1], [2], [2], [3], [1]]
+    assert cli("count", "a", "b", "-w", f"{LABEL} == 1").out == "2\n"
+    assert tfrbrowse.open(["a", "b"])[2][LABEL].tolist() == [2]
+    assert cli("convert", "a", "b", "--shuffle", "-o", "out/all.tfrecord").status == 0
+    names = classes("out/label_map.pbtxt")
+    assert names == ("", "car", "dog", "bike")
+    assert all([names[r[LABEL][0]]] == r[TEXT] for r in lines(cli("cat", "out/all.tfrecord").out))
+    assert cli("audit", "a", "b", "--fix", "-o", "out/fixed.tfrecord").status == 0
+    assert cli("cat", "out/fixed.tfrecord").out == cli("cat", "a", "b").out
+
+
+def test_a_number_that_its_own_map_lacks_does_not_become_a_class(cli):
+    labelled("a", ["car"], [{LABEL: [0, 1, 2, -1]}]), labelled("b", ["dog"])
+    first, second = (row[LABEL] for row in lines(cli("cat", "a", "b").out))
+    assert second == [2] and first == [0, 1, 5, -1]
+
+
+def test_labels_in_feature_lists_are_renumbered(cli):
+    labelled("a", ["car", "dog"])
+    labelled("b", ["dog", "car"], [sequence_example({}, {"region/label/index": [[1, 2], [1]]})])
+    assert lines(cli("cat", "a", "b").out)[-1]["sequence"]["region/label/index"] == [[2, 1], [2]]
+
+
+@pytest.mark.parametrize("mode", ["L", "P"])
+def test_class_masks_are_renumbered_and_instance_masks_are_not(mode):
+    record = {
+        "image/encoded": png(np.full((2, 2, 3), 90), "RGB"),
+        MASK: png([[0, 1], [2, 255]], mode),
+        LABEL: 1,
+        "image/object/mask": png([[0, 1], [0, 0]], "L"),
+    }
+    labelled("a", ["car", "dog"], [record]), labelled("b", ["bike", "car"], [record])
+    first, second = tfrbrowse.open(["a", "b"])
+    masks = [Image.open(io.BytesIO(found[MASK][0])) for found in (first, second)]
+    assert [np.asarray(mask).tolist() for mask in masks] == [[[0, 1], [2, 255]], [[0, 3], [1, 255]]]
+    assert masks[1].mode == mode and second["image/object/mask"][0] == record["image/object/mask"]
+
+
+def test_the_label_map_follows_an_edit_without_touching_the_inputs(cli):
+    source = labelled("a", ["car", "dog"])
+    before = Path("a/label_map.pbtxt").read_bytes()
+    for output in "out/new.tfrecord", "a/new.tfrecord@2":
+        assert cli("convert", source, "--put", f"{LABEL}=3 - {LABEL}", "-o", output).status == 0
+        assert "mismatch" not in cli("audit", output).out
+    assert classes("out/label_map.pbtxt") == classes("a/new.labels.pbtxt") == ("", "dog", "car")
+    assert Path("a/label_map.pbtxt").read_bytes() == before
+    rows = lines(cli("cat", source, "a/new.tfrecord@2").out)
+    assert [row[LABEL] for row in rows] == [[1], [2], [1], [2]]
+    assert "one of the inputs" in cli("convert", source, "-o", "a/label_map.pbtxt", "--force").err
+
+
+def test_a_label_map_that_other_records_depend_on_is_never_contradicted(cli):
+    labelled("a", ["car", "dog"]), labelled("b", ["dog"]), labelled("c", ["car"])
+    assert cli("convert", "a", "-o", "out/train.tfrecord").status == 0
+    assert cli("convert", "c", "-o", "out/val.tfrecord").status == 0
+    assert cli("convert", "b", "-o", "out/val.tfrecord", "--force").status == 0
+    assert classes("out/label_map.pbtxt") == ("", "car", "dog")
+    assert classes("out/val.labels.pbtxt") == ("", "dog")
+    both = cli("cat", "out/train.tfrecord", "out/val.tfrecord").out
+    assert [row[LABEL] for row in lines(both)] == [[1], [2], [2]]
+    os.remove("out/train.tfrecord"), os.remove("out/val.labels.pbtxt")
+    assert cli("convert", "b", "-o", "out/val.tfrecord", "--force").status == 0
+    assert classes("out/label_map.pbtxt") == ("", "dog")
+
+
+def test_our_label_map_goes_with_its_records_and_a_persons_stays(cli):
+    labelled("a", ["car"])
+    plain = write(Path("plain.tfrecord"), [{LABEL: 7}])
+    assert cli("convert", "a", "-o", "out/data.tfrecord").status == 0
+    for folder, left in ("out", []), ("a", ["label_map.pbtxt"]):
+        assert cli("convert", plain, "-o", f"{folder}/data.tfrecord", "--force").status == 0
+        assert sorted(os.listdir(folder)) == ["data.tfrecord", *left]
+
+
+def test_a_saved_description_follows_the_keys(cli):
+    os.mkdir("a")
+    write(Path("a/data.tfrecord"), [{"x": [n, n, n, n], "y": n % 2} for n in range(40)])
+    Path("a/tfrbrowse.yaml").write_text(
+        "version: 1\nkeys:\n  x: {shape: [2, 2], required: true}\n  y: {required: true}\n"
+    )
+    for output in "out/b.tfrecord", "a/b.tfrecord":
+        options = ["--rename", "x=z", "--drop", "y", "-o", output]
+        assert cli("convert", "a/data.tfrecord", *options).status == 0
+        assert cli("audit", output).status == 0
+        assert tfrbrowse.schema(output).to_dict()["context"]["z"]["shape"] == [2, 2]
+    assert cli("audit", "a/data.tfrecord").status == 0
+
+
+@pytest.fixture
+def patches():
+    os.mkdir("ee")
+    mixer = {"patchDimensions": [2, 2], "patchesPerRow": 2, "totalPatches": 4}
+    Path("ee/land-mixer.json").write_text(json.dumps(mixer))
+    for file in range(2):
+        write(Path(f"ee/land-0000{file}.tfrecord"), [{"b": [file + n / 2] * 4} for n in range(2)])
+
+
+@pytest.mark.parametrize(
+    "spoiling",
+    [
+        ["ee", "--shuffle"],
+        ["ee", "-w", "max(b) > 0"],
+        ["ee", "-r", "1,0,2,3"],
+        ["ee/land-00000.tfrecord"],
+        ["ee/land-00001.tfrecord", "ee/land-00000.tfrecord"],
+    ],
+)
+def test_a_mixer_stays_only_with_all_its_patches_in_order(cli, patches, spoiling):
+    assert cli("convert", "ee", "--put", "c=b * 2", "-o", "out/new.tfrecord").status == 0
+    assert Path("out/new-mixer.json").read_text() == Path("ee/land-mixer.json").read_text()
+    assert "not copied" in cli("convert", *spoiling, "-o", "out/new.tfrecord", "--force").err
+    assert os.listdir("out") == ["new.tfrecord"]
+    assert "place these patches wrongly" in cli("convert", *spoiling, "-o", "ee/land.tfrecord").err

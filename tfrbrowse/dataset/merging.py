@@ -1,0 +1,197 @@
+"""Inputs whose label maps differ are read as one dataset, with their classes matched by name.
+
+The numbers change as the records are read. So the browser, filters, statistics, the audit and
+every output all see the same ones.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
+
+from tfrbrowse.codec.chunk import Chunk
+from tfrbrowse.content.options import ViewOptions
+from tfrbrowse.description.class_lists import ClassList, MergedClasses, merge_classes
+from tfrbrowse.description.conventions import CLASS_MASK_KEY, LABEL_MAP_KEYS, is_named
+from tfrbrowse.description.declaring import declare_each
+from tfrbrowse.description.model import Description
+from tfrbrowse.formats.contract import Notify
+from tfrbrowse.formats.pieces import Extent, Piece
+from tfrbrowse.formats.source import Source, Stored
+from tfrbrowse.records.record import Record
+from tfrbrowse.storage.locations.sidecar_names import folder_of, stem_of
+from tfrbrowse.storage.tfrecord.scanning import Damage
+
+if TYPE_CHECKING:
+    from tfrbrowse.codec.renumbering import Renumber
+
+#: Masks are looked for among so many records at the start of each of so many files.
+_SAMPLED_RECORDS = 25
+_SAMPLED_FILES = 8
+
+
+class Merged(NamedTuple):
+    sources: list[Source]
+    #: The joined classes of each key whose lists differed.
+    classes: dict[str, ClassList]
+    #: The sidecars that were read.
+    files: tuple[str, ...]
+
+
+def merged_by_name(sources: Sequence[Source], notify: Notify) -> Merged:
+    declared = _declared_for_each(sources)
+    merged = merge_classes(declared)
+    alike: defaultdict[int, list[int]] = defaultdict(list)
+    for position, description in enumerate(declared):
+        alike[id(description)].append(position)
+
+    result = list(sources)
+    for positions in alike.values():
+        first = positions[0]
+        tables = _tables(merged, first)
+        if not tables:
+            continue
+        renumbering = _Renumbering(tables, declared[first], [sources[p] for p in positions])
+        for position in positions:
+            result[position] = RenumberedSource(sources[position], renumbering)
+        if moved := _moved_classes(tables, declared[first]):
+            notify(f"The inputs' classes are matched by name, since their numbers differ. {moved}")
+    files = dict.fromkeys(path for group in alike.values() for path in declared[group[0]].files)
+    return Merged(result, {name: both.classes for name, both in merged.items()}, tuple(files))
+
+
+def _declared_for_each(sources: Sequence[Source]) -> list[Description]:
+    """The shards of one set have the same sidecars, so the first speaks for them all."""
+    first_of_set: dict[tuple[str, str], str] = {}
+    names = [source.file.name for source in sources]
+    firsts = [first_of_set.setdefault((folder_of(name), stem_of(name)), name) for name in names]
+    declared = declare_each(ViewOptions(), first_of_set.values())
+    return [declared[name] for name in firsts]
+
+
+def _tables(merged: Mapping[str, MergedClasses], position: int) -> dict[str, dict[int, int]]:
+    """For each key, the numbers of one source that change, and what they become."""
+    tables = {}
+    for name, both in merged.items():
+        own = both.of_sources[position]
+        if own and (table := own.changes_to(both.classes)):
+            tables[name] = table
+    return tables
+
+
+def _moved_classes(tables: Mapping[str, Mapping[int, int]], declared: Description) -> str | None:
+    for name, table in tables.items():
+        known = declared[name]
+        for old, new in table.items():
+            if old < len(known.classes) and known.classes[old]:
+                where = known.declared["classes"]
+                return f"'{known.classes[old]}' is {old} in {where}, and is read as {new}."
+    return None
+
+
+class _Renumbering:
+    """What the sources that share one set of sidecars have in common."""
+
+    def __init__(
+        self, tables: dict[str, dict[int, int]], declared: Description, sources: Sequence[Source]
+    ) -> None:
+        self._tables = tables
+        self._declared = declared
+        self._sampled = sources[:: len(sources) // _SAMPLED_FILES + 1]
+
+    @cached_property
+    def change(self) -> "Renumber":
+        from tfrbrowse.codec.renumbering import Renumber
+        from tfrbrowse.description.inference import infer
+
+        records = [record for source in self._sampled for record in _first_records(source)]
+        description = infer(self._declared, records)
+        tables = self._tables
+        if of_label_map := tables.get(LABEL_MAP_KEYS[0]):
+            tables = dict.fromkeys(_class_masks(description), of_label_map) | tables
+        contents = {name: description[name].content for name in tables}
+        raw_dtypes = {
+            name: content.dtype
+            for name, content in contents.items()
+            if content and content.kind == "raw" and content.dtype and not content.packing
+        }
+        return Renumber(tables, raw_dtypes)
+
+
+def _class_masks(description: Description) -> list[str]:
+    """The masks whose pixels are the label map's numbers. An object's own mask is 0 or 1."""
+    objects = {boxes.group for boxes in description.boxes} - {None}
+    return [CLASS_MASK_KEY] + [
+        key.name
+        for key in description.masks
+        if not is_named("instance_mask", key.name)
+        and description[key].group not in objects
+        and not description[key].classes
+    ]
+
+
+def _first_records(source: Source) -> list[Record]:
+    for piece in source.pieces(whole=False, head=True, last_pass=False):
+        for _, item in piece.read(Extent()):
+            if isinstance(item, Chunk):
+                return item.records()[:_SAMPLED_RECORDS]
+    return []
+
+
+class RenumberedSource:
+    """A source that gives the records of another, with other numbers for their classes."""
+
+    declared: int | None = None
+
+    def __init__(self, stored: Source, renumbering: _Renumbering) -> None:
+        self.file = stored.file
+        self.format = stored.format
+        self._stored = stored
+        self._renumbering = renumbering
+
+    @property
+    def known(self) -> int:
+        return self._stored.known
+
+    @property
+    def complete(self) -> bool:
+        return self._stored.complete
+
+    @property
+    def progress(self) -> int:
+        return self._stored.progress
+
+    @property
+    def damage(self) -> Mapping[int, Damage]:
+        return self._stored.damage
+
+    @property
+    def compression(self) -> str:
+        return self._stored.compression
+
+    def advance(self) -> None:
+        self._stored.advance()
+
+    def page(self, index: int) -> tuple[int, list[Stored | Damage]]:
+        first, page = self._stored.page(index)
+        payloads = iter(self._changed([item.payload for item in page if isinstance(item, Stored)]))
+        return first, [
+            item._replace(payload=next(payloads)) if isinstance(item, Stored) else item
+            for item in page
+        ]
+
+    def payload(self, index: int) -> bytes | None:
+        payload = self._stored.payload(index)
+        return None if payload is None else self._changed([payload])[0]
+
+    def pieces(self, *, whole: bool, head: bool, last_pass: bool) -> Iterator[Piece]:
+        for piece in self._stored.pieces(whole=whole, head=head, last_pass=last_pass):
+            yield replace(piece, change=self._renumbering.change)
+
+    def probe(self, fraction: float, count: int) -> list[bytes] | None:
+        payloads = self._stored.probe(fraction, count)
+        return None if payloads is None else self._changed(payloads)
+
+    def _changed(self, payloads: list[bytes]) -> list[bytes]:
+        return self._renumbering.change(Chunk(payloads)).payloads if payloads else []

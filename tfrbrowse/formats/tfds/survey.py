@@ -1,0 +1,203 @@
+"""Measures every record, so that features.json states what is so, and not what a sample showed."""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from tfrbrowse.codec import arrays
+from tfrbrowse.codec.batch import Batch, Column
+from tfrbrowse.codec.chunk import Chunk
+from tfrbrowse.content.kinds.images import image_meaning
+from tfrbrowse.errors import RowError
+from tfrbrowse.records.record import Dtype
+
+
+@dataclass
+class Sizes:
+    """A summary of some whole numbers, such as a key's length in each record."""
+
+    count: int = 0
+    total: int = 0
+    least: int = 0
+    most: int = 0
+    #: The greatest number that divides them all.
+    divisor: int = 0
+
+    @classmethod
+    def of(cls, sizes: np.ndarray) -> "Sizes":
+        if not len(sizes):
+            return cls()
+        summary = sizes.sum(), sizes.min(), sizes.max(), np.gcd.reduce(sizes)
+        return cls(len(sizes), *map(int, summary))
+
+    def add(self, other: "Sizes") -> None:
+        if not other.count:
+            return
+        self.least = min(self.least, other.least) if self.count else other.least
+        self.most = max(self.most, other.most) if self.count else other.most
+        self.divisor = math.gcd(self.divisor, other.divisor)
+        self.count += other.count
+        self.total += other.total
+
+    @property
+    def constant(self) -> int | None:
+        """Their value, if they are all equal."""
+        return self.least if self.count and self.least == self.most else None
+
+    def are_multiples_of(self, size: int) -> bool:
+        return size > 0 and self.divisor % size == 0
+
+
+@dataclass
+class Pictures:
+    """What the headers of a key's pictures say."""
+
+    formats: set[str] = field(default_factory=set)
+    dtypes: set[str] = field(default_factory=set)
+    modes: set[str] = field(default_factory=set)
+    heights: Sizes = field(default_factory=Sizes)
+    widths: Sizes = field(default_factory=Sizes)
+    channels: Sizes = field(default_factory=Sizes)
+    #: Whether some value is no picture that TensorFlow decodes to height, width and channels.
+    has_others: bool = False
+
+    def add(self, other: "Pictures") -> None:
+        self.formats |= other.formats
+        self.dtypes |= other.dtypes
+        self.modes |= other.modes
+        self.heights.add(other.heights)
+        self.widths.add(other.widths)
+        self.channels.add(other.channels)
+        self.has_others |= other.has_others
+
+
+@dataclass
+class KeyFacts:
+    dtypes: set[Dtype] = field(default_factory=set)
+    #: The number of values in each record that has any.
+    lengths: Sizes = field(default_factory=Sizes)
+    #: The values of an int64 key, or the size of each value of a bytes key.
+    values: Sizes = field(default_factory=Sizes)
+    pictures: Pictures = field(default_factory=Pictures)
+
+    def add(self, other: "KeyFacts") -> None:
+        self.dtypes |= other.dtypes
+        self.lengths.add(other.lengths)
+        self.values.add(other.values)
+        self.pictures.add(other.pictures)
+
+
+@dataclass
+class Survey:
+    records: int = 0
+    payload_bytes: int = 0
+    keys: dict[str, KeyFacts] = field(default_factory=dict)
+
+    def add(self, other: "Survey") -> None:
+        self.records += other.records
+        self.payload_bytes += other.payload_bytes
+        for name, facts in other.keys.items():
+            self.keys.setdefault(name, KeyFacts()).add(facts)
+
+    def length_of(self, name: str) -> int | None:
+        """The key's number of values, if every record has that many."""
+        lengths = self.keys[name].lengths
+        return lengths.constant if lengths.count == self.records else None
+
+
+class Steps(NamedTuple):
+    """Keys that TFDS reads as one tf.data.Dataset, which needs as many items in each of them."""
+
+    name: str
+    values_per_item: Mapping[str, int]
+
+
+@dataclass(frozen=True)
+class Surveyor:
+    """The work for each chunk. It refuses the records that TFDS could not load."""
+
+    pictures: frozenset[str]
+    #: Those of the pictures that must be such, because a declaration says so.
+    declared_pictures: frozenset[str]
+    steps: tuple[Steps, ...]
+
+    def __call__(self, chunk: Chunk) -> Survey:
+        batch = chunk.batch
+        _refuse_other_kinds(batch)
+        for steps in self.steps:
+            _refuse_uneven(steps, batch)
+        keys = {name: self._facts(name, column) for name, column in batch.context.items()}
+        return Survey(batch.size, sum(map(len, chunk.chosen)), keys)
+
+    def _facts(self, name: str, column: Column) -> KeyFacts:
+        held = column.held
+        lengths = held.lengths()
+        facts = KeyFacts(set(held.cells), Sizes.of(lengths[lengths > 0]))
+        if "int64" in held.cells:
+            facts.values = Sizes.of(arrays.number_parts(arrays.list_parts(held.cells["int64"])[0]))
+        if "bytes" in held.cells:
+            values = arrays.list_parts(held.cells["bytes"])[0]
+            facts.values = Sizes.of(arrays.lengths(values))
+            if name in self.pictures:
+                rows = np.repeat(column.rows, arrays.lengths(held.cells["bytes"]))
+                facts.pictures = self._pictures(name, values, rows.tolist())
+        return facts
+
+    def _pictures(self, name: str, values: pa.Array, rows: Iterable[int]) -> Pictures:
+        found, shapes = Pictures(), set()
+        for row, value in zip(rows, values.to_pylist(), strict=True):
+            header = image_meaning(value)
+            # TensorFlow decodes a GIF to frames, which is one dimension too many.
+            if header and header.shape and header.format != "GIF" and not header.base64:
+                found.formats.add(header.format)
+                found.dtypes.add(header.dtype or "uint8")
+                found.modes.add(header.detail)
+                shapes.add(header.shape)
+            elif name in self.declared_pictures:
+                cause = (header and header.problem) or "it is no JPEG or PNG"
+                raise RowError(
+                    row,
+                    f"TFDS could not decode a picture of '{name}': {cause}. "
+                    "`tfrbrowse audit --fix` leaves out such records.",
+                )
+            else:
+                found.has_others = True
+        sides = np.array(list(shapes), np.int64).reshape(-1, 3).T
+        found.heights, found.widths, found.channels = map(Sizes.of, sides)
+        return found
+
+
+def _refuse_other_kinds(batch: Batch) -> None:
+    if batch.other:
+        raise RowError(min(batch.other), "it is no Example, and TFDS reads nothing else.")
+    if batch.sequence:
+        row = int(np.flatnonzero(batch.is_sequence)[0])
+        raise RowError(
+            row,
+            "it has feature lists, and TFDS reads only Examples. Give --each sequence for an "
+            "Example of each step, or leave the lists out with --drop.",
+        )
+
+
+def _refuse_uneven(steps: Steps, batch: Batch) -> None:
+    counts = {
+        name: batch.context[name].lengths() / width
+        if name in batch.context
+        else np.zeros(batch.size)
+        for name, width in steps.values_per_item.items()
+    }
+    first_name, first = next(iter(counts.items()))
+    for name, own in counts.items():
+        wrong = np.flatnonzero((own != first) | (own % 1 != 0))
+        if len(wrong):
+            row = int(wrong[0])
+            beside = "" if name == first_name else f" and '{first_name}' has {first[row]:g}"
+            raise RowError(
+                row,
+                f"'{name}' has {own[row]:g} {steps.name}{beside}, which TFDS could not load. "
+                "Leave out the record with -w or --exclude, or the key with --drop.",
+            )

@@ -1,0 +1,282 @@
+"""The files that describe an output's records, written from the job's Description.
+
+A reader takes whatever sidecar it finds beside the records as true of them. So each kind is
+written, shared with the neighbours, removed or refused, but never left to lie.
+"""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from types import ModuleType
+
+from tfrbrowse.content.small_files import read_bytes, read_text
+from tfrbrowse.description.class_lists import ClassList
+from tfrbrowse.description.conventions import LABEL_MAP_KEYS
+from tfrbrowse.description.key import KeyDescription
+from tfrbrowse.description.sidecars import Finder, label_map, mixer, saved, tf_agents, tfds
+from tfrbrowse.errors import UsageError
+from tfrbrowse.formats import registry
+from tfrbrowse.formats.format import Format
+from tfrbrowse.pipeline.job import Job
+from tfrbrowse.storage.identity import identity
+from tfrbrowse.storage.locations.sidecar_names import folder_of, stem_of
+from tfrbrowse.storage.output import Destination, files_starting_with
+
+#: A file that starts so may be removed with its records. One that a person wrote is left alone.
+_MARK = "# Written by tfrbrowse for the records beside it.\n"
+_ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "\n": "\\n"})
+
+
+@dataclass(frozen=True)
+class Sidecars:
+    job: Job
+    format: Format
+    #: One for each split, under the names that the user gave.
+    outputs: Sequence[Destination]
+    finder: Finder = field(default_factory=Finder)
+
+    def write_before_records(self) -> None:
+        """These may be refused, which is better known before the work."""
+        for place in self._places():
+            self._write_label_map(place)
+            if self.format.holds_payloads:
+                self._write_description(place)
+
+    def write_after_records(self, files: Sequence[str], count: int) -> None:
+        """`files` are the paths of all the shards, and `count` the number of their records."""
+        if self.format.name == "tfrecord":
+            self._write_mixer(count)
+            self._copy_agents_spec(files)
+        if self.format.holds_payloads and self._of_input(tfds) and self.job.declared.tfds_features:
+            self.job.notify("features.json is not copied. --to tfds writes a folder that has it.")
+
+    def _places(self) -> Iterator["_Place"]:
+        by_folder: dict[str, list[str]] = {}
+        for output in self.outputs:
+            folder = folder_of(output.path)
+            by_folder.setdefault(folder, []).append(output.path.removeprefix(folder))
+        for folder, names in by_folder.items():
+            yield _Place(self.outputs[0], folder, names, self.finder)
+
+    def _of_input(self, kind: ModuleType) -> str | None:
+        """The path of the first input's sidecar of this kind."""
+        return self.finder.path_of(kind, self.job.files[0].name)
+
+    # The label map
+
+    def _write_label_map(self, place: "_Place") -> None:
+        source, old = self._of_input(label_map), place.found(label_map)
+        labels = self._labels() if source or self.job.dataset.has_classes_of_its_own else None
+        classes = ClassList.of(labels) if labels else None
+        if not classes:
+            if labels and old and place.beside(old).is_input:
+                # The input's map no longer holds, and an empty one of their own overrules it.
+                text = _MARK + "# An edit has changed their classes, so they have no names.\n"
+                place.write_own(label_map.OWN_ENDING, text)
+            elif old:
+                place.retire_if_ours(old)
+            return
+        old_classes, is_copy = _classes_in(old), classes == _classes_in(source)
+        if old_classes and old_classes.includes(classes):
+            return
+        if is_copy and not self.format.holds_payloads:
+            return
+        text = read_text(source).removeprefix(_MARK) if source and is_copy else _label_map(classes)
+        if shared := self._shared_label_map(place, old, classes):
+            place.beside(shared).check_replaceable(
+                f"{shared} already exists, with other classes. For VOC and YOLO, --classes "
+                f"{shared} numbers these alike."
+            )
+            _write(place.beside(shared), (_MARK + text).encode(errors="backslashreplace"))
+        paths = [shared] if shared else place.write_own(label_map.OWN_ENDING, _MARK + text)
+        if not (is_copy and shared):
+            self.job.notify(f"The label map is {paths[0]}.")
+
+    def _shared_label_map(self, place: "_Place", old: str | None, classes: ClassList) -> str | None:
+        """The path of the folder's one label map, if it is free to hold these classes."""
+        if old and (place.owns(old) or place.beside(old).is_input):
+            return None
+        neighbour = place.neighbour()
+        if not self.job.dataset.classes:
+            is_free = not neighbour and (not old or (_is_ours(old) and place.replaces_something))
+            return (old or place.folder + label_map.NAME) if is_free else None
+        # The splits of an annotated set are converted one by one, and must be numbered alike.
+        old_classes = _classes_in(old)
+        if old and neighbour and not (old_classes and classes.includes(old_classes)):
+            raise UsageError(
+                f"{old} has other classes, and {neighbour} depends on it. Write to another "
+                f"folder, or for VOC and YOLO, number these alike with --classes {old}."
+            )
+        return old or place.folder + label_map.NAME
+
+    def _labels(self) -> KeyDescription | None:
+        """The key that a label map would describe, under whatever name it now has."""
+        description = self.job.description
+        for key, known in description.keys.items():
+            is_from_map = known.declared.get("classes", "").endswith(".pbtxt")
+            if key.name in LABEL_MAP_KEYS or (known.classes and is_from_map):
+                return known
+        return description[LABEL_MAP_KEYS[0]] if description.masks else None
+
+    # tfrbrowse.yaml
+
+    def _write_description(self, place: "_Place") -> None:
+        from tfrbrowse.description.saving import yaml_text
+
+        source, old, selection = self._of_input(saved), place.found(saved), self.job.selection
+        # A label map could not hold the merged classes of other keys.
+        is_merged = bool(self.job.dataset.merged_classes.keys() - set(LABEL_MAP_KEYS))
+        if not (source or is_merged):
+            if old:
+                place.retire_if_ours(old)
+            return
+        keeps_keys = not (selection.changes_records or selection.keys or is_merged)
+        if keeps_keys and old and source and identity(old) == identity(source):
+            return
+        description = self.job.description
+        if not (keeps_keys and selection.takes_every_record and len(self.outputs) == 1):
+            # The summaries of the values are those of the input.
+            keys = {
+                key: replace(known, distribution=None) for key, known in description.keys.items()
+            }
+            description = replace(description, keys=keys)
+        text = _MARK + yaml_text(description, place.folder + saved.NAME, declared_only=True)
+        if old and read_text(old) == text:
+            return
+        is_free = not old or (
+            not place.owns(old) and _is_ours(old) and not place.beside(old).is_input
+        )
+        if is_free and not place.neighbour():
+            _write(place.beside(place.folder + saved.NAME), text.encode())
+        else:
+            place.write_own(saved.NAME, text)
+
+    # Earth Engine's mixer, which places patches by their order
+
+    def _write_mixer(self, count: int) -> None:
+        source, job = self._of_input(mixer), self.job
+        names = [file.name for file in job.files]
+        is_true = (
+            source is not None
+            and len(self.outputs) == 1
+            and job.selection.takes_every_record
+            and not job.selection.is_arranged
+            and names == sorted(names)
+            and _total_patches(source) == count
+            and job.description.patch == job.declared.patch
+        )
+        for output in self.outputs:
+            start = folder_of(output.path) + stem_of(output.path)
+            own = f"{start}-mixer.json"
+            old = self.finder.path_of(mixer, f"{start}.tfrecord")
+            if source and is_true:
+                if not (old and identity(old) == identity(source)):
+                    _write(output.beside(own), read_bytes(source))
+            elif old and source and identity(old) == identity(source):
+                raise UsageError(
+                    f"{old} would place these patches wrongly, since they are not all there in "
+                    "their order. Write them to another folder."
+                )
+            elif old == own:
+                output.beside(own).retire()
+        if source and not is_true:
+            job.notify(
+                f"{source} is not copied: Earth Engine needs every patch, in its order and size."
+            )
+
+    # The .spec of TF-Agents
+
+    def _copy_agents_spec(self, files: Sequence[str]) -> None:
+        source = self._of_input(tf_agents)
+        if source and (self.job.selection.changes_records or self.job.selection.keys):
+            self.job.notify(f"{source} is not copied, since the keys are no longer as it says.")
+        elif source:
+            spec = read_bytes(source)
+            for path in files:
+                _write(self.outputs[0].beside(f"{path}.spec"), spec)
+
+
+@dataclass(frozen=True)
+class _Place:
+    """A folder, and the outputs that go into it."""
+
+    destination: Destination
+    #: Empty, or with a slash at its end.
+    folder: str
+    names: list[str]
+    finder: Finder
+
+    def beside(self, path: str) -> Destination:
+        return self.destination.beside(path)
+
+    @property
+    def replaces_something(self) -> bool:
+        return bool(self.destination.staging and self.destination.staging.replaces_something)
+
+    def found(self, kind: ModuleType) -> str | None:
+        """The sidecar of this kind that a reader of the outputs would find now."""
+        return self.finder.path_of(kind, self.folder + self.names[0])
+
+    def owns(self, sidecar: str) -> bool:
+        """Whether it is named after one of the outputs, and so describes nothing else."""
+        name = sidecar.removeprefix(self.folder)
+        return any(name.startswith(f"{stem_of(own)}.") for own in self.names)
+
+    def neighbour(self) -> str | None:
+        """Some other file of records in the folder, which a shared sidecar describes too."""
+        stems = set(map(stem_of, self.names))
+        for path in files_starting_with(self.folder):
+            format = registry.by_extension(path, writing=False)
+            if format and format.holds_payloads and stem_of(path) not in stems:
+                return path
+        return None
+
+    def write_own(self, ending: str, text: str) -> list[str]:
+        """Under the name of each output, which a reader prefers to the folder's shared one."""
+        paths = [f"{self.folder}{stem_of(name)}.{ending}" for name in self.names]
+        for path in paths:
+            _write(self.beside(path), text.encode(errors="backslashreplace"))
+        return paths
+
+    def retire_if_ours(self, sidecar: str) -> None:
+        is_orphan = self.owns(sidecar) or not self.neighbour()
+        is_free = self.replaces_something and not self.beside(sidecar).is_input
+        if is_orphan and is_free and _is_ours(sidecar):
+            self.beside(sidecar).retire()
+
+
+def _write(destination: Destination, data: bytes) -> None:
+    with destination.open() as stream:
+        stream.write(data)
+
+
+def _is_ours(path: str) -> bool:
+    return read_bytes(path).startswith(_MARK.encode())
+
+
+def _classes_in(path: str | None) -> ClassList | None:
+    """None too for a label map that cannot be read."""
+    try:
+        statements = label_map.class_statements(path) if path else None
+    except UsageError:
+        return None
+    return ClassList(statements["classes"], statements["other_class_names"]) if statements else None
+
+
+def _label_map(classes: ClassList) -> str:
+    items = []
+    for number, name in enumerate(classes.names):
+        fields = {"name": (classes.other_names or classes.names)[number]}
+        if fields["name"] != name:
+            fields["display_name"] = name
+        lines = "".join(f'  {key}: "{text.translate(_ESCAPES)}"\n' for key, text in fields.items())
+        if name:
+            items.append(f"item {{\n  id: {number}\n{lines}}}\n")
+    return "".join(items)
+
+
+def _total_patches(path: str) -> object:
+    try:
+        return json.loads(read_text(path)).get("totalPatches")
+    except (ValueError, AttributeError):
+        return None
