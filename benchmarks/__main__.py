@@ -4,16 +4,18 @@ import argparse
 import atexit
 import compileall
 import shutil
+import sys
+import time
 import traceback
 from pathlib import Path
 
 import platformdirs
 
 import tfrbrowse
-from benchmarks import audit, browser, bulk, exchange, limits, mending
+from benchmarks import audit, browser, bulk, exchange, limits, mending, scale
 from benchmarks.bench import Bench
 
-GROUPS = browser, limits, bulk, mending, audit, exchange
+GROUPS = browser, limits, bulk, mending, audit, exchange, scale
 CASES = {case.__name__: case for group in GROUPS for case in group.CASES}
 
 
@@ -29,17 +31,27 @@ def main() -> None:
     parser.add_argument(
         "--scale", type=float, default=1, help="shrink the cases whose peer takes minutes"
     )
+    parser.add_argument(
+        "--gigabytes",
+        type=float,
+        default=20,
+        help="the input of at_scale, which needs a little over three times as much disk",
+    )
+    parser.add_argument("--skip", nargs="+", default=[], metavar="CASE", help="leave these out")
     arguments = parser.parse_args()
-    if unknown := set(arguments.cases) - CASES.keys():
+    if unknown := {*arguments.cases, *arguments.skip} - CASES.keys():
         parser.error(f"no such case: {', '.join(unknown)}")
 
     compileall.compile_dir(Path(tfrbrowse.__file__).parent, quiet=1)
-    bench = Bench(arguments.folder.resolve(), arguments.scale)
+    bench = Bench(arguments.folder.resolve(), arguments.scale, arguments.gigabytes)
     atexit.register(shutil.rmtree, bench.scratch, ignore_errors=True)
     print("| job | tfrbrowse | beside | result | target |\n|---|---|---|---|---|")
     failed = []
     for name in arguments.cases or CASES:
+        if name in arguments.skip:
+            continue
         bench.clear()
+        started = time.monotonic()
         try:
             for row in CASES[name](bench):
                 print(row, flush=True)
@@ -47,6 +59,7 @@ def main() -> None:
             # A run takes long, so the other cases still get their turn.
             traceback.print_exc()
             failed.append(name)
+        print(f"{name} took {time.monotonic() - started:.0f} s", file=sys.stderr, flush=True)
     if failed:
         raise SystemExit(f"These cases failed: {', '.join(failed)}")
 

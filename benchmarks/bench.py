@@ -93,9 +93,11 @@ def in_turn(rounds: int, *measures: Callable[[], float]) -> list[float]:
 
 
 class Bench:
-    def __init__(self, folder: Path, scale: float) -> None:
+    def __init__(self, folder: Path, scale: float, gigabytes: float) -> None:
         self.data = Workloads(folder / "data")
         self.scratch = folder / f"scratch-{os.getpid()}"
+        #: The size of the scale run.
+        self.gigabytes = gigabytes
         self._folder = folder
         self._scale = scale
         self._outputs = 0

@@ -28,7 +28,7 @@ def _fill(feature: Any, values: Any) -> None:
         target.value.extend(values.tolist())
 
 
-def _example(**features: Any) -> bytes:
+def example(**features: Any) -> bytes:
     message = protos.Example()
     for name, values in features.items():
         _fill(message.features.feature[name], values)
@@ -36,12 +36,12 @@ def _example(**features: Any) -> bytes:
 
 
 def _tiny(random: Random) -> bytes:
-    return _example(id=random.integers(10**6))
+    return example(id=random.integers(10**6))
 
 
 def _small(random: Random) -> bytes:
     name = b"site-%d" % random.integers(500)
-    return _example(
+    return example(
         id=random.integers(10**9), label=random.integers(10), x=random.random(), name=name
     )
 
@@ -51,7 +51,7 @@ def _wide_row(random: Random) -> list[int]:
 
 
 def _wide(random: Random) -> bytes:
-    return _example(**dict(zip(WIDE_KEYS, _wide_row(random), strict=True)))
+    return example(**dict(zip(WIDE_KEYS, _wide_row(random), strict=True)))
 
 
 def _faulty(random: Random) -> bytes:
@@ -61,12 +61,12 @@ def _faulty(random: Random) -> bytes:
     features[key] = [1, 2] if fault else 0.5
     if fault == 2:
         del features[key]
-    return _example(**features)
+    return example(**features)
 
 
 def _tokens(random: Random) -> bytes:
     ids = random.integers(VOCABULARY_SIZE + 2, size=257)
-    return _example(input=ids[:-1], output=ids[1:])
+    return example(input=ids[:-1], output=ids[1:])
 
 
 def _sequences(random: Random) -> bytes:
@@ -81,7 +81,7 @@ def _sequences(random: Random) -> bytes:
 def _images(random: Random) -> bytes:
     blobs = Image.fromarray(random.integers(256, size=(48, 64, 3), dtype=np.uint8))
     blobs.resize((640, 480), Image.Resampling.BICUBIC).save(encoded := io.BytesIO(), "JPEG")
-    return _example(image=encoded.getvalue(), label=random.integers(1000))
+    return example(image=encoded.getvalue(), label=random.integers(1000))
 
 
 #: How to make one record, and how many distinct ones there are.
@@ -133,7 +133,7 @@ class Workloads:
         return self._made(f"wide-{count}.csv", parts)
 
     def rare_keys(self, count: int) -> Path:
-        records = (_example(**{f"w{i}_{j}": 1.0 for j in range(10)}) for i in range(count))
+        records = (example(**{f"w{i}_{j}": 1.0 for j in range(10)}) for i in range(count))
         return self._made(f"rare-keys-{count}.tfrecord", lambda: [frame(records)])
 
     def one_record(self, dtype: str, size: int) -> Path:

@@ -1,14 +1,11 @@
 import gzip
-import os
 import resource
-import sys
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from contextlib import contextmanager
 
 import pytest
 
-from tests.storage.remote.servers import LOOPBACK, free_ports, running, wait_for
-from tests.support import ROOT, example
+from tests.storage.remote.servers import dask_cluster
+from tests.support import example
 from tfrbrowse.storage.tfrecord.framing import frame
 
 SHARD_RECORDS = 1500
@@ -68,35 +65,6 @@ def file_size_limit():
             resource.setrlimit(resource.RLIMIT_FSIZE, limits)
 
     return limited
-
-
-@dataclass
-class Cluster:
-    address: str
-    scheduler: object
-    workers: list
-
-
-@contextmanager
-def dask_cluster(folder, workers):
-    from distributed import Client
-
-    port, status_port = free_ports(2)
-    address, dask = f"tcp://{LOOPBACK}:{port}", [sys.executable, "-m", "dask"]
-    shared = ["--host", LOOPBACK, "--no-dashboard"]
-    options = {"cwd": folder, "env": {**os.environ, "PYTHONPATH": str(ROOT)}}
-    with ExitStack() as stack:
-        command = [*dask, "scheduler", *shared, "--port", port]
-        command += ["--dashboard-address", f"{LOOPBACK}:{status_port}"]
-        scheduler = stack.enter_context(running(command, folder / "log", port, **options))
-        command = [*dask, "worker", address, *shared, "--nthreads", 1, "--no-nanny"]
-        command += ["--dashboard-address", f"{LOOPBACK}:0", "--local-directory", folder]
-        started = [
-            stack.enter_context(running(command, folder / "log", **options)) for _ in range(workers)
-        ]
-        with Client(address, set_as_default=False) as client:
-            wait_for(lambda: len(client.nthreads()) == workers, "Dask's workers")
-        yield Cluster(address, scheduler, started)
 
 
 @pytest.fixture(scope="module")

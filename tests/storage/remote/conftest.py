@@ -1,19 +1,27 @@
-import json
 import os
 import shutil
 import sys
 import threading
 import uuid
-from contextlib import closing, suppress
+from contextlib import closing
 from dataclasses import dataclass
 
 import fsspec
 import pytest
 
-from tests.storage.remote.servers import LOOPBACK, Web, Wire, free_ports, running, wait_for
+from tests.storage.remote.servers import (
+    BUCKET,
+    KEY,
+    LOOPBACK,
+    SECRET,
+    Web,
+    Wire,
+    free_ports,
+    object_store,
+    running,
+    without_cloud,
+)
 from tfrbrowse.storage.locations import stores
-
-KEY, SECRET, BUCKET = "test-key", "test-secret", "bucket"
 
 
 @dataclass
@@ -29,20 +37,12 @@ class Store:
 
 @pytest.fixture(scope="package", autouse=True)
 def no_real_cloud(tmp_path_factory):
-    """No client may find the user's credentials, or ask a metadata server for some."""
-    absent = str(tmp_path_factory.mktemp("cloud") / "absent")
+    wanted = without_cloud(tmp_path_factory.mktemp("cloud"))
     with pytest.MonkeyPatch.context() as patch:
-        for name in list(os.environ):
-            if name.upper().startswith(("AWS_", "GOOGLE_", "FSSPEC_")) or "proxy" in name.lower():
-                patch.delenv(name)
-        for name in ("AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE", "BOTO_CONFIG", "NETRC"):
-            patch.setenv(name, absent)
-        patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
-        patch.setenv("AWS_DEFAULT_REGION", "us-east-1")
-        patch.setenv("NO_GCE_CHECK", "true")
-        # Its default client asks Google's own servers what kind of bucket it has.
-        patch.setenv("GCSFS_EXPERIMENTAL_ZB_HNS_SUPPORT", "false")
-        patch.setenv("FSSPEC_GCS_TOKEN", "anon")
+        for name in os.environ.keys() - wanted.keys():
+            patch.delenv(name)
+        for name, value in wanted.items():
+            patch.setenv(name, value)
         patch.setitem(fsspec.config.conf, "gcs", {"token": "anon"})
         patch.setattr(stores, "RETRY_PAUSES", (0, 0, 0, 0))
         yield
@@ -52,33 +52,8 @@ def no_real_cloud(tmp_path_factory):
 def seaweed(tmp_path_factory, no_real_cloud):
     if not shutil.which("weed"):
         pytest.skip("SeaweedFS (weed) is not installed")
-    folder = tmp_path_factory.mktemp("weed")
-    credentials = [{"accessKey": KEY, "secretKey": SECRET}]
-    identity = {"name": "test", "credentials": credentials, "actions": ["Admin"]}
-    (folder / "s3.json").write_text(json.dumps({"identities": [identity]}))
-    parts = ("master", "volume", "filer", "s3")
-    names = [f"{part}.port{kind}" for part in parts for kind in ("", ".grpc")]
-    ports = dict(zip(names, free_ports(len(names)), strict=True))
-    command = [
-        *("weed", "server", "-s3", "-master.telemetry=false", "-s3.port.iceberg=0"),
-        *(f"-{name}={LOOPBACK}" for name in ("ip", "ip.bind", "s3.ip.bind")),
-        *(f"-{name}={port}" for name, port in ports.items()),
-        *("-dir=.", "-s3.config=s3.json", "-filer.localSocket=filer", "-s3.localSocket=s3"),
-        *("-master.volumeSizeLimitMB=64", "-volume.max=20", "-volume.minFreeSpace=0"),
-        "-master.peers=none",
-    ]
-    with running(command, folder / "log", ports["s3.port"], cwd=folder):
-        endpoint = f"http://{LOOPBACK}:{ports['s3.port']}"
-        direct = fsspec.filesystem("s3", key=KEY, secret=SECRET, endpoint_url=endpoint)
-
-        def takes_data():
-            with suppress(OSError):
-                direct.makedirs(BUCKET, exist_ok=True)
-                direct.pipe(f"{BUCKET}/ready", bytes(1 << 20))
-                return True
-
-        wait_for(takes_data, "SeaweedFS")
-        yield ports["s3.port"], direct
+    with object_store(tmp_path_factory.mktemp("weed")) as port_and_filesystem:
+        yield port_and_filesystem
 
 
 @pytest.fixture(scope="package")

@@ -1,16 +1,22 @@
 """Real servers on loopback, for as long as a test needs them."""
 
+import json
+import os
 import re
 import socket
 import subprocess
+import sys
 import threading
 import time
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 LOOPBACK = "127.0.0.1"
+KEY, SECRET, BUCKET = "test-key", "test-secret", "bucket"
+_ROOT = Path(__file__).parents[3]
 
 
 def free_ports(count):
@@ -51,6 +57,94 @@ def running(command, log, port=None, **options):
     finally:
         process.kill()
         process.wait()
+
+
+def without_cloud(empty_folder):
+    """An environment in which no client finds the user's credentials or asks a metadata server."""
+    kept = {
+        name: value
+        for name, value in os.environ.items()
+        if not (name.upper().startswith(("AWS_", "GOOGLE_", "FSSPEC_")) or "proxy" in name.lower())
+    }
+    settings = "AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE", "BOTO_CONFIG", "NETRC"
+    return {
+        **kept,
+        **dict.fromkeys(settings, str(empty_folder / "absent")),
+        "AWS_EC2_METADATA_DISABLED": "true",
+        "AWS_DEFAULT_REGION": "us-east-1",
+        "NO_GCE_CHECK": "true",
+        # Its default client asks Google's own servers what kind of bucket it has.
+        "GCSFS_EXPERIMENTAL_ZB_HNS_SUPPORT": "false",
+        "FSSPEC_GCS_TOKEN": "anon",
+    }
+
+
+@contextmanager
+def object_store(folder, volume_mb=64, volumes=20):
+    """SeaweedFS as S3, with one bucket. It gives its port, and a file system that reaches it."""
+    import fsspec
+
+    credentials = [{"accessKey": KEY, "secretKey": SECRET}]
+    identity = {"name": "test", "credentials": credentials, "actions": ["Admin"]}
+    (folder / "s3.json").write_text(json.dumps({"identities": [identity]}))
+    parts = ("master", "volume", "filer", "s3")
+    names = [f"{part}.port{kind}" for part in parts for kind in ("", ".grpc")]
+    ports = dict(zip(names, free_ports(len(names)), strict=True))
+    command = [
+        *("weed", "server", "-s3", "-master.telemetry=false", "-s3.port.iceberg=0"),
+        *(f"-{name}={LOOPBACK}" for name in ("ip", "ip.bind", "s3.ip.bind")),
+        *(f"-{name}={port}" for name, port in ports.items()),
+        *("-dir=.", "-s3.config=s3.json", "-filer.localSocket=filer", "-s3.localSocket=s3"),
+        *(f"-master.volumeSizeLimitMB={volume_mb}", f"-volume.max={volumes}"),
+        *("-volume.minFreeSpace=0", "-master.peers=none"),
+    ]
+    with running(command, folder / "log", ports["s3.port"], cwd=folder):
+        endpoint = f"http://{LOOPBACK}:{ports['s3.port']}"
+        direct = fsspec.filesystem("s3", key=KEY, secret=SECRET, endpoint_url=endpoint)
+
+        def takes_data():
+            with suppress(OSError):
+                direct.makedirs(BUCKET, exist_ok=True)
+                direct.pipe(f"{BUCKET}/ready", bytes(1 << 20))
+                return True
+
+        wait_for(takes_data, "SeaweedFS")
+        yield ports["s3.port"], direct
+
+
+@dataclass
+class Cluster:
+    address: str
+    scheduler: subprocess.Popen
+    workers: list
+    #: Starts one more worker, and does not wait for it.
+    add_worker: object
+
+
+@contextmanager
+def dask_cluster(folder, workers):
+    from distributed import Client
+
+    port, status_port = free_ports(2)
+    address, dask = f"tcp://{LOOPBACK}:{port}", [sys.executable, "-m", "dask"]
+    shared = ["--host", LOOPBACK, "--no-dashboard"]
+    options = {"cwd": folder, "env": {**os.environ, "PYTHONPATH": str(_ROOT)}}
+    with ExitStack() as stack:
+        command = [*dask, "scheduler", *shared, "--port", port]
+        command += ["--dashboard-address", f"{LOOPBACK}:{status_port}"]
+        scheduler = stack.enter_context(running(command, folder / "log", port, **options))
+        command = [*dask, "worker", address, *shared, "--nthreads", 1, "--no-nanny"]
+        command += ["--dashboard-address", f"{LOOPBACK}:0", "--local-directory", folder]
+        started = []
+
+        def add_worker():
+            started.append(stack.enter_context(running(command, folder / "log", **options)))
+
+        for _ in range(workers):
+            add_worker()
+        with Client(address, set_as_default=False) as client:
+            wait_for(lambda: len(client.nthreads()) == workers, "Dask's workers")
+        yield Cluster(address, scheduler, started, add_worker)
 
 
 class _Handler(SimpleHTTPRequestHandler):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.pipeline.conftest import dask_cluster
+from tests.storage.remote.servers import dask_cluster
 from tests.storage.remote.test_writing import stored
 from tests.support import write
 
