@@ -28,7 +28,15 @@ def integers(packed):
 
 
 def identities(payloads, keys=None):
-    return list(map(tuple, Chunk(payloads).identities(keys).tolist()))
+    """Fingerprints must call the same records equal, wherever in a chunk they stand."""
+    found = list(map(tuple, Chunk(payloads).identities(keys).tolist()))
+    seed = bytes(range(16))
+    prints = [row.tobytes() for row in Chunk(payloads).fingerprints(keys, seed)]
+    assert list(map(prints.index, prints)) == list(map(found.index, found))
+    assert [Chunk([last]).fingerprints(keys, seed).tobytes() for last in payloads[-1:]] == prints[
+        -1:
+    ]
+    return found
 
 
 def lines(chunk):
@@ -57,6 +65,16 @@ def test_an_identity_tells_apart_whatever_differs():
     payloads = [support.example({"k": feature}) for feature in features]
     payloads += [support.sequence_example({}, {"k": steps}) for steps in ([], [None], [1, 2])]
     payloads += [support.example({}), support.example({"j": None}), b"\x08\x01", b"\x08\x02"]
+    assert len(set(identities(payloads))) == len(payloads)
+
+
+def test_an_identity_sees_every_byte_and_which_key_holds_it():
+    text = bytes(20)
+    changed = [
+        text[:place] + b"x" + text[place + 1 : size] for size in range(21) for place in range(size)
+    ]
+    payloads = [support.example({"k": value}) for value in changed]
+    payloads += [support.example({"a": a, "b": b}) for a, b in [(1, 2), (2, 1), (1, 1), (2, 2)]]
     assert len(set(identities(payloads))) == len(payloads)
 
 

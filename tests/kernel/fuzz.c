@@ -7,6 +7,7 @@
 #include "columns.c"
 #include "csv.c"
 #include "encode.c"
+#include "fingerprints.c"
 #include "frames.c"
 #include "rebuild.c"
 #include "survey.c"
@@ -158,6 +159,8 @@ static Frames rebuilt(const Survey *survey, const u8 *wanted, const Survey *adde
         size = tfr_rebuild(survey, wanted, added, &survey->frames, fates, bounds,
                            out = NEW(u8, room), room);
     CHECK(size >= 0);
+    u8 *all = memset(NEW(u8, survey->key_count), 1, survey->key_count);
+    CHECK(!tfr_fingerprints(survey, all, 1, memset(NEW(u8, 16), 7, 16), NEW(u8, 16 * count)));
     return (Frames){memcpy(NEW(u8, size), out, size), size, bounds, count};
 }
 

@@ -133,6 +133,13 @@ class Chunk:
         canonical = survey.rebuilt(survey.mask(keys), REBUILT if keys is None else BARE)
         return np.frombuffer(canonical.digests(), np.uint64).reshape(-1, 2)
 
+    def fingerprints(self, keys: Wanted, seed: bytes) -> "np.ndarray":
+        """As `identities`, and several times as fast, but comparable only under one random seed."""
+        import numpy as np
+
+        bits = survey_of(self.stored).fingerprints(keys, seed)
+        return np.frombuffer(bits, np.uint64).reshape(-1, 2)
+
     def take(self, positions: "Sequence[int] | np.ndarray") -> "Chunk":
         """These records, in this order."""
         return self.becoming(self.stored.take(positions), positions)

@@ -5,6 +5,7 @@ import weakref
 from array import array
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from hashlib import blake2b
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -18,6 +19,7 @@ DTYPES: tuple[Dtype | None, ...] = (None, "bytes", "float", "int64")
 SEQUENCE_EXAMPLE, _UNUSUAL = 1, 2
 #: What `rebuilt` does to a record. A bare SequenceExample with no feature lists becomes an Example.
 AS_STORED, REBUILT, BARE = range(3)
+FINGERPRINT_BYTES = 16
 
 Wanted = Callable[[str], bool] | None
 _SEED = int.from_bytes(os.urandom(7), "little")
@@ -107,6 +109,16 @@ class Survey:
         if not kind:
             return None
         return array("q", out) if DTYPES[kind] == "int64" else array("f", out[: 4 * self.size])
+
+    def fingerprints(self, wanted: Wanted, seed: bytes) -> bytearray:
+        """Sixteen bytes for each record, under a seed of as many. Other payloads count whole."""
+        size = FINGERPRINT_BYTES
+        assert len(seed) == size
+        out = bytearray(size * self.size)
+        call("fingerprints", self.handle, self.mask(wanted), wanted is None, seed, out)
+        for row, payload in self.other.items():
+            out[size * row : size * (row + 1)] = blake2b(payload, digest_size=size).digest()
+        return out
 
     def rebuilt(
         self, mask: bytes, fates: Iterable[int] | int = REBUILT, added: "Survey | None" = None

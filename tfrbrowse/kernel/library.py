@@ -19,6 +19,7 @@ _SIGNATURES = {
     "encode": "pnpnppp",
     "fill": "pppp",
     "find_header": "pn",
+    "fingerprints": "ppnpp",
     "forget": "p",
     "having": "ppp",
     "ill_wrapped": "pp",

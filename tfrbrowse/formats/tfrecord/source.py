@@ -15,6 +15,8 @@ from tfrbrowse.storage.tfrecord.scanning import BLOCK_BYTES, FIRST_BLOCK_BYTES, 
 
 #: How far a probe looks for the next record before it gives up.
 _PROBE_REACH = 16 << 20
+#: Each piece of a remote file costs several requests, so it has this many blocks where it may.
+_REMOTE_BLOCKS = 8
 
 
 class TFRecordSource:
@@ -63,8 +65,9 @@ class TFRecordSource:
         records = RecordFile(self.file, self.index.records.compression)
         size = records.plain_size
         if size is not None and not head:
-            for start in range(0, size, BLOCK_BYTES):
-                stop = min(size, start + BLOCK_BYTES)
+            step = BLOCK_BYTES * (_REMOTE_BLOCKS if whole and self.file.remote else 1)
+            for start in range(0, size, step):
+                stop = min(size, start + step)
                 yield RangePiece(records, stop - start, start, stop, exact=not start)
         elif whole and self.file.portable:
             yield RangePiece(records, self.file.size or 0)

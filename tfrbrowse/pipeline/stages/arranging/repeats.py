@@ -1,12 +1,14 @@
 """--unique and --not-in, by 128-bit fingerprints that are sorted on disk."""
 
+import os
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from tfrbrowse.codec.chunk import Chunk
+from tfrbrowse.codec.survey import FINGERPRINT_BYTES
 from tfrbrowse.dataset.dataset import Dataset
 from tfrbrowse.dataset.sampling import sample_schema
 from tfrbrowse.display.values import counted
@@ -40,6 +42,8 @@ class Identity:
     keys: KeyFilter | None = None
     #: The keys whose integers are compared as decimal text, because some records hold them so.
     as_text: frozenset[str] = frozenset()
+    #: It is drawn in the job's process and goes to the workers, so that all of them agree.
+    seed: bytes = field(default=os.urandom(FINGERPRINT_BYTES), repr=False)
 
     @property
     def releases_gil(self) -> bool:
@@ -49,7 +53,7 @@ class Identity:
         if self.as_text:
             chunk = Chunk(_integers_as_text(chunk.decode(self.keys), self.as_text))
         is_known = np.ones(len(chunk), bool) if self.keys is None else _has_value(chunk, self.keys)
-        return Fingerprints(chunk.identities(self.keys), is_known)
+        return Fingerprints(chunk.fingerprints(self.keys, self.seed), is_known)
 
 
 class ExactCopies:
