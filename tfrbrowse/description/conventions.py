@@ -50,6 +50,7 @@ _PATTERNS = {
     "is_terminal": r"<is_terminal$",
     # Boxes
     "packed_boxes": r"<b?box(es)?$",
+    "area": r"<areas?$",
     # The Object Detection API, its SequenceExamples and TFDS all take boxes as fractions.
     "fractions": r"^(image/object|region|objects)/",
 }

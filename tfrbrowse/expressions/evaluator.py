@@ -15,6 +15,7 @@ from tfrbrowse.expressions.conditions import Mode, condition
 from tfrbrowse.expressions.functions import lists, numbers, table, texts
 from tfrbrowse.expressions.pairing import aligned, chosen, unified
 from tfrbrowse.expressions.syntax import (
+    OF_VOCABULARIES,
     REDUCTIONS,
     ExpressionError,
     check_call,
@@ -47,7 +48,6 @@ from tfrbrowse.records.record import FeatureKey
 PICTURE_EDITS = ("jpeg", "png", "rgb", "gray", "upright", "resize")
 _PICTURE_SIDES = ("image_height", "image_width", "image_channels")
 _OF_PICTURES = (*PICTURE_EDITS, *_PICTURE_SIDES, "image_format")
-_OF_VOCABULARIES = ("tokenize", "lookup", "text")
 
 
 @dataclass(frozen=True)
@@ -183,6 +183,12 @@ class Evaluator:
                 check_call(name, len(arguments))
                 return self._called(node, name, arguments, mode)
             case ast.Call(
+                func=ast.Name(id="tokenize" | "token_count" as name),
+                keywords=[ast.keyword("special", special)],
+            ):
+                check_call(name, len(node.args))
+                return self._of_vocabulary(node, name, node.args, special=bool(constant(special)))
+            case ast.Call(
                 func=ast.Name(id=name), args=[subject], keywords=[ast.keyword("axis", axis)]
             ) if name in REDUCTIONS:
                 return self._reduced(node, name, subject, constant(axis))
@@ -277,7 +283,7 @@ class Evaluator:
             return self._running(node, name, first)
         if name in _OF_PICTURES:
             return self._of_picture(node, name, arguments)
-        if name in _OF_VOCABULARIES:
+        if name in OF_VOCABULARIES:
             return self._of_vocabulary(node, name, arguments)
         if name in ("steps", "lens"):
             return self._of_feature_list(name, first)
@@ -350,7 +356,9 @@ class Evaluator:
         first, *rest = arguments
         return self.typed(node, apply, self._unfinished(first, "each"), *map(self.value, rest))
 
-    def _of_vocabulary(self, node: ast.expr, name: str, arguments: list[ast.expr]) -> Values:
+    def _of_vocabulary(
+        self, node: ast.expr, name: str, arguments: list[ast.expr], special: bool = True
+    ) -> Values:
         from tfrbrowse.content.kinds.vocabulary import load_vocabulary
         from tfrbrowse.expressions.functions import tokens
 
@@ -368,8 +376,13 @@ class Evaluator:
             raise ExpressionError(
                 f'{name} needs a vocabulary. Give --vocab, or write {name}(x, "vocab.txt").'
             )
-        function = {"tokenize": tokens.tokenize, "lookup": tokens.lookup, "text": tokens.text}[name]
-        return self.typed(node, function, load_vocabulary(path), values)
+        functions: dict[str, table.Function] = {
+            "tokenize": partial(tokens.tokenize, special=special),
+            "token_count": partial(tokens.token_count, special=special),
+            "lookup": tokens.lookup,
+            "text": tokens.text,
+        }
+        return self.typed(node, functions[name], load_vocabulary(path), values)
 
     def _of_feature_list(self, name: str, key: ast.expr) -> Values:
         values = (
@@ -402,7 +415,7 @@ def _refuse_list_arithmetic(node: ast.BinOp, operands: list[Values]) -> None:
             continue
         length = len(written.elts)
         if isinstance(node.op, ast.Mult) and length == 1:
-            advice = f"To repeat a value, write pad([], count, {shown(written.elts[0])})."
+            advice = f"To repeat a value, write repeat({shown(written.elts[0])}, count)."
             raise ExpressionError(f"{shown(node)} would multiply, and not repeat. {advice}")
         fits = length == (other.row_shape or (other.width,))[-1] or other.kind in FLOATS
         if isinstance(node.op, ast.Add) and (length < 2 or not fits):

@@ -7,6 +7,7 @@ The axes of some Values are their steps if they have any, then the rows of a cel
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -15,8 +16,9 @@ from tfrbrowse.codec import unpacking
 from tfrbrowse.codec.arrays import offsets_of, runs
 from tfrbrowse.content.meaning import Meaning, shape_text
 from tfrbrowse.errors import DataError
+from tfrbrowse.expressions.functions.numbers import floats
 from tfrbrowse.expressions.pairing import aligned, unified
-from tfrbrowse.expressions.syntax import ExpressionError
+from tfrbrowse.expressions.syntax import ExpressionError, excerpt
 from tfrbrowse.expressions.values import (
     FAULT,
     UNEVEN,
@@ -83,7 +85,8 @@ def indexed(values: Values, indices: Sequence[Index], lack: str) -> Values:
 
 def assigned(values: Values, indices: Sequence[Index], new: Values, lack: str) -> Values:
     """A copy with `new` at the places that the indices pick."""
-    if len(indices) > _stored_rank(values):
+    stored, is_packed = values, len(indices) > _stored_rank(values)
+    if is_packed:
         values = unpacked(values)
     positions = values.holding("int64", np.arange(len(values.items)))
     picked = indexed(positions, indices, lack)
@@ -93,7 +96,28 @@ def assigned(values: Values, indices: Sequence[Index], new: Values, lack: str) -
     items, is_set = values.items.astype(np.result_type(values.items, new.items)), ~places.missing
     items[places.items[is_set]] = new.items[is_set]
     gaps = first_gaps(places.record_gaps, gaps_where(is_uneven, UNEVEN))
-    return replace(values, items=items).unless(gaps)
+    values = _packed_again(stored, items) if is_packed else replace(values, items=items)
+    return values.unless(gaps)
+
+
+def _packed_again(stored: Values, numbers: np.ndarray) -> Values:
+    """`numbers` take the places of those in `unpacked(stored)`."""
+    content = unpacking.packed_content(stored.meaning)
+    if content is None or stored.kind != "bytes":
+        raise Mismatch("has too many indices. Say the key's shape with --as")
+
+    def pack(old: np.ndarray, value: bytes, start: int) -> bytes:
+        wanted = numbers[start : start + old.size].reshape(old.shape)
+        wanted = floats(wanted) if old.dtype.kind == "f" else wanted
+        new = old if wanted.dtype == object else wanted.astype(old.dtype)
+        fits = np.isfinite(new) == np.isfinite(wanted) if old.dtype.kind == "f" else new == wanted
+        if not fits.all():
+            raise Unfit(f"{excerpt(wanted[~fits].item(0))} does not fit in {content.dtype}")
+        return unpacking.pack(content, new, value)
+
+    arrays = stored.each("objects", partial(unpack, content))
+    starts = Values.single("int64", offsets_of(np.array([*map(np.size, arrays.items)], int))[:-1])
+    return replace(arrays.each("bytes", pack, stored, starts), meaning=stored.meaning)
 
 
 def length(values: Values) -> Values:
@@ -176,7 +200,7 @@ def unpacked(values: Values) -> Values:
     content = unpacking.packed_content(values.meaning)
     if content is None or values.kind != "bytes":
         return values
-    arrays = values.each("objects", lambda value: unpack(content, value))
+    arrays = values.each("objects", partial(unpack, content))
     found = [array for array in arrays.items if isinstance(array, np.ndarray)]
     shape = (-1,) if content.shape is None else content.shape
     # Where a cell is one array, that array's first axis is the cell's.

@@ -20,6 +20,8 @@ _SHOWN_VALUE = 40
 
 #: These give one value for a whole list, or with axis=-1 for each innermost row.
 REDUCTIONS = ("min", "max", "sum", "mean", "argmin", "argmax", "any", "all")
+#: These need a vocabulary.
+OF_VOCABULARIES = ("tokenize", "token_count", "lookup", "text")
 #: Each function's arguments, with those in brackets optional.
 FUNCTIONS = {
     **dict.fromkeys(["len", "size", "has", "dtype", "steps", "lens"], "key"),
@@ -32,6 +34,7 @@ FUNCTIONS = {
     "round": "key[, digits]",
     "clip": "key, low, high",
     "fill": "key, value",
+    "repeat": "key, count",
     "pad": "key, length[, value]",
     **dict.fromkeys(["chars", "words", "lower", "upper", "strip"], "text"),
     "substring": "text, start[, stop]",
@@ -39,7 +42,7 @@ FUNCTIONS = {
     "matches": 'key, "pattern"',
     "replace": 'key, "old", "new"',
     "sha256": "key",
-    "tokenize": 'text[, "vocabulary"]',
+    **dict.fromkeys(["tokenize", "token_count"], 'text[, "vocabulary"]'),
     "lookup": 'category[, "vocabulary"]',
     "text": 'ids[, "vocabulary"]',
     "jpeg": "image[, quality]",
@@ -248,7 +251,7 @@ def _too_deep() -> ExpressionError:
 
 def _syntax_cause(text: str, tokens: list[_Token], error: SyntaxError) -> str:
     words = {token.key or token.python for token in tokens}
-    if "=" in words and "axis" not in words:
+    if "=" in words and words.isdisjoint(["axis", "special"]):
         return "= does not compare. Write ==."
     if "if" in words and "else" not in words:
         return "an `if` has no `else`. Write a if condition else b."

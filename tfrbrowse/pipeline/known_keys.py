@@ -44,7 +44,11 @@ def check_viewed_keys(view: ViewOptions, data: EditedData) -> None:
         from tfrbrowse.description.language import parse_declaration
 
         pattern = parse_declaration(text).name
-        try:
-            require_keys("--as: ", KeyFilter((pattern,)), data, is_vital=False)
-        except UsageError as unknown:
-            data.notify(str(unknown))
+        # It may describe a stored key, or one that an edit makes.
+        for version in data, StoredData(data.dataset, data.notify, data.stop_if_cancelled):
+            try:
+                require_keys("--as: ", KeyFilter((pattern,)), version, is_vital=False)
+                break
+            except UsageError as unknown:
+                if version is not data:
+                    data.notify(str(unknown))

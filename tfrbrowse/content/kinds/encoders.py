@@ -19,12 +19,12 @@ def compiled(tokenizer: Any) -> Any:
     return tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
 
 
-def of(tokenizer: Any) -> Encoder:
+def of(tokenizer: Any, adds_special: bool = True) -> Encoder:
     """Of a compiled tokenizer of the tokenizers library."""
 
     def encode(text: str) -> Sequence[int]:
         try:
-            return tokenizer.encode(text).ids
+            return tokenizer.encode(text, add_special_tokens=adds_special).ids
         # The library raises plain exceptions.
         except Exception as error:
             raise NoToken(f'the tokenizer refuses "{text[:40]}": {error}') from error

@@ -45,6 +45,11 @@ class Vocabulary(ABC):
         return None
 
     @cached_property
+    def bare_encoder(self) -> Encoder | None:
+        """Without the special tokens that a tokenizer.json puts around each text."""
+        return self.encoder
+
+    @cached_property
     def ids(self) -> dict[str, int]:
         """A token that is listed twice has its first id. A line such as `Route 66` counts whole."""
         numbered = [*enumerate(self.lines), *enumerate(self.tokens)]
@@ -271,6 +276,7 @@ def _tokenizer(path: str, content: dict[str, Any]) -> Vocabulary:
     decode = partial(tokenizer.decode, skip_special_tokens=False)
     tokens = _by_id(tokenizer.get_vocab())
     vocabulary = LibraryVocabulary(path, "tokenizer.json", tokens, decode, encoders.of(tokenizer))
+    vocabulary.bare_encoder = encoders.of(tokenizer, adds_special=False)
     if "pad_id" in padding:
         vocabulary.padding = padding["pad_id"]
     return vocabulary

@@ -9,7 +9,7 @@ import numpy as np
 from tfrbrowse.codec.arrays import offsets_of, runs
 from tfrbrowse.expressions import shapes
 from tfrbrowse.expressions.functions import numbers
-from tfrbrowse.expressions.pairing import chosen, shared_meaning, unified
+from tfrbrowse.expressions.pairing import aligned, chosen, shared_meaning, unified
 from tfrbrowse.expressions.syntax import ExpressionError
 from tfrbrowse.expressions.values import (
     FLOATS,
@@ -25,7 +25,7 @@ from tfrbrowse.expressions.values import (
     packed,
 )
 
-#: A longer `pad` is more likely a slip than a wish, and would fill the memory.
+#: A longer `pad` or `repeat` is more likely a slip than a wish, and would fill the memory.
 MAX_PADDED = 1_000_000
 #: fmin and fmax pass over NaN.
 _REDUCTIONS: dict[str, np.ufunc] = {"min": np.fmin, "max": np.fmax, "sum": np.add}
@@ -177,6 +177,19 @@ def concat(*operands: Values) -> Values:
     places = runs(bounds[:-1].reshape(counts.shape).T.ravel(), counts.T.ravel())
     gaps = greatest_gaps(*(part.record_gaps for part in parts))
     return together.pick(places, counts.sum(0)).unless(gaps)
+
+
+def repeat(values: Values, counts: Values) -> Values:
+    """Each value as many times as its count says, as in NumPy."""
+    values, counts = aligned([values, counts])
+    times = np.where(values.missing, 1, shapes.whole_numbers(counts))
+    ends = offsets_of(times)[values.offsets]
+    if times.min(initial=0) < 0 or np.diff(ends).max(initial=0) > MAX_PADDED:
+        raise ExpressionError(f"repeat makes from 0 to {MAX_PADDED:,} values. Give other counts.")
+    repeated = values.pick_items(np.repeat(np.arange(len(times)), times), np.diff(ends))
+    return replace(
+        repeated, is_list=True, row_shape=(), rows=None, origins=frozenset(), literal=None
+    )
 
 
 def pad(values: Values, length: Values, filler: Values | None = None) -> Values:

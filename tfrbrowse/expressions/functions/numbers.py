@@ -7,6 +7,7 @@ through Python itself, one at a time.
 import ast
 import math
 import operator
+import re
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import repeat
@@ -158,7 +159,7 @@ def rounded(values: Values, digits: Values | None = None) -> Values:
 
 def to_int(values: Values) -> Values:
     if values.kind == "bytes":
-        return values.each("int64", partial(_converted, int))
+        return values.each("int64", _read_integer)
     return whole(np.trunc, values)
 
 
@@ -218,6 +219,11 @@ def _converted(kind: type, value: Constant) -> Constant:
     except (ValueError, OverflowError):
         wanted = "an integer" if kind is int else "a number"
         raise Unfit(f"{excerpt(value)} is not {wanted}") from None
+
+
+def _read_integer(text: bytes) -> Constant:
+    """A spreadsheet writes 3 as "3.0"."""
+    return _converted(int, re.sub(rb"\.0*\s*$", b"", text) if b"." in text else text)
 
 
 def _exactly(function: Callable[[float, float], float], a: float, b: float) -> float:

@@ -15,8 +15,19 @@ from tfrbrowse.expressions.syntax import ExpressionError
 from tfrbrowse.expressions.values import FLOATS, Mismatch, Unfit, Values, noun
 
 
-def tokenize(vocabulary: Vocabulary, values: Values) -> Values:
-    encode = vocabulary.encoder
+def tokenize(vocabulary: Vocabulary, values: Values, special: bool = True) -> Values:
+    ids = flattened(_encoded(vocabulary, values, special), "int64")
+    meaning = KeyDescription(content=Meaning("tokens"), vocabulary=vocabulary.path)
+    return replace(ids, meaning=meaning)
+
+
+def token_count(vocabulary: Vocabulary, values: Values, special: bool = True) -> Values:
+    return _encoded(vocabulary, values, special).each("int64", len)
+
+
+def _encoded(vocabulary: Vocabulary, values: Values, special: bool) -> Values:
+    """An array of ids in place of each text."""
+    encode = vocabulary.encoder if special else vocabulary.bare_encoder
     if encode is None:
         raise ExpressionError(
             f"{vocabulary.path} lists tokens ({vocabulary.kind}), but not how to cut text into "
@@ -29,9 +40,7 @@ def tokenize(vocabulary: Vocabulary, values: Values) -> Values:
         except NoToken as error:
             raise Unfit(str(error)) from error
 
-    ids = flattened(texts.of_bytes("objects", ids_of, values), "int64")
-    meaning = KeyDescription(content=Meaning("tokens"), vocabulary=vocabulary.path)
-    return replace(ids, meaning=meaning)
+    return texts.of_bytes("objects", ids_of, values)
 
 
 def lookup(vocabulary: Vocabulary, categories: Values) -> Values:

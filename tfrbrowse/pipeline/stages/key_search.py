@@ -12,7 +12,14 @@ from tfrbrowse.dataset.dataset import Dataset
 from tfrbrowse.dataset.sampling import Sample, sample_schema
 from tfrbrowse.description.model import Description
 from tfrbrowse.errors import UsageError
-from tfrbrowse.expressions.syntax import ExpressionError, functions_in, key_source, keys_in, parse
+from tfrbrowse.expressions.syntax import (
+    OF_VOCABULARIES,
+    ExpressionError,
+    functions_in,
+    key_source,
+    keys_in,
+    parse,
+)
 from tfrbrowse.formats.pieces import Extent
 from tfrbrowse.pipeline.stages.stage import Stage, previewed
 from tfrbrowse.records.keys import nearest_key
@@ -78,7 +85,7 @@ class KnownKeys:
             feature and feature.dtype in ("int64", "float") and feature.lengths in ((0, 1), (1, 1))
             for feature in features
         )
-        needs_vocabulary = functions_in(tree) & {"tokenize", "lookup", "text"}
+        needs_vocabulary = functions_in(tree).intersection(OF_VOCABULARIES)
         return Description() if are_single_numbers and not needs_vocabulary else self.description
 
     def parsed(self, text: str, place: str, *, is_vital: bool = True) -> ast.expr:

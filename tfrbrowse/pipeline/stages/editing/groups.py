@@ -61,9 +61,10 @@ class Members:
             if key.name.startswith(f"{name}/") and not described.group and is_list:
                 widths[key] = None if described.role == "count" else _row_width(described)
         widths = {key: width for key, width in widths.items() if width or description[key].group}
-        if not any(
+        is_countable = any(
             isinstance(width, int) or key.section == "sequence" for key, width in widths.items()
-        ):
+        )
+        if known.schema.sampled and not is_countable:
             raise UsageError(f"{place}: {_no_such_group(name, known)}")
         for counter in (pending := list(widths)):
             counted = description.referent(counter)

@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 from tfrbrowse.codec.unpacking import packed_content
+from tfrbrowse.description.conventions import is_named
 from tfrbrowse.description.groups import Boxes
 from tfrbrowse.description.key import KeyDescription, Role
 from tfrbrowse.description.model import Description
@@ -54,7 +55,7 @@ def _resizing(text: str, known: KnownKeys) -> Iterator[Put]:
     height, width = int(size[1]), int(size[2])
     description = known.description
     pictures = [key for key in description if _is_picture(key, description)]
-    if not pictures:
+    if not pictures and known.schema.sampled:
         raise UsageError(
             "--resize: no key holds pictures. Name one with --as, as in 'KEY=raw:uint8[28,28,3]'."
         )
@@ -64,8 +65,7 @@ def _resizing(text: str, known: KnownKeys) -> Iterator[Put]:
                 f"--resize: after --put, it is not known whether {boxes.keys[0].name} is in "
                 "pixels. Resize in a job of its own."
             )
-        if boxes.unit == "pixel":
-            yield from _scaled_boxes(boxes, boxes.picture or pictures[0], height, width, known)
+        yield from _scaled_boxes(boxes, boxes.picture or pictures[0], height, width, known)
     for key in pictures:
         source = f"resize({_source(key, known)}, {height}, {width})"
         yield _put(key, source, known, f"--resize {key.name}")
@@ -131,18 +131,27 @@ def _sides(picture: KeyDescription) -> tuple[int, ...]:
 def _scaled_boxes(
     boxes: Boxes, picture: FeatureKey, height: int, width: int, known: KnownKeys
 ) -> Iterator[Put]:
-    for key in boxes.keys:
-        before = known.description[key]
-        factors = [
-            f"{width} / {_measured('image_width', picture, key, known)}"
-            if boxes.is_horizontal(coordinate)
-            else f"{height} / {_measured('image_height', picture, key, known)}"
-            for coordinate in before.coordinates
-        ]
-        factor = f"({factors[0]})" if len(factors) == 1 else f"concat({', '.join(factors)})"
-        source = f"{_source(key, known)} * {factor}"
-        source = f"round({source})" if before.dtype == "int64" else source
-        yield replace(_put(key, source, known, f"--resize {key.name}"), known=before)
+    """Coordinates and areas that are in pixels."""
+    description = known.description
+
+    def scale(is_horizontal: bool, key: FeatureKey) -> str:
+        size, function = (width, "image_width") if is_horizontal else (height, "image_height")
+        return f"({size} / {_measured(function, picture, key, known)})"
+
+    sources = {}
+    for key in boxes.keys if boxes.unit == "pixel" else ():
+        factors = [scale(boxes.is_horizontal(name), key) for name in description[key].coordinates]
+        factor = factors[0] if len(factors) == 1 else f"concat({', '.join(factors)})"
+        sources[key] = f"{_source(key, known)} * {factor}"
+    for key in description.where(lambda other: boxes.group and other.group == boxes.group):
+        if is_named("area", key.name) and description[key].dtype != "bytes":
+            # COCO counts an area in pixels even beside boxes in fractions. A fraction stays.
+            area = _source(key, known)
+            scaled = f"{area} * {scale(True, key)} * {scale(False, key)}"
+            sources[key] = f"{scaled} if any({area} > 1) else {area}"
+    for key, source in sources.items():
+        source = f"round({source})" if description[key].dtype == "int64" else source
+        yield replace(_put(key, source, known, f"--resize {key.name}"), known=description[key])
 
 
 def _edits_a_picture(put: Put) -> bool:
