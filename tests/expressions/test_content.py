@@ -2,11 +2,14 @@
 
 import base64
 import io
+import json
 
 import numpy as np
 import pytest
 import sentencepiece
 import tokenizers
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from PIL import Image
 
 import tfrbrowse
@@ -129,6 +132,64 @@ def test_tokenizing_as_the_libraries_do(put, tmp_path):
         [4, 5, 6, 7],
         [1, 5, 6, 9, 1, 1],
     ]
+
+
+@pytest.fixture(scope="module")
+def bert(tmp_path_factory):
+    """A vocab.txt, the tokenizer.json that goes with it, and that tokenizer without its limits."""
+    folder = tmp_path_factory.mktemp("bert")
+    tokens = [*WORDS, "e", "##e", "##a", "中", "-"]
+    (folder / "words.txt").write_text("\n".join(tokens))
+    ids = {token: number for number, token in enumerate(tokens)}
+    tokenizer = tokenizers.Tokenizer(tokenizers.models.WordPiece(ids, unk_token="[UNK]"))
+    tokenizer.normalizer = tokenizers.normalizers.BertNormalizer()
+    tokenizer.pre_tokenizer = tokenizers.pre_tokenizers.BertPreTokenizer()
+    content = json.loads(tokenizer.to_str())
+    content["post_processor"] = {"type": "BertProcessing", "sep": ["[SEP]", 3], "cls": ["[CLS]", 2]}
+    whole = tokenizers.Tokenizer.from_str(json.dumps(content))
+    content["truncation"] = {"max_length": 4, "strategy": "LongestFirst", "stride": 0}
+    (folder / "tokenizer.json").write_text(json.dumps(content))
+    return folder, whole.compile() if hasattr(whole, "compile") else whole
+
+
+parts = st.sampled_from([*"aAeéÉs中-!$ \t\n\u00a0\u200b\x00", "refund", "please"])
+
+
+@settings(max_examples=25)
+@given(st.lists(st.lists(parts, max_size=12).map("".join), min_size=1, max_size=6))
+def test_tokenize_equals_the_library_and_never_truncates(put, bert, texts):
+    folder, library = bert
+    expected = [list(library.encode(text).ids) for text in texts]
+    bare = [ids[1:-1] for ids in expected]
+    assert put("tokenize(x)", texts, vocab=folder / "tokenizer.json") == expected
+    assert put("tokenize(x, special=False)", texts, vocab=folder / "tokenizer.json") == bare
+    assert put("tokenize(x)", texts, vocab=folder / "words.txt") == bare
+
+
+def test_a_chat_becomes_ids_and_a_loss_mask(vocab, tmp_path):
+    chat = {"role": ["user", "assistant"], "content": ["a refund please", "refunds!"]}
+    puts = {"ids": "tokenize(content)", "mask": 'repeat(role == "assistant", token_count(content))'}
+    [row] = tfrbrowse.open(support.write(tmp_path / "a.tfrecord", [chat]), put=puts, vocab=vocab)
+    assert row["ids"].tolist() == [4, 5, 6, 7, 5, 6, 9, 8]
+    assert row["mask"].tolist() == [0, 0, 0, 0, 1, 1, 1, 1]
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+def test_a_category_is_looked_up_whole(put, vocab, line_end):
+    vocab.write_bytes(line_end.join(["<unk>", "York", "New York", "Route 66", ""]).encode())
+    cities = ["New York", ["York", "Route 66"], "New"]
+    assert put("lookup(x)", cities, vocab=vocab) == [[2], [1, 3], [0]]
+    assert put(f"lookup(x, '{vocab}')", cities) == [[2], [1, 3], [0]]
+    assert put("lookup(x)", cities, view_as=f"y=tokens:{vocab}") == [[2], [1, 3], [0]]
+
+
+def test_text_is_counted_and_cut_by_characters(put):
+    texts = ["déjà  vu\n", ""]
+    assert put("[chars(x), words(x), size(x)]", texts) == [[9, 2, 11], [0, 0, 0]]
+    assert put("substring(x, 1, 4)", texts) == [["éjà".encode()], [b""]]
+    assert put("int(x)", ["3.0", " -12. ", "7"]) == [[3], [-12], [7]]
+    with pytest.warns(match=r"write chars\(x\)"):
+        assert put("x", texts, where="len(x) > 300") == []
 
 
 def test_filters_read_tokens_as_text(put, vocab, tmp_path):

@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property
@@ -13,6 +13,7 @@ import pyarrow as pa
 from tfrbrowse.api.functions import WARNING, function
 from tfrbrowse.dataset.dataset import Dataset
 from tfrbrowse.formats.common.arrow_out import Parcel, parcel_of, schema_of
+from tfrbrowse.formats.common.packed_columns import PackedColumns
 from tfrbrowse.formats.common.table import Shape, rendered_as, shape_of, write_table
 from tfrbrowse.formats.objects.python_data import PythonData
 from tfrbrowse.formats.options import WriteOptions
@@ -41,10 +42,10 @@ class Frames:
         def sink(shape: Shape) -> Iterator[Callable[[Parcel], None]]:
             parcels: list[Parcel] = []
             yield parcels.append
-            tables.append(pa.Table.from_batches([one.batch for one in parcels], schema_of(shape)))
+            tables.append(self._reader(shape, parcels).read_all())
 
         write_table(self._job, parcel_of, sink, is_stream=False)
-        return tables[0] if len(tables[0]) else schema_of(self._shape).empty_table()
+        return tables[0] if len(tables[0]) else self._reader(self._shape, []).read_all()
 
     def to_pandas(self) -> "pandas.DataFrame":
         try:
@@ -61,9 +62,13 @@ class Frames:
 
     def stream(self, requested_schema: object = None) -> object:
         """An Arrow C stream, which holds a chunk at a time."""
-        batches = (parcel.batch for _, parcel in rendered_as(self._shape, self._job, parcel_of))
-        reader = pa.RecordBatchReader.from_batches(schema_of(self._shape), batches)
-        return reader.__arrow_c_stream__(requested_schema)
+        parcels = (parcel for _, parcel in rendered_as(self._shape, self._job, parcel_of))
+        return self._reader(self._shape, parcels).__arrow_c_stream__(requested_schema)
+
+    def _reader(self, shape: Shape, parcels: Iterable[Parcel]) -> pa.RecordBatchReader:
+        packed = PackedColumns.of(shape, lambda: self._job.description)
+        batches = (packed.unpacked(parcel.batch) for parcel in parcels)
+        return pa.RecordBatchReader.from_batches(packed.schema(schema_of(shape)), batches)
 
     @cached_property
     def _shape(self) -> Shape:

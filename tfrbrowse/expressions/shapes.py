@@ -70,6 +70,8 @@ def indexed(values: Values, indices: Sequence[Index], lack: str) -> Values:
     if len(indices) > _stored_rank(values):
         values = unpacked(values)
     first, *inner = indices
+    if inner and isinstance(first, Values) and first.kind != "bool":
+        return indexed(_item(values, first, lack), inner, lack)
     if inner and values.steps is not None:
         cells = values.as_cells()
         in_cells = indexed(cells, [_for_cells(index, cells.size) for index in inner], lack)

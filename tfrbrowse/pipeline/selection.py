@@ -69,6 +69,9 @@ class Selection(Edits):
     def keeps_count(self) -> bool:
         return super().keeps_count and not self.pack_tokens
 
+    def gives_key(self, name: str) -> bool:
+        return super().gives_key(name) and (self.key_filter is None or self.key_filter(name))
+
     @property
     def takes_every_record(self) -> bool:
         choices = self.records, self.exclude, self.where, self.limit, self.sample

@@ -2,7 +2,7 @@
 
 from collections.abc import Generator
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
 
@@ -12,6 +12,7 @@ from tfrbrowse.codec.batch import Batch
 from tfrbrowse.codec.chunk import Chunk
 from tfrbrowse.errors import UsageError
 from tfrbrowse.formats.common.arrow_out import Parcel, parcel_of, schema_of
+from tfrbrowse.formats.common.packed_columns import PackedColumns
 from tfrbrowse.formats.common.table import Misfit, Shape
 from tfrbrowse.pipeline.job import Job
 from tfrbrowse.queries.columns import NamedColumns
@@ -24,6 +25,7 @@ class _Decoding:
 
     wanted: NamedColumns
     shape: Shape | None = None
+    packed: PackedColumns = field(default_factory=PackedColumns)
     releases_gil = True
 
     def batch(self, chunk: Chunk) -> Batch:
@@ -35,7 +37,7 @@ class _Decoding:
         found = Shape.of(batch)
         if self.shape is None or not self.shape.holds(found):
             return found, None
-        narrow = parcel_of(self.shape, batch).batch
+        narrow = self.packed.unpacked(parcel_of(self.shape, batch).batch)
         columns = [widened(column) for column in narrow.columns]
         return found, Parcel(pa.record_batch(columns, schema=widened_schema(narrow.schema)))
 
@@ -66,7 +68,11 @@ class RecordTable:
 
     @property
     def schema(self) -> pa.Schema:
-        return widened_schema(schema_of(self._shape))
+        return widened_schema(self._packed.schema(schema_of(self._shape)))
+
+    @property
+    def _packed(self) -> PackedColumns:
+        return PackedColumns.of(self._shape, lambda: self.job.description)
 
     def __arrow_c_schema__(self) -> object:
         return self.schema.__arrow_c_schema__()
@@ -93,7 +99,7 @@ class RecordTable:
     def _scan(self) -> Generator[pa.RecordBatch, None, None]:
         try:
             for _, (found, parcel) in self.job.map(
-                _Decoding(self._wanted, self._shape), bulky=True
+                _Decoding(self._wanted, self._shape, self._packed), bulky=True
             ):
                 if parcel is None:
                     raise Misfit(found)

@@ -7,10 +7,6 @@ import pyarrow as pa
 
 from tfrbrowse.codec import arrays
 from tfrbrowse.codec.batch import ARROW_TYPES, Batch, Column
-from tfrbrowse.codec.unpacking import packed_content, unpack, with_shape
-from tfrbrowse.content.meaning import Meaning
-from tfrbrowse.description.model import Description
-from tfrbrowse.errors import DataError
 from tfrbrowse.formats.common.arrow_in import KEY, PAYLOADS, SEQUENCES
 from tfrbrowse.formats.common.table import PAYLOAD, Shape, column_in, scalars_of, singles_of
 from tfrbrowse.records.record import FeatureKey
@@ -44,31 +40,6 @@ def parcel_of(shape: Shape, batch: Batch) -> Parcel:
 
 def array_of(shape: Shape, key: FeatureKey, column: Column) -> pa.Array:
     return _values(column, _field(shape, key.name, key).type)
-
-
-def with_numbers(batch: pa.RecordBatch, description: Description) -> pa.RecordBatch:
-    """Each value of raw bytes or a tensor, if its type is described, as a flat list of that type."""
-    columns = []
-    for name, column in zip(batch.schema.names, batch.columns, strict=True):
-        content = packed_content(description[name])
-        try:
-            columns.append(_unpacked(column, content) if content else column)
-        except DataError as error:
-            advice = f"To get its bytes, say --as '{name}=plain'."
-            raise DataError(f"{name} cannot be read as numbers: {error}. {advice}") from None
-    fields = (field.with_type(new.type) for field, new in zip(batch.schema, columns, strict=True))
-    return pa.RecordBatch.from_arrays(columns, schema=pa.schema(fields, batch.schema.metadata))
-
-
-def _unpacked(column: pa.Array, content: Meaning) -> pa.Array:
-    if pa.types.is_list(column.type):
-        values = _unpacked(column.values, content)
-        return pa.ListArray.from_arrays(column.offsets, values, mask=column.is_null())
-    flat = with_shape(content, None)
-    stored = column.cast(pa.binary()).to_pylist()
-    numbers = [None if value is None else unpack(flat, value).ravel() for value in stored]
-    dtype = "float32" if content.dtype == "bfloat16" else content.dtype
-    return pa.array(numbers, pa.list_(pa.from_numpy_dtype(dtype)))
 
 
 def table_outline(table: pa.Table) -> Iterator[tuple[str, ...]]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from tfrbrowse.content.options import VocabularyOption
 from tfrbrowse.options import listed, many, path, text
+from tfrbrowse.records.keys import KeyFilter
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,6 +26,10 @@ class Edits(VocabularyOption):
     def changes_records(self) -> bool:
         edits = self.patch, self.each, self.keep, self.rename, self.put, self.resize, self.drop
         return any(edits)
+
+    def gives_key(self, name: str) -> bool:
+        """False for a key that is left out after the edits."""
+        return not (self.drop and KeyFilter.parse(self.drop)(name))
 
     @property
     def keeps_count(self) -> bool:

@@ -1,6 +1,7 @@
 """--each and --keep, which work on the items of a group: steps, boxes, the items of a list."""
 
 import ast
+import math
 import re
 import shlex
 from collections import Counter
@@ -28,8 +29,6 @@ from tfrbrowse.records.keys import nearest_key
 from tfrbrowse.records.record import FeatureKey
 from tfrbrowse.records.schema import Extent, FeatureSchema, Schema
 
-#: Ranking lists may be stored as either, so each name stands for the other.
-_OTHER_NAMES = {"examples": SEQUENCE, SEQUENCE: "examples"}
 #: These say something of a whole group, and so nothing of one item alone.
 _ROLES_IN_A_GROUP: tuple[Role, ...] = ("count", "index", "is_first", "is_last")
 
@@ -48,19 +47,20 @@ class Members:
     @classmethod
     def find(cls, name: str, known: KnownKeys, place: str) -> "Members":
         description = known.description
-        groups = description.groups
         name = name.strip().removesuffix("*").removesuffix("/")
-        if name not in groups and _OTHER_NAMES.get(name) in groups:
-            name = _OTHER_NAMES[name]
-        widths: dict[FeatureKey, Width] = dict(
-            groups[name].values_per_item if name in groups else {}
-        )
+        if any(isinstance(stage, Each) and stage.members.name == name for stage in known.stages):
+            cause = f"after --each, every item of {name} is a record"
+            raise UsageError(f"{place}: {cause}. Choose among them with --where.")
+        group = description.group(name)
+        name = group.name if group else name
+        widths: dict[FeatureKey, Width] = dict(group.values_per_item if group else {})
         # A list under the group's name is never left whole in silence: it must fit, or say why not.
         for key, described in description.keys.items():
-            is_list = _may_be_a_list(key, known.schema) or name not in groups
-            if key.name.startswith(f"{name}/") and not described.group and is_list:
-                widths[key] = None if described.role == "count" else _row_width(described)
-        widths = {key: width for key, width in widths.items() if width or description[key].group}
+            is_free = key not in widths and not described.is_declared("group")
+            is_list = not group or _may_be_a_list(key, known.schema)
+            is_count = described.role == "count" and not _may_be_a_list(key, known.schema)
+            if key.name.startswith(f"{name}/") and is_free and is_list and not is_count:
+                widths[key] = _row_width(described)
         is_countable = any(
             isinstance(width, int) or key.section == "sequence" for key, width in widths.items()
         )
@@ -77,7 +77,7 @@ class Members:
         """A key that the sample missed belongs if it is named or stored like those that do."""
         if key in self.widths or key in self.outsiders:
             return key in self.widths
-        is_feature_list = key.section == "sequence" and self.name in _OTHER_NAMES
+        is_feature_list = key.section == "sequence" and self.name in (SEQUENCE, "examples")
         return is_feature_list or key.name.startswith(f"{self.name}/")
 
     def items(self, batch: Batch) -> Items:
@@ -349,19 +349,18 @@ def _without_lengths(known: KeyDescription) -> KeyDescription:
 
 
 def _may_be_a_list(key: FeatureKey, schema: Schema) -> bool:
-    feature = schema.context.get(key.name) if key.section == "context" else None
-    return bool(feature and feature.lengths and feature.lengths.high > 1)
+    feature = schema.context.get(key.name)
+    return key.section == "sequence" or bool(feature and feature.lengths and feature.lengths.high > 1)
 
 
 def _row_width(known: KeyDescription) -> int:
-    """Of a list that no group was found for: each row of its shape is taken for an item."""
-    return abs(int(np.prod((known.shape or ())[1:])))
+    """Of a list that was not found to be in the group: each row of its shape is taken for an item."""
+    shape = known.shape or ()
+    return abs(math.prod(shape if known.group else shape[1:]))
 
 
 def _no_such_group(name: str, known: KnownKeys) -> str:
     groups = list(known.description.groups)
-    if any(isinstance(stage, Each) and stage.members.name == name for stage in known.stages):
-        return f"after --each, every item of {name} is a record. Choose among them with --where."
     if nearest := nearest_key(name, groups):
         return f"there is no group '{name}'. Did you mean {nearest}?"
     listed = f"The groups are {', '.join(groups)}. " if groups else ""

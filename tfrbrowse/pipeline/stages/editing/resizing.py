@@ -19,7 +19,6 @@ from tfrbrowse.expressions.syntax import functions_in, key_source
 from tfrbrowse.pipeline.stages.editing.putting import Put
 from tfrbrowse.pipeline.stages.key_search import KnownKeys
 from tfrbrowse.pipeline.stages.options import Edits
-from tfrbrowse.records.keys import KeyFilter
 from tfrbrowse.records.record import FeatureKey
 
 #: An array with a shorter side is a pose or a list of points, rather than a picture.
@@ -37,7 +36,7 @@ def puts_and_resizing(edits: Edits, known: KnownKeys) -> Iterator[Put]:
     if not edits.resize and not any(map(_edits_a_picture, puts)):
         return
     before = known.description_before(puts[0]) if puts else known.description
-    _refuse_stranded_boxes(puts, before, KeyFilter.parse(edits.drop) if edits.drop else None)
+    _refuse_stranded(puts, before, edits)
     yield from _following(puts, before, known)
     if edits.resize:
         before, puts = known.description, []
@@ -85,20 +84,18 @@ def _following(puts: Collection[Put], before: Description, known: KnownKeys) -> 
                 yield replace(put, known=before[key], is_lenient=True)
 
 
-def _refuse_stranded_boxes(
-    puts: Collection[Put], before: Description, dropped: KeyFilter | None
-) -> None:
-    """Boxes in pixels would miss their objects once --put has resized their picture alone."""
+def _refuse_stranded(puts: Collection[Put], before: Description, edits: Edits) -> None:
+    """Masks, and boxes in pixels, would not fit a picture that --put has resized alone."""
     resized = {put.key for put in puts if "resize" in functions_in(put.expression.tree)}
     handled = {put.key.name for put in puts}
-    for boxes in before.boxes:
-        is_stranded = not any(
-            key.name in handled or (dropped and dropped(key.name)) for key in boxes.keys
-        )
-        if boxes.unit == "pixel" and boxes.picture in resized and is_stranded:
+    dependents = [(boxes.keys, boxes.picture) for boxes in before.boxes if boxes.unit == "pixel"]
+    dependents += [((mask,), before.referent(mask)) for mask in before.masks]
+    for keys, picture in dependents:
+        names = [key.name for key in keys if edits.gives_key(key.name)]
+        if picture in resized and names and handled.isdisjoint(names):
             raise UsageError(
-                f"--put: {boxes.keys[0].name} is in pixels, and would no longer fit its picture. "
-                "Use --resize, which scales the boxes too, or --put or --drop them."
+                f"--put: {names[0]} would no longer fit its picture. "
+                "Use --resize, which changes both, or else --put or --drop it."
             )
 
 

@@ -1,0 +1,209 @@
+"""--each and --keep, against the same loops over plain lists."""
+
+import json
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from PIL import Image
+
+import tfrbrowse
+from tests import support
+from tfrbrowse.errors import DataError, UsageError
+
+
+def plain(value):
+    if isinstance(value, dict):
+        return {name: plain(part) for name, part in value.items()}
+    if isinstance(value, list):
+        return [plain(part) for part in value]
+    return value.tolist() if isinstance(value, np.ndarray) else value
+
+
+def read(path, **options):
+    return [plain(record) for record in tfrbrowse.open(path, **options)]
+
+
+def episode(number, speeds):
+    count = len(speeds)
+    return {
+        "episode_id": number,
+        "num_steps": count,
+        "steps/action": ("float", [value for speed in speeds for value in (speed, 0.5)]),
+        "steps/frame": ("bytes", [b"frame %d" % step for step in range(count)]),
+        "steps/is_first": ("int64", [int(step == 0) for step in range(count)]),
+        "steps/is_last": ("int64", [int(step == count - 1) for step in range(count)]),
+    }
+
+
+@pytest.fixture
+def episodes(tmp_path):
+    speeds = [[0, 0, 1, 0, 2, 0], [3, 0], [0, 0, 0], [0, 4, 5, 6]]
+    return support.write(tmp_path / "a.tfrecord", [episode(*pair) for pair in enumerate(speeds)])
+
+
+def test_idle_steps_are_trimmed_and_the_flags_and_counts_stay_true(episodes):
+    moves = "abs(action[0]) > 0"
+    with pytest.warns(match="1 record had no items left"):
+        kept = read(episodes, keep=f"steps: from_first({moves}) and to_last({moves})")
+    assert [record["steps/action"][::2] for record in kept] == [[1, 0, 2], [3], [], [4, 5, 6]]
+    assert [record["num_steps"] for record in kept] == [[3], [1], [0], [3]]
+    assert [record["steps/is_first"] for record in kept] == [[1, 0, 0], [1], [], [1, 0, 0]]
+    assert [record["steps/is_last"] for record in kept] == [[0, 0, 1], [1], [], [0, 0, 1]]
+    assert kept[0]["steps/frame"] == [b"frame 2", b"frame 3", b"frame 4"]
+
+
+@pytest.mark.parametrize(
+    ("condition", "frames"),
+    [
+        ("item_number % 2 == 0", [0, 2, 4]),
+        ("item_number >= item_count - 2", [4, 5]),
+        ("steps/action[:, 0] > 0 or episode_id > 0", [2, 4]),
+        ("max(action) > 0.5", [2, 4]),
+        ("cumsum(action[0]) < 3", [0, 1, 2, 3]),
+    ],
+)
+def test_what_a_condition_can_see(episodes, condition, frames):
+    [kept] = read(episodes, records="0", keep={"steps": condition})
+    assert kept["steps/frame"] == [b"frame %d" % frame for frame in frames]
+
+
+def test_each_step_is_a_record_that_says_where_it_came_from(episodes):
+    frame = tfrbrowse.open(episodes, each="steps", where="steps/action[0] > 2").to_pandas()
+    assert frame["record_number"].tolist() == frame["episode_id"].tolist() == [1, 3, 3, 3]
+    assert frame["item_number"].tolist() == [0, 1, 2, 3]
+    assert frame["steps/action"][3].tolist() == [6, 0.5]
+
+
+def test_record_numbers_count_through_all_the_files(episodes):
+    steps = read([episodes, episodes], each="steps", where="item_number == 0", jobs=2)
+    assert [step["record_number"] for step in steps] == [[number] for number in range(8)]
+
+
+def test_a_limit_counts_items(cli, episodes):
+    ran = cli("cat", episodes, "--each", "steps", "-n", 2, "-k", "item_number")
+    assert support.lines(ran.out) == [{"item_number": [0]}, {"item_number": [1]}]
+    assert "-" not in ran.err.partition(" in, ")[0]
+
+
+@pytest.mark.parametrize("options", [{"each": "steps"}, {"keep": "steps: item_number > 0"}])
+def test_unequal_lengths_name_the_record_and_the_keys(tmp_path, options):
+    records = [episode(number, [1] * (2 + number % 3)) for number in range(12)]
+    records[7]["steps/frame"] = [b"only"]
+    path = support.write(tmp_path / "a.tfrecord", records)
+    with pytest.raises(DataError, match=r"record 7.*steps/frame has 1, steps/action has 3"):
+        tfrbrowse.convert(path, tmp_path / "out.tfrecord", **options)
+    assert not (tmp_path / "out.tfrecord").exists()
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"each": "step"}, "Did you mean steps"),
+        ({"keep": "action[0] > 0"}, "Write GROUP: EXPR"),
+        ({"keep": "steps: action > 0"}, "holds several values"),
+        ({"keep": "steps: acton[0] > 0"}, "Did you mean action"),
+        ({"each": "steps", "keep": "steps: is_first"}, "--where"),
+    ],
+)
+def test_what_cannot_be_meant_is_refused(episodes, options, cause):
+    with pytest.raises(UsageError, match=cause):
+        read(episodes, **options)
+
+
+def test_a_dropped_class_takes_its_boxes_and_masks_along(tmp_path, monkeypatch):
+    def objects(labels):
+        sides = {"xmin": 0.125, "ymin": 0.25, "xmax": 0.5, "ymax": 0.75}
+        return {
+            "image/encoded": b"a picture",
+            "image/object/count": len(labels),
+            "image/object/class/label": ("int64", labels),
+            "image/object/mask": ("bytes", [b"mask of %d" % label for label in labels]),
+            "image/object/is_crowd": ("int64", []),
+            **{
+                f"image/object/bbox/{side}": ("float", [place + label / 64 for label in labels])
+                for side, place in sides.items()
+            },
+        }
+
+    labels = [[1, 2, 3], [2], [], [3, 1], [2, 2, 1, 3]]
+    path = support.write(tmp_path / "a.tfrecord", map(objects, labels))
+    without = [objects([label for label in some if label != 2]) for some in labels]
+    monkeypatch.setattr(Image.Image, "load", lambda _: pytest.fail("a picture was decoded"))
+    with pytest.warns(match="no items left"):
+        kept = read(path, keep="image/object: class/label != 2")
+    assert kept == read(support.write(tmp_path / "expected.tfrecord", without))
+
+
+@pytest.mark.parametrize("turns", [[3, 3, 3], [3, 5, 4]])
+def test_the_messages_of_a_chat_are_a_group(tmp_path, turns):
+    roles = ["system", "user", "assistant", "user", "assistant"]
+    chats = [[{"role": role, "content": role[0]} for role in roles[:count]] for count in turns]
+    chats[1][2] = {"role": "assistant", "tool_calls": [{"name": "search"}]}
+    path = tmp_path / "chats.jsonl"
+    path.write_text("".join(json.dumps({"messages": chat}) + "\n" for chat in chats))
+    kept = tmp_path / "kept.tfrecord"
+    tfrbrowse.convert(path, kept, keep='messages: role != "system"')
+    for source, options in (kept, {}), (path, {"where": "item_number > 0"}):
+        table = tfrbrowse.open(source, each="messages", **options).to_arrow()
+        messages = [message for chat in chats for message in chat[1:]]
+        assert table["messages/role"].to_pylist() == [message["role"] for message in messages]
+        assert table["messages/content"].to_pylist() == [m.get("content") for m in messages]
+
+
+def test_what_points_at_items_follows_them(tmp_path):
+    def graph(size):
+        return {
+            "nodes/atom.mass": [float(node) for node in range(size)],
+            "nodes/atom.#size": size,
+            "edges/bond.#source": [size - 1, 1],
+        }
+
+    path = support.write(tmp_path / "a.tfrecord", map(graph, [3, 4, 5, 6]))
+    [first, *_] = read(path, keep="nodes/atom: item_number > 0")
+    assert first == {
+        "nodes/atom.mass": [1, 2],
+        "nodes/atom.#size": [2],
+        "edges/bond.#source": [1, 0],
+    }
+    with pytest.raises(DataError, match="points to item 1, which would go"):
+        read(path, keep="nodes/atom: item_number != 1")
+
+
+items = st.tuples(st.integers(0, 3), st.lists(st.integers(0, 9), min_size=2, max_size=2))
+
+
+@settings(max_examples=25)
+@given(st.lists(st.lists(items, max_size=4), min_size=1, max_size=5), st.booleans())
+@pytest.mark.filterwarnings("ignore")
+def test_both_agree_with_a_loop(tmp_path, lists, as_feature_lists):
+    def stored(number, items):
+        if as_feature_lists:
+            steps = {"g/score": [item[0] for item in items], "g/pair": [item[1] for item in items]}
+            return support.sequence_example({"id": number}, steps)
+        pairs = [value for _, pair in items for value in pair]
+        scores = [score for score, _ in items]
+        return {"id": number, "g/score": ("int64", scores), "g/pair": ("int64", pairs)}
+
+    def written(name, lists):
+        return support.write(tmp_path / name, [stored(*pair) for pair in enumerate(lists)])
+
+    lists = [[(1, [2, 3])], *lists]
+    path, view = written("in.tfrecord", lists), ["g/*=group:g", "g/pair=array[2]"]
+    kept = [[item for item in items if item[0] < item[1][1]] for items in lists]
+    assert read(path, view_as=view, keep="g: score < pair[1]") == read(written("kept", kept))
+    assert read(path, view_as=view, each="g") == [
+        {"id": [n], "record_number": [n], "item_number": [i], "g/score": [score], "g/pair": pair}
+        for n, items in enumerate(lists)
+        for i, (score, pair) in enumerate(items)
+    ]
+
+
+@pytest.mark.xfail
+def test_ranking_items_are_kept_and_split(corpus):
+    path = corpus / "ranking-elwc-text.tfrecord"
+    relevant = tfrbrowse.count(path, each="examples", where="relevance > 0")
+    assert 0 < relevant < tfrbrowse.count(path, each="examples")
+    kept = read(path, keep="examples: relevance > 0")
+    assert sum(len(record["sequence"]["relevance"]) for record in kept) == relevant

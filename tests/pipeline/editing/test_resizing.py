@@ -1,0 +1,126 @@
+"""--resize and resize(), against tf.image."""
+
+import io
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from PIL import Image
+
+import tfrbrowse
+from tests import support
+from tfrbrowse.errors import UsageError
+
+sides = st.integers(1, 24)
+sizes = st.tuples(sides, sides)
+
+
+def png(pixels):
+    Image.fromarray(pixels).save(output := io.BytesIO(), "PNG")
+    return output.getvalue()
+
+
+def edited(folder, record, **options):
+    [result] = tfrbrowse.open(support.write(folder / "in.tfrecord", [record]), **options)
+    return result
+
+
+@settings(max_examples=25)
+@given(sizes, sizes, st.sampled_from([1, 2, 3, 4]), st.sampled_from(["uint8", "uint16"]))
+def test_a_picture_keeps_its_depth_and_its_channels(tf, tmp_path, old, new, channels, dtype):
+    pixels = np.random.default_rng(0).integers(np.iinfo(dtype).max, size=(*old, channels))
+    stored = tf.io.encode_png(pixels.astype(dtype)).numpy()
+    [data] = edited(tmp_path, {"photo": stored}, resize=f"{new[0]},{new[1]}")["photo"]
+    expected = tf.image.resize(pixels, new, antialias=True).numpy()
+    assert abs(tf.io.decode_png(data, dtype=dtype).numpy() - expected).max() <= 1.01
+
+
+@settings(max_examples=25)
+@given(sizes, sizes)
+def test_a_mask_gets_no_new_classes(tf, tmp_path, old, new):
+    classes = np.random.default_rng(0).choice(np.uint8([0, 7, 255]), size=old)
+    key = "image/segmentation/class/encoded"
+    put = {key: f"resize({key}, {new[0]}, {new[1]})"}
+    [data] = edited(tmp_path, {key: png(classes)}, put=put)[key]
+    expected = tf.image.resize(classes[..., None], new, "nearest")
+    assert np.array_equal(tf.io.decode_png(data), expected)
+
+
+@settings(max_examples=15)
+@given(sizes, st.sampled_from(["raw", "tensor", "list"]))
+def test_floats_are_blended_as_numbers_and_stored_as_before(tf, tmp_path, new, form):
+    depth = np.random.default_rng(0).normal(size=(9, 12, 1)).astype(np.float32)
+    stored, meaning, decode = {
+        "raw": (depth.tobytes(), "raw:float32[9,12,1]", lambda x: np.frombuffer(x[0], np.float32)),
+        "tensor": (
+            tf.io.serialize_tensor(depth).numpy(),
+            "tensor",
+            lambda x: tf.io.parse_tensor(x[0], tf.float32),
+        ),
+        "list": (depth.ravel().tolist(), "array[9,12,1]", np.asarray),
+    }[form]
+    options = {"view_as": f"depth={meaning}", "put": f"depth=resize(depth, {new[0]}, {new[1]})"}
+    result = decode(edited(tmp_path, {"depth": stored}, **options)["depth"])
+    expected = tf.image.resize(depth, new, antialias=True)
+    assert np.allclose(np.ravel(result), np.ravel(expected), atol=1e-4)
+
+
+def detection(scale):
+    sides = {"xmin": 0.25 * scale, "ymin": 0.125 * scale, "xmax": 0.5 * scale, "ymax": 0.75 * scale}
+    return {
+        "image/encoded": png(np.zeros((40, 80, 3), np.uint8)),
+        "image/height": 40,
+        "image/width": 80,
+        "image/object/area": [400.0, 800.0],
+        "image/object/mask": [png(np.eye(40, 80, dtype=np.uint8))] * 2,
+        **{f"image/object/bbox/{side}": [place, place] for side, place in sides.items()},
+    }
+
+
+@pytest.mark.parametrize(("scale", "xmin", "ymin"), [(1, 0.25, 0.125), (32, 2.0, 2.0)])
+def test_sizes_masks_areas_and_pixel_boxes_change_together(tmp_path, scale, xmin, ymin):
+    record = edited(tmp_path, detection(scale), resize="20,20")
+    pictures = [*record["image/encoded"], *record["image/object/mask"]]
+    assert [Image.open(io.BytesIO(data)).size for data in pictures] == [(20, 20)] * 3
+    assert [*record["image/height"], *record["image/width"]] == [20, 20]
+    assert record["image/object/area"].tolist() == [50, 100]
+    assert (record["image/object/bbox/xmin"][0], record["image/object/bbox/ymin"][0]) == (
+        xmin,
+        ymin,
+    )
+
+
+def test_put_keeps_the_size_keys_true_and_strands_no_box_or_mask(tmp_path):
+    put = "image/encoded=jpeg(resize(image/encoded, 5, 10))"
+    plain = detection(1) | {"image/format": "png"}
+    record = edited(tmp_path, plain, put=put, drop="*/mask")
+    assert [*record["image/height"], *record["image/width"]] == [5, 10]
+    assert record["image/format"] == [b"jpeg"]
+    with pytest.raises(UsageError, match="xmin .*Use --resize"):
+        edited(tmp_path, detection(32), put=put, drop="*/mask")
+    with pytest.raises(UsageError, match="mask .*Use --resize"):
+        edited(tmp_path, plain, put=put)
+
+
+def test_a_rename_does_not_hide_the_size_keys(tmp_path):
+    record = edited(tmp_path, detection(1), rename="image/*=photo/*", resize="4,6")
+    assert [*record["photo/height"], *record["photo/width"]] == [4, 6]
+
+
+@pytest.mark.parametrize(
+    ("size", "cause"), [("4", "HEIGHT,WIDTH"), ("0,4", "HEIGHT,WIDTH"), ("4,4", "no key holds")]
+)
+def test_what_cannot_be_resized_is_refused(tmp_path, size, cause):
+    with pytest.raises(UsageError, match=cause):
+        edited(tmp_path, {"x": [1.0, 2.0]}, resize=size)
+
+
+def test_the_description_follows_trimming_and_resizing(corpus):
+    options = {"keep": "steps: item_number < 3", "resize": "24,32", "split": "train"}
+    records = tfrbrowse.open(corpus / "octo-tfds-folder", **options)
+    description = records._job.description
+    assert description["steps/observation/image_0"].decoded_shape == (24, 32, 3)
+    assert (description["steps/action"].shape, description["steps/action"].group) == ((7,), "steps")
+    frames = records[0]["steps/observation/image_0"]
+    assert [Image.open(io.BytesIO(frame)).size for frame in frames] == [(32, 24)] * 3
