@@ -24,6 +24,9 @@ def require_keys(option: str, keys: KeyFilter, data: EditedData, is_vital: bool 
         missing = keys.unmatched(known.names) if known.schema.sampled else []
         for pattern in missing:
             if gone := next(filter(KeyFilter((pattern,)), known.gone), None):
+                if not is_vital:
+                    # Such an option also serves the edits that come before the key goes.
+                    continue
                 raise UsageError(
                     f"{option}There is no key '{gone}' by then: {known.gone[gone]}. "
                     "-k comes last, and can leave a key out of the output alone."
@@ -44,11 +47,7 @@ def check_viewed_keys(view: ViewOptions, data: EditedData) -> None:
         from tfrbrowse.description.language import parse_declaration
 
         pattern = parse_declaration(text).name
-        # It may describe a stored key, or one that an edit makes.
-        for version in data, StoredData(data.dataset, data.notify, data.stop_if_cancelled):
-            try:
-                require_keys("--as: ", KeyFilter((pattern,)), version, is_vital=False)
-                break
-            except UsageError as unknown:
-                if version is not data:
-                    data.notify(str(unknown))
+        try:
+            require_keys("--as: ", KeyFilter((pattern,)), data, is_vital=False)
+        except UsageError as unknown:
+            data.notify(str(unknown))

@@ -83,6 +83,9 @@ class Task:
                     if allowed is not None and isinstance(stage, Limit):
                         chunk = Limit(allowed)(chunk, tally)
                         allowed -= len(chunk)
+                        if any(fate == "added" for _, fate in tally):
+                            # Else the account would not balance, as it has counted these.
+                            tally[stage.label, "removed"] += before - len(chunk)
                     elif before:
                         chunk = stage(chunk, tally)
                         fate = "removed" if len(chunk) <= before else "added"

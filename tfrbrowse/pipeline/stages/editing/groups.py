@@ -350,11 +350,13 @@ def _without_lengths(known: KeyDescription) -> KeyDescription:
 
 def _may_be_a_list(key: FeatureKey, schema: Schema) -> bool:
     feature = schema.context.get(key.name)
-    return key.section == "sequence" or bool(feature and feature.lengths and feature.lengths.high > 1)
+    return key.section == "sequence" or bool(
+        feature and feature.lengths and feature.lengths.high > 1
+    )
 
 
 def _row_width(known: KeyDescription) -> int:
-    """Of a list that was not found to be in the group: each row of its shape is taken for an item."""
+    """Of a list that was not inferred to belong: each row of its shape is taken for an item."""
     shape = known.shape or ()
     return abs(math.prod(shape if known.group else shape[1:]))
 
