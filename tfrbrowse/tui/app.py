@@ -139,6 +139,10 @@ class Browser(App[None], SureTimers):
             self._call_off_held()
             self._run(action.run, (self,))
 
+    def attempt(self, callback: Callable[..., object], *arguments: object) -> None:
+        """Runs it as an action is run: one of our errors becomes a notice."""
+        self._run(callback, arguments)
+
     def once_read(self, run: Callable[[], object]) -> None:
         """Runs when the cursor's record has been found and read. Any other key calls that off."""
         state = self.state

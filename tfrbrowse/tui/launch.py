@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from tfrbrowse.dataset.dataset import Dataset
 from tfrbrowse.errors import UsageError
 from tfrbrowse.pipeline.job import Job
+from tfrbrowse.pipeline.stages import planning
 from tfrbrowse.tui.model.memory import Memory
 from tfrbrowse.tui.model.state import Settings, State
 
@@ -35,6 +36,14 @@ def launch(source: Job | Sequence[str], settings: Settings | None = None) -> Non
     if state.loader.editor:
         # A wrong edit, too, is better named on the command line.
         state.loader.editor.stages()
+    if state.corrections.is_named and len(state.corrections):
+        planning.record_stages(job)
+    elif len(state.corrections):
+        state.notices.append("Your corrections are as you left them. H lists them.")
+    elif related := state.corrections.files_of_related_data():
+        state.notices.append(
+            f"These records were corrected among other files, or with other options: {related[0]}"
+        )
     take_terminal()
     if state.graphics:
         from tfrbrowse.tui.content import graphics

@@ -33,6 +33,8 @@ class Node:
     record: Record | None = None
     #: Which step of a feature list, or else which of several values, this is.
     position: int = 0
+    #: Which value of its feature or step this is; None for the whole of either.
+    index: int | None = None
 
 
 def ranged(indices: range, node: Callable[[int], Node]) -> list[Node]:

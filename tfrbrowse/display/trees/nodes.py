@@ -118,6 +118,7 @@ class _Tree:
     def _item(self, values: Sequence[Any], key: FeatureKey, step: int, index: int) -> Node:
         value, position = values[index], step if key.section == "sequence" else index
         node = Node(f"[{index:,}]", "", "", None, value, key, record=self.record, position=position)
+        node = replace(node, index=index)
         if not isinstance(value, bytes):
             return replace(node, summary=value_text(value))
         meaning = meaning_of_bytes(self.description, self.record, key, value)

@@ -5,13 +5,23 @@ Arrow, which would double the time to the first paint.
 """
 
 from tfrbrowse.tui.action import Keymap
-from tfrbrowse.tui.keys import arranging, finding, general, moving, seeing, selecting, workbench
+from tfrbrowse.tui.keys import (
+    arranging,
+    correcting,
+    finding,
+    general,
+    moving,
+    seeing,
+    selecting,
+    workbench,
+)
 
 KEYMAP = Keymap(
     groups=[
         seeing.KEYS,
         finding.KEYS,
         selecting.KEYS,
+        correcting.KEYS,
         moving.KEYS,
         arranging.KEYS,
         workbench.KEYS,
@@ -19,11 +29,13 @@ KEYMAP = Keymap(
     ],
     footers={
         "table": [
+            correcting.list_corrections,
             seeing.view,
             seeing.gallery,
             seeing.tokens,
             moving.open_line,
             finding.filter_records,
+            correcting.change_value,
             selecting.edit,
             selecting.export,
             finding.audit,
@@ -36,6 +48,8 @@ KEYMAP = Keymap(
         "record": [
             seeing.view,
             moving.open_line,
+            correcting.change_value,
+            correcting.correct_boxes,
             moving.page_or_fold,
             moving.next_record,
             selecting.copy_value,

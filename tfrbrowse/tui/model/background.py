@@ -39,9 +39,11 @@ class Background:
         dataset = self._state.dataset
         self._tasks.start(lambda: self._index(dataset))
         self.sample()
+        corrections = self._state.corrections
+        self._tasks.start(partial(corrections.find_stale, dataset), corrections.set_aside)
 
     def sample(self) -> None:
-        job = replace(self._state.job(), cancelled=self._closed)
+        job = replace(self._state.job().selecting(patch=None), cancelled=self._closed)
         self._tasks.start(partial(self._sample, job, self._state.edits))
 
     def load_vocabulary(self) -> None:

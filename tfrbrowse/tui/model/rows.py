@@ -17,6 +17,7 @@ from tfrbrowse.errors import TfrbrowseError
 from tfrbrowse.formats.source import Stored
 from tfrbrowse.records.record import Record
 from tfrbrowse.tui.model.columns import Columns, Key
+from tfrbrowse.tui.model.corrections import Corrections
 from tfrbrowse.tui.model.editing import Editor
 
 _KEPT_ROWS = 2000
@@ -86,6 +87,7 @@ class RowLoader:
         dataset: Dataset,
         description: Description,
         columns: Columns,
+        corrections: Corrections,
         changed: Callable[[], None],
     ) -> None:
         self.dataset = dataset
@@ -100,6 +102,7 @@ class RowLoader:
         self.vocabularies: dict[str, Vocabulary] = {}
         self.version = self._switched_at = 0
         self._columns = columns
+        self._corrections = corrections
         self._changed = changed
         self._wanted = Wanted()
         self._seen_keys: set[Key] = set()
@@ -112,7 +115,7 @@ class RowLoader:
 
     def entry(self, number: int) -> Entry:
         """A record as the browser shows it. Any thread but the UI's may ask."""
-        entry = self.dataset.entry(number)
+        entry = self._corrections.applied(self.dataset.entry(number))
         return self.editor.edited(entry) if self.editor else entry
 
     def switch(self, dataset: Dataset, editor: Editor | None) -> None:

@@ -15,6 +15,7 @@ from tfrbrowse.pipeline.stages.options import Edits
 from tfrbrowse.records.record import FeatureKey, Record
 from tfrbrowse.summaries.inference import Inference
 from tfrbrowse.tui.model.columns import Columns
+from tfrbrowse.tui.model.corrections import Corrections
 from tfrbrowse.tui.model.cursor import Cursor
 from tfrbrowse.tui.model.editing import Editor
 from tfrbrowse.tui.model.rows import Current, RowLoader
@@ -45,7 +46,10 @@ class State(Cursor):
         self.spec_path = settings.spec_path
         self.spec_values = settings.spec_values
         #: What is done to each record before it is shown, counted or exported.
-        self.edits = replace(job.selection.part(Edits), vocab=None)
+        self.edits = replace(job.selection.part(Edits), vocab=None, patch=None)
+        #: By hand. They come before the edits.
+        self.corrections = Corrections(job.dataset, job.selection.patch)
+        self._corrections_shown = self.corrections.version
         self.initial_selection = replace(job.selection, **vars(Edits()))
         self.inference: Inference | None = None
         self.index_paused = False
@@ -60,7 +64,9 @@ class State(Cursor):
         self.changed: Callable[[], None] = lambda: None
         # The sidecars and the sample come later, so that the first paint waits for neither.
         declared = declare(self.view)
-        self.loader = RowLoader(job.dataset, declared, self.columns, lambda: self.changed())
+        self.loader = RowLoader(
+            job.dataset, declared, self.columns, self.corrections, lambda: self.changed()
+        )
         self._source: Source | None = None
         if self.edits.changes_records:
             self._read_afresh()
@@ -76,7 +82,8 @@ class State(Cursor):
         if not selection.part(Edits).changes_records:
             selection = replace(selection, **self.edits.changed())
         vocab, temp_dir = selection.vocab or self.view.vocab, self._job.selection.temp_dir
-        selection = replace(selection, vocab=vocab, temp_dir=temp_dir)
+        patch = self.corrections.path_for_jobs()
+        selection = replace(selection, vocab=vocab, temp_dir=temp_dir, patch=patch)
         return replace(self.stored_job(), selection=selection)
 
     def stored_job(self) -> Job:
@@ -153,6 +160,9 @@ class State(Cursor):
     def catch_up(self) -> None:
         """Take in what the background threads have found."""
         real = self.dataset
+        if self._corrections_shown != self.corrections.version:
+            self._corrections_shown = self.corrections.version
+            self.loader.switch(self.loader.dataset, self.loader.editor)
         if self.opening and (real.known or real.complete or self.index_error):
             self._read_afresh()
         while self.loader.new_keys:
@@ -168,4 +178,6 @@ class State(Cursor):
     def _read_afresh(self) -> None:
         edited = self.edits.changes_records
         self.opening = None
-        self.loader.switch(self.dataset, Editor(self.job()) if edited else None)
+        self.loader.switch(
+            self.dataset, Editor(self.job().selecting(patch=None)) if edited else None
+        )

@@ -98,6 +98,10 @@ class StatusBar(LineBar):
                 else f"{fraction:.0%}"
             )
             parts.append((f"{safe(running.title)} {done}", "float"))
+        if len(state.corrections):
+            parts.append((counted(len(state.corrections), "correction"), "mark"))
+        if state.corrections.stale_count:
+            parts.append((f"{state.corrections.stale_count:,} not applied (H)", "error"))
         if state.edits.changes_records:
             parts.append(("edited", "mark"))
         if state.matches and state.matches.is_reordered:

@@ -4,6 +4,7 @@ import re
 
 from rich.cells import cell_len
 
+from tfrbrowse.display.safe import safe
 from tfrbrowse.display.table.cell import ColumnKey
 from tfrbrowse.display.values import size_text
 from tfrbrowse.records.record import FeatureKey
@@ -111,13 +112,19 @@ class RecordTable(Pane):
         number = state.number_at(index)
         row = state.loader.rows.get(number) or Row()
         is_selected, is_cursor = number in state.selected, index == state.row
+        removal = state.corrections.removal(number)
+        sign = (
+            "!" if row.fault else "✗" if removal else "✎" if state.corrections.of(number) else " "
+        )
         spans = [
             ("›" if is_cursor else " ", "strong"),
-            ("●", "mark") if is_selected else ("!" if row.fault else " ", "error"),
+            ("●", "mark") if is_selected else (sign, "float" if sign == "✎" else "error"),
             (fit(f"{number:,}", self._number_width, right=True), "mark" if is_selected else "dim"),
         ]
         if row.fault:
             return [*spans, (f" {row.fault}", "error")]
+        if removal:
+            return [*spans, (f" removed{': ' if removal.why else ''}{safe(removal.why)}", "dim")]
         if row.unparsed_bytes:
             note = "reading…" if is_cursor else "move here to see it"
             return [*spans, (f" {size_text(row.unparsed_bytes)}: {note}", "dim")]

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from tfrbrowse.summaries.text import Bar
 
 #: Those of whole datasets, so that coming back from a warning's records costs no second pass.
-_known: "WeakKeyDictionary[Dataset, dict[Edits, Statistics]]" = WeakKeyDictionary()
+_known: "WeakKeyDictionary[Dataset, dict[tuple[Edits, int], Statistics]]" = WeakKeyDictionary()
 _BAR_WIDTH = 60
 DTYPE_ROLES = {"int64": "int64", "float": "float", "bytes": "bytes", "mixed": "error"}
 
@@ -106,7 +106,8 @@ class ScopedReport(Report):
         return f"{safe(name, 40)} {label:>6}" if name else label
 
     def _compute(self) -> None:
-        state, scope, edits = self.browser.state, self._scope, self.browser.state.edits
+        state, scope = self.browser.state, self._scope
+        edits = state.edits, state.corrections.version
         if state.matches:
             label = (scope and state.matches.label) or "all records"
             self.retitle(f"{self._name_shown}: {label}")

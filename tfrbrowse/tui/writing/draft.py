@@ -158,6 +158,7 @@ class Draft:
         for name, value in scope.changed().items():
             if name in given and Convert.options()[name].join:
                 given[name] = [value, given[name]]
+        given["patch"] = self._state.corrections.path_for_jobs()
         job = replace(self._state.stored_job(), selection=scope)
         unset = dict.fromkeys(ReadOptions.options())
         return Convert.of(job, force=self.force, **unset | self._state.view.changed() | given)

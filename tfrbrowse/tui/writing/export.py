@@ -36,6 +36,12 @@ def show(browser: Browser) -> None:
     browser.push_screen(ExportDialog("Convert" if converts else "Export", draft))
 
 
+def show_corrected(browser: Browser) -> None:
+    """Every record, as a TFRecord file."""
+    draft = Draft(browser.state, f"{input_stem(browser.state.dataset)}-corrected.tfrecord")
+    browser.push_screen(ExportDialog("Write a corrected copy", draft))
+
+
 def _rows(draft: Draft) -> list[list[Option]]:
     options = Convert.options()
     of_formats = [

@@ -1,0 +1,125 @@
+"""Corrects the items of a group: relabels or removes a box, or trims an episode."""
+
+from dataclasses import replace
+from functools import partial
+
+from textual.app import ComposeResult
+from textual.binding import Binding
+
+from tfrbrowse.codec.chunk import Chunk
+from tfrbrowse.description.groups import Boxes
+from tfrbrowse.display.safe import safe
+from tfrbrowse.display.values import feature_text
+from tfrbrowse.errors import UsageError
+from tfrbrowse.pipeline.stages import planning
+from tfrbrowse.pipeline.stages.stage import Tally
+from tfrbrowse.records.record import Feature, Record
+from tfrbrowse.tui.app import Browser
+from tfrbrowse.tui.corrections import saving
+from tfrbrowse.tui.corrections.changes import Spot, difference, values_of
+from tfrbrowse.tui.corrections.saving import Target
+from tfrbrowse.tui.corrections.values import ask_value
+from tfrbrowse.tui.dialog import Dialog
+from tfrbrowse.tui.query.report import Entries, plain
+
+
+def trim(browser: Browser, group: str, first: int, last: int) -> None:
+    """Keeps the steps from `first` to `last`, both included, of the record under the cursor."""
+    why = f"kept {group} {first} to {last}"
+    keep(Target.under_cursor(browser), group, f"{first} <= item_number <= {last}", why)
+
+
+def keep(target: Target, group: str, condition: str, why: str) -> None:
+    """Saves what --keep makes of the record, so that counts and flags stay true."""
+    job = target.browser.state.stored_job().selecting(keep=[f"{group}: {condition}"])
+    chunk = Chunk([target.record.payload], rows=[0])
+    for stage in planning.record_stages(job, thorough=False):
+        chunk = stage(chunk, Tally())
+    correction = difference(target.number, target.record, chunk.records()[0])
+    if not (correction.put or correction.cut):
+        raise UsageError("That would change nothing.")
+    target.save(replace(correction, why=why))
+
+
+def show_boxes(browser: Browser) -> None:
+    state, target = browser.state, Target.under_cursor(browser)
+    sets = [boxes for boxes in state.description.boxes if target.record.features(boxes.keys[0])]
+    if not sets:
+        raise UsageError("This record has no boxes.")
+    boxes = next((boxes for boxes in sets if browser.key in boxes.all_keys), sets[0])
+    if boxes.keys[0].section == "sequence":
+        raise UsageError("These boxes belong to frames. Change one in the tree, with =.")
+    browser.push_screen(BoxList(boxes, target.number))
+
+
+class BoxList(Dialog[None]):
+    """It sits in a corner, so that the picture behind it shows each box's number."""
+
+    HINTS = (("Enter", "relabel"), ("d", "remove"), ("U", "undo"), ("Esc", "close"))
+    BINDINGS = [Binding("d,delete", "remove"), Binding("U,ctrl+z", "undo")]
+    DEFAULT_CSS = """
+    BoxList { align: right bottom; background: transparent; }
+    BoxList.small > #frame { width: 54; }
+    """
+    _MOST_LINES = 8
+
+    def __init__(self, boxes: Boxes, number: int) -> None:
+        super().__init__(f"Boxes of #{number:,}", classes="small")
+        self._boxes, self._number = boxes, number
+        self._list = Entries()
+        self._target = Target.at(self.browser, number)
+
+    def body(self) -> ComposeResult:
+        yield self._list
+
+    def on_mount(self) -> None:
+        self._show(None)
+        self.browser.record_changed.subscribe(self, lambda _: self._show(self._list.cursor))
+
+    def action_remove(self) -> None:
+        self.browser.attempt(self._remove, self._list.cursor)
+        self._show(self._list.cursor)
+
+    def action_undo(self) -> None:
+        self.browser.attempt(saving.undo, self.browser, self._number)
+        self._show(self._list.cursor)
+
+    def _remove(self, box: int) -> None:
+        if self._boxes.group is None:
+            raise UsageError("The box's keys form no group. Declare one: 'GLOB=group:NAME' in v.")
+        why = f"removed box {box} {self._label(self._target.record, box)}".strip()
+        keep(self._target, self._boxes.group, f"item_number != {box}", why)
+
+    def _relabel(self, box: int) -> None:
+        key = self._boxes.label or self._boxes.names
+        if key is None:
+            raise UsageError("These boxes have no labels.")
+        ask_value(Target.at(self.browser, self._number), Spot(key, index=box))
+
+    def _show(self, cursor: int | None) -> None:
+        self._target = Target.at(self.browser, self._number)
+        record = self._target.record
+        sides = self._boxes.coordinates({key: values_of(record, key) for key in self._boxes.keys})
+        entries = [
+            plain(
+                (f"{box:>2} ", "mark"),
+                (f"{self._label(record, box):<16} ", ""),
+                (
+                    feature_text(Feature("float", [float(s) for s in corners]), 40, brief=True),
+                    "dim",
+                ),
+                run=partial(self.browser.attempt, self._relabel, box),
+            )
+            for box, corners in enumerate(zip(*sides.values(), strict=False))
+        ]
+        self._list.styles.height = max(1, min(len(entries), self._MOST_LINES))
+        self._list.show(entries or [plain((" No boxes.", "dim"))], cursor)
+
+    def _label(self, record: Record, box: int) -> str:
+        for key in filter(None, [self._boxes.names, self._boxes.label]):
+            for value in values_of(record, key)[box : box + 1]:
+                if isinstance(value, bytes):
+                    return safe(value.decode(errors="replace"), 30)
+                meaning = self.browser.state.description.meaning(key)
+                return safe((meaning and meaning.class_name(int(value))) or str(value), 30)
+        return ""
