@@ -12,8 +12,9 @@ from __future__ import annotations
 
 import operator
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import MISSING, dataclass, field, fields, replace
+from functools import partial
 from inspect import get_annotations
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, TypedDict, TypeVar
 
@@ -46,6 +47,8 @@ class Option(NamedTuple):
     needs: tuple[str, ...] = ()
     #: It is refused together with any of these options.
     excludes: tuple[str, ...] = ()
+    #: From Python, its value may also be a function.
+    takes_function: bool = False
     #: These two are filled in by `Options.options`.
     name: str = ""
     heading: str = ""
@@ -70,6 +73,7 @@ class _Rules(TypedDict, total=False):
     instead_of_two: str
     needs: tuple[str, ...]
     excludes: tuple[str, ...]
+    takes_function: bool
 
 
 def flag(help: str, *flags: str, **rules: Unpack[_Rules]) -> Any:
@@ -279,6 +283,8 @@ def _checked(option: Option, value: Any) -> object:
     """`value` in the one form that the command line gives."""
     if value is None:
         return None if option.default is MISSING else option.default
+    if option.takes_function and callable(value):
+        return value if isinstance(value, Hashable) else partial(value)
     if option.kind in ("many", "arguments"):
         return _several(option, value)
     if isinstance(value, Mapping) and option.join:

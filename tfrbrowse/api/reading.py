@@ -134,7 +134,8 @@ class Records(Opened):
         return Frames(self._job)
 
     def _runs(self) -> Iterator[Payloads]:
-        results = self._job.map(operator.attrgetter("chosen"), bulky=True, is_light=True)
+        stream = self._job.prepare(last_pass=True)
+        results = stream.map(operator.attrgetter("chosen"), bulky=True, is_light=True)
         return (payloads for _, payloads in results)
 
     def _spooled(self) -> _Spooled:

@@ -62,6 +62,16 @@ class RangePiece(_Stretch):
             yield from self._numbered(checked(item), extent)
         extent.notes = self.records.notes
 
+    def cut(self, most_bytes: int) -> Iterator["RangePiece"]:
+        """Smaller ranges. A whole file stays as it is."""
+        if self.stop is None:
+            yield self
+            return
+        for start in range(self.start, self.stop, most_bytes):
+            stop = min(self.stop, start + most_bytes)
+            is_exact = self.exact and start == self.start
+            yield RangePiece(self.records, stop - start, start, stop, is_exact)
+
     def starting_at(self, offset: int) -> "RangePiece":
         return replace(self, start=offset, exact=True)
 

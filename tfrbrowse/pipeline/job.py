@@ -9,6 +9,7 @@ import threading
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import takewhile
 from typing import TYPE_CHECKING, Any, TypeVar
 from weakref import WeakKeyDictionary
 
@@ -180,16 +181,24 @@ class Job:
 
     # Passes over the records
 
-    def prepare(self, *, wants_payloads: bool = True) -> Stream:
+    def prepare(self, *, wants_payloads: bool = True, last_pass: bool = False) -> Stream:
         """Runs the whole stages, unless that has been done. What remains is one pass."""
         selection = replace(self.selection, keys=None)
         key = self.dataset, selection, self.only_files
         done = self.workspace.done
+        # The user's function may be slow, random or keep a state, so it gets each record once.
+        if self._ends_in_user_code and (done[key, True] or not last_pass):
+            return self.held().prepare()
         # What was prepared with its payloads also serves those who do without them.
         wants_payloads = wants_payloads or bool(done[key, True] or self.last)
         return self.runner.run_up_to_sink(
             self.source, self.steps, done[key, wants_payloads], wants_payloads=wants_payloads
         )
+
+    @property
+    def _ends_in_user_code(self) -> bool:
+        last_stages = takewhile(lambda step: isinstance(step, Stage), reversed(self.steps))
+        return any(step.runs_user_code for step in last_stages)
 
     def map(
         self,
@@ -209,7 +218,7 @@ class Job:
         `is_light` says that the work only copies bytes, so no workers are started for it alone.
         `pool_worth_bytes` is the size of data from which this work pays for starting them.
         """
-        return self.prepare().map(
+        return self.prepare(last_pass=last_pass).map(
             work,
             bulky=bulky,
             last_pass=last_pass,

@@ -255,11 +255,16 @@ class Stream:
     def _limit(self) -> int | None:
         return next((stage.count for stage in self.stages if isinstance(stage, Limit)), None)
 
+    @property
+    def _runs_user_code(self) -> bool:
+        return any(stage.runs_user_code for stage in self.stages)
+
     def _task(self, work: Callable[[Chunk], Any]) -> Task:
         return Task(self.stages, work, self.runner.engine, self.runner.on_damage is None)
 
     def _dispatcher(self, size: int | None, worth_bytes: int, releases_gil: bool) -> Dispatcher:
         load = Load(size, worth_bytes, releases_gil, self.runner.engine == "tensorflow")
+        load = load._replace(runs_user_code=self._runs_user_code)
         return Dispatcher(self.runner.workers, load, self.runner.cancelled)
 
     def _cutting(self, may_share_files: bool, last_pass: bool) -> Cutting:
@@ -272,6 +277,7 @@ class Stream:
             small_first=is_limited and not filters,
             numbered=any(stage.needs_numbers for stage in self.stages),
             last_pass=last_pass,
+            finely=self._runs_user_code,
             stop_if_cancelled=self.stop_if_cancelled,
         )
 

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from tfrbrowse.codec.chunk import Chunk
 from tfrbrowse.dataset.dataset import Dataset, Entry
 from tfrbrowse.display.values import counted
-from tfrbrowse.formats.pieces import Extent, PickedPiece, Piece, is_brief
+from tfrbrowse.formats.pieces import Extent, PickedPiece, Piece, RangePiece, is_brief
 from tfrbrowse.formats.source import Stored, sniffed
 from tfrbrowse.pipeline.progress import Meter
 from tfrbrowse.pipeline.record_lists import Excluded, count_listed, parse_records, record_numbers
@@ -23,6 +23,8 @@ from tfrbrowse.storage.tfrecord.scanning import BLOCK_BYTES, Damage
 if TYPE_CHECKING:
     from tfrbrowse.pipeline.spilling.segments import Segment
 
+#: An input that is cut finely has at least this many portions.
+_FINE_PORTIONS = 16
 EXCLUDE = "--exclude"
 
 
@@ -56,6 +58,8 @@ class Cutting:
     numbered: bool
     #: No pass follows, so a pipe needs no copy on disk.
     last_pass: bool
+    #: The work may be so slow that even a small input is worth sharing among the workers.
+    finely: bool
     stop_if_cancelled: Callable[[], None]
     #: Counts the records that the source leaves out.
     left_out: Counter[tuple[str, str]] = field(default_factory=Counter)
@@ -131,11 +135,15 @@ class FileSource:
         files = [file for file in range(len(self.dataset.sources)) if self._reads(file)]
         sources = [self.dataset.sources[file] for file in files]
         ready = sources if cutting.small_first else sniffed(sources)
+        most_bytes = cutting.finely and -(-(self.stored_bytes or 0) // _FINE_PORTIONS)
         for file, source in zip(files, ready, strict=True):
             for piece in source.pieces(
                 whole=cutting.whole_files, head=cutting.small_first, last_pass=cutting.last_pass
             ):
-                yield Portion(piece, file)
+                if most_bytes and isinstance(piece, RangePiece):
+                    yield from (Portion(part, file) for part in piece.cut(most_bytes))
+                else:
+                    yield Portion(piece, file)
 
     def _in_turn(self, cutting: Cutting) -> Iterator[Portion]:
         """Reads the files here, one after another, so that each record's number is known."""

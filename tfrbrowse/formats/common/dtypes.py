@@ -140,8 +140,17 @@ def find_harm(values: np.ndarray) -> Harm | None:
     return harm and Harm(int(others[harm.position]), harm.cause)
 
 
-def harm_error(where: str, name: str, cause: str, advice: str = "") -> DataError:
-    return DataError(
-        f"{where}: in '{name}', {cause}. {advice}To keep every digit, give "
-        f"--types '{name}=bytes'; to round, --types '{name}=float'."
-    )
+class UnfitValues(DataError):
+    """The values of one key fit no dtype without harm."""
+
+    def __init__(self, where: str, cause: str, advice: str) -> None:
+        super().__init__(where, cause, advice)
+        self.cause = cause
+
+    def __str__(self) -> str:
+        return "{}: {}. {}".format(*self.args)
+
+
+def harm_error(where: str, name: str, cause: str, advice: str = "") -> UnfitValues:
+    advice += f"To keep every digit, give --types '{name}=bytes'; to round, --types '{name}=float'."
+    return UnfitValues(where, f"in '{name}', {cause}", advice)

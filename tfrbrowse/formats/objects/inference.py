@@ -13,8 +13,7 @@ import numpy as np
 
 from tfrbrowse.codec.batch import Batch, Column
 from tfrbrowse.codec.building import batch_of
-from tfrbrowse.errors import DataError
-from tfrbrowse.formats.common.dtypes import Evidence, Holds, Types
+from tfrbrowse.formats.common.dtypes import Evidence, Holds, Types, UnfitValues
 from tfrbrowse.formats.contract import Notify
 from tfrbrowse.formats.objects.cells import Cells, has_steps
 from tfrbrowse.formats.objects.fields import LISTS, Field, Fields, Object
@@ -107,14 +106,15 @@ class Inference:
     def __init__(self, types: Types, *, is_json: bool) -> None:
         self._is_json = is_json
         self._so_far = Plan(types)
-        self._irregular: set[str] = set()
+        #: The keys that nest more than feature lists can.
+        self.irregular: set[str] = set()
+        self._start_pass()
 
     def passes(self) -> Iterator[None]:
         """A key that turns out too irregular to give keys is text in all rows: that takes two."""
-        self._start_pass()
         yield
-        while not self._irregular <= self._so_far.as_text:
-            self._so_far = Plan(self._so_far.types, frozenset(self._irregular))
+        while not self.irregular <= self._so_far.as_text:
+            self._so_far = Plan(self._so_far.types, frozenset(self.irregular))
             self._start_pass()
             yield
 
@@ -134,7 +134,7 @@ class Inference:
             sound = [row for row in range(len(objects)) if row not in fields.faults]
             self.add([objects[row] for row in sound], lambda row: where(sound[row]))
             return fields.faults
-        self._irregular |= fields.irregular
+        self.irregular |= fields.irregular
         for name, members in fields.groups.items():
             self._groups[name] |= members
         for key, cells in cells_by_key.items():
@@ -232,7 +232,9 @@ def _refuse_mixed(name: str, evidence: Evidence, dtypes: Mapping[Holds, Dtype]) 
             cause = f"is {dtypes[cell]} here and {dtypes[cells[0]]} before"
         else:
             continue
-        raise DataError(f"{evidence.cells[cell]}: '{name}' {cause}. Give --types '{name}=bytes'.")
+        raise UnfitValues(
+            evidence.cells[cell], f"'{name}' {cause}", f"Give --types '{name}=bytes'."
+        )
 
 
 def _place_of_value(where: Where, rows: np.ndarray, position: int) -> str:

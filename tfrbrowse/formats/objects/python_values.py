@@ -12,6 +12,8 @@ import numpy as np
 from tfrbrowse.formats.objects.fields import Object
 
 _AS_THEY_ARE = {int, float, bool, bytes}
+#: Arrays of int64 and float32 are most of what is written, and take a shorter way.
+_STORED_DTYPES = np.dtype(np.int64).char + np.dtype(np.float32).char
 #: By name, since pandas may not be installed.
 _MISSING_TYPES = {"NoneType", "NAType", "NaTType"}
 _KEPT_AS_TEXT = (datetime.date, datetime.time, datetime.timedelta, Decimal, UUID, os.PathLike)
@@ -25,7 +27,11 @@ def plain_object(members: Mapping[Any, Any], prefix: str = "") -> Object:
     """A member that is missing, or an empty dict, is left out."""
     plain = {}
     for name, value in members.items():
-        if type(value) not in _AS_THEY_ARE:
+        kind = type(value)
+        is_plain_array = kind is np.ndarray and value.ndim and value.dtype.char in _STORED_DTYPES
+        if is_plain_array or (kind is list and _AS_THEY_ARE.issuperset(map(type, value))):
+            value = value.copy()
+        elif kind not in _AS_THEY_ARE:
             value = _plain(value, f"{prefix}{name}")
             is_half = not prefix and name in ("context", "sequence")
             if value is None or (type(value) is dict and not value and not is_half):

@@ -46,12 +46,16 @@ class Load(NamedTuple):
     #: Whether threads can share it.
     releases_gil: bool = False
     needs_tensorflow: bool = False
+    runs_user_code: bool = False
 
 
 def inline_bytes(load: Load, workers: Workers) -> float:
     """How much of a pass runs in this process, before any goes to a worker. -1 is nothing."""
     if workers.borrowed or workers.scheduler:
         return -1
+    if load.runs_user_code:
+        # With -j 1 it stays here, where its prints are seen and a debugger works.
+        return math.inf if workers.jobs == 1 and workers.are_local else -1
     is_ordinary = load.worth_bytes in (POOL_WORTH_BYTES, NEVER_WORTH_BYTES)
     if workers.isolated:
         return _UNNOTICED_BYTES if is_ordinary and not load.needs_tensorflow else -1

@@ -1,7 +1,8 @@
 """The options of the stages that change records."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
+from typing import Any
 
 from tfrbrowse.content.options import VocabularyOption
 from tfrbrowse.options import listed, many, path, text
@@ -20,12 +21,15 @@ class Edits(VocabularyOption):
     rename: Collection[str] = many("OLD=NEW", "Rename a key, or many: 'image/*=img/*'.")
     put: Collection[str] = many("KEY=EXPR", "Set a key: 'label={0: 1, 1: 0}.get(label, label)'.")
     resize: str | None = text("H,W", "Resize the pictures, with their masks, sizes and boxes.")
+    map: str | Callable[[dict[str, Any]], object] | None = text(
+        "FILE.py:FUNCTION", "Pass each record through your own function.", takes_function=True
+    )
     drop: str | None = listed("Leave out these keys: 'id,image/*'.")
 
     @property
     def changes_records(self) -> bool:
         edits = self.patch, self.each, self.keep, self.rename, self.put, self.resize, self.drop
-        return any(edits)
+        return any(edits) or bool(self.map)
 
     def gives_key(self, name: str) -> bool:
         """False for a key that is left out after the edits."""
@@ -34,4 +38,4 @@ class Edits(VocabularyOption):
     @property
     def keeps_count(self) -> bool:
         """Whether the edits give one record for each that they get."""
-        return not (self.patch or self.each)
+        return not (self.patch or self.each or self.map)

@@ -3,10 +3,12 @@
 A stage's module is imported only if it is used, since most of them need NumPy.
 """
 
+import threading
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Protocol, TypeVar
 
 from tfrbrowse.dataset.dataset import Dataset
+from tfrbrowse.pipeline.executors.workers import Workers
 from tfrbrowse.pipeline.stages.options import Edits
 from tfrbrowse.pipeline.stages.stage import Stage
 from tfrbrowse.records.schema import Schema
@@ -31,6 +33,12 @@ class EditedData(Protocol):
     def stored_description(self) -> "Description": ...
 
     @property
+    def workers(self) -> Workers: ...
+
+    @property
+    def cancelled(self) -> threading.Event: ...
+
+    @property
     def notify(self) -> Callable[[str], None]: ...
 
     @property
@@ -46,7 +54,7 @@ def record_stages(
     """
     if not (where or data.selection.changes_records):
         return []
-    return _planned(lambda known: _add_stages(data.selection, where, known), data, thorough)
+    return _planned(lambda known: _add_stages(data, where, known), data, thorough)
 
 
 def after_edits(
@@ -55,7 +63,7 @@ def after_edits(
     """`plan` finds the keys as the edits will leave them."""
 
     def both(known: "KnownKeys") -> _Planned:
-        _add_stages(data.selection, None, known)
+        _add_stages(data, None, known)
         known.notices.clear()
         return plan(known)
 
@@ -76,14 +84,15 @@ def _planned(plan: Callable[["KnownKeys"], _Planned], data: EditedData, thorough
     return planned(plan, data.dataset, description, data.notify, data.stop_if_cancelled, thorough)
 
 
-def _add_stages(edits: Edits, where: str | None, known: "KnownKeys") -> list[Stage]:
+def _add_stages(data: EditedData, where: str | None, known: "KnownKeys") -> list[Stage]:
     # One at a time, because each stage is planned against what the earlier ones leave.
-    for stage in _stages(edits, where, known):
+    for stage in _stages(data, where, known):
         known.stages.append(stage)
     return known.stages
 
 
-def _stages(edits: Edits, where: str | None, known: "KnownKeys") -> Iterator[Stage]:
+def _stages(data: EditedData, where: str | None, known: "KnownKeys") -> Iterator[Stage]:
+    edits = data.selection
     if edits.patch:
         from tfrbrowse.pipeline.stages.patching import ApplyPatch
 
@@ -108,6 +117,10 @@ def _stages(edits: Edits, where: str | None, known: "KnownKeys") -> Iterator[Sta
         from tfrbrowse.pipeline.stages.editing.resizing import puts_and_resizing
 
         yield from puts_and_resizing(edits, known)
+    if edits.map:
+        from tfrbrowse.pipeline.stages.mapping.stage import Map
+
+        yield Map.plan(edits.map, known, data.workers, data.cancelled)
     if edits.drop:
         from tfrbrowse.pipeline.stages.editing.dropping import Drop
 

@@ -36,6 +36,8 @@ class Step(ABC):
     keeps_count: ClassVar[bool] = True
     #: False if it only chooses or orders records, and leaves their bytes alone.
     changes_records: ClassVar[bool] = True
+    #: Whether it may crash, or be slow on a small input. It then runs in workers at any size.
+    runs_user_code: ClassVar[bool] = False
 
     @property
     @abstractmethod

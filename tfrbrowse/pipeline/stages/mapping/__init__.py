@@ -1,0 +1,1 @@
+"""--map: the user's own function, as a stage."""

@@ -1,0 +1,178 @@
+"""The stage. Planning tries the function on a few records, to learn which keys it gives."""
+
+import pickle
+import threading
+import weakref
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import TypeVar
+
+import cloudpickle
+
+from tfrbrowse.codec.chunk import Chunk
+from tfrbrowse.dataset.dataset import Dataset
+from tfrbrowse.description.inference import infer
+from tfrbrowse.description.model import Declaration, Description
+from tfrbrowse.errors import RowError, UsageError
+from tfrbrowse.pipeline.executors.dispatcher import result_of
+from tfrbrowse.pipeline.executors.workers import ProcessPool, Workers
+from tfrbrowse.pipeline.stages.key_search import KnownKeys
+from tfrbrowse.pipeline.stages.mapping.building import Builder
+from tfrbrowse.pipeline.stages.mapping.calling import call_on_each
+from tfrbrowse.pipeline.stages.mapping.function import (
+    FileFunction,
+    GivenFunction,
+    Neighbours,
+    RecordFunction,
+    UserFunction,
+)
+from tfrbrowse.pipeline.stages.stage import Stage, Tally
+from tfrbrowse.records.record import FeatureKey, Record
+
+_Result = TypeVar("_Result")
+#: Enough to show the keys and their types, and few enough for a function that is slow.
+_TRIAL_RECORDS = 50
+
+
+class _TrialWorker:
+    """Runs the function for a look at the data, in a process of its own.
+
+    So a crash there does not end the job's process, and the function's state stays as it was.
+    """
+
+    def __init__(self, cancelled: threading.Event) -> None:
+        self.cancelled = cancelled
+        self._pool = ProcessPool(1)
+        weakref.finalize(self, self._pool.shutdown)
+
+    def run(self, function: UserFunction, call: Callable[[], _Result]) -> _Result:
+        if cause := _why_unsendable(function):
+            raise UsageError(
+                f"map: {function.label} cannot be sent to another process ({cause}). "
+                "Make that object inside the function, or convert with jobs=1."
+            )
+        return result_of(self._pool.submit(call), self.cancelled)
+
+
+@dataclass(frozen=True)
+class _Trial:
+    #: The records that the function made, and the keys in them whose values it did not alter.
+    made: list[bytes]
+    unchanged: frozenset[FeatureKey]
+    worker: _TrialWorker
+
+
+@dataclass(frozen=True)
+class Map(Stage):
+    function: UserFunction
+    builder: Builder
+    trial: _Trial
+
+    keeps_count = False
+    runs_user_code = True
+
+    @classmethod
+    def plan(
+        cls,
+        given: str | RecordFunction,
+        known: KnownKeys,
+        workers: Workers,
+        cancelled: threading.Event,
+    ) -> "Map":
+        function: UserFunction
+        function = FileFunction.parse(given) if isinstance(given, str) else GivenFunction(given)
+        planned = _planned.setdefault(known.dataset, {})
+        key = function, *(stage.label for stage in known.stages if stage.changes_records)
+        if key not in planned:
+            worker = _TrialWorker(cancelled)
+            if workers.jobs == 1 and _why_unsendable(function):
+                return cls(function, Builder(), _Trial([], frozenset(), worker))._leaving(known)
+            sample = known.sample(_TRIAL_RECORDS)
+            trial = partial(_tried, function, [payload for c in sample for payload in c.stored])
+            neighbours, builder, made, unchanged = worker.run(function, trial)
+            if isinstance(function, FileFunction):
+                function = replace(function, neighbours=neighbours)
+            planned[key] = cls(function, builder, _Trial(made, unchanged, worker))
+        planned[key].trial.worker.cancelled = cancelled
+        return planned[key]._leaving(known)
+
+    def _leaving(self, known: KnownKeys) -> "Map":
+        known.schema = Chunk(self.trial.made).schema()
+        known.gone.clear()
+        return self
+
+    def __getstate__(self) -> dict[str, object]:
+        """The trial stays in the job's own process."""
+        return {"function": self.function, "builder": self.builder}
+
+    @property
+    def label(self) -> str:
+        return f"--map {self.function.label}"
+
+    def __call__(self, chunk: Chunk, tally: Tally) -> Chunk:
+        objects, rows = call_on_each(self.function, chunk.stored)
+        try:
+            made = chunk.becoming(self.builder.batch(objects), rows)
+        except RowError as error:
+            raise RowError(rows[error.row], f"{self.label}: {error.cause}") from None
+        if len(set(rows)) == len(rows):
+            is_equal = made.identities() == chunk.identities()[rows]
+            tally[self.label, "changed"] += len(rows) - int(is_equal.all(axis=1).sum())
+        else:
+            tally[self.label, "changed"] += len(set(rows))
+        return made
+
+    def preview(self, chunk: Chunk) -> Chunk:
+        payloads, rows = self.trial.worker.run(
+            self.function, partial(self._previewed, chunk.payloads)
+        )
+        return chunk.becoming(payloads, rows)
+
+    def describe(self, description: Description) -> Description:
+        """A key that the function left alone keeps what was declared of it."""
+        stored_names = {key.name for key in description}
+        declarations = [
+            Declaration(key.name, {fact: getattr(description[key], fact)}, source)
+            for key in self.trial.unchanged
+            for fact, source in description[key].declared.items()
+            if hasattr(description[key], fact)
+        ]
+        # What was declared of a key that the input lacks is meant for the function's.
+        declarations += [d for d in description.declarations if d.name not in stored_names]
+        declared = replace(description, keys={}, declarations=tuple(declarations), closed_by=None)
+        return infer(declared, map(Record, self.trial.made))
+
+    def _previewed(self, payloads: list[bytes]) -> tuple[list[bytes], list[int]]:
+        objects, rows = call_on_each(self.function, payloads, skips_failures=True)
+        sound = self.builder.count_sound(objects)
+        return Chunk(self.builder.batch(objects[:sound])).payloads, rows[:sound]
+
+
+#: A job is planned several times over, and the function is tried once.
+_planned: weakref.WeakKeyDictionary[Dataset, dict[Hashable, Map]] = weakref.WeakKeyDictionary()
+
+
+def _tried(
+    function: UserFunction, payloads: Sequence[bytes]
+) -> tuple[Neighbours, Builder, list[bytes], frozenset[FeatureKey]]:
+    """A failure here is passed over: a filter may yet leave its record out."""
+    objects, rows = call_on_each(function, payloads, skips_failures=True)
+    sound = Builder().count_sound(objects)
+    builder = Builder.after(objects[:sound])
+    made = Chunk(builder.batch(objects[:sound]))
+    given = Chunk([payloads[row] for row in rows[:sound]])
+    unchanged = frozenset(
+        key
+        for key, _ in made.batch.columns()
+        if (made.identities(key.name.__eq__) == given.identities(key.name.__eq__)).all()
+    )
+    return function.find_neighbours(), builder, made.payloads, unchanged
+
+
+def _why_unsendable(function: UserFunction) -> str | None:
+    try:
+        cloudpickle.dumps(function)
+    except (pickle.PicklingError, TypeError, AttributeError, ValueError) as error:
+        return str(error)
+    return None
