@@ -139,7 +139,7 @@ def histogram_bars(summary: Summary, key: FeatureKey, most: int) -> list[Bar]:
     if not numbers or not numbers.finite:
         return []
     bars = []
-    for low, high, count in numbers.histogram(most):
+    for low, high, count in numbers.readable_histogram(most):
         below = "<=" if isinstance(low, int) or high == numbers.high else "<"
         ends = [value_source(numbers.plain(end)) for end in (low, high)]
         where = (

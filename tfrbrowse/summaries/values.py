@@ -13,6 +13,9 @@ from tfrbrowse.summaries.hashing import Cells
 from tfrbrowse.summaries.tally import Tally
 
 QUANTILES = (0.01, 0.05, 0.25, 0.5, 0.75, 0.95, 0.99)
+#: A histogram with this share of the values in one bin shows little else.
+_CROWDED = 0.75
+_TAIL_BINS = 3
 _LABEL_BYTES = 100
 #: Sums of integers up to this size stay exact in a float.
 _EXACT_FLOATS = 2**40
@@ -123,8 +126,6 @@ class Numbers:
         return found
 
     def histogram(self, most: int) -> list[Bin]:
-        values, counts = self.tally.distribution()
-        values = values if self.tally.exact else self.distribution()[0]
         if isinstance(self.low, int):
             width = (self.high - self.low) // most + 1
             lows = list(range(self.low, self.high + 1, width))
@@ -132,6 +133,35 @@ class Numbers:
         else:
             edges = np.linspace(self.low, self.high, most + 1 if self.low < self.high else 2)
             lows, highs = edges[:-1].tolist(), edges[1:].tolist()
+        return self._bins(lows, highs)
+
+    def readable_histogram(self, most: int) -> list[Bin]:
+        """Where a long tail would leave nearly all in one bin, bins widen towards the tail."""
+        even = self.histogram(most)
+        values, counts = self.distribution()
+        if max(one.times for one in even) < _CROWDED * counts.sum() or len(values) <= most:
+            return even
+        # One value, such as 0, may be most of the data. The rest then decide the scale.
+        weights = np.minimum(counts, np.sort(counts)[-2]).cumsum()
+        lower, upper = values[weights.searchsorted(weights[-1] * np.array([0.25, 0.75]))]
+        reach = 1.5 * (upper - lower)
+        start, stop = max(self.low, lower - reach), min(self.high, upper + reach)
+        if not reach:
+            return even
+        tails = [(start, self.low), (stop, self.high)]
+        tails = [(edge, end) for edge, end in tails if abs(end - edge) > reach / 3]
+        edges = np.linspace(start, stop, max(2, most - _TAIL_BINS * len(tails)) + 1)[1:-1].tolist()
+        for edge, end in tails:
+            away = np.geomspace(reach / 3, abs(end - edge) + reach / 3, _TAIL_BINS + 1)[:-1]
+            edges += (edge + np.copysign(away - reach / 3, end - edge)).tolist()
+        digits = 1 - math.floor(math.log10(reach / 3))
+        is_whole = isinstance(self.low, int)
+        rounded = {math.ceil(edge) if is_whole else round(edge, digits) + 0.0 for edge in edges}
+        inner = sorted(edge for edge in rounded if self.low < edge < self.high)
+        return self._bins([self.low, *inner], [*(edge - is_whole for edge in inner), self.high])
+
+    def _bins(self, lows: list[Any], highs: list[Any]) -> list[Bin]:
+        values, counts = self.tally.distribution() if self.tally.exact else self.distribution()
         bins = np.searchsorted(lows[1:], values, "right")
         totals = np.bincount(bins, counts, len(lows)).astype(np.int64).tolist()
         return list(map(Bin, lows, highs, totals))
