@@ -36,5 +36,5 @@ def taught(records, *view_as):
 
 
 def records_of(path):
-    dataset = Dataset([str(path)])
+    dataset = Dataset([str(path)]).without_message_keys()
     return [Record(dataset.entry(number).content.payload) for number in range(dataset.count())]

@@ -24,7 +24,7 @@ def test_a_second_open_reads_only_the_page_it_shows(path, reads, cli):
     reads.clear()
     assert cli("count", path).out == "4000\n"
     assert not reads
-    assert indexed(path).entry(3999).content.payload == RECORDS[-1]
+    assert indexed(path).stored_entry(3999).content.payload == RECORDS[-1]
     assert len(reads) == 1
     assert os.listdir(path.parent) == [path.name]
 

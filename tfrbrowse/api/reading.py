@@ -58,7 +58,7 @@ class Records(Opened):
     """An Example maps each key to a NumPy array, a list of bytes, or None if it has no kind.
 
     A SequenceExample is {"context": such a map, "sequence": {key: [one such value a step]}}.
-    Any other record is {"payload": bytes}.
+    The fields of another message are its keys, and any other record is {"payload": bytes}.
 
     Where records are selected or edited, a loop streams them. Asking for their number, or for one
     by its number, first writes them all to a temporary file.
@@ -135,7 +135,7 @@ class Records(Opened):
 
     def _runs(self) -> Iterator[Payloads]:
         stream = self._job.prepare(last_pass=True)
-        results = stream.map(operator.attrgetter("chosen"), bulky=True, is_light=True)
+        results = stream.map(_as_examples, bulky=True, is_light=True)
         return (payloads for _, payloads in results)
 
     def _spooled(self) -> _Spooled:
@@ -152,6 +152,10 @@ class Records(Opened):
         if not isinstance(entry.content, Stored):
             raise DataError(f"{entry.problem}. `tfrbrowse verify` lists all the damage.")
         return entry.content.payload
+
+
+def _as_examples(chunk: Chunk) -> Payloads:
+    return chunk.as_examples().chosen
 
 
 def _restored(request: Open, dataset: Dataset, selection: Selection) -> Records:

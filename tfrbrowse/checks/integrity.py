@@ -39,6 +39,7 @@ class Foreign(NamedTuple):
 
 
 def foreign_payloads(chunk: Chunk, may_skim: bool = False) -> Foreign:
+    may_skim = may_skim and chunk.layout is None
     if may_skim and len(chunk) >= 500 and chunk.offsets and chunk.stored.nbytes >= 1 << 20:
         suspects = chunk.stored.ill_wrapped()
         rows = [row for row in suspects if Record(chunk.stored[row]).kind == "other"]

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     import numpy as np
 
     from tfrbrowse.codec.batch import Batch
+    from tfrbrowse.codec.messages.layout import Layout
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +39,8 @@ class Chunk:
     #: The chosen keys. They are applied late, since reading only those is faster.
     keys: KeyFilter | None = None
     engine: str = "kernel"
+    #: Where the payloads are other messages: how they give their keys.
+    layout: "Layout | None" = None
 
     def __post_init__(self) -> None:
         if isinstance(self.content, Sequence):
@@ -69,11 +72,25 @@ class Chunk:
         return encoded(self.content)
 
     @cached_property
+    def keyed(self) -> Payloads:
+        """`stored`, with other messages as the Examples that their fields make."""
+        return self.stored if self.layout is None else self.layout.keyed(self.stored)
+
+    def as_examples(self) -> "Chunk":
+        """Whoever changes records, or needs their bytes to be Examples, starts from this."""
+        return self if self.layout is None else replace(self, content=self.keyed, layout=None)
+
+    @property
+    def holds_messages(self) -> bool:
+        """Whether `chosen` gives other messages, as they were stored."""
+        return self.layout is not None and self.keys is None
+
+    @cached_property
     def chosen(self) -> Payloads:
         """The stored bytes, untouched unless keys are chosen."""
         if self.keys is None:
             return self.stored
-        survey = survey_of(self.stored)
+        survey = survey_of(self.keyed)
         return survey.rebuilt(survey.mask(self.keys))
 
     @cached_property
@@ -91,20 +108,20 @@ class Chunk:
         return self.chosen.framed()
 
     def records(self) -> list[Record]:
-        return [Record(payload) for payload in self.chosen]
+        return [Record(payload) for payload in self.as_examples().chosen]
 
     def decode(self, wanted: Wanted) -> "Batch":
         """Any keys, whether or not they are among the chosen."""
         if isinstance(self.content, Sequence):
             from tfrbrowse.codec.decode import decode
 
-            return decode(self.content, wanted, self.engine)
+            return decode(self.keyed, wanted, self.engine)
         return self.content if wanted is None else self.content.only(wanted)
 
     def schema(self, wanted: Wanted = None) -> Schema:
         """Of the `wanted` keys; by default, of the chosen."""
         if isinstance(self.content, Sequence):
-            return survey_of(self.content).schema(wanted or self.keys)
+            return survey_of(self.keyed).schema(wanted or self.keys)
         return self.decode(wanted or self.keys).schema()
 
     def singles(self, name: str) -> "array[int] | array[float] | None":
@@ -114,12 +131,12 @@ class Chunk:
         """
         if not isinstance(self.content, Sequence) or self.engine == "tensorflow":
             return None
-        return survey_of(self.content).singles(name)
+        return survey_of(self.keyed).singles(name)
 
     def other_rows(self) -> list[int]:
         """The records that are neither Example nor SequenceExample."""
         content = self.content
-        return sorted((survey_of(content) if isinstance(content, Sequence) else content).other)
+        return sorted((survey_of(self.keyed) if isinstance(content, Sequence) else content).other)
 
     def identities(self, keys: Wanted = None) -> "np.ndarray":
         """Two uint64 for each record, equal where all its keys, or these `keys`, are equal.
@@ -129,7 +146,7 @@ class Chunk:
         """
         import numpy as np
 
-        survey = survey_of(self.stored)
+        survey = survey_of(self.keyed)
         canonical = survey.rebuilt(survey.mask(keys), REBUILT if keys is None else BARE)
         return np.frombuffer(canonical.digests(), np.uint64).reshape(-1, 2)
 
@@ -142,7 +159,7 @@ class Chunk:
 
     def take(self, positions: "Sequence[int] | np.ndarray") -> "Chunk":
         """These records, in this order."""
-        return self.becoming(self.stored.take(positions), positions)
+        return replace(self.becoming(self.stored.take(positions), positions), layout=self.layout)
 
     def becoming(
         self, content: "Sequence[bytes] | Batch", positions: "Sequence[int] | np.ndarray"
@@ -154,7 +171,9 @@ class Chunk:
             return [values[i] for i in made_from] if values is not None and len(values) else None
 
         lines, offsets, rows = pick(self.lines), pick(self.offsets), pick(self.rows)
-        return replace(self, content=content, lines=lines, offsets=offsets, rows=rows or ())
+        return replace(
+            self, content=content, lines=lines, offsets=offsets, rows=rows or (), layout=None
+        )
 
     def spliced(
         self, rows: "np.ndarray", without: Collection[FeatureKey], added: "Batch"
@@ -162,7 +181,8 @@ class Chunk:
         """Each flagged record loses the keys `without`, which include all of `added`'s, and gains
         its row of `added`. Its keys come out sorted. The other records keep their bytes.
         """
-        survey, dropped = survey_of(self.stored), set(without)
+        survey, dropped = survey_of(self.keyed), set(without)
         mask = bytes([key not in dropped for key in survey.keys])
         more = survey_of(Chunk(added).stored)
-        return replace(self, content=survey.rebuilt(mask, rows.astype(bool).tobytes(), more))
+        rebuilt = survey.rebuilt(mask, rows.astype(bool).tobytes(), more)
+        return replace(self, content=rebuilt, layout=None)

@@ -36,7 +36,7 @@ def json_lines(
     """A line for each record, of its chosen keys. `other` renders a payload of neither kind."""
     if chunk.engine == "tensorflow":
         chunk = Chunk(chunk.batch)
-    survey, bounds = survey_of(chunk.stored), zeros(len(chunk) + 1)
+    survey, bounds = survey_of(chunk.keyed), zeros(len(chunk) + 1)
     arguments = survey.handle, survey.mask(chunk.keys), scalars, bounds
     # Memory that is never written costs nothing, so the guess is generous.
     room = 3 * survey.stored.nbytes + 1000

@@ -3,19 +3,26 @@
 import threading
 from bisect import bisect_right
 from collections import OrderedDict, deque
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
+from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from itertools import takewhile
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
+from tfrbrowse.codec.chunk import Chunk
+from tfrbrowse.codec.messages.choosing import layout_of
+from tfrbrowse.codec.messages.layout import OWN_FORM, Layout
+from tfrbrowse.codec.payloads import Payloads
+from tfrbrowse.content.options import ViewOptions
 from tfrbrowse.dataset import completeness
 from tfrbrowse.dataset.discovery import discover
 from tfrbrowse.errors import DataError, TfrbrowseError, UsageError
 from tfrbrowse.formats.common.converted_source import ConvertedSource
 from tfrbrowse.formats.contract import Notify
 from tfrbrowse.formats.options import ReadOptions
+from tfrbrowse.formats.pieces import Extent
 from tfrbrowse.formats.registry import FORMATS
 from tfrbrowse.formats.source import Problem, Source, Stored
 from tfrbrowse.storage.locations import tfds
@@ -26,7 +33,6 @@ from tfrbrowse.storage.spool import Spool
 from tfrbrowse.storage.tfrecord.scanning import Damage
 
 if TYPE_CHECKING:
-    from tfrbrowse.content.options import ViewOptions
     from tfrbrowse.description.class_lists import ClassList
     from tfrbrowse.description.model import Description
 
@@ -66,7 +72,10 @@ class Dataset:
         options: ReadOptions | None = None,
         notify: Notify | None = None,
         temp_dir: str | None = None,
+        view: ViewOptions | None = None,
     ) -> None:
+        """`view` may name the type of records that are other messages."""
+        self.view = view or ViewOptions()
         self.paths = tuple(paths)
         self.options = options or ReadOptions()
         #: Readers speak up as they read, which may be after the browser has taken the terminal.
@@ -95,7 +104,7 @@ class Dataset:
 
     def reread(self, options: ReadOptions, notify: Notify) -> "Dataset":
         """The same files with other options. A pipe could not be opened a second time."""
-        again = Dataset([], notify=notify)
+        again = Dataset([], notify=notify, view=self.view)
         again.paths, again.options = self.paths, options
         again.missing_shards, again._mixed_splits = self.missing_shards, self._mixed_splits
         again._take(_sources([(s.file, s.format) for s in self.sources], options, again._say))
@@ -108,7 +117,7 @@ class Dataset:
 
     def only_split(self, split: str) -> "Dataset":
         """It shares the readers, so its keys have the same types and its classes the same ids."""
-        part = Dataset([], notify=self._say)
+        part = Dataset([], notify=self._say, view=self.view)
         part.paths, part.options = self.paths, replace(self.options, split=split)
         part.sources = [source for source in self.sources if source.file.split == split]
         part.merged_classes, part.merged_sidecars = self.merged_classes, self.merged_sidecars
@@ -139,7 +148,7 @@ class Dataset:
         few.paths, few.options, few.sources = self.paths, self.options, [source]
         return few
 
-    def declared(self, view: "ViewOptions") -> "Description":
+    def declared(self, view: ViewOptions) -> "Description":
         """What the options, the sidecars and the annotations say of the records."""
         from tfrbrowse.description.class_lists import ClassList
         from tfrbrowse.description.conventions import LABEL_MAP_KEYS
@@ -150,7 +159,24 @@ class Dataset:
             lists = {LABEL_MAP_KEYS[0]: ClassList.by_number(classes)}
         source = "the annotations" if classes else "the merged label map"
         own = [classes.declared_for(name, source) for name, classes in lists.items()]
-        return declare(view, [source.file.name for source in self.sources[:1]], own)
+        declared = declare(view, [source.file.name for source in self.sources[:1]], own)
+        return self._declared_by_form().overruled_by(declared)
+
+    def _declared_by_form(self) -> "Description":
+        """A repeated message is a group, as is a list of objects once a reader has met it."""
+        from tfrbrowse.description.model import Declaration, Description
+
+        if self.layout:
+            return self.layout.declared()
+        groups = dict(self.given_groups)
+        for reader in {s.reader for s in self.sources if isinstance(s, ConvertedSource)}:
+            groups.update(reader.groups)
+        declarations = []
+        for group, names in groups.items():
+            for name in names:
+                declarations.append(Declaration(name, {"group": group}, OWN_FORM))
+                declarations.append(Declaration(name, {"shape": ()}, OWN_FORM, section="context"))
+        return Description(declarations=tuple(declarations))
 
     @property
     def has_classes_of_its_own(self) -> bool:
@@ -174,7 +200,7 @@ class Dataset:
         return super().__reduce_ex__(protocol)
 
     def __getstate__(self) -> dict[str, Any]:
-        kept = ["paths", "options", "sources", "missing_shards", "_mixed_splits"]
+        kept = ["paths", "options", "view", "sources", "missing_shards", "_mixed_splits"]
         kept += ["merged_classes", "merged_sidecars"]
         return {name: vars(self)[name] for name in kept}
 
@@ -254,20 +280,47 @@ class Dataset:
         """The position in `sources` of the file with this known record."""
         return min(bisect_right(self.starts, number), len(self.sources)) - 1
 
+    @cached_property
+    def layout(self) -> Layout | None:
+        """How the records give their keys, if they are other messages. The first ones tell."""
+        sources = self.sources if self.view.message else takewhile(_stands_alone, self.sources)
+        with closing(_first_payloads(sources)) as runs:
+            return layout_of(runs, self.view)
+
+    def without_message_keys(self) -> "Dataset":
+        """The same records, and the same index, with other messages left as bare payloads."""
+        bare = object.__new__(Dataset)
+        vars(bare).update(vars(self), layout=None)
+        return bare
+
     def entry(self, number: int) -> Entry:
-        """A known record."""
+        """A known record. Another message comes as the Example that its fields make."""
+        entry = self.stored_entry(number)
+        if not isinstance(entry.content, Stored) or self.layout is None:
+            return entry
+        (keyed,) = self.keyed([entry.content.payload])
+        return replace(entry, content=entry.content._replace(payload=keyed))
+
+    def keyed(self, payloads: list[bytes]) -> list[bytes]:
+        return list(self.layout.keyed(Payloads.of(payloads))) if self.layout else payloads
+
+    def stored_entry(self, number: int) -> Entry:
         file = self.file_of(number)
         index = number - self.starts[file]
         first, page = self._page(file, index)
         return Entry(number, self.sources[file], index, page[index - first])
 
     def payload(self, number: int) -> bytes | None:
-        """A known record, or None for damage. Cheaper than `entry` where reads are scattered."""
+        """As in `entry`, or None for damage. It is the cheaper where reads are scattered."""
+        payload = self.stored_payload(number)
+        return payload if payload is None or self.layout is None else self.keyed([payload])[0]
+
+    def stored_payload(self, number: int) -> bytes | None:
         file = self.file_of(number)
         payload = self.sources[file].payload(number - self.starts[file])
         if payload is not None:
             return payload
-        content = self.entry(number).content
+        content = self.stored_entry(number).content
         return content.payload if isinstance(content, Stored) else None
 
     def _advance_from(self, file: int) -> None:
@@ -292,6 +345,19 @@ class Dataset:
             if len(self._pages) > _CACHED_PAGES:
                 self._pages.popitem(last=False)
         return first, page
+
+
+def _first_payloads(sources: Iterable[Source]) -> Generator[Sequence[bytes], None, None]:
+    """Runs of them. Any fault is left for the real reading to report."""
+    with suppress(TfrbrowseError):
+        for source in sources:
+            for piece in source.pieces(whole=False, head=True, last_pass=False):
+                for _, item in piece.read(Extent()):
+                    if isinstance(item, Chunk):
+                        yield item.stored
+                        # The writer of a pipe may take its time over the rest.
+                        if source.file.size is None:
+                            return
 
 
 def _begin(source: Source) -> None:

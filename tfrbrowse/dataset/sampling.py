@@ -46,12 +46,13 @@ class Sample:
         self.damaged = 0
 
     def __iter__(self) -> Iterator[bytes]:
-        if self._edit is None:
+        if self._edit is None and self._dataset.layout is None:
             return self._drawn()
         return (payload for chunk in self.chunks() for payload in chunk.stored)
 
     def chunks(self) -> Iterator[Chunk]:
-        for chunk in map(Chunk, self._batches()):
+        for payloads in self._batches():
+            chunk = Chunk(payloads, layout=self._dataset.layout).as_examples()
             yield self._edit(chunk) if self._edit else chunk
 
     def schema(self, keys: KeyFilter | None = None) -> Schema:
@@ -87,7 +88,7 @@ class Sample:
         if is_small or self._is_indexed() or self._size > 10 * DEFAULT_SAMPLE:
             self.exhaustive = dataset.count() <= self._size
             for number in _spread(dataset.known, self._size):
-                payload = dataset.payload(number)
+                payload = dataset.stored_payload(number)
                 self.damaged += payload is None
                 yield from () if payload is None else (payload,)
             return

@@ -114,11 +114,8 @@ def _size_disagreement(record: Record, name: str, image: Meaning) -> str:
     return f"stored size {sizes[1]}x{sizes[0]} disagrees"
 
 
-def meaning_of_payload(description: Description, record: Record) -> Meaning | None:
-    """What a whole record is, if it is no Example or the user has named its type."""
-    if description.message:
-        full_name = message_type(description, description.message).DESCRIPTOR.full_name
-        return Meaning("message", full_name)
+def meaning_of_payload(record: Record) -> Meaning | None:
+    """What a whole record is, if it has no keys."""
     return detection.detect_bytes(record.payload) if record.kind == "other" else None
 
 

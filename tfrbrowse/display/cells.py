@@ -2,13 +2,11 @@
 
 from collections.abc import Callable, Sequence
 
-from tfrbrowse.content.kinds import messages, protos
 from tfrbrowse.content.meaning import Meaning
 from tfrbrowse.description.model import Description
 from tfrbrowse.description.values import (
     meaning_of_feature,
     meaning_of_payload,
-    message_type,
 )
 from tfrbrowse.display.meaning_text import meaning_text, sparkline
 from tfrbrowse.display.safe import safe
@@ -16,7 +14,6 @@ from tfrbrowse.display.values import (
     binary_text,
     counted,
     feature_text,
-    size_text,
     steps_text,
     value_text,
 )
@@ -40,7 +37,7 @@ def cell_text(
     """
     description = description or Description()
     if key is None:
-        return _payload_text(record, width, description)
+        return value_summary(record.payload, meaning_of_payload(record), width)
     steps = record.features(key)
     if steps is None:
         return "-"
@@ -113,19 +110,3 @@ def _is_opaque(meaning: Meaning) -> bool:
 
 def _warning(meaning: Meaning) -> str:
     return f" ! {safe(meaning.problem, 120)}" if meaning.problem else ""
-
-
-def _payload_text(record: Record, width: int, description: Description) -> str:
-    payload, meaning = record.payload, meaning_of_payload(description, record)
-    if meaning is None or meaning.kind != "message":
-        return value_summary(payload, meaning, width)
-    message = meaning.format and messages.parse(message_type(description, meaning.format), payload)
-    if not message:
-        return f"{meaning_text(meaning)} {size_text(len(payload))}"
-    parts = [field.name for field, _ in message.ListFields()]
-    if meaning.format == protos.EXAMPLE_LIST:
-        parts = [counted(len(message.examples), "example")]
-    elif meaning.format == protos.EVENT:
-        tags = [str(value.tag) for value in message.summary.value[:16]]
-        parts = [f"step {message.step:,}", *(tags or parts[-1:])]
-    return safe(f"{meaning_text(meaning)}: {', '.join(parts)}", width)

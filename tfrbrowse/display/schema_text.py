@@ -112,8 +112,9 @@ class SchemaReport(Report):
 
     def lines(self) -> Iterator[str]:
         kinds = kinds_text(self.schema)
-        if self.description.payloads:
-            kinds += f" ({meaning_text(self.description.payloads)})"
+        if payloads := self.description.payloads:
+            has_keys = payloads.kind == "message" and not self.schema.kinds["other"]
+            kinds = meaning_text(payloads) if has_keys else f"{kinds} ({meaning_text(payloads)})"
         advice = "" if self.exhaustive else " (--all reads them all)"
         yield f"{kinds}, from {self.basis}{advice}\n"
         rows = schema_rows(self.schema, self.description)

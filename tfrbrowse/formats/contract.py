@@ -7,6 +7,7 @@ from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from tfrbrowse.codec.chunk import Chunk
+from tfrbrowse.codec.messages.layout import Layout
 from tfrbrowse.content.options import ViewOptions
 from tfrbrowse.formats.options import WriteOptions
 from tfrbrowse.formats.places import Places
@@ -53,6 +54,9 @@ class Reader(ABC):
 
 
 class _Dataset(Protocol):
+    @property
+    def layout(self) -> Layout | None: ...
+
     def declared(self, view: ViewOptions) -> "Description": ...
 
 

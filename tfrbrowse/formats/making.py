@@ -1,34 +1,16 @@
 """Records made one at a time, for formats that hold no columns."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import groupby
 from typing import Any
 
 from tfrbrowse.codec.chunk import Chunk
 from tfrbrowse.formats.contract import Part
-from tfrbrowse.records import protos
-from tfrbrowse.records.record import Feature
 from tfrbrowse.storage.tfrecord.scanning import BLOCK_BYTES, Damage
 
 Maker = Callable[[], bytes | Damage]
 _MOST_ROWS = 1 << 12
-
-
-def example(features: Mapping[str, Feature]) -> bytes:
-    message = protos.Example()
-    message.features.SetInParent()
-    for name, feature in features.items():
-        fill(message.features.feature[name], feature)
-    return message.SerializeToString(deterministic=True)
-
-
-def fill(message: Any, feature: Feature) -> None:
-    message.SetInParent()
-    if feature.dtype:
-        values = getattr(message, f"{feature.dtype}_list")
-        values.SetInParent()
-        values.value.extend(feature.values)
 
 
 def chunked(items: Iterable[bytes | Damage]) -> list[Chunk | Damage]:

@@ -65,7 +65,9 @@ class JobRequest(Request[_Report]):
         # A file of numbers may be a pipe, which can be read only once.
         records = selection.records and spelt_out(selection.records, "--records")
         exclude = selection.exclude and spelt_out(selection.exclude, "--exclude")
-        dataset = Dataset(paths, read or self.read, watcher.notify, selection.temp_dir)
+        dataset = Dataset(
+            paths, read or self.read, watcher.notify, selection.temp_dir, self.meaning
+        )
         return self.job_on(dataset, replace(selection, records=records, exclude=exclude), watcher)
 
     def job_on(self, dataset: Dataset, selection: Selection, watcher: Watcher) -> Job:

@@ -1,11 +1,12 @@
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from tfrbrowse.display.report import Report
 from tfrbrowse.errors import UsageError
 from tfrbrowse.operations.request import Reading, force_option, output_option
 from tfrbrowse.options import Path, flag, text
 from tfrbrowse.pipeline.job import Job
+from tfrbrowse.pipeline.selection import Selection
 from tfrbrowse.storage.output import STDOUT, Destination
 
 
@@ -35,6 +36,9 @@ class Spec(Reading[Module]):
         from tfrbrowse.specs.writing.module import Shaping, module_source
         from tfrbrowse.specs.writing.survey import blueprint
 
+        if job.dataset.layout and job.keeps_messages and not job.selection.keys:
+            # The code must parse what is stored, whichever records are selected.
+            job = replace(job, selection=Selection()).without_message_keys()
         shaping = Shaping(self.label, self.stack, self._size(), self.scale, not self.no_decode)
         inputs = tuple(file.name for file in job.files)
         destination = Destination(str(self.output or STDOUT), self.force, inputs)

@@ -50,7 +50,7 @@ class Verify(ReadingWhatIsThere["Verification"]):
         if watch:
             watch(report)
         try:
-            return report.run(job)
+            return report.run(job if self.content else job.without_message_keys())
         except TfrbrowseError as error:
             raise error.after(report) from None
 

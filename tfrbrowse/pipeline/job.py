@@ -109,19 +109,23 @@ class Job:
 
     @cached_property
     def declared(self) -> Description:
-        """What options and sidecars say of the stored records. No record is read."""
+        """What options and sidecars say of the stored records. Only the first are read."""
+        return self.dataset.declared(self.view)
+
+    @property
+    def declared_in_full(self) -> Description:
+        """`declared`, with the groups that a reader of JSON or tables finds in its first pass."""
+        self.index_to(0)
         return self.dataset.declared(self.view)
 
     @property
     def stored_description(self) -> Description:
         """`declared`, completed from a sample of the stored records."""
-        from tfrbrowse.dataset.own_form import declared_by_form
         from tfrbrowse.description.inference import infer
 
         by_view = _stored_descriptions.setdefault(self.dataset, {})
         if self.view not in by_view:
-            declared = declared_by_form(self.dataset).overruled_by(self.declared)
-            by_view[self.view] = infer(declared, map(Record, Sample(self.dataset)))
+            by_view[self.view] = infer(self.declared_in_full, map(Record, Sample(self.dataset)))
         return by_view[self.view]
 
     @cached_property
@@ -140,6 +144,12 @@ class Job:
 
     def selecting(self, **changes: Any) -> Job:
         return replace(self, selection=replace(self.selection, **changes))
+
+    def without_message_keys(self) -> Job:
+        """For work on the payloads themselves. A selection that needs their keys keeps them."""
+        if not self.selection.is_as_stored or self.selection.keys or self.dataset.layout is None:
+            return self
+        return replace(self, dataset=self.dataset.without_message_keys())
 
     def then(self, stage: WholeStage) -> Job:
         return replace(self, last=(*self.last, stage))
@@ -176,7 +186,7 @@ class Job:
             # The input options of a table are not those of the TFRecords that were made from it.
             is_native = all(map(named_like_shards, paths))
             options = ReadOptions() if is_native else self.dataset.options
-            opened[key] = Dataset(paths, options, self.notify, self.selection.temp_dir)
+            opened[key] = Dataset(paths, options, self.notify, self.selection.temp_dir, self.view)
         return opened[key]
 
     # Passes over the records
@@ -291,7 +301,13 @@ class Job:
             self.on_progress,
             on_damage=self.on_problem or skip,
             on_oddity=self.on_problem,
+            keeps_messages=self.keeps_messages,
         )
+
+    @property
+    def keeps_messages(self) -> bool:
+        """Whether no step edits the records, so that other messages keep their bytes."""
+        return not any(s.changes_records for s in self.steps if not isinstance(s, KeyChoice))
 
     @property
     def spill_area(self) -> SpillArea:

@@ -14,6 +14,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from tfrbrowse.codec.chunk import Chunk
+from tfrbrowse.codec.messages.layout import Layout
 from tfrbrowse.dataset.dataset import Dataset
 from tfrbrowse.errors import DataError, OriginError, RowError
 from tfrbrowse.formats.contract import Notify
@@ -66,6 +67,8 @@ class Runner:
     on_damage: Callable[[Problem], None] | None
     #: Gets what TensorFlow would pass over in silence, such as bytes after a gzip stream.
     on_oddity: Callable[[Problem], None] | None
+    #: Whether records that are other messages stay so. If any step edits, they become Examples.
+    keeps_messages: bool = True
     #: The label of the whole stage that makes the passes, if one does.
     step: str = ""
 
@@ -183,6 +186,7 @@ class Stream:
                     take(seen)
             return source.segments
         is_edited = any(stage.changes_records for stage in self.stages)
+        is_edited = is_edited or (self.layout is not None and not self.runner.keeps_messages)
         spill = None if source.can_be_read_in_place and not is_edited else self.spill_area.spill()
         noter = Noter(spill, self.spills_payloads, look)
         # What is seen of a whole compressed file may be bulky, but a cluster must read it whole.
@@ -233,6 +237,11 @@ class Stream:
         return Stream(self.runner, SegmentSource(self.source.dataset, records))
 
     @property
+    def layout(self) -> Layout | None:
+        is_as_stored = isinstance(self.source, FileSource) or self.runner.keeps_messages
+        return self.source.dataset.layout if is_as_stored else None
+
+    @property
     def expected_bytes(self) -> int | None:
         is_filtered = isinstance(self.source, FileSource) and not self.source.is_everything
         return None if self.stages or is_filtered else self.source.stored_bytes
@@ -260,7 +269,11 @@ class Stream:
         return any(stage.runs_user_code for stage in self.stages)
 
     def _task(self, work: Callable[[Chunk], Any]) -> Task:
-        return Task(self.stages, work, self.runner.engine, self.runner.on_damage is None)
+        runner = self.runner
+        stops_at_damage = runner.on_damage is None
+        return Task(
+            self.stages, work, runner.engine, stops_at_damage, self.layout, runner.keeps_messages
+        )
 
     def _dispatcher(self, size: int | None, worth_bytes: int, releases_gil: bool) -> Dispatcher:
         load = Load(size, worth_bytes, releases_gil, self.runner.engine == "tensorflow")

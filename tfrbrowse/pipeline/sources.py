@@ -224,7 +224,7 @@ def _picked(dataset: Dataset, numbers: Iterable[int]) -> Iterator[Portion]:
     held: list[Entry] = []
     held_bytes = 0
     for number in numbers:
-        entry = dataset.entry(number)
+        entry = dataset.stored_entry(number)
         is_damage = isinstance(entry.content, Damage)
         if held and (is_damage or entry.source is not held[0].source or held_bytes > BLOCK_BYTES):
             yield _gathered(dataset, held, held_bytes)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from tfrbrowse.codec.chunk import Chunk
+from tfrbrowse.codec.messages.layout import Layout
 from tfrbrowse.errors import OriginError, RowError
 from tfrbrowse.formats.pieces import Extent, Item
 from tfrbrowse.pipeline.sources import Portion
@@ -58,12 +59,15 @@ class Task:
     work: Callable[[Chunk], Any]
     engine: str
     stops_at_damage: bool
+    #: That of the records as they are read, and whether they then stay the messages that they are.
+    layout: Layout | None = None
+    keeps_messages: bool = True
 
     @property
     def releases_gil(self) -> bool:
         """Work that is nearly all in compiled code says so, on itself or on its method's owner."""
         parts = [getattr(self.work, "__self__", self.work), *self.stages]
-        is_ours = self.engine != "tensorflow"
+        is_ours = self.engine != "tensorflow" and self.layout is None
         return is_ours and all(getattr(part, "releases_gil", False) for part in parts)
 
     def run(self, portion: Portion | Segment, allowed: int | None = None) -> Outcome:
@@ -76,7 +80,9 @@ class Task:
                 if self.stops_at_damage:
                     break
                 continue
-            chunk = item
+            chunk = item if self.layout is None else replace(item, layout=self.layout)
+            if not self.keeps_messages:
+                chunk = chunk.as_examples()
             try:
                 for stage in self.stages:
                     before = len(chunk)

@@ -76,6 +76,30 @@ class Record:
         return Record(message.SerializeToString(deterministic=True))
 
 
+def example(
+    context: Mapping[str, Feature], sequence: Mapping[str, Sequence[Feature]] | None = None
+) -> bytes:
+    """The payload of an Example, or with any feature lists of a SequenceExample."""
+    message = protos.SequenceExample()
+    message.context.SetInParent()
+    for name, feature in context.items():
+        fill(message.context.feature[name], feature)
+    for name, steps in (sequence or {}).items():
+        stored_steps = message.feature_lists.feature_list[name].feature
+        for step in steps:
+            fill(stored_steps.add(), step)
+    return message.SerializeToString(deterministic=True)
+
+
+def fill(message: Any, feature: Feature) -> None:
+    """`message` is an empty tf.train.Feature."""
+    message.SetInParent()
+    if feature.dtype:
+        values = getattr(message, f"{feature.dtype}_list")
+        values.SetInParent()
+        values.value.extend(feature.values)
+
+
 def for_numpy(values: Sequence[Any]) -> Sequence[Any]:
     """Protobuf hands NumPy a long list in one copy, at a cost that a short one cannot repay."""
     return values if len(values) > 48 else values[:]

@@ -74,7 +74,11 @@ def from_all(job: Job) -> Inference:
 
 def _known_before(job: Job) -> Description:
     """The stages carry roles and declarations over to the keys that they rename or change."""
-    return job.selecting(keys=None).description if job.selection.changes_records else job.declared
+    return (
+        job.selecting(keys=None).description
+        if job.selection.changes_records
+        else job.declared_in_full
+    )
 
 
 def _records(job: Job, sample: Sample) -> Iterator[Record]:

@@ -77,7 +77,7 @@ def _with_sampled_keys(declared: Description, sample: Sample) -> Description:
             observed = sample[key].observed(key, sample.size)
             known = known.inferring(dtype=sample[key].dtype, observed=observed)
         keys[key] = content.with_declared_content(groups.with_item_shape(known), sample[key])
-    payloads = content.agreed(sample.payloads)
+    payloads = declared.payloads or content.agreed(sample.payloads)
     return replace(declared, keys=keys, sampled=sample.size, payloads=payloads)
 
 

@@ -1,27 +1,20 @@
 """One cell of the table, which says less than the tree does and says it sooner."""
 
 from collections.abc import Mapping
-from itertools import islice
 
 from tfrbrowse.content.kinds.vocabulary import Vocabulary
 from tfrbrowse.description.groups import Boxes
 from tfrbrowse.description.model import Description
-from tfrbrowse.description.values import meaning_of_payload
 from tfrbrowse.display.boxes import boxes_text
 from tfrbrowse.display.cells import cell_text
-from tfrbrowse.display.drawing.visuals import unfolded
 from tfrbrowse.display.prose import is_prose, joined, unpadded
 from tfrbrowse.display.safe import safe
-from tfrbrowse.display.trees.nodes import record_nodes
-from tfrbrowse.display.values import as_text
 from tfrbrowse.records.record import Feature, FeatureKey, Record
 
 #: None is the column of payloads that are no Example.
 ColumnKey = FeatureKey | Boxes | None
 WIDTH = 26
 WIDEST = 100
-#: The strings in a message are quoted from its first nodes, unless it is large.
-_QUOTED_BYTES, _QUOTED_NODES = 1 << 16, 40
 
 
 def table_cell(
@@ -38,7 +31,7 @@ def table_cell(
     if isinstance(key, Boxes):
         return boxes_text(record, key, description)
     if key is None:
-        return _payload_text(record, description)
+        return cell_text(record, None, WIDEST, description)
     feature = record.context.get(key.name) if key.section == "context" else None
     vocabulary = vocabularies.get(description.vocabulary_of(key) or "")
     text = None
@@ -69,21 +62,3 @@ def _several_texts(feature: Feature) -> str | None:
     if len(set(starts)) == 1 and len(starts) == len(feature.values):
         return f"{len(starts):,} × {starts[0]}"
     return None if any(" " in start for start in starts) else joined(starts)
-
-
-def _payload_text(record: Record, description: Description) -> str:
-    """A message's type says little about a record, so its first strings follow."""
-    text = cell_text(record, None, WIDEST, description)
-    meaning = meaning_of_payload(description, record)
-    if not (meaning and meaning.kind == "message") or len(record.payload) > _QUOTED_BYTES:
-        return text
-    strings = []
-    for node in islice(unfolded(record_nodes(record, description)), _QUOTED_NODES):
-        value = node.value
-        if isinstance(value, Feature) and value.dtype == "bytes":
-            strings.append(b" ".join(item[:WIDEST] for item in value.values[:20]))
-        elif isinstance(value, bytes) and not node.children:
-            strings.append(value)
-    readable = (as_text(string, WIDEST) for string in dict.fromkeys(strings))
-    news = [string for string in readable if string and string.isprintable() and string not in text]
-    return f"{text}  {safe(' · '.join(news), max(WIDTH, WIDEST - len(text)))}".rstrip()

@@ -30,11 +30,14 @@ __all__ = ["Node", "key_node", "record_nodes"]
 Children = Callable[[], list[Node]]
 
 
-def record_nodes(record: Record, description: Description | None = None) -> list[Node]:
+def record_nodes(
+    record: Record, description: Description | None = None, message_type: str | None = None
+) -> list[Node]:
+    """With a `message_type`, the payload is shown as that, whatever else it may parse as."""
     tree = _Tree(record, description or Description())
-    meaning = meaning_of_payload(tree.description, record)
-    if record.kind != "other" and meaning is None:
+    if record.kind != "other" and message_type is None:
         return tree.sections()
+    meaning = Meaning("message", message_type) if message_type else meaning_of_payload(record)
     plain = wire_nodes.payload_nodes(record.payload)
     if meaning is None or meaning.kind == "text" or meaning == Meaning("message", guess=True):
         return plain

@@ -14,8 +14,10 @@ from tfrbrowse.display.values import full_value_text
 from tfrbrowse.records.record import Feature, Record
 
 
-def tree_lines(record: Record, description: Description | None = None) -> Iterator[str]:
-    nodes = record_nodes(record, description)
+def tree_lines(
+    record: Record, description: Description | None = None, message_type: str | None = None
+) -> Iterator[str]:
+    nodes = record_nodes(record, description, message_type)
     # Hex would only repeat a payload that has been understood.
     return _lines(
         nodes[:1] if nodes and nodes[0].label == "payload" and not nodes[0].key else nodes, ""

@@ -7,8 +7,7 @@ from typing import NamedTuple
 
 from tfrbrowse.errors import os_cause
 from tfrbrowse.formats.images.header import UPRIGHT, Header, header_of
-from tfrbrowse.formats.making import example
-from tfrbrowse.records.record import Dtype, Feature
+from tfrbrowse.records.record import Dtype, Feature, example
 from tfrbrowse.storage.tfrecord.scanning import Damage
 
 ENCODED, FILENAME, SOURCE_ID = "image/encoded", "image/filename", "image/source_id"

@@ -9,10 +9,9 @@ from tfrbrowse.errors import UsageError, os_cause
 from tfrbrowse.formats.contract import Part, Reader
 from tfrbrowse.formats.embedding import EmbeddingInput
 from tfrbrowse.formats.embedding.named_files import Folders, NotFound, local_folder
-from tfrbrowse.formats.making import fill
 from tfrbrowse.formats.source import Stored, flattened
 from tfrbrowse.records.keys import nearest_key
-from tfrbrowse.records.record import Feature, Record
+from tfrbrowse.records.record import Feature, Record, fill
 from tfrbrowse.storage.locations.files import InputFile
 from tfrbrowse.storage.tfrecord.scanning import BLOCK_BYTES, Damage
 

@@ -117,7 +117,7 @@ def _record_files(
     row: int, record: Record, chunk: Chunk, description: Description
 ) -> Iterator[_File]:
     if record.kind == "other":
-        form = file_form(record.payload, meaning_of_payload(description, record))
+        form = file_form(record.payload, meaning_of_payload(record))
         yield _File(row, FeatureKey("context", "payload"), None, None, *form, {})
     written, labels = [], []
     for key in record.keys():  # noqa: SIM118

@@ -6,9 +6,9 @@ from functools import cache, partial
 from tfrbrowse.formats.contract import Notify, Part, Reader
 from tfrbrowse.formats.images.folder import ImageFolder
 from tfrbrowse.formats.images.header import header_of
-from tfrbrowse.formats.making import example, parts_of
+from tfrbrowse.formats.making import parts_of
 from tfrbrowse.formats.options import ReadOptions
-from tfrbrowse.records.record import Feature
+from tfrbrowse.records.record import Feature, example
 from tfrbrowse.storage.locations.files import InputFile
 from tfrbrowse.storage.tfrecord.scanning import Damage
 

@@ -15,13 +15,16 @@ if TYPE_CHECKING:
 class Writer(StreamWriter):
     @property
     def releases_gil(self) -> bool:
-        return type(self).lines is Writer.lines and not self.options.view.message
+        return type(self).lines is Writer.lines
 
     def render(self, chunk: Chunk) -> bytes | bytearray:
-        if self.options.view.message:
-            # Another message may well parse as an Example, so the user's word comes first.
+        if self._writes_messages(chunk):
             return b"".join(self.other(*numbered) + b"\n" for numbered in enumerate(chunk.chosen))
         return self.lines(chunk)
+
+    def _writes_messages(self, chunk: Chunk) -> bool:
+        """Keys could lose a double's digits, or the bytes. Those of ranking lists lose nothing."""
+        return chunk.holds_messages and not (chunk.layout and chunk.layout.is_ranking)
 
     def lines(self, chunk: Chunk) -> bytes | bytearray:
         return json_lines(chunk, self.options.scalars, self.other)

@@ -15,6 +15,9 @@ from tfrbrowse.records.record import Dtype
 
 
 class Writer(jsonl.Writer):
+    def _writes_messages(self, chunk: Chunk) -> bool:
+        return chunk.holds_messages
+
     def lines(self, chunk: Chunk) -> bytes:
         return lines_of(self._objects(chunk.batch))
 

@@ -10,10 +10,10 @@ from tfrbrowse.display.values import counted
 from tfrbrowse.errors import DataError
 from tfrbrowse.formats.common.reading import content_of
 from tfrbrowse.formats.contract import Notify, Part, Reader
-from tfrbrowse.formats.making import Maker, example, parts_of, ready
+from tfrbrowse.formats.making import Maker, parts_of, ready
 from tfrbrowse.formats.options import ReadOptions
 from tfrbrowse.formats.webdataset.members import STEM_KEY, Member, feature_of, split_name
-from tfrbrowse.records.record import Feature
+from tfrbrowse.records.record import Feature, example
 from tfrbrowse.storage.locations.files import InputFile
 from tfrbrowse.storage.tfrecord.scanning import Damage, StreamFault
 

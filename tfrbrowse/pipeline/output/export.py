@@ -155,7 +155,8 @@ class Export:
             name: replace(destination, path=destination.path.replace(PLACEHOLDER, name))
             for name in weights or [PLACEHOLDER]
         }
-        writers = {name: stand_in or self.format.load("writer")(options) for name in files}
+        new_writer = self._format_for(job).load("writer")
+        writers = {name: stand_in or new_writer(options) for name in files}
         for writer, file in zip(writers.values(), files.values(), strict=True):
             if isinstance(writer, ShardWriter):
                 writer.check(file)
@@ -180,6 +181,20 @@ class Export:
         if sidecars:
             sidecars.write_after_records(paths, sum(outputs.values()))
         return outputs
+
+    def _format_for(self, job: Job) -> registry.Format:
+        """Edited ranking lists stay lists. Only Examples can be made of other edited messages."""
+        is_untouched = job.keeps_messages and not job.selection.keys
+        if is_untouched or self.format.name not in ("tfrecord", "arrayrecord"):
+            return self.format
+        if (layout := job.dataset.layout) is None:
+            return self.format
+        has_items = layout.is_ranking and job.description.group("examples")
+        if has_items and not self.options.to and self.format.name == "tfrecord":
+            return registry.FORMATS["elwc"]
+        if not layout.is_ranking:
+            job.notify("The messages were edited, so they are written as Examples of their keys.")
+        return self.format
 
     def _check_placeholders(self) -> None:
         output, has_splits = self.output, bool(split_weights(self.options))

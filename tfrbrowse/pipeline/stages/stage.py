@@ -15,6 +15,7 @@ from tfrbrowse.codec.chunk import Chunk
 from tfrbrowse.errors import RowError
 
 if TYPE_CHECKING:
+    from tfrbrowse.codec.messages.layout import Layout
     from tfrbrowse.dataset.dataset import Dataset
     from tfrbrowse.description.model import Description
     from tfrbrowse.formats.places import Places
@@ -117,6 +118,10 @@ class Upstream(Protocol):
     @property
     def are_payloads_wanted(self) -> bool:
         """False if all who come after this stage want only to know which records it gives."""
+
+    @property
+    def layout(self) -> Layout | None:
+        """For a chunk of payloads that were loaded from a segment."""
 
     @property
     def expected_bytes(self) -> int | None:

@@ -120,7 +120,7 @@ def origin_of(job: Job, places: Places, row: int) -> str | None:
 
 def sample_schema(job: Job) -> Schema:
     """Of some of the selected records: enough to choose a spec and to suggest values for it."""
-    if job.selection.takes_every_record and not job.selection.keys:
+    if job.selection.takes_every_record and not (job.selection.keys or job.dataset.layout):
         return take_census(list(job.sample(_SAMPLED_RECORDS))).schema()
     schema = Schema()
     for _, part in job.map(census_schema):

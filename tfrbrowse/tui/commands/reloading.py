@@ -43,7 +43,7 @@ def switch_to(browser: Browser, dataset: Dataset) -> None:
 
 def _reopened(job: Job) -> Dataset:
     """Indexed as far as the old one, so that the table does not shrink and grow again."""
-    dataset = Dataset(job.dataset.paths, job.dataset.options)
+    dataset = Dataset(job.dataset.paths, job.dataset.options, view=job.dataset.view)
     while dataset.known <= job.dataset.known and not dataset.complete:
         job.stop_if_cancelled()
         dataset.advance()

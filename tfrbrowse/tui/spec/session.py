@@ -107,8 +107,9 @@ class Session:
         if outcome.review is None or outcome.chosen is None or record is None or number is None:
             self.tensors = None
             return
-        if (ranking := outcome.chosen.spec.ranking) and ranking.layout != SEQUENCE:
-            # The record holds many Examples, so it has no one tensor for each key.
+        ranking = outcome.chosen.spec.ranking
+        if state.dataset.layout or (ranking and ranking.layout != SEQUENCE):
+            # The stored record is no one Example, so it has no one tensor for each key.
             self.tensors = None
             return
         if self._parsing and not self._parsing.done():

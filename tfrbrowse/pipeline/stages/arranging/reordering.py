@@ -15,6 +15,7 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from tfrbrowse.codec.chunk import Chunk
+from tfrbrowse.codec.messages.layout import Layout
 from tfrbrowse.errors import OriginError, RowError
 from tfrbrowse.pipeline.spilling.segments import Rows, Segment, Spilled, numbered, total
 from tfrbrowse.pipeline.spilling.spill import Extract, Spill
@@ -100,6 +101,7 @@ class _Sorter:
     keeps_payloads: bool
     bucket_bytes: int
     most_buckets: int
+    layout: Layout | None
 
     @classmethod
     def suiting(cls, order: Reordering, records: Upstream, segments: list[Segment]) -> "_Sorter":
@@ -109,7 +111,7 @@ class _Sorter:
             wanted = math.isqrt(_weight(segments) * _LEAST_REMOTE_PART_BYTES // 2)
             size = max(size, min(wanted, _MOST_REMOTE_BUCKET_BYTES))
             most = min(most, 2 * _MOST_REMOTE_BUCKET_BYTES // _LEAST_REMOTE_PART_BYTES)
-        return cls(order, records.are_payloads_wanted, size, most)
+        return cls(order, records.are_payloads_wanted, size, most, records.layout)
 
     def bucket_count(self, segments: list[Segment]) -> int:
         return min(self.most_buckets, math.ceil(_weight(segments) / self.bucket_bytes))
@@ -129,7 +131,7 @@ class _Sorter:
         # Records that have been dealt once bring their keys with them.
         if rows.keys is None:
             places = first + np.arange(len(rows.origins))
-            chunk = Chunk(rows.payloads, rows=range(len(places)))
+            chunk = Chunk(rows.payloads, rows=range(len(places)), layout=self.layout)
             try:
                 rows = rows._replace(keys=self.order.keys(chunk, places))
             except RowError as error:
