@@ -11,7 +11,7 @@ def workers_of(pid):
     found = []
     for child in psutil.Process(pid).children(recursive=True):
         with suppress(psutil.Error):
-            found += [child] if "LokyProcess" in " ".join(child.cmdline()) else []
+            found += [child] if "executors.pool" in " ".join(child.cmdline()) else []
     return found
 
 

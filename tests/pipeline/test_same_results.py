@@ -2,7 +2,8 @@ import pytest
 
 from tfrbrowse.pipeline import counting
 from tfrbrowse.pipeline.executors import dispatcher
-from tfrbrowse.pipeline.executors.workers import ProcessPool, Workers
+from tfrbrowse.pipeline.executors.pool import ProcessPool
+from tfrbrowse.pipeline.executors.workers import Workers
 
 SPEC = '{"id": tf.io.FixedLenFeature([], tf.int64), "label": tf.io.FixedLenFeature([2], tf.int64)}'
 COMMANDS = {
@@ -33,7 +34,7 @@ def pooled(cli, processes, monkeypatch):
     """Runs a command on two worker processes, small as its input is."""
 
     class Shared:
-        def __init__(self, size):
+        def __init__(self, size, tries):
             self.shutdown = lambda: None
 
         def submit(self, *call):
@@ -42,7 +43,7 @@ def pooled(cli, processes, monkeypatch):
 
     def run(*arguments):
         with monkeypatch.context() as patch:
-            patch.setattr("tfrbrowse.pipeline.executors.workers.ProcessPool", Shared)
+            patch.setattr("tfrbrowse.pipeline.executors.pool.ProcessPool", Shared)
             patch.setattr(dispatcher, "inline_bytes", lambda *_: -1)
             patch.setattr(Workers, "are_local", False)
             patch.setattr(counting, "POOL_WORTH_BYTES", 0)

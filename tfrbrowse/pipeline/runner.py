@@ -302,6 +302,9 @@ class Stream:
             if self.source.exclude is not None:
                 labels.insert(0, EXCLUDE)
         self.account.begin(labels)
+        for stage in self.stages:
+            if isinstance(stage, Limit):
+                self.account.steps.pop(stage.label, None)
         return labels
 
     def _placed(

@@ -89,8 +89,8 @@ class Task:
                     if allowed is not None and isinstance(stage, Limit):
                         chunk = Limit(allowed)(chunk, tally)
                         allowed -= len(chunk)
-                        if any(fate == "added" for _, fate in tally):
-                            # Else the account would not balance, as it has counted these.
+                        # Else what an earlier stage added would count as never having been read.
+                        if any(fate == "added" for _, fate in +tally):
                             tally[stage.label, "removed"] += before - len(chunk)
                     elif before:
                         chunk = stage(chunk, tally)

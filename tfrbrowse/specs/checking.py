@@ -14,7 +14,8 @@ from tfrbrowse.codec.spec import STEPS, Entry, Spec
 from tfrbrowse.codec.tensorflow.runtime import clash
 from tfrbrowse.codec.tensorflow.spec_objects import describe
 from tfrbrowse.errors import DataError, UsageError
-from tfrbrowse.pipeline.executors.workers import ProcessPool, Workers
+from tfrbrowse.pipeline.executors.pool import ProcessPool
+from tfrbrowse.pipeline.executors.workers import Workers
 from tfrbrowse.pipeline.job import Job
 from tfrbrowse.records.keys import KeyFilter
 from tfrbrowse.records.schema import Schema

@@ -3,11 +3,11 @@
 import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import BrokenExecutor, Executor, Future, wait
+from concurrent.futures import Executor, Future, wait
 from typing import Any
 
 from tfrbrowse.codec.tensorflow.runtime import tensorflow
-from tfrbrowse.pipeline.executors.workers import ProcessPool
+from tfrbrowse.pipeline.executors.pool import ProcessPool
 
 #: Work that nobody waits for any more gets this long to end, and is then taken to be stuck.
 PATIENCE_SECONDS = 5.0
@@ -32,12 +32,10 @@ class TensorFlowWorker(Executor):
             if self._closed:
                 # Whoever asks is about to be cancelled too.
                 return Future()
-            try:
-                future = self._started().submit(fn, *args, **kwargs)
-            except BrokenExecutor:
+            if self._pool and self._pool.has_dead_worker:
                 self._kill()
-                future = self._started().submit(fn, *args, **kwargs)
-            self._pending = [one for one in self._pending if not one.done()] + [future]
+            future = self._started().submit(fn, *args, **kwargs)
+            self._pending = [earlier for earlier in self._pending if not earlier.done()] + [future]
             return future
 
     def make_way(self, cancelled: threading.Event) -> None:

@@ -16,7 +16,8 @@ from tfrbrowse.description.inference import infer
 from tfrbrowse.description.model import Declaration, Description
 from tfrbrowse.errors import RowError, UsageError
 from tfrbrowse.pipeline.executors.dispatcher import result_of
-from tfrbrowse.pipeline.executors.workers import ProcessPool, Workers
+from tfrbrowse.pipeline.executors.pool import ProcessPool
+from tfrbrowse.pipeline.executors.workers import Workers
 from tfrbrowse.pipeline.stages.key_search import KnownKeys
 from tfrbrowse.pipeline.stages.mapping.building import Builder
 from tfrbrowse.pipeline.stages.mapping.calling import call_on_each

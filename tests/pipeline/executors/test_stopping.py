@@ -13,7 +13,8 @@ from tests.storage.remote.servers import wait_for
 from tests.support import TFRBROWSE, write
 from tfrbrowse.dataset.dataset import Dataset
 from tfrbrowse.errors import TfrbrowseError
-from tfrbrowse.pipeline.executors.workers import ProcessPool, Workers
+from tfrbrowse.pipeline.executors.pool import ProcessPool
+from tfrbrowse.pipeline.executors.workers import Workers
 from tfrbrowse.pipeline.job import Job
 
 #: Unlike JSON Lines, which threads write, this takes worker processes.
