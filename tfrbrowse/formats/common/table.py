@@ -253,8 +253,7 @@ def _facts(column: Column) -> Facts:
     )
     values = column.cells.get("bytes")
     is_binary = values is not None and not is_text(arrays.list_parts(values)[0])
-    # Small integers take less memory with a dictionary than without.
-    is_huge = any(_is_huge(cells) for dtype, cells in column.cells.items() if dtype != "int64")
+    is_huge = any(map(_is_huge, column.cells.values()))
     return Facts(frozenset(column.cells), is_list, is_binary, is_huge)
 
 

@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 from tfrbrowse.codec import arrays
 from tfrbrowse.codec.batch import Batch
 from tfrbrowse.formats.common.arrow_out import Parcel, array_of, schema_of, table_outline
-from tfrbrowse.formats.common.table import Shape, column_in, is_rare, write_table
+from tfrbrowse.formats.common.table import Facts, Shape, column_in, is_rare, write_table
 from tfrbrowse.formats.contract import Records
 from tfrbrowse.formats.options import WriteOptions
 from tfrbrowse.storage.output import Destination
@@ -131,15 +131,25 @@ def _encodings(shape: Shape, schema: pa.Schema) -> dict[str, object]:
 
     Pictures and embeddings gain nothing from the first two, and huge values cannot afford any.
     """
-    compression, indexed = {}, []
+    compression, encodings, indexed = {}, {}, []
     for name, key in shape.columns().items():
         kind = schema.field(name).type
         leaf = name + ".list.element" * _depth(kind)
-        is_huge = key is not None and shape.keys[key].is_huge
-        compression[leaf] = "none" if is_huge else "snappy"
-        if key and not (is_huge or shape.keys[key].is_binary or kind == pa.list_(pa.float32())):
+        facts = shape.keys[key] if key else Facts(is_binary=True)
+        compression[leaf] = "none" if facts.is_huge else "snappy"
+        if facts.is_huge and "int64" in facts.dtypes:
+            encodings[leaf] = "DELTA_BINARY_PACKED"
+        if not (facts.is_huge or facts.is_binary or kind == pa.list_(pa.float32())):
             indexed.append(leaf)
-    return {"use_dictionary": indexed, "write_statistics": indexed, "compression": compression}
+    is_huge = any(facts.is_huge for facts in shape.keys.values())
+    return {
+        "use_dictionary": indexed,
+        "write_statistics": indexed,
+        "compression": compression,
+        "column_encoding": encodings or None,
+        # Arrow's own pool is slow to give back a buffer that has been outgrown.
+        "memory_pool": pa.system_memory_pool() if is_huge else None,
+    }
 
 
 def _depth(kind: pa.DataType) -> int:
