@@ -7,6 +7,8 @@ from pathlib import Path
 
 REQUIREMENTS = {
     "cleanvision": ["cleanvision"],
+    "datatrove": ["datatrove[io,processing]", "spacy"],
+    "grain": ["grain", "tfrecord"],
     "readers": ["tfr-reader", "tfrecord", "numpy"],
     "tfdv": ["tensorflow-data-validation", "dill==0.3.1.1", "setuptools<80"],
 }

@@ -159,3 +159,12 @@ def shared_start(name: str, other: str) -> int:
     pairs = zip(re.split(r"[/_.]", name), re.split(r"[/_.]", other), strict=False)
     agreements = [word == other_word for word, other_word in pairs]
     return [*agreements, False].index(False)
+
+
+def segment_ids_key(key: str) -> str:
+    """Beside the packed tokens of `key`, as T5 and Grain name it too."""
+    return f"{key}_segment_ids"
+
+
+def positions_key(key: str) -> str:
+    return f"{key}_positions"

@@ -18,7 +18,7 @@ from tfrbrowse.pipeline.record_lists import spelt_out
 from tfrbrowse.pipeline.selection import Selection
 
 _Report = TypeVar("_Report", bound=Report, covariant=True)
-_Request = TypeVar("_Request", bound="Reading[Any]")
+_Request = TypeVar("_Request", bound="JobRequest[Any]")
 Paths = Path | Iterable[Path]
 
 
@@ -55,6 +55,17 @@ class JobRequest(Request[_Report]):
     meaning: ViewOptions = group(ViewOptions)
     work: WorkOptions = group(WorkOptions)
     read: ReadOptions = group(ReadOptions)
+
+    @classmethod
+    def of(cls: type[_Request], job: Job, **options: object) -> _Request:
+        """The request that would open this job, less the job's options that it has no use for."""
+        offered = cls.options()
+        inherited = job.dataset.options.changed() | job.selection.changed() | {"engine": job.engine}
+        given = {name for name, value in (inherited | options).items() if value}
+        for name in inherited.keys() & offered.keys() - set(cls.always_used):
+            if offered[name].needs and given.isdisjoint(offered[name].needs):
+                del inherited[name]
+        return cls.build(paths=job.dataset.paths, **(inherited | options))
 
     def job(self, paths: Sequence[str], watcher: Watcher, read: ReadOptions | None = None) -> Job:
         selection = self.selection
@@ -93,17 +104,6 @@ class Reading(JobRequest[_Report]):
 
     paths: Paths = arguments("PATH...")
     _: KW_ONLY
-
-    @classmethod
-    def of(cls: type[_Request], job: Job, **options: object) -> _Request:
-        """The request that would open this job, less the job's options that it has no use for."""
-        offered = cls.options()
-        inherited = job.dataset.options.changed() | job.selection.changed() | {"engine": job.engine}
-        given = {name for name, value in (inherited | options).items() if value}
-        for name in inherited.keys() & offered.keys() - set(cls.always_used):
-            if offered[name].needs and given.isdisjoint(offered[name].needs):
-                del inherited[name]
-        return cls.build(job.dataset.paths, **(inherited | options))
 
     @property
     def path_list(self) -> tuple[str, ...]:

@@ -41,8 +41,8 @@ class QueryResult(Report):
     def lines(self) -> Iterator[str]:
         shown = self.rows.slice(0, SHOWN_ROWS)
         heading = [safe(name) for name in shown.column_names]
-        columns = [map(_cell, column.to_pylist()) for column in shown.columns]
-        numeric = [safe(field.name) for field in shown.schema if _is_number(field.type)]
+        columns = [map(cell_text, column.to_pylist()) for column in shown.columns]
+        numeric = [safe(field.name) for field in shown.schema if is_number(field.type)]
         yield from table(heading, zip(*columns, strict=True), numeric)
 
     def remarks(self) -> list[str]:
@@ -52,11 +52,11 @@ class QueryResult(Report):
         return [] if len(self.rows) else [count]
 
 
-def _is_number(kind: pa.DataType) -> bool:
+def is_number(kind: pa.DataType) -> bool:
     return pa.types.is_integer(kind) or pa.types.is_floating(kind)
 
 
-def _cell(value: object) -> str:
+def cell_text(value: object) -> str:
     if value is None:
         return "null"
     if isinstance(value, bytes):

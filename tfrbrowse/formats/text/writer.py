@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from typing import BinaryIO
 
 from tfrbrowse.content.kinds.vocabulary import Vocabulary, load_vocabulary
-from tfrbrowse.description.conventions import names_tokens
+from tfrbrowse.description.conventions import names_tokens, positions_key, segment_ids_key
 from tfrbrowse.display.safe import safe_lines
 from tfrbrowse.display.values import counted
 from tfrbrowse.errors import DataError, UsageError
@@ -101,6 +101,8 @@ def _likely_keys(schema: Schema, has_vocabulary: bool) -> list[str]:
         # One number in each record is a label or an id, whatever its name.
         lists = [key for key in integers if (size := features[key].lengths) and size.high > 1]
         integers = lists or integers
+        marks = {name for key in integers for name in (segment_ids_key(key), positions_key(key))}
+        integers = [key for key in integers if key not in marks]
         keys = [key for key in integers if names_tokens(key)] or integers
     if features and not keys:
         wanted = "token ids" if has_vocabulary else "strings"

@@ -69,6 +69,13 @@ def frequencies(browser: Browser) -> None:
     frequencies.show(browser)
 
 
+@KEYS.on("Q", "Query in SQL")
+def query(browser: Browser) -> None:
+    from tfrbrowse.tui.query.sql import QueryPane
+
+    browser.push_screen(QueryPane())
+
+
 @KEYS.on("D", "Compare with other data")
 def compare(browser: Browser) -> None:
     from tfrbrowse.tui.query import diff

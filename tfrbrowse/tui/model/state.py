@@ -53,6 +53,8 @@ class State(Cursor):
         self.initial_selection = replace(job.selection, **vars(Edits()))
         self.inference: Inference | None = None
         self.index_paused = False
+        #: What was last typed in the query pane.
+        self.query = ""
         self.columns = Columns(job.selection.key_filter)
         #: Records that `!` visits besides the damage that indexing finds, by who reported them.
         self.flagged: dict[str, Sequence[int]] = {}

@@ -132,3 +132,12 @@ def test_what_packing_would_damage_is_refused(cli, tmp_path, last, option, said)
     ran = cli("convert", path, "--pack-tokens", option, "-o", tmp_path / "out.tfrecord")
     assert ran.status != 0 and said in ran.err
     assert list(tmp_path.iterdir()) == [path]
+
+
+@pytest.mark.parametrize("options", [(), ("-k", "ids")])
+def test_text_shows_where_each_document_ends(cli, tmp_path, options):
+    (tmp_path / "vocab.txt").write_text("the\ncat\nsat\ndog\nran\n")
+    path = write(tmp_path / "a.tfrecord", [{"ids": [0, 1, 2]}, {"ids": [3, 4]}, {"ids": [1] * 6}])
+    tfrbrowse.convert(path, tmp_path / "packed.tfrecord", pack_tokens="ids=6")
+    ran = cli("text", tmp_path / "packed.tfrecord", "--vocab", tmp_path / "vocab.txt", *options)
+    assert ran.out.splitlines() == ["the cat sat ¶ dog ran ¶", "cat cat cat cat cat cat ¶"]

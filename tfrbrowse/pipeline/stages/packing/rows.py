@@ -6,20 +6,13 @@ import pyarrow as pa
 from tfrbrowse.codec import arrays
 from tfrbrowse.codec.batch import ARROW_TYPES, Batch, Column
 from tfrbrowse.codec.building import batch_of, dtype_of, fixed_column
+from tfrbrowse.description.conventions import positions_key, segment_ids_key
 from tfrbrowse.errors import RowError
 from tfrbrowse.pipeline.stages.packing.keys import KeyPlan
 from tfrbrowse.pipeline.stages.packing.layout import Pieces
 
 #: A longer single value, such as the document's own text, goes only with its first piece.
 _MOST_REPEATED_BYTES = 1024
-
-
-def segment_ids_key(key: str) -> str:
-    return f"{key}_segment_ids"
-
-
-def positions_key(key: str) -> str:
-    return f"{key}_positions"
 
 
 def lengths_key(key: str) -> str:

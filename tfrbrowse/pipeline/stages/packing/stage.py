@@ -10,6 +10,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from tfrbrowse.codec.chunk import Chunk
+from tfrbrowse.description.conventions import positions_key, segment_ids_key
 from tfrbrowse.description.key import KeyDescription
 from tfrbrowse.description.model import Description
 from tfrbrowse.display.values import counted
@@ -19,12 +20,7 @@ from tfrbrowse.pipeline.spilling.spill import Extract, Spill
 from tfrbrowse.pipeline.stages.key_search import KnownKeys
 from tfrbrowse.pipeline.stages.packing.keys import KeyCounts, KeyPlan, count_tokens
 from tfrbrowse.pipeline.stages.packing.layout import lay_out
-from tfrbrowse.pipeline.stages.packing.rows import (
-    lengths_key,
-    packed_rows,
-    positions_key,
-    segment_ids_key,
-)
+from tfrbrowse.pipeline.stages.packing.rows import lengths_key, packed_rows
 from tfrbrowse.pipeline.stages.stage import Upstream, WholeStage
 
 #: A window is large enough to give the layout a choice, and small enough to pack in memory.
