@@ -1,0 +1,137 @@
+"""A small plot for each dimension of an episode's numbers, with a cursor at the step."""
+
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+import numpy as np
+from rich.cells import set_cell_size
+from rich.segment import Segment
+from rich.style import Style
+
+from tfrbrowse.display.drawing import braille
+from tfrbrowse.display.drawing.drawing import FAINT, HEADING, Line, side_by_side, text_line
+from tfrbrowse.display.drawing.plots import SERIES_COLOURS, SERIES_STYLES
+
+#: Left of each plot stand the number of its dimension and its value, as in "12 -0.001234 ".
+_VALUE_WIDTH = 9
+_LABEL_WIDTH = _VALUE_WIDTH + 4
+NARROWEST_COLUMN = _LABEL_WIDTH + 12
+_GAP = 2
+_TALLEST_PLOT = 10
+#: A plot much wider than this shows no more, so further room goes to its height.
+_WIDE_ENOUGH = 60
+#: The steps still to come are drawn darker.
+_FUTURE_STYLES = [
+    Style(color="#{:02x}{:02x}{:02x}".format(*(level * 5 // 8 for level in rgb)))
+    for rgb in SERIES_COLOURS
+]
+_CURSOR = Style(color="#ffffff", bgcolor="#444444")
+
+
+class _Dimension(NamedTuple):
+    key: str
+    place: int
+
+
+class StepPlots:
+    """The curves are drawn once for a size. A step then only moves the cursor."""
+
+    def __init__(self, numbers: Mapping[str, np.ndarray], width: int, height: int) -> None:
+        """`numbers` has an array of steps by dimensions for each key."""
+        self._numbers = numbers
+        self._columns, self._plot_height = _best_layout(numbers, width, height)
+        count = max(1, len(self._columns))
+        self._column_width = (width - _GAP * (count - 1)) // count
+        self._plot_width = max(1, self._column_width - _LABEL_WIDTH)
+        self._curves = {
+            dimension: self._curve(dimension) for column in self._columns for dimension in column
+        }
+        #: How many dimensions there was no room for.
+        self.left_out = sum(array.shape[1] for array in numbers.values()) - len(self._curves)
+
+    def lines(self, step: int) -> list[Line]:
+        return side_by_side([self._column(column, step) for column in self._columns], _GAP)
+
+    def _curve(self, dimension: _Dimension) -> list[str]:
+        values = self._numbers[dimension.key][:, dimension.place]
+        limits = braille.finite_range(values) or (0, 0)
+        dots = braille.curve(values, limits, self._plot_width, self._plot_height)
+        return [braille.text_of(row) for row in dots]
+
+    def _column(self, dimensions: list[_Dimension], step: int) -> list[Line]:
+        lines, key = [], None
+        for dimension in dimensions:
+            if dimension.key != key:
+                key = dimension.key
+                (heading,) = text_line(key, HEADING, self._column_width)
+                lines.append([Segment(set_cell_size(heading.text, self._column_width), HEADING)])
+            lines += self._plot(dimension, step)
+        return lines
+
+    def _plot(self, dimension: _Dimension, step: int) -> Iterator[Line]:
+        array, colour = self._numbers[dimension.key], dimension.place % len(SERIES_STYLES)
+        value = _value_text(array[step, dimension.place]) if step < len(array) else "-"
+        number = str(dimension.place) if array.shape[1] > 1 else ""
+        label = [Segment(f"{number:>2} ", FAINT), Segment(f"{value:>{_VALUE_WIDTH}} ")]
+        share = min(1, step / max(1, len(array) - 1))
+        cursor = round(share * (2 * self._plot_width - 1)) // 2
+        for row, text in enumerate(self._curves[dimension]):
+            yield [
+                *(label if row == (self._plot_height - 1) // 2 else [Segment(" " * _LABEL_WIDTH)]),
+                Segment(text[:cursor], SERIES_STYLES[colour]),
+                Segment(text[cursor].replace(" ", "│"), _CURSOR),
+                Segment(text[cursor + 1 :], _FUTURE_STYLES[colour]),
+            ]
+
+
+def lines_needed(numbers: Mapping[str, np.ndarray], width: int, plot_height: int) -> int:
+    """The fewest lines that hold every plot at this height, however many columns that takes."""
+    most_columns = _most_columns(width)
+    height = 1 + plot_height
+    while len(_columns(numbers, height, plot_height)) > most_columns:
+        height += 1
+    return height if numbers else 0
+
+
+def _best_layout(
+    numbers: Mapping[str, np.ndarray], width: int, height: int
+) -> tuple[list[list[_Dimension]], int]:
+    """The columns and the height of a plot. If all cannot fit, the last are left out."""
+    most_columns = _most_columns(width)
+    best, best_area = (_columns(numbers, height, 1)[:most_columns], 1), 0
+    for plot_height in range(1, min(_TALLEST_PLOT, height - 1) + 1):
+        columns = _columns(numbers, height, plot_height)
+        if 0 < len(columns) <= most_columns:
+            area = plot_height * min(_WIDE_ENOUGH, width // len(columns) - _LABEL_WIDTH)
+            if area > best_area:
+                best, best_area = (columns, plot_height), area
+    return best
+
+
+def _most_columns(width: int) -> int:
+    return max(1, (width + _GAP) // (NARROWEST_COLUMN + _GAP))
+
+
+def _columns(
+    numbers: Mapping[str, np.ndarray], height: int, plot_height: int
+) -> list[list[_Dimension]]:
+    """A key stays in one column, unless it is too long for any."""
+    columns: list[list[_Dimension]] = []
+    room = 0
+    for key, array in numbers.items() if height > plot_height else ():
+        needed = 1 + array.shape[1] * plot_height
+        room = 0 if room < needed <= height else room - 1
+        for place in range(array.shape[1]):
+            if room < plot_height:
+                columns.append([])
+                room = height - 1
+            columns[-1].append(_Dimension(key, place))
+            room -= plot_height
+    return columns
+
+
+def _value_text(value: np.number) -> str:
+    """With as many digits as fit."""
+    texts = [str(value)] if isinstance(value, np.integer) else []
+    texts += (f"{value:.{digits}g}" for digits in (4, 3, 2, 1))
+    return next(text for text in texts if len(text) <= _VALUE_WIDTH)
