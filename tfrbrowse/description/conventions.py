@@ -23,6 +23,7 @@ _PATTERNS = {
     "scattered_tokens": r"masked|^labels$",
     "prose": r"<(text|sentence\d?|caption|question|review|document|prompt)$",
     "caption": r"caption$",
+    "band": r"<(b(and_?)?\d\d?a?|red|green|blue|[rgb]|nir|swir\d?|v[vh]|h[hv])$",
     # Roles
     "label": r"<(labels?|class(es)?|target)([/_](ids?|index))?$|^(targets|y)$",
     # In a table these are often features, so they count only where no other label is.
@@ -146,6 +147,19 @@ def objects_folder(box_key: str) -> str:
     side = box_coordinate(box_key)
     prefix = re.sub(r"(?i)b?box(es)?/?$", "", side[0] if side else box_key)
     return prefix[:-1] if prefix.endswith("/") else ""
+
+
+def colour_bands(names: list[str]) -> tuple[str, ...]:
+    """Those of a satellite's bands that are red, green and blue; or else none.
+
+    Sentinel-2 and Landsat 8 number them 4, 3 and 2.
+    """
+    for endings in ("red|r", "green|g", "blue|b"), [f"b(and_?)?0?{n}" for n in (4, 3, 2)]:
+        patterns = [re.compile(rf"(?i)(^|[/_.])({ending})$") for ending in endings]
+        found = tuple(next(filter(pattern.search, names), "") for pattern in patterns)
+        if all(found):
+            return found
+    return ()
 
 
 def graph_set(name: str) -> str | None:

@@ -21,7 +21,10 @@ class Box(NamedTuple):
     #: As fractions of the picture.
     sides: Corners
     label: str
+    #: Of its class.
     number: int
+    #: Among the boxes of its picture, from 0.
+    place: int
 
 
 def boxes_of(
@@ -86,7 +89,7 @@ def _labelled(
         if place < len(numbers):
             number = numbers[place]
             label = label or (classes and classes.class_name(number)) or str(number)
-        found.append(Box(sides, label, number))
+        found.append(Box(sides, label, number, place))
     return found
 
 

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from tfrbrowse.content.meaning import Meaning, shape_text
 from tfrbrowse.display.safe import safe
 
-_BARS = "▁▂▃▄▅▆▇█"
+#: They stop short of the top of the line, or the bars of two rows would merge.
+_BARS = "▁▂▃▄▅▆"
 _LOOKS_PER_BAR = 16
 
 

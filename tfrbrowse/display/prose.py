@@ -8,6 +8,7 @@ from tfrbrowse.content.meaning import Meaning
 from tfrbrowse.description.model import Description
 from tfrbrowse.display.pages.page import Span
 from tfrbrowse.display.safe import safe, safe_lines
+from tfrbrowse.display.values import counted
 from tfrbrowse.records.record import Feature, FeatureKey, Record
 
 _SHORTEST_PROSE = 16
@@ -46,6 +47,55 @@ def unpadded(
         if len(marks) >= len(ids):
             ids = [token for token, mark in zip(ids, marks, strict=False) if mark != mask[1]]
     return vocabulary.unpadded(ids)
+
+
+def record_text(
+    record: Record,
+    key: FeatureKey,
+    description: Description,
+    vocabulary: Vocabulary,
+    most: int | None = None,
+    hide_padding: bool = True,
+) -> tuple[list[Span], str]:
+    """As `token_spans`, of a key's first `most` ids. A packed row says where each document ends."""
+    ids = _integers(record, key, most)
+    segments = packed_segments(record, key, description, most)
+    if len(segments) != len(ids) or not ids:
+        shown = unpadded(ids, vocabulary, description, record, key) if hide_padding else ids
+        return token_spans(shown, vocabulary)
+    spans: list[Span] = []
+    problems, start = [], 0
+    is_cut = len(ids) == most
+    for segment, run in groupby(segments):
+        stop = start + len(list(run))
+        if segment or not hide_padding:
+            text, problem = token_spans(ids[start:stop], vocabulary)
+            spans += text
+            problems.append(problem)
+        if segment and not (is_cut and stop == most):
+            length = counted(stop - start, "token")
+            spans.append((f"\n── end of document {segment}: {length}\n", "dim"))
+        start = stop
+    return spans, next(filter(None, problems), "")
+
+
+def packed_segments(
+    record: Record, key: FeatureKey, description: Description, most: int | None = None
+) -> list[int]:
+    """For each token of a packed row, the number of its document, or 0 for padding.
+
+    It is empty for any other row. BERT's segment ids start at 0, and part a pair of sentences.
+    """
+    for marks in description.with_role("segment_ids", of=key):
+        segments = _integers(record, marks, most)
+        if segments and segments[0] > 0:
+            return segments
+    return []
+
+
+def _integers(record: Record, key: FeatureKey, most: int | None) -> list[int]:
+    steps = [step for step in (record.features(key) or [])[:most] if step.dtype == "int64"]
+    return [number for step in steps for number in step.values[:most]][:most]
 
 
 def token_spans(ids: Sequence[int], vocabulary: Vocabulary) -> tuple[list[Span], str]:

@@ -40,6 +40,8 @@ class Action(Generic[_App]):
     offer: Callable[[State], str] | None
     #: Whether it waits for the record under the cursor to be read.
     needs_record: bool
+    #: Whether its keys also work on the stage and in the gallery.
+    everywhere: bool
 
     @property
     def name(self) -> str:
@@ -47,7 +49,7 @@ class Action(Generic[_App]):
 
     @property
     def shown_keys(self) -> list[str]:
-        return [_label(key) for key in self.keys]
+        return [key_label(key) for key in self.keys]
 
     def hint_for(self, state: State) -> str:
         return self.offer(state) if self.offer else self.hint
@@ -68,11 +70,13 @@ class ActionGroup(Generic[_App]):
         hint: str = "",
         offer: Callable[[State], str] | None = None,
         needs_record: bool = False,
+        everywhere: bool = False,
     ) -> Callable[[Callable[[_App], None]], Callable[[_App], None]]:
         """Makes the decorated function an action. `keys` has spaces between, or is empty."""
 
         def add(run: Callable[[_App], None]) -> Callable[[_App], None]:
-            self.actions.append(Action(run, keys.split(), help, hint, offer, needs_record))
+            action = Action(run, keys.split(), help, hint, offer, needs_record, everywhere)
+            self.actions.append(action)
             return run
 
         return add
@@ -88,13 +92,14 @@ class Keymap(Generic[_App]):
         self.groups = groups
         self.by_name = {action.name: action for group in groups for action in group.actions}
         self.by_key = {key: action for action in self.by_name.values() for key in action.keys}
+        self.everywhere = [action for action in self.by_name.values() if action.everywhere]
         self.footers = {
             pane: [self.by_name[run.__name__] for run in functions]
             for pane, functions in footers.items()
         }
 
 
-def _label(key: str) -> str:
+def key_label(key: str) -> str:
     if key in _KEY_LABELS or "+" in key:
         return _KEY_LABELS.get(key, key)
     character = key_to_character(key)

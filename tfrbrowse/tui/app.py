@@ -16,7 +16,7 @@ from textual.screen import Screen
 from textual.signal import Signal
 from textual.widgets import Input
 
-from tfrbrowse.display.trees.nodes import Node
+from tfrbrowse.display.trees.node import Node, unfolded
 from tfrbrowse.display.values import counted, size_text
 from tfrbrowse.errors import Cancelled, TfrbrowseError
 from tfrbrowse.pipeline.job import Job
@@ -32,6 +32,7 @@ from tfrbrowse.tui.panes.main_screen import MainScreen
 from tfrbrowse.tui.panes.pane import Pane
 from tfrbrowse.tui.shell.driver import ThriftyDriver
 from tfrbrowse.tui.shell.host import Hint
+from tfrbrowse.tui.shell.link import Link
 from tfrbrowse.tui.shell.notices import Notices
 from tfrbrowse.tui.shell.typeahead import Typeahead
 from tfrbrowse.tui.tasks import Tasks
@@ -49,7 +50,8 @@ class Browser(App[None], SureTimers):
     CSS = "ToastRack { margin-bottom: 2; }"
 
     def __init__(self, state: State, keymap: "Keymap[Browser]") -> None:
-        super().__init__(driver_class=ThriftyDriver)
+        self.link = Link()
+        super().__init__(driver_class=partial(ThriftyDriver, self.link))  # type: ignore[arg-type]
         self.animation_level = "none"
         self.register_theme(THEME)
         self.theme = THEME.name
@@ -57,7 +59,6 @@ class Browser(App[None], SureTimers):
         self.keymap = keymap
         for key, action in keymap.by_key.items():
             self.bind(key, f"perform('{action.name}')", show=False)
-        state.few_colours = self.console.color_system == "256"
         self.tasks = Tasks(self, self._ask_for_sync)
         self.main: MainScreen = MainScreen(self)
         self.background = Background(state, self.tasks)
@@ -94,8 +95,8 @@ class Browser(App[None], SureTimers):
         self.main.record.catch_up()
         if self.pane is self.main.record:
             return self.main.record.node
-        lines = self.main.record.outline.lines
-        return next((line.node for line in lines if line.node.key == self.key), None)
+        nodes = unfolded(self.state.current.nodes)
+        return next((node for node in nodes if node.key == self.key), None)
 
     # What features may ask for
 
@@ -281,6 +282,8 @@ class Browser(App[None], SureTimers):
         if isinstance(event, events.Key | events.Paste) and not event.is_forwarded:
             self.background.key_pressed()
             await self._typeahead.take(event)
+        elif isinstance(event, events.CursorPosition):
+            self.link.question_answered()
         elif not self._points_at_removed_widget(event):
             await super().on_event(event)
 

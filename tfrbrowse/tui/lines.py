@@ -10,6 +10,7 @@ from rich.cells import cell_len, set_cell_size
 from rich.segment import Segment
 from rich.style import Style
 from textual import events
+from textual.binding import Binding
 from textual.geometry import Region
 from textual.strip import Strip
 from textual.widget import Widget
@@ -118,6 +119,7 @@ class CursorLines(Lines, can_focus=True):
     """A list of any length under a few fixed lines, with a cursor and a scroll bar."""
 
     HEADING_LINES = 1
+    SHOWS_CURSOR = True
 
     def __init__(self, id: str | None = None) -> None:
         super().__init__(id=id)
@@ -184,8 +186,9 @@ class CursorLines(Lines, can_focus=True):
         thumb_size = max(1, page * page // max(count, 1))
         thumb = round((page - thumb_size) * self.top / (count - page)) if count > page else -page
         for y, index in enumerate(shown):
-            role = "" if index != cursor else "cursor" if self.has_focus else "resting"
-            spans = _clipped(self.line(index, width - 1), width - 1, role)
+            role = "cursor" if self.has_focus else "resting"
+            role = role if index == cursor and self.SHOWS_CURSOR else ""
+            spans = clipped(self.line(index, width - 1), width - 1, role)
             lines.append(
                 [*spans, ("▐" if thumb <= y < thumb + min(page, thumb_size) else " ", "dim")]
             )
@@ -227,14 +230,52 @@ class CursorLines(Lines, can_focus=True):
         self.moved()
 
 
-def _clipped(spans: Iterable[Span], width: int, role: str) -> list[Span]:
+def clipped(spans: Iterable[Span], width: int, role: str = "") -> list[Span]:
     """Exactly `width` cells, on the background of `role`."""
-    clipped = []
+    kept = []
     for text, roles in spans:
         size = len(text) if text.isascii() else cell_len(text)
         roles = "" if (role, roles) == ("cursor", "dim") else roles
-        clipped.append((fit(text, width) if size > width else text, f"{role} {roles}"))
+        kept.append((fit(text, width) if size > width else text, f"{role} {roles}"))
         width -= size
         if width <= 0:
-            return clipped
-    return [*clipped, (" " * width, role)]
+            return kept
+    return [*kept, (" " * width, role)]
+
+
+class ScrollingLines(CursorLines):
+    """In a dialog, where the browser's keys do not reach, a list brings those for moving."""
+
+    BINDINGS = [
+        Binding("j,down", "by_lines(1)"),
+        Binding("k,up", "by_lines(-1)"),
+        Binding("space,pagedown", "by_pages(1)"),
+        Binding("b,pageup", "by_pages(-1)"),
+        Binding("ctrl+d", "by_pages(0.5)"),
+        Binding("ctrl+u", "by_pages(-0.5)"),
+        Binding("g,home", "to_line(0)"),
+        Binding("G,end", "to_line(-1)"),
+        Binding("l,right", "sideways(1)"),
+        Binding("h,left", "sideways(-1)"),
+        Binding("enter", "activate"),
+    ]
+    DEFAULT_CSS = "ScrollingLines { height: 1fr; }"
+
+    def action_by_lines(self, step: int) -> None:
+        self.move(step)
+        self.moved()
+
+    def action_by_pages(self, pages: float) -> None:
+        self.move_by_pages(pages)
+        self.moved()
+
+    def action_to_line(self, index: int) -> None:
+        self.move_to(index % max(1, self.count))
+        self.moved()
+
+    def action_sideways(self, steps: int) -> None:
+        self.sideways(steps)
+        self.moved()
+
+    def action_activate(self) -> None:
+        self.activate()

@@ -37,6 +37,10 @@ def audio_meaning(value: bytes) -> Meaning | None:
     return Meaning("audio", "WAV", shape=(sound.frames, sound.channels), detail=detail)
 
 
+def sample_rate(value: bytes) -> int:
+    return _opened(value).rate
+
+
 def samples(value: bytes) -> "np.ndarray":
     """Frames by channels, from -1 to 1."""
     import numpy as np

@@ -48,9 +48,13 @@ def array_picture(pixels: np.ndarray) -> Image.Image:
         levels = np.nan_to_num((levels - low) / (high - low or 1)).clip(0, 1)
     if pixels.shape[2] > 1:
         return flattened(Image.fromarray((levels * 255).round().astype(np.uint8)))
+    return Image.fromarray(heat_colours(levels[..., 0]))
+
+
+def heat_colours(levels: np.ndarray) -> np.ndarray:
+    """RGB for a plane of numbers from 0 to 1."""
     stops = np.linspace(0, 1, len(_HEAT))
-    colours = [np.interp(levels[..., 0], stops, band).astype(np.uint8) for band in _HEAT.T]
-    return Image.fromarray(np.dstack(colours))
+    return np.dstack([np.interp(levels, stops, band).astype(np.uint8) for band in _HEAT.T])
 
 
 def flattened(image: Image.Image) -> Image.Image:

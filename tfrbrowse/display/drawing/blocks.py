@@ -6,6 +6,7 @@ A character covers two pixels by two, and has two colours. Its pixels are half a
 from collections.abc import Callable, Sequence
 from functools import cache, lru_cache
 from itertools import combinations, groupby
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
@@ -14,8 +15,7 @@ from rich.color import Color
 from rich.segment import Segment
 from rich.style import Style
 
-from tfrbrowse.display.drawing.pictures import Tag
-
+TAG_TEXT_COLOUR = (16, 16, 16)
 #: By which quarters have the foreground: 1 top left, 2 top right, 4 bottom left.
 _GLYPHS = " ▘▝▀▖▌▞▛░▒"
 #: For the last two, which mix colours: how much of the cell the foreground covers.
@@ -37,6 +37,15 @@ _PACKING = np.array([1 << 16, 1 << 8, 1])
 
 #: For each character: its place in `_GLYPHS`, its foreground and its background.
 _Cells = tuple[np.ndarray, np.ndarray, np.ndarray]
+
+
+class Tag(NamedTuple):
+    """A box's label, and the pixel of its corner."""
+
+    x: int
+    y: int
+    text: str
+    colour: tuple[int, int, int]
 
 
 def blocks(
@@ -139,7 +148,9 @@ def _write(tags: Sequence[Tag], lines: list[list[Segment]], width: int) -> None:
             if taken.isdisjoint(cells := [(row, x) for x in range(start, start + size)]):
                 taken.update(cells)
                 before, _, after = Segment.divide(lines[row], [start, start + size, width])
-                style = Style.from_color(Color.from_rgb(16, 16, 16), Color.from_rgb(*tag.colour))
+                style = Style.from_color(
+                    Color.from_rgb(*TAG_TEXT_COLOUR), Color.from_rgb(*tag.colour)
+                )
                 lines[row] = [*before, Segment(text, style), *after]
                 break
 

@@ -24,8 +24,8 @@ from tfrbrowse.display.drawing.drawing import (
     text_line,
 )
 from tfrbrowse.display.drawing.pictures import draw_picture
-from tfrbrowse.display.drawing.step_plots import NARROWEST_COLUMN, StepPlots, lines_needed
-from tfrbrowse.display.drawing.visuals import instruction_at, is_picture
+from tfrbrowse.display.drawing.step_plots import NARROWEST_COLUMN, StepPlots, lines_wanted
+from tfrbrowse.display.drawing.visuals import MAX_DIMENSIONS, instruction_at, is_picture
 from tfrbrowse.display.pages.value_pages import wrapped
 from tfrbrowse.display.table.titles import short_titles
 from tfrbrowse.display.trees.node import Node
@@ -33,8 +33,6 @@ from tfrbrowse.display.values import feature_text
 from tfrbrowse.errors import DataError
 from tfrbrowse.records.record import Feature, Record
 
-#: A step with more numbers than this under one key holds an embedding, which no one reads as plots.
-_MOST_DIMENSIONS = 32
 #: Every step of an episode has these at the same places, so a plot of them says nothing.
 _UNPLOTTED_ROLES = ("is_first", "is_last", "is_terminal", "box", "count")
 _GAP = 2
@@ -78,8 +76,7 @@ class Episode:
             cameras = self._camera_lines(replace(room, width=int(natural_width)), drawing)
             plots = self._plot_lines(room.width - int(natural_width) - _GAP, room.height, drawing)
             return side_by_side([cameras, plots], _GAP)
-        wanted = lines_needed(self._numbers, room.width, plot_height=2)
-        kept = min(wanted, int(room.height * _PLOTS_SHARE))
+        kept = lines_wanted(self._numbers, room.width, int(room.height * _PLOTS_SHARE))
         cameras = self._camera_lines(replace(room, height=room.height - kept), drawing)
         return cameras + self._plot_lines(room.width, room.height - len(cameras), drawing)
 
@@ -124,7 +121,13 @@ class Episode:
 
     @cached_property
     def _numbers(self) -> dict[str, np.ndarray]:
-        """Steps by dimensions, by title: vectors first, and last what never changes."""
+        """What is worth a plot, with the vectors first."""
+        plotted = {t: array for t, array in self._arrays.items() if not _is_one_number(array)}
+        return dict(sorted(plotted.items(), key=lambda entry: entry[1].shape[1] == 1))
+
+    @cached_property
+    def _arrays(self) -> dict[str, np.ndarray]:
+        """Steps by dimensions, by title."""
         arrays = {}
         for key, node in self._nodes.items():
             known = self._description[key]
@@ -133,12 +136,7 @@ class Episode:
             array = _steps_array(node, self._group.values_per_item[key])
             if array is not None and array.size and array.dtype.kind in "biuf":
                 arrays[self._titles[key]] = array.astype(int) if array.dtype == bool else array
-
-        def order(title: str) -> tuple[bool, bool]:
-            array = arrays[title]
-            return bool((array == array[0]).all()), array.shape[1] == 1
-
-        return {title: arrays[title] for title in sorted(arrays, key=order)}
+        return arrays
 
     # Words
 
@@ -148,7 +146,7 @@ class Episode:
         return [[Segment(line.rstrip(), STRONG)] for line in lines]
 
     def _words(self, step: int, width: int) -> list[Line]:
-        """The step's texts and classes, on one line."""
+        """The step's texts and classes, and the numbers that never change, on one line."""
         line: Line = []
         for key in self._nodes:
             known = self._description[key]
@@ -160,6 +158,9 @@ class Episode:
                 values = [(known.meaning.class_name(v) or str(v)).encode() for v in values[:16]]
             text = feature_text(Feature("bytes", values), _WIDEST_WORD)
             line += Segment(f"{self._titles[key]} ", FAINT), Segment(f"{text}   ")
+        for title, array in self._arrays.items():
+            if _is_one_number(array):
+                line += Segment(f"{title} ", FAINT), Segment(f"{array[0, 0]!s}   ")
         return [Segment.adjust_line_length(line, width, pad=False)] if line else []
 
 
@@ -173,7 +174,7 @@ def _steps_array(node: Node, values_per_step: int | None) -> np.ndarray | None:
     if first.dtype == "bytes":
         if not meaning or meaning.kind not in ("raw", "tensor") or meaning.guess:
             return None
-        if math.prod(meaning.shape or ()) > _MOST_DIMENSIONS:
+        if math.prod(meaning.shape or ()) > MAX_DIMENSIONS:
             return None
         stored = value.values if is_list else [item for step in value for item in step.values[:1]]
         try:
@@ -181,12 +182,16 @@ def _steps_array(node: Node, values_per_step: int | None) -> np.ndarray | None:
         except (DataError, ValueError):  # The steps differ in size.
             return None
     width = values_per_step if is_list else max(len(step.values) for step in value)
-    if not width or width > _MOST_DIMENSIONS:
+    if not width or width > MAX_DIMENSIONS:
         return None
     array = array_of(value, None)
     if array is None:
         return None
     return array.ravel()[: array.size // width * width].reshape(-1, width)
+
+
+def _is_one_number(array: np.ndarray) -> bool:
+    return array.shape[1] == 1 and bool((array == array[0]).all())
 
 
 def _aspect(node: Node) -> float:

@@ -84,13 +84,14 @@ class StepPlots:
             ]
 
 
-def lines_needed(numbers: Mapping[str, np.ndarray], width: int, plot_height: int) -> int:
-    """The fewest lines that hold every plot at this height, however many columns that takes."""
-    most_columns = _most_columns(width)
-    height = 1 + plot_height
-    while len(_columns(numbers, height, plot_height)) > most_columns:
-        height += 1
-    return height if numbers else 0
+def lines_wanted(numbers: Mapping[str, np.ndarray], width: int, most: int) -> int:
+    """Enough for a key's plots to stand in one column, two lines high or else one."""
+    longest = max((array.shape[1] for array in numbers.values()), default=0)
+    for plot_height in (2, 1) if numbers else ():
+        for height in range(1 + plot_height * longest, most + 1):
+            if len(_columns(numbers, height, plot_height)) <= _most_columns(width):
+                return height
+    return most if numbers else 0
 
 
 def _best_layout(

@@ -1,10 +1,12 @@
-"""Pages with columns: an array, and the steps of a SequenceExample."""
+"""Pages with columns: an array, and the items of a group."""
 
+import math
 from typing import Any
 
 from rich.cells import cell_len, set_cell_size
 
 from tfrbrowse.content.meaning import Meaning, shape_text
+from tfrbrowse.description.groups import Group
 from tfrbrowse.description.model import Description
 from tfrbrowse.description.values import (
     meaning_of_feature,
@@ -12,12 +14,12 @@ from tfrbrowse.description.values import (
 from tfrbrowse.display import cells
 from tfrbrowse.display.pages.page import Page, Span
 from tfrbrowse.display.safe import safe
-from tfrbrowse.display.trees.node import Node
-from tfrbrowse.records.record import FeatureKey
+from tfrbrowse.display.table.titles import short_titles
+from tfrbrowse.records.record import Feature, FeatureKey, Record
 
 _MEASURED_ELEMENTS = 20_000
-_MEASURED_STEPS = 100
-_WIDEST_COLUMN = 44
+_MEASURED_ITEMS = 100
+_WIDEST_COLUMN = 64
 _MOST_COLUMNS = 200
 
 
@@ -58,36 +60,49 @@ def array_page(value: Any, meaning: Meaning | None, width: int) -> Page:
     return Page(len(rows) * wraps, line, heading)
 
 
-def steps_page(node: Node, description: Description, width: int) -> Page:
-    """Every feature list of the record side by side, the node's own first."""
-    record = node.record
-    assert record and node.key
-    names = [node.key.name, *(name for name in record.sequence if name != node.key.name)]
-    lists = {name: record.sequence[name] for name in names[:_MOST_COLUMNS]}
-    length = max(map(len, lists.values()))
+def items_page(
+    record: Record, group: Group, first: FeatureKey | None, description: Description, width: int
+) -> Page:
+    """A line for each item of the group, and a column for each key, led by `first`."""
+    counts = group.item_counts(record)
+    keys = sorted(counts, key=lambda key: key != first)[:_MOST_COLUMNS]
+    length = math.ceil(max(counts.values(), default=0))
+    short = short_titles([key.name for key in keys])
+    titles = {key: safe(short.get(key.name, key.name), 40) for key in keys}
 
-    def text(name: str, step: int) -> str:
-        if step >= len(lists[name]):
-            return "-"
-        feature, key = lists[name][step], FeatureKey("sequence", name)
-        meaning = meaning_of_feature(description, record, key, feature)
-        return cells.feature_summary(feature, meaning, _WIDEST_COLUMN)
+    def item(key: FeatureKey, number: int) -> Feature:
+        features = record.features(key) or []
+        if key.section == "sequence":
+            return features[number]
+        return Feature(features[0].dtype, group.item(record, key, number))
 
-    measured = range(0, length, length // _MEASURED_STEPS + 1)
+    def cell(key: FeatureKey, number: int) -> Span:
+        if number >= counts[key]:
+            return "-", "dim"
+        feature = item(key, number)
+        is_row = key.section == "context" and feature.dtype != "bytes"
+        # The shape of a whole list of numbers says nothing of one row of it.
+        is_bare = is_row and not description[key].classes
+        meaning = None if is_bare else meaning_of_feature(description, record, key, feature)
+        return cells.feature_summary(
+            feature, meaning, _WIDEST_COLUMN, is_row
+        ), feature.dtype or "dim"
+
+    measured = range(0, length, length // _MEASURED_ITEMS + 1)
     widths = {
-        name: max(cell_len(one) for one in [safe(name, 40), *(text(name, s) for s in measured)]) + 1
-        for name in lists
+        key: 1 + max(map(cell_len, [titles[key], *(cell(key, number)[0] for number in measured)]))
+        for key in keys
     }
     margin = max(4, len(f"{length:,}"))
 
-    def line(step: int) -> list[Span]:
-        spans = [(f"{step:{margin},}  ", "dim")]
-        for name, steps in lists.items():
-            dtype = steps[step].dtype if step < len(steps) else None
-            spans.append((_padded(text(name, step), widths[name]), dtype or "dim"))
+    def line(number: int) -> list[Span]:
+        spans = [(f"{number:{margin},}  ", "dim")]
+        for key in keys:
+            text, role = cell(key, number)
+            spans.append((_padded(text, widths[key]), role))
         return spans
 
-    columns = [f"{'step':>{margin}}  ", *(_padded(safe(name, 40), widths[name]) for name in lists)]
+    columns = [f"{'#':>{margin}}  ", *(_padded(titles[key], widths[key]) for key in keys)]
     return Page(length, line, columns=tuple(columns))
 
 

@@ -8,6 +8,7 @@ from rich.cells import cell_len, chop_cells
 
 from tfrbrowse.content.detection import is_text, parses_as_json
 from tfrbrowse.content.kinds.vocabulary import load_vocabulary
+from tfrbrowse.description.groups import SEQUENCE, Group
 from tfrbrowse.description.model import Description
 from tfrbrowse.description.values import (
     meaning_of_bytes,
@@ -15,7 +16,7 @@ from tfrbrowse.description.values import (
 from tfrbrowse.display import cells
 from tfrbrowse.display.pages import grids
 from tfrbrowse.display.pages.page import Page, Span
-from tfrbrowse.display.prose import token_spans, unpadded
+from tfrbrowse.display.prose import record_text
 from tfrbrowse.display.safe import safe
 from tfrbrowse.display.trees.node import Node
 from tfrbrowse.display.trees.wire_nodes import hex_line
@@ -25,6 +26,8 @@ from tfrbrowse.records.record import Feature
 #: Makes a page for a width.
 PageMaker = Callable[[int], Page]
 
+#: The name of the table of a group's steps or objects.
+ITEMS = "Items"
 MAX_TEXT_BYTES = 8 << 20
 _JSON_PARTS = re.compile(r'("(?:\\.|[^"\\])*"(?=:))|("(?:\\.|[^"\\])*"?)|([-\w.+]+)|([^"\w-]+)')
 
@@ -33,6 +36,18 @@ def page_makers(
     node: Node, description: Description, hide_padding: bool = False
 ) -> dict[str, PageMaker]:
     """By name, the ways to show a value, the most telling first."""
+    group = node.group or (description.group_of(node.key) if node.key else None)
+    if not (group and node.record):
+        return _makers_of_value(node, description, hide_padding)
+    items: PageMaker = partial(grids.items_page, node.record, group, node.key, description)
+    if node.group or not isinstance(node.value, Feature | bytes | int | float):
+        return {ITEMS: items}
+    return {**_makers_of_value(node, description, hide_padding), ITEMS: items}
+
+
+def _makers_of_value(
+    node: Node, description: Description, hide_padding: bool
+) -> dict[str, PageMaker]:
     value, meaning = node.value, node.meaning
     if isinstance(value, Feature) and value.dtype == "bytes" and len(value.values) == 1:
         value = value.values[0]
@@ -46,7 +61,11 @@ def page_makers(
     if isinstance(value, int | float | complex):
         return {"Number": partial(_text_page, node.summary.encode())}
     if not isinstance(value, bytes):
-        return {"Steps": partial(grids.steps_page, node, description)}
+        # These are the steps of a SequenceExample inside another record, which no group describes.
+        assert node.record
+        lists = [key for key in node.record.keys() if key.section == "sequence"]  # noqa: SIM118
+        steps = Group(SEQUENCE, dict.fromkeys(lists))
+        return {ITEMS: partial(grids.items_page, node.record, steps, node.key, description)}
     kind, makers = meaning.kind if meaning else None, {}
     if kind == "json":
         makers["JSON"] = partial(_json_page, value)
@@ -79,10 +98,9 @@ def _text_page(value: bytes, width: int) -> Page:
 
 
 def _tokens_page(node: Node, description: Description, hide_padding: bool, width: int) -> Page:
-    assert node.key
+    assert node.record and node.key
     ids, vocabulary = node.value.values, load_vocabulary(description.vocabulary_of(node.key) or "")
-    shown = unpadded(ids, vocabulary, description, node.record, node.key) if hide_padding else ids
-    spans, problem = token_spans(shown, vocabulary)
+    spans, problem = record_text(node.record, node.key, description, vocabulary, None, hide_padding)
     lines = wrapped("".join(text for text, _ in spans), width)
     return Page(len(lines), lambda i: [(lines[i], "")], problem or counted(len(ids), "token"))
 

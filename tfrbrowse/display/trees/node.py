@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 from tfrbrowse.content.meaning import Meaning
+from tfrbrowse.description.groups import Group
 from tfrbrowse.records.record import FeatureKey, Record
 
 #: The most children of a node. Longer lists are split into ranges.
@@ -13,6 +14,7 @@ FAN_OUT = 100
 MAX_DEPTH = 32
 SUMMARY_WIDTH = 160
 LABEL_WIDTH = 200
+_DEEPEST_UNFOLDED = 6
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,8 @@ class Node:
     position: int = 0
     #: Which value of its feature or step this is; None for the whole of either.
     index: int | None = None
+    #: Of a branch that holds the keys of a group. It opens as a table of the items.
+    group: Group | None = None
 
 
 def ranged(indices: range, node: Callable[[int], Node]) -> list[Node]:
@@ -52,3 +56,12 @@ def branches(nodes: Sequence[Any]) -> Iterator[tuple[Any, str, str]]:
     """Each node, with the guide before it and the guide before its children."""
     for index, node in enumerate(nodes, start=1):
         yield (node, "└─ ", "   ") if index == len(nodes) else (node, "├─ ", "│  ")
+
+
+def unfolded(nodes: Sequence[Node], depth: int = 0) -> Iterator[Node]:
+    """The nodes, with those under the branches that start open or are plain lists."""
+    for node in nodes:
+        yield node
+        is_list = node.value is None and node.type
+        if node.children and (node.starts_open or is_list) and depth < _DEEPEST_UNFOLDED:
+            yield from unfolded(node.children(), depth + 1)

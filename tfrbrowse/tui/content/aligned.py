@@ -10,7 +10,6 @@ from tfrbrowse.errors import DataError, UsageError
 from tfrbrowse.records.record import FeatureKey
 from tfrbrowse.tui.app import Browser
 from tfrbrowse.tui.content.viewer import Pager
-from tfrbrowse.tui.model.rows import Current
 
 
 def show(browser: Browser) -> None:
@@ -30,7 +29,7 @@ class AlignedTokens(Pager):
     ]
 
     def __init__(self, browser: Browser, keys: list[FeatureKey]) -> None:
-        super().__init__(browser)
+        super().__init__()
         self._state, self._keys = browser.state, keys
 
     def action_step(self, records: int) -> None:
@@ -51,7 +50,7 @@ class AlignedTokens(Pager):
 
     def _page(self, number: int, key: FeatureKey, width: int) -> Page:
         state = self._state
-        record = Current(state.loader.entry(number), state.loader.describe, 0).record
+        record = state.loader.read(number).record
         if record is None or key not in alignable(record, state.description, key):
             raise DataError(f"This record has no token ids in {key.name}.")
         return aligned_page(record, key, state.description, state.load_vocabulary(key), width)

@@ -1,102 +1,107 @@
-"""What the preview shows of a record. This runs off the UI thread."""
+"""What a preview shows of a record: its episode, picture, text or plot. Not for the UI thread."""
 
 import os
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from rich.segment import Segment
 from rich.style import Style
-from textual.strip import Strip
 
-from tfrbrowse.display.drawing.previews import is_text, previewed
+from tfrbrowse.content.kinds.vocabulary import load_vocabulary
+from tfrbrowse.description.model import Description
+from tfrbrowse.display.drawing.drawing import (
+    FAINT,
+    FAULT,
+    HEADING,
+    Framing,
+    Line,
+    Surface,
+    text_line,
+)
+from tfrbrowse.display.drawing.visuals import Rank, Visual
 from tfrbrowse.display.pages.value_pages import wrapped
-from tfrbrowse.display.prose import joined, token_spans, unpadded
+from tfrbrowse.display.prose import joined, record_text
 from tfrbrowse.display.safe import safe
 from tfrbrowse.display.trees.node import Node
 from tfrbrowse.errors import TfrbrowseError
-from tfrbrowse.records.record import Feature, FeatureKey
-from tfrbrowse.tui.lines import fit
-from tfrbrowse.tui.model.rows import Current
-from tfrbrowse.tui.model.state import State
-from tfrbrowse.tui.theme import THEME
+from tfrbrowse.records.record import FeatureKey
 
 _MOST_TEXTS = 4
-_KEY, _DIM = Style(color=THEME.primary, bold=True), Style(dim=True)
-_ERROR = Style(color=THEME.error, bold=True)
 
 
 class Glance(NamedTuple):
-    strips: list[Strip]
+    lines: list[Line]
     centred: bool = True
 
 
-def glance(state: State, current: Current, key: FeatureKey | None, size: tuple[int, int]) -> Glance:
-    nodes = previewed(current.nodes, key)
-    number = f"#{current.entry.number:,}"
-    if not nodes:
-        return Glance([_line(f"{number} has nothing to draw.", _DIM, size[0])])
-    if is_text(nodes[0]):
-        texts = list(filter(is_text, nodes))[:_MOST_TEXTS]
-        return Glance(_texts(state, texts, number, size), centred=False)
-    return Glance(_drawn(state, nodes[0], number, size))
+def glance(
+    number: int,
+    visuals: Sequence[Visual],
+    key: FeatureKey | None,
+    description: Description,
+    surface: Surface,
+) -> Glance:
+    """Of the record with that number and those visuals. What shows `key` goes first."""
+    offered = [visual for visual in visuals if visual.rank < Rank.ON_REQUEST]
+    offered.sort(key=lambda visual: not visual.shows(key))
+    name = f"#{number:,}"
+    if not offered:
+        return Glance([text_line(f"{name} has nothing to draw.", FAINT, surface.width)])
+    if offered[0].kind == "text":
+        nodes = [visual.nodes[0] for visual in offered if visual.kind == "text"][:_MOST_TEXTS]
+        return Glance(_texts(nodes, name, description, surface), centred=False)
+    return Glance(_drawn(offered[0], name, description, surface))
 
 
-def _drawn(state: State, node: Node, number: str, size: tuple[int, int]) -> list[Strip]:
-    from tfrbrowse.tui.content.drawing import Framing, draw
+def _drawn(visual: Visual, name: str, description: Description, surface: Surface) -> list[Line]:
+    from tfrbrowse.display.drawing.painters import painter_of
 
-    width, height = size
-    try:
-        room, framing = (width, height - 1), Framing(masks=True)
-        drawing = draw(node, state.description, room, framing, None, state.few_colours)
-    except TfrbrowseError as error:
-        return _paragraph(f"! {number} {node.label}: {safe(str(error), 200)}", _ERROR, width)
+    room = replace(surface, height=surface.height - 1)
+    drawing = painter_of(visual, description)(room, Framing(masks=True))
     if drawing.problems:
-        fault = f"! {number} {'; '.join(drawing.problems)}"
-        return [*drawing.strips, *_paragraph(fault, _ERROR, width)[: height - len(drawing.strips)]]
-    return [*drawing.strips, _line(f"{number}  {node.label}  {drawing.caption}", _DIM, width)]
+        fault = _paragraph(f"! {name} {'; '.join(drawing.problems)}", FAULT, surface.width)
+        return drawing.lines + fault[: surface.height - len(drawing.lines)]
+    caption = f"{name}  {visual.name}  {drawing.caption}"
+    if visual.kind == "episode":
+        caption = f"{name}  step 0 of {drawing.step_count:,}  i plays"
+    return [*drawing.lines, text_line(caption, FAINT, surface.width)]
 
 
-def _texts(state: State, nodes: list[Node], number: str, size: tuple[int, int]) -> list[Strip]:
-    width, height = size
-    texts = [_text(state, node, width * height) for node in nodes]
-    bodies = [_paragraph(text, style, width - 2) for text, style, _ in texts]
-    # The longest gives up lines until they all fit.
-    kept = [min(height, len(body)) for body in bodies]
-    while sum(kept) + 2 * len(kept) - 1 > height and max(kept) > 1:
+def _texts(nodes: list[Node], name: str, description: Description, surface: Surface) -> list[Line]:
+    texts = [_text(node, description, surface.width * surface.height) for node in nodes]
+    bodies = [_paragraph(text, style, surface.width - 2) for text, style, _ in texts]
+    # Each has a heading, and a blank line parts them. The longest gives up lines until all fit.
+    kept = [min(surface.height, len(body)) for body in bodies]
+    while sum(kept) + 2 * len(kept) - 1 > surface.height and max(kept) > 1:
         kept[kept.index(max(kept))] -= 1
-    strips: list[Strip] = []
-    for node, (_, _, note), body, lines in zip(nodes, texts, bodies, kept, strict=True):
-        notes = [number] * (not strips) + [note] + ["the start only"] * (lines < len(body))
-        heading = Segment(f"  {'  '.join(filter(None, notes))}", _DIM)
-        strips += Strip([Segment(node.label, _KEY), heading]), *body[:lines], Strip([])
-    return [Strip([Segment(" "), *strip]) for strip in strips[:-1]]
+    lines: list[Line] = []
+    for node, (_, _, note), body, count in zip(nodes, texts, bodies, kept, strict=True):
+        notes = ["" if lines else name, note, "the start only" if count < len(body) else ""]
+        heading = f"  {'  '.join(filter(None, notes))}"
+        lines += [Segment(node.label, HEADING), Segment(heading, FAINT)], *body[:count], []
+    return [[Segment(" "), *line] for line in lines[:-1]]
 
 
-def _text(state: State, node: Node, most: int) -> tuple[str, Style, str]:
-    """Its text, the style of that, and a note on it."""
-    value = Feature("bytes", [node.value]) if isinstance(node.value, bytes) else node.value
-    steps = [value] if isinstance(value, Feature) else value[:most]
-    if not (node.meaning and node.meaning.kind == "tokens"):
-        values = list(dict.fromkeys(value.values[:most]))
-        values = values if len(values) == 1 else list(value.values[:most])
-        texts = [one[: 4 * most].decode(errors="replace") for one in values]
-        text = "\n".join(texts) if any(" " in one[:200] for one in texts) else joined(texts)
-        return text[: 2 * most], Style(), ""
+def _text(node: Node, description: Description, most: int) -> tuple[str, Style | None, str]:
+    """About `most` characters or tokens of its text, the style of that, and a note on it."""
+    if not (node.meaning and node.meaning.kind == "tokens" and node.record and node.key):
+        values = [node.value] if isinstance(node.value, bytes) else node.value.values[:most]
+        values = values[:1] if len(set(values)) == 1 else values
+        texts = [value[: 4 * most].decode(errors="replace") for value in values]
+        are_sentences = any(" " in text[:200] for text in texts)
+        return ("\n".join(texts) if are_sentences else joined(texts))[: 2 * most], None, ""
+    path = description.vocabulary_of(node.key)
+    if not path:
+        return "Token ids. B chooses a vocabulary; W lines them up.", FAINT, ""
     try:
-        vocabulary = state.load_vocabulary(node.key)
-        if vocabulary is None:
-            return "Token ids. B chooses a vocabulary; W lines them up.", _DIM, ""
-        ids = [one for step in steps if step.dtype == "int64" for one in step.values[:most]]
-        ids = unpadded(ids[:most], vocabulary, state.description, node.record, node.key)
-        spans, problem = token_spans(ids, vocabulary)
+        vocabulary = load_vocabulary(path)
+        spans, problem = record_text(node.record, node.key, description, vocabulary, most)
     except TfrbrowseError as error:
-        return f"! {error} B chooses another.", _ERROR, ""
-    note = "! ids outside " * bool(problem) + safe(os.path.basename(vocabulary.path))
-    return "".join(text for text, _ in spans), Style(), note
+        return f"! {error} B chooses another.", FAULT, ""
+    note = safe(os.path.basename(path))
+    return "".join(text for text, _ in spans), None, f"! ids outside {note}" if problem else note
 
 
-def _paragraph(text: str, style: Style, width: int) -> list[Strip]:
-    return [Strip([Segment(line, style)]) for line in wrapped(text, width)]
-
-
-def _line(text: str, style: Style, width: int) -> Strip:
-    return Strip([Segment(fit(text, width).rstrip(), style)])
+def _paragraph(text: str, style: Style | None, width: int) -> list[Line]:
+    return [[Segment(line, style)] for line in wrapped(text, width)]

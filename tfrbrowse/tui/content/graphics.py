@@ -2,14 +2,9 @@
 
 import os
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from tfrbrowse.errors import UsageError
-
-if TYPE_CHECKING:
-    from PIL.Image import Image
-
-    from tfrbrowse.display.drawing.pictures import Tag
 
 
 def prepare(protocol: str) -> None:
@@ -38,16 +33,3 @@ def image_widget(protocol: str) -> Any:
 def cell_pixels() -> tuple[int, int]:
     width, height = import_module("textual_image.widget").get_cell_size()
     return width, height
-
-
-def with_tags(image: "Image", tags: "list[Tag]") -> "Image":
-    from PIL import ImageDraw, ImageFont
-
-    draw, font = ImageDraw.Draw(image), ImageFont.load_default(max(12, image.height // 36))
-    for tag in tags:
-        if tag.text:
-            _, _, width, height = draw.textbbox((0, 0), f" {tag.text} ", font)
-            top = max(0, tag.y - height - 2)
-            draw.rectangle((tag.x, top, tag.x + width, top + height + 2), tag.colour)
-            draw.text((tag.x, top), f" {tag.text} ", (16, 16, 16), font)
-    return image

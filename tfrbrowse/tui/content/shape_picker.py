@@ -1,29 +1,25 @@
 """Thumbnails of one raw value in each shape that fits it."""
 
+from dataclasses import replace
 from functools import partial
 
-from rich.segment import Segment
-from rich.style import Style
 from textual.app import ComposeResult
 from textual.binding import Binding
-from textual.strip import Strip
 
 from tfrbrowse.content.meaning import Meaning
-from tfrbrowse.display.drawing.blocks import blocks
-from tfrbrowse.display.drawing.pictures import picture_of
-from tfrbrowse.display.drawing.shapes import Shape, fitting_shapes
+from tfrbrowse.description.model import Description
+from tfrbrowse.display.drawing.drawing import Framing, Surface
+from tfrbrowse.display.drawing.pictures import draw_picture
+from tfrbrowse.display.drawing.shapes import fitting_shapes
 from tfrbrowse.display.trees.node import Node
 from tfrbrowse.errors import DataError
 from tfrbrowse.tui.app import Browser
 from tfrbrowse.tui.content.canvas import Canvas
-from tfrbrowse.tui.content.opaque import OpaqueDialog
-from tfrbrowse.tui.lines import fit
-
-_Tiles = list[tuple[Shape, list[Strip]]]
-_GAP = 2
+from tfrbrowse.tui.content.gallery import CURSOR, GAP, Thumbnail, grid
+from tfrbrowse.tui.dialog import Dialog
 
 
-class ShapePicker(OpaqueDialog[str]):
+class ShapePicker(Dialog[str]):
     """Its result is a meaning, as --as takes it."""
 
     HINTS = (("←↓↑→", "move"), ("Enter", "choose"), ("Esc", "close"))
@@ -37,49 +33,47 @@ class ShapePicker(OpaqueDialog[str]):
 
     def __init__(self, browser: Browser, name: str, value: bytes) -> None:
         super().__init__(f"Shapes that fit the {len(value):,} bytes of {name}, the likeliest first")
-        self._state, self._value = browser.state, value
-        self._canvas = Canvas(self._resized, centred=False)
-        self._tiles: _Tiles = []
-        self._cursor, self._across, self._tile = 0, 1, (0, 0)
+        self._value = value
+        self._canvas = Canvas(self._resized, browser.link)
+        #: The caption of each is a dtype and a shape.
+        self._thumbnails: list[Thumbnail] = []
+        self._cursor, self._across, self._tile = 0, 1, Surface(0, 0)
 
     def body(self) -> ComposeResult:
         yield self._canvas
 
     def action_move(self, tiles: int, rows: int) -> None:
-        if 0 <= (cursor := self._cursor + tiles + rows * self._across) < len(self._tiles):
+        cursor = self._cursor + tiles + rows * self._across
+        if 0 <= cursor < len(self._thumbnails):
             self._cursor = cursor
-            self._show(self._tiles)
+            self._show(self._thumbnails)
 
     def action_choose(self) -> None:
-        if self._tiles:
-            self.dismiss(str(self._tiles[self._cursor][0]))
+        if self._thumbnails:
+            self.dismiss(f"raw:{self._thumbnails[self._cursor].caption}")
 
     def _resized(self) -> None:
-        width, height = self._canvas.size
-        self._across, down = max(1, width // 36, min(3, width // 24)), max(1, min(3, height // 10))
-        self._tile = max(4, width // self._across - _GAP), max(1, height // down - 1)
-        work = partial(self._made, self._across * down, self._tile)
+        room = self._canvas.surface
+        self._across = max(1, room.width // 36, min(3, room.width // 24))
+        down = max(1, min(3, room.height // 10))
+        width, height = room.width // self._across - GAP, room.height // down - 1
+        self._tile = replace(room, width=max(4, width), height=max(1, height))
+        work = partial(self._draw, self._across * down, self._tile)
         self.browser.tasks.start(work, self._show, failed=self._canvas.complain, slot=self)
 
-    def _made(self, count: int, tile: tuple[int, int]) -> _Tiles:
-        tiles, state = [], self._state
+    def _draw(self, count: int, tile: Surface) -> list[Thumbnail]:
+        thumbnails = []
         for shape in fitting_shapes(self._value, count):
             meaning = Meaning("raw", dtype=shape.dtype, shape=shape.sizes)
             node = Node("", value=self._value, meaning=meaning)
-            image = picture_of(node, state.description, (tile[0], 2 * tile[1]), stretch=2).image
-            lines = blocks(image, few_colours=state.few_colours) if image else []
-            tiles.append((shape, [Strip(line) for line in lines]))
-        if not tiles:
+            lines = draw_picture(node, Description(), tile, Framing()).lines
+            thumbnails.append(Thumbnail(lines, str(shape).removeprefix("raw:")))
+        if not thumbnails:
             raise DataError("No height and width make up this many bytes.")
-        return tiles
+        return thumbnails
 
-    def _show(self, tiles: _Tiles) -> None:
-        self._tiles, self._cursor = tiles, min(self._cursor, len(tiles) - 1)
-        (width, height), columns = self._tile, []
-        for index, (shape, strips) in enumerate(tiles):
-            style = Style(reverse=True, bold=True) if index == self._cursor else Style(dim=True)
-            caption = Strip([Segment(fit(str(shape).removeprefix("raw:"), width), style)])
-            lines = [*[Strip([])] * (height - len(strips)), *strips[:height], caption]
-            columns.append([line.extend_cell_length(width + _GAP) for line in lines])
-        rows = (columns[at : at + self._across] for at in range(0, len(columns), self._across))
-        self._canvas.show([Strip.join(line) for row in rows for line in zip(*row, strict=True)])
+    def _show(self, thumbnails: list[Thumbnail]) -> None:
+        self._thumbnails, self._cursor = thumbnails, min(self._cursor, len(thumbnails) - 1)
+        shown = list(thumbnails)
+        shown[self._cursor] = shown[self._cursor]._replace(caption_style=CURSOR)
+        self._canvas.show(grid(shown, self._across, self._tile), centred=False)

@@ -13,7 +13,7 @@ from textual.widgets import Static
 from tfrbrowse.description.values import (
     meaning_of_feature,
 )
-from tfrbrowse.display.prose import token_spans, unpadded
+from tfrbrowse.display.prose import record_text
 from tfrbrowse.display.safe import safe
 from tfrbrowse.errors import TfrbrowseError, UsageError
 from tfrbrowse.records.record import FeatureKey, Record
@@ -22,6 +22,7 @@ from tfrbrowse.tui.model.rows import Current
 
 MAX_TOKENS = 2000
 _MOST_KEYS = 4
+_STYLES = {"": "", "error": "bold $text-error", "dim": "$text-accent"}
 
 
 def toggle(browser: Browser) -> None:
@@ -122,16 +123,13 @@ class TokenPane(VerticalScroll, can_focus=False):
         paragraphs = []
         for key in self._token_keys(record) if record else ():
             vocabulary = self._state.load_vocabulary(key)
-            if vocabulary is None:
+            if vocabulary is None or record is None:
                 continue
-            steps = (record and record.features(key)) or []
-            ids = [one for step in steps[:MAX_TOKENS] for one in step.values[: MAX_TOKENS + 1]]
-            start = ids[:MAX_TOKENS]
-            if self._state.view.hide_padding:
-                start = unpadded(start, vocabulary, description, record, key)
-            spans, problem = token_spans(start, vocabulary)
-            styled = [(text, "bold $text-error" if role else "") for text, role in spans]
-            more = f" … only the first {MAX_TOKENS:,} tokens" * (len(ids) > MAX_TOKENS)
+            hides = self._state.view.hide_padding
+            spans, problem = record_text(record, key, description, vocabulary, MAX_TOKENS, hides)
+            styled = [(text, _STYLES[role]) for text, role in spans]
+            count = sum(len(step.values) for step in record.features(key) or [])
+            more = f" … only the first {MAX_TOKENS:,} tokens" if count > MAX_TOKENS else ""
             paragraphs.append(
                 Content.assemble(
                     (f"{safe(key.name, 60)}  ", "bold $text-primary"),

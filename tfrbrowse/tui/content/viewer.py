@@ -1,4 +1,4 @@
-"""The whole of one value: as text, JSON, numbers, a table of steps, or hex."""
+"""The whole of one value: as text, JSON, numbers, a table of items, or hex."""
 
 from collections.abc import Callable
 from functools import partial
@@ -8,20 +8,21 @@ from textual.binding import Binding
 
 from tfrbrowse.display.drawing.visuals import visual_of
 from tfrbrowse.display.pages.page import Page
-from tfrbrowse.display.pages.value_pages import page_makers
+from tfrbrowse.display.pages.value_pages import ITEMS, page_makers
 from tfrbrowse.display.safe import safe
 from tfrbrowse.display.trees.node import Node
 from tfrbrowse.errors import TfrbrowseError
 from tfrbrowse.tui.app import Browser
 from tfrbrowse.tui.dialog import Dialog
-from tfrbrowse.tui.lines import CursorLines, Span, fit
+from tfrbrowse.tui.lines import ScrollingLines, Span, fit
 
 
-class PageView(CursorLines):
-    def __init__(self) -> None:
+class PageView(ScrollingLines):
+    def __init__(self, chosen: Callable[[], None]) -> None:
         super().__init__()
         self.shown = Page(0, lambda index: [])
         self.first_column = 1
+        self._chosen = chosen
 
     @property
     def count(self) -> int:
@@ -39,35 +40,28 @@ class PageView(CursorLines):
     def sideways(self, steps: int) -> None:
         self.first_column = max(1, min(self.first_column + steps, len(self.shown.columns) - 1))
 
+    def activate(self) -> None:
+        self._chosen()
 
-class Pager(Dialog[None]):
+
+class Pager(Dialog[int]):
     """Scrolls through a page. Subclasses give `make`, which calls `ask`."""
 
-    BINDINGS = [
-        Binding("j,down", "move(1, 0)"),
-        Binding("k,up", "move(-1, 0)"),
-        Binding("space,pagedown", "move(0, 1)"),
-        Binding("b,pageup", "move(0, -1)"),
-        Binding("ctrl+d", "move(0, 0.5)"),
-        Binding("ctrl+u", "move(0, -0.5)"),
-        Binding("g,home", f"move({-(2**62)}, 0)"),
-        Binding("G,end", f"move({2**62}, 0)"),
-        Binding("l,right", "sideways(1)"),
-        Binding("h,left", "sideways(-1)"),
-    ]
-    DEFAULT_CSS = "Pager PageView { height: 1fr; }"
-
-    def __init__(self, browser: Browser) -> None:
+    def __init__(self) -> None:
         super().__init__("")
-        self.view = PageView()
+        self.view = PageView(self.line_chosen)
 
     def make(self) -> None:
         raise NotImplementedError
 
-    def ask(self, maker: Callable[[int], Page]) -> None:
-        """`maker` is given the width, off the UI thread."""
+    def line_chosen(self) -> None:
+        """Enter, or a double click."""
+
+    def ask(self, maker: Callable[[int], Page], line: int | None = None) -> None:
+        """`maker` is given the width, off the UI thread. The cursor then goes to `line`."""
         work = partial(maker, self.view.size.width - 1)
-        self.browser.tasks.start(work, self._show, failed=self._failed, slot=self)
+        show = partial(self._show, line)
+        self.browser.tasks.start(work, show, failed=self._failed, slot=self)
 
     def body(self) -> ComposeResult:
         yield self.view
@@ -75,30 +69,29 @@ class Pager(Dialog[None]):
     def on_resize(self) -> None:
         self.call_after_refresh(self.make)
 
-    def action_move(self, lines: int, pages: float) -> None:
-        self.view.move(lines + int(pages * self.view.page), scroll=bool(pages))
-        self.view.redraw()
-
-    def action_sideways(self, steps: int) -> None:
-        self.view.sideways(steps)
-        self.view.redraw()
-
-    def _show(self, page: Page) -> None:
+    def _show(self, line: int | None, page: Page) -> None:
         self.view.shown = page
+        self.view.move_to(self.view.cursor if line is None else line)
         self.view.redraw()
 
     def _failed(self, error: TfrbrowseError) -> None:
-        self._show(Page(1, lambda index: [(f"! {safe(str(error))}", "error")]))
+        self._show(0, Page(1, lambda index: [(f"! {safe(str(error))}", "error")]))
 
 
 class Viewer(Pager):
+    """Its result, if the user asks to see the value drawn, is the item to draw."""
+
     BINDINGS = [Binding("tab", "next_form", priority=True), Binding("i", "draw")]
 
-    def __init__(self, browser: Browser, node: Node, draw: Callable[[Node], None]) -> None:
-        super().__init__(browser)
-        self._node, self._draw = node, draw
-        self._makers = page_makers(node, browser.state.description, browser.state.view.hide_padding)
+    def __init__(self, browser: Browser, node: Node, item: int) -> None:
+        super().__init__()
+        self._node, self._item = node, item
+        state = browser.state
+        self._makers = page_makers(node, state.description, state.view.hide_padding)
         self._forms = list(self._makers)
+        visual = visual_of(node, state.description)
+        self._visual_name = visual.kind if visual and visual.kind != "text" else ""
+        self._has_drawn_items = bool(state.current and state.current.visuals)
 
     def action_next_form(self) -> None:
         self._forms.append(self._forms.pop(0))
@@ -106,15 +99,26 @@ class Viewer(Pager):
         self.make()
 
     def action_draw(self) -> None:
-        if visual_of(self._node):
-            self.browser.later(self._draw, self._node)
+        if self._forms[0] == ITEMS:
+            self.line_chosen()
+        elif self._visual_name:
+            self.dismiss(self._item)
+
+    def line_chosen(self) -> None:
+        if self._forms[0] == ITEMS and self._has_drawn_items:
+            self.dismiss(self.view.cursor)
 
     def make(self) -> None:
-        form, key, label = self._forms[0], self._node.key, self._node.label
-        name = key.name if key and not label.startswith(safe(key.name, 20)[:19]) else ""
-        self.retitle(f"{name} {label}  {form}".lstrip())
-        hints = [("j k", "move"), *[("h l", "columns")] * (form == "Steps")]
+        node, form = self._node, self._forms[0]
+        name = node.group.name if node.group else node.key.name if node.key else ""
+        # A node within a key is called "[3]" or "step 3".
+        is_named = node.group or safe(name).endswith(node.label)
+        self.retitle(f"{name}{'' if is_named else ' ' + node.label}  {form}".lstrip())
+        hints = [("j k", "move")]
+        if form == ITEMS:
+            hints += [("h l", "columns")] + [("Enter", "see the item")] * self._has_drawn_items
+        elif self._visual_name:
+            hints.append(("i", self._visual_name))
         hints += [("Tab", other) for other in self._forms[1:2]]
-        hints += [("i", visual) for visual in [visual_of(self._node)] if visual]
         self.show_hints([*hints, ("Esc", "close")])
-        self.ask(self._makers[form])
+        self.ask(self._makers[form], self._item if form == ITEMS and not self.view.cursor else None)

@@ -33,6 +33,7 @@ KEYMAP = Keymap(
             seeing.view,
             seeing.gallery,
             seeing.tokens,
+            seeing.align,
             moving.open_line,
             finding.filter_records,
             correcting.change_value,

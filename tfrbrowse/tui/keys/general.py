@@ -62,9 +62,9 @@ def back(browser: Browser) -> None:
 
 @KEYS.on("question_mark f1", "Help", hint="help")
 def show_help(browser: Browser) -> None:
-    from tfrbrowse.tui.commands.help import Help
+    from tfrbrowse.tui.help import Help, main_sections
 
-    browser.push_screen(Help("Keys"))
+    browser.push_screen(Help(main_sections(browser.keymap, browser.state)))
 
 
 @KEYS.on("q", "Back; from the table, quit", hint="quit")

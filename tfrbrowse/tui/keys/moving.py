@@ -12,10 +12,10 @@ KEYS = ActionGroup[Browser]("Move")
 @KEYS.on("enter", "Open the record, then the value", hint="open")
 def open_line(browser: Browser) -> None:
     node = browser.node if browser.pane is browser.main.record else None
-    if node is None or node.value is None:
+    if node is None or (node.value is None and node.group is None):
         browser.pane.activate()
         return
-    from tfrbrowse.tui.content.picture_screen import show_value
+    from tfrbrowse.tui.content.showing import show_value
 
     show_value(browser, node)
 

@@ -20,18 +20,18 @@ def export(browser: Browser) -> None:
     export.show(browser)
 
 
-@KEYS.on("s", "Select or unselect the record, and move on", hint="select")
+@KEYS.on("s", "Select or unselect the record, and move on", hint="select", everywhere=True)
 def select(browser: Browser) -> None:
     browser.state.toggle()
     browser.state.move_by(1)
 
 
-@KEYS.on("S", "Select from the last mark to here")
+@KEYS.on("S", "Select from the last mark to here", everywhere=True)
 def select_range(browser: Browser) -> None:
     browser.state.select_to_here()
 
 
-@KEYS.on("a", "Add all records, or all matches, to the selection")
+@KEYS.on("a", "Add all records, or all matches, to the selection", everywhere=True)
 def select_all(browser: Browser) -> None:
     if browser.state.selects_next_matches is None:
         browser.state.select_all()
@@ -39,12 +39,12 @@ def select_all(browser: Browser) -> None:
         browser.state.selects_next_matches = True
 
 
-@KEYS.on("tilde", "Invert the selection, among the records shown")
+@KEYS.on("tilde", "Invert the selection, among the records shown", everywhere=True)
 def invert(browser: Browser) -> None:
     browser.state.invert()
 
 
-@KEYS.on("u", "Select none")
+@KEYS.on("u", "Select none", everywhere=True)
 def select_none(browser: Browser) -> None:
     browser.state.select_none()
 

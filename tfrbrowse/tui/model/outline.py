@@ -2,7 +2,8 @@
 
 from typing import NamedTuple
 
-from tfrbrowse.display.trees.nodes import Node
+from tfrbrowse.display.trees.node import Node, unfolded
+from tfrbrowse.records.record import FeatureKey
 
 Path = tuple[str, ...]
 
@@ -29,6 +30,16 @@ class Outline:
     def set_open(self, paths: list[Path], is_open: bool) -> None:
         self._chosen.update(dict.fromkeys(paths, is_open))
         self._flatten()
+
+    def open_to(self, key: FeatureKey) -> None:
+        """Opens the branches that the user has closed over this key."""
+        while closed := [
+            line.path
+            for line in self.lines
+            if line.node.children and line.node.starts_open and not line.is_open
+            if any(node.key == key for node in unfolded([line.node]))
+        ]:
+            self.set_open(closed, True)
 
     def siblings(self, path: Path) -> list[Path]:
         return [line.path for line in self.lines if line.path[:-1] == path[:-1]]

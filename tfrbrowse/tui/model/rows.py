@@ -10,8 +10,10 @@ from tfrbrowse.content.kinds.vocabulary import Vocabulary
 from tfrbrowse.dataset.dataset import Dataset, Entry
 from tfrbrowse.description.inference import extended
 from tfrbrowse.description.model import Description
+from tfrbrowse.display.drawing.visuals import Visual, visuals_of
 from tfrbrowse.display.safe import safe
 from tfrbrowse.display.table.cell import ColumnKey, table_cell
+from tfrbrowse.display.trees.folders import nested
 from tfrbrowse.display.trees.nodes import Node, record_nodes
 from tfrbrowse.errors import TfrbrowseError
 from tfrbrowse.formats.source import Stored
@@ -72,6 +74,15 @@ class Current:
     def nodes(self) -> list[Node]:
         return record_nodes(self.record, self.describe(self.record)) if self.record else []
 
+    @cached_property
+    def tree(self) -> list[Node]:
+        """The nodes, nested by the slashes in their names."""
+        return nested(self.nodes, self.describe(self.record)) if self.record else []
+
+    @cached_property
+    def visuals(self) -> list[Visual]:
+        return visuals_of(self.nodes, self.describe(self.record)) if self.record else []
+
 
 @dataclass(frozen=True)
 class Wanted:
@@ -117,6 +128,12 @@ class RowLoader:
         """A record as the browser shows it. Any thread but the UI's may ask."""
         entry = self._corrections.applied(self.dataset.entry(number))
         return self.editor.edited(entry) if self.editor else entry
+
+    def read(self, number: int) -> Current:
+        """The record in hand, or else that record read afresh. Not for the UI thread."""
+        version = self.version
+        in_hand = self._current_for(number, version)
+        return in_hand or Current(self.entry(number), self.describe, version)
 
     def switch(self, dataset: Dataset, editor: Editor | None) -> None:
         """Read every record afresh."""
@@ -194,7 +211,7 @@ class RowLoader:
             self.rows[number] = Row(safe(str(error)), version=version)
             return True
         if current:
-            _ = current.nodes
+            _ = current.tree
             self.current = current
             if current.record and self.rows.get(number, Row()).fault:
                 del self.rows[number]

@@ -41,8 +41,8 @@ class State(Cursor):
         #: What the user has said of the keys. `change_view` replaces it.
         self.view = settings.view
         self.graphics = settings.graphics
-        #: Whether the terminal has a palette, so that pictures are dithered.
-        self.few_colours = False
+        #: The step or box that the stage shows of the record under the cursor, while it is open.
+        self.item: int | None = None
         self.spec_path = settings.spec_path
         self.spec_values = settings.spec_values
         #: What is done to each record before it is shown, counted or exported.

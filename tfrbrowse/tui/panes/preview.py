@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 
 from textual.timer import Timer
 
-from tfrbrowse.display.drawing.previews import Kind, leading_kind
+from tfrbrowse.display.drawing.drawing import Surface
+from tfrbrowse.display.drawing.visuals import Rank
 from tfrbrowse.records.record import FeatureKey
 from tfrbrowse.tui.content.canvas import Canvas
 from tfrbrowse.tui.model.rows import Current
@@ -25,7 +26,7 @@ class Preview(Canvas, SureTimers):
         self.id, self.border_title = "preview", "5 Preview"
         self.is_wanted = True
         #: Of the first record that had anything, so that the panes do not jump with the cursor.
-        self.kind: Kind | None = None
+        self.kind: str | None = None
         self._host, self._state = host, host.state
         self._rest: Timer | None = None
         self._place: tuple[object, ...] = ()
@@ -35,7 +36,7 @@ class Preview(Canvas, SureTimers):
         state, current = self._state, self._state.current
         if current and not self._has_looked:
             # At once, so that the first paint has the panes in their places.
-            self._has_looked, self.kind = True, leading_kind(current.nodes)
+            self._has_looked, self.kind = True, _leading_kind(current)
         place = (state.number, current and current.version, key, self.size, state.view)
         if place == self._place or not self.screen.is_active:
             return
@@ -52,22 +53,30 @@ class Preview(Canvas, SureTimers):
         host, current = self._host, self._state.current
         if current is None:
             self.show([])
-        elif not self.kind and (kind := leading_kind(current.nodes)):
+        elif not self.kind and (kind := _leading_kind(current)):
             self.kind = kind
             host.sync()
         elif self.display and self.size.area:
-            work = partial(self._glance, current, key, (self.size.width, self.size.height))
+            work = partial(self._glance, current, key, self.surface)
             show = partial(self._show, self._place)
             host.tasks.start(work, show, failed=self.complain, slot=self)
 
-    def _glance(self, current: Current, key: FeatureKey | None, size: tuple[int, int]) -> "Glance":
+    def _glance(self, current: Current, key: FeatureKey | None, surface: Surface) -> "Glance":
         from tfrbrowse.tui.content.glance import glance
 
-        return glance(self._state, current, key, size)
+        number, description = current.entry.number, self._state.description
+        return glance(number, current.visuals, key, description, surface)
 
     def _show(self, place: tuple[object, ...], made: "Glance") -> None:
         if place == self._place:
-            if self.centred != made.centred:
-                self.centred = made.centred
-                self.refresh()
-            self.show(made.strips)
+            self.show(*made)
+
+
+def _leading_kind(current: Current) -> str | None:
+    """What the room for the preview depends on: "picture", "text" or "plot"."""
+    rank = current.visuals[0].rank if current.visuals else Rank.ON_REQUEST
+    if rank == Rank.ON_REQUEST:
+        return None
+    return (
+        "picture" if rank <= Rank.MASK else "text" if rank in (Rank.TEXT, Rank.TOKENS) else "plot"
+    )

@@ -45,18 +45,22 @@ class RecordTree(Pane):
         current = None if state.number is None else state.loader.current
         if current is not self._shown:
             self._shown = current
-            self.outline.show(current.nodes if current else [])
+            self.outline.show(current.tree if current else [])
             self._return_to(self._path)
 
     @property
     def natural_width(self) -> int:
         """What its first lines need in order to be read whole."""
         lines = self.outline.lines[:60]
-        parts = [(ln.node.label, ln.node.type, ln.node.summary) for ln in lines]
-        return _INDENT + 3 + sum(max(map(cell_len, part)) for part in zip(*parts, strict=True))
+        parts = [
+            (" " * _INDENT * len(path) + node.label, node.type, node.summary)
+            for node, path, _ in lines
+        ]
+        return 3 + sum(max(map(cell_len, part)) for part in zip(*parts, strict=True))
 
     def reveal(self, key: FeatureKey) -> None:
         if self.key != key:
+            self.outline.open_to(key)
             lines = enumerate(self.outline.lines)
             self.move_to(next((i for i, line in lines if line.node.key == key), self.cursor))
 
@@ -120,7 +124,7 @@ class RecordTree(Pane):
         indent = _INDENT * len(path)
         marker = "▾ " if is_open else "▸ " if node.children else "  "
         is_cursor = index == self.cursor and self.has_focus
-        role = "cell" if is_cursor else "key" if len(path) == 1 or node.type else "dim"
+        role = "strong" if node.group else "key" if len(path) == 1 or node.type else "dim"
         lead = (" " * (indent - _INDENT) + marker, "dim")
         if not (node.type or node.summary):
             return [lead, (node.label, "cell" if is_cursor else "strong")]
@@ -128,7 +132,7 @@ class RecordTree(Pane):
         label = fit_end(node.label, room)
         return [
             lead,
-            (label, role),
+            (label, "cell" if is_cursor else role),
             (" " * (room - cell_len(label) + 1) + fit(node.type, self._type_width) + " ", "dim"),
             (node.summary, dtype if (dtype := node.type.partition("[")[0]) in _DTYPES else ""),
         ]

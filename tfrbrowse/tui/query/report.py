@@ -14,7 +14,7 @@ from tfrbrowse.pipeline.job import Job
 from tfrbrowse.pipeline.progress import Progress
 from tfrbrowse.pipeline.selection import Selection
 from tfrbrowse.tui.dialog import Dialog
-from tfrbrowse.tui.lines import CursorLines, Span, fit
+from tfrbrowse.tui.lines import ScrollingLines, Span, fit
 
 _METER_WIDTH = 30
 
@@ -55,18 +55,8 @@ def aligned(
     ]
 
 
-class Entries(CursorLines):
+class Entries(ScrollingLines):
     HEADING_LINES = 0
-    BINDINGS = [
-        Binding("j,down", "by_lines(1)"),
-        Binding("k,up", "by_lines(-1)"),
-        Binding("space,pagedown,ctrl+d", "by_pages(1)"),
-        Binding("b,pageup,ctrl+u", "by_pages(-1)"),
-        Binding("g,home", "by_pages(-1000000)"),
-        Binding("G,end", "by_pages(1000000)"),
-        Binding("enter", "activate"),
-    ]
-    DEFAULT_CSS = "Entries { height: 1fr; }"
 
     def __init__(self, id: str | None = None) -> None:
         super().__init__(id)
@@ -100,9 +90,6 @@ class Entries(CursorLines):
         self.redraw()
         self.after_move()
 
-    def action_activate(self) -> None:
-        self.activate()
-
     def action_by_lines(self, step: int) -> None:
         ahead = range(self.cursor + step, self.count if step > 0 else -1, step)
         stop = next((i for i in ahead[: self.page] if self.entries[i].run), None)
@@ -110,10 +97,6 @@ class Entries(CursorLines):
             self.move_to(stop)
         elif self.count > self.page:
             self.move(step)
-        self.moved()
-
-    def action_by_pages(self, pages: int) -> None:
-        self.move(pages * self.page, scroll=True)
         self.moved()
 
 

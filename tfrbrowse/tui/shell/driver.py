@@ -3,10 +3,17 @@
 Textual resets the style after each run of text, and spells it out in full before the next.
 """
 
+import asyncio
 import re
-from functools import lru_cache
+from collections.abc import Callable
+from contextlib import suppress
+from functools import lru_cache, partial
+from typing import Any, TextIO
 
+from textual.app import App
 from textual.drivers.linux_driver import LinuxDriver
+
+from tfrbrowse.tui.shell.link import QUESTION, Link
 
 _COLOUR = r"8;(?:5;\d+|2;\d+;\d+;\d+)"
 #: A reset and then two colours is most of a picture, and is read without a call of our own.
@@ -17,8 +24,25 @@ _FOREGROUND, _BACKGROUND = re.compile(r"[39]\d"), re.compile(r"4\d|10\d")
 
 
 class ThriftyDriver(LinuxDriver):
+    def __init__(self, link: Link, app: App[None], **options: Any) -> None:
+        super().__init__(app, **options)
+        loop = asyncio.get_running_loop()
+        # Textual's writing thread takes this file, and offers no other way to learn its progress.
+        self._file = _Output(self._file, partial(loop.call_soon_threadsafe, link.question_sent))
+        link.write = self.write
+
+
+class _Output:
+    def __init__(self, stream: TextIO, question_sent: Callable[[], object]) -> None:
+        self._stream, self._question_sent = stream, question_sent
+        self.flush, self.fileno = stream.flush, stream.fileno
+
     def write(self, data: str) -> None:
-        super().write(shortened(data))
+        self._stream.write(shortened(data))
+        if data == QUESTION:
+            self._stream.flush()
+            with suppress(RuntimeError):  # The app has ended.
+                self._question_sent()
 
 
 #: Effects such as bold, the foreground and the background, each as its parameters.

@@ -51,16 +51,21 @@ class Overlay(ModalScreen[_Result]):
     def __init__(self, title: str, classes: str | None = None) -> None:
         super().__init__(classes=classes)
         self.frame = Vertical(id="frame")
+        self._shown_title, self._shown_hints = "", list(self.HINTS)
         self.retitle(title)
 
     def body(self) -> ComposeResult:
         raise NotImplementedError
 
     def retitle(self, title: str) -> None:
-        self.frame.border_title = Content(safe(title, 200))
+        if title != self._shown_title:
+            self._shown_title = title
+            self.frame.border_title = Content(safe(title, 200))
 
     def show_hints(self, hints: Sequence[tuple[str, str]]) -> None:
-        self.query_one("#dialog-hints", Static).update(hints_text(hints))
+        if list(hints) != self._shown_hints:
+            self._shown_hints = list(hints)
+            self.query_one("#dialog-hints", Static).update(hints_text(hints), layout=False)
 
     def compose(self) -> ComposeResult:
         self._fit_terminal()
