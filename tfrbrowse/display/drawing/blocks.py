@@ -15,7 +15,11 @@ from rich.color import Color
 from rich.segment import Segment
 from rich.style import Style
 
+from tfrbrowse.display.drawing.drawing import Line, Pixels
+
 TAG_TEXT_COLOUR = (16, 16, 16)
+#: How many rows a tag tries before it is left out.
+_TAG_TRIES = 3
 #: By which quarters have the foreground: 1 top left, 2 top right, 4 bottom left.
 _GLYPHS = " ▘▝▀▖▌▞▛░▒"
 #: For the last two, which mix colours: how much of the cell the foreground covers.
@@ -48,23 +52,17 @@ class Tag(NamedTuple):
     colour: tuple[int, int, int]
 
 
-def blocks(
-    image: Image.Image, tags: Sequence[Tag] = (), few_colours: bool = False
-) -> list[list[Segment]]:
+def blocks(image: Image.Image, tags: Sequence[Tag] = (), few_colours: bool = False) -> list[Line]:
     """`few_colours` keeps to the palette of a 256-colour terminal, and dithers."""
-    glyphs, front, back = _dithered(image) if few_colours else _exact(image)
+    glyphs, fronts, backs = _dithered(image) if few_colours else _exact(image)
     # A space has no seam around it.
-    packed = np.where(front == back, 0, glyphs) << 48 | front << 24 | back
-    style = _palette_style if few_colours else _rgb_style
-    lines = [
-        [
-            Segment(_GLYPHS[cell >> 48] * len(list(run)), style(cell & 0xFFFFFFFFFFFF))
-            for cell, run in groupby(row)
-        ]
-        for row in packed.tolist()
+    texts = np.array(list(_GLYPHS))[np.where(fronts == backs, 0, glyphs)]
+    rows = [
+        Pixels("".join(text), front, back, few_colours)
+        for text, front, back in zip(texts.tolist(), fronts.tolist(), backs.tolist(), strict=True)
     ]
-    _write(tags, lines, packed.shape[1])
-    return lines
+    placed = _placed(tags, *glyphs.shape)
+    return [_with_tags(pixels, placed.get(row, {})) for row, pixels in enumerate(rows)]
 
 
 def _cells(pixels: np.ndarray) -> np.ndarray:
@@ -135,24 +133,30 @@ def _scattered(image: Image.Image) -> _Cells:
     return glyphs, front, back
 
 
-def _write(tags: Sequence[Tag], lines: list[list[Segment]], width: int) -> None:
-    """Each above its box, or lower where another is in the way."""
+def _placed(tags: Sequence[Tag], height: int, width: int) -> dict[int, dict[int, Segment]]:
+    """By row and column: each tag above its box, or lower where another is in the way."""
+    placed: dict[int, dict[int, Segment]] = {}
     taken: set[tuple[int, int]] = set()
     for tag in tags:
         text = f" {tag.text} "
         size = cell_len(text)
-        if not tag.text or size > width:
-            continue
         top, start = max(0, (tag.y - 1) // 2), min(tag.x // 2, width - size)
-        for row in range(top, min(top + 3, len(lines))):
+        for row in range(top, min(top + _TAG_TRIES, height)) if start >= 0 else ():
             if taken.isdisjoint(cells := [(row, x) for x in range(start, start + size)]):
                 taken.update(cells)
-                before, _, after = Segment.divide(lines[row], [start, start + size, width])
-                style = Style.from_color(
-                    Color.from_rgb(*TAG_TEXT_COLOUR), Color.from_rgb(*tag.colour)
-                )
-                lines[row] = [*before, Segment(text, style), *after]
+                colours = Color.from_rgb(*TAG_TEXT_COLOUR), Color.from_rgb(*tag.colour)
+                placed.setdefault(row, {})[start] = Segment(text, Style.from_color(*colours))
                 break
+    return placed
+
+
+def _with_tags(pixels: Pixels, tags: dict[int, Segment]) -> Line:
+    line: Line = []
+    column = 0
+    for start, tag in sorted(tags.items()):
+        line += pixels.part(column, start), tag
+        column = start + tag.cell_length
+    return [*line, pixels.part(column, None)]
 
 
 @cache
@@ -160,14 +164,3 @@ def _palette() -> Image.Image:
     palette = Image.new("P", (1, 1))
     palette.putpalette([v for n in _FIXED_COLOURS for v in Color.from_ansi(n).get_truecolor()])
     return palette
-
-
-def _styles(colour: Callable[[int], Color]) -> Callable[[int], Style]:
-    colour = lru_cache(1 << 16)(colour)
-    return lru_cache(1 << 16)(
-        lambda pair: Style.from_color(colour(pair >> 24), colour(pair & 0xFFFFFF))
-    )
-
-
-_rgb_style = _styles(lambda rgb: Color.from_rgb(rgb >> 16, rgb >> 8 & 255, rgb & 255))
-_palette_style = _styles(Color.from_ansi)

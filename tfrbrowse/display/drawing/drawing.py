@@ -2,21 +2,76 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from functools import lru_cache
+from itertools import groupby
+from typing import TYPE_CHECKING, NamedTuple
 
 from rich.cells import cell_len, set_cell_size
+from rich.color import Color
 from rich.segment import Segment
 from rich.style import Style
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-Line = list[Segment]
-
 FAINT = Style(color="#8a8a8a")
 HEADING = Style(color="#5fafff", bold=True)
 STRONG = Style(bold=True)
 FAULT = Style(color="#ff5f5f", bold=True)
+
+
+class Pixels(NamedTuple):
+    """A run of block characters, each with two colours of its own.
+
+    As Segments and Styles, a frame of a film would take five times as long to reach the terminal.
+    """
+
+    text: str
+    #: For each character: 0xRRGGBB, or its number in the terminal's palette.
+    fronts: list[int]
+    backs: list[int]
+    is_palette: bool
+
+    def part(self, start: int, stop: int | None) -> "Pixels":
+        columns = slice(start, stop)
+        return Pixels(self.text[columns], self.fronts[columns], self.backs[columns], self.is_palette)
+
+    def segments(self) -> list[Segment]:
+        cells = groupby(zip(self.text, self.fronts, self.backs, strict=True))
+        return [
+            Segment(glyph * len(list(run)), _style(front, back, self.is_palette))
+            for (glyph, front, back), run in cells
+        ]
+
+    def escape_codes(self) -> str:
+        """What makes a terminal show it. A colour is named only where it changes."""
+        name = "5;{}".format if self.is_palette else _rgb_parameters
+        parts, shown_front, shown_back = [], -1, -1
+        for glyph, front, back in zip(self.text, self.fronts, self.backs, strict=True):
+            if glyph != " " and front != shown_front:
+                tail = "" if back == shown_back else f";48;{name(back)}"
+                parts.append(f"\x1b[38;{name(front)}{tail}m")
+                shown_front = front
+            elif back != shown_back:
+                parts.append(f"\x1b[48;{name(back)}m")
+            shown_back = back
+            parts.append(glyph)
+        return "".join(parts) + "\x1b[0m"
+
+
+Line = list[Segment | Pixels]
+
+
+def _rgb_parameters(rgb: int) -> str:
+    return f"2;{rgb >> 16};{rgb >> 8 & 255};{rgb & 255}"
+
+
+@lru_cache(maxsize=1 << 14)
+def _style(front: int, back: int, is_palette: bool) -> Style:
+    def colour(number: int) -> Color:
+        return Color.from_ansi(number) if is_palette else Color.from_rgb(*number.to_bytes(3, "big"))
+
+    return Style.from_color(colour(front), colour(back))
 
 
 @dataclass(frozen=True)
@@ -74,11 +129,11 @@ def text_line(text: str, style: Style | None, width: int) -> Line:
 
 
 def line_width(line: Line) -> int:
-    return sum(cell_len(segment.text) for segment in line)
+    return sum(len(p.text) if isinstance(p, Pixels) else cell_len(p.text) for p in line)
 
 
 def centred(lines: Sequence[Line], width: int) -> list[Line]:
-    """The lines must be equally long. Measuring each line of a picture would be slow."""
+    """The lines must be equally long."""
     spare = max(0, width - line_width(lines[0])) if lines else 0
     left, right = Segment(" " * (spare // 2)), Segment(" " * (spare - spare // 2))
     return [[left, *line, right] for line in lines]

@@ -147,7 +147,7 @@ class Episode:
 
     def _words(self, step: int, width: int) -> list[Line]:
         """The step's texts and classes, and the numbers that never change, on one line."""
-        line: Line = []
+        line: list[Segment] = []
         for key in self._nodes:
             known = self._description[key]
             is_word = known.classes or known.kind in ("text", "json")
@@ -161,7 +161,7 @@ class Episode:
         for title, array in self._arrays.items():
             if _is_one_number(array):
                 line += Segment(f"{title} ", FAINT), Segment(f"{array[0, 0]!s}   ")
-        return [Segment.adjust_line_length(line, width, pad=False)] if line else []
+        return [[*Segment.adjust_line_length(line, width, pad=False)]] if line else []
 
 
 def _steps_array(node: Node, values_per_step: int | None) -> np.ndarray | None:

@@ -9,7 +9,7 @@ from textual.geometry import Region
 from textual.strip import Strip
 from textual.widget import Widget
 
-from tfrbrowse.display.drawing.drawing import Line, Surface, line_width
+from tfrbrowse.display.drawing.drawing import Line, Pixels, Surface, line_width
 from tfrbrowse.errors import TfrbrowseError
 from tfrbrowse.tui.shell.link import Link
 
@@ -19,7 +19,10 @@ class Canvas(Widget):
     DEFAULT_CSS = "Canvas { height: 1fr; }"
 
     def __init__(self, resized: Callable[[], None], link: Link | None = None) -> None:
-        """With a `link`, lines go out no faster than they arrive, and the newest always win."""
+        """With a `link`, lines go out no faster than they arrive, and the newest always win.
+
+        Such a canvas has no border or padding.
+        """
         super().__init__()
         self._resized, self._link = resized, link
         #: Called when the terminal has all that was to be shown.
@@ -41,7 +44,9 @@ class Canvas(Widget):
             for row, line in enumerate(lines, start=top)
         }
         if not (self._link and self._link.write):
-            self._paint(self._changed_rows())
+            rows = self._changed_rows()
+            self._take(rows)
+            self._repaint(rows)
             self.caught_up()
         elif not self.is_behind:
             self.is_behind = True
@@ -62,10 +67,14 @@ class Canvas(Widget):
             changed.sort(key=lambda row: (row <= last_row, row))
             rows = changed[: link.slice_lines]
             last_row = rows[-1]
-            self._paint(rows)
-            painted = asyncio.Event()
-            self.call_after_refresh(painted.set)
-            await painted.wait()
+            self._take(rows)
+            if self._is_in_plain_view:
+                link.send("".join(map(self._escape_codes, rows)))
+            else:
+                self._repaint(rows)
+                painted = asyncio.Event()
+                self.call_after_refresh(painted.set)
+                await painted.wait()
             await link.deliver(len(rows))
         self.is_behind = False
         self.caught_up()
@@ -74,25 +83,58 @@ class Canvas(Widget):
         rows = sorted(self._wanted.keys() | self._shown.keys())
         return [row for row in rows if self._wanted.get(row) != self._shown.get(row)]
 
-    def _paint(self, rows: list[int]) -> None:
+    def _take(self, rows: list[int]) -> None:
         for row in rows:
             self._shown.pop(row, None)
             if row in self._wanted:
                 self._shown[row] = self._wanted[row]
+
+    def _repaint(self, rows: list[int]) -> None:
         if rows:
             self.refresh(*(Region(0, row, self.size.width, 1) for row in rows))
 
-    def render_line(self, y: int) -> Strip:
-        width, base = self.size.width, self.rich_style
-        left, line = self._shown.get(y, (0, []))
-        # Pixels have both their colours, and combining thousands of styles is slow.
-        segments = [
-            part if part.style and part.style.bgcolor else Segment(part.text, base + part.style)
-            for part in line
+    @property
+    def _is_in_plain_view(self) -> bool:
+        """Whether nothing lies over it or changes its colours, so that Textual need not paint it."""
+        has_colours = self.app.console.color_system in ("256", "truecolor") and not self.app.no_color
+        return has_colours and self.screen.is_active and not self.screen.query("Toast")
+
+    def _escape_codes(self, row: int) -> str:
+        parts, region = self._padded(row), self.content_region
+        if row >= region.height or line_width(parts) > region.width:
+            self._repaint([row])  # It was drawn for a larger screen.
+            return ""
+        codes = [f"\x1b[{region.y + row + 1};{region.x + 1}H"]
+        for part in parts:
+            is_pixels = isinstance(part, Pixels)
+            codes.append(part.escape_codes() if is_pixels else Strip([part]).render(self.app.console))
+        return "".join(codes)
+
+    def _padded(self, row: int) -> Line:
+        """On the widget's own background, and at least as wide as the widget."""
+        left, line = self._shown.get(row, (0, []))
+        right = self.size.width - left - line_width(line)
+        base = self.rich_style
+        return [
+            part if isinstance(part, Pixels) else Segment(part.text, base + part.style)
+            for part in (Segment(" " * left), *line, Segment(" " * right))
+            if part.text
         ]
-        used = left + line_width(line)
-        padded = [Segment(" " * left, base), *segments, Segment(" " * (width - used), base)]
-        return Strip(padded, max(used, width)).crop(0, width)
+
+    def render_lines(self, crop: Region) -> list[Strip]:
+        if not self._link:
+            return super().render_lines(crop)
+        # Textual's cache of lines knows nothing of those that were sent past it.
+        strips = [self.render_line(row).crop(crop.x, crop.right) for row in crop.line_range]
+        for line_filter in self.get_line_filters():
+            strips = [strip.apply_filter(line_filter, self.background_colors[1]) for strip in strips]
+        return strips
+
+    def render_line(self, y: int) -> Strip:
+        segments: list[Segment] = []
+        for part in self._padded(y):
+            segments += part.segments() if isinstance(part, Pixels) else [part]
+        return Strip(segments).crop(0, self.size.width)
 
     def get_line_filters(self) -> Sequence[LineFilter]:
         """Textual would turn the palette's colours into RGB and then round them to others."""

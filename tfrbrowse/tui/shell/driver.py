@@ -13,7 +13,7 @@ from typing import Any, TextIO
 from textual.app import App
 from textual.drivers.linux_driver import LinuxDriver
 
-from tfrbrowse.tui.shell.link import QUESTION, Link
+from tfrbrowse.tui.shell.link import QUESTION, Link, Verbatim
 
 _COLOUR = r"8;(?:5;\d+|2;\d+;\d+;\d+)"
 #: A reset and then two colours is most of a picture, and is read without a call of our own.
@@ -38,7 +38,7 @@ class _Output:
         self.flush, self.fileno = stream.flush, stream.fileno
 
     def write(self, data: str) -> None:
-        self._stream.write(shortened(data))
+        self._stream.write(data if isinstance(data, Verbatim) else shortened(data))
         if data == QUESTION:
             self._stream.flush()
             with suppress(RuntimeError):  # The app has ended.

@@ -11,8 +11,13 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
+
+class Verbatim(str):
+    """Escape codes that are as short as they can be, so the driver passes them on as they are."""
+
+
 #: "Where is the cursor?"
-QUESTION = "\x1b[6n"
+QUESTION = Verbatim("\x1b[6n")
 #: How long a slice may occupy the link, unless a round trip takes longer than this anyway.
 _SLICE_SECONDS = 0.03
 _FIRST_SLICE_LINES, _MOST_SLICE_LINES = 8, 256
@@ -37,6 +42,10 @@ class Link:
     def question_answered(self) -> None:
         self._answered += 1
         self._progress.set()
+
+    def send(self, escape_codes: str) -> None:
+        if self.write:
+            self.write(Verbatim(escape_codes))
 
     async def deliver(self, lines: int) -> None:
         """Waits for the `lines` that were just painted to arrive, and sizes the next slice."""
