@@ -65,3 +65,13 @@ def cli(capfdbinary):
         return Ran(status, out, err.decode())
 
     return run
+
+
+@pytest.fixture(scope="session")
+def demo(tmp_path_factory):
+    """The demo's folder, which no test may change."""
+    from tfrbrowse.demo import write_demo
+
+    folder = tmp_path_factory.mktemp("demo")
+    write_demo(folder)
+    return folder

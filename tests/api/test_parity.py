@@ -86,7 +86,7 @@ async def test_all_three_write_the_same_bytes(cli, tmp_path, path, read, selecti
     async with browsing(path, read=ReadOptions(**read), selection=Selection(**selection)) as pilot:
         await pilot.press("a", "x")
         await shown(pilot, "Preview of")
-        pilot.app.screen.query_one("#output", Input).value = f"browser-{output}"
+        pilot.app.screen.query_one("Field.output", Input).value = f"browser-{output}"
         await pilot.pause()
         await pilot.press("ctrl+s")
         await until(pilot, (tmp_path / f"browser-{output}").exists)

@@ -95,9 +95,9 @@ def test_short_titles_stay_apart():
 async def test_the_preview_waits_for_the_cursor_to_rest(insects, monkeypatch):
     drawn, real = [], glance.glance
 
-    def counting(state, current, *rest):
-        drawn.append(current.entry.number)
-        return real(state, current, *rest)
+    def counting(number, *rest):
+        drawn.append(number)
+        return real(number, *rest)
 
     async with browsing(insects, size=LARGE) as pilot:
         await shown(pilot, "#0  image/encoded")

@@ -8,7 +8,7 @@ import pytest
 from tests import support
 from tests.tui.support import browsing, press, screen, settled, shown, until
 from tfrbrowse.errors import DataError
-from tfrbrowse.tui.content.picture_screen import Look
+from tfrbrowse.tui.content.stage import Stage
 from tfrbrowse.tui.model import rows
 
 
@@ -53,7 +53,7 @@ async def test_a_plot_waits_for_the_record(path):
     async with browsing(path) as pilot:
         async with slow_disk(pilot):
             await pilot.press("j", "i")
-        await until(pilot, lambda: isinstance(pilot.app.screen, Look), 20)
+        await until(pilot, lambda: isinstance(pilot.app.screen, Stage), 20)
 
 
 @pytest.mark.parametrize(

@@ -3,9 +3,9 @@
 A character covers two pixels by two, and has two colours. Its pixels are half as wide as tall.
 """
 
-from collections.abc import Callable, Sequence
-from functools import cache, lru_cache
-from itertools import combinations, groupby
+from collections.abc import Sequence
+from functools import cache
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np

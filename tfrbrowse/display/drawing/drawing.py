@@ -34,7 +34,9 @@ class Pixels(NamedTuple):
 
     def part(self, start: int, stop: int | None) -> "Pixels":
         columns = slice(start, stop)
-        return Pixels(self.text[columns], self.fronts[columns], self.backs[columns], self.is_palette)
+        return Pixels(
+            self.text[columns], self.fronts[columns], self.backs[columns], self.is_palette
+        )
 
     def segments(self) -> list[Segment]:
         cells = groupby(zip(self.text, self.fronts, self.backs, strict=True))

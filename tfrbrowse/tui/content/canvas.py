@@ -95,8 +95,10 @@ class Canvas(Widget):
 
     @property
     def _is_in_plain_view(self) -> bool:
-        """Whether nothing lies over it or changes its colours, so that Textual need not paint it."""
-        has_colours = self.app.console.color_system in ("256", "truecolor") and not self.app.no_color
+        """Whether nothing covers it or changes its colours, so Textual need not paint it."""
+        has_colours = (
+            self.app.console.color_system in ("256", "truecolor") and not self.app.no_color
+        )
         return has_colours and self.screen.is_active and not self.screen.query("Toast")
 
     def _escape_codes(self, row: int) -> str:
@@ -107,7 +109,9 @@ class Canvas(Widget):
         codes = [f"\x1b[{region.y + row + 1};{region.x + 1}H"]
         for part in parts:
             is_pixels = isinstance(part, Pixels)
-            codes.append(part.escape_codes() if is_pixels else Strip([part]).render(self.app.console))
+            codes.append(
+                part.escape_codes() if is_pixels else Strip([part]).render(self.app.console)
+            )
         return "".join(codes)
 
     def _padded(self, row: int) -> Line:
@@ -127,7 +131,9 @@ class Canvas(Widget):
         # Textual's cache of lines knows nothing of those that were sent past it.
         strips = [self.render_line(row).crop(crop.x, crop.right) for row in crop.line_range]
         for line_filter in self.get_line_filters():
-            strips = [strip.apply_filter(line_filter, self.background_colors[1]) for strip in strips]
+            strips = [
+                strip.apply_filter(line_filter, self.background_colors[1]) for strip in strips
+            ]
         return strips
 
     def render_line(self, y: int) -> Strip:
