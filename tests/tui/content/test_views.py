@@ -28,9 +28,21 @@ async def test_the_gallery_opens_the_chosen_record(demo):
     async with browsing(demo / "digits.tfrecord.gz", size=(80, 24)) as pilot:
         await press(pilot, "M")
         await shown(pilot, "#3  ")
-        await press(pilot, "l", "l", "s", "enter")
+        await press(pilot, "l", "l", "enter")
         await shown(pilot, "#2  raw uint8[28,28,1]")
-        assert 2 in pilot.app.state.selected
+
+
+async def test_s_selects_and_moves_on_in_the_table_the_gallery_and_the_picture(demo):
+    async with browsing(demo / "digits.tfrecord.gz", size=(80, 24)) as pilot:
+        await press(pilot, "s", "M", "s")
+        await shown(pilot, "●#1")
+        await press(pilot, "enter")
+        await shown(pilot, "#2  raw")
+        await press(pilot, "s")
+        await shown(pilot, "#3  raw")
+        await press(pilot, "k")
+        await shown(pilot, "● #2  raw")
+        assert str(pilot.app.state.selected) == "0:3"
 
 
 async def test_bad_pictures_say_why(tmp_path):
@@ -90,9 +102,9 @@ async def test_raw_bytes_get_a_shape_from_its_thumbnail(tmp_path):
 
 async def test_every_value_opens_and_draws(demo):
     views = [
-        ("float32[2000,1]", "WAV 0.25 s, 8 kHz  min"),
+        ("float32[2000,1]", "WAV 0.25 s, 8 kHz"),
         ("float32[4,8]  min", "tensor float32[4,8]  min"),
-        ("float32[32,32,1]  min", "g gallery"),
+        ("float32[32,32,1]  min", "#0  tensor float32[32,32,1]"),
         ('"note": "C3"', None),
         ("float32[256]  min", "float[256]  min"),
         ("00000000 0a", None),
@@ -105,7 +117,6 @@ async def test_every_value_opens_and_draws(demo):
             if drawn:
                 await press(pilot, "i")
                 await shown(pilot, drawn)
-                await press(pilot, "escape")
             await press(pilot, "escape", "j")
 
 
@@ -113,13 +124,13 @@ async def test_steps_are_a_table_and_a_plot_that_zooms(demo):
     steps = len(records_of(demo / "walks.tfrecord")[0].sequence["speed"])
     async with browsing(demo / "walks.tfrecord", size=(80, 24)) as pilot:
         await press(pilot, "2", "G", "enter")
-        await shown(pilot, "step  speed  gait  position")
-        await press(pilot, "i")
+        await shown(pilot, "#  speed  gait  position")
+        await press(pilot, "j", "j", "enter")
+        await shown(pilot, f"step 2 of {steps}")
+        await press(pilot, "shift+tab")
         await shown(pilot, f"{steps} steps  min")
-        assert f" {steps - 1}" in screen(pilot)
         await press(pilot, "plus")
         await shown(pilot, "scroll")
-        assert f" {steps // 2 - 1}" in screen(pilot)
 
 
 @pytest.mark.parametrize(

@@ -25,7 +25,7 @@ from tfrbrowse.display.drawing.drawing import (
 )
 from tfrbrowse.display.drawing.pictures import draw_picture
 from tfrbrowse.display.drawing.step_plots import NARROWEST_COLUMN, StepPlots, lines_wanted
-from tfrbrowse.display.drawing.visuals import MAX_DIMENSIONS, instruction_at, is_picture
+from tfrbrowse.display.drawing.visuals import MAX_DIMENSIONS, instruction_at
 from tfrbrowse.display.pages.value_pages import wrapped
 from tfrbrowse.display.table.titles import short_titles
 from tfrbrowse.display.trees.node import Node
@@ -54,7 +54,7 @@ class Episode:
         self._nodes = {node.key: node for node in nodes if node.key}
         titles = short_titles([node.label for node in nodes])
         self._titles = {key: titles.get(n.label, n.label) for key, n in self._nodes.items()}
-        pictures = [node for node in nodes if is_picture(node)]
+        pictures = [node for node in nodes if node.meaning and node.meaning.is_picture]
         # A mask is drawn over its picture.
         self._cameras = [n for n in pictures if not (n.meaning and n.meaning.mask)] or pictures
         self._plots: dict[tuple[int, int], StepPlots] = {}
@@ -131,7 +131,7 @@ class Episode:
         arrays = {}
         for key, node in self._nodes.items():
             known = self._description[key]
-            if known.role in _UNPLOTTED_ROLES or known.classes or is_picture(node):
+            if known.role in _UNPLOTTED_ROLES or known.classes or known.is_picture:
                 continue
             array = _steps_array(node, self._group.values_per_item[key])
             if array is not None and array.size and array.dtype.kind in "biuf":

@@ -49,22 +49,26 @@ class Sound:
     ) -> list[Line]:
         levels = loudness(samples, self._rate, 2 * width, 2 * height)
         picture = blocks(Image.fromarray(heat_colours(levels[::-1])), few_colours=few_colours)
-        axis = plots.left_axis(0, self._rate / 2000, height, "{:.1f} kHz".format)
+        axis = plots.left_axis(0, 1, height, lambda up: f"{up**2 * self._rate / 2:,.0f} Hz")
         return [start + line for start, line in zip(axis, picture, strict=True)]
 
 
 def loudness(samples: np.ndarray, rate: int, columns: int, rows: int) -> np.ndarray:
-    """From 0 to 1, for each of `rows` frequencies up to half the rate, at `columns` times."""
+    """From 0 to 1, for each of `rows` frequencies up to half the rate, at `columns` times.
+
+    The frequency grows with the square of the row, since most of a sound is in its low notes.
+    """
     size = int(np.clip(rate * _WINDOW_SECONDS, _SHORTEST_WINDOW, _LONGEST_WINDOW))
     per_column = int(np.clip(2 * len(samples) // (columns * size) + 1, 1, _WINDOWS_PER_COLUMN))
+    size = max(2, min(size, len(samples)))
     centres = np.linspace(0, len(samples) - 1, columns * per_column).astype(int)
-    places = centres[:, None] + np.arange(size) - size // 2
-    is_inside = (places >= 0) & (places < len(samples))
-    windows = samples[places.clip(0, len(samples) - 1)].mean(axis=2, dtype=np.float64)
-    windows = np.where(is_inside & np.isfinite(windows), windows, 0)
+    # A window that ran past an end would show a click there.
+    starts = (centres - size // 2).clip(0, max(0, len(samples) - size))
+    places = (starts[:, None] + np.arange(size)).clip(0, len(samples) - 1)
+    windows = np.nan_to_num(samples[places].mean(axis=2, dtype=np.float64), posinf=0, neginf=0)
     strengths = np.abs(np.fft.rfft(windows * np.hanning(size)))
     strengths = strengths.reshape(columns, per_column, -1).max(axis=1).T
-    strengths = np.maximum.reduceat(strengths, np.arange(rows) * len(strengths) // rows)
+    strengths = np.maximum.reduceat(strengths, np.arange(rows) ** 2 * len(strengths) // rows**2)
     with np.errstate(all="ignore"):
         decibels = 20 * np.log10(strengths / strengths.max())
     return np.nan_to_num(1 + decibels / _DECIBELS_SHOWN).clip(0, 1)

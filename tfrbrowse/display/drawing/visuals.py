@@ -89,9 +89,9 @@ def visual_of(node: Node, description: Description) -> Visual | None:
     def visual(kind: Kind, rank: Rank, rate: int = 0) -> Visual:
         return Visual(kind, node.label, rank, [node], rate)
 
-    if is_picture(node):
+    if _is_picture(node):
         return visual("picture", Rank.MASK if meaning and meaning.mask else Rank.PICTURE)
-    if is_text(node):
+    if _is_text(node):
         return visual("text", Rank.TOKENS if meaning and meaning.kind == "tokens" else Rank.TEXT)
     if not _is_plottable(node):
         return None
@@ -100,7 +100,7 @@ def visual_of(node: Node, description: Description) -> Visual | None:
     return visual("plot", _plot_rank(node, description))
 
 
-def is_picture(node: Node) -> bool:
+def _is_picture(node: Node) -> bool:
     meaning = node.meaning
     if meaning is None or meaning.is_picture:
         return meaning is not None
@@ -109,7 +109,7 @@ def is_picture(node: Node) -> bool:
     return is_grid and meaning.kind in _ARRAYS and meaning.dtype != "string"
 
 
-def is_text(node: Node) -> bool:
+def _is_text(node: Node) -> bool:
     if node.meaning and node.meaning.kind == "tokens":
         return True
     value = Feature("bytes", [node.value]) if isinstance(node.value, bytes) else node.value

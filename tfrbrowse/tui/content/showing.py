@@ -6,7 +6,7 @@ from tfrbrowse.display.drawing.drawing import Framing
 from tfrbrowse.display.drawing.visuals import Visual, visual_of
 from tfrbrowse.display.trees.node import Node
 from tfrbrowse.errors import UsageError
-from tfrbrowse.records.record import Feature, FeatureKey
+from tfrbrowse.records.record import FeatureKey
 from tfrbrowse.tui.app import Browser
 from tfrbrowse.tui.content.gallery import Gallery
 from tfrbrowse.tui.content.stage import Stage
@@ -88,7 +88,7 @@ def _item_of(node: Node, browser: Browser) -> int | None:
     """The step or box that a line of the tree belongs to, if it is not a whole key."""
     if node.key is None or node.key.section == "sequence":
         return node.position or None
-    if isinstance(node.value, Feature):
+    if node.index is None:
         return None
     known = browser.state.description[node.key]
     return node.position // (known.values_per_item or 1) if known.group else node.position

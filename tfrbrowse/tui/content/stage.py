@@ -200,7 +200,7 @@ class Stage(FullScreen[None]):
         visual = self._scene and self._scene.visual
         if self.playback.is_marked:
             self.playback.pause()
-            self.browser.later(self.browser.once_read, partial(self._trim, self.playback.kept))
+            self.browser.attempt(self._trim, self.playback.kept)
         elif visual:
             node = visual.nodes[0]
             node = replace(node, key=None, group=self._group) if visual.kind == "episode" else node
@@ -211,8 +211,11 @@ class Stage(FullScreen[None]):
             raise UsageError(
                 "These frames are in no group, so they cannot be trimmed. v names one."
             )
-        raise UsageError("Trimming needs the corrections.")
+        from tfrbrowse.tui.corrections.items import trim  # It needs Arrow.
+
+        trim(self.browser, self._group.name, kept[0], kept[-1])
         self.playback.load_another(0)
+        self.browser.sync()
         self.redraw()
 
     # Choosing what to see
@@ -257,7 +260,7 @@ class Stage(FullScreen[None]):
 
     def redraw(self) -> None:
         state, size = self._state, self._room.size
-        if state.number is None or not (size.area and self.is_active):
+        if state.number is None or not (size.area and self.is_current):
             return
         if self._shot and self._shot.number != state.number:
             self.playback.load_another(self._step_in_another_record())

@@ -31,14 +31,14 @@ def change_value(browser: Browser) -> None:
         values.ask_value(saving.Target.under_cursor(browser), values.spot_under_cursor(browser))
 
 
-@KEYS.on("r", "Relabel or remove a box", offer=_offer_boxes)
+@KEYS.on("r", "Relabel or remove a box", offer=_offer_boxes, everywhere=True)
 def correct_boxes(browser: Browser) -> None:
     from tfrbrowse.tui.corrections import items
 
     items.show_boxes(browser)
 
 
-@KEYS.on("d", "Remove the record, with a reason; or bring it back", hint="remove")
+@KEYS.on("d", "Remove the record, with a reason; or bring it back", hint="remove", everywhere=True)
 def remove_record(browser: Browser) -> None:
     from tfrbrowse.tui.corrections import saving, values
 
@@ -49,7 +49,7 @@ def remove_record(browser: Browser) -> None:
         values.ask_removal(target, partial(browser.state.move_by, 1))
 
 
-@KEYS.on("U ctrl+z", "Undo the last correction", hint="undo")
+@KEYS.on("U ctrl+z", "Undo the last correction", hint="undo", everywhere=True)
 def undo(browser: Browser) -> None:
     from tfrbrowse.tui.corrections import saving
 
