@@ -111,6 +111,8 @@ class Finding:
     positions: Mapping[int, int] = field(default_factory=dict)
     #: By record: the record that it is a copy of, here or in the data of --against.
     matches: Mapping[int, int] = field(default_factory=dict)
+    #: Whether the `matches` are records of the data of --against.
+    matches_other: bool = False
     #: By record: the value that `key` should probably have.
     suggested: Mapping[int, Value] = field(default_factory=dict)
     place: Place = NOWHERE
@@ -121,8 +123,6 @@ class Finding:
     #: Whether it is about all its keys alike, so that none of them heads it.
     is_joint: bool = False
     is_estimate: bool = False
-    #: Gives the rows of a chunk, where only a second pass can tell the records. It must pickle.
-    locate: object = None
 
     @property
     def check(self) -> str:
@@ -149,6 +149,10 @@ class Finding:
 
     def at(self, severity: Severity) -> "Finding":
         return replace(self, fault=self.fault.at(severity))
+
+    def noted_if(self, is_meant: object) -> "Finding":
+        """As a note, where there is a sign that the data is meant to be so."""
+        return self.at("note") if is_meant else self
 
     def proven_if(self, is_proven: bool) -> "Finding":
         return replace(self, fault=self.fault.proven_if(is_proven))

@@ -1,9 +1,10 @@
 import json
 import math
 import random
+import tempfile
 from collections import Counter
 from dataclasses import replace
-from types import SimpleNamespace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -12,29 +13,29 @@ from hypothesis import strategies as st
 
 from tests import support
 from tfrbrowse.checks import families
-from tfrbrowse.checks.check import Subject
+from tfrbrowse.checks.check import Context
 from tfrbrowse.checks.statistics import statistics_of
 from tfrbrowse.checks.survey import Survey
 from tfrbrowse.codec.chunk import Chunk
-from tfrbrowse.content.meanings import Meanings
+from tfrbrowse.dataset.dataset import Dataset
 from tfrbrowse.formats.places import Places
-from tfrbrowse.pipeline.selection import Selection
+from tfrbrowse.pipeline.job import Job
 from tfrbrowse.records.record import Record
 from tfrbrowse.records.schema import Schema
 from tfrbrowse.summaries import fingerprints as kept
 from tfrbrowse.summaries import text
-from tfrbrowse.summaries.roles import Roles
 from tfrbrowse.summaries.values import QUANTILES, Numbers
 from tfrbrowse.summaries.view import View
 
 
 def statistics(payloads, size):
-    job = SimpleNamespace(selection=Selection(), files=[])
-    survey = Survey(Subject(job, Roles(Meanings())), families.QUICK)
+    folder = tempfile.TemporaryDirectory()
+    path = support.write(Path(folder.name, "a.tfrecord"), payloads)
+    survey = Survey(Context(Job(Dataset([str(path)]))), families.QUICK)
     for start in range(0, len(payloads), size):
         part = payloads[start : start + size]
         numbers = range(start, start + len(part))
-        survey.add(Places("a", numbers, numbers), survey.work(Chunk(part)))
+        survey.add(Places(str(path), numbers, numbers), survey.examine(Chunk(part)))
     return statistics_of(survey)
 
 
@@ -158,7 +159,7 @@ def test_past_the_limit_duplicates_are_estimated_in_bounded_memory(monkeypatch):
     found = statistics([support.example({"n": n % 8000}) for n in range(12_000)], 1000)
     count, numbers = found.summary.fingerprints.repeats()
     assert count == pytest.approx(4000, rel=0.2) and len(numbers) < 2000
-    assert found.warnings[0].cause.startswith("about")
+    assert found.warnings[0].cause == "4,000 duplicate records"
 
 
 def healthy(n):
@@ -183,7 +184,7 @@ def healthy(n):
         ("inf", "x", lambda c, s: c.update(x=-math.inf)),
         ("box_range", "bbox/xmax", lambda c, s: c["bbox/xmax"].__setitem__(0, 1.01)),
         ("unequal_lengths", "bbox/ymin", lambda c, s: c["bbox/ymin"].append(0.5)),
-        ("unequal_lengths", "a", lambda c, s: s["b"].append(1)),
+        ("unequal_lengths", "b", lambda c, s: s["b"].append(1)),
     ],
 )
 def test_a_warning_leads_to_exactly_its_records(cli, tmp_path, kind, key, spoil):
@@ -213,7 +214,7 @@ def test_warnings_about_whole_files(cli, tmp_path):
     assert {w["kind"]: w["records"] or w["where"] for w in warnings} == {
         "duplicates": "0,29,30,31",
         "other_payloads": "32",
-        "sorted": "0,10,20",
+        "sorted": "0,10,20,31",
         "uneven_shards": "30:33",
         "constant": "has(version)",
     }

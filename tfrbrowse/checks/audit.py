@@ -7,16 +7,17 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 
 from tfrbrowse.checks import causes, families
-from tfrbrowse.checks.check import PARTLY, FindingFilter, Subject, title
-from tfrbrowse.checks.families.files import Damage, Shards
-from tfrbrowse.checks.fixing import Repair, fix_text
-from tfrbrowse.checks.survey import Survey, located
+from tfrbrowse.checks.check import PARTLY_CHECKED, Context, Results
+from tfrbrowse.checks.fixing import FindingFilter, Repair, fix_text, title
+from tfrbrowse.checks.survey import Survey
+from tfrbrowse.description.model import Description
 from tfrbrowse.display.report import Heading, Report
 from tfrbrowse.display.safe import safe
 from tfrbrowse.display.values import counted
 from tfrbrowse.findings import SEVERITIES, Finding, worst_first
 from tfrbrowse.pipeline.job import Job
 from tfrbrowse.summaries.summary import Summary
+from tfrbrowse.summaries.view import View
 
 _SHOWN_NUMBERS = 10
 _TEXT_WIDTH = 98
@@ -49,8 +50,7 @@ class Fixed:
 
 @dataclass(frozen=True, repr=False)
 class AuditReport(Report):
-    subject: Subject
-    summary: Summary
+    results: Results
     #: The worst first.
     findings: list[Finding]
     #: What was not looked at, each as a sentence. --ignore does not shorten this list.
@@ -62,6 +62,26 @@ class AuditReport(Report):
     fix_command: str | None = None
     fixed: Fixed | None = None
     written: list[str] = field(default_factory=list)
+
+    @property
+    def job(self) -> Job:
+        return self.results.context.job
+
+    @property
+    def against(self) -> str | None:
+        return self.results.context.against
+
+    @property
+    def description(self) -> Description:
+        return self.results.description
+
+    @property
+    def sample(self) -> View:
+        return self.results.context.sample
+
+    @property
+    def summary(self) -> Summary:
+        return self.results.summary
 
     @property
     def ok(self) -> bool:
@@ -78,7 +98,7 @@ class AuditReport(Report):
         if self.ignored:
             verdict += f"; {self.ignored:,} more ignored"
         if self.not_checked:
-            return f"{verdict}. Not all was checked: see {PARTLY.name}."
+            return f"{verdict}. Not all was checked: see {PARTLY_CHECKED.name}."
         return f"{verdict}."
 
     def to_dict(self) -> dict[str, object]:
@@ -178,28 +198,24 @@ def finding_json(finding: Finding) -> dict[str, object]:
 
 
 def audit(
-    subject: Subject,
+    context: Context,
     other: Job | None = None,
     ignored: FindingFilter | None = None,
     watch: Callable[[Survey], object] | None = None,
 ) -> AuditReport:
     """`other` is the data of --against. `watch` gets the survey before it starts to fill."""
-    survey = Survey(subject, families.ALL)
-    damage = survey.check(Damage)
-    survey.check(Shards).damaged = damage.files
+    survey = Survey(context, families.ALL)
     if watch:
         watch(survey)
-    found = survey.run(replace(subject.job, on_problem=damage.add)).findings()
-    subject.file_sizes.clear()
-    subject.file_sizes.update(survey.check(Shards).sizes)
     if other:
-        found += survey.compared(Survey(subject, families.COMPARING).run(other))
-    found = list(causes.without_symptoms(located(subject.quiet_job, found)))
+        survey.run_on_other(other)
+    survey.run(replace(context.job, on_problem=survey.results.damage.append))
+    found = list(causes.without_symptoms(survey.located(survey.findings())))
     kept = [finding for finding in found if not (ignored and ignored(finding))]
     not_checked = [
         f"{finding.key.name}: {finding.cause}" if finding.key else finding.cause
         for finding in found
-        if finding.check == PARTLY.name
+        if finding.check == PARTLY_CHECKED.name
     ]
     listed = worst_first(list(causes.merged(kept)))
-    return AuditReport(subject, survey.summary, listed, not_checked, len(found) - len(kept))
+    return AuditReport(survey.results, listed, not_checked, len(found) - len(kept))

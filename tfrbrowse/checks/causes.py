@@ -1,31 +1,53 @@
 """One cause gives one finding."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 
 import numpy as np
 
+from tfrbrowse.checks.check import some_of
 from tfrbrowse.findings import Finding, Fix, worst_first
+from tfrbrowse.records.record import FeatureKey
 
 #: A record with no keys at all, or none that parse, fails every other check too.
 _CAUSES_OF_ALL = ("empty_record", "other_payloads")
-_NAMED_KEYS = 4
+#: These say nothing of why a record is unusual.
+_NEVER_CAUSES = (
+    "wrong_label",
+    "misfit",
+    "duplicate_content",
+    "near_duplicates",
+    "leak",
+    "near_leak",
+)
+_PARTS = ("odd_part",)
+_UNEXPLAINED_SHARE = 0.2
 
 
 def without_symptoms(findings: Sequence[Finding]) -> Iterator[Finding]:
     """Each less the records that another finding explains."""
+    by_key: dict[FeatureKey | None, list[Finding]] = defaultdict(list)
     for finding in findings:
+        for key in finding.keys or [None]:
+            by_key[key].append(finding)
+    for finding in findings:
+        related = [other for key in (*finding.keys, None) for other in by_key[key]]
+        related = list(dict.fromkeys(related)) if finding.keys else list(findings)
+        causes = [other for other in related if other.count and _explains(other, finding)]
         records = finding.records
         if not len(records):
-            causes = (one for one in findings if one.key == finding.key and one.count)
-            if finding.fault.severity != "note" or not any(_explains(c, finding) for c in causes):
+            if finding.severity != "note" or all(other.key != finding.key for other in causes):
                 yield finding
             continue
-        for other in findings:
-            if _explains(other, finding):
-                records = np.setdiff1d(records, other.records, assume_unique=True)
-        if len(records) == len(finding.records):
+        for cause in causes:
+            records = np.setdiff1d(records, cause.records, assume_unique=True)
+        if finding.check in _PARTS:
+            # A part is listed whole, unless particular faults account for nearly all of it.
+            if len(records) > _UNEXPLAINED_SHARE * len(finding.records):
+                yield finding
+        elif len(records) == len(finding.records):
             yield finding
         elif len(records):
             yield replace(finding, records=records, where=None)
@@ -46,22 +68,28 @@ def merged(findings: Sequence[Finding]) -> Iterator[Finding]:
         groups.setdefault(same if is_plain and finding.key else finding, []).append(finding)
     for group in groups.values():
         first, *rest = worst_first(group)
-        if names := [one.keys[0].name for one in rest]:
-            more = f" and {len(names) - _NAMED_KEYS:,} more" * (len(names) > _NAMED_KEYS)
-            cause = f"{first.cause}; likewise {', '.join(names[:_NAMED_KEYS])}{more}"
-            keys = tuple(dict.fromkeys(key for one in (first, *rest) for key in one.keys))
-            put = tuple(edit for one in group if one.fix for edit in one.fix.put)
+        if names := some_of([other.keys[0].name for other in rest], 4):
+            cause = f"{first.cause}; likewise {names}"
+            keys = tuple(dict.fromkeys(key for other in (first, *rest) for key in other.keys))
+            put = tuple(edit for other in group if other.fix for edit in other.fix.put)
             first = replace(first, cause=cause, keys=keys, fix=Fix(put) if put else first.fix)
         yield first
 
 
 def _explains(cause: Finding, symptom: Finding) -> bool:
-    name = cause.fault.name
-    if name in _CAUSES_OF_ALL or name == symptom.fault.name:
-        return name != symptom.fault.name and symptom.fault.name not in _CAUSES_OF_ALL
-    # A note is no excuse for an error, nor for copies that are exact.
-    is_kept = symptom.fault.severity == "error" or not symptom.keys
-    if cause.fault.severity == "note" and is_kept:
+    """For two findings that have a key in common, or of which one is about whole records."""
+    name, globs = cause.check, symptom.fault.symptom_of
+    if name == symptom.check or symptom.check in _CAUSES_OF_ALL:
         return False
-    is_related = not (cause.keys and symptom.keys) or not set(cause.keys).isdisjoint(symptom.keys)
-    return is_related and any(fnmatchcase(name, glob) for glob in symptom.fault.symptom_of)
+    if name in _CAUSES_OF_ALL:
+        return True
+    is_vague = globs == ("*",) or symptom.check in _PARTS
+    # A note is no excuse for an error, nor for copies that are exact.
+    is_firm = is_vague or symptom.severity == "error" or not symptom.keys
+    if cause.severity == "note" and symptom.severity != "note" and is_firm:
+        return False
+    if is_vague:
+        # What only says that records are unusual yields to what says how.
+        is_particular = cause.fault.symptom_of != ("*",) and cause.check not in _NEVER_CAUSES
+        return is_particular and bool(cause.keys) and symptom.check not in cause.fault.symptom_of
+    return any(fnmatchcase(name, glob) for glob in globs)

@@ -1,60 +1,31 @@
-"""A check looks at chunks, merges what it saw, and gives findings."""
+"""What a check is: it marks or collects from each chunk, and gives findings after the pass."""
 
+import math
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from fnmatch import fnmatchcase
-from typing import Any, NamedTuple
+from functools import cached_property
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from tfrbrowse.display.safe import safe
-from tfrbrowse.errors import UsageError
-from tfrbrowse.findings import FAULTS, MOST_LISTED, Fault, Finding, Fix, fault
-from tfrbrowse.formats.places import Places
+from tfrbrowse.checks.numbering import Numbering
+from tfrbrowse.description.model import Description
+from tfrbrowse.findings import MOST_LISTED, Fault, Finding, RecordNumbers, fault
+from tfrbrowse.formats.source import Problem
 from tfrbrowse.pipeline.job import Job
-from tfrbrowse.records.keys import KeyFilter, nearest_key
 from tfrbrowse.records.record import FeatureKey
-from tfrbrowse.summaries.roles import Roles
+from tfrbrowse.storage.spool import local_folder
+from tfrbrowse.summaries.sample import sample_view
 from tfrbrowse.summaries.summary import Summary
-from tfrbrowse.summaries.view import View
+from tfrbrowse.summaries.view import Values, View
 
-PARTLY = fault("partly_checked", "note", "A fault in the rest goes unseen.")
+PARTLY_CHECKED = fault("partly_checked", "note", "A fault in the rest goes unseen.")
 
-
-def advice(**options: Any) -> Fix:
-    return Fix(options=options)
-
-
-def title(finding: Finding) -> str:
-    return f"{finding.check} in {safe(finding.key.name, 200)}" if finding.key else finding.check
-
-
-class FindingFilter:
-    """The findings that --ignore or --fix-also names: by CHECK or CHECK:KEY, which may be globs."""
-
-    def __init__(self, option: str, given: Iterable[str] = ()) -> None:
-        #: Each pattern of checks, with its pattern of keys if it has one.
-        self.patterns: list[tuple[str, KeyFilter | None]] = []
-        for text in given:
-            # A key may have commas in it, but a check has none.
-            checks, colon, key = text.partition(":")
-            for check in map(str.strip, checks.split(",")):
-                if not any(fnmatchcase(name, check) for name in FAULTS):
-                    near, names = nearest_key(check, FAULTS), ", ".join(sorted(FAULTS))
-                    hint = f"Did you mean {near}?" if near else f"There are {names}."
-                    raise UsageError(f"{option}: there is no check '{check}'. {hint}")
-                self.patterns.append((check, KeyFilter((key,)) if colon else None))
-
-    def __call__(self, finding: Finding) -> bool:
-        return any(fnmatchcase(finding.check, check) for check in self._checks_for(finding))
-
-    def names_exactly(self, finding: Finding) -> bool:
-        return finding.check in self._checks_for(finding)
-
-    def _checks_for(self, finding: Finding) -> list[str]:
-        key = finding.key
-        return [check for check, keys in self.patterns if not keys or (key and keys(key.name))]
+Collected = TypeVar("Collected")
+_Trait = TypeVar("_Trait", bound=Hashable)
+#: Gives the rows of a chunk that a finding means. It runs in a worker, so it must pickle.
+Locator = Callable[[View], np.ndarray]
 
 
 class Mark(NamedTuple):
@@ -64,7 +35,7 @@ class Mark(NamedTuple):
     #: The key at fault, then any others that are involved. Empty for the whole record.
     keys: tuple[FeatureKey, ...]
     rows: Sequence[int] | np.ndarray
-    #: Of the first row.
+    #: What is wrong with the first row.
     cause: str
     #: What mends these rows and changes no sound one. Without it they are left out.
     put: tuple[str, ...] = ()
@@ -73,65 +44,181 @@ class Mark(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Subject:
-    """What is known before the pass."""
+class Context:
+    """What is known before the pass. A check takes what it needs from it, and does not keep it."""
 
     job: Job
-    roles: Roles
-    #: False for `stats`, which takes no sample and tells of less.
-    is_audit: bool = False
-    #: Paths and keys, as the user gave them.
+    #: The path of --against, as the user gave it.
     against: str | None = None
-    schema: str | None = None
-    identity: str | None = None
-    file_sizes: Counter[str] = field(default_factory=Counter)
+
+    @property
+    def description(self) -> Description:
+        return self.job.description
+
+    @cached_property
+    def sample(self) -> View:
+        """Records from all over the data, from which a check learns what is usual."""
+        return sample_view(self.job)
 
     @property
     def quiet_job(self) -> Job:
         """For a further pass. The first has told of the damage, and of what the edits did."""
         return replace(self.job, on_problem=lambda problem: None, notify=lambda notice: None)
 
+    @property
+    def spill_folder(self) -> str:
+        return local_folder(self.job.selection.temp_dir)
 
-class Check:
-    """`look` and `measure` run in workers, on a copy from before the pass. So it must pickle."""
 
-    def __init__(self, subject: Subject) -> None:
-        self.is_audit = subject.is_audit
+@dataclass
+class Results:
+    """What one pass over a dataset has learnt, whichever checks took part."""
 
-    def look(self, view: View) -> Iterable[Mark]:
-        return ()
+    context: Context
+    summary: Summary = field(default_factory=Summary)
+    numbering: Numbering = field(default_factory=Numbering)
+    damage: list[Problem] = field(default_factory=list)
+    #: The results for the data of --against.
+    other: "Results | None" = None
+    locators: dict[Finding, Locator] = field(default_factory=dict)
 
-    def measure(self, view: View) -> Any:
-        """What can be judged only with the other chunks. Unless None, it goes to `merge`."""
+    @property
+    def description(self) -> Description:
+        return self.context.description
 
-    def merge(self, places: Places, numbers: np.ndarray, measured: Any) -> None:
+    @property
+    def splits(self) -> dict[str, str | None]:
+        """The split of each file, by its name."""
+        return {file.name: file.split for file in self.context.job.files}
+
+    def is_size_of_split(self, count: int) -> bool:
+        """Whether one of several splits has so many records. A test split may have no labels."""
+        sizes: Counter[str | None] = Counter()
+        for file, split in self.splits.items():
+            sizes[split] += self.numbering.file_sizes[file]
+        return len(sizes) > 1 and count in sizes.values()
+
+    def to_locate(self, finding: Finding, locator: Locator) -> Finding:
+        """Asks for a second pass over the finding's keys, to learn which records it means."""
+        self.locators[finding] = locator
+        return finding
+
+
+class ChunkPlace(NamedTuple):
+    """Where a chunk lies among the selected records."""
+
+    #: How many records of its dataset came before it.
+    start: int
+    size: int
+    #: Whether it belongs to the data of --against, which is read first.
+    is_other: bool = False
+
+
+class Check(Generic[Collected]):
+    """`mark` and `collect` run in workers, on a copy of the check from before the pass."""
+
+    #: Whether `collect` is also run on the data of --against.
+    reads_other = False
+
+    def __init__(self, context: Context) -> None:
         pass
 
-    def findings(
-        self, subject: Subject, summary: Summary, marked: list[Finding]
-    ) -> Iterable[Finding]:
-        """`marked` is what `look` found."""
-        return marked
+    def begin(self, context: Context) -> None:
+        """Makes what `merge` fills, where that is too large or unfit to be sent to workers."""
 
-    def compared(
-        self, subject: Subject, summary: Summary, other: Any, theirs: Summary
-    ) -> Iterable[Finding]:
-        """`other` is this same check, having seen the data of --against."""
+    def mark(self, view: View) -> Iterable[Mark]:
+        """The faults that one chunk shows by itself."""
         return ()
 
+    def collect(self, view: View) -> Collected | None:
+        """What can be judged only beside the other chunks. Unless None, it goes to `merge`."""
+        return None
 
-def is_rare(count: int, total: int, share: float) -> bool:
-    return 0 < count <= max(1, share * total) and 2 * count < total
+    def merge(self, place: ChunkPlace, collected: Collected) -> None:
+        pass
+
+    def findings(self, results: Results, marked: list[Finding]) -> Iterable[Finding]:
+        """`marked` is what `mark` found, joined over the chunks."""
+        return marked
 
 
-def numbers_text(numbers: Any) -> str:
+def not_checked(cause: str, *keys: FeatureKey, advice: str = PARTLY_CHECKED.why) -> Finding:
+    return Finding(replace(PARTLY_CHECKED, why=advice), keys, cause)
+
+
+def mark_rows(
+    kind: Fault,
+    keys: tuple[FeatureKey, ...],
+    rows: np.ndarray,
+    is_faulty: np.ndarray,
+    cause: str,
+    put: tuple[str, ...] = (),
+) -> Mark:
+    """`rows` has the row of each item, in order. A mark has the place of a row's first fault."""
+    places = np.flatnonzero(is_faulty)
+    marked, firsts = np.unique(rows[places], return_index=True)
+    return Mark(kind, keys, marked, cause, put, places[firsts] - rows.searchsorted(marked))
+
+
+def mark_values(
+    kind: Fault,
+    keys: tuple[FeatureKey, ...],
+    values: Values,
+    is_faulty: np.ndarray,
+    cause: str,
+    *,
+    put: tuple[str, ...] = (),
+    values_per_item: int = 1,
+) -> Mark:
+    """Marks the rows that hold a faulty value, each with the place of its first one in a list."""
+    places = np.flatnonzero(is_faulty)
+    holders, firsts = np.unique(values.offsets.searchsorted(places, "right") - 1, return_index=True)
+    positions: Sequence[int] | np.ndarray = ()
+    if len(places) and np.diff(values.offsets).max() > 1:
+        positions = (places[firsts] - values.offsets[holders]) // values_per_item
+    return Mark(kind, keys, values.holders[holders], cause, put, positions)
+
+
+def values_per_step(description: Description, key: FeatureKey) -> int:
+    """How many of a key's values make one position: a step or item in a group, or else a value."""
+    known = description[key]
+    return (known.values_per_item or 1) if known.group else 1
+
+
+def is_minority(count: float, total: float) -> bool:
+    """An exception stays one until it is as common as the rule, so no fault fades as it spreads."""
+    return 0 < 2 * count < total
+
+
+def is_rule(count: float, total: float) -> bool:
+    """Whether so many are a clear majority: one that a fair coin would hardly ever give."""
+    return count >= 4 and count >= min(0.8 * total, total / 2 + 1.5 * math.sqrt(total))
+
+
+def usual_trait(traits: Iterable[_Trait]) -> _Trait | None:
+    """The trait that is the rule among these, if one is."""
+    counts = Counter(traits)
+    common = counts.most_common(1)
+    return common[0][0] if common and is_rule(common[0][1], counts.total()) else None
+
+
+def some_of(names: Sequence[object], most: int = 3) -> str:
+    """The first few, as in "a, b, c and 4 more"."""
+    shown = ", ".join(map(str, names[:most]))
+    return f"{shown} and {len(names) - most:,} more" if len(names) > most else shown
+
+
+def numbers_text(numbers: RecordNumbers) -> str:
     """The first of them, as --records takes them."""
     return ",".join(map(str, numbers[:MOST_LISTED]))
 
 
-def ranges_text(numbers: np.ndarray) -> str:
-    """All of these sorted numbers, as --records takes them."""
-    numbers = np.sort(np.asarray(numbers, np.int64))
-    breaks = np.flatnonzero(np.diff(numbers, prepend=-2, append=-2) != 1)
-    ends = zip(numbers[breaks[:-1]].tolist(), numbers[breaks[1:] - 1].tolist(), strict=True)
-    return ",".join(f"{a}:{b + 1}" if b > a + 1 else numbers_text(range(a, b + 1)) for a, b in ends)
+def ranges_text(numbers: RecordNumbers) -> str:
+    """All of them in rising order, as --records takes them."""
+    ordered = np.unique(np.asarray(numbers, np.int64))
+    breaks = np.flatnonzero(np.diff(ordered, prepend=-2, append=-2) != 1)
+    runs = zip(ordered[breaks[:-1]].tolist(), ordered[breaks[1:] - 1].tolist(), strict=True)
+    return ",".join(
+        f"{first}:{last + 1}" if last > first + 1 else numbers_text(range(first, last + 1))
+        for first, last in runs
+    )

@@ -8,18 +8,16 @@ from functools import partial
 from itertools import islice
 from typing import Any, NamedTuple
 
-from tfrbrowse.checks.check import Subject, numbers_text
-from tfrbrowse.checks.families.repeats import Repeats
+from tfrbrowse.checks.check import Context, numbers_text
+from tfrbrowse.checks.families.copies import Copies
 from tfrbrowse.checks.survey import Survey
 from tfrbrowse.codec.chunk import Chunk
-from tfrbrowse.content.meanings import Meanings
 from tfrbrowse.display.report import Report, table
 from tfrbrowse.display.safe import safe
 from tfrbrowse.display.values import counted
 from tfrbrowse.pipeline.job import Job
 from tfrbrowse.records.record import Record
 from tfrbrowse.summaries.comparison import Difference, drift, record_differences, schema_differences
-from tfrbrowse.summaries.roles import Roles
 from tfrbrowse.summaries.summary import Summary
 from tfrbrowse.summaries.view import View
 
@@ -124,17 +122,17 @@ class Comparison(Report):
 def compare(a: Job, b: Job, by_record: int | None = None) -> Comparison:
     """`by_record` is how many differing records to describe."""
     names = [" ".join(job.dataset.paths) for job in (a, b)]
-    subject = Subject(a, Roles.of(a, Meanings(None, a.files)), against=names[1])
-    surveys = [Survey(subject, [Repeats]).run(job) for job in (a, b)]
-    ours, theirs = (survey.summary for survey in surveys)
+    survey = Survey(Context(a, against=names[1]), [Copies])
+    theirs = survey.run_on_other(b).summary
+    ours = survey.run().results.summary
     pairs: list[RecordPair] | None = None if by_record is None else []
     if by_record and ours.fingerprints.ordered_digest != theirs.fingerprints.ordered_digest:
         with closing(_differing(a, b)) as differing:
             pairs = list(islice(differing, by_record))
     schema = list(schema_differences(ours, theirs))
     shared, hint = (_shared(ours, theirs), _shared(theirs, ours)), ""
-    for leak in surveys[0].compared(surveys[1]):
-        if leak.count > shared[0].records:
+    for leak in survey.findings():
+        if leak.matches_other and leak.count > shared[0].records:
             command = shlex.join(["tfrbrowse", "audit", *a.dataset.paths, "--against", names[1]])
             hint = f"For {leak.count:,} of A's records, {leak.cause}. See: {command}"
     return Comparison(names, ours, theirs, schema, drift(ours, theirs), shared, pairs, hint)

@@ -5,22 +5,24 @@ import os
 import shlex
 import tempfile
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
 from functools import partial
 
 import numpy as np
 from platformdirs import user_cache_dir
 
-from tfrbrowse.checks.check import FindingFilter, Subject, ranges_text, title
+from tfrbrowse.checks.check import Results, ranges_text
+from tfrbrowse.checks.families.labels import Class, class_counts
 from tfrbrowse.codec.chunk import Chunk
 from tfrbrowse.display.safe import safe
 from tfrbrowse.display.values import counted, value_text
-from tfrbrowse.findings import MOST_LISTED, Finding
+from tfrbrowse.errors import UsageError
+from tfrbrowse.findings import FAULTS, MOST_LISTED, Finding
 from tfrbrowse.pipeline.job import Job
-from tfrbrowse.records.keys import KeyFilter
+from tfrbrowse.records.keys import KeyFilter, nearest_key
 from tfrbrowse.records.record import FeatureKey
-from tfrbrowse.summaries.summary import Summary
 from tfrbrowse.summaries.view import NO_ROWS, View
 
 ConvertOptions = dict[str, str | int | bool | tuple[str, ...]]
@@ -30,6 +32,37 @@ MOST_REMOVED = 0.1
 _LONGEST_LIST = 200
 #: These are mended first, because other mends read the values that they put right.
 _MENDED_FIRST = ("mixed_dtype", "image_size_mismatch", "box_in_pixels")
+
+
+def title(finding: Finding) -> str:
+    return f"{finding.check} in {safe(finding.key.name, 200)}" if finding.key else finding.check
+
+
+class FindingFilter:
+    """The findings that --ignore or --fix-also names: by CHECK or CHECK:KEY, which may be globs."""
+
+    def __init__(self, option: str, given: Iterable[str] = ()) -> None:
+        #: Each pattern of checks, with its pattern of keys if it has one.
+        self.patterns: list[tuple[str, KeyFilter | None]] = []
+        for text in given:
+            # A key may have commas in it, but a check has none.
+            checks, colon, key = text.partition(":")
+            for check in map(str.strip, checks.split(",")):
+                if not any(fnmatchcase(name, check) for name in FAULTS):
+                    near, names = nearest_key(check, FAULTS), ", ".join(sorted(FAULTS))
+                    hint = f"Did you mean {near}?" if near else f"There are {names}."
+                    raise UsageError(f"{option}: there is no check '{check}'. {hint}")
+                self.patterns.append((check, KeyFilter((key,)) if colon else None))
+
+    def __call__(self, finding: Finding) -> bool:
+        return any(fnmatchcase(finding.check, check) for check in self._checks_for(finding))
+
+    def names_exactly(self, finding: Finding) -> bool:
+        return finding.check in self._checks_for(finding)
+
+    def _checks_for(self, finding: Finding) -> list[str]:
+        key = finding.key
+        return [check for check, keys in self.patterns if not keys or (key and keys(key.name))]
 
 
 def left_out_by(finding: Finding) -> np.ndarray:
@@ -94,18 +127,16 @@ class Repair:
     refusal: str | None = None
 
     @classmethod
-    def plan(
-        cls, subject: Subject, summary: Summary, findings: Sequence[Finding], also: FindingFilter
-    ) -> "Repair":
+    def plan(cls, results: Results, findings: Sequence[Finding], also: FindingFilter) -> "Repair":
         """Takes the fixes of the proven findings, and of those that --fix-also names."""
         repair = cls([f for f in findings if f.severity != "note" or also.names_exactly(f)])
         for finding in sorted(repair.findings, key=_turn):
             if (finding.proven or also(finding)) and fix_options(finding):
                 repair.taken[finding] = _sparing_last_copies(finding, repair.excluded)
         unasked = {f: lost for f, lost in repair.taken.items() if len(lost) and not also(f)}
-        if len(repair.excluded) >= summary.records > 0:
+        if len(repair.excluded) >= results.summary.records > 0:
             repair.refusal = "--fix would leave out every record, so nothing was written."
-        elif unasked and (loss := _grave_loss(subject, summary, _union(list(unasked.values())))):
+        elif unasked and (loss := _grave_loss(results, _union(list(unasked.values())))):
             largest_first = sorted(unasked, key=lambda finding: -len(unasked[finding]))
             checks = list(dict.fromkeys(finding.check for finding in largest_first))
             repair.refusal = (
@@ -191,43 +222,40 @@ def _union(lists: Sequence[np.ndarray]) -> np.ndarray:
     return np.unique(np.concatenate([NO_ROWS, *lists]))
 
 
-def _grave_loss(subject: Subject, summary: Summary, records: np.ndarray) -> str | None:
+def _grave_loss(results: Results, records: np.ndarray) -> str | None:
     """What leaving out these records would cost, if that is too much to do unasked."""
+    summary = results.summary
     if len(records) > MOST_REMOVED * summary.records:
         return f"{len(records):,} of {counted(summary.records, 'record')}"
-    labels = subject.roles.labels
+    labels = results.description.labels
     lost_by_file: Counter[str] = Counter()
-    lost_by_class: Counter[tuple[FeatureKey, int | bytes]] = Counter()
-    job = subject.quiet_job.selecting(records=ranges_text(records))
+    lost_by_class: Counter[tuple[FeatureKey, Class]] = Counter()
+    job = results.context.quiet_job.selecting(records=ranges_text(records))
     for places, classes in job.map(partial(_count_classes, labels)):
         lost_by_file.update(map(places.file_of, range(len(places))))
         lost_by_class.update(classes)
     for file, lost in lost_by_file.items():
-        if lost == subject.file_sizes[file]:
+        if lost == results.numbering.file_sizes[file]:
             return f"all of {file}"
     for key in labels:
-        counts = _classes(subject, summary, key)
+        counts = _classes(results, key)
         for name, count in counts.items():
             if lost_by_class[key, name] >= count:
                 return f"all of class {value_text(name, 40)} of {key.name}"
     return None
 
 
-def _classes(subject: Subject, summary: Summary, key: FeatureKey) -> dict[int | bytes, int]:
+def _classes(results: Results, key: FeatureKey) -> dict[Class, int]:
     """How often each class occurs. A stray number that the label map lacks is no class."""
-    from tfrbrowse.checks.families.labels import class_counts
-
-    counts = class_counts(summary, key)
-    declared = {number for number, name in enumerate(subject.roles.meaning(key).names) if name}
+    counts = class_counts(results.summary, key)
+    declared = {number for number, name in enumerate(results.description[key].classes) if name}
     rarest = min((count for name, count in counts.items() if name in declared), default=0)
     return {name: count for name, count in counts.items() if name in declared or 2 * count > rarest}
 
 
-def _count_classes(
-    labels: Sequence[FeatureKey], chunk: Chunk
-) -> Counter[tuple[FeatureKey, int | bytes]]:
+def _count_classes(labels: Sequence[FeatureKey], chunk: Chunk) -> Counter[tuple[FeatureKey, Class]]:
     view = View(chunk, KeyFilter.exactly(key.name for key in labels))
-    counts: Counter[tuple[FeatureKey, int | bytes]] = Counter()
+    counts: Counter[tuple[FeatureKey, Class]] = Counter()
     for key in labels:
         for dtype in "int64", "float", "bytes":
             if values := view.values(key, dtype):

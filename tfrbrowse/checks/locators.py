@@ -1,4 +1,4 @@
-"""The rows of a chunk that a finding means. Bound with `partial`, each is a Finding's `locate`."""
+"""The rows of a chunk that a finding means. Bound with `partial`, each is a check's `Locator`."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -54,7 +54,7 @@ def of_other_dtype(key: FeatureKey, dtype: Dtype, view: View) -> np.ndarray:
 def of_other_length(key: FeatureKey, length: int, view: View) -> np.ndarray:
     if key not in view.columns:
         return NO_ROWS
-    return with_cells(key, view.columns[key].held.lengths() != length, view)
+    return with_cells(key, ~np.isin(view.held(key).lengths(), (0, length)), view)
 
 
 def extents(key: FeatureKey, view: View) -> np.ndarray:
@@ -70,9 +70,8 @@ def empty(key: FeatureKey, view: View) -> np.ndarray:
     return np.flatnonzero(extents(key, view) == 0)
 
 
-def of_other_extent(key: FeatureKey, usual: int | FeatureKey, view: View) -> np.ndarray:
-    own, other = extents(key, view), usual if isinstance(usual, int) else extents(usual, view)
-    return np.flatnonzero((own >= 0) & (other >= 0) & (own != other))
+def of_other_extent(key: FeatureKey, usual: int, view: View) -> np.ndarray:
+    return np.flatnonzero(~np.isin(extents(key, view), (-1, 0, usual)))
 
 
 def of_other_size(key: FeatureKey, size: int, view: View) -> np.ndarray:

@@ -7,11 +7,9 @@ from typing import Any
 
 from rich.cells import cell_len
 
-from tfrbrowse.checks import families
-from tfrbrowse.checks.check import Subject, numbers_text
+from tfrbrowse.checks import causes, families
+from tfrbrowse.checks.check import Context, numbers_text
 from tfrbrowse.checks.survey import Survey
-from tfrbrowse.content.meanings import Meanings
-from tfrbrowse.content.options import ViewOptions
 from tfrbrowse.display.report import Report, table
 from tfrbrowse.display.safe import safe
 from tfrbrowse.display.values import counted, size_text
@@ -21,11 +19,11 @@ from tfrbrowse.pipeline.selection import Selection
 from tfrbrowse.records.record import FeatureKey
 from tfrbrowse.summaries import text
 from tfrbrowse.summaries.report import summary_json
-from tfrbrowse.summaries.roles import Roles
 from tfrbrowse.summaries.summary import Summary
 
 #: With so few keys, each gets its full page unasked.
 _FEW_KEYS = 3
+_SHOWN_NOTES = ("constant", "missing", "duplicates")
 _BINS, _BAR_WIDTH, _SHOWN_NUMBERS = 12, 30, 10
 
 
@@ -35,7 +33,7 @@ def warning_text(warning: Finding) -> str:
 
 def warning_selection(warning: Finding) -> Selection:
     """What finds the warning's records: a filter, or failing that their numbers."""
-    records = warning.examples or numbers_text(warning.records) or None
+    records = None if warning.where else warning.examples or numbers_text(warning.records) or None
     return Selection(records=records, where=warning.where)
 
 
@@ -99,16 +97,17 @@ def _option(selection: Selection) -> str:
 
 
 def statistics(job: Job) -> Statistics:
-    meanings = Meanings(job.dataset.options.viewed(ViewOptions()), job.files)
-    return statistics_of(Survey(Subject(job, Roles(meanings)), families.QUICK).run(job))
+    return statistics_of(Survey(Context(job), families.QUICK).run())
 
 
 def statistics_of(survey: Survey) -> Statistics:
     """The warnings of each key go together, then those of whole records, then the constants."""
-    places = {key: place for place, (key, _) in enumerate(survey.summary.items())}
+    summary = survey.results.summary
+    places = {key: place for place, (key, _) in enumerate(summary.items())}
 
     def turn(finding: Finding) -> tuple[bool, int]:
-        is_own = finding.key and finding.fault.name not in ("unequal_lengths", "sorted")
-        return finding.fault.name == "constant", places[finding.keys[0]] if is_own else len(places)
+        return finding.check == "constant", places.get(finding.key, len(places))
 
-    return Statistics(survey.summary, sorted(survey.findings(), key=turn))
+    findings = causes.without_symptoms(survey.findings())
+    warnings = [f for f in findings if f.severity != "note" or f.check in _SHOWN_NOTES]
+    return Statistics(summary, sorted(warnings, key=turn))

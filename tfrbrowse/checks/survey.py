@@ -1,54 +1,67 @@
-"""One pass over a selection, for its summary and for any checks."""
+"""The pass that feeds the checks, and the second pass that finds the records they mean."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
-from tfrbrowse.checks.check import FAULTS, Check, Mark, Subject
+from tfrbrowse.checks.check import Check, ChunkPlace, Context, Locator, Mark, Results
+from tfrbrowse.checks.numbering import Numbering
 from tfrbrowse.codec.chunk import Chunk
-from tfrbrowse.findings import Finding, Fix
+from tfrbrowse.findings import MOST_LISTED, Finding, Fix
 from tfrbrowse.formats.places import Places
-from tfrbrowse.pipeline.job import POOL_WORTH_BYTES, Job
+from tfrbrowse.pipeline.executors.dispatcher import POOL_WORTH_BYTES
+from tfrbrowse.pipeline.job import Job
 from tfrbrowse.records.keys import KeyFilter
-from tfrbrowse.summaries.summary import ChunkSummary, Summary, summarise
+from tfrbrowse.summaries.summary import ChunkSummary, summarise
 from tfrbrowse.summaries.view import NO_ROWS, View
 
-_Check = TypeVar("_Check", bound=Check)
-Looked = tuple[ChunkSummary, list[tuple[list[Mark], Any]]]
 #: The record numbers that one finding keeps. The rest are only counted.
 MOST_KEPT = 1_000_000
+#: A chunk's summary, and for each check its marks and what it collected.
+Examined = tuple[ChunkSummary, list[tuple[list[Mark], object]]]
 
 
 @dataclass
-class _Records:
+class _RecordList:
     parts: list[np.ndarray] = field(default_factory=list)
     kept: int = 0
     unlisted: int = 0
 
     def add(self, numbers: np.ndarray) -> None:
-        room = MOST_KEPT - self.kept
-        self.parts += [numbers[:room]] * bool(room and len(numbers))
-        self.kept += min(room, len(numbers))
-        self.unlisted += max(0, len(numbers) - room)
+        kept = numbers[: MOST_KEPT - self.kept]
+        if len(kept):
+            self.parts.append(kept)
+        self.kept += len(kept)
+        self.unlisted += len(numbers) - len(kept)
 
     def joined(self) -> np.ndarray:
         return np.unique(np.concatenate([NO_ROWS, *self.parts]))
 
 
 @dataclass
-class _Marked:
-    """The marks of one fault under one key."""
+class _JoinedMarks:
+    """The marks of one fault under one set of keys."""
 
+    #: The mark of the earliest record, which gives the cause.
     first: Mark
+    first_number: int
     put: dict[str, None] = field(default_factory=dict)
-    mendable: _Records = field(default_factory=_Records)
-    lost: _Records = field(default_factory=_Records)
+    mendable: _RecordList = field(default_factory=_RecordList)
+    lost: _RecordList = field(default_factory=_RecordList)
     positions: dict[int, int] = field(default_factory=dict)
+
+    def add(self, mark: Mark, numbers: np.ndarray) -> None:
+        if numbers[0] < self.first_number:
+            self.first, self.first_number = mark, int(numbers[0])
+        self.put.update(dict.fromkeys(mark.put))
+        (self.mendable if mark.put else self.lost).add(numbers)
+        if len(self.positions) < MOST_LISTED:
+            for number, position in zip(numbers.tolist(), mark.positions, strict=False):
+                self.positions.setdefault(number, int(position))
 
     def finding(self) -> Finding:
         mendable, lost = self.mendable.joined(), self.lost.joined()
@@ -59,101 +72,114 @@ class _Marked:
             Fix(tuple(self.put), leaves_out=True, spared=np.setdiff1d(mendable, lost)),
             np.union1d(mendable, lost),
             self.mendable.unlisted + self.lost.unlisted,
-            positions=self.positions,
+            positions=dict(self.positions),
         )
 
 
 class Survey:
-    def __init__(self, subject: Subject, kinds: Iterable[type[Check]]) -> None:
-        self.subject = subject
-        self.summary = Summary()
-        self.checks = [kind(subject) for kind in kinds]
-        self.work = partial(_look, deepcopy(self.checks))
-        self._marked: list[dict[Any, _Marked]] = [{} for _ in self.checks]
+    """Some checks at work on one selection of records."""
 
-    def check(self, kind: type[_Check]) -> _Check:
-        return next(check for check in self.checks if isinstance(check, kind))
+    def __init__(self, context: Context, kinds: Iterable[type[Check[Any]]]) -> None:
+        self.results = Results(context)
+        with np.errstate(all="ignore"):
+            self.checks = [kind(context) for kind in kinds]
+        # The workers' copies must not grow with what is merged here.
+        self._fresh_checks = deepcopy(self.checks)
+        with np.errstate(all="ignore"):
+            for check in self.checks:
+                check.begin(context)
+        self._marks: list[dict[object, _JoinedMarks]] = [{} for _ in self.checks]
 
-    def run(self, job: Job) -> "Survey":
-        # Decoding pictures repays workers far sooner than counting does.
-        worth = POOL_WORTH_BYTES // (4 if self.subject.roles.pictures else 1)
-        for places, looked in job.map(self.work, bulky=True, pool_worth_bytes=worth):
-            self.add(places, looked)
+    def examine(self, chunk: Chunk) -> Examined:
+        """What a worker does with a chunk."""
+        return _examine(self._fresh_checks, False, chunk)
+
+    def run_on_other(self, job: Job) -> Results:
+        """Reads the data of --against. This comes before `run`."""
+        self.results.other = Results(replace(self.results.context, job=job))
+        self._run(job, is_other=True)
+        return self.results.other
+
+    def run(self, job: Job | None = None) -> "Survey":
+        self._run(job or self.results.context.job, is_other=False)
         return self
 
-    def add(self, places: Places, looked: Looked) -> None:
-        numbers = _numbers(places)
-        self.summary.add(numbers, looked[0])
-        for check, marked, (marks, measured) in zip(
-            self.checks, self._marked, looked[1], strict=True
+    def _run(self, job: Job, is_other: bool) -> None:
+        # Decoding pictures repays workers far sooner than counting does.
+        worth = POOL_WORTH_BYTES // 4 if self.results.description.pictures else POOL_WORTH_BYTES
+        work = partial(_examine, self._fresh_checks, is_other)
+        for places, examined in job.map(work, bulky=True, pool_worth_bytes=worth):
+            self.add(places, examined, is_other)
+
+    def add(self, places: Places, examined: Examined, is_other: bool = False) -> None:
+        results = self.results.other if is_other and self.results.other else self.results
+        place = ChunkPlace(results.numbering.count, len(places), is_other)
+        numbers = results.numbering.add(places)
+        summary, by_check = examined
+        results.summary.add(numbers, summary)
+        for check, joined, (marks, collected) in zip(
+            self.checks, self._marks, by_check, strict=True
         ):
-            if measured is not None:
-                check.merge(places, numbers, measured)
+            if collected is not None:
+                check.merge(place, collected)
             for mark in marks:
                 records = numbers[np.asarray(mark.rows)]
-                name = mark.fault.name, frozenset(mark.keys)
-                # A worker's fault is a copy, and checks know theirs by identity.
-                one = marked.setdefault(name, _Marked(mark._replace(fault=FAULTS[name[0]])))
-                for number, position in zip(records.tolist(), mark.positions, strict=False):
-                    one.positions.setdefault(number, int(position))
-                one.put |= dict.fromkeys(mark.put)
-                (one.mendable if mark.put else one.lost).add(records)
+                same = mark.fault, frozenset(mark.keys)
+                joined.setdefault(same, _JoinedMarks(mark, int(records[0]))).add(mark, records)
 
     def so_far(self) -> list[Finding]:
-        """What needs no other chunk to be judged."""
-        return [one.finding() for marked in self._marked for one in list(marked.values())]
+        """The faults that need no other chunk to be judged. Another thread may call this."""
+        return [marks.finding() for joined in self._marks for marks in list(joined.values())]
 
     def findings(self) -> list[Finding]:
+        """Some of them lack their records, until they are `located`."""
         found: list[Finding] = []
-        for check, marked in zip(self.checks, self._marked, strict=True):
-            own = [one.finding() for one in marked.values()]
-            found += check.findings(self.subject, self.summary, own)
+        for check, joined in zip(self.checks, self._marks, strict=True):
+            self.results.context.job.stop_if_cancelled()
+            # Sorted, so that the order does not depend on where the chunks were cut.
+            ordered = sorted(joined.values(), key=_first_met)
+            with np.errstate(all="ignore"):
+                found += check.findings(self.results, [marks.finding() for marks in ordered])
         return found
 
-    def compared(self, other: "Survey") -> list[Finding]:
-        found: list[Finding] = []
-        for theirs in other.checks:
-            ours = self.check(type(theirs))
-            found += ours.compared(self.subject, self.summary, theirs, other.summary)
-        return found
-
-
-def located(job: Job, findings: Sequence[Finding]) -> list[Finding]:
-    """With their records, from a pass that decodes only their keys."""
-    sought = [finding for finding in findings if finding.locate]
-    if not sought:
-        return list(findings)
-    wanted = KeyFilter.exactly({key.name for finding in sought for key in finding.keys})
-    work = partial(_locate, wanted, [finding.locate for finding in sought])
-    found: dict[Finding, _Records] = defaultdict(_Records)
-    for places, rows in job.map(work):
-        numbers = _numbers(places)
-        for finding, own in zip(sought, rows, strict=True):
-            found[finding].add(numbers[own])
-    return [
-        replace(one, records=found[one].joined(), unlisted=found[one].unlisted, locate=None)
-        if one.locate
-        else one
-        for one in findings
-    ]
-
-
-def _look(checks: Sequence[Check], chunk: Chunk) -> Looked:
-    view = View(chunk)
-    with np.errstate(all="ignore"):
-        return summarise(view), [
-            ([mark for mark in check.look(view) if len(mark.rows)], check.measure(view))
-            for check in checks
+    def located(self, findings: Sequence[Finding]) -> list[Finding]:
+        """With all their records, from a second pass that decodes only the keys at fault."""
+        locators = self.results.locators
+        sought = {finding: _RecordList() for finding in findings if finding in locators}
+        if not sought:
+            return list(findings)
+        wanted = KeyFilter.exactly({key.name for finding in sought for key in finding.keys})
+        work = partial(_locate, wanted, [locators[finding] for finding in sought])
+        numbering = Numbering()
+        for places, rows_by_finding in self.results.context.quiet_job.map(work):
+            numbers = numbering.add(places)
+            for records, rows in zip(sought.values(), rows_by_finding, strict=True):
+                records.add(numbers[rows])
+        return [
+            replace(finding, records=sought[finding].joined(), unlisted=sought[finding].unlisted)
+            if finding in sought
+            else finding
+            for finding in findings
         ]
 
 
-def _locate(wanted: KeyFilter, locators: Sequence[Any], chunk: Chunk) -> list[np.ndarray]:
+def _first_met(marks: _JoinedMarks) -> tuple[object, ...]:
+    return marks.first_number, marks.first.fault.name, marks.first.keys
+
+
+def _examine(checks: Sequence[Check[Any]], is_other: bool, chunk: Chunk) -> Examined:
+    view = View(chunk)
+    by_check: list[tuple[list[Mark], object]] = []
+    with np.errstate(all="ignore"):
+        summary = summarise(view)
+        for check in checks:
+            marks = [] if is_other else [mark for mark in check.mark(view) if len(mark.rows)]
+            takes_part = check.reads_other or not is_other
+            by_check.append((marks, check.collect(view) if takes_part else None))
+    return summary, by_check
+
+
+def _locate(wanted: KeyFilter, locators: Sequence[Locator], chunk: Chunk) -> list[np.ndarray]:
     view = View(chunk, wanted)
-    return [locate(view) for locate in locators]
-
-
-def _numbers(places: Places) -> np.ndarray:
-    numbers = places.numbers
-    if isinstance(numbers, range):
-        return np.arange(numbers.start, numbers.stop, numbers.step)
-    return np.asarray(numbers, np.int64)
+    with np.errstate(all="ignore"):
+        return [locate(view) for locate in locators]

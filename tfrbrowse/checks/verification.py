@@ -50,7 +50,7 @@ class Verification(Report):
 
     def run(self, job: Job) -> "Verification":
         self.files = len(job.files)
-        for name in integrity.missing_shards(job.dataset):
+        for name in job.dataset.missing_shards:
             self._add(
                 Finding(
                     integrity.MISSING_SHARD,
@@ -72,8 +72,8 @@ class Verification(Report):
             sizes: Counter[str] = Counter()
             for _, of_one_file in groupby(results, lambda result: result[0].file):
                 self._add_file(of_one_file, sizes)
-            for name, cause in integrity.miscounted(job, sizes, self._damaged_files):
-                self._add(Finding(integrity.SHARD_LENGTH, (), cause, place=Place(name)))
+            for flaw in integrity.against_sidecars(job, sizes, self._damaged_files):
+                self._add(flaw)
         finally:
             self.flaws = sorted(
                 self.flaws,
@@ -173,7 +173,7 @@ class _Seen(NamedTuple):
 @dataclass(frozen=True)
 class _Looking:
     may_skim: bool
-    checks: "Sequence[Check]"
+    checks: "Sequence[Check[None]]"
 
     @property
     def releases_gil(self) -> bool:
@@ -189,7 +189,7 @@ class _Looking:
             from tfrbrowse.summaries.view import View
 
             view = View(chunk)
-            for mark in (mark for check in self.checks for mark in check.look(view)):
+            for mark in (mark for check in self.checks for mark in check.mark(view)):
                 in_content += [
                     flaw(mark.fault, int(row), f"{mark.keys[0].name}: {mark.cause}")
                     for row in mark.rows
@@ -214,14 +214,12 @@ def _problem_json(flaw: Finding) -> dict[str, object]:
     return {"file": flaw.place.file, "cause": flaw.cause, "record": record} | flaw.place._asdict()
 
 
-def _content_checks(job: Job) -> "list[Check]":
-    from tfrbrowse.checks.check import Subject
+def _content_checks(job: Job) -> "list[Check[None]]":
+    from tfrbrowse.checks.check import Context
     from tfrbrowse.checks.families.pictures import DecodedByTensorFlow, StatedSizes
-    from tfrbrowse.content.meanings import Meanings
-    from tfrbrowse.summaries.roles import Roles
 
-    subject = Subject(job, Roles.of(job.selecting(keys=None), Meanings(None, job.files)))
-    return [DecodedByTensorFlow(subject), StatedSizes(subject)]
+    context = Context(job.selecting(keys=None))
+    return [DecodedByTensorFlow(context), StatedSizes(context)]
 
 
 def _hidden_compression(job: Job) -> list[str]:

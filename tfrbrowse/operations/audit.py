@@ -2,7 +2,7 @@ import os
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from itertools import chain, count
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from tfrbrowse.errors import TfrbrowseError, UsageError
 from tfrbrowse.operations.request import force_option, output_option
@@ -13,6 +13,7 @@ from tfrbrowse.pipeline.job import Job
 if TYPE_CHECKING:
     from tfrbrowse.checks.audit import AuditReport
     from tfrbrowse.checks.fixing import Repair
+    from tfrbrowse.checks.survey import Survey
     from tfrbrowse.operations.convert import Convert
 
 
@@ -24,8 +25,6 @@ class Audit(ReadingWhatIsThere["AuditReport"]):
     always_used = ("identity",)
 
     against: Path | None = path("PATH", "Other data, such as the test set: find leaks and skew.")
-    schema: Path | None = path("FILE", "A TFX schema.pbtxt to hold the data to.")
-    label: Collection[str] = many("KEY", "The label, if its name does not tell.")
     fail_on: str = choice(
         ["error", "warning", "never"], "What makes the exit status 1.", default="error"
     )
@@ -36,19 +35,18 @@ class Audit(ReadingWhatIsThere["AuditReport"]):
     output: Path | None = output_option()
     force: bool = force_option("html")
 
-    def apply(self, job: Job, watch: Callable[[Any], object] | None = None) -> "AuditReport":
+    def apply(self, job: Job, watch: "Callable[[Survey], object] | None" = None) -> "AuditReport":
         """`watch` gets the Survey, whose `so_far()` another thread may call."""
         from tfrbrowse.checks.audit import Fixed, audit
-        from tfrbrowse.checks.check import FindingFilter, Subject
-        from tfrbrowse.checks.fixing import Repair
-        from tfrbrowse.content.meanings import Meanings
-        from tfrbrowse.pipeline.known_keys import check_viewed_keys
+        from tfrbrowse.checks.check import Context
+        from tfrbrowse.checks.fixing import FindingFilter, Repair
+        from tfrbrowse.pipeline.known_keys import check_viewed_keys, require_keys
+        from tfrbrowse.records.keys import KeyFilter
         from tfrbrowse.storage.output import Destination
-        from tfrbrowse.summaries.roles import Roles
 
         ignored = FindingFilter("--ignore", self.ignore)
         also = FindingFilter("--fix-also", self.fix_also)
-        against, schema = (os.fspath(one) if one else None for one in (self.against, self.schema))
+        against = os.fspath(self.against) if self.against else None
         other = job.other([against]) if against else None
         if other and job.selection.keys:
             other = other.selecting(keys=job.selection.keys)
@@ -60,10 +58,10 @@ class Audit(ReadingWhatIsThere["AuditReport"]):
         if page:
             page.check()
         check_viewed_keys(self.view, job)
-        roles = Roles.of(job, Meanings(self.view, job.files), self.label)
-        subject = Subject(job, roles, True, against, schema, job.selection.identity)
-        report = replace(audit(subject, other, ignored, watch), fail_on=self.fail_on)
-        repair = Repair.plan(subject, report.summary, report.findings, also)
+        for label in self.view.label:
+            require_keys("--label: ", KeyFilter((label,)), job)
+        report = replace(audit(Context(job, against), other, ignored, watch), fail_on=self.fail_on)
+        repair = Repair.plan(report.results, report.findings, also)
         if repair.taken and not repair.refusal and _can_be_fixed(job):
             command = self._conversion(job, repair, _unused_name()).command_line()
             report = replace(report, fix_command=command)
@@ -82,7 +80,7 @@ class Audit(ReadingWhatIsThere["AuditReport"]):
                 written = conversion.replacing(force=self.force).apply(fixed_job)
                 findings = report.findings
                 if repair.taken:
-                    result = replace(subject, job=replace(subject, job=fixed_job).quiet_job)
+                    result = Context(Context(fixed_job).quiet_job, against)
                     findings = audit(result, other, ignored).findings
                 errors = [finding for finding in findings if finding.severity == "error"]
                 fixed = Fixed(repair, int(written), conversion.selection.words(), errors)

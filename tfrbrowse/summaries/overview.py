@@ -4,17 +4,19 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from tfrbrowse.content.meanings import Meanings
+from tfrbrowse.content.kinds.images import image_meaning
+from tfrbrowse.description.model import Description
 from tfrbrowse.display.safe import safe
 from tfrbrowse.display.schema_text import percent_text
 from tfrbrowse.pipeline.job import Job
 from tfrbrowse.records.record import FeatureKey
-from tfrbrowse.summaries.pictures import sampled_headers
-from tfrbrowse.summaries.roles import Roles
+from tfrbrowse.summaries.sample import sample_view
 from tfrbrowse.summaries.summary import Summary
 from tfrbrowse.summaries.text import Bar, frequency_bars
+from tfrbrowse.summaries.view import View
 
 _MOST_BARS, _MOST_CLASSES = 12, 40
+_MOST_SIZED = 250
 
 
 class Chart(NamedTuple):
@@ -25,39 +27,44 @@ class Chart(NamedTuple):
 
 
 def charts(job: Job, summary: Summary) -> list[Chart]:
-    return list(charts_of(Roles.of(job, Meanings(None, job.files)), summary))
+    return list(charts_of(job.description, sample_view(job), summary))
 
 
-def charts_of(roles: Roles, summary: Summary) -> Iterator[Chart]:
-    for key in filter(summary.features.__contains__, roles.labels):
+def charts_of(description: Description, sample: View, summary: Summary) -> Iterator[Chart]:
+    for key in filter(summary.features.__contains__, description.labels):
         values = summary.features[key].values
         if values and 0 < values.distinct <= max(_MOST_BARS, values.count / 3):
-            names, bars = _class_names(roles, key), frequency_bars(summary, key, _MOST_CLASSES)
+            names, bars = (
+                _class_names(description, sample, key),
+                frequency_bars(summary, key, _MOST_CLASSES),
+            )
             bars = [
                 bar._replace(label=f"{names.get(bar.label, '')} {bar.label}".strip())
                 for bar in bars
             ]
             most = f", the {len(bars)} largest" * (values.distinct > len(bars))
             yield Chart(f"class balance{most}", key, bars)
-    for boxes in roles.boxes:
-        if (key := boxes.sides[0]) in summary.features:
-            yield Chart("boxes per image", key, _box_bars(summary, key, 4 // len(boxes.sides)))
-    for key in filter(summary.features.__contains__, roles.pictures):
-        sample = sampled_headers(roles, key)
-        sizes = Counter(f"{one.width}x{one.height}" for one in sample if not one.problem)
+    for boxes in description.boxes:
+        if (key := boxes.keys[0]) in summary.features:
+            yield Chart("boxes per image", key, _box_bars(summary, key, 4 // len(boxes.keys)))
+    for key in filter(summary.features.__contains__, description.pictures):
+        stored = sample.values(key, "bytes")
+        pictures = stored.data.to_pylist()[:: len(stored.data) // _MOST_SIZED + 1] if stored else []
+        shapes = [meaning.shape for meaning in map(image_meaning, pictures) if meaning]
+        sizes = Counter(f"{shape[1]}x{shape[0]}" for shape in shapes if shape)
         shown = sizes.most_common(_MOST_BARS)
         shown += [("others", rest)] if (rest := sizes.total() - sum(n for _, n in shown)) else []
         values = summary.features[key].values
-        of = f", in a sample of {len(sample):,}" * bool(values and values.count != len(sample))
+        of = f", in a sample of {len(pictures):,}" * bool(values and values.count != len(pictures))
         bars = [Bar(size, n, percent_text(n, sizes.total()), "") for size, n in shown]
         yield from [Chart(f"picture sizes{of}", key, bars)] * bool(bars)
 
 
-def _class_names(roles: Roles, key: FeatureKey) -> dict[str, str]:
+def _class_names(description: Description, sample: View, key: FeatureKey) -> dict[str, str]:
     """By the number as text."""
-    names = dict(enumerate(roles.meaning(key).names))
-    if not names and key in roles.names:
-        lists = roles.sample.side_by_side((key, "int64"), (roles.names[key], "bytes"))[1]
+    names = dict(enumerate(description[key].classes))
+    if not names and (texts := description.with_role("names", of=key)):
+        lists = sample.side_by_side((key, "int64"), (texts[0], "bytes"))[1]
         pairs = Counter(zip(lists[0].tolist(), lists[1].to_pylist(), strict=True) if lists else ())
         names = {n: name.decode(errors="replace") for (n, name), _ in pairs.most_common()[::-1]}
     return {str(number): safe(name, 40) for number, name in names.items() if name != str(number)}

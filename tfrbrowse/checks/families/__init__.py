@@ -1,45 +1,43 @@
-"""A module for each family of faults. A new check goes in one of them, and in a list here."""
+"""A module for each family of faults. A new fault goes in one of them, and in docs/audit.md."""
+
+from typing import Any
 
 from tfrbrowse.checks.check import Check
-from tfrbrowse.checks.families.arrays import Arrays, FloatTensors
+from tfrbrowse.checks.families.arrays import Arrays
 from tfrbrowse.checks.families.boxes import BoxValues
-from tfrbrowse.checks.families.files import Damage, Order, Shards
-from tfrbrowse.checks.families.labels import LabelRange, Labels
-from tfrbrowse.checks.families.lookalikes import Lookalikes
+from tfrbrowse.checks.families.comparisons import Comparisons
+from tfrbrowse.checks.families.copies import Copies, NearCopies
+from tfrbrowse.checks.families.declared import Declarations
+from tfrbrowse.checks.families.files import Files, Order
+from tfrbrowse.checks.families.groups import ParallelLists, References
+from tfrbrowse.checks.families.labels import Classes, ClassNames, MaskValues
 from tfrbrowse.checks.families.numbers import NumberValues
-from tfrbrowse.checks.families.payloads import Payloads
 from tfrbrowse.checks.families.pictures import Pictures
-from tfrbrowse.checks.families.proportions import Proportions
-from tfrbrowse.checks.families.repeats import Duplicates, Repeats
-from tfrbrowse.checks.families.schema import Schema
-from tfrbrowse.checks.families.sides import Sides
 from tfrbrowse.checks.families.structure import Structure
 from tfrbrowse.checks.families.texts import TextValues
 from tfrbrowse.checks.families.tokens import Tokens
 
-#: Those that need no sample and decode no picture. `stats` runs them too.
-QUICK: list[type[Check]] = [
+#: These decode no picture and train no model, so `stats` runs them too.
+QUICK: list[type[Check[Any]]] = [
+    Files,
     Structure,
+    ParallelLists,
     NumberValues,
-    FloatTensors,
     BoxValues,
-    LabelRange,
-    Duplicates,
-    Payloads,
+    Classes,
+    Copies,
     Order,
-    Shards,
 ]
-#: Those that also look at the data of --against.
-COMPARING: list[type[Check]] = [Repeats, Lookalikes, Sides]
-ALL: list[type[Check]] = [
-    Damage,
-    Pictures,
-    TextValues,
+ALL: list[type[Check[Any]]] = [
     *QUICK,
-    Proportions,
-    Labels,
+    Declarations,
+    Pictures,
+    MaskValues,
     Arrays,
+    TextValues,
     Tokens,
-    Schema,
-    *COMPARING,
+    References,
+    ClassNames,
+    NearCopies,
+    Comparisons,
 ]

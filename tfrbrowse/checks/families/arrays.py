@@ -1,107 +1,86 @@
-"""Numbers inside bytes: serialized tensors, and raw values."""
+"""Numbers inside bytes that do not have the form they should: raw values, tensors and sounds."""
 
-from collections import Counter
 from collections.abc import Iterator
-from dataclasses import replace
-from typing import Any
+from itertools import islice
 
 import numpy as np
-import pyarrow.compute as pc
 
-from tfrbrowse.checks.check import PARTLY, Check, Mark, Subject, fault
-from tfrbrowse.checks.families.numbers import INF, NAN, ZEROS
-from tfrbrowse.checks.families.pictures import BLANK
+from tfrbrowse.checks.check import Check, Context, Mark, Results, not_checked, some_of, usual_trait
+from tfrbrowse.checks.contents import each_bytes
 from tfrbrowse.codec import arrays
 from tfrbrowse.content.kinds import raw
 from tfrbrowse.content.kinds.audio import audio_meaning
-from tfrbrowse.content.kinds.tensors import tensor_array, tensor_meaning
+from tfrbrowse.content.kinds.tensors import tensor_meaning
 from tfrbrowse.content.meaning import Meaning, shape_text
 from tfrbrowse.display.values import counted
-from tfrbrowse.errors import DataError
-from tfrbrowse.findings import Finding
+from tfrbrowse.findings import Finding, fault
 from tfrbrowse.records.record import FeatureKey
-from tfrbrowse.summaries.summary import Summary
-from tfrbrowse.summaries.view import Values, View
+from tfrbrowse.summaries.view import View
 
-RAW_SIZE = fault("raw_size", "error", "Reshaping it stops training.", proven=True)
-TENSOR = fault(
-    "tensor_mismatch", "error", "Parsing it, or batching it with the others, fails.", proven=True
-)
+RAW_SIZE = fault("raw_size", "error", "Reshaping it stops training.", "schema_shape", proven=True)
+TENSOR = fault("tensor_mismatch", "error", "Parsing it, or batching it with the others, fails.")
 AUDIO = fault("audio_mismatch", "error", "Decoding it fails, or it plays at another speed.")
 
 #: Shorter bytes are ids and hashes.
 _LEAST_UNREAD = 64
-#: How a serialized tensor of float32, float64, bfloat16 or float16 starts.
-_FLOAT_TENSORS = (b"\x08\x01\x12", b"\x08\x02\x12", b"\x08\x0e\x12", b"\x08\x13\x12")
+_FORMS_SAMPLED = 300
+_READ_KINDS = ("image", "raw", "tensor", "audio", "text", "json")
 
 
-class FloatTensors(Check):
-    def look(self, view: View) -> Iterator[Mark]:
-        for key in view.columns:
-            values = view.values(key, "bytes")
-            if not values or not arrays.flags(pc.starts_with(values.data, "\x08")).any():
-                continue
-            for row, value in _each(values):
-                if value.startswith(_FLOAT_TENSORS):
-                    try:
-                        yield from _not_finite(key, row, tensor_array(value), "a serialized tensor")
-                    except DataError:
-                        continue  # Other bytes that start the same way.
-
-
-class Arrays(Check):
-    def __init__(self, subject: Subject) -> None:
-        roles = subject.roles
-        meanings = {key: roles.meaning(key) for key in roles.sample.columns}
-        self.raw = {
+class Arrays(Check[None]):
+    def __init__(self, context: Context) -> None:
+        description, sample = context.description, context.sample
+        self.shaped = {
             key: meaning
-            for key, meaning in meanings.items()
-            if meaning.kind in ("raw", "array") and (meaning.shape_from or not meaning.guess)
-            if not meaning.packing
+            for key, known in description.keys.items()
+            if (meaning := known.content)
+            and meaning.kind in ("raw", "array")
+            and not meaning.packing
+            if meaning.shape_from or known.is_declared("content")
         }
-        #: What nearly all of a key's tensors or sounds are. None where they vary.
+        #: For each key of tensors or sounds: which of them it holds, and their usual form.
         self.usual: dict[FeatureKey, tuple[str, str | None]] = {}
-        for key, meaning in meanings.items():
-            values = roles.sample.values(key, "bytes")
-            if values and meaning.kind in ("tensor", "audio"):
-                sample = values.data[:100].to_pylist()
-                [(form, count)] = Counter(_form(meaning.kind, v) for v in sample).most_common(1)
-                self.usual[key] = meaning.kind, form if count >= 0.9 * len(sample) else None
+        for key in description.where(lambda known: known.kind in ("tensor", "audio")):
+            kind, values = (
+                str(description[key].kind),
+                islice(each_bytes(sample, key), _FORMS_SAMPLED),
+            )
+            self.usual[key] = kind, usual_trait(_form(kind, value) for _, _, value in values)
+        rates = description.with_role("sample_rate")
+        self.rates = {key: usual_trait(sample.singles(key).tolist()) for key in rates}
 
-    def findings(self, subject: Subject, summary: Summary, marked: Any) -> Iterator[Finding]:
+    def mark(self, view: View) -> Iterator[Mark]:
+        for key, meaning in self.shaped.items():
+            yield from _of_size(view, key, meaning)
+        for key, (kind, usual) in self.usual.items():
+            mismatch, noun = (TENSOR, "tensor") if kind == "tensor" else (AUDIO, "WAV file")
+            for row, _, value in each_bytes(view, key):
+                if not (form := _form(kind, value)):
+                    yield Mark(mismatch.proven_if(True), (key,), [row], f"it is no whole {noun}")
+                elif usual not in (None, form):
+                    yield Mark(mismatch, (key,), [row], f"it is {form}, and the others are {usual}")
+        for key, rate in self.rates.items():
+            if rate and len(rows := np.flatnonzero(np.abs(view.singles(key) - rate) > 0)):
+                cause = f"it is {view.singles(key)[rows[0]]:g}, and the others are {rate:g}"
+                yield Mark(AUDIO.at("warning"), (key,), rows, cause)
+
+    def findings(self, results: Results, marked: list[Finding]) -> Iterator[Finding]:
         yield from marked
-        roles = subject.roles
         unread = [
             key
-            for key, feature in summary.items()
+            for key, feature in results.summary.items()
             if feature.dtype == "bytes" and feature.by_dtype["bytes"].sizes.mean >= _LEAST_UNREAD
-            if key not in (*self.raw, *self.usual, *roles.texts, *roles.pictures, *roles.masks)
+            if results.description[key].kind not in _READ_KINDS
         ]
         if unread:
-            more = f"; likewise {len(unread) - 1:,} more keys" * (len(unread) > 1)
-            kind = replace(PARTLY, why="If they are raw numbers, say so with --as.")
-            yield Finding(kind, tuple(unread), f"these bytes were not looked into{more}")
-
-    def look(self, view: View) -> Iterator[Mark]:
-        for key, meaning in self.raw.items():
-            yield from _of_raw(view, key, meaning)
-        for key, (kind, usual) in self.usual.items():
-            for row, value in _each(view.values(key, "bytes")):
-                form = _form(kind, value)
-                if not form or usual not in (None, form):
-                    cause = f"it is {form}, and the others are {usual}"
-                    cause = cause if form else f"it is no whole {kind.replace('audio', 'WAV file')}"
-                    yield Mark(TENSOR if kind == "tensor" else AUDIO, (key,), [row], cause)
-                elif kind == "audio" and not any(value[value.find(b"data") + 8 :]):
-                    yield Mark(ZEROS, (key,), [row], "it is silent")
-
-
-def _each(values: Values | None) -> Iterator[tuple[int, bytes]]:
-    if values:
-        yield from zip(values.rows.tolist(), values.data.to_pylist(), strict=True)
+            cause = "these bytes were not looked into"
+            if others := some_of([key.name for key in unread[1:]]):
+                cause += f"; likewise {others}"
+            yield not_checked(cause, *unread, advice="If they are raw numbers, say so with --as.")
 
 
 def _form(kind: str, value: bytes) -> str:
+    """Empty for a broken value."""
     meaning = tensor_meaning(value) if kind == "tensor" else audio_meaning(value)
     if not meaning or meaning.problem:
         return ""
@@ -114,52 +93,34 @@ def _form(kind: str, value: bytes) -> str:
     return f"{rate} in {counted(channels, 'channel')}"
 
 
-def _of_raw(view: View, key: FeatureKey, meaning: Meaning) -> Iterator[Mark]:
+def _of_size(view: View, key: FeatureKey, meaning: Meaning) -> Iterator[Mark]:
     dtype = meaning.dtype or "uint8"
-    if meaning.kind == "array":
-        rows = np.flatnonzero(view.has(key)) if key.section == "context" else np.zeros(0, int)
-        sizes, unit, width = view.counts(key)[rows], "values", 1
-    elif values := view.values(key, "bytes"):
-        rows, sizes, unit, width = (
-            values.rows,
-            arrays.lengths(values.data),
-            "bytes",
-            raw.item_bytes(dtype),
-        )
+    if values := view.values(key, "bytes"):
+        rows, sizes, unit = values.rows, arrays.lengths(values.data), "bytes"
+        needed = np.full(view.size, float(raw.item_bytes(dtype)))
+    elif key.section == "context":
+        rows = np.flatnonzero(view.has(key))
+        sizes, unit, needed = view.counts(key)[rows], "values", np.ones(view.size)
     else:
         return
     dimensions = meaning.shape_from or meaning.shape or (-1,)
-    needed = np.full(view.size, float(width))
     for size in dimensions:
-        needed *= (
-            abs(size) if isinstance(size, int) else _product(view, FeatureKey("context", size))
-        )
+        needed *= abs(size) if isinstance(size, int) else _product(view, size)
     needed = needed[rows]
     is_wrong = (sizes % needed > 0 if -1 in dimensions else sizes != needed) & ~np.isnan(needed)
     if is_wrong.any():
         first = is_wrong.argmax()
         cause = f"it has {sizes[first]:,} {unit}, and {dtype}{shape_text(dimensions)} needs "
-        cause += "a multiple of " * (-1 in dimensions) + f"{needed[first]:,.0f}"
+        cause += (
+            f"a multiple of {needed[first]:,.0f}" if -1 in dimensions else f"{needed[first]:,.0f}"
+        )
         yield Mark(RAW_SIZE, (key,), np.unique(rows[is_wrong]), cause)
-    if meaning.kind == "raw" and (meaning.is_picture or dtype.startswith("float")):
-        for (row, value), skipped in zip(_each(view.values(key, "bytes")), is_wrong, strict=True):
-            numbers = np.frombuffer(value, dtype, len(value) // width)
-            if dtype.startswith("float"):
-                yield from _not_finite(key, row, numbers, "the raw values")
-            is_shown = meaning.is_picture and not (meaning.mask or skipped) and len(numbers)
-            if is_shown and numbers.min() == numbers.max():
-                yield Mark(BLANK, (key,), [row], "it is all one colour")
 
 
-def _product(view: View, key: FeatureKey) -> np.ndarray:
-    """Of each row's integers, or NaN where it has none."""
+def _product(view: View, name: str) -> np.ndarray:
+    """Of each row's integers under a key, or NaN where it has none."""
+    key = FeatureKey("context", name)
     products = np.where(view.counts(key, "int64"), 1, np.nan)
     if values := view.values(key, "int64"):
         np.multiply.at(products, values.rows, values.data)
     return products
-
-
-def _not_finite(key: FeatureKey, row: int, numbers: np.ndarray, where: str) -> Iterator[Mark]:
-    if not np.isfinite(numbers).all():
-        kind, name = (NAN, "NaN") if np.isnan(numbers).any() else (INF, "infinity")
-        yield Mark(kind, (key,), [row], f"{name} in {where}")

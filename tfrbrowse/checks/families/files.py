@@ -1,28 +1,26 @@
 """Faults of whole files: damage, shards that are missing or uneven, and records in order."""
 
-import re
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 
-from tfrbrowse.checks.check import Check, Subject, advice, fault, numbers_text
-from tfrbrowse.checks.integrity import (
-    DAMAGE,
-    MISSING_SHARD,
-    SHARD_LENGTH,
-    miscounted,
-    missing_shards,
+from tfrbrowse.checks import integrity
+from tfrbrowse.checks.check import (
+    Check,
+    ChunkPlace,
+    Context,
+    Mark,
+    Results,
+    not_checked,
+    numbers_text,
+    some_of,
 )
-from tfrbrowse.checks.survey import MOST_KEPT
 from tfrbrowse.display.values import counted
-from tfrbrowse.findings import Finding, Fix
-from tfrbrowse.formats.places import Places
-from tfrbrowse.formats.source import Problem
+from tfrbrowse.findings import Finding, Fix, fault
 from tfrbrowse.records.record import FeatureKey
-from tfrbrowse.summaries.summary import Summary
 from tfrbrowse.summaries.view import View
 
 NO_RECORDS = fault("no_records", "error", "There is nothing to train on.", proven=True)
@@ -32,173 +30,120 @@ SORTED = fault(
     "sorted", "warning", "Each batch holds few classes, so the model forgets the others."
 )
 
-_LABEL = re.compile(r"(?i)(^|[/_.])(labels?|class|target|category|y)(_id|/text)?$")
-_SPLIT = re.compile(r"train|val|test|dev")
-_MOST_RUNS = 25_000
+_MOST_RUNS_KEPT = 25_000
+#: Data is sorted if its label changes this many times less often than it would if shuffled.
+_SORTED_RATIO = 5
 
 
-class Damage(Check):
-    def __init__(self, subject: Subject) -> None:
-        self.first: Problem | None = None
-        self.files: set[str] = set()
-        self.numbers: list[int] = []
-        self.count = 0
+class Files(Check[None]):
+    def mark(self, view: View) -> Iterator[Mark]:
+        rows, causes, _ = integrity.foreign_payloads(view.chunk)
+        if rows:
+            yield Mark(integrity.OTHER_PAYLOADS, (), rows, causes[0])
 
-    def add(self, problem: Problem) -> None:
-        self.first = self.first or problem
-        self.files.add(problem.file)
-        self.count += 1
-        if problem.record is not None and len(self.numbers) < MOST_KEPT:
-            self.numbers.append(problem.record)
+    def findings(self, results: Results, marked: list[Finding]) -> Iterator[Finding]:
+        job, records = results.context.job, results.summary.records
+        if damage := results.damage:
+            cause = f"{damage[0]}; and {len(damage) - 1:,} more" if damage[1:] else str(damage[0])
+            numbers = sorted({problem.record for problem in damage if problem.record is not None})
+            yield Finding(integrity.DAMAGE, (), cause, Fix(options={"skip_damaged": True}), numbers)
+        if missing := job.dataset.missing_shards:
+            yield Finding(integrity.MISSING_SHARD, (), f"{some_of(missing)}: not there")
+        for finding in marked:
+            cause = f"{counted(finding.count, 'payload')} of another kind than Example"
+            if finding.count == records:
+                yield not_checked(cause, advice="Only their checksums and copies were checked.")
+            else:
+                is_stray = integrity.are_exceptions(finding.count, records)
+                yield replace(finding, cause=cause).proven_if(is_stray)
+        for cause in results.description.unreadable:
+            yield not_checked(cause, advice="The data was not held to what this file declares.")
+        if not records:
+            is_whole = job.selection.takes_every_record
+            yield Finding(NO_RECORDS, (), "no records" if is_whole else "no records are selected")
+        elif job.selection.takes_every_record and len(results.splits) == len(job.files):
+            yield from _shards(results)
 
-    def findings(self, subject: Subject, summary: Summary, marked: Any) -> Iterator[Finding]:
-        if self.first:
-            cause = str(self.first) + f"; and {self.count - 1:,} more" * (self.count > 1)
-            records = np.unique(np.array(self.numbers, np.int64))
-            yield Finding(DAMAGE, (), cause, Fix(options={"skip_damaged": True}), records)
-        if missing := missing_shards(subject.job.dataset):
-            yield Finding(MISSING_SHARD, (), f"{_listed(missing)}: not there", None)
 
-
-class Shards(Check):
-    def __init__(self, subject: Subject) -> None:
-        super().__init__(subject)
-        #: The records of each file, and the number of its first.
-        self.sizes: Counter[str] = Counter()
-        self.starts: dict[str, int] = {}
-        self.damaged: set[str] = set()
-
-    def measure(self, view: View) -> int:
-        return view.size
-
-    def merge(self, places: Places, numbers: np.ndarray, measured: int) -> None:
-        self.sizes.update(places.files or {places.file: measured})
-        rows = range(measured if places.files else 1)
-        for file, number in ((places.file_of(row), int(numbers[row])) for row in rows):
-            self.starts[file] = min(number, self.starts.get(file, number))
-
-    def findings(self, subject: Subject, summary: Summary, marked: Any) -> Iterator[Finding]:
-        job, sizes = subject.job, self.sizes
-        if not summary.records:
-            yield Finding(
-                NO_RECORDS,
-                (),
-                "no records" + " are selected" * (not job.selection.takes_every_record),
+def _shards(results: Results) -> Iterator[Finding]:
+    sizes, splits = results.numbering.file_sizes, results.splits
+    told = {problem.file for problem in results.damage}
+    for finding in integrity.against_sidecars(results.context.job, sizes, told):
+        told.add(finding.place.file)
+        yield replace(finding, cause=f"{finding.place.file}: {finding.cause}")
+    even_out = Fix(options={"shards": len(splits)})
+    if empty := [file for file in splits if file not in told and not sizes[file]]:
+        yield Finding(EMPTY_SHARD, (), f"{some_of(empty)}: no records", even_out)
+    # The splits of a dataset differ in size on purpose.
+    by_split: dict[str | None, list[str]] = defaultdict(list)
+    for file, split in splits.items():
+        if sizes[file] and file not in told:
+            by_split[split].append(file)
+    for files in by_split.values():
+        least, most = min(files, key=sizes.__getitem__), max(files, key=sizes.__getitem__)
+        if sizes[most] > 2 * sizes[least] + 1:
+            cause = f"uneven shards: {counted(sizes[least], 'record')} in {least}, "
+            cause += f"{sizes[most]:,} in {most}"
+            start = results.numbering.first_number_of(least)
+            finding = Finding(
+                UNEVEN, (), cause, even_out, examples=f"{start}:{start + sizes[least]}"
             )
-            return
-        files = [file.name for file in job.files]
-        if not (files and job.selection.takes_every_record) or len(set(files)) < len(files):
-            return
-        even = advice(shards=len(files))
-        if self.is_audit:
-            wrong = dict(miscounted(job, sizes, self.damaged))
-            yield from (Finding(SHARD_LENGTH, (), f"{f}: {cause}") for f, cause in wrong.items())
-            files = [file for file in files if file not in self.damaged and file not in wrong]
-            if empty := [file for file in files if not sizes[file]]:
-                yield Finding(EMPTY_SHARD, (), f"{_listed(empty)}: no records", even)
-            # The splits of a dataset differ in size on purpose.
-            sets: dict[str, list[str]] = {}
-            for file in filter(sizes.__getitem__, files):
-                sets.setdefault(" ".join(_SPLIT.findall(file)), []).append(file)
-        for one in sets.values() if self.is_audit else [files]:
-            least, most = min(one, key=sizes.__getitem__), max(one, key=sizes.__getitem__)
-            if sizes[most] > 2 * sizes[least] + 1:
-                cause = f"uneven shards: {counted(sizes[least], 'record')} in {least}, "
-                cause += f"{sizes[most]:,} in {most}"
-                shown = least if sizes[least] else most
-                examples = f"{self.starts[shown]}:{self.starts[shown] + sizes[shown]}"
-                # A writer that fills each shard leaves the last one short.
-                is_rest = len(one) > 2 and all(sizes[file] == sizes[most] for file in one[:-1])
-                kind = UNEVEN.at("note") if is_rest and 10 * sizes[least] > sizes[most] else UNEVEN
-                yield Finding(kind, (), cause, even, examples=examples)
+            # A writer that fills each shard leaves the last one short.
+            is_rest = len(files) > 2 and all(sizes[file] == sizes[most] for file in files[:-1])
+            yield finding.noted_if(is_rest)
 
 
-class Runs(NamedTuple):
-    """Of records that share a label, in one chunk."""
+class _ChunkRuns(NamedTuple):
+    """The runs of records with one label, in one chunk."""
 
-    first: Any
-    last: Any
-    runs: int
-    #: The first row of each value. None if one comes back.
-    rows: dict[Any, int] | None
+    first_label: float
+    last_label: float
+    starts: np.ndarray
 
 
 @dataclass
-class _Grouping:
-    """Whether the records of each value of a label all lie together."""
-
-    #: The first record of each value; None once a value has come back.
-    firsts: dict[Any, int] | None = field(default_factory=dict)
-    records: int = 0
-    runs: int = 0
-    last: Any = None
-
-    def add(self, runs: Runs | None, numbers: np.ndarray) -> None:
-        self.records += len(numbers)
-        self.runs += runs.runs - (runs.first == self.last) if runs else len(numbers)
-        self.last = runs and runs.last
-        if not runs or runs.rows is None or self.firsts is None or len(self.firsts) > _MOST_RUNS:
-            self.firsts = None
-            return
-        for value, row in runs.rows.items():
-            if value not in self.firsts:
-                self.firsts[value] = int(numbers[row])
-            elif value != next(reversed(self.firsts)):
-                self.firsts = None
-                return
+class _Runs:
+    count: int = 0
+    last_label: float | None = None
+    #: The indexes at which the first of them start.
+    starts: list[int] = field(default_factory=list)
 
 
-class Order(Check):
-    def __init__(self, subject: Subject) -> None:
-        super().__init__(subject)
-        self.labels = subject.roles.labels
-        #: By label and file; under None, for all the files together.
-        self.groupings: dict[tuple[FeatureKey, str | None], _Grouping] = {}
+class Order(Check[dict[FeatureKey, _ChunkRuns]]):
+    def __init__(self, context: Context) -> None:
+        description = context.description
+        singles = [key for key in description.labels if description[key].observed.is_single]
+        self.runs = {key: _Runs() for key in singles}
 
-    def measure(self, view: View) -> dict[FeatureKey, Runs | None]:
-        keys = (key for key in view.columns if key.section == "context")
-        is_label = self.labels.__contains__ if self.is_audit else lambda k: _LABEL.search(k.name)
-        return {key: _runs(view, key) for key in filter(is_label, keys) if view.counts(key).any()}
+    def collect(self, view: View) -> dict[FeatureKey, _ChunkRuns]:
+        collected = {}
+        for key in self.runs:
+            if len(rows := np.flatnonzero(view.counts(key))):
+                labels = view.fingerprints([key])[rows]
+                starts = rows[np.append(True, labels[1:] != labels[:-1])]
+                collected[key] = _ChunkRuns(labels[0].item(), labels[-1].item(), starts)
+        return collected
 
-    def merge(self, places: Places, numbers: np.ndarray, measured: Any) -> None:
-        for key, runs in measured.items():
-            for file in [None] if places.files else [None, places.file]:
-                self.groupings.setdefault((key, file), _Grouping()).add(runs, numbers)
+    def merge(self, place: ChunkPlace, collected: dict[FeatureKey, _ChunkRuns]) -> None:
+        for key, (first_label, last_label, starts) in collected.items():
+            runs = self.runs[key]
+            starts = starts[1:] if first_label == runs.last_label else starts
+            runs.count += len(starts)
+            runs.last_label = last_label
+            runs.starts += (place.start + starts[: _MOST_RUNS_KEPT - len(runs.starts)]).tolist()
 
-    def findings(self, subject: Subject, summary: Summary, marked: Any) -> Iterator[Finding]:
-        found: dict[FeatureKey, Finding] = {}
-        for (key, file), grouping in self.groupings.items():
-            firsts = list((grouping.firsts or {}).values())
-            is_sorted = len(firsts) > 1 and grouping.records >= max(10, 3 * len(firsts))
-            if self.is_audit:
-                # A few strays do not mix the data, and a rare class is in one run by chance.
-                shuffled = grouping.records * (1 - summary.features[key].chance_of_equal)
-                is_sorted = (is_sorted and grouping.runs < shuffled / 2) or (
-                    file is None and 1 < grouping.runs < shuffled / 5
+    def findings(self, results: Results, marked: list[Finding]) -> Iterator[Finding]:
+        for key, runs in self.runs.items():
+            feature = results.summary.features.get(key)
+            if not (feature and feature.values and feature.present >= 10):
+                continue
+            shuffled = feature.present * (1 - feature.chance_of_equal)
+            is_grouped = runs.count <= feature.values.distinct + 2 and runs.count < shuffled / 2
+            if runs.count > 1 and (is_grouped or runs.count < shuffled / _SORTED_RATIO):
+                cause = f"the records are sorted by it, in {runs.count:,} runs, "
+                cause += "so a shuffle buffer mixes little"
+                examples = numbers_text(results.numbering.numbers_at(np.array(runs.starts)))
+                yield Finding(
+                    SORTED, (key,), cause, Fix(options={"shuffle": True}), examples=examples
                 )
-            if is_sorted and key not in found:
-                what = "the records are" if file is None else f"{file} is"
-                runs = len(firsts) or grouping.runs
-                cause = f"{what} sorted by it, in {runs:,} runs, so a shuffle buffer mixes little"
-                examples = numbers_text(firsts) or None
-                found[key] = Finding(SORTED, (key,), cause, advice(shuffle=True), examples=examples)
-        yield from list(found.values())[: 1 if self.is_audit else None]
-
-
-def _runs(view: View, key: FeatureKey) -> Runs | None:
-    """None unless each record has at most one value."""
-    cells = max(view.cells(key).values(), key=lambda cells: len(cells.values))
-    values, lengths = cells.values, np.diff(cells.offsets)
-    if lengths.max() > 1:
-        return None
-    starts = np.flatnonzero(np.append(True, values[1:] != values[:-1]))
-    rows = None
-    if len(np.unique(values[starts[:1000]])) == len(starts[:1000]):
-        first_rows = view.columns[key].rows[lengths > 0][starts]
-        rows = dict(zip(values[starts].tolist(), first_rows.tolist(), strict=True))
-    is_grouped = rows is not None and len(rows) == len(starts)
-    return Runs(values[0].item(), values[-1].item(), len(starts), rows if is_grouped else None)
-
-
-def _listed(names: list[str]) -> str:
-    return ", ".join(names[:3]) + f" and {len(names) - 3:,} more" * (len(names) > 3)
+                return

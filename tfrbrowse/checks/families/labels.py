@@ -1,47 +1,62 @@
-"""Labels that name no class, disagree with their names, or are too few or too easy."""
+"""Labels and masks that name no class or disagree with their names, and rare classes."""
 
+import math
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Iterator, Mapping
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from tfrbrowse.checks import locators
-from tfrbrowse.checks.check import PARTLY, Check, Mark, Subject, advice, fault, is_rare
-from tfrbrowse.content import sidecars
+from tfrbrowse.checks.check import (
+    Check,
+    ChunkPlace,
+    Context,
+    Mark,
+    Results,
+    is_minority,
+    is_rule,
+    some_of,
+)
+from tfrbrowse.checks.contents import looks_of
+from tfrbrowse.checks.families.tokens import IGNORED
+from tfrbrowse.checks.measures.measure import LABEL_UNKNOWN
+from tfrbrowse.content.meaning import Meaning
+from tfrbrowse.description.conventions import LABEL_MAP_KEYS
+from tfrbrowse.description.key import KeyDescription
 from tfrbrowse.display.schema_text import percent_text
-from tfrbrowse.display.values import counted, value_text
-from tfrbrowse.errors import UsageError
-from tfrbrowse.findings import LEAVE_OUT, Finding, Fix
-from tfrbrowse.formats.places import Places
-from tfrbrowse.records.keys import KeyFilter
+from tfrbrowse.display.values import value_text
+from tfrbrowse.findings import LEAVE_OUT, Finding, Fix, fault
 from tfrbrowse.records.record import FeatureKey
-from tfrbrowse.summaries.roles import Roles
-from tfrbrowse.summaries.sequences import IGNORED
 from tfrbrowse.summaries.summary import Summary
 from tfrbrowse.summaries.values import Numbers
 from tfrbrowse.summaries.view import NO_ROWS, View
 
-UNKNOWN = fault(
-    "label_unknown", "error", "The loss fails or is NaN, or the class is dropped.", "schema_*"
-)
 NAME = fault(
     "label_name_mismatch",
     "error",
     "One of the two is wrong, so the model may learn the wrong class.",
     "label_unknown rare_spelling not_utf8 placeholder",
 )
-IMBALANCE = fault("label_imbalance", "warning", "A model scores well by ignoring rare classes.")
-GIVEAWAY = fault("label_giveaway", "warning", "The model reads the answer, and fails without it.")
+IMBALANCE = fault("label_imbalance", "note", "A model scores well by ignoring rare classes.")
+ONE_SIDED = fault(
+    "label_one_sided",
+    "warning",
+    "The class is never learnt, or never tested.",
+    "label_unknown rare_spelling",
+)
+MASK_VALUES = fault(
+    "mask_values", "error", "The loss fails, or pixels get the wrong class.", "image_* mask_size_*"
+)
 
-#: The Object Detection API keeps class 0 for the background.
-_FROM_ONE = "image/object/class/label"
 _MOST_PAIRS = 100_000
+_IMBALANCE_RATIO = 19
+#: Masks mark the pixels that the loss is to pass over with this value.
+_IGNORED_PIXEL = 255
+Class = int | float | bytes
 
 
-def class_counts(summary: Summary, key: FeatureKey, sparse: bool = False) -> dict[Any, int]:
+def class_counts(summary: Summary, key: FeatureKey, sparse: bool = False) -> dict[Class, int]:
     """The most frequent first. Empty if these are no classes; `sparse` allows for few records."""
     feature = summary.features.get(key)
     values = feature and feature.values
@@ -50,265 +65,282 @@ def class_counts(summary: Summary, key: FeatureKey, sparse: bool = False) -> dic
     if values.distinct > max(20 if sparse else 2, values.count / 3):
         return {}
     top = values.top(values.distinct)
-    if any(not one.is_whole or (isinstance(one.value, float) and one.value % 1) for one in top):
+    if any(not e.is_whole or (isinstance(e.value, float) and e.value % 1) for e in top):
         return {}
-    return {one.value: one.times for one in top if one.value != IGNORED}
+    return {entry.value: entry.times for entry in top if entry.value != IGNORED}
 
 
-class LabelRange(Check):
-    def findings(self, subject: Subject, summary: Summary, marked: Any) -> Iterator[Finding]:
-        for key, feature in summary.items():
-            numbers: Numbers | None = feature.by_dtype.get("int64")
-            names = subject.roles.meaning(key).names
-            if numbers and numbers.finite and (names or key in subject.roles.labels):
-                yield from _unknown(summary, key, numbers, names)
+class Classes(Check[None]):
+    def findings(self, results: Results, marked: list[Finding]) -> Iterator[Finding]:
+        for key, feature in results.summary.items():
+            known, numbers = results.description[key], feature.by_dtype.get("int64")
+            is_label = known.role == "label"
+            if numbers and numbers.finite and (known.classes or is_label):
+                yield from _unknown(results, key, numbers, known)
+            counts = class_counts(results.summary, key) if is_label else {}
+            # A list of 0 and 1 has a place for each class.
+            if counts and (feature.is_single or counts.keys() - {0, 1}):
+                yield from _imbalance(key, counts, feature.is_single and not known.group)
+            if is_label and results.other:
+                yield from _one_sided(results, results.other.summary, key)
 
 
 def _unknown(
-    summary: Summary, key: FeatureKey, numbers: Numbers, names: tuple[str, ...]
+    results: Results, key: FeatureKey, numbers: Numbers, known: KeyDescription
 ) -> Iterator[Finding]:
+    feature, names = results.summary.features[key], known.classes
     counts = dict(zip(numbers.tally.values.tolist(), numbers.tally.counts.tolist(), strict=True))
     counts = {numbers.low: 1, numbers.high: 1} | counts
-    if not summary.features[key].is_single:
+    has_boxes = any(boxes.label == key for boxes in results.description.boxes)
+    if not feature.is_single:
+        # Lists of labels are padded, and -1 marks a box whose class is not known.
         counts.pop(IGNORED, None)
-    if not counts:
-        return
-    source, fix, kind = summary.source_of(key), LEAVE_OUT, UNKNOWN
-    known = {number for number, name in enumerate(names) if name}
+        if feature.lengths.distinct == 1 or not has_boxes or counts.get(-1, 0) > feature.present:
+            counts.pop(-1, None)
+    source, fix, kind = results.summary.source_of(key), LEAVE_OUT, LABEL_UNKNOWN
+    classes = {number for number, name in enumerate(names) if name}
     if names:
-        strays, others = sorted(counts.keys() - known), "the label map, which has"
-        kind = kind.proven_if(True)
+        strays, others = sorted(counts.keys() - classes), "the label map, which has"
+        # -1 is the usual way to say that there is no label.
+        kind = kind.proven_if(strays != [-1])
     else:
-        strays, others = _strays(key, counts) if numbers.tally.exact else [], "the run of"
+        # The Object Detection API keeps class 0 for the background.
+        first = int(key.name == LABEL_MAP_KEYS[0])
+        strays, others = stray_classes(counts, first) if numbers.tally.exact else [], "the run of"
         if not strays and (strays := _lone_ends(counts)):
-            # It may be a class that is merely rare.
-            fix, kind = Fix(leaves_out=True), kind.at("warning")
-        known = counts.keys() - set(strays)
+            kind = kind.at("warning")
+        classes = counts.keys() - set(strays)
     if not strays:
         return
-    cause = f"{_listed(strays)} outside {others}"
-    cause += f" {min(known)} to {max(known)}" if known else " no classes"
-    if (
-        not is_rare(sum(counts[one] for one in strays), numbers.count, 0.02)
-        and not summary.features[key].steps
-    ):
-        for step, start in (1, 0), (-1, 1):
-            if names and min(counts) == start and {n + step for n in counts} == known:
-                cause += f": the labels count from {start}"
-                fix = Fix((f"{source}={source} {'+' if step > 0 else '-'} 1",))
-        if list(counts) == [-1]:
-            cause, fix, kind = "always -1, as in a split with no labels", Fix(), kind.at("note")
-    yield Finding(
-        kind,
-        (key,),
-        cause,
-        fix,
-        locate=partial(locators.holding, key, "int64", strays),
-        where=" or ".join(f"any({source} == {one})" for one in strays[:20]),
-    )
+    cause = f"{some_of(strays, 5)} {'are' if strays[1:] else 'is'} outside {others} "
+    cause += f"{min(classes)} to {max(classes)}" if classes else "no classes"
+    for step, start in (1, 0), (-1, 1):
+        is_shifted = min(counts) == start and {number + step for number in counts} == classes
+        if names and is_shifted and not feature.steps:
+            cause += f": the labels count from {start}"
+            fix = Fix((f"{source}={source} {'+' if step > 0 else '-'} 1",))
+    if strays == [-1] and (len(counts) == 1 or results.is_size_of_split(counts[-1])):
+        cause, fix, kind = "always -1, as in a split with no labels", Fix(), kind.at("note")
+    where = " or ".join(f"any({source} == {number})" for number in strays[:20])
+    finding = Finding(kind, (key,), cause, fix, where=where)
+    yield results.to_locate(finding, partial(locators.holding, key, "int64", strays))
 
 
-def _strays(key: FeatureKey, counts: dict[int, int]) -> list[int]:
-    """Rare numbers that lie apart from a well-filled run of classes."""
+def stray_classes(counts: Mapping[int, int], first: int = 0) -> list[int]:
+    """Numbers that lie apart from a well-filled run of classes."""
     total, ordered = sum(counts.values()), sorted(counts)
-    least = int(key.name == _FROM_ONE)
-    strays = [n for n in ordered if n < least]
-    run = ordered[len(strays) :]
-    # With -1 and 1, or many negative numbers, these are no class numbers from 0.
-    is_stray = is_rare(sum(counts[n] for n in strays), total, 0.1) and len(strays) <= 3
-    strays = strays if (is_stray and run != [1]) or (least and strays) else []
-    widest, rest = 1, sum(counts[n] for n in run)
+    strays = [number for number in ordered if number < first]
+    run, below = ordered[len(strays) :], sum(counts[number] for number in strays)
+    # -1 and 1 are two classes, and -1, 0 and 1 may be three.
+    is_signed = run[-1:] == [-min(strays, default=0)] and (len(run) == 1 or below > total / 10)
+    if not first and (is_signed or len(strays) > 3 or not is_minority(below, total)):
+        strays = []
+    widest, rest = 1, sum(counts[number] for number in run)
     for place, (number, following) in enumerate(zip(run, run[1:], strict=False)):
         rest -= counts[number]
         gap, is_filled = following - number, place + 1 >= 0.8 * (number - run[0] + 1)
-        # After a class that is rare itself, only a wide gap is more than a thinning tail.
-        is_apart = gap > (widest if counts[number] >= 5 * rest else max(10, number))
-        is_few = total >= 20 and (rest <= 3 or is_rare(rest, total, 0.05))
-        if place and is_apart and is_filled and is_few:
+        # A wide gap sets any minority apart. A narrow one may be a tail that is thinning out.
+        is_far = gap > max(10, number) and is_minority(rest, total) and len(run) - place <= 4
+        is_sudden = gap > widest and counts[number] >= 5 * rest and rest <= max(3, total / 20)
+        if place and is_filled and total >= 20 and (is_far or is_sudden):
             return strays + run[place + 1 :]
         widest = max(widest, gap)
     return strays
 
 
 def _lone_ends(counts: dict[int, int]) -> list[int]:
-    """One past either end of classes that are all common, as when a few count from 1 or from 0."""
+    """One past either end of classes of even size, as when a few records count from 1 or from 0."""
     for end in (max(counts), min(counts)) if len(counts) > 2 else ():
-        others = min(count for number, count in counts.items() if number != end)
-        if counts[end] <= 3 and others >= max(15, 8 * counts[end]):
+        others = [count for number, count in counts.items() if number != end]
+        is_even = min(others) >= max(15, max(others) / 2)
+        if is_even and counts[end] <= 3 and 8 * counts[end] <= min(others):
             return [end]
     return []
 
 
-def _listed(numbers: list[int]) -> str:
-    more = f" and {len(numbers) - 5:,} more" * (len(numbers) > 5)
-    return ", ".join(map(str, numbers[:5])) + more + (" is" if len(numbers) == 1 else " are")
+def _imbalance(key: FeatureKey, counts: dict[Class, int], is_single: bool) -> Iterator[Finding]:
+    total, commonest = sum(counts.values()), next(iter(counts))
+    if len(counts) == 1 and is_single and total >= 20 and commonest != -1:
+        cause = f"every record is of class {value_text(commonest, 40)}"
+        yield Finding(IMBALANCE.at("warning"), (key,), cause)
+    # A class that occurs once or twice is more likely a slip, which other checks look for.
+    kept = [name for name, count in counts.items() if count > 2]
+    if len(kept) > 1 and counts[commonest] >= _IMBALANCE_RATIO * counts[kept[-1]]:
+        cause = f"class {value_text(commonest, 40)} is {percent_text(counts[commonest], total)} "
+        cause += f"of the labels; class {value_text(kept[-1], 40)} has {counts[kept[-1]]:,}"
+        yield Finding(IMBALANCE, (key,), cause)
 
 
-class Labels(Check):
-    def __init__(self, subject: Subject) -> None:
-        roles = subject.roles
-        self.names = roles.names
-        self.one_hot = [key for key in roles.labels if _is_one_hot(roles, key)]
-        #: By key, how often each class number stands beside each name.
-        self.pairs: dict[FeatureKey, Counter[tuple[int, bytes]]] = {}
-
-    def look(self, view: View) -> Iterator[Mark]:
-        for key in self.one_hot:
-            cause = "it does not add up to 1, as the other one-hot labels do"
-            yield Mark(UNKNOWN, (key,), _not_one_hot(view, key), cause)
-
-    def measure(self, view: View) -> dict[FeatureKey, Counter[tuple[int, bytes]]]:
-        return {key: Counter(_pairs(view, key, twin)[1]) for key, twin in self.names.items()}
-
-    def merge(self, places: Places, numbers: np.ndarray, measured: Any) -> None:
-        for key, pairs in measured.items():
-            if len(self.pairs.setdefault(key, Counter())) < _MOST_PAIRS:
-                self.pairs[key].update(pairs)
-
-    def findings(self, subject: Subject, summary: Summary, marked: Any) -> Iterator[Finding]:
-        yield from marked
-        roles = subject.roles
-        for key, pairs in self.pairs.items():
-            yield from _mismatches(key, self.names[key], pairs, roles.meaning(key).names)
-        for key in roles.labels:
-            counts = class_counts(summary, key)
-            is_single = roles.is_single(key) and key not in roles.objects
-            # A list of 0 and 1 has a place for each class.
-            if counts and (is_single or key in roles.objects or counts.keys() - {0, 1}):
-                yield from _imbalance(key, counts, is_single)
-            yield from _giveaways(roles, key) if is_single else ()
-        if roles.labels and not any(roles.meaning(key).names for key in roles.labels):
-            try:
-                sidecars.classes_beside(subject.job.files[0].name)
-            except UsageError as error:
-                yield Finding(replace(PARTLY, why="Labels were not held to it."), (), str(error))
-        if len(roles.sample.columns) > 1 and not (roles.answers or roles.tokens):
-            kind = replace(PARTLY, why="Faults of labels go unseen. If there is one, give --label.")
-            yield Finding(kind, (), "no key is named like a label")
+def _one_sided(results: Results, theirs: Summary, key: FeatureKey) -> Iterator[Finding]:
+    ours, name = results.summary, results.context.against
+    here, there = class_counts(ours, key, sparse=True), class_counts(theirs, key, sparse=True)
+    dtype = ours.features[key].main_dtype
+    if not (here and there and dtype and dtype == theirs.features[key].main_dtype):
+        return
+    sides = (here, there, f"here but not in {name}"), (there, here, f"only in {name}")
+    for own, other, place in sides if [-1] not in ([*here], [*there]) else ():
+        if only := sorted(own.keys() - other.keys()):
+            # A small side lacks a rare class by chance, and the more classes, the likelier.
+            expected = max(own[name] for name in only) * sum(other.values()) / sum(own.values())
+            shown = some_of([value_text(name, 30) for name in only], 5)
+            finding = Finding(
+                ONE_SIDED, (key,), f"{'classes' if only[1:] else 'class'} {shown}: {place}"
+            )
+            finding = finding.noted_if(expected < math.log(4 * len(own)))
+            if own is here:
+                results.to_locate(finding, partial(locators.holding, key, dtype, only))
+            yield finding
 
 
-def _not_one_hot(view: View, key: FeatureKey) -> np.ndarray:
-    if not (values := view.values(key, "float", "int64")):
-        return NO_ROWS
-    totals = np.bincount(values.rows, values.data, view.size)
-    return np.flatnonzero((np.abs(totals - 1) > 0.02) & (view.counts(key) > 1))
+#: For each key of class numbers, how often each number stands beside each name.
+_Pairs = dict[FeatureKey, Counter[tuple[int, bytes]]]
 
 
-def _is_one_hot(roles: Roles, key: FeatureKey) -> bool:
-    counts = roles.sample.counts(key)
-    if key in roles.objects or not roles.sample.values(key, "float", "int64"):
-        return False
-    is_fixed = len(counts) >= 20 and np.mean(counts == max(2, np.median(counts))) > 0.9
-    return bool(is_fixed and len(_not_one_hot(roles.sample, key)) <= max(2, 0.02 * len(counts)))
+class ClassNames(Check[_Pairs]):
+    def __init__(self, context: Context) -> None:
+        description = context.description
+        referents = {key: description.referent(key) for key in description.with_role("names")}
+        self.names = {label: key for key, label in referents.items() if label}
+        self.pairs: _Pairs = {label: Counter() for label in self.names}
+
+    def collect(self, view: View) -> _Pairs:
+        return {label: Counter(_pairs(view, label, key)[1]) for label, key in self.names.items()}
+
+    def merge(self, place: ChunkPlace, collected: _Pairs) -> None:
+        for label, pairs in collected.items():
+            if len(self.pairs[label]) < _MOST_PAIRS:
+                self.pairs[label].update(pairs)
+
+    def findings(self, results: Results, marked: list[Finding]) -> Iterator[Finding]:
+        for label, pairs in self.pairs.items():
+            key = self.names[label]
+            name_of, wrong = _misnamed(pairs, results.description[label])
+            if wrong:
+                number, name = wrong[0]
+                cause = f"{number} is {value_text(name_of[number], 40)}, "
+                cause += f"but {key.name} says {value_text(name, 40)}"
+                finding = Finding(NAME, (label, key), cause, LEAVE_OUT)
+                yield results.to_locate(finding, partial(_with_pairs, label, key, set(wrong)))
 
 
-def _pairs(view: View, key: FeatureKey, twin: FeatureKey) -> tuple[np.ndarray, list[Any]]:
-    rows, lists = view.side_by_side((key, "int64"), (twin, "bytes"))
+def _pairs(
+    view: View, label: FeatureKey, key: FeatureKey
+) -> tuple[np.ndarray, list[tuple[int, bytes]]]:
+    rows, lists = view.side_by_side((label, "int64"), (key, "bytes"))
     return rows, list(zip(lists[0].tolist(), lists[1].to_pylist(), strict=True)) if lists else []
 
 
-def _with_pairs(key: FeatureKey, twin: FeatureKey, wrong: set[Any], view: View) -> np.ndarray:
-    rows, pairs = _pairs(view, key, twin)
+def _with_pairs(
+    label: FeatureKey, key: FeatureKey, wrong: set[tuple[int, bytes]], view: View
+) -> np.ndarray:
+    rows, pairs = _pairs(view, label, key)
     return np.unique(rows[[pair in wrong for pair in pairs]]) if pairs else NO_ROWS
 
 
-def _mismatches(
-    key: FeatureKey, twin: FeatureKey, pairs: Counter[tuple[int, bytes]], mapped: tuple[str, ...]
-) -> Iterator[Finding]:
+def _misnamed(
+    pairs: Counter[tuple[int, bytes]], known: KeyDescription
+) -> tuple[dict[int, bytes], list[tuple[int, bytes]]]:
+    """The right name of each number, by the label map or the majority, and the wrong pairs."""
     name_of: dict[int, bytes] = {}
     number_of: dict[bytes, int] = {}
     totals: Counter[int] = Counter()
-    for (number, name), count in pairs.most_common():
+    for (number, name), count in sorted(pairs.items(), key=lambda entry: (-entry[1], entry[0])):
         name_of.setdefault(number, name)
         number_of.setdefault(name, number)
         totals[number] += count
-    by_map = {number: name.encode() for number, name in enumerate(mapped) if name}
-    shifted = (all(by_map.get(n + by) == name for n, name in name_of.items()) for by in (1, -1))
-    if any(shifted) and {*name_of} - {*by_map}:
-        return  # The labels count from another number, which is a finding of its own.
-    if by_map and 2 * len(number_of.keys() & by_map.values()) > len(number_of):
-        name_of |= by_map
-        number_of |= {name: number for number, name in by_map.items()}
-    wrong = [
+    for names in known.classes, known.other_class_names:
+        by_map = {number: name.encode() for number, name in enumerate(names) if name}
+        shifted = (all(by_map.get(n + by) == name for n, name in name_of.items()) for by in (1, -1))
+        if any(shifted) and name_of.keys() - by_map.keys():
+            return name_of, []  # The labels count from another number, which is its own finding.
+        if 2 * len(number_of.keys() & by_map.values()) > len(number_of):
+            return name_of | by_map, [(n, name) for n, name in pairs if by_map.get(n, name) != name]
+    # One number may stand for several names, as "vehicle" does for "car" and "bus".
+    return name_of, [
         (number, name)
         for number, name in pairs
         if name != name_of[number]
         and (number_of[name] != number or pairs[number, name_of[number]] >= 0.9 * totals[number])
     ]
-    if wrong:
-        number, name = wrong[0]
-        cause = f"{number} is {value_text(name_of[number], 40)}, but {twin.name} says "
-        cause += value_text(name, 40)
-        locate = partial(_with_pairs, key, twin, set(wrong))
-        yield Finding(NAME, (key, twin), cause, LEAVE_OUT, locate=locate)
 
 
-def _imbalance(key: FeatureKey, counts: dict[Any, int], is_single: bool) -> Iterator[Finding]:
-    total, (most, *_) = sum(counts.values()), counts
-    if len(counts) == 1:
-        if is_single and total >= 20 and most != -1:
-            yield Finding(IMBALANCE, (key,), f"every record is of class {value_text(most, 40)}")
-        return
-    strays = (_strays(key, counts) or _lone_ends(counts)) if isinstance(most, int) else []
-    # A name that occurs once or twice is more likely a slip, which other checks look for.
-    is_slip = isinstance(most, bytes) and len(counts) > 2
-    kept = [one for one in counts if one not in strays and not (is_slip and counts[one] <= 2)]
-    if len(kept) > 1 and counts[most] >= 19 * counts[kept[-1]] and total >= 50:
-        cause = f"class {value_text(most, 40)} is {percent_text(counts[most], total)} of the "
-        cause += f"labels; class {value_text(kept[-1], 40)} has {counts[kept[-1]]:,}"
-        is_severe = is_single and counts[most] >= 0.9 * total
-        yield Finding(IMBALANCE if is_severe else IMBALANCE.at("note"), (key,), cause)
+#: For each key of masks, how many records have each value.
+_MaskCounts = dict[FeatureKey, Counter[int]]
 
 
-def _giveaways(roles: Roles, label: FeatureKey) -> Iterator[Finding]:
-    """Features that alone tell the label of nearly every record in the sample."""
-    sample = roles.sample
-    labelled = sample.counts(label) == 1
-    classes = np.unique(sample.fingerprints([label]), return_inverse=True)[1]
-    for key in sample.columns:
-        # Beside a table's plain `label`, a key that is only named like one is a feature.
-        is_label = key in roles.labels and (key == label or roles.inputs or label.name != "label")
-        is_answer = is_label or key in roles.names.values() or key in roles.objects
-        if is_answer or key in roles.ids or not roles.is_single(key):
-            continue
-        present = sample.counts(key) == 1
-        rows, numbers = labelled & present, sample.singles(key)
-        if _tells(present[labelled], classes[labelled]):
-            cause = f"whether it is there tells {label.name}"
-        elif _tells(sample.fingerprints([key])[rows], classes[rows], numbers[rows]):
-            cause = f"it alone tells {label.name}"
-        elif _is_in_line(numbers, sample.singles(label)):
-            cause = f"it is {label.name} on another scale"
-        else:
-            continue
-        cause += f", in a sample of {counted(sample.size, 'record')}"
-        # Beside pictures or text, other keys are seldom shown to the model.
-        kind = GIVEAWAY.at("note") if roles.inputs else GIVEAWAY
-        yield Finding(kind, (key,), cause, advice(drop=str(KeyFilter.exactly([key.name]))))
+class MaskValues(Check[_MaskCounts]):
+    def __init__(self, context: Context) -> None:
+        description, sample = context.description, context.sample
+        self.meanings = {key: description[key].meaning for key in description.masks}
+        self.counts: _MaskCounts = {key: Counter() for key in self.meanings}
+        #: For each key of masks, the label that lists their classes.
+        self.labels: dict[FeatureKey, FeatureKey] = {}
+        some = View(sample.chunk.take(range(0, sample.size, sample.size // 100 + 1)))
+        for key in self.meanings:
+            for label in description.labels:
+                if is_rule(some.size - len(self._unlisted(some, key, label)), some.size):
+                    self.labels[key] = label
+
+    def _unlisted(self, view: View, key: FeatureKey, label: FeatureKey) -> list[int]:
+        """The rows whose mask has other classes than their label lists."""
+        listed: list[set[int]] = [set() for _ in range(view.size)]
+        if labels := view.values(label, "int64"):
+            for row, number in zip(labels.rows.tolist(), labels.data.tolist(), strict=True):
+                listed[row].add(number)
+        drawn = _mask_values(view, key, self.meanings[key])
+        # A small object may be wholly hidden by another.
+        return [
+            row
+            for row, values in enumerate(drawn)
+            if values - {0, _IGNORED_PIXEL} - listed[row]
+            or (values and not values & listed[row] and listed[row])
+        ]
+
+    def mark(self, view: View) -> Iterator[Mark]:
+        for key, label in self.labels.items():
+            cause = f"its classes are not those that {label.name} lists"
+            yield Mark(MASK_VALUES, (key, label), self._unlisted(view, key, label), cause)
+
+    def collect(self, view: View) -> _MaskCounts:
+        return {
+            key: Counter(value for values in _mask_values(view, key, meaning) for value in values)
+            for key, meaning in self.meanings.items()
+        }
+
+    def merge(self, place: ChunkPlace, collected: _MaskCounts) -> None:
+        for key, counts in collected.items():
+            if len(self.counts[key]) < _MOST_PAIRS:
+                self.counts[key].update(counts)
+
+    def findings(self, results: Results, marked: list[Finding]) -> Iterator[Finding]:
+        yield from marked
+        for key, counts in self.counts.items():
+            names, values = (
+                results.description[key].classes,
+                sorted(counts.keys() - {_IGNORED_PIXEL}),
+            )
+            strays = [value for value in values if not 0 <= value < len(names)]
+            if not names:
+                strays = stray_classes({value: counts[value] for value in values})
+            if strays:
+                others = f"its {len(names)} classes" if names else "the run of the others' classes"
+                cause = f"it has the value {some_of(strays, 5)}, outside {others}"
+                finding = Finding(MASK_VALUES.proven_if(bool(names)), (key,), cause, LEAVE_OUT)
+                locator = partial(_with_mask_values, key, self.meanings[key], set(strays))
+                yield results.to_locate(finding, locator)
+            elif counts and not names and max(counts) >= 2 * len(counts) and len(counts) < 10:
+                cause = f"the masks hold {some_of(sorted(counts), 9)}, and not class numbers from 0"
+                yield Finding(MASK_VALUES.at("note"), (key,), cause)
 
 
-def _tells(values: np.ndarray, classes: np.ndarray, numbers: np.ndarray | None = None) -> bool:
-    """By a table of its few values, or by thresholds on its many numbers."""
-    guessed_wrong = len(classes) - np.bincount(classes).max(initial=0)
-    if guessed_wrong < 15 or (kinds := len(np.unique(classes))) >= len(classes) / 5:
-        return False
-    groups, width = np.unique(values, return_inverse=True)[1], classes.max() + 1
-    if groups.max() < len(classes) / 5:
-        cells, sizes = np.unique(groups * width + classes, return_counts=True)
-        best = np.zeros(groups.max() + 1, np.int64)
-        np.maximum.at(best, cells // width, sizes)
-        wrong = len(classes) - best.sum()
-    elif numbers is not None and not np.isnan(numbers).all():
-        wrong = (np.count_nonzero(np.diff(classes[np.argsort(numbers)])) + 1 - kinds) / 2
-    else:
-        return False
-    return bool(wrong <= 0.03 * guessed_wrong)
+def _mask_values(view: View, key: FeatureKey, meaning: Meaning | None) -> list[set[int]]:
+    values: list[set[int]] = [set() for _ in range(view.size)]
+    for look in looks_of(view, key, meaning, True):
+        values[look.row].update(look.pixel_counts or ())
+    return values
 
 
-def _is_in_line(a: np.ndarray, b: np.ndarray) -> bool:
-    """By their ranks as well, since one record with two huge numbers makes any line fit."""
-    a, b = (numbers[np.isfinite(a + b)] for numbers in (a, b))
-    if min(len(np.unique(a)), len(np.unique(b))) < 20:
-        return False
-    ranks = [np.unique(numbers, return_inverse=True)[1] for numbers in (a, b)]
-    return all(abs(np.corrcoef(*pair)[0, 1]) > 0.999 for pair in ((a, b), ranks))
+def _with_mask_values(
+    key: FeatureKey, meaning: Meaning | None, wanted: set[int], view: View
+) -> np.ndarray:
+    return np.flatnonzero([bool(values & wanted) for values in _mask_values(view, key, meaning)])

@@ -1,38 +1,36 @@
-"""Encoded pictures and masks: unreadable, blank, or unlike their keys and the other pictures."""
+"""Pictures and masks that are unreadable, blank, or unlike their keys and the other pictures."""
 
-import re
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from tfrbrowse.checks.check import Check, Mark, Subject, fault
-from tfrbrowse.content.kinds import images, raw
+from tfrbrowse.checks.check import Check, Context, Mark, Results, is_minority, usual_trait
+from tfrbrowse.checks.contents import Header, Look, headers_of, looks_of
+from tfrbrowse.content.kinds import images
+from tfrbrowse.description.key import Role
+from tfrbrowse.description.model import Description
 from tfrbrowse.display.values import counted
 from tfrbrowse.expressions.syntax import key_source
-from tfrbrowse.findings import Fault, Finding
+from tfrbrowse.findings import Fault, Finding, fault
 from tfrbrowse.records.record import FeatureKey
-from tfrbrowse.summaries.pictures import Header, Pixels, headers, pixels, sampled_headers
-from tfrbrowse.summaries.roles import Roles
-from tfrbrowse.summaries.summary import Summary
 from tfrbrowse.summaries.view import NO_ROWS, View
 
 EMPTY = fault("image_empty", "error", "Decoding it stops training.", proven=True)
 UNDECODABLE = fault("image_undecodable", "error", "Decoding it stops training.", proven=True)
 HUGE = fault("image_huge", "error", "Decoding it can exhaust memory. It was not tried.")
-BLANK = fault("image_blank", "warning", "It shows nothing of what its label says.")
+_UNREAD = "image_empty image_undecodable image_huge"
+BLANK = fault("image_blank", "warning", "It shows nothing of what its label says.", "raw_size")
 CUT = fault("image_cut", "warning", "A part of it is lost, with no error when it is decoded.")
 TURNED = fault(
     "image_exif", "warning", "Viewers turn it and TensorFlow does not, so labels may not fit."
 )
-_UNREAD = "image_empty image_undecodable image_huge"
 SIZE = fault(
     "image_size_mismatch",
     "error",
     "Reshapes fail, and boxes scale wrongly.",
-    _UNREAD + " image_exif",
+    f"{_UNREAD} image_exif",
     proven=True,
 )
 FORMAT = fault("image_format", "warning", "A decoder for one format may refuse it.", _UNREAD)
@@ -40,59 +38,35 @@ CHANNELS = fault(
     "image_channels",
     "warning",
     "Unless forced to one depth, it fails to batch.",
-    _UNREAD + " image_blank",
+    f"{_UNREAD} image_blank",
 )
 ODD_SIZE = fault(
     "image_odd_size",
     "warning",
     "Unless resized, it fails to batch; if tiny, it shows nothing.",
-    _UNREAD + " image_exif image_blank *near_duplicates near_leak",
+    f"{_UNREAD} image_exif image_blank image_size_mismatch near_duplicates near_leak",
 )
 MASK_SIZE = fault(
     "mask_size_mismatch",
     "error",
     "Pixels get the classes of other pixels.",
-    _UNREAD + " image_exif",
+    f"{_UNREAD} image_exif",
 )
 
 _SPELLINGS = {b"jpg": "JPEG", **{name.lower().encode(): name for name in images.EXTENSIONS}}
+#: A picture is tiny if its shorter side is at most this long, and an eighth of the usual one.
+_TINY_SIDE = 16
+#: A fault of one picture: its kind, its cause, and a value for --put that mends it.
+_Flaw = tuple[Fault, str, str | None]
 
 
-def stated_keys(roles: Roles) -> dict[FeatureKey, list[FeatureKey]]:
-    """For each picture, the keys of its height, width and perhaps channels; or of its shape."""
-    found: dict[FeatureKey, list[FeatureKey]] = {}
-    for key in sorted(roles.pictures, key=lambda key: key.name != "image/encoded"):
-        shapes = (raw.stated_shape(record, key.name) for record in roles.studied)
-        keys = [FeatureKey("context", str(name)) for name in next(filter(None, shapes), ())]
-        if keys and keys not in found.values() and "thumb" not in key.name.lower():
-            found[key] = keys
-    return found
-
-
-class StatedSizes(Check):
-    """Needs only the headers."""
-
-    def __init__(self, subject: Subject) -> None:
-        self.stated = stated_keys(subject.roles)
-
-    def look(self, view: View) -> Iterator[Mark]:
-        for key, sides in self.stated.items():
-            heights, widths = _stated(view, sides)[:2]
-            put: tuple[str, ...] = ()
-            if len(sides) > 1 and key.section == "context":
-                put = tuple(
-                    f"{key_source(side.name)}=image_{name}({key_source(key.name)})"
-                    for side, name in zip(sides, ("height", "width"), strict=False)
-                )
-            counts = view.counts(key)
-            for one in view.once(headers, key):
-                height, width = heights[one.row], widths[one.row]
-                is_known = not (one.problem or np.isnan(height + width))
-                if is_known and (height, width) != (one.height, one.width):
-                    cause = f"it is {one.width}x{one.height}, which disagrees with the stored "
-                    cause += f"width and height, {width:.0f}x{height:.0f}"
-                    own = put if counts[one.row] == 1 else ()
-                    yield Mark(SIZE, (key, *sides[:2]), [one.row], cause, own)
+def size_keys(description: Description, picture: FeatureKey | None) -> list[FeatureKey]:
+    """The keys of a picture's height, width and perhaps channels; or the one of its shape."""
+    roles: list[Role] = ["height", "width", "channels"]
+    keys = [key for role in roles for key in description.with_role(role, of=picture)[:1]]
+    if picture is None:
+        return []
+    return keys if len(keys) > 1 else description.with_role("shape", of=picture)[:1]
 
 
 def _stated(view: View, sides: list[FeatureKey]) -> list[np.ndarray]:
@@ -106,170 +80,223 @@ def _stated(view: View, sides: list[FeatureKey]) -> list[np.ndarray]:
     return found
 
 
+def _mark(flaw: _Flaw, keys: tuple[FeatureKey, ...], header: Header, counts: np.ndarray) -> Mark:
+    """A mend that --put makes is for a record with one picture. A clip gets the frame's place."""
+    kind, cause, put = flaw
+    if counts[header.row] > 1 or keys[0].section == "sequence":
+        return Mark(kind, keys, [header.row], cause, positions=[header.frame])
+    return Mark(kind, keys, [header.row], cause, tuple(put.split("\n")) if put else ())
+
+
+class StatedSizes(Check[None]):
+    """Holds pictures to the size that their record states or a declaration gives."""
+
+    def __init__(self, context: Context) -> None:
+        description = context.description
+        self.known = {
+            key: description[key] for key in description.where(lambda k: k.kind == "image")
+        }
+        self.size_keys = {key: size_keys(description, key) for key in self.known}
+
+    def mark(self, view: View) -> Iterator[Mark]:
+        for key, sides in self.size_keys.items():
+            known, counts = self.known[key], view.counts(key)
+            heights, widths, _ = _stated(view, sides)
+            put = None
+            if len(sides) > 1:
+                put = "\n".join(
+                    f"{key_source(side.name)}=image_{name}({key_source(key.name)})"
+                    for side, name in zip(sides, ("height", "width"), strict=False)
+                )
+            source = known.declared.get("content_shape")
+            declared = (source and known.content and known.content.shape) or ()
+            for header in headers_of(view, key):
+                if header.problem:
+                    continue
+                size, height, width = (
+                    (header.height, header.width),
+                    heights[header.row],
+                    widths[header.row],
+                )
+                cause = f"it is {header.width}x{header.height}, which disagrees with "
+                if not np.isnan(height + width) and (height, width) != size:
+                    cause += f"the stored width and height, {width:.0f}x{height:.0f}"
+                    yield _mark((SIZE, cause, put), (key, *sides[:2]), header, counts)
+                elif any(due not in (-1, own) for due, own in zip(declared, size, strict=False)):
+                    cause += f"the {declared[1]}x{declared[0]} of {source}"
+                    yield _mark((SIZE, cause, None), (key,), header, counts)
+
+
 class _Usual(NamedTuple):
-    """What nearly all of a key's pictures have. None where they vary."""
+    """What most of a key's pictures have. None where they vary."""
 
     format: str | None
     channels: int | None
     size: tuple[int, int] | None
     #: The median of the shorter sides.
     side: float
-    format_key: FeatureKey | None
     is_base64: bool
 
-
-def _usual(roles: Roles, key: FeatureKey) -> _Usual:
-    sample = [one for one in sampled_headers(roles, key) if not one.problem]
-
-    def nearly_all(share: float, values: Iterator[Any]) -> Any:
-        common = Counter(values).most_common(1)
-        return common[0][0] if common and common[0][1] >= max(4, share * len(sample)) else None
-
-    stem = re.sub(r"[/_](encoded|raw|bytes)$", "", key.name)
-    named = (FeatureKey("context", name) for name in (f"{stem}/format", f"{stem}_format", "format"))
-    return _Usual(
-        nearly_all(0.8, (one.format for one in sample)),
-        nearly_all(0.8, (one.channels for one in sample)),
-        nearly_all(0.9, ((one.width, one.height) for one in sample)),
-        float(np.median([min(one.width, one.height) for one in sample] or [0])),
-        next((one for one in named if one in roles.texts and one != key), None),
-        2 * sum(one.is_base64 for one in sample) > len(sample),
-    )
+    @classmethod
+    def of(cls, headers: list[Header]) -> "_Usual":
+        headers = [header for header in headers if not header.problem]
+        sizes = [(header.width, header.height) for header in headers]
+        size = usual_trait(sizes)
+        # Photographs often have one common size and a long tail of others.
+        varies = len(set(sizes)) > 4 and sizes.count(size or (0, 0)) < 0.9 * len(sizes)
+        return cls(
+            usual_trait(header.format for header in headers),
+            usual_trait(header.channels for header in headers),
+            None if varies else size,
+            float(np.median([min(size) for size in sizes] or [0])),
+            2 * sum(header.is_base64 for header in headers) > len(headers),
+        )
 
 
 class Pictures(StatedSizes):
-    def __init__(self, subject: Subject) -> None:
-        super().__init__(subject)
-        roles = subject.roles
-        self.pictures, self.masks = roles.pictures, roles.masks
-        self.usual = {key: _usual(roles, key) for key in self.pictures + self.masks}
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        description = context.description
+        self.usual = {key: _Usual.of(headers_of(context.sample, key)) for key in self.known}
+        self.format_keys = {description.referent(k): k for k in description.with_role("format")}
+        self.masks = {key: description.referent(key) for key in description.masks}
+        #: Pictures that are stored as plain numbers.
+        self.arrays = {
+            key: known.meaning
+            for key, known in description.keys.items()
+            if known.is_picture and known.kind != "image" and known.role != "mask"
+        }
 
-    def look(self, view: View) -> Iterator[Mark]:
-        yield from super().look(view)
-        for key, usual in self.usual.items():
-            depths = _stated(view, self.stated.get(key, []))[2]
+    def mark(self, view: View) -> Iterator[Mark]:
+        yield from super().mark(view)
+        for key, known in self.known.items():
+            depths, counts = _stated(view, self.size_keys[key])[2], view.counts(key)
             said: dict[int, bytes] = {}
-            if usual.format_key and (formats := view.values(usual.format_key, "bytes")):
+            if key in self.format_keys and (formats := view.values(self.format_keys[key], "bytes")):
                 said = dict(zip(formats.rows.tolist(), formats.data.to_pylist(), strict=True))
-            for one, seen in zip(view.once(headers, key), view.once(pixels, key), strict=True):
-                if not (found := [*self._unreadable(key, one, seen)]):
-                    found += self._of_channels(key, one, depths[one.row])
+            looks = looks_of(view, key, known.meaning, key in self.masks)
+            for header, look in zip(headers_of(view, key), looks, strict=True):
+                if not (flaws := list(self._unreadable(key, header, look))):
+                    flaws += self._of_channels(key, header, depths[header.row])
                     # What must be left out for its channels needs no other format.
-                    if all(put for _, _, *put in found):
-                        found += self._of_format(key, one, said.get(one.row, b""))
-                    found += self._of_pixels(key, one, seen)
-                for kind, cause, *put in found:
-                    own = tuple(put) if key.section == "context" else ()
-                    yield Mark(kind, (key,), [one.row], cause, own)
-        for key in self.masks if self.pictures else ():
-            yield from _mask_sizes(view, key, next(iter(self.stated), self.pictures[0]))
+                    if all(put for _, _, put in flaws):
+                        flaws += self._of_format(key, header, said.get(header.row, b""))
+                    if key not in self.masks:
+                        flaws += self._of_pixels(key, look)
+                yield from (_mark(flaw, (key,), header, counts) for flaw in flaws)
+        for key, meaning in self.arrays.items():
+            rows = [look.row for look in looks_of(view, key, meaning, False) if look.is_blank]
+            yield Mark(BLANK, (key,), rows, "it is all one colour")
+        for key, picture in self.masks.items():
+            if picture in self.known and key in self.known:
+                yield from _mask_sizes(view, key, picture)
 
-    def findings(self, subject: Subject, summary: Summary, marked: Any) -> Iterator[Finding]:
-        unread = [one for one in marked if one.fault in (EMPTY, UNDECODABLE, HUGE)]
-        for one in marked:
-            is_common = one.count > max(3, summary.records / 2)
-            sizes = [other.records for other in marked if other.fault in (SIZE, MASK_SIZE)]
-            # Sizes that fit only the turned picture show that its labels were drawn on that.
-            if one.fault is TURNED and any(np.isin(one.records, own).any() for own in sizes):
-                one = one.at("error")
-            if one.fault is MASK_SIZE and is_common:
-                one = one.at("warning")
-            # Pictures that were brought to one size often keep the size of their originals.
-            if one.fault is SIZE and is_common and _are_resized(subject.roles, summary, one.keys):
-                one = one.at("note")
-            # One of several cameras is often filled with zeros on purpose, and pictures padded.
-            may_be_meant = one.fault is CUT or (one.fault is BLANK and len(self.pictures) > 1)
-            if may_be_meant and one.count > max(3 * (one.fault is CUT), summary.records / 10):
-                one = one.at("note")
-            if one.fix.put:
-                barred = [other.records for other in unread if other.key == one.key]
-                one = replace(one, fix=replace(one.fix, barred=np.concatenate([NO_ROWS, *barred])))
-            yield one
+    def findings(self, results: Results, marked: list[Finding]) -> Iterator[Finding]:
+        def records_of(kinds: tuple[Fault, ...], key: FeatureKey | None) -> np.ndarray:
+            lists = [f.records for f in marked if f.fault in kinds and key in f.keys]
+            return np.concatenate([NO_ROWS, *lists])
 
-    def _unreadable(
-        self, key: FeatureKey, header: Header, seen: Pixels
-    ) -> Iterator[tuple[Any, ...]]:
-        if not header.value:
-            yield EMPTY, "the value is empty"
-        elif header.problem or seen.problem:
-            yield UNDECODABLE, header.problem or seen.problem
-        elif header.is_base64 and not self.usual[key].is_base64:
-            yield UNDECODABLE, "it is base64 text, and the others are not"
-        elif header.width * header.height > images.MAX_PIXELS:
-            yield HUGE, f"{header.width}x{header.height} is over {images.MAX_PIXELS:,} pixels"
-
-    def _of_format(self, key: FeatureKey, one: Header, said: bytes) -> Iterator[tuple[Any, ...]]:
-        usual, source = self.usual[key], key_source(key.name)
-        stated = _SPELLINGS.get(said.lower().lstrip(b"."))
-        if usual.format_key and stated and stated != one.format:
-            name = key_source(usual.format_key.name)
-            test = (
-                f'image_format({source}) == "{one.format.lower()}" and {name} == "{said.decode()}"'
+        for finding in marked:
+            key, kind, fix = finding.keys[0], finding.fault, finding.fix
+            is_common = finding.count > 3 and not is_minority(
+                finding.count, results.summary.records
             )
-            cause = f'it is {one.format}, but {usual.format_key.name} says "{said.decode()}"'
-            yield FORMAT, cause, f'{name}="{one.format.lower()}" if {test} else {name}'
-        elif not stated and usual.format not in (None, one.format):
-            cause = f"it is {one.format}, and the others are {usual.format}"
-            can_mend = usual.format in ("JPEG", "PNG") and key in self.pictures
-            yield FORMAT, cause, *[f"{source}={str(usual.format).lower()}({source})"] * can_mend
+            if fix and fix.put:
+                unread = records_of((EMPTY, UNDECODABLE, HUGE), key)
+                finding = replace(finding, fix=replace(fix, barred=unread))
+            # Sizes that fit only the turned picture show that its labels were drawn on that.
+            if (
+                kind == TURNED
+                and np.isin(finding.records, records_of((SIZE, MASK_SIZE), key)).any()
+            ):
+                finding = finding.at("error")
+            elif kind == MASK_SIZE and is_common:
+                finding = finding.at("warning")
+            elif kind == SIZE and is_common:
+                finding = finding.noted_if(self._are_resized(results, finding.keys))
+            elif kind in (BLANK, EMPTY) and len(results.description.pictures) > 1:
+                # One of several cameras is often left empty, or filled with zeros, on purpose.
+                finding = finding.proven_if(False).noted_if(is_common)
+            yield finding.noted_if(kind == CUT and is_common)
 
-    def _of_channels(self, key: FeatureKey, one: Header, said: float) -> Iterator[tuple[Any, ...]]:
+    def _are_resized(self, results: Results, keys: tuple[FeatureKey, ...]) -> bool:
+        """Pictures that were brought to one size often keep the size of their originals."""
+        stated = [results.summary.features[key].values for key in keys[1:]]
+        varies = any(values and values.distinct > 1 for values in stated)
+        return varies and not results.description.boxes and self.usual[keys[0]].size is not None
+
+    def _unreadable(self, key: FeatureKey, header: Header, look: Look) -> Iterator[_Flaw]:
+        if not header.value:
+            yield EMPTY, "the value is empty", None
+        elif header.problem or look.problem:
+            yield UNDECODABLE, header.problem or look.problem, None
+        elif header.is_base64 and not self.usual[key].is_base64:
+            yield UNDECODABLE, "it is base64 text, and the others are not", None
+        elif header.width * header.height > images.MAX_PIXELS:
+            yield HUGE, f"{header.width}x{header.height} is over {images.MAX_PIXELS:,} pixels", None
+
+    def _of_format(self, key: FeatureKey, header: Header, said: bytes) -> Iterator[_Flaw]:
+        usual, source, own = self.usual[key].format, key_source(key.name), header.format.lower()
+        stated = _SPELLINGS.get(said.lower().lstrip(b"."))
+        if stated and stated != header.format:
+            format_key = self.format_keys[key].name
+            name = key_source(format_key)
+            test = f'image_format({source}) == "{own}" and {name} == "{said.decode()}"'
+            cause = f'it is {header.format}, but {format_key} says "{said.decode()}"'
+            yield FORMAT.proven_if(True), cause, f'{name}="{own}" if {test} else {name}'
+        elif not stated and usual not in (None, header.format):
+            can_mend = usual in ("JPEG", "PNG") and key not in self.masks
+            put = f"{source}={str(usual).lower()}({source})" if can_mend else None
+            yield FORMAT, f"it is {header.format}, and the others are {usual}", put
+
+    def _of_channels(self, key: FeatureKey, header: Header, said: float) -> Iterator[_Flaw]:
         usual, source = self.usual[key].channels, key_source(key.name)
-        if usual not in (None, one.channels):
-            cause = f"it has {counted(one.channels, 'channel')}, and the others have {usual}"
+        cause = f"it has {counted(header.channels, 'channel')}"
+        if usual not in (None, header.channels):
             # Only 8-bit grey loses nothing on its way to RGB.
-            can_mend = (usual, one.channels, one.dtype) == (3, 1, "uint8")
-            can_mend &= one.format in ("JPEG", "PNG")
-            form = one.format.lower()
+            can_mend = (usual, header.channels, header.dtype) == (3, 1, "uint8")
+            can_mend &= header.format in ("JPEG", "PNG") and key not in self.masks
+            form = header.format.lower()
             test = f'image_channels({source}) == 1 and image_format({source}) == "{form}"'
             put = f"{source}={form}(rgb({source})) if {test} else {source}"
-            yield CHANNELS, cause, *[put] * (can_mend and key in self.pictures)
-        elif said == said and said != one.channels:
-            *_, depth = sides = self.stated[key]
-            cause = f"it has {counted(one.channels, 'channel')}, but {depth.name} says {said:.0f}"
-            put = f"{key_source(depth.name)}=image_channels({source})"
-            yield CHANNELS, cause, *[put] * (len(sides) == 3)
+            yield CHANNELS, f"{cause}, and the others have {usual}", put if can_mend else None
+        elif not np.isnan(said) and said != header.channels:
+            sides = self.size_keys[key]
+            put = f"{key_source(sides[-1].name)}=image_channels({source})"
+            cause += f", but {sides[-1].name} says {said:.0f}"
+            yield CHANNELS, cause, put if len(sides) == 3 else None
 
-    def _of_pixels(self, key: FeatureKey, one: Header, seen: Pixels) -> Iterator[tuple[Fault, str]]:
-        if key in self.masks:
-            return
-        usual, size = self.usual[key], f"it is {one.width}x{one.height}"
-        if seen.is_blank:
-            yield BLANK, "it is all one colour"
-        if seen.ends_grey:
-            yield CUT, "its last rows are plain grey, as when the data of a JPEG ends early"
-        if seen.is_turned:
-            yield TURNED, "its EXIF data says to turn or mirror it"
-        if usual.size not in (None, (one.width, one.height)):
-            yield ODD_SIZE, "{}, and the others are {}x{}".format(size, *usual.size or ())
-        elif min(one.width, one.height) <= min(16, usual.side / 8):
-            yield ODD_SIZE, f"{size}, far smaller than the others"
-
-
-def _are_resized(roles: Roles, summary: Summary, keys: tuple[FeatureKey, ...]) -> bool:
-    stated = [summary.features[key].values for key in keys[1:] if key in summary.features]
-    varies = any(values and values.distinct > 1 for values in stated)
-    return varies and not roles.boxes and _usual(roles, keys[0]).size is not None
+    def _of_pixels(self, key: FeatureKey, look: Look) -> Iterator[_Flaw]:
+        usual, size = self.usual[key], f"it is {look.width}x{look.height}"
+        if look.is_blank:
+            yield BLANK, "it is all one colour", None
+        if look.ends_grey:
+            yield CUT, "its last rows are plain grey, as when the data of a JPEG ends early", None
+        if look.is_turned:
+            yield TURNED, "its EXIF data says to turn or mirror it", None
+        if usual.size and usual.size != (look.width, look.height):
+            yield ODD_SIZE, f"{size}, and the others are {usual.size[0]}x{usual.size[1]}", None
+        elif min(look.width, look.height) <= min(_TINY_SIDE, usual.side / 8):
+            yield ODD_SIZE, f"{size}, far smaller than the others", None
 
 
 def _mask_sizes(view: View, key: FeatureKey, picture: FeatureKey) -> Iterator[Mark]:
-    is_single = view.counts(picture) == 1
-    shown = {one.row: one for one in view.once(headers, picture) if is_single[one.row]}
-    for mask in view.once(headers, key):
-        one = shown.get(mask.row)
-        is_known = one and not (one.problem or mask.problem)
-        if one and is_known and (one.width, one.height) != (mask.width, mask.height):
-            cause = f"it is {mask.width}x{mask.height}, and its image {one.width}x{one.height}"
-            yield Mark(MASK_SIZE, (key, picture), [mask.row], cause)
+    sizes = {h.row: f"{h.width}x{h.height}" for h in headers_of(view, picture) if not h.problem}
+    counts = view.counts(key)
+    for mask in headers_of(view, key):
+        size = f"{mask.width}x{mask.height}"
+        if not mask.problem and sizes.get(mask.row, size) != size:
+            cause = f"it is {size}, and its image {sizes[mask.row]}"
+            yield _mark((MASK_SIZE, cause, None), (key, picture), mask, counts)
 
 
-class DecodedByTensorFlow(Check):
+class DecodedByTensorFlow(Check[None]):
     """The slow and final word on which pictures can be read."""
 
-    def __init__(self, subject: Subject) -> None:
-        self.keys = frozenset(subject.roles.pictures + subject.roles.masks)
+    def __init__(self, context: Context) -> None:
+        self.keys = frozenset(context.description.where(lambda known: known.kind == "image"))
 
-    def look(self, view: View) -> Iterator[Mark]:
+    def mark(self, view: View) -> Iterator[Mark]:
         from tfrbrowse.codec.tensorflow.images import undecodable_images
 
         for row, key, cause in undecodable_images(view.batch, self.keys):

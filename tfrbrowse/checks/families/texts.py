@@ -4,27 +4,23 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from tfrbrowse.checks import locators
-from tfrbrowse.checks.check import Check, Mark, Subject, fault, is_rare
+from tfrbrowse.checks.check import Check, Context, Mark, Results, is_minority, mark_values, some_of
 from tfrbrowse.checks.families.numbers import PLACEHOLDER
 from tfrbrowse.codec import arrays
 from tfrbrowse.display.values import value_text
 from tfrbrowse.expressions.syntax import value_source
-from tfrbrowse.findings import LEAVE_OUT, Finding, Fix
+from tfrbrowse.findings import LEAVE_OUT, Finding, Fix, fault
 from tfrbrowse.records.record import FeatureKey
-from tfrbrowse.summaries.summary import Summary
 from tfrbrowse.summaries.values import Texts
 from tfrbrowse.summaries.view import View
 
-NOT_UTF8 = fault(
-    "not_utf8", "error", "Decoding fails, or a tokenizer reads other characters.", proven=True
-)
+NOT_UTF8 = fault("not_utf8", "error", "Decoding fails, or a tokenizer reads other characters.")
 GARBLED = fault(
     "garbled_text", "warning", "It was decoded with the wrong encoding on its way here."
 )
@@ -40,57 +36,68 @@ _NO_VALUE = {b"n/a", b"#n/a", b"null", b"nan", b"none", b"<na>", b"undefined", b
 _MOST_CATEGORIES = 1000
 
 
-class TextValues(Check):
-    def __init__(self, subject: Subject) -> None:
-        roles = subject.roles
-        self.texts, self.prose = roles.texts, roles.prose
+class TextValues(Check[None]):
+    def __init__(self, context: Context) -> None:
+        description = context.description
+        self.texts = description.texts
+        worded = [key for key in self.texts if description[key].is_prose]
+        prose = [key for key in worded if key in description.prose]
+        longest = max(prose, key=lambda key: description[key].observed.typical_bytes, default=None)
+        roles = ("instruction", "question", "answer")
+        #: For each key of sentences, whether a model needs it. Other texts may be optional.
+        self.is_needed = {
+            key: description[key].role in roles or (key == longest and bool(description.inputs))
+            for key in worded + description.with_role("instruction")
+        }
 
-    def look(self, view: View) -> Iterator[Mark]:
+    def mark(self, view: View) -> Iterator[Mark]:
         for key in self.texts:
             if not (values := view.values(key, "bytes")):
                 continue
             texts = values.data
-            if key in self.prose:
+            if key in self.is_needed:
                 is_empty = arrays.flags(pc.match_substring_regex(texts, r"^\s*$"))
-                yield Mark(EMPTY_TEXT, (key,), values.rows_with(is_empty), "the text is empty")
+                yield mark_values(EMPTY_TEXT, (key,), values, is_empty, "the text is empty")
             if (is_repr := arrays.flags(pc.match_substring_regex(texts, _REPR))).any():
-                shown = value_text(texts[int(is_repr.argmax())].as_py(), 60)
-                yield Mark(GARBLED, (key,), values.rows_with(is_repr), f"{shown} is str() of bytes")
+                cause = f"{value_text(texts[int(is_repr.argmax())].as_py(), 60)} is str() of bytes"
+                yield mark_values(GARBLED, (key,), values, is_repr, cause)
             if arrays.binary_parts(texts)[0].max(initial=0) < 0x80:
                 continue
-            if (invalid := _invalid(texts)).any():
-                cause = f"{_around_fault(texts[int(invalid.argmax())].as_py())} is not UTF-8"
-                yield Mark(NOT_UTF8, (key,), values.rows_with(invalid), cause)
-            valid = arrays.masked(texts, ~invalid).view(pa.large_string())
-            if (garbled := arrays.flags(pc.match_substring_regex(valid, _MOJIBAKE))).any():
-                shown = value_text(texts[int(garbled.argmax())].as_py(), 60)
-                yield Mark(GARBLED, (key,), values.rows_with(garbled), f"{shown} looks garbled")
+            if (is_invalid := _invalid(texts)).any():
+                cause = f"{_around_fault(texts[int(is_invalid.argmax())].as_py())} is not UTF-8"
+                yield mark_values(NOT_UTF8, (key,), values, is_invalid, cause)
+            valid = arrays.masked(texts, ~is_invalid).view(pa.large_string())
+            if (is_garbled := arrays.flags(pc.match_substring_regex(valid, _MOJIBAKE))).any():
+                cause = f"{value_text(texts[int(is_garbled.argmax())].as_py(), 60)} looks garbled"
+                yield mark_values(GARBLED, (key,), values, is_garbled, cause)
 
-    def findings(self, subject: Subject, summary: Summary, marked: Any) -> Iterator[Finding]:
-        roles = subject.roles
-        for one in marked:
-            # A key that is often empty is optional.
-            is_optional = one.fault is EMPTY_TEXT and not is_rare(one.count, summary.records, 0.2)
-            yield one.at("note") if is_optional else one
+    def findings(self, results: Results, marked: list[Finding]) -> Iterator[Finding]:
+        summary = results.summary
+        for finding in marked:
+            is_common = not is_minority(finding.count, summary.records)
+            is_optional = is_common or not self.is_needed.get(finding.keys[0])
+            # Bytes that are seldom UTF-8 may be no text at all.
+            finding = finding.proven_if(finding.fault == NOT_UTF8 and not is_common)
+            yield finding.noted_if(finding.fault == EMPTY_TEXT and is_optional)
         for key in self.texts:
-            feature = summary.features.get(key)
+            feature, known = summary.features.get(key), results.description[key]
             texts: Texts | None = feature.by_dtype.get("bytes") if feature else None
             # In a list of words, "The" is no misspelling of "the".
-            if not texts or not (
-                roles.is_single(key) or key in roles.objects or texts.distinct <= 20
-            ):
+            is_category = known.observed.is_single or known.role in ("names", "label")
+            if not texts or not (is_category or texts.distinct <= 20):
                 continue
-            counts = {one.value: one.times for one in texts.top(_MOST_CATEGORIES) if one.is_whole}
-            empty = [v for v in counts if v.strip().lower() in _NO_VALUE or not v.strip()]
-            # As a category "none" and "" may be meant, unless they are very rare.
-            shares = {v: 0.02 if v.strip() in (b"none", b"") else 0.1 for v in empty}
-            empty = [v for v in empty if is_rare(counts[v], texts.count, shares[v])]
-            if empty := [v for v in empty if v.strip() or key not in self.prose]:
-                cause = f"{', '.join(value_text(one) for one in empty[:3])} in place of a value"
-                locate = partial(locators.holding, key, "bytes", empty)
-                yield Finding(PLACEHOLDER, (key,), cause, LEAVE_OUT, locate=locate)
+            top = texts.top(_MOST_CATEGORIES)
+            counts = {entry.value: entry.times for entry in top if entry.is_whole}
+            empty = [value for value in counts if value.strip().lower() in _NO_VALUE]
+            if is_minority(sum(counts[value] for value in empty), texts.count):
+                cause = f"{some_of([value_text(value) for value in empty])} in place of a value"
+                finding = Finding(PLACEHOLDER, (key,), cause, LEAVE_OUT)
+                # A category for the unknown is a sound way to say so. What Python printed is not.
+                is_meant = not known.is_prose and {*empty} <= {b"?", b"none", b"None"}
+                locator = partial(locators.holding, key, "bytes", empty)
+                yield results.to_locate(finding.noted_if(is_meant), locator)
             if texts.distinct <= min(_MOST_CATEGORIES, texts.count / 3):
-                yield from _spellings(key, summary.source_of(key), counts)
+                yield from _spellings(results, key, counts)
 
 
 def _invalid(texts: pa.Array) -> np.ndarray:
@@ -109,14 +116,14 @@ def _around_fault(text: bytes) -> str:
     return repr(text)
 
 
-def _spellings(key: FeatureKey, source: str, counts: dict[bytes, int]) -> Iterator[Finding]:
+def _spellings(results: Results, key: FeatureKey, counts: dict[bytes, int]) -> Iterator[Finding]:
     """`counts` has the most frequent first."""
     forms = {value: _plain(value) for value in counts}
     common = [value for value in list(counts)[:200] if counts[value] >= 5]
     meant: dict[bytes, bytes] = {}
     for value, count in counts.items():
         for other in common:
-            if 3 * count > counts[other]:
+            if count >= counts[other]:
                 break
             is_same = forms[value] == forms[other] and len(forms[value]) > 1
             if is_same or (10 * count <= counts[other] and _is_slip(forms[value], forms[other])):
@@ -124,12 +131,12 @@ def _spellings(key: FeatureKey, source: str, counts: dict[bytes, int]) -> Iterat
                 break
     if meant:
         shown = [f"{value_text(a, 30)} for {value_text(b, 30)}" for a, b in meant.items()]
-        cause = ", ".join(shown[:3]) + f" and {len(shown) - 3:,} more" * (len(shown) > 3)
+        source = results.summary.source_of(key)
         pairs = ", ".join(f"{value_source(a)}: {value_source(b)}" for a, b in meant.items())
         fix = Fix((f"{source}={{{pairs}}}.get({source}, {source})",))
         fix = fix if key.section == "context" else LEAVE_OUT
-        locate = partial(locators.holding, key, "bytes", list(meant))
-        yield Finding(SPELLING, (key,), cause, fix, locate=locate)
+        finding = Finding(SPELLING, (key,), some_of(shown), fix)
+        yield results.to_locate(finding, partial(locators.holding, key, "bytes", list(meant)))
 
 
 def _plain(value: bytes) -> str:

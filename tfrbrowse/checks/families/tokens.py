@@ -3,36 +3,42 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 
-from tfrbrowse.checks import locators
-from tfrbrowse.checks.check import PARTLY, Check, Mark, Subject, fault
-from tfrbrowse.checks.families.numbers import fences
+from tfrbrowse.checks.check import (
+    Check,
+    ChunkPlace,
+    Context,
+    Mark,
+    Results,
+    is_minority,
+    is_rule,
+    mark_rows,
+    mark_values,
+    not_checked,
+    usual_trait,
+)
+from tfrbrowse.checks.measures.words import TOKEN_OUT_OF_RANGE, TOKENS_UNKNOWN
+from tfrbrowse.checks.methods.gaps import pile_up
 from tfrbrowse.codec import arrays
-from tfrbrowse.content.kinds.vocabulary import load_vocabulary
+from tfrbrowse.content.kinds.vocabulary import Vocabulary, load_vocabulary
+from tfrbrowse.description.conventions import is_named
 from tfrbrowse.display.schema_text import percent_text
 from tfrbrowse.expressions.syntax import key_source
-from tfrbrowse.findings import LEAVE_OUT, Finding
+from tfrbrowse.findings import LEAVE_OUT, Finding, fault
 from tfrbrowse.records.record import FeatureKey
-from tfrbrowse.summaries.roles import Roles
-from tfrbrowse.summaries.sequences import IGNORED, Habits, Spans, habits_of
-from tfrbrowse.summaries.summary import Summary
 from tfrbrowse.summaries.view import NO_ROWS, Values, View
 
-OUTSIDE = fault("token_out_of_range", "error", "The embedding fails on a CPU, and is 0 on a GPU.")
 EMPTY = fault("tokens_empty", "error", "Attention over nothing is NaN.", "mixed_dtype")
 MASK = fault(
     "mask_mismatch",
     "error",
-    "The model attends to padding, or misses words.",
+    "The model attends to padding or learns from it, or it misses words.",
     "tokens_empty",
-    proven=True,
 )
-UNKNOWN = fault("tokens_unknown", "warning", "The text is lost: is the tokenizer the right one?")
 NOTHING = fault(
     "nothing_to_learn", "error", "A mean over no labels is NaN.", "tokens_empty mixed_dtype"
 )
@@ -42,191 +48,342 @@ UNFRAMED = fault(
     "The model is used to it, and may never learn to stop.",
     "tokens_* token_* mask_mismatch odd_length unequal_lengths nothing_to_learn",
 )
-POSITION = fault("position_outside", "error", "The answer lies in the padding.", "tokens_empty")
-CUT = fault(
-    "tokens_truncated", "note", "The end of the text, perhaps the answer, is lost.", "odd_*"
+PACKING = fault(
+    "packing_mismatch", "error", "Packed documents attend to each other.", "tokens_empty"
 )
+CUT = fault("tokens_truncated", "note", "The end of the text, perhaps the answer, is lost.")
 
-_WEIGHTS = re.compile(
-    r"(^|_)(masked_lm_weights|loss_(weights|mask)|(label|target)_(weights?|mask))$"
-)
-_SEGMENTS = re.compile(r"(^|_)(segment_ids|type_ids|(input|attention)_mask)$")
-_POSITIONS = ("start_positions", "end_positions", "masked_lm_positions")
+#: The label that a loss passes over, by convention.
+IGNORED = -100
+_UNKNOWN_NAMES = ("[UNK]", "<unk>", "<UNK>", "<|unk|>")
+#: The ids that start or end a text in SentencePiece, T5 and BERT.
+_FRAME_IDS = (0, 1, 2, 3, 101, 102)
+#: A text that fills a list of this length may have lost its end on purpose.
+_SHORTEST_CUT = 32
+#: The places of a longer list than this are not followed one by one, to spare memory.
+MOST_PLACES = 1 << 22
 
 
-class Tokens(Check):
-    def __init__(self, subject: Subject) -> None:
-        roles = subject.roles
-        path = roles.meanings.view.vocab or (roles.tokens and roles.meanings.vocabulary_beside())
-        vocabulary = load_vocabulary(path) if path else None
-        self.path = path
-        keys = [key for key in roles.tokens if roles.sample.values(key, "int64")]
-        self.habits = {key: habits_of(roles, key, vocabulary) for key in keys}
-        lists = self.lists = [k for k in roles.sample.columns if keys and not roles.is_single(k)]
-        self.weights = [key for key in lists if _WEIGHTS.search(key.name)]
-        self.labels = [key for key in lists if key in roles.labels]
-        self.segments = [
-            key for key in lists if _SEGMENTS.search(key.name) and _is_binary(roles, key)
+@dataclass(frozen=True)
+class Padding:
+    """How the lists under a key of tokens are filled up to one length."""
+
+    key: FeatureKey
+    token: int = 0
+    mask: FeatureKey | None = None
+    #: Whether the mask covers a first padding token, which then marks the end of the text.
+    ends_text: bool = False
+
+    @classmethod
+    def of(cls, context: Context, key: FeatureKey) -> "Padding":
+        sample, vocabulary = context.sample, _vocabulary(context, key)
+        mask = next(iter(context.description.with_role("padding_mask", of=key)), None)
+        token = (vocabulary.padding if vocabulary else 0) or 0
+        if not (ids := sample.values(key, "int64")):
+            return cls(key, token, mask)
+        lasts = ids.offsets[1:][np.diff(ids.offsets) > 1] - 1
+        pads = ids.data[lasts][ids.data[lasts] == ids.data[lasts - 1]]
+        lists = sample.side_by_side((key, "int64"), (mask, "int64"))[1] if mask else []
+        if lists:
+            pads = lists[0][lists[1] == 0][:100_000]
+        usual = usual_trait(pads.tolist()) if len(pads) > 0.1 * len(ids.holders) else None
+        token = token if usual in (None, IGNORED) else usual or 0
+        covered = np.count_nonzero((lists[0] == token) & (lists[1] != 0)) if lists else 0
+        return cls(key, token, mask, covered > len(ids.holders) / 2)
+
+    def spans(self, ids: Values) -> tuple[np.ndarray, np.ndarray]:
+        """For each list, where in `ids.data` its tokens start and stop, or twice 0."""
+        is_real = (ids.data != self.token) & (ids.data != IGNORED)
+        is_edge = np.diff(is_real, prepend=False, append=False)
+        is_edge[ids.offsets] = True
+        edges = np.flatnonzero(is_edge)
+        is_real_run = is_real[edges[:-1]]
+        starts, stops = np.append(edges[:-1][is_real_run], 0), np.append(edges[1:][is_real_run], 0)
+        bounds = starts[:-1].searchsorted(ids.offsets)
+        is_filled = np.diff(bounds) > 0
+        return starts[bounds[:-1]] * is_filled, stops[bounds[1:] - 1] * is_filled
+
+    def ends(self, view: View) -> np.ndarray:
+        """For each row, the place after its last token, or NaN."""
+        ends = np.full(view.size, np.nan)
+        if ids := view.values(self.key, "int64"):
+            ends[ids.holders] = (self.spans(ids)[1] - ids.offsets[:-1]).clip(0) + self.ends_text
+        return ends
+
+    def beside(self, view: View, other: FeatureKey) -> tuple[np.ndarray, ...]:
+        """Where both lists are as long: each value's row, its id, the other key's value, and
+        whether it lies outside the text."""
+        ids, values = view.values(self.key, "int64"), view.values(other, "int64", "float")
+        if not (ids and values) or len(ids.data) > MOST_PLACES:
+            return NO_ROWS, NO_ROWS, NO_ROWS, np.zeros(0, bool)
+        (starts, stops), lengths = self.spans(ids), np.diff(ids.offsets)
+        places = np.arange(len(ids.data))
+        is_outside = places < np.repeat(starts - self.ends_text, lengths)
+        is_outside |= places >= np.repeat(stops + self.ends_text, lengths)
+        agrees = arrays.spread(lengths, ids.holders, view.size) == arrays.spread(
+            np.diff(values.offsets), values.holders, view.size
+        )
+        kept = agrees[ids.rows]
+        return ids.rows[kept], ids.data[kept], values.data[agrees[values.rows]], is_outside[kept]
+
+
+def _vocabulary(context: Context, key: FeatureKey) -> Vocabulary | None:
+    path = context.description.vocabulary_of(key)
+    return load_vocabulary(path) if path else None
+
+
+class _TokenRules:
+    """How the lists under one key of tokens are made, going by the sample."""
+
+    def __init__(self, context: Context, key: FeatureKey, ids: Values) -> None:
+        description, sample = context.description, context.sample
+        self.key, self.padding = key, Padding.of(context, key)
+        vocabulary = _vocabulary(context, key)
+        self.path = vocabulary.path if vocabulary else None
+        ignores = is_rule(len(ids.rows_with(ids.data == IGNORED)), len(ids.holders))
+        self.is_answer = key in description.answers or ignores
+        #: If not, these are ids picked out of a text, with no start or end of their own.
+        self.is_text = not (ignores or is_named("scattered_tokens", key.name))
+        beside = description.where(
+            lambda known: known.dtype != "bytes" and not known.observed.is_single
+        )
+        #: For each list that runs beside the tokens, the value that it has in their padding.
+        self.fillers: dict[FeatureKey, float] = {}
+        self.segments: FeatureKey | None = None
+        self.positions: FeatureKey | None = None
+        for other in beside[:20] if self.is_text else ():
+            if other not in (key, self.padding.mask):
+                self._learn_neighbour(sample, other, description[other].of == key.name)
+
+        starts, stops = self.padding.spans(ids)
+        is_cut = stops - starts == np.diff(ids.offsets).max()
+        is_whole = (stops > 0) & (~is_cut | is_cut.all())
+        self.first, self.last = (
+            _frame_id(ids, places, vocabulary) if self.is_text and not self.segments else None
+            for places in (starts[stops > 0], stops[is_whole] - 1)
+        )
+        # Without a vocabulary, BERT's and T5's are known by how they frame a text.
+        self.unknown = 100 if self.first == 101 else 2 if self.last == 1 else None
+        self.limit: int | None = None
+        if vocabulary:
+            tokens, size = vocabulary.tokens, len(vocabulary.tokens)
+            self.unknown = next((tokens.index(n) for n in _UNKNOWN_NAMES if n in tokens), None)
+            # CTRL adds up to three tokens after those in its file.
+            using = ids.rows_with((ids.data >= size) & (ids.data < size + 3))
+            self.limit = size + 3 if vocabulary.kind == "BPE" and len(using) > 2 else size
+
+    def _learn_neighbour(self, sample: View, other: FeatureKey, is_referring: bool) -> None:
+        rows, _, values, is_outside = self.padding.beside(sample, other)
+        if not len(rows):
+            return
+        is_first = np.diff(rows, prepend=-1) > 0
+        steps, lists = (
+            np.diff(values, prepend=0)[~is_first & ~is_outside],
+            np.count_nonzero(is_first),
+        )
+        if is_rule(np.count_nonzero(values[is_first] == 0), lists) and np.mean(steps == 1) > 0.7:
+            self.positions = other
+        elif is_rule(np.count_nonzero(values[is_first] == 1), lists) and 1 < values.max() < 1000:
+            self.segments = other if np.isin(steps, (0, 1)).mean() > 0.95 else self.segments
+        filler = usual_trait(values[is_outside][:100_000].tolist())
+        if filler is not None:
+            # The padding of a translation overlaps that of its source, but starts elsewhere.
+            is_last = np.append(~is_outside[:-1] & is_outside[1:] & ~is_first[1:], False)
+            sound = np.setdiff1d(rows[is_last], rows[is_outside & (values != filler)])
+            is_aligned = is_rule(np.count_nonzero(values[is_last] != filler), is_last.sum())
+            is_aligned &= is_rule(len(sound), is_last.sum())
+            if is_aligned or (is_referring and filler == 0):
+                self.fillers[other] = filler
+
+    def marks(self, view: View, ids: Values, lists: tuple[FeatureKey, ...]) -> Iterator[Mark]:
+        key, data, pad = self.key, ids.data, self.padding.token
+        is_bad = (data < 0) & (data != pad)
+        if self.is_answer:
+            is_bad &= (data != IGNORED) & (data != -1)
+        if self.limit:
+            is_bad |= data >= self.limit
+        if is_bad.any():
+            first = data[is_bad.argmax()]
+            cause = "negative" if first < 0 else f"not in {self.path}, which has {self.limit:,}"
+            kind = TOKEN_OUT_OF_RANGE.proven_if(self.limit is not None)
+            yield mark_values(kind, (key,), ids, is_bad, f"id {first} is {cause}")
+
+        is_word = (data != pad) & (data != self.first) & (data != self.last) & (data != IGNORED)
+        words = count_in_lists(is_word, ids)
+        if self.is_answer:
+            yield Mark(
+                NOTHING, (key, *lists), ids.holders[words == 0], "it has no token to predict"
+            )
+        else:
+            cause = "it has no tokens but padding and special ones"
+            yield Mark(EMPTY, (key, *lists), ids.holders[words == 0], cause)
+        if self.unknown is not None:
+            unknown = count_in_lists(data == self.unknown, ids)
+            is_lost = (2 * unknown > words) & ((unknown > 2) | self.is_answer & (unknown == words))
+            cause = f"most of its tokens are unknown, id {self.unknown}"
+            yield Mark(TOKENS_UNKNOWN, (key,), ids.holders[is_lost], cause)
+
+        starts, stops = self.padding.spans(ids)
+        is_cut = (stops == ids.offsets[1:]) & (stops - starts >= _SHORTEST_CUT)
+        is_cut &= stops - starts == np.diff(ids.offsets).max()
+        ends = ("start", self.first, starts, starts + 1), ("end", self.last, stops - 1, stops - 2)
+        for end, usual, places, inner in ends:
+            if usual is not None:
+                is_lacking = (data[places] != usual) & (words > 0) & ~(is_cut & (end == "end"))
+                cause = f"it does not {end} with id {usual}, as the others do"
+                yield Mark(UNFRAMED, (key,), ids.holders[is_lacking], cause)
+                is_doubled = (data[inner.clip(0, len(data) - 1)] == usual) & (words > 0)
+                is_doubled &= data[places] == usual
+                yield Mark(
+                    UNFRAMED,
+                    (key,),
+                    ids.holders[is_doubled],
+                    f"it has id {usual} twice at its {end}",
+                )
+        yield from self._of_neighbours(view)
+
+    def _of_neighbours(self, view: View) -> Iterator[Mark]:
+        key, pad, mask = self.key, self.padding.token, self.padding.mask
+        cause = f"it disagrees with the padding of {key.name}, id {pad}"
+        if mask:
+            rows, ids, flags, is_outside = self.padding.beside(view, mask)
+            is_wrong = np.where(flags == 0, ids != pad, is_outside)
+            can_mend = key.section == "context" and not self.padding.ends_text
+            put = (f"{key_source(mask.name)}={key_source(key.name)} != {pad}",) if can_mend else ()
+            yield mark_rows(MASK, (mask, key), rows, is_wrong, cause, put)
+        for other, filler in self.fillers.items():
+            rows, _, values, is_outside = self.padding.beside(view, other)
+            is_wrong = is_outside & (values != filler)
+            cause = f"it is not {filler:g} in the padding of {key.name}, as the others are"
+            yield mark_rows(MASK, (other, key), rows, is_wrong, cause)
+        if self.segments:
+            yield from _of_packing(view, key, self.segments, self.positions, pad)
+
+
+def count_in_lists(is_counted: np.ndarray, values: Values) -> np.ndarray:
+    """For each list, how many of its values are counted. It makes no copy of them."""
+    counts, is_filled = np.zeros(len(values.holders), np.int64), np.diff(values.offsets) > 0
+    counts[is_filled] = np.add.reduceat(is_counted, values.offsets[:-1][is_filled], dtype=np.int32)
+    return counts
+
+
+def _frame_id(ids: Values, places: np.ndarray, vocabulary: Vocabulary | None) -> int | None:
+    """The special token that most lists have at these places. A full stop is not one."""
+    usual = usual_trait(ids.data[places].tolist())
+    if usual is not None and vocabulary and vocabulary.has(usual):
+        return usual if re.fullmatch(r"<.+>|\[.+\]", vocabulary.tokens[usual] or "") else None
+    is_added_last = usual is not None and usual >= ids.data[:100_000].max() - 3
+    return usual if usual in _FRAME_IDS or is_added_last else None
+
+
+def _of_packing(
+    view: View, key: FeatureKey, segments: FeatureKey, positions: FeatureKey | None, pad: int
+) -> Iterator[Mark]:
+    """Segments count up from 1, with 0 for padding, and positions count up from 0 in each."""
+    rows, lists = view.side_by_side(*((k, "int64") for k in (key, segments, positions or segments)))
+    if not len(rows):
+        return
+    ids, numbers, places = lists
+    is_first = np.diff(rows, prepend=-1) > 0
+    before = np.where(is_first, 0, np.roll(numbers, 1))
+    is_wrong = (numbers != before) & (numbers != before + 1) | (before == 0) & ~is_first
+    is_wrong = np.where(numbers == 0, ids != pad, is_wrong)
+    cause = f"it does not count the documents of {key.name} from 1, with 0 for the padding"
+    yield mark_rows(PACKING, (segments, key), rows, is_wrong, cause)
+    if positions:
+        expected = np.where(numbers == before, np.roll(places, 1) + 1, 0)
+        is_astray = (places != expected) & (numbers > 0) & ~np.isin(rows, rows[is_wrong])
+        cause = f"it does not count from 0 in each document of {segments.name}"
+        yield mark_rows(PACKING, (positions, segments, key), rows, is_astray, cause)
+
+
+#: By key: how many records have each number of tokens, and whether a padding id is among them.
+_Lengths = dict[FeatureKey, tuple[Counter[int], bool]]
+
+
+class Tokens(Check[_Lengths]):
+    def __init__(self, context: Context) -> None:
+        description, sample = context.description, context.sample
+        self.rules = {
+            key: _TokenRules(context, key, ids)
+            for key in description.tokens
+            if (ids := sample.values(key, "int64")) and len(ids.data)
+        }
+        lists = description.where(lambda known: self.rules and not known.observed.is_single)
+        self.lists = tuple(lists)
+        #: For each key that says what counts in the loss, its value where nothing does.
+        self.nothings = {key: IGNORED for key in lists if key in description.labels}
+        self.nothings |= dict.fromkeys(description.with_role("loss_mask"), 0)
+        self.binary = [
+            key
+            for key in description.with_role("segment_ids", "padding_mask")
+            if (values := sample.values(key, "int64"))
+            if len(values.rows_with(values.data > 1)) < sample.size / 10
         ]
-        #: By key, how many records have each number of tokens.
-        self.lengths: dict[FeatureKey, Counter[int]] = {key: Counter() for key in keys}
+        self.lengths: dict[FeatureKey, Counter[int]] = {key: Counter() for key in self.rules}
         #: Keys in which the padding's id also stands among the tokens.
         self.ambiguous: set[FeatureKey] = set()
 
-    def look(self, view: View) -> Iterator[Mark]:
-        for key, habits in self.habits.items():
-            if ids := view.values(key, "int64"):
-                yield from self._of_ids(view, key, ids, habits)
-        for key in self.segments:
+    def mark(self, view: View) -> Iterator[Mark]:
+        for key, rules in self.rules.items():
+            if (ids := view.values(key, "int64")) and len(ids.data):
+                yield from rules.marks(view, ids, self.lists)
+        for key in self.binary:
             if values := view.values(key, "int64"):
-                rows = values.rows_with((values.data < 0) | (values.data > 1))
-                yield Mark(OUTSIDE, (key,), rows, "the others have only 0 and 1")
-        for key in self.weights + self.labels:
-            if values := view.values(key, "float", "int64"):
-                nothing = 0 if key in self.weights else IGNORED
-                rows = np.setdiff1d(values.holders, values.rows_with(values.data != nothing))
-                yield Mark(NOTHING, (key, *self.habits), rows, f"every value is {nothing}")
-
-    def _of_ids(self, view: View, key: FeatureKey, ids: Values, habits: Habits) -> Iterator[Mark]:
-        data, holders, (starts, stops) = ids.data, ids.holders, Spans.of(ids, habits.pad)
-        is_bad = (
-            (data < 0) & ~(np.isin(data, (IGNORED, -1)) & habits.is_answer) & (data != habits.pad)
-        )
-        if (is_bad := is_bad | (data >= (habits.limit or 2**63 - 1))).any():
-            cause = f"id {data[is_bad.argmax()]} is "
-            cause += (
-                f"not in {self.path}, which has {habits.limit:,}" if habits.limit else "negative"
-            )
-            yield Mark(OUTSIDE, (key,), ids.rows_with(is_bad), cause)
-        special = [
-            one for one in (habits.pad, habits.first, habits.last, IGNORED) if one is not None
-        ]
-        words = arrays.sums(~np.isin(data, special), ids.offsets)
-        is_empty = words == 0
-        if habits.is_answer:
-            cause = "it has no token to predict"
-            yield Mark(NOTHING, (key, *self.habits), holders[is_empty], cause)
-        else:
-            cause = "it has no tokens but padding and special ones"
-            yield Mark(EMPTY, (key, *self.lists), holders[is_empty], cause)
-        if not len(data):
-            return
-        if habits.unknown is None:
-            # Whatever the unknown token's id is, text that is mostly unknown repeats it.
-            is_unknown = (data == np.roll(data, 1)) & (data != habits.pad) & (data >= 0)
-            cause = "most of its tokens repeat the one before, as unknown tokens do"
-        else:
-            is_unknown = data == habits.unknown
-            cause = f"most of its tokens are unknown, id {habits.unknown}"
-        unknown = arrays.sums(is_unknown, ids.offsets)
-        is_lost = (2 * unknown > words) & (unknown > (2 if habits.unknown else 4))
-        is_lost |= (
-            (unknown == words) & ~is_empty & (habits.unknown is not None and habits.is_answer)
-        )
-        yield Mark(UNKNOWN, (key,), holders[is_lost], cause)
-        is_cut = stops == ids.offsets[1:]
-        for end, usual, places in ("start", habits.first, starts), ("end", habits.last, stops - 1):
-            # A text that fills its list may have lost its end on purpose.
-            is_exempt = is_empty | (is_cut & (end == "end") & (stops - starts >= 32))
-            if usual is not None:
-                rows = holders[(data[places] != usual) & ~is_exempt]
-                yield Mark(
-                    UNFRAMED, (key,), rows, f"it does not {end} with id {usual} as others do"
+                is_bad, cause = (
+                    (values.data < 0) | (values.data > 1),
+                    "the others have only 0 and 1",
                 )
-        if habits.mask:
-            yield from _of_mask(view, key, ids, habits, starts, stops)
-        if key.name.startswith("input") and key.section == "context":
-            reach = np.full(view.size, np.iinfo(np.int64).max)
-            reach[holders] = stops - ids.offsets[:-1]
-            yield from _of_positions(view, key, reach)
+                yield mark_values(TOKEN_OUT_OF_RANGE, (key,), values, is_bad, cause)
+        for key, nothing in self.nothings.items():
+            if values := view.values(key, "float", "int64"):
+                rows = values.holders[count_in_lists(values.data != nothing, values) == 0]
+                yield Mark(NOTHING, (key, *self.lists), rows, f"every value is {nothing}")
 
-    def measure(self, view: View) -> dict[FeatureKey, tuple[Counter[int], bool]]:
-        found = {}
-        for key, habits in self.habits.items():
+    def collect(self, view: View) -> _Lengths:
+        collected = {}
+        for key, rules in self.rules.items():
             if ids := view.values(key, "int64"):
-                starts, stops = Spans.of(ids, habits.pad)
-                is_inside = (stops - starts).sum() > np.count_nonzero(ids.data != habits.pad)
-                found[key] = Counter((stops - starts).tolist()), bool(is_inside)
-        return found
+                starts, stops = rules.padding.spans(ids)
+                is_inside = (stops - starts).sum() > np.count_nonzero(
+                    ids.data != rules.padding.token
+                )
+                collected[key] = Counter((stops - starts).tolist()), bool(is_inside)
+        return collected
 
-    def merge(self, places: Any, numbers: np.ndarray, measured: Any) -> None:
-        for key, (lengths, is_ambiguous) in measured.items():
+    def merge(self, place: ChunkPlace, collected: _Lengths) -> None:
+        for key, (lengths, is_ambiguous) in collected.items():
             self.lengths[key].update(lengths)
-            self.ambiguous |= {key} if is_ambiguous else set()
+            if is_ambiguous:
+                self.ambiguous.add(key)
 
-    def findings(self, subject: Subject, summary: Summary, marked: Any) -> Iterator[Finding]:
-        for one in marked:
-            # Tags and durations are named like tokens, and repeat by nature.
-            is_guess = one.fault is UNKNOWN and self.habits[one.key].unknown is None
-            one = one.at("note") if is_guess and one.count > summary.records / 5 else one
-            is_unsafe = one.fault is MASK and not self.ambiguous.isdisjoint(one.keys)
-            yield replace(one, fix=LEAVE_OUT) if is_unsafe else one
-        for key, habits in self.habits.items():
-            numbers = summary.features[key].by_dtype.get("int64") if self.lengths[key] else None
-            if not (numbers and numbers.finite):
-                continue
-            values, counts = numbers.distribution()
-            if not self.path and numbers.high > (fence := fences(values, counts, 3)[1]):
-                cause = f"id {numbers.high} is far above the others"
-                locate = partial(locators.beyond, key, "int64", -np.inf, fence)
-                yield Finding(OUTSIDE, (key,), cause, LEAVE_OUT, locate=locate)
-            if habits.is_text:
-                yield from _truncated(key, habits, self.lengths[key])
-        if self.habits and not self.path:
-            kind = replace(PARTLY, why="An id just past its end goes unseen. Give --vocab.")
-            yield Finding(kind, tuple(self.habits), "the ids were not checked against a vocabulary")
-
-
-def _is_binary(roles: Roles, key: FeatureKey) -> bool:
-    values = roles.sample.values(key, "int64")
-    return bool(values and len(values.rows_with(values.data > 1)) < roles.sample.size / 10)
+    def findings(self, results: Results, marked: list[Finding]) -> Iterator[Finding]:
+        for finding in marked:
+            if finding.fault == MASK and finding.fix and finding.fix.put:
+                is_clear = self.ambiguous.isdisjoint(finding.keys)
+                finding = finding.proven_if(True) if is_clear else replace(finding, fix=LEAVE_OUT)
+            is_common = not is_minority(finding.count, results.summary.records)
+            yield finding.noted_if(finding.fault == UNFRAMED and is_common)
+        for key, rules in self.rules.items():
+            lengths = self.lengths[key]
+            length = pile_up(lengths) if rules.is_text and not rules.segments else None
+            if length:
+                share = percent_text(lengths[length], lengths.total())
+                cause = f"{share} of the records have just {length:,} tokens, so were probably cut"
+                # Where other records are longer, the cut was not made for the model.
+                finding = Finding(
+                    CUT if length >= max(lengths) - 2 else CUT.at("warning"), (key,), cause
+                )
+                yield results.to_locate(finding, partial(_of_length, rules.padding, length))
+        if unchecked := [key for key, rules in self.rules.items() if not rules.path]:
+            advice = "An id just past its end goes unseen. Give --vocab."
+            yield not_checked(
+                "the ids were not checked against a vocabulary", *unchecked, advice=advice
+            )
 
 
-def _of_mask(
-    view: View, key: FeatureKey, ids: Values, habits: Habits, starts: np.ndarray, stops: np.ndarray
-) -> Iterator[Mark]:
-    assert habits.mask
-    rows, lists = view.side_by_side((key, "int64"), (habits.mask, "int64"))
-    if not len(rows):
-        return
-    places, lengths = np.arange(len(ids.data)), np.diff(ids.offsets)
-    is_inside = places >= np.repeat(starts - habits.pad_ends, lengths)
-    is_inside &= places < np.repeat(stops + habits.pad_ends, lengths)
-    is_inside = is_inside[
-        (view.counts(habits.mask, "int64") == view.counts(key, "int64"))[ids.rows]
-    ]
-    is_wrong = np.where(lists[1] == 0, lists[0] != habits.pad, ~is_inside)
-    put = f"{key_source(habits.mask.name)}={key_source(key.name)} != {habits.pad}"
-    can_mend = key.section == "context" and not habits.pad_ends
-    cause = f"it disagrees with the padding of {key.name}, id {habits.pad}"
-    yield Mark(MASK, (habits.mask, key), np.unique(rows[is_wrong]), cause, (put,) * can_mend)
-
-
-def _of_positions(view: View, key: FeatureKey, reach: np.ndarray) -> Iterator[Mark]:
-    start, end, _ = keys = [FeatureKey("context", name) for name in _POSITIONS]
-    for one in keys:
-        if values := view.values(one, "int64"):
-            rows = values.rows_with((values.data >= reach[values.rows]) | (values.data < -1))
-            yield Mark(POSITION, (one, key), rows, f"it points past the tokens of {key.name}")
-    rows = np.flatnonzero(view.singles(start) > view.singles(end))
-    yield Mark(POSITION, (start, key), rows, f"it is after {end.name}")
-
-
-def _truncated(key: FeatureKey, habits: Habits, lengths: Counter[int]) -> Iterator[Finding]:
-    """Cutting heaps records up at one length, which nearly none pass."""
-    total, longest = lengths.total(), sorted(lengths)[-3:]
-    most = max(longest, key=lengths.__getitem__)
-    below = sum(lengths[most - step] for step in range(1, 9)) / 8
-    if most >= 8 and 2 * below + 2 < lengths[most] < total - sum(
-        lengths[n] for n in longest if n > most
-    ):
-        cause = f"{percent_text(lengths[most], total)} of the records fill all {most:,} places"
-        locate = partial(_of_length, key, habits.pad, most)
-        yield Finding(CUT, (key,), cause + ", so were probably cut", locate=locate)
-
-
-def _of_length(key: FeatureKey, pad: int | None, length: int, view: View) -> np.ndarray:
-    if not (ids := view.values(key, "int64")):
+def _of_length(padding: Padding, length: int, view: View) -> np.ndarray:
+    if not (ids := view.values(padding.key, "int64")):
         return NO_ROWS
-    starts, stops = Spans.of(ids, pad)
+    starts, stops = padding.spans(ids)
     return ids.holders[stops - starts == length]

@@ -16,13 +16,13 @@ _MOST_FINDINGS, _MOST_KEYS, _BINS = 200, 60, 10
 
 
 def page_of(report: AuditReport) -> str:
-    subject, summary = report.subject, report.summary
-    name = " ".join(subject.job.dataset.paths)
+    summary = report.summary
+    name = " ".join(report.job.dataset.paths)
     facts = [counted(len(summary.features), "key"), size_text(summary.stored_bytes)]
-    facts += [f"against {subject.against}"] * bool(subject.against)
-    facts += [f"options: {' '.join(words)}"] if (words := subject.job.selection.words()) else []
+    facts += [f"against {report.against}"] * bool(report.against)
+    facts += [f"options: {' '.join(words)}"] if (words := report.job.selection.words()) else []
     findings = report.findings[:_MOST_FINDINGS]
-    evidence = Evidence(subject, findings)
+    evidence = Evidence(report.results.context, findings)
     parts = [
         '<!doctype html><html lang="en"><meta charset="utf-8">',
         f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">',
@@ -64,9 +64,9 @@ def _finding(finding: Finding, evidence: Evidence) -> str:
 
 
 def _charts(report: AuditReport) -> Iterator[str]:
-    summary, roles = report.summary, report.subject.roles
-    charts = list(overview.charts_of(roles, summary))
-    shown = {chart.key for chart in charts} | {*roles.ids, *roles.names.values()}
+    summary, description = report.summary, report.description
+    charts = list(overview.charts_of(description, report.sample, summary))
+    shown = {chart.key for chart in charts} | {*description.with_role("id", "names")}
     for key, _ in summary.items()[:_MOST_KEYS]:
         for title, bars in text.charts(summary, key, _BINS, _BINS)[: key not in shown]:
             charts += [overview.Chart(title, key, bars)] * (len(bars) > 1)

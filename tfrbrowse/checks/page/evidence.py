@@ -5,16 +5,17 @@ import io
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from tfrbrowse.checks.check import Subject, numbers_text
+from tfrbrowse.checks.check import Context, numbers_text
+from tfrbrowse.checks.measures.pictures import corners_of
 from tfrbrowse.checks.page.markup import tag
 from tfrbrowse.codec.chunk import Chunk
 from tfrbrowse.content.kinds import images
-from tfrbrowse.content.kinds.boxes import boxes_of
 from tfrbrowse.content.kinds.pixels import class_colour, flattened
 from tfrbrowse.display.values import feature_text, steps_text
 from tfrbrowse.errors import DataError
 from tfrbrowse.findings import Finding
 from tfrbrowse.records.record import FeatureKey, Record
+from tfrbrowse.summaries.view import View
 
 _EACH, _SAMPLED, _MOST_RECORDS = 5, 10, 300
 _SIZE = 320, 240
@@ -22,20 +23,20 @@ _MOST_KEYS, _TEXT_WIDTH = 4, 90
 
 
 class Evidence:
-    def __init__(self, subject: Subject, findings: Sequence[Finding]) -> None:
-        self._roles = subject.roles
+    def __init__(self, context: Context, findings: Sequence[Finding]) -> None:
+        self._context = context
         wanted = [number for one in findings for number in one.listed(_EACH)]
         self._records: dict[int, Record] = {}
         if wanted:
             numbers = numbers_text(sorted(set(wanted[:_MOST_RECORDS])))
-            job = subject.job.selecting(records=numbers, sample=None, limit=None)
+            job = context.job.selecting(records=numbers, sample=None, limit=None)
             quiet = replace(job, on_problem=lambda problem: None, notify=lambda notice: None)
             for places, payloads in quiet.map(_payloads):
                 self._records.update(zip(places.numbers, map(Record, payloads), strict=True))
 
     def of(self, finding: Finding) -> str:
         numbers = [n for n in finding.listed(_EACH) if n in self._records]
-        roles = self._roles
+        roles = self._context.description
         keys = [key for key in finding.keys if key not in roles.pictures + roles.masks][:_MOST_KEYS]
         picture = next(
             (key for key in [*finding.keys, *roles.pictures] if key in roles.pictures), None
@@ -51,8 +52,8 @@ class Evidence:
         return html
 
     def sample(self) -> Iterator[str]:
-        studied = self._roles.studied
-        for key in self._roles.pictures[:1]:
+        studied = self._context.sample.chunk.records()
+        for key in self._context.description.pictures[:1]:
             for record in studied[:: len(studied) // _SAMPLED or 1][:_SAMPLED]:
                 yield self._figure(record, key, "")
 
@@ -70,17 +71,15 @@ class Evidence:
         height, width, _ = (meaning and meaning.shape) or (1, 1, 1)
         image.thumbnail(_SIZE)
         image.save(stream := io.BytesIO(), "JPEG", quality=80)
-        step = 0 if key and key.section == "sequence" else None
         marks = []
-        for box in boxes_of(record, step, (width, height), self._roles.meanings)[0][:100]:
-            (left, right), (top, bottom) = (sorted(box.sides[axis::2]) for axis in (0, 1))
-            place = (
-                f"left:{left:.2%};top:{top:.2%};width:{right - left:.2%};height:{bottom - top:.2%}"
-            )
-            style = f"{place};--colour:rgb{class_colour(box.number)}"
-            marks.append(
-                f'<div class="box" style="{style}">{tag("span", box.label, limit=30)}</div>'
-            )
+        for number, boxes in enumerate(self._context.description.boxes):
+            corners = corners_of(View(Chunk([record.payload])), boxes)[1][:100]
+            for box in corners / ((width, height) * 2 if boxes.unit == "pixel" else 1):
+                (left, right), (top, bottom) = (sorted(box[axis::2]) for axis in (0, 1))
+                place = f"left:{left:.2%};top:{top:.2%};"
+                place += f"width:{right - left:.2%};height:{bottom - top:.2%}"
+                style = f"{place};--colour:rgb{class_colour(number)}"
+                marks.append(f'<div class="box" style="{style}"></div>')
         source = "data:image/jpeg;base64," + base64.b64encode(stream.getvalue()).decode()
         frame = f'<div class="frame"><img alt="{caption}" src="{source}">{"".join(marks)}</div>'
         return f"<figure>{frame}{tag('figcaption', f'{caption} {width}x{height}')}</figure>"

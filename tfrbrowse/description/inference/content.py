@@ -185,7 +185,7 @@ def of_arrays(description: Description, sample: Sample) -> Statements:
             shape = _patch_shape(description.patch[0], lengths.low)
             dtype = "int64" if known.dtype == "int64" else "float32"
             content = shape and Meaning("array", dtype=dtype, shape=shape, shape_from=shape)
-        if content and not known.is_declared("shape"):
+        if content and content.kind == "array" and not known.is_declared("shape"):
             yield key, {"content": content, "shape": content.shape}
 
 

@@ -1,0 +1,58 @@
+"""Describes each record by a few numbers, for the checks that compare records with each other."""
+
+from collections.abc import Iterator
+
+from threadpoolctl import threadpool_limits
+
+from tfrbrowse.checks.check import Check, ChunkPlace, Context, Results, not_checked
+from tfrbrowse.checks.families.outliers import odd_records
+from tfrbrowse.checks.families.parts import drift, odd_parts
+from tfrbrowse.checks.families.predictions import predictions
+from tfrbrowse.checks.families.tokens import Padding
+from tfrbrowse.checks.measures.profile import Measured, ProfileBuilder, measurers_of
+from tfrbrowse.checks.methods.parts import FEWEST_RECORDS
+from tfrbrowse.display.values import counted
+from tfrbrowse.findings import Finding
+from tfrbrowse.summaries.view import View
+
+
+class Comparisons(Check[Measured]):
+    reads_other = True
+
+    def __init__(self, context: Context) -> None:
+        description, sample = context.description, context.sample
+        pads = {key: Padding.of(context, key).token for key in description.tokens}
+        self.measurers = list(measurers_of(description, sample, pads))
+
+    def begin(self, context: Context) -> None:
+        sample = context.sample
+        self.ours = ProfileBuilder(self.measurers, sample)
+        self.theirs = ProfileBuilder(self.measurers, sample) if context.against else self.ours
+
+    def collect(self, view: View) -> Measured | None:
+        return Measured.of(self.measurers, view) if view.size else None
+
+    def merge(self, place: ChunkPlace, collected: Measured) -> None:
+        (self.theirs if place.is_other else self.ours).add(place.start, collected)
+
+    def findings(self, results: Results, marked: list[Finding]) -> Iterator[Finding]:
+        profile, records = self.ours.profile(), results.summary.records
+        if unseen := [key for key, _ in results.summary.items() if key not in results.description]:
+            cause = "the sample lacks this key, so its content was not examined"
+            yield not_checked(cause, *unseen)
+        if not profile.series:
+            return
+        if records < FEWEST_RECORDS:
+            cause = f"with only {counted(records, 'record')}, none was compared with the others"
+            yield not_checked(cause, advice="Outliers and wrong labels go unseen.")
+            return
+        if profile.thinning > 1:
+            cause = f"parts and labels were judged on a sample of {len(profile.indexes):,} records"
+            yield not_checked(cause, advice="To judge every record, audit a few shards at a time.")
+        yield from odd_parts(results, profile)
+        yield from odd_records(results, profile)
+        # With one thread the sums are the same on any machine, and none spins on a busy one.
+        with threadpool_limits(1):
+            yield from predictions(results, profile)
+        if results.other:
+            yield from drift(results, profile, self.theirs.profile())

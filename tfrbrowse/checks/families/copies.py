@@ -1,0 +1,441 @@
+"""The same example twice, or nearly: within the data, with another label, or on both sides."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from tfrbrowse.checks.check import Check, ChunkPlace, Context, Results, not_checked
+from tfrbrowse.checks.contents import looks_of
+from tfrbrowse.checks.families.tokens import MOST_PLACES
+from tfrbrowse.checks.survey import MOST_KEPT
+from tfrbrowse.codec import arrays
+from tfrbrowse.description.key import DETAIL_ROLES
+from tfrbrowse.description.model import Description
+from tfrbrowse.display.values import counted
+from tfrbrowse.errors import UsageError
+from tfrbrowse.findings import LEAVE_OUT, Fault, Finding, Fix, fault
+from tfrbrowse.pipeline.similarity import pictures, texts
+from tfrbrowse.pipeline.similarity.search import (
+    CopySearch,
+    Fingerprints,
+    copies_of_kept,
+    first_matches,
+    mixed,
+)
+from tfrbrowse.pipeline.spilling.partitions import Partitions, run_starts
+from tfrbrowse.records.keys import KeyFilter
+from tfrbrowse.records.record import FeatureKey
+from tfrbrowse.summaries.hashing import bits_of
+from tfrbrowse.summaries.summary import Summary
+from tfrbrowse.summaries.view import View
+
+#: What is empty or blank equals everything else that is.
+_CAUSES = "image_empty image_undecodable image_huge image_blank all_zeros tokens_empty"
+_CAUSES += " tokens_unknown empty_text"
+_WEIGH_DOUBLE = "Copies weigh double, and leak when the data is split."
+_TESTED_ON = "The model is tested on what it was trained on."
+DUPLICATES = fault("duplicates", "warning", _WEIGH_DOUBLE, f"{_CAUSES} mixed_dtype placeholder")
+SAME_CONTENT = fault("duplicate_content", "warning", _WEIGH_DOUBLE, _CAUSES)
+CONFLICT = fault("label_conflict", "error", "At least one of the labels is wrong.", _CAUSES)
+LEAK = fault("leak", "error", _TESTED_ON, _CAUSES)
+NEAR = fault(
+    "near_duplicates", "warning", _WEIGH_DOUBLE, f"{_CAUSES} *leak duplicate* label_conflict"
+)
+NEAR_LEAK = fault("near_leak", "error", _TESTED_ON, f"{_CAUSES} leak")
+
+#: A list of numbers this long is a signal or an embedding, and not a few columns of a table.
+_SHORTEST_SIGNAL = 32
+#: Shorter texts resemble each other by chance.
+_FEWEST_WORDS = 12
+#: Texts up to this size are names and dates.
+_NAME_BYTES = 16
+#: Of the runs of a signal, one in so many is looked for.
+_RUN_THINNING = np.uint64(4)
+
+
+def content_keys(context: Context) -> list[FeatureKey]:
+    """The keys that make two records the same example."""
+    description, identity = context.description, context.job.selection.identity
+    if identity:
+        wanted = KeyFilter.parse(identity)
+        keys = [key for key in description if wanted(key.name)]
+        if description.sampled and (unknown := wanted.unmatched(key.name for key in keys)):
+            raise UsageError(f"--identity: there is no key {unknown[0]}. See `schema`.")
+        return keys
+    apart = {*description.answers, *description.ids}
+    rest = [key for key in description if key not in apart]
+    # Many episodes share an instruction.
+    if any(description[key].role == "instruction" for key in description.inputs):
+        return rest
+    return description.inputs or _signals(description) or rest
+
+
+def _signals(description: Description) -> list[FeatureKey]:
+    lists = description.where(
+        lambda known: (
+            known.dtype == "float"
+            and known.role is None
+            and known.observed.distinct_share > 0.5
+            and (known.observed.lengths and known.observed.lengths.high >= _SHORTEST_SIGNAL)
+        )
+    )
+    return [key for key in lists if key not in description.answers]
+
+
+@dataclass
+class _Matches:
+    """Pairs of a record's index and that of its match. Past a limit they are only counted."""
+
+    parts: list[np.ndarray] = field(default_factory=lambda: [np.zeros((0, 2), np.int64)])
+    count: int = 0
+
+    def add(self, indexes: np.ndarray, matches: np.ndarray) -> None:
+        pairs = np.column_stack([indexes, matches]).astype(np.int64)
+        self.parts.append(pairs[: max(0, MOST_KEPT - self.count)])
+        self.count += len(pairs)
+
+    @property
+    def pairs(self) -> np.ndarray:
+        pairs = np.concatenate(self.parts)
+        return pairs[np.argsort(pairs[:, 0], kind="stable")]
+
+
+def _copies_finding(
+    results: Results, kind: Fault, keys: tuple[FeatureKey, ...], cause: str, matches: _Matches
+) -> Finding:
+    """It lists the copies with their originals, and its fix keeps the originals."""
+    copies, originals = results.numbering.numbers_at(matches.pairs).T
+    return Finding(
+        kind,
+        keys,
+        cause.replace("{pair}", f"records {originals[0]} and {copies[0]}", 1),
+        Fix(leaves_out=True, spared=np.setdiff1d(originals, copies)),
+        np.union1d(copies, originals),
+        matches.count - len(copies),
+        matches=dict(zip(copies.tolist(), originals.tolist(), strict=True)),
+        is_joint=len(keys) > 2,
+    )
+
+
+def _leak_finding(
+    results: Results, kind: Fault, keys: tuple[FeatureKey, ...], cause: str, matches: _Matches
+) -> Finding:
+    """The matches are records of the data of --against."""
+    assert results.other
+    ours = results.numbering.numbers_at(matches.pairs[:, 0])
+    theirs = results.other.numbering.numbers_at(matches.pairs[:, 1])
+    return Finding(
+        kind,
+        keys,
+        cause,
+        LEAVE_OUT,
+        np.unique(ours),
+        matches.count - len(ours),
+        matches=dict(zip(ours.tolist(), theirs.tolist(), strict=True)),
+        matches_other=True,
+        is_joint=len(keys) > 2,
+    )
+
+
+def _across_splits(results: Results, pairs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Which pairs lie in two splits of the data, and those pairs with the training record first."""
+    numbering, by_file = results.numbering, results.splits
+    splits = np.array([by_file.get(file) or "" for file in numbering.files])
+    sides = splits[numbering.file_runs_at(pairs)]
+    is_across = (sides[:, 0] != sides[:, 1]) & (sides != "").all(axis=1)
+    is_turned = np.char.startswith(sides[is_across, 1:], "train")
+    return is_across, np.where(is_turned, pairs[is_across, ::-1], pairs[is_across])
+
+
+def _split_leak(
+    results: Results, kind: Fault, keys: tuple[FeatureKey, ...], what: str, pairs: np.ndarray
+) -> Finding:
+    numbering = results.numbering
+    first, second = (
+        results.splits[numbering.files[run]] for run in numbering.file_runs_at(pairs[0])
+    )
+    ours, theirs = numbering.numbers_at(pairs).T
+    matches = dict(zip(ours.tolist(), theirs.tolist(), strict=True))
+    cause = f"{what} is in the splits {first} and {second}"
+    return Finding(
+        kind, keys, cause, LEAVE_OUT, np.unique(ours), matches=matches, is_joint=len(keys) > 2
+    )
+
+
+#: For each record of a chunk: a hash of its content, of its answers, and of the whole.
+_Hashes = tuple[np.ndarray, np.ndarray, np.ndarray]
+
+
+class Copies(Check[_Hashes]):
+    """Sorts the records by their content, on disk if they are many."""
+
+    reads_other = True
+
+    def __init__(self, context: Context) -> None:
+        description = context.description
+        self.keys = content_keys(context)
+        names = description.with_role("names")
+        self.answers = [key for key in description.answers if key not in self.keys + names]
+        rich = [
+            key
+            for key in description.inputs + _signals(description)
+            if key not in description.texts or description[key].observed.typical_bytes > _NAME_BYTES
+        ]
+        #: Whether different examples may well be equal in these keys.
+        self.is_table = not (rich or context.job.selection.identity)
+
+    def begin(self, context: Context) -> None:
+        self.entries = Partitions(context.spill_folder)
+
+    def collect(self, view: View) -> _Hashes:
+        whole = view.fingerprints()
+        contents = np.where(
+            view.has_any(self.keys, filled=True), view.fingerprints(self.keys), whole
+        )
+        return contents, view.fingerprints(self.answers), whole
+
+    def merge(self, place: ChunkPlace, collected: _Hashes) -> None:
+        # The last bit of an index says which side it is on.
+        indexes = 2 * np.arange(place.start, place.start + place.size) + (not place.is_other)
+        self.entries.add(*collected, indexes)
+
+    def findings(self, results: Results, marked: list[Finding]) -> Iterator[Finding]:
+        exact, same, torn, leaked, leaked_whole, across = (_Matches() for _ in range(6))
+        for entries in self.entries:
+            results.context.job.stop_if_cancelled()
+            starts = run_starts(entries[:, 0])
+            entries = entries[~(starts & np.append(starts[1:], True))]
+            if not len(entries):
+                continue
+            entries = entries[np.argsort(entries[:, 3])]
+            contents, answers, wholes, indexes = entries.T
+            is_ours, indexes = indexes % 2 == 1, (indexes // 2).astype(np.int64)
+            for matches, hashes in (leaked, contents), (leaked_whole, wholes):
+                theirs = _first_with(hashes, ~is_ours)
+                matches.add(
+                    indexes[is_ours & (theirs >= 0)], indexes[theirs[is_ours & (theirs >= 0)]]
+                )
+            contents, answers, wholes, indexes = (
+                c[is_ours] for c in (contents, answers, wholes, indexes)
+            )
+            everyone = np.ones(len(indexes), bool)
+            firsts, twins = _first_with(contents, everyone), _first_with(wholes, everyone)
+            is_across, pairs = _across_splits(results, np.column_stack([indexes, indexes[firsts]]))
+            across.add(*pairs.T)
+            is_exact = indexes[twins] != indexes
+            is_inside = ~_across_splits(results, np.column_stack([indexes, indexes[twins]]))[0]
+            exact.add(indexes[is_exact & is_inside], indexes[twins[is_exact & is_inside]])
+            is_later = (indexes[firsts] != indexes) & ~is_across
+            is_torn = np.isin(firsts, firsts[answers != answers[firsts]])
+            for matches, chosen in (
+                (torn, is_later & is_torn),
+                (same, is_later & ~is_torn & ~is_exact),
+            ):
+                matches.add(indexes[chosen], indexes[firsts[chosen]])
+        yield from self._within(results, exact, same, torn)
+        yield from self._leaks(results, leaked, leaked_whole, across)
+
+    def _within(
+        self, results: Results, exact: _Matches, same: _Matches, torn: _Matches
+    ) -> Iterator[Finding]:
+        summary, description, keys = results.summary, results.description, tuple(self.keys)
+        pairs = summary.records**2 / 2
+        # Records that agree in the chosen keys alone are no duplicates.
+        if exact.count and results.context.job.selection.keys:
+            same.add(*exact.pairs.T)
+        elif exact.count:
+            cause = counted(exact.count, "duplicate record")
+            finding = _copies_finding(
+                results, DUPLICATES.proven_if(self._is_unique(description)), (), cause, exact
+            )
+            yield finding.noted_if(
+                self._is_chance(summary, [*summary.features], exact.count, pairs)
+            )
+        if self._is_chance(summary, self.keys, same.count + torn.count + exact.count, pairs):
+            return
+        # A picture may have several captions or questions, and a text several readers.
+        others = [key for key in description.prose if key not in keys]
+        asks = bool(others) or any(key not in keys for key in description.with_role("question"))
+        cause = f"{{pair}} have the same {self._named}"
+        if torn.count:
+            # A row of a table, or a text to translate, may well have two right answers.
+            kind = CONFLICT if description.labels and not self.is_table else CONFLICT.at("warning")
+            finding = _copies_finding(results, kind, keys, f"{cause} but different labels", torn)
+            has_free_answers = not (description.labels or description.masks or description.boxes)
+            yield replace(finding, fix=LEAVE_OUT).noted_if(asks or has_free_answers)
+        if same.count:
+            yield _copies_finding(results, SAME_CONTENT, keys, cause, same).noted_if(asks)
+
+    def _leaks(
+        self, results: Results, leaked: _Matches, leaked_whole: _Matches, across: _Matches
+    ) -> Iterator[Finding]:
+        summary, name, keys = results.summary, results.context.against, tuple(self.keys)
+        kind, what = LEAK.proven_if(not self.is_table), f"the same {self._named}"
+        if across.count and not self._is_chance(
+            summary, self.keys, across.count, summary.records**2 / 4
+        ):
+            # Splits are written apart, so there is no one copy of the data to mend.
+            yield _split_leak(results, LEAK, keys, what, across.pairs)
+        if not results.other:
+            return
+        theirs = results.other.summary
+        if theirs.records and (lacking := [key for key in keys if key not in theirs.features]):
+            cause = f"{name} lacks this key, so the same content is not recognised there"
+            yield not_checked(cause, *lacking)
+        pairs = summary.records * theirs.records
+        if leaked.count and not self._is_chance(summary, self.keys, leaked.count, pairs):
+            yield _leak_finding(results, kind, keys, f"{what} is in {name}", leaked)
+        elif leaked_whole.count:
+            finding = _leak_finding(
+                results, kind, (), f"the same record is in {name}", leaked_whole
+            )
+            yield finding.noted_if(
+                self._is_chance(summary, [*summary.features], leaked_whole.count, pairs)
+            )
+
+    def _is_unique(self, description: Description) -> bool:
+        """Whether no two examples can be equal. Two people, or two sentences, can."""
+        has_words = any(key in description.texts + description.tokens for key in self.keys)
+        return bool(description.ids) or not (self.is_table or has_words)
+
+    def _is_chance(
+        self, summary: Summary, keys: list[FeatureKey], repeats: int, pairs: float
+    ) -> bool:
+        """Whether so many of so many pairs of different rows of a table would be equal anyway.
+
+        Keys depend on each other, so each further one is taken to tell less than the one before.
+        """
+        features = [summary.features[key] for key in keys if key in summary.features]
+        chances = [
+            feature.chance_of_equal
+            for feature in features
+            for _ in range(min(64, max(1, round(feature.lengths.mean))))
+        ]
+        weighted = (chance ** min(1, 1.5 / rank) for rank, chance in enumerate(sorted(chances), 1))
+        return self.is_table and bool(features) and repeats < 4 * pairs * math.prod(weighted)
+
+    @property
+    def _named(self) -> str:
+        names = [key.name for key in self.keys] or ["payload"]
+        return (
+            " and ".join(names) if len(names) < 3 else f"{names[0]} and {len(names) - 1} more keys"
+        )
+
+
+def _first_with(hashes: np.ndarray, is_eligible: np.ndarray) -> np.ndarray:
+    """For each hash, the first eligible place that has it, or -1."""
+    places = np.flatnonzero(is_eligible)
+    distinct, firsts = np.unique(hashes[places], return_index=True)
+    found = distinct.searchsorted(hashes)
+    return np.where(np.isin(hashes, distinct), np.append(places[firsts], -1)[found], -1)
+
+
+class NearCopies(Check[list[Fingerprints]]):
+    """Pictures that look the same, texts with few words changed, and passages on both sides."""
+
+    reads_other = True
+
+    def __init__(self, context: Context) -> None:
+        description = context.description
+        keys = [key for key in content_keys(context) if description[key].role not in DETAIL_ROLES]
+        shown = [
+            key
+            for key in keys
+            if description[key].is_picture and description[key].observed.is_single
+        ]
+        worded = [key for key in keys if description[key].is_prose or key in description.tokens]
+        signals = [key for key in keys if key in _signals(description)]
+        self.keys = tuple(shown[:1] or worded or signals[:1])
+        self.meaning = description[shown[0]].meaning if shown else None
+        self.is_text = bool(worded and not shown)
+        self.seeks_passages = bool(context.against and self.keys and not shown)
+        #: Passages that many records have, such as a prompt's template, are no leak.
+        self.common = np.zeros(0, np.uint64)
+        if self.seeks_passages:
+            prints = self._passages(context.sample)
+            held = np.unique(np.column_stack([prints.keys, prints.rows.astype(np.uint64)]), axis=0)
+            hashes, counts = np.unique(held[:, 0], return_counts=True)
+            self.common = hashes[counts > max(10, context.sample.size / 5)]
+
+    def begin(self, context: Context) -> None:
+        folder, is_compared = context.spill_folder, bool(self.meaning or self.is_text)
+        are_alike = pictures.are_alike if self.meaning else texts.are_alike
+        self.within = CopySearch(folder, are_alike) if is_compared else None
+        self.against = CopySearch(folder, are_alike) if is_compared and context.against else None
+        self.passages = CopySearch(folder) if self.seeks_passages else None
+
+    def collect(self, view: View) -> list[Fingerprints] | None:
+        prints = []
+        if self.meaning:
+            looks = looks_of(view, self.keys[0], self.meaning, False)
+            signatures = {
+                look.row: look.signature for look in looks if look.signature and not look.is_blank
+            }
+            prints.append(pictures.fingerprints(signatures, view.size))
+        elif self.is_text:
+            words = self._words(view)
+            hashes = texts.minhashes(words)
+            is_long = words.counts[hashes.rows] >= _FEWEST_WORDS
+            prints.append(hashes._replace(rows=hashes.rows[is_long], keys=hashes.keys[is_long]))
+        if self.seeks_passages:
+            prints.append(self._passages(view))
+        return prints or None
+
+    def _words(self, view: View) -> texts.Words:
+        if sum(view.counts(key).sum() for key in self.keys) > MOST_PLACES:
+            return texts.Words(np.zeros(0, np.uint64), np.zeros(view.size + 1, np.int64))
+        if self.is_text:
+            return texts.words_of(view.batch, self.keys)
+        # The readings of a signal are its words, but for those that repeat the one before.
+        signal = view.values(self.keys[0], "float")
+        data, rows = (signal.data, signal.rows) if signal else (np.zeros(0), np.zeros(0, np.int64))
+        is_new = np.diff(data, prepend=np.nan) != 0
+        counts = np.bincount(rows[is_new], minlength=view.size)
+        return texts.Words(mixed(bits_of(data[is_new])), arrays.offsets_of(counts))
+
+    def _passages(self, view: View) -> Fingerprints:
+        prints = texts.passages(self._words(view))
+        is_kept = ~np.isin(prints.keys, self.common)
+        if not self.is_text:
+            is_kept &= prints.keys % _RUN_THINNING == 0
+        return prints._replace(rows=prints.rows[is_kept], keys=prints.keys[is_kept])
+
+    def merge(self, place: ChunkPlace, collected: list[Fingerprints]) -> None:
+        if self.within and not place.is_other:
+            self.within.add(collected[0])
+        for search, prints in (self.against, collected[0]), (self.passages, collected[-1]):
+            if search:
+                (search.add_other if place.is_other else search.add)(prints)
+
+    def findings(self, results: Results, marked: list[Finding]) -> Iterator[Finding]:
+        stop, name = results.context.job.stop_if_cancelled, results.context.against
+        noun = "picture" if self.meaning else "text"
+        leaks = _Matches()
+        if results.other and results.other.numbering.count:
+            searches = [search for search in (self.against, self.passages) if search]
+            pairs = np.concatenate([leaks.pairs, *(search.pairs(stop) for search in searches)])
+            leaks.add(*first_matches(pairs).T)
+        if leaks.count:
+            what = (
+                f"nearly the same {noun}"
+                if self.meaning
+                else f"a run of {texts.PASSAGE_WORDS} of its values"
+            )
+            what = "nearly the same text, or a passage of it," if self.is_text else what
+            yield _leak_finding(results, NEAR_LEAK, self.keys, f"{what} is in {name}", leaks)
+        if self.within and len(pairs := self.within.pairs(stop)):
+            is_across, turned = _across_splits(results, pairs)
+            # The frames of a video resemble each other, and so do texts from one template.
+            copies = _Matches()
+            copies.add(*copies_of_kept(pairs[~is_across]).T)
+            is_meant = 2 * copies.count > results.summary.records
+            if len(turned):
+                finding = _split_leak(
+                    results, NEAR_LEAK, self.keys, f"nearly the same {noun}", first_matches(turned)
+                )
+                yield finding.noted_if(is_meant and self.is_text)
+            if copies.count:
+                cause = f"{{pair}} have nearly the same {noun}"
+                yield _copies_finding(results, NEAR, self.keys, cause, copies).noted_if(is_meant)
