@@ -6,17 +6,14 @@ from functools import partial
 from textual.app import ComposeResult
 from textual.binding import Binding
 
-from tfrbrowse.codec.chunk import Chunk
 from tfrbrowse.description.groups import Boxes
 from tfrbrowse.display.safe import safe
 from tfrbrowse.display.values import feature_text
 from tfrbrowse.errors import UsageError
-from tfrbrowse.pipeline.stages import planning
-from tfrbrowse.pipeline.stages.stage import Tally
 from tfrbrowse.records.record import Feature, Record
 from tfrbrowse.tui.app import Browser
 from tfrbrowse.tui.corrections import saving
-from tfrbrowse.tui.corrections.changes import Spot, difference, values_of
+from tfrbrowse.tui.corrections.changes import Spot, values_of
 from tfrbrowse.tui.corrections.saving import Target
 from tfrbrowse.tui.corrections.values import ask_value
 from tfrbrowse.tui.dialog import Dialog
@@ -31,11 +28,7 @@ def trim(browser: Browser, group: str, first: int, last: int) -> None:
 
 def keep(target: Target, group: str, condition: str, why: str) -> None:
     """Saves what --keep makes of the record, so that counts and flags stay true."""
-    job = target.browser.state.stored_job().selecting(keep=[f"{group}: {condition}"])
-    chunk = Chunk([target.record.payload], rows=[0])
-    for stage in planning.record_stages(job, thorough=False):
-        chunk = stage(chunk, Tally())
-    correction = difference(target.number, target.record, chunk.records()[0])
+    correction = target.edited(keep=[f"{group}: {condition}"])
     if not (correction.put or correction.cut):
         raise UsageError("That would change nothing.")
     target.save(replace(correction, why=why))

@@ -1,14 +1,18 @@
 """Saves a correction of one record, or takes it back, and shows the result."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
+from tfrbrowse.codec.chunk import Chunk
 from tfrbrowse.errors import UsageError
 from tfrbrowse.formats.source import Stored
+from tfrbrowse.pipeline.stages import planning
 from tfrbrowse.pipeline.stages.patching import dtypes_in
+from tfrbrowse.pipeline.stages.stage import Tally
 from tfrbrowse.records.patch import Correction, Json
 from tfrbrowse.records.record import Record
 from tfrbrowse.tui.app import Browser
-from tfrbrowse.tui.corrections.changes import in_words
+from tfrbrowse.tui.corrections.changes import difference, in_words
 
 
 @dataclass(frozen=True)
@@ -40,6 +44,14 @@ class Target:
                 "Damage cannot be corrected. Export with --skip-damaged leaves it out."
             )
         return cls(browser, number, entry.content.payload, Record(shown.payload))
+
+    def edited(self, **edits: Collection[str]) -> Correction:
+        """What these options of `convert` would do to the record."""
+        job = self.browser.state.stored_job().selecting(**edits)
+        chunk = Chunk([self.record.payload], rows=[0])
+        for stage in planning.record_stages(job, thorough=False):
+            chunk = stage(chunk, Tally())
+        return difference(self.number, self.record, chunk.records()[0])
 
     def put(self, values: dict[str, Json], why: str) -> None:
         self.save(Correction(self.number, values, why=why))
