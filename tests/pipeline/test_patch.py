@@ -176,3 +176,12 @@ def test_diff_patches_the_first_dataset_only(cli, data, tmp_path):
     patch = patch_file(tmp_path, {"record": 0, "remove": True}, {"record": 9, "put": {"id": [0]}})
     cli("convert", data, "--patch", patch, "-o", out := tmp_path / "out.tfrecord")
     assert cli("diff", data, out, "--patch", patch, "--by-record").status == 0
+
+
+@pytest.mark.parametrize("options", [[], ["--shuffle"], ["--sample", "4"]])
+def test_removing_leaves_other_messages_as_they_are(cli, tf, tmp_path, options):
+    messages = [b"\x08" + bytes([number]) + b"\x1a\x03abc" for number in range(5)]
+    data, out = write(tmp_path / "data.tfrecord", messages), tmp_path / "out.tfrecord"
+    patch = patch_file(tmp_path, {"record": 2, "remove": True})
+    cli("convert", data, "--patch", patch, "-o", out, *options)
+    assert sorted(payloads(tf, out)) == messages[:2] + messages[3:]

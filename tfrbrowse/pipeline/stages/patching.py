@@ -54,7 +54,11 @@ class ApplyPatch(Stage):
     @classmethod
     def _checked_against(cls, dataset: Dataset, path: str) -> "ApplyPatch":
         text, stored = read_bytes(path), sample_schema(dataset)
-        stage, patch = cls(path, text, dtypes_in(stored), Schema(), []), _parsed(text, path)
+        patch = _parsed(text, path)
+        changes_values = any(line.put or line.cut for line in patch.corrections)
+        stage = (cls if changes_values else _OnlyRemove)(
+            path, text, dtypes_in(stored), Schema(), []
+        )
         if patch.torn_line:
             stage.notices.append(f"{path}, line {patch.torn_line} is cut short, and was left out.")
         known_names = {*stored.context, *stored.sequence}
@@ -77,13 +81,15 @@ class ApplyPatch(Stage):
         changed, kept = {}, []
         for row, number in enumerate(numbers):
             if number in by_record:
-                corrected = self._corrected(chunk.stored[row], by_record[number])
+                corrected = self._corrected(chunk.keyed[row], by_record[number])
                 if corrected is None:
                     continue
-                changed[row] = corrected
+                if corrected != chunk.keyed[row]:
+                    changed[row] = corrected
             kept.append(row)
         tally[self.label, "changed"] += len(changed)
-        chunk = replace(chunk, content=chunk.stored.replaced(changed))
+        if changed:
+            chunk = replace(chunk.as_examples(), content=chunk.keyed.replaced(changed))
         return chunk.take(kept) if len(kept) < len(chunk) else chunk
 
     def _stored(self, dataset: Dataset, correction: Correction) -> bytes:
@@ -126,6 +132,12 @@ class ApplyPatch(Stage):
         return DataError(
             f"{self.path}, line {correction.line}: record {correction.record}: {cause}."
         )
+
+
+class _OnlyRemove(ApplyPatch):
+    """Messages that are no Examples then stay the messages that they are."""
+
+    changes_records = False
 
 
 def dtypes_in(schema: Schema) -> dict[FeatureKey, Dtype]:
