@@ -31,7 +31,7 @@ _MOST_MASKS = 100
 _NAMES_FROM_WIDTH = 34
 #: How bright the picture stays around the box that stands out.
 _DIMMED = 0.45
-_STANDING_OUT = (255, 255, 255)
+_STANDING_OUT, _AT_FAULT = (255, 255, 255), (255, 60, 60)
 
 _Value = bytes | Feature
 
@@ -267,6 +267,15 @@ def _draw_boxes(
         ImageDraw.Draw(image).rectangle(corners, outline=colour, width=thickness)
         is_named = columns >= _NAMES_FROM_WIDTH or surface.cell_pixels
         text = f"{box.place} {safe(box.label, 30)}".rstrip() if is_named else str(box.place)
+        xmin, ymin, xmax, ymax = box.sides
+        if xmin > xmax or ymin > ymax:
+            # Its outline alone would look sound, so it is crossed out.
+            left, top, right, bottom = corners
+            for ends in (left, top, right, bottom), (left, bottom, right, top):
+                ImageDraw.Draw(image).line(ends, _AT_FAULT, thickness + 1)
+            text += " min>max"
+        elif min(box.sides) < 0 or max(box.sides) > 1:
+            text += " outside" if is_named else "!"
         tags.insert(0 if box.place == standing_out else len(tags), Tag(*corners[:2], text, colour))
     return tags
 

@@ -7,11 +7,15 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 
 from tfrbrowse.description.groups import Boxes
+from tfrbrowse.display.drawing.drawing import Framing
+from tfrbrowse.display.drawing.pictures import draw_picture
 from tfrbrowse.display.safe import safe
+from tfrbrowse.display.trees.nodes import key_node
 from tfrbrowse.display.values import feature_text
 from tfrbrowse.errors import UsageError
 from tfrbrowse.records.record import Feature, Record
 from tfrbrowse.tui.app import Browser
+from tfrbrowse.tui.content.canvas import Canvas
 from tfrbrowse.tui.corrections import saving
 from tfrbrowse.tui.corrections.changes import Spot, values_of
 from tfrbrowse.tui.corrections.saving import Target
@@ -34,39 +38,37 @@ def keep(target: Target, group: str, condition: str, why: str) -> None:
     target.save(replace(correction, why=why))
 
 
-def show_boxes(browser: Browser) -> None:
-    state, target = browser.state, Target.under_cursor(browser)
+def show_boxes(target: Target, box: int | None) -> None:
+    browser, state = target.browser, target.browser.state
     sets = [boxes for boxes in state.description.boxes if target.record.features(boxes.keys[0])]
     if not sets:
         raise UsageError("This record has no boxes.")
     boxes = next((boxes for boxes in sets if browser.key in boxes.all_keys), sets[0])
     if boxes.keys[0].section == "sequence":
         raise UsageError("These boxes belong to frames. Change one in the tree, with =.")
-    browser.push_screen(BoxList(boxes, target.number))
+    browser.push_screen(BoxList(boxes, target.number, box))
 
 
 class BoxList(Dialog[None]):
-    """It sits in a corner, so that the picture behind it shows each box's number."""
+    """The picture, with the box under the cursor standing out, over a list of its boxes."""
 
-    HINTS = (("Enter", "relabel"), ("d", "remove"), ("U", "undo"), ("Esc", "close"))
+    HINTS = (("j k", "box"), ("Enter", "relabel"), ("d", "remove"), ("U", "undo"), ("Esc", "close"))
     BINDINGS = [Binding("d,delete", "remove"), Binding("U,ctrl+z", "undo")]
-    DEFAULT_CSS = """
-    BoxList { align: right bottom; background: transparent; }
-    BoxList.small > #frame { width: 54; }
-    """
-    _MOST_LINES = 8
+    DEFAULT_CSS = "BoxList { background: $background; } BoxList Entries { max-height: 30%; }"
 
-    def __init__(self, boxes: Boxes, number: int) -> None:
-        super().__init__(f"Boxes of #{number:,}", classes="small")
+    def __init__(self, boxes: Boxes, number: int, box: int | None) -> None:
+        super().__init__(f"Boxes of #{number:,}")
         self._boxes, self._number = boxes, number
-        self._list = Entries()
         self._target = Target.at(self.browser, number)
+        self._canvas, self._list = Canvas(self._draw), Entries()
+        self._list.after_move = self._draw
+        self._first = box
 
     def body(self) -> ComposeResult:
-        yield self._list
+        yield from (self._canvas, self._list)
 
     def on_mount(self) -> None:
-        self._show(None)
+        self._show(self._first)
         self.browser.record_changed.subscribe(self, lambda _: self._show(self._list.cursor))
 
     def action_remove(self) -> None:
@@ -105,8 +107,16 @@ class BoxList(Dialog[None]):
             )
             for box, corners in enumerate(zip(*sides.values(), strict=False))
         ]
-        self._list.styles.height = max(1, min(len(entries), self._MOST_LINES))
+        self._list.styles.height = max(1, len(entries))
         self._list.show(entries or [plain((" No boxes.", "dim"))], cursor)
+
+    def _draw(self) -> None:
+        description, record = self.browser.state.description, self._target.record
+        key = self._boxes.picture or next(iter(description.pictures), None)
+        if (node := key and key_node(record, key, description)) and self._canvas.size.area:
+            framing = Framing(box=self._list.cursor)
+            work = partial(draw_picture, node, description, self._canvas.surface, framing)
+            self.browser.tasks.start(work, lambda drawn: self._canvas.show(drawn.lines), slot=self)
 
     def _label(self, record: Record, box: int) -> str:
         for key in filter(None, [self._boxes.names, self._boxes.label]):

@@ -33,9 +33,9 @@ def change_value(browser: Browser) -> None:
 
 @KEYS.on("r", "Relabel or remove a box", offer=_offer_boxes, everywhere=True)
 def correct_boxes(browser: Browser) -> None:
-    from tfrbrowse.tui.corrections import items
+    from tfrbrowse.tui.corrections import items, saving
 
-    items.show_boxes(browser)
+    items.show_boxes(saving.Target.under_cursor(browser), browser.state.item)
 
 
 @KEYS.on("d", "Remove the record, with a reason; or bring it back", hint="remove", everywhere=True)
