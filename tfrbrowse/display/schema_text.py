@@ -67,7 +67,12 @@ def _is_worth_naming(known: KeyDescription) -> bool:
     return bool(known.of) and known.of != known.group and known.role not in obvious
 
 
-def kinds_text(schema: Schema) -> str:
+def kinds_text(schema: Schema, description: Description | None = None) -> str:
+    """With a description, it also names the type of records that are no Example."""
+    if description and (payloads := description.payloads):
+        has_keys = payloads.kind == "message" and not schema.kinds["other"]
+        name = meaning_text(payloads)
+        return name if has_keys else f"{kinds_text(schema)} ({name})"
     if len(schema.kinds) < 2:
         return KIND_NAMES[schema.kind]
     return ", ".join(f"{KIND_NAMES[kind]} ({n:,})" for kind, n in schema.kinds.most_common())
@@ -111,10 +116,7 @@ class SchemaReport(Report):
         return {**report, "content": payloads or None, "groups": groups}
 
     def lines(self) -> Iterator[str]:
-        kinds = kinds_text(self.schema)
-        if payloads := self.description.payloads:
-            has_keys = payloads.kind == "message" and not self.schema.kinds["other"]
-            kinds = meaning_text(payloads) if has_keys else f"{kinds} ({meaning_text(payloads)})"
+        kinds = kinds_text(self.schema, self.description)
         advice = "" if self.exhaustive else " (--all reads them all)"
         yield f"{kinds}, from {self.basis}{advice}\n"
         rows = schema_rows(self.schema, self.description)

@@ -1,6 +1,7 @@
 import gzip
 import io
 import math
+import os
 import tarfile
 from pathlib import Path
 
@@ -62,14 +63,25 @@ def test_a_member_gives_back_its_feature(values):
 
 
 def test_names_stay_names(cli, cat, refused, tmp_path):
-    path = packed(("../../out.TXT", b"a"), ("/abs.txt", b"b"), ("link.txt", None), ("._x", b""))
+    path = packed(("../../out.TXT", b"a"), ("/abs.txt", b"b"), ("README", b""), ("._x", b""))
     assert cat(path) == [
         {"__key__": ["../../out"], "txt": ["a"]},
         {"__key__": ["/abs"], "txt": ["b"]},
     ]
-    assert "passed over 2 members such as 'link.txt'" in cli("count", path).err
+    assert "passed over 2 members such as 'README'" in cli("count", path).err
     assert "record 0" in refused(path, output="b.tar")
     assert list(tmp_path.iterdir()) == [tmp_path / "a.tar"]
+
+
+@pytest.mark.parametrize("mode", ["w", "w:gz"])
+def test_a_link_gives_the_file_that_it_leads_to(cat, refused, put, mode):
+    os.link(put("s/a.jpg", "picture"), "s/b.jpg")
+    os.symlink("d.jpg", "s/c.jpg")
+    put("s/d.jpg", "other")
+    with tarfile.open("a.tar", mode) as archive:
+        archive.add("s")
+    assert [record["jpg"] for record in cat("a.tar")] == [["picture"]] * 2 + [["other"]] * 2
+    assert "not in the archive" in refused(packed(("a.txt", b""), ("a.jpg", None), name="b.tar"))
 
 
 @pytest.mark.parametrize(

@@ -44,7 +44,7 @@ def no_real_cloud(tmp_path_factory):
         for name, value in wanted.items():
             patch.setenv(name, value)
         patch.setitem(fsspec.config.conf, "gcs", {"token": "anon"})
-        patch.setattr(stores, "RETRY_PAUSES", (0, 0, 0, 0))
+        patch.setattr(stores, "FIRST_PAUSE_SECONDS", 0)
         yield
 
 

@@ -10,7 +10,8 @@ import pytest
 
 import tfrbrowse
 from tests.support import example, lines
-from tfrbrowse.errors import DataError
+from tfrbrowse.errors import DataError, TfrbrowseError
+from tfrbrowse.storage.locations import paths
 from tfrbrowse.storage.tfrecord.framing import frame
 
 COUNT = 3000
@@ -111,7 +112,7 @@ def test_shard_lengths_spare_the_download(web, cli):
     fetched = set()
     web.server.refuse = lambda request: request.command == "GET" and fetched.add(request.path)
     assert ids(cli("cat", f"{web.url}/d-train.tfrecord@64", "-r", -2)) == [62]
-    assert len(fetched) == 3
+    assert len([path for path in fetched if path.endswith("-of-00064")]) == 2
 
 
 @each_form
@@ -122,6 +123,20 @@ def test_a_server_without_ranges_is_read_as_a_stream(web, cli, data):
     assert ids(cli("cat", f"{web.url}/train", "-r", "-1,0")) == [COUNT - 1, 0]
     assert ids(cli("cat", f"{web.url}/train", "-k", "id", "-j", 1)) == list(range(COUNT))
     assert not web.wire.cuts
+
+
+def test_a_resumed_download_of_a_replaced_file_is_refused(web, tmp_path):
+    web.put("train", DATA)
+    web.server.serves_ranges = False
+    (file,) = paths.expand(f"{web.url}/train").files
+    web.wire.cuts = [web.wire.received + len(DATA) // 2]
+    with file.open() as stream, pytest.raises(TfrbrowseError, match="replaced"):
+        stream.read(1000)
+        web.put("next", DATA[::-1])
+        folder = next((tmp_path / "site").iterdir())
+        (folder / "next").replace(folder / "train")
+        while stream.read(1 << 20):
+            pass
 
 
 def test_a_signed_url_is_sent_as_given(web, cli):

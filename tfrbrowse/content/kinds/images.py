@@ -6,7 +6,7 @@ import io
 import re
 import warnings
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from tfrbrowse.content.meaning import Meaning
 from tfrbrowse.errors import DataError
@@ -22,6 +22,9 @@ _MAGIC = re.compile(
     rb"|(?P<WebP>RIFF....WEBP)|(?P<BMP>BM.{12}[\x0c\x28\x34\x38\x40\x6c\x7c]\0\0\0)",
     re.DOTALL,
 )
+_TIFF_MAGIC = b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"
+_ORIENTATION_TAG = 0x0112
+UPRIGHT = 1
 _BASE64 = re.compile(rb"(data:image/[\w.+-]{1,20};base64,)?(?=[/_]9j[/_]|iVBORw0K|R0lGOD|UklGR|Qk)")
 _FROM_WEB_SAFE = bytes.maketrans(b"-_", b"+/")
 
@@ -59,6 +62,32 @@ def image_meaning(value: bytes) -> Meaning | None:
     dtype = "uint16" if format == "PNG" and data[24] == 16 else "uint8"
     shape = (image.height, image.width, channels)
     return Meaning("image", format, dtype, shape, detail=image.mode, base64=encoded)
+
+
+class Header(NamedTuple):
+    #: In lower case, as the Object Detection API writes it.
+    format: str
+    #: The width and the height.
+    size: tuple[int, int]
+    #: From 1 to 8, as in EXIF. Viewers turn or flip the picture by it, and TensorFlow does not.
+    orientation: int
+
+
+def header_of(data: bytes) -> Header | None:
+    """Of a picture's file, which may also be a TIFF. None if it is no picture, or corrupt."""
+    format = "TIFF" if data.startswith(_TIFF_MAGIC) else image_format(data)
+    if format is None:
+        return None
+    try:
+        image = _opened(data, format)
+        # Asking a PNG that shows no EXIF in its header would decode all its pixels.
+        has_exif = format != "PNG" or "exif" in image.info
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            tag = image.getexif().get(_ORIENTATION_TAG) if has_exif else None
+    except (DataError, OSError, ValueError, SyntaxError):
+        return None
+    return Header(format.lower(), image.size, tag if tag in range(1, 9) else UPRIGHT)
 
 
 def load_image(value: bytes, near: tuple[int, int] | None = None, frame: int = 0) -> "Image":

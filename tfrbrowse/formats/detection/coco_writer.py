@@ -8,13 +8,13 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from tfrbrowse.codec.chunk import Chunk
+from tfrbrowse.content.kinds.images import Header, header_of
 from tfrbrowse.content.options import ViewOptions
 from tfrbrowse.display.values import counted, size_text
 from tfrbrowse.errors import DataError, RowError
 from tfrbrowse.formats.contract import Records
 from tfrbrowse.formats.detection import examples
 from tfrbrowse.formats.detection.examples import LABEL, OBJECT, SIDES, TEXT
-from tfrbrowse.formats.images.header import Header, header_of
 from tfrbrowse.formats.options import WriteOptions
 from tfrbrowse.records.record import Dtype, Record
 from tfrbrowse.storage.locations.names import some

@@ -5,8 +5,8 @@ import io
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from tfrbrowse.content.kinds.images import UPRIGHT, Header, header_of
 from tfrbrowse.errors import os_cause
-from tfrbrowse.formats.images.header import UPRIGHT, Header, header_of
 from tfrbrowse.records.record import Dtype, Feature, example
 from tfrbrowse.storage.tfrecord.scanning import Damage
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from functools import cache, partial
 
+from tfrbrowse.content.kinds.images import header_of
 from tfrbrowse.formats.contract import Notify, Part, Reader
 from tfrbrowse.formats.images.folder import ImageFolder
-from tfrbrowse.formats.images.header import header_of
 from tfrbrowse.formats.making import parts_of
 from tfrbrowse.formats.options import ReadOptions
 from tfrbrowse.records.record import Feature, example

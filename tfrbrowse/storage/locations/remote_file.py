@@ -3,13 +3,16 @@
 import io
 import os
 import tempfile
+import threading
 import time
+import zlib
 from typing import Any, BinaryIO
+
+from cachetools import LRUCache
 
 from tfrbrowse.storage.locations.files import Cursor, InputFile, Stamp
 from tfrbrowse.storage.locations.pipes import PipeFile
 from tfrbrowse.storage.locations.stores import is_web, request
-from tfrbrowse.storage.memory_cache import Recent
 from tfrbrowse.storage.spool import local_folder
 
 _BLOCK_BYTES = 128 << 10
@@ -17,7 +20,8 @@ _VERSION_FIELDS = ("ETag", "etag", "generation", "Last-Modified", "mtime", "last
 _RECHECK_SECONDS = 2
 
 #: Sniffing, indexing and showing a record read the same bytes, and should fetch them once.
-_blocks: Recent[bytes] = Recent(32 << 20)
+_blocks: LRUCache[tuple[object, int], bytes] = LRUCache(32 << 20, lambda block: len(block) + 200)
+_caching = threading.Lock()
 
 
 class RemoteFile(InputFile):
@@ -51,13 +55,15 @@ class RemoteFile(InputFile):
         if end <= offset:
             return b""
         numbers = range(offset // _BLOCK_BYTES, (end - 1) // _BLOCK_BYTES + 1)
-        blocks = {number: _blocks.get((self._token, number)) or b"" for number in numbers}
+        with _caching:
+            blocks = {number: _blocks.get((self._token, number), b"") for number in numbers}
         if absent := [number for number in numbers if not blocks[number]]:
             start, stop = absent[0] * _BLOCK_BYTES, (absent[-1] + 1) * _BLOCK_BYTES
             fetched = io.BytesIO(self._fetch(start, min(stop, self.size)))
             for number in range(absent[0], absent[-1] + 1):
                 blocks[number] = fetched.read(_BLOCK_BYTES)
-                _blocks.put((self._token, number), blocks[number], len(blocks[number]) + 200)
+                with _caching:
+                    _blocks[self._token, number] = blocks[number]
         skipped = offset % _BLOCK_BYTES
         return b"".join(blocks.values())[skipped : skipped + end - offset]
 
@@ -98,23 +104,31 @@ class Download(PipeFile):
     def __init__(self, url: str) -> None:
         super().__init__(url, -1)
         self._response: Any = None
-        self._received = 0
+        #: The size and the checksum of what has come so far.
+        self._received = self._checksum = 0
 
     def _pull(self, size: int) -> bytes:
         def get(filesystem: Any, path: str) -> bytes:
             response, self._response = self._response, None
             if response is None:
                 response = filesystem.open(path, block_size=0, size=1)
-                behind = self._received
-                while behind and (part := response.read(min(behind, 1 << 20))):
-                    behind -= len(part)
+                self._catch_up(response)
             data = response.read(size)
             self._response = response
             return data
 
         data = request(self.name, get)
         self._received += len(data)
+        self._checksum = zlib.crc32(data, self._checksum)
         return data
+
+    def _catch_up(self, response: Any) -> None:
+        """After a dropped line the download starts again, and must repeat what has been read."""
+        behind, checksum = self._received, 0
+        while behind and (part := response.read(min(behind, 1 << 20))):
+            behind, checksum = behind - len(part), zlib.crc32(part, checksum)
+        if behind or checksum != self._checksum:
+            raise self.changed("replaced")
 
 
 class Unpacked(PipeFile):

@@ -2,7 +2,6 @@
 
 import logging
 import os
-import time
 from collections.abc import Callable, Iterator
 from functools import cache
 from typing import Any, TypeVar
@@ -11,9 +10,10 @@ from tfrbrowse.errors import TfrbrowseError, UsageError
 
 _Result = TypeVar("_Result")
 
-#: Seconds before each further try of a web server. fsspec's client for those never tries again,
-#: while its clients for object stores do.
-RETRY_PAUSES = (0.1, 0.5, 2.0, 4.0)
+#: A web server is tried again after pauses that grow from this many seconds. fsspec's client for
+#: those never tries again, while its clients for object stores do.
+FIRST_PAUSE_SECONDS = 0.15
+_PAUSE_GROWTH, _WEB_ATTEMPTS = 3, 5
 _SILENCE_SECONDS = 30
 _EXTRAS = {"s3": "s3", "s3a": "s3", "gs": "gcs", "gcs": "gcs", "http": "http", "https": "http"}
 _SIGN_IN = {
@@ -49,16 +49,20 @@ def is_web(url: str) -> bool:
 
 def request(url: str, call: Callable[[Any, str], _Result], *, verb: str = "read") -> _Result:
     """The result of `call(filesystem, path)`."""
-    pauses = list(RETRY_PAUSES if is_web(url) else ())
-    while True:
-        try:
-            return call(*_locate(url))
-        except TfrbrowseError:
-            raise
-        except Exception as error:
-            if not (pauses and _is_transient(error)):
-                raise _explained(url, verb, error) from error
-        time.sleep(pauses.pop(0))
+    from tenacity import Retrying, retry_if_exception, stop_after_attempt, wait_exponential
+
+    retrying = Retrying(
+        retry=retry_if_exception(_is_transient),
+        stop=stop_after_attempt(_WEB_ATTEMPTS if is_web(url) else 1),
+        wait=wait_exponential(FIRST_PAUSE_SECONDS, exp_base=_PAUSE_GROWTH),
+        reraise=True,
+    )
+    try:
+        return retrying(lambda: call(*_locate(url)))
+    except TfrbrowseError:
+        raise
+    except Exception as error:
+        raise _explained(url, verb, error) from error
 
 
 def _locate(url: str) -> tuple[Any, str]:
@@ -95,11 +99,11 @@ def _causes(error: BaseException | None) -> Iterator[BaseException]:
         error = error.__cause__
 
 
-def _kinds(error: Exception) -> set[str]:
+def _kinds(error: BaseException) -> set[str]:
     return {kind.__name__ for cause in _causes(error) for kind in type(cause).__mro__}
 
 
-def _status(error: Exception) -> int | None:
+def _status(error: BaseException) -> int | None:
     """The HTTP status. fsspec reports any failure of a web server as a missing file."""
     for cause in _causes(error):
         response = getattr(cause, "response", None)
@@ -111,7 +115,9 @@ def _status(error: Exception) -> int | None:
     return None
 
 
-def _is_transient(error: Exception) -> bool:
+def _is_transient(error: BaseException) -> bool:
+    if isinstance(error, TfrbrowseError):
+        return False
     kinds, status = _kinds(error), _status(error) or 0
     if kinds & _NETWORK_ERRORS:
         return not kinds & {"SSLError", "ClientSSLError"}

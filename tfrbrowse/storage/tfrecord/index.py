@@ -4,13 +4,13 @@ import threading
 import time
 from array import array
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, MutableMapping
+from functools import cache
 from typing import Any
 
 from tfrbrowse.errors import UsageError
 from tfrbrowse.storage.compression.seek_points import MOST_POINTS, SeekPoints
 from tfrbrowse.storage.locations.files import InputFile
-from tfrbrowse.storage.memory_cache import Recent
 from tfrbrowse.storage.tfrecord import index_cache
 from tfrbrowse.storage.tfrecord.framing import (
     FOOTER_BYTES,
@@ -34,10 +34,17 @@ _HOP_BYTES = {"local": 16 << 10, "remote": 1 << 20}
 _HOPS = {"local": 1024, "remote": 8}
 _CHECKPOINT_SECONDS = 5
 
-#: Where each record of a page starts, for the pages that single records were last read from.
-_bounds: Recent["array[int]"] = Recent(64 << 20)
+_caching = threading.Lock()
 #: The last few sets of seek points that the cache did not take, and so are held in memory.
 _uncached: deque[SeekPoints] = deque()
+
+
+@cache
+def _page_bounds() -> "MutableMapping[tuple[Pages, int], array[int]]":
+    """Where each record of a page starts, for the pages that single records were last read from."""
+    from cachetools import FIFOCache
+
+    return FIFOCache(64 << 20, lambda bounds: 4 * len(bounds) + 400)
 
 
 class Index:
@@ -125,14 +132,18 @@ class Index:
         """A known record of a plain file, read without the rest of its page. None if damaged."""
         pages = self._pages()
         page = pages.find(index)
-        bounds = _bounds.get(key := (pages, page))
+        try:
+            bounds = _page_bounds()[pages, page]
+        except KeyError:
+            bounds = None
         row = index - pages.firsts[page]
         if bounds is None:
             frames = self.page(index)[1]
             if not isinstance(frames, Frames):
                 return None
             # The low half of each number.
-            _bounds.put(key, array("I", frames.bounds.tobytes())[::2], 4 * len(frames) + 400)
+            with _caching:
+                _page_bounds()[pages, page] = array("I", frames.bounds.tobytes())[::2]
             data = frames.data[frames.bounds[row] : frames.bounds[row + 1]]
         else:
             start = bounds[row]

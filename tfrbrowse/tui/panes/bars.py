@@ -52,7 +52,8 @@ class TitleBar(LineBar):
             file = dataset.file_of(current.entry.number) if current else 0
             facts.append(f"file {file + 1:,}/{len(dataset.sources):,}")
         if state.inference:
-            facts += [kinds_text(state.inference.schema), size_text(dataset.stored_bytes or 0)]
+            kinds = kinds_text(state.inference.schema, state.inference.description)
+            facts += [kinds, size_text(dataset.stored_bytes or 0)]
         if current:
             source = current.entry.source
             facts += [source.format, source.compression]
