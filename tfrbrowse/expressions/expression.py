@@ -83,6 +83,11 @@ class Expression:
         )
         return cls(tree, use, place, sources, setting)
 
+    def under(self, description: Description) -> "Expression":
+        """For one that was made without the Description, as it reads only single numbers."""
+        sources = {key: replace(old, known=description[key]) for key, old in self.sources.items()}
+        return replace(self, sources=sources)
+
     @property
     def wanted(self) -> Callable[[str], bool]:
         """The keys that a batch must have been decoded with."""

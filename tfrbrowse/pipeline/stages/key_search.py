@@ -86,7 +86,12 @@ class KnownKeys:
             for feature in features
         )
         needs_vocabulary = functions_in(tree).intersection(OF_VOCABULARIES)
-        return Description() if are_single_numbers and not needs_vocabulary else self.description
+        is_indexed = any(
+            isinstance(node, ast.Subscript) and not isinstance(node.value, ast.Dict)
+            for node in ast.walk(tree)
+        )
+        is_plain = are_single_numbers and not needs_vocabulary and not is_indexed
+        return Description() if is_plain else self.description
 
     def parsed(self, text: str, place: str, *, is_vital: bool = True) -> ast.expr:
         try:

@@ -30,10 +30,10 @@ _MOST_MERGED_CLASSES = 4
 _LARGEST_CLASS = 1_000_000
 
 
-def described(
-    name: str, expression: Expression, values: Values, description: Description
-) -> KeyDescription:
-    """`values` is the expression's result for a record that has none."""
+def described(name: str, expression: Expression, description: Description) -> KeyDescription:
+    expression = expression.under(description)
+    # Its result for a record with no values has the layout and the meaning of all its results.
+    values = expression.check(lambda hint: None)[0]
     old, meaning = description[name], values.meaning or KeyDescription()
     is_new = name not in description
     purpose = meaning if is_new and meaning.role in ("mask", "label") else old

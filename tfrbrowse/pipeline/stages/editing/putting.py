@@ -43,7 +43,8 @@ class Put(Stage):
     title: str
     key: FeatureKey
     expression: Expression
-    known: KeyDescription
+    #: What is true of the key afterwards, if the expression is not left to show it.
+    known: KeyDescription | None = None
     #: A lenient one leaves a record as it is, without a word, where it has no value to give.
     is_lenient: bool = False
 
@@ -58,13 +59,13 @@ class Put(Stage):
 
     @classmethod
     def of(cls, name: str, tree: ast.expr, known: KnownKeys, place: str, title: str) -> "Put":
-        description = known.description
+        description = known.description_for(tree)
         expression = Expression.of(tree, "feature", place, known.schema, description, name)
         results = expression.check(known.notices.append)
         if not keys_in(tree):
             _refuse_faulty_constant(results[0], place)
         key = FeatureKey("context" if results[0].steps is None else "sequence", name)
-        stage = cls(title, key, expression, described(name, expression, results[0], description))
+        stage = cls(title, key, expression)
         context, sequence = dict(known.schema.context), dict(known.schema.sequence)
         for replaced in stage._replaced(results[0]):
             (context if replaced.section == "context" else sequence).pop(name, None)
@@ -79,11 +80,12 @@ class Put(Stage):
 
     def describe(self, description: Description) -> Description:
         name = self.key.name
+        known = self.known or described(name, self.expression, description)
         keys = dict(description.keys)
         if self.key not in keys:
             keys = {key: known for key, known in keys.items() if key.name != name}
         declarations = tuple(old for old in description.declarations if old.name != name)
-        return replace(description, keys={**keys, self.key: self.known}, declarations=declarations)
+        return replace(description, keys={**keys, self.key: known}, declarations=declarations)
 
     def __call__(self, chunk: Chunk, tally: Tally) -> Chunk:
         batch = chunk.decode(self.expression.wanted)
