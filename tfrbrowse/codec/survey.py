@@ -142,7 +142,8 @@ class Survey:
 
     def renamed(self, names: Sequence[str], rows: bytearray) -> Payloads:
         """The flagged records, with a name for each of `keys`. None may get one name twice."""
-        encoded = [name.encode() for name in names]
+        pairs = zip(self.keys, names, strict=True)
+        encoded = [b"" if name == key.name else name.encode() for key, name in pairs]
         name_bounds = array("q", accumulate(map(len, encoded), initial=0))
         bounds, stored = zeros(self.size + 1), self.stored.described()
         arguments = self.handle, b"".join(encoded), name_bounds, stored, rows, bounds

@@ -60,6 +60,13 @@ static i64 put_record(Run runs[2], i64 row, const u8 *wanted, bool is_bare, u8 *
     return size + OVERHEAD;
 }
 
+static i64 copy_record(const Frames *stored, i64 row, u8 *frame, i64 room) {
+    i64 size = stored->bounds[row + 1] - stored->bounds[row];
+    if (size > room) return NO_ROOM;
+    memcpy(frame, stored->data + stored->bounds[row], size);
+    return size;
+}
+
 // Writes frames and their bounds, and returns their size. `added` may be null.
 EXPORT i64 tfr_rebuild(const Survey *survey, const u8 *wanted, const Survey *added,
                        const Frames *stored, const u8 *fates, i64 *bounds, u8 *out, i64 room) {
@@ -70,33 +77,77 @@ EXPORT i64 tfr_rebuild(const Survey *survey, const u8 *wanted, const Survey *add
     if (!runs->order || (added && !(runs[1].order = new_order(added)))) size = NO_MEMORY;
     for (i64 row = 0; row < count && size >= 0; row++) {
         i64 used = bounds[row];
-        if (fates[row] != AS_STORED)
-            size = put_record(runs, row, wanted, fates[row] == BARE, out + used, room - used);
-        else if ((size = stored->bounds[row + 1] - stored->bounds[row]) > room - used)
-            size = NO_ROOM;
+        if (fates[row] == AS_STORED)
+            size = copy_record(stored, row, out + used, room - used);
         else
-            memcpy(out + used, stored->data + stored->bounds[row], size);
+            size = put_record(runs, row, wanted, fates[row] == BARE, out + used, room - used);
         bounds[row + 1] = used + size;
     }
     free(runs[0].order), free(runs[1].order);
     return size < 0 ? size : bounds[count];
 }
 
-// As tfr_rebuild, with key i named names[name_bounds[i]] up to names[name_bounds[i + 1]].
-EXPORT i64 tfr_rename(const Survey *survey, const u8 *names, const i64 *name_bounds,
-                      const Frames *stored, const u8 *fates, i64 *bounds, u8 *out, i64 room) {
-    // Other threads may be reading the survey, so a copy takes the new names.
-    Survey renamed = *survey;
-    if (!(renamed.keys = malloc((survey->key_count + 1) * sizeof(Key)))) return NO_MEMORY;
-    for (u32 i = 0; i < survey->key_count; i++) {
-        renamed.keys[i] = survey->keys[i];
-        renamed.keys[i].name = (Span){names + name_bounds[i], names + name_bounds[i + 1]};
+// Key i gets the name from text[bounds[i]] up to text[bounds[i + 1]], unless that is empty.
+typedef struct {
+    const u8 *text;
+    const i64 *bounds;
+} Names;
+
+INLINE Span new_name(Names names, const Entry *entry) {
+    return (Span){names.text + names.bounds[entry->key], names.text + names.bounds[entry->key + 1]};
+}
+
+// The keys stay in their order, so all that lies between two new names is copied at once.
+static i64 put_renamed(const Survey *survey, i64 row, Names names, u8 *frame, i64 room) {
+    const Entry *first = survey->entries + survey->firsts[row];
+    const Entry *last = survey->entries + survey->firsts[row + 1];
+    Span payload = payload_of(&survey->frames, row), rest = payload, maps[2] = {{0}, {0}};
+    bool has[2] = {take_field(&rest, FIELD_1, maps), false};
+    has[1] = take_field(&rest, FIELD_2, maps + 1);
+    i64 sizes[2] = {size_of(maps[0]), size_of(maps[1])};
+    for (const Entry *entry = first; entry < last; entry++) {
+        if (!size_of(new_name(names, entry))) continue;
+        const Key *key = survey->keys + entry->key;
+        i64 value = value_size(key, entry);
+        sizes[key->has_steps] += entry_size(size_of(new_name(names, entry)), value) -
+                                 entry_size(size_of(key->name), value);
     }
-    i64 size = NO_MEMORY;
-    if (rank_keys(&renamed))
-        size = tfr_rebuild(&renamed, NULL, NULL, stored, fates, bounds, out, room);
-    free(renamed.keys);
-    return size;
+    i64 size = has[0] * field_size(sizes[0]) + has[1] * field_size(sizes[1]);
+    if (size > MAX_PAYLOAD) return TOO_LONG;
+    if (size + OVERHEAD > room) return NO_ROOM;
+    u8 *to = frame + HEADER;
+    for (int has_steps = 0; has_steps < 2; has_steps++) {
+        if (!has[has_steps]) continue;
+        const u8 *from = maps[has_steps].at;
+        to = put_head(to, has_steps ? FIELD_2 : FIELD_1, sizes[has_steps]);
+        for (const Entry *entry = first; entry < last; entry++) {
+            const Key *key = survey->keys + entry->key;
+            if (!size_of(new_name(names, entry)) || key->has_steps != has_steps) continue;
+            const u8 *end = payload.at + entry->start + entry->size;
+            i64 value = value_size(key, entry);
+            to = put_bytes(to, from, end - entry_size(size_of(key->name), value) - from);
+            to = put_entry_head(to, new_name(names, entry), value);
+            from = end - value;
+        }
+        to = put_bytes(to, from, maps[has_steps].end - from);
+    }
+    seal(frame, size);
+    return size + OVERHEAD;
+}
+
+// As tfr_rebuild, with new names for some keys of the flagged records.
+EXPORT i64 tfr_rename(const Survey *survey, const u8 *text, const i64 *text_bounds,
+                      const Frames *stored, const u8 *flags, i64 *bounds, u8 *out, i64 room) {
+    i64 count = survey->frames.count, size = bounds[0] = 0;
+    if (!frames_fit(stored) || stored->count != count) return BAD_ARGUMENT;
+    Names names = {text, text_bounds};
+    for (i64 row = 0; row < count && size >= 0; row++) {
+        i64 used = bounds[row];
+        size = flags[row] ? put_renamed(survey, row, names, out + used, room - used)
+                          : copy_record(stored, row, out + used, room - used);
+        bounds[row + 1] = used + size;
+    }
+    return size < 0 ? size : bounds[count];
 }
 
 // Flags the records that have any of the wanted keys.

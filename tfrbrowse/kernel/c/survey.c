@@ -109,7 +109,7 @@ static int by_key(const void *one, const void *other) {
     return compare_keys(*(Key *const *)one, *(Key *const *)other);
 }
 
-bool rank_keys(Survey *survey) {
+static bool rank_keys(Survey *survey) {
     Key **sorted = malloc((survey->key_count + 1) * sizeof *sorted);
     if (!sorted) return false;
     for (u32 i = 0; i < survey->key_count; i++) sorted[i] = survey->keys + i;

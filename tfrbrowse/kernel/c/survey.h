@@ -51,6 +51,3 @@ INLINE const Entry *sorted_entry(const Survey *survey, i64 row, const u64 *order
 }
 
 int compare_keys(const Key *one, const Key *other);
-
-// Gives each key its `rank`. It returns false if there is no memory.
-bool rank_keys(Survey *survey);

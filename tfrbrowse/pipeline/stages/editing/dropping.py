@@ -16,6 +16,8 @@ from tfrbrowse.records.keys import KeyFilter
 class Drop(Stage):
     keys: KeyFilter
 
+    releases_gil = True
+
     @classmethod
     def plan(cls, text: str, known: KnownKeys) -> "Drop":
         keys, schema = KeyFilter.parse(text), known.schema

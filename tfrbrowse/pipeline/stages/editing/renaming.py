@@ -26,6 +26,8 @@ class Rename(Stage):
     #: New names by old. A key's own rule comes before any with a `*`, and among those the first.
     rules: dict[str, str]
 
+    releases_gil = True
+
     @classmethod
     def plan(cls, texts: Collection[str], known: KnownKeys) -> "Rename":
         names, rules = known.names, dict[str, str]()
@@ -38,7 +40,7 @@ class Rename(Stage):
             if old not in names and not any(map(_pattern(old).fullmatch, names)):
                 known.require(old, "--rename")
         stage = cls(rules)
-        stage._check_new_names(known)
+        stage._refuse_sampled_clashes(known)
         schema = replace(known.schema, context={}, sequence={})
         for key, feature in known.schema.items():
             features = schema.context if key.section == "context" else schema.sequence
@@ -84,7 +86,10 @@ class Rename(Stage):
         for pattern, new in self._patterns:
             if match := pattern.fullmatch(name):
                 *heads, tail = new.split("*")
-                return "".join(map(str.__add__, heads, match.groups())) + tail
+                new_name = "".join(map(str.__add__, heads, match.groups())) + tail
+                if name and not new_name:
+                    raise UsageError(f"--rename would leave {name} with no name. Give it one.")
+                return new_name
         return name
 
     def _rivals(self, names: Iterable[str]) -> set[str]:
@@ -94,10 +99,7 @@ class Rename(Stage):
             old_names[self.new_name(name)].add(name)
         return {name for sharing in old_names.values() if len(sharing) > 1 for name in sharing}
 
-    def _check_new_names(self, known: KnownKeys) -> None:
-        for name in sorted(known.names):
-            if name and not self.new_name(name):
-                raise UsageError(f"--rename would leave {name} with no name. Give it one.")
+    def _refuse_sampled_clashes(self, known: KnownKeys) -> None:
         if rivals := self._rivals(known.names):
             try:
                 for chunk in Sample(known.dataset).chunks():
