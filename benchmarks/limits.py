@@ -26,7 +26,7 @@ def floor(bench: Bench) -> Iterator[Row]:
     for title, job, arguments, most in [
         ("`count`", "count", ["count"], 1.5),
         ("`verify`", "verify", ["verify", "--json"], 1.5),
-        ("`count -w 'Label == 1'`", "filter", ["count", "-w", "Label == 1"], 4),
+        ("`count -w 'Label == 1'`", "filter", ["count", "-w", "Label == 1"], 3),
         ("to JSON Lines", "jsonl", ["cat"], 3),
     ]:
         command = bench.tfrbrowse(*arguments, path, "-j", 1)

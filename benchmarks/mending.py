@@ -1,9 +1,11 @@
 """Edits, deduplication and shuffling, beside the scripts that they replace."""
 
 import subprocess
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import suppress
+from pathlib import Path
 
 import numpy as np
 import psutil
@@ -41,7 +43,44 @@ def relabel(bench: Bench) -> Iterator[Row]:
     )
     agree(tfrbrowse.diff(*outputs, limit=20_000).to_dict()["same_order"], True, "the records")
     job = f"rename a key and remap a label, wide, {MILLION:,}"
-    yield faster(job, ours.seconds, "protobuf loop", theirs.seconds, 3)
+    yield faster(job, ours.seconds, "protobuf loop", theirs.seconds, 10)
+
+
+def keep(bench: Bench) -> Iterator[Row]:
+    count = bench.scaled(2_000)
+    outputs = bench.scratch / "ours.tfrecord", bench.scratch / "theirs.tfrecord"
+    options = "--keep", "steps: from_first(any(action != 0))", "-o", outputs[0], "--force"
+    folder = bench.data.episodes(count)
+    ours = bench.run(bench.tfrbrowse("convert", folder, *options))
+    peer = [sys.executable, Path(__file__).parent / "scripts" / "trim_with_tfds.py"]
+    theirs = bench.run([*peer, folder, outputs[1]], once=True)
+    agree(tfrbrowse.diff(*outputs).to_dict()["same_order"], True, "the episodes")
+    job = f"`--keep`, {count:,} episodes with pictures"
+    yield faster(job, ours.seconds, "a loop over TFDS", theirs.seconds, 10)
+    shards = list(folder.glob("*.tfrecord*"))
+    one, five = (_peak_mb(bench.tfrbrowse("convert", *shards * n, *options)) for n in (1, 5))
+    sizes = f"{five:.0f} MB", f"a fifth: {one:.0f} MB", f"{five / one:.2f}x"
+    yield Row("its memory at five times the data", *sizes, "within 1.1x", five <= 1.1 * one)
+
+
+def edit_large_record(bench: Bench) -> Iterator[Row]:
+    path, output = bench.data.small_integers(20 * MILLION), bench.scratch / "out.tfrecord"
+    ours = bench.run(bench.tfrbrowse("convert", path, "--put", "v=v+1", "-o", output), once=True)
+    before, after = (tfrbrowse.open(file)[0]["v"] for file in (path, output))
+    agree(np.array_equal(before + 1, after), True, "the values")
+    ratio = ours.peak_mb * MILLION / before.nbytes
+    sizes = f"{ours.peak_mb:.0f} MB", "", f"{ratio:.1f}x its decoded size"
+    yield Row("memory, `--put v=v+1` on 20 million integers", *sizes, "within 4x", ratio <= 4)
+
+
+def edit_rare_keys(bench: Bench) -> Iterator[Row]:
+    output = "-o", bench.scratch / "out.tfrecord", "--force"
+    for edit in "--rename w*_0=v", "--rename w*=v*", "--drop w*_1", "--put v=w1_1+1":
+        small, large = (
+            bench.run(bench.tfrbrowse("convert", path, *edit.split(), *output), once=True)
+            for path in (bench.data.rare_keys(1_000), bench.data.rare_keys(10_000))
+        )
+        yield within(f"`{edit}`, 100,000 rare keys, CPU", large.cpu, "a tenth", small.cpu, 11)
 
 
 def unique(bench: Bench) -> Iterator[Row]:
@@ -68,4 +107,4 @@ def _peak_mb(command: Command) -> float:
     return peak / 1e6
 
 
-CASES = [shuffle, relabel, unique]
+CASES = [shuffle, relabel, keep, edit_large_record, edit_rare_keys, unique]

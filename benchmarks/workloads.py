@@ -10,6 +10,7 @@ import numpy as np
 from isal import igzip
 from PIL import Image
 
+import tfrbrowse
 from tfrbrowse.records import protos
 from tfrbrowse.records.wire import field
 from tfrbrowse.storage.tfrecord.framing import frame
@@ -84,6 +85,30 @@ def _images(random: Random) -> bytes:
     return example(image=encoded.getvalue(), label=random.integers(1000))
 
 
+def _episode(random: Random) -> bytes:
+    """RLDS steps, of which the first few are idle."""
+    steps = int(random.integers(30, 51))
+    action = random.normal(size=(steps, 7))
+    action[: random.integers(10)] = 0
+    message = protos.Example.FromString(
+        example(
+            **{
+                "episode_id": random.integers(10**9),
+                "steps/action": action.ravel(),
+                "steps/observation/state": random.normal(size=steps * 7),
+                "steps/reward": random.random(steps),
+                "steps/is_first": (np.arange(steps) == 0).astype(int),
+                "steps/is_last": (np.arange(steps) == steps - 1).astype(int),
+            }
+        )
+    )
+    for _ in range(steps):
+        blobs = Image.fromarray(random.integers(256, size=(16, 16, 3), dtype=np.uint8))
+        blobs.resize((128, 128), Image.Resampling.BICUBIC).save(encoded := io.BytesIO(), "JPEG")
+        _fill(message.features.feature["steps/observation/image"], encoded.getvalue())
+    return message.SerializeToString()
+
+
 #: How to make one record, and how many distinct ones there are.
 _MAKERS: dict[str, tuple[Callable[[Random], bytes], int]] = {
     "tiny": (_tiny, 10_000),
@@ -92,6 +117,7 @@ _MAKERS: dict[str, tuple[Callable[[Random], bytes], int]] = {
     "tokens": (_tokens, 2_000),
     "sequences": (_sequences, 1_000),
     "images": (_images, 100),
+    "episodes": (_episode, 50),
 }
 
 
@@ -122,6 +148,25 @@ class Workloads:
             shard = f"{folder}/part-{index:05}-of-{shards:05}"
             self._made(shard, lambda: _repeated(_block(name), count // shards))
         return self._folder / folder
+
+    def episodes(self, count: int) -> Path:
+        """A TFDS folder."""
+        folder = self._folder / f"episodes-{count}"
+        if not folder.exists():
+            records = self.records("episodes", count)
+            tfrbrowse.convert(records, folder, to="tfds")
+            records.unlink()
+        return folder
+
+    def small_integers(self, count: int) -> Path:
+        """One record, in which each takes one byte."""
+
+        def parts() -> Iterable[bytes]:
+            body = np.random.default_rng(0).integers(100, size=count, dtype=np.uint8).tobytes()
+            feature = field(3, field(1, body))
+            return [frame([field(1, field(1, field(1, b"v") + field(2, feature)))])]
+
+        return self._made(f"small-integers-{count}.tfrecord", parts)
 
     def wide_csv(self, count: int) -> Path:
         def parts() -> Iterable[bytes]:

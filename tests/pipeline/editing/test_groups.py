@@ -200,7 +200,6 @@ def test_both_agree_with_a_loop(tmp_path, lists, as_feature_lists):
     ]
 
 
-@pytest.mark.xfail
 def test_ranking_items_are_kept_and_split(corpus):
     path = corpus / "ranking-elwc-text.tfrecord"
     relevant = tfrbrowse.count(path, each="examples", where="relevance > 0")
