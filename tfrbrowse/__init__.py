@@ -7,23 +7,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from tfrbrowse.api.commands import (
-        audit,
-        check,
-        convert,
-        count,
-        diff,
-        schema,
-        spec,
-        sql,
-        stats,
-        text,
-        verify,
-    )
-    from tfrbrowse.api.frames import write
-    from tfrbrowse.api.loading import load_dataset
-    from tfrbrowse.api.reading import open
+    from tfrbrowse.api.keywords import *  # noqa: F403
 
+# ruff: noqa: F405
 __all__ = [
     "audit",
     "check",

@@ -4,8 +4,9 @@ The Click option, the Python keyword, a dialog's field, the "same command" line 
 table all come from that field. A class may also hold whole groups of options as fields. Users
 never see the groups: to them, and to the methods of `Options`, every option has one flat name.
 
-Two rules hold for all options. One that takes a single value and gets several joins them if it
-says how, and is otherwise refused. One that would have no effect is refused.
+Three rules hold for all options. One that takes a single value and gets several joins them if it
+says how, and is otherwise refused. One that would have no effect is refused. And on the command
+line an empty value is refused.
 """
 
 from __future__ import annotations

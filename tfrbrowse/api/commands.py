@@ -16,6 +16,7 @@ from tfrbrowse.operations.sql import Sql
 from tfrbrowse.operations.stats import Stats
 from tfrbrowse.operations.text import Text
 from tfrbrowse.operations.verify import Verify
+from tfrbrowse.storage.spool import local_folder
 
 _REPORT = "Returns a report, which prints as the command does. Its to_dict() is what --json prints."
 
@@ -23,7 +24,7 @@ _REPORT = "Returns a report, which prints as the command does. Its to_dict() is 
 def _text(request: Text) -> int | str:
     if request.output or request.output_text:
         return perform(request)
-    with tempfile.TemporaryDirectory(prefix="tfrbrowse-") as folder:
+    with tempfile.TemporaryDirectory(dir=local_folder(request.selection.temp_dir)) as folder:
         path = os.path.join(folder, "text")
         perform(replace(request, output=path))
         with open(path, encoding="utf-8", errors="replace", newline="") as written:

@@ -147,7 +147,7 @@ class Verification(Report):
     def _damaged(self, problem: Problem) -> None:
         damage = problem.damage
         self._damaged_files.add(problem.file)
-        if re.search("truncated|is cut", damage.cause) and _CUT not in self.hints:
+        if damage.is_cut and _CUT not in self.hints:
             self.hints.append(_CUT)
         self.skippable |= problem.record is not None
         size = damage.end - damage.offset

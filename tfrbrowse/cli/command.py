@@ -10,7 +10,7 @@ import click
 
 from tfrbrowse.cli.terminal import PipeClosed, ProgressBar, say
 from tfrbrowse.display.report import Heading, Report
-from tfrbrowse.errors import Cancelled, TfrbrowseError
+from tfrbrowse.errors import Cancelled, TfrbrowseError, UsageError
 from tfrbrowse.operations.request import Request, Watcher
 from tfrbrowse.options import Option
 
@@ -46,6 +46,10 @@ class Command(click.Command):
                     formatter.write_dl(records)
 
     def _run(self, as_json: bool = False, **given: Any) -> int:
+        for name, option in self.request.options().items():
+            if isinstance(given[name], tuple) and "" in given[name]:
+                named = option.metavar if option.kind == "arguments" else option.long_flag
+                raise UsageError(f"{named} got an empty value. Is a shell variable not set?")
         request = self.request.build(**given)
         bar, status = ProgressBar(), 0
         account: list[str] = []

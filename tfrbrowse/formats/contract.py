@@ -78,6 +78,9 @@ class Records(Protocol):
     def held(self) -> "Records":
         """The same records, for several passes: those that are edited are not made again."""
 
+    def prepare(self) -> object:
+        """Runs the stages that must see every record, so that only one pass remains."""
+
     def count(self) -> int: ...
 
     def write_shards(self, writer: "ShardWriter", shards: "list[tuple[Shard, int]]") -> None:

@@ -77,6 +77,8 @@ class ShardWriter(ABC):
     def write(self, records: Records, destination: Destination) -> int:
         with destination.together() as joined:
             self.check(joined)
+            # A shuffle may take hours, and no file should stand open meanwhile.
+            records.prepare()
             if self.is_sharded:
                 return self._write_shards(records, joined)
             counts: list[int] = []

@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
-from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
+from typing import Any, ClassVar, Generic, NamedTuple, Protocol, TypeVar
 
 from tfrbrowse.content.options import ViewOptions
 from tfrbrowse.dataset.dataset import Dataset
@@ -19,7 +19,15 @@ from tfrbrowse.pipeline.selection import Selection
 
 _Report = TypeVar("_Report", bound=Report, covariant=True)
 _Request = TypeVar("_Request", bound="JobRequest[Any]")
-Paths = Path | Iterable[Path]
+
+
+class OpenedRecords(Protocol):
+    """What `tfrbrowse.open` returned. The Python functions turn it into a path."""
+
+    def _as_path(self) -> str: ...
+
+
+Paths = Path | OpenedRecords | Iterable[Path | OpenedRecords]
 
 
 class Watcher(NamedTuple):
@@ -79,7 +87,11 @@ class JobRequest(Request[_Report]):
         dataset = Dataset(
             paths, read or self.read, watcher.notify, selection.temp_dir, self.meaning
         )
-        return self.job_on(dataset, replace(selection, records=records, exclude=exclude), watcher)
+        job = self.job_on(dataset, replace(selection, records=records, exclude=exclude), watcher)
+        if self.meaning.changed():
+            # A mistake in them is refused even by a command that would never have looked.
+            dataset.declared(job.view)
+        return job
 
     def job_on(self, dataset: Dataset, selection: Selection, watcher: Watcher) -> Job:
         return Job(
@@ -124,6 +136,9 @@ class Reading(JobRequest[_Report]):
     def perform(self, watcher: Watcher) -> _Report:
         job = self.open(watcher)
         try:
+            if job.selection.keys or job.selection.sort:
+                # Planning checks these, which a count or a sample would otherwise pass over.
+                _ = job.steps
             report = self.apply(job)
         finally:
             job.workspace.clear()

@@ -3,13 +3,11 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from tfrbrowse.codec.messages.layout import Layout
+from tfrbrowse.codec.messages.layout import INNER_CONTEXT, INNER_ITEMS, Layout
 from tfrbrowse.codec.survey import survey_of
 from tfrbrowse.content.options import ViewOptions
 from tfrbrowse.errors import DataError
 
-#: The keys of TF Ranking's example-in-example layout.
-INNER_CONTEXT, INNER_ITEMS = "serialized_context", "serialized_examples"
 #: So many payloads are enough to tell Examples, and so many to learn the fields of other messages.
 _FIRST_LOOK, _SAMPLE = 16, 256
 _SAMPLE_BYTES = 8 << 20

@@ -11,6 +11,9 @@ if TYPE_CHECKING:
 #: The source of whatever the records declare by their form alone.
 OWN_FORM = "the form of the records"
 
+#: The keys of TF Ranking's example-in-example layout.
+INNER_CONTEXT, INNER_ITEMS = "serialized_context", "serialized_examples"
+
 
 class Layout(Protocol):
     """It must pickle."""

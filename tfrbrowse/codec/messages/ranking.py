@@ -15,8 +15,7 @@ from tfrbrowse.codec.building import batch_of
 from tfrbrowse.codec.decode import decode
 from tfrbrowse.codec.encode import encoded
 from tfrbrowse.codec.items import Items
-from tfrbrowse.codec.messages.choosing import INNER_CONTEXT, INNER_ITEMS
-from tfrbrowse.codec.messages.layout import OWN_FORM
+from tfrbrowse.codec.messages.layout import INNER_CONTEXT, INNER_ITEMS, OWN_FORM
 from tfrbrowse.codec.payloads import Payloads
 from tfrbrowse.content.kinds.protos import EXAMPLE_LIST
 from tfrbrowse.content.meaning import Meaning

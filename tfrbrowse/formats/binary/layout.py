@@ -3,9 +3,9 @@
 import math
 import re
 from dataclasses import dataclass
+from typing import Protocol
 
 from tfrbrowse.errors import UsageError
-from tfrbrowse.formats.binary import BinaryInput
 
 MAX_RECORD_BYTES = 256 << 20
 #: NumPy's code for each type.
@@ -16,6 +16,16 @@ _STORED = {
     **dict.fromkeys(["bool", "bytes"], "u1"),
 }
 _FIELD = re.compile(r"\s*([^:,]+?)\s*:\s*(\w+)\s*(?:\[((?:\s*\d{1,12}\s*[,x]?)+)\])?\s*(?:,|$)")
+
+
+class _Layout(Protocol):
+    """The options that say what a record holds."""
+
+    @property
+    def layout(self) -> str | None: ...
+
+    @property
+    def record_bytes(self) -> int | None: ...
 
 
 @dataclass(frozen=True)
@@ -33,7 +43,7 @@ class Field:
         return {"little": "<", "big": ">"}[byte_order] + _STORED[self.stored]
 
 
-def fields_of(options: BinaryInput) -> list[Field]:
+def fields_of(options: _Layout) -> list[Field]:
     if options.layout is None and options.record_bytes is None:
         raise UsageError(
             "Binary records need --record-bytes N, or a --layout such as "
@@ -63,7 +73,7 @@ def fields_of(options: BinaryInput) -> list[Field]:
     return list(fields.values())
 
 
-def implied_views(options: BinaryInput) -> tuple[str, ...]:
+def implied_views(options: _Layout) -> tuple[str, ...]:
     """A feature has no shape, so the shapes in a layout reach the viewer as --as values."""
     fields = fields_of(options) if options.layout else []
     shaped = [one for one in fields if len(one.shape) > 1]

@@ -11,7 +11,7 @@ from isal.igzip_lib import IsalError
 
 from tfrbrowse.storage.compression.libz import Decompressor, LibzError
 from tfrbrowse.storage.compression.seek_points import SeekPoint, SeekPoints
-from tfrbrowse.storage.tfrecord.scanning import StreamFault
+from tfrbrowse.storage.tfrecord.scanning import StreamCut, StreamFault
 
 Compression = Literal["none", "gzip", "zlib"]
 
@@ -141,7 +141,7 @@ class Inflater:
                 yield from _up_to_the_fault(before, data)
                 raise self._corrupt(error) from None
             if not (data or part or inflater.eof):
-                raise StreamFault(f"the {self.compression} stream is cut: it has no trailer")
+                raise StreamCut(f"the {self.compression} stream is cut: it has no trailer")
             data = inflater.unconsumed_tail
             offset += len(part)
             if points and (boundary := inflater.boundary()):

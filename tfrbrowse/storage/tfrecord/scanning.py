@@ -45,6 +45,8 @@ class Damage:
     cause: str
     #: In a text format, the line that cannot be read.
     line: int | None = None
+    #: Whether the file ends too soon.
+    is_cut: bool = False
 
     def __len__(self) -> int:
         return 1
@@ -59,6 +61,10 @@ class Damage:
 
 class StreamFault(Exception):
     """A compressed stream has given all the bytes that it can, and did not end properly."""
+
+
+class StreamCut(StreamFault):
+    """It was sound as far as it went."""
 
 
 def scan(
@@ -82,7 +88,8 @@ def scan(
         window.fill(HEADER_BYTES, span + max(0, slack))
         if not window.data:
             if window.fault:
-                yield Damage(window.offset, window.offset, window.fault)
+                is_cut = isinstance(window.fault, StreamCut)
+                yield Damage(window.offset, window.offset, str(window.fault), is_cut=is_cut)
             return
         item = _next_item(window, span, size)
         yield item
@@ -116,7 +123,7 @@ def _next_item(window: "_Window", span: int, size: int | None) -> Frames | Damag
         available = len(window.data)
     if available < needed:
         cause = f"truncated record: the file ends after {available:,} of its {needed:,} bytes"
-        return _skip(window, HEADER_BYTES, cause)
+        return _skip(window, HEADER_BYTES, cause, is_cut=True)
 
     frames = Frames(window.data, window.offset, walk(window.data, span))
     if _overruns(frames, window):
@@ -164,16 +171,17 @@ def _bad_header(window: "_Window") -> Damage:
         cause = "bad length checksum"
     else:
         cause = "garbage where a record should start"
-    return _skip(window, 1, cause)
+    return _skip(window, 1, cause, is_cut=len(head) < HEADER_BYTES)
 
 
-def _skip(window: "_Window", known_bad: int, cause: str) -> Damage:
+def _skip(window: "_Window", known_bad: int, cause: str, *, is_cut: bool = False) -> Damage:
     start = window.offset
     window.shrink()
     window.drop(known_bad)
     if not window.skip_to_header() and window.fault:
         cause = f"{cause}; {window.fault}"
-    return Damage(start, window.offset, cause)
+        is_cut = is_cut or isinstance(window.fault, StreamCut)
+    return Damage(start, window.offset, cause, is_cut=is_cut)
 
 
 class _Window:
@@ -186,7 +194,7 @@ class _Window:
         self._put_back: list[IO[bytes]] = []
         self.data = b""
         self.offset = offset
-        self.fault: str | None = None
+        self.fault: StreamFault | None = None
 
     def fill(self, needed: int, wanted: int = 0) -> None:
         """Hold `needed` bytes unless the stream ends first, and `wanted` if one read gives them."""
@@ -228,7 +236,7 @@ class _Window:
         try:
             part = self._stream.read(size)
         except StreamFault as fault:
-            self.fault, part = str(fault), b""
+            self.fault, part = fault, b""
         self._ended = not part
         return part
 
