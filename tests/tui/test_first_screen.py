@@ -95,9 +95,9 @@ def test_short_titles_stay_apart():
 async def test_the_preview_waits_for_the_cursor_to_rest(insects, monkeypatch):
     drawn, real = [], glance.glance
 
-    def counting(number, *rest):
-        drawn.append(number)
-        return real(number, *rest)
+    def counting(name, *rest):
+        drawn.append(name)
+        return real(name, *rest)
 
     async with browsing(insects, size=LARGE) as pilot:
         await shown(pilot, "#0  image/encoded")

@@ -9,7 +9,7 @@ from tests import support
 from tests.tui.support import browsing, press, screen, settled, shown, until
 from tfrbrowse.errors import DataError
 from tfrbrowse.tui.content.stage import Stage
-from tfrbrowse.tui.model import rows
+from tfrbrowse.tui.model import current, rows
 
 
 @pytest.fixture
@@ -82,8 +82,8 @@ async def test_a_huge_record_is_parsed_once_and_only_under_the_cursor(path, monk
         parsed.append(parse(payload).context["id"].values[0])
         return parse(payload)
 
-    monkeypatch.setattr(rows, "Record", counted_parse)
-    monkeypatch.setattr(rows, "_HUGE_BYTES", 10)
+    monkeypatch.setattr(current, "Record", counted_parse)
+    monkeypatch.setattr(current, "HUGE_BYTES", 10)
     async with browsing(path) as pilot:
         assert screen(pilot).count("B: move here to see it") == 2
         async with slow_disk(pilot):

@@ -54,3 +54,13 @@ def test_what_the_loss_ignores_is_dimmed_in_every_row(view):
     assert {tuple(len(text) for text, _ in line) for line in lines} == {(7, 3, 7, 3, 6)}
     assert all([role == "dim" for _, role in line] == [1, 0, 0, 0, 1] for line in lines)
     assert "attention_mask is 0 or labels is negative" in page.heading
+
+
+async def test_a_packed_row_shows_where_each_document_ends(tmp_path):
+    (tmp_path / "vocab.txt").write_text("[PAD]\nred\ngreen\nblue\n")
+    row = {"input_ids": [1, 2, 3, 3, 1, 0], "input_ids_segment_ids": [1, 1, 2, 2, 2, 0]}
+    async with browsing(support.write(tmp_path / "a.tfrecord", [row] * 3)) as pilot:
+        await press(pilot, "t")
+        await shown(pilot, "end of document 2: 3 tokens")
+        lines = [line.strip("│ ") for line in screen(pilot).splitlines()]
+        assert lines[lines.index("── end of document 1: 2 tokens") + 1] == "blue blue red"

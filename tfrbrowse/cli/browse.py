@@ -1,9 +1,10 @@
 from collections.abc import Collection
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 
 from tfrbrowse.display.report import Report
 from tfrbrowse.operations.request import Paths, Reading, Watcher, set_option
 from tfrbrowse.options import arguments, choice, path
+from tfrbrowse.pipeline.job import Job
 
 
 @dataclass(frozen=True)
@@ -20,18 +21,27 @@ class Browse(Reading[Report]):
     graphics: str | None = choice(["kitty", "sixel"], "Draw pictures with this protocol.")
 
     def perform(self, watcher: Watcher) -> Report:
-        from tfrbrowse.tui.launch import launch, require_terminal, take_terminal
+        from tfrbrowse.tui.launch import launch, launch_from_list, pick_file
+        from tfrbrowse.tui.model.datasets import Choice, choices_in
         from tfrbrowse.tui.model.state import Settings
 
-        paths = self.path_list
+        paths = self.path_list or tuple(filter(None, [pick_file()]))
         if not paths:
-            require_terminal()
-            take_terminal()
-            from tfrbrowse.tui.picker import Picker
-
-            if (chosen := Picker().run()) is None:
-                return Report()
-            paths = (chosen,)
+            return Report()
         settings = Settings(self.view, self.graphics, self.spec, tuple(self.set))
-        launch(self.job(paths, watcher), settings)
+        # What is said of reading a folder as one does not apply if it is shown as a list.
+        notices: list[str] = []
+        job = self.job(paths, watcher._replace(notify=notices.append))
+        counts_records = self.selection.records or self.selection.exclude or self.selection.patch
+
+        def job_of(choice: Choice) -> Job:
+            return self.job(choice.paths, watcher, replace(self.read, split=choice.split))
+
+        if not counts_records and (choices := choices_in(job.dataset)):
+            launch_from_list(paths[0], choices, job_of, settings)
+            return Report()
+        for notice in notices:
+            watcher.notify(notice)
+        job.dataset.notify = watcher.notify
+        launch(replace(job, notify=watcher.notify), settings)
         return Report()

@@ -9,6 +9,19 @@ from tfrbrowse.storage.output import Destination
 from tfrbrowse.storage.tfrecord.framing import frame
 
 _SENSOR_SHARDS = 4
+#: The datasets that `tfrbrowse demo` lists: the path, the split, and what each is there to show.
+TOUR = [
+    ("robot", "train", "Robot episodes with two cameras. i plays one"),
+    ("shapes.tfrecord", None, "Pictures with boxes and masks. M shows a gallery"),
+    ("flawed.tfrecord", None, "The same, with faults to find. A audits them"),
+    ("tokens.tfrecord", None, "Token ids, read as text. W lines them up"),
+    ("digits.tfrecord.gz", None, "Raw pixels with labels, gzipped"),
+    ("walks.tfrecord", None, "SequenceExamples. X gives a row for each step"),
+    ("tensors.tfrecord", None, "Sound, tensors, JSON and nested Examples"),
+    ("sensors@4.tfrecord", None, "A table in shards. 4 checks a parse spec"),
+    ("damaged.tfrecord", None, "A flipped byte and a cut end. ! finds them"),
+    ("table.csv", None, "No TFRecord yet. x converts it"),
+]
 
 
 def write_demo(folder: str | os.PathLike[str], force: bool = False) -> list[str]:

@@ -1,17 +1,13 @@
 """The app: it joins the state to the panes, the keys and the background tasks."""
 
-import asyncio
 import os
 import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from typing import Any
 
 from textual import events
-from textual.app import App
-from textual.notifications import SeverityLevel
 from textual.screen import Screen
 from textual.signal import Signal
 from textual.widgets import Input
@@ -25,52 +21,38 @@ from tfrbrowse.pipeline.stages.options import Edits
 from tfrbrowse.records.record import FeatureKey
 from tfrbrowse.tui.action import Keymap
 from tfrbrowse.tui.model.background import Background
-from tfrbrowse.tui.model.matches import Matches, unordered
-from tfrbrowse.tui.model.rows import Current
+from tfrbrowse.tui.model.current import Current
+from tfrbrowse.tui.model.matches import Matches, rows_of, unordered
 from tfrbrowse.tui.model.state import State
 from tfrbrowse.tui.panes.main_screen import MainScreen
 from tfrbrowse.tui.panes.pane import Pane
-from tfrbrowse.tui.shell.driver import ThriftyDriver
+from tfrbrowse.tui.shell.base_app import BaseApp
 from tfrbrowse.tui.shell.host import Hint
-from tfrbrowse.tui.shell.link import Link
-from tfrbrowse.tui.shell.notices import Notices
 from tfrbrowse.tui.shell.typeahead import Typeahead
-from tfrbrowse.tui.tasks import Tasks
-from tfrbrowse.tui.theme import THEME
-from tfrbrowse.tui.timers import SureTimers
 
 _FRAME_SECONDS = 0.03
 #: The slot of the task that finds the records of the table's filter or sort.
 _MATCHING = "matching"
 
 
-class Browser(App[None], SureTimers):
-    TITLE = "tfrbrowse"
-    ENABLE_COMMAND_PALETTE = False
-    CSS = "ToastRack { margin-bottom: 2; }"
+class Browser(BaseApp[bool]):
+    """Its result says whether the user asked to go back to the list of datasets."""
 
     def __init__(self, state: State, keymap: "Keymap[Browser]") -> None:
-        self.link = Link()
-        super().__init__(driver_class=partial(ThriftyDriver, self.link))  # type: ignore[arg-type]
-        self.animation_level = "none"
-        self.register_theme(THEME)
-        self.theme = THEME.name
+        super().__init__()
         self.state = state
         self.keymap = keymap
         for key, action in keymap.by_key.items():
             self.bind(key, f"perform('{action.name}')", show=False)
-        self.tasks = Tasks(self, self._ask_for_sync)
         self.main: MainScreen = MainScreen(self)
         self.background = Background(state, self.tasks)
         #: Published when the record under the cursor has been read or restyled, or there is none.
         self.record_changed: Signal[Current | None] = Signal(self, "record_changed")
         #: Each may give a reason to ask before quitting, such as "The spec is not saved."
         self.quit_guards: list[Callable[[], str | None]] = []
-        self._notices = Notices(self)
         self._typeahead = Typeahead(self, self._deliver)
         #: What waits for a record to be read, and that record's number if it is known yet.
         self._held: tuple[Callable[[], object], int | None] | None = None
-        self._events: asyncio.AbstractEventLoop | None = None
         self._published: Current | None = None
         self._sync_is_due = False
         self._synced_at = 0.0
@@ -117,15 +99,6 @@ class Browser(App[None], SureTimers):
             self._published = None
             self.record_changed.publish(None)
 
-    def later(self, callback: Callable[..., object], *arguments: Any) -> None:
-        """From any thread, and without waiting: runs `callback` on the UI thread, then syncs."""
-        if self._events:
-            with suppress(RuntimeError):  # The app has ended.
-                self._events.call_soon_threadsafe(self.call_later, self._run, callback, arguments)
-
-    def say(self, *lines: str, severity: SeverityLevel = "information") -> None:
-        self._notices.say(lines, severity)
-
     def copy(self, text: str, what: str) -> None:
         from tfrbrowse.tui.shell.clipboard import send
 
@@ -135,14 +108,10 @@ class Browser(App[None], SureTimers):
         """Runs the action of this name."""
         action = self.keymap.by_name[name]
         if action.needs_record:
-            self._run(self.once_read, (partial(action.run, self),))
+            self.attempt(self.once_read, partial(action.run, self))
         else:
             self._call_off_held()
-            self._run(action.run, (self,))
-
-    def attempt(self, callback: Callable[..., object], *arguments: object) -> None:
-        """Runs it as an action is run: one of our errors becomes a notice."""
-        self._run(callback, arguments)
+            self.attempt(action.run, self)
 
     def once_read(self, run: Callable[[], object]) -> None:
         """Runs when the cursor's record has been found and read. Any other key calls that off."""
@@ -158,11 +127,14 @@ class Browser(App[None], SureTimers):
     def hints(self, pane: str) -> list[Hint]:
         """For the footer: the pane's own, the most useful first, and then help and quit."""
         last = [self.keymap.by_key["question_mark"], self.keymap.by_key["q"]]
-        return [
+        hints = [
             Hint(action.shown_keys[0], label, partial(self.perform, action.name))
             for action in (*self.keymap.footers[pane], *last)
             if (label := action.hint_for(self.state))
         ]
+        if self.state.is_from_list:
+            hints[-1] = hints[-1]._replace(label="datasets")
+        return hints
 
     def open_pane(self, name: str) -> None:
         if name in self.main.panes:
@@ -189,9 +161,11 @@ class Browser(App[None], SureTimers):
         state = self.state
         self.tasks.drop(_MATCHING)
         state.badges.pop("search", None)
-        if selection is None:
+        if selection is None and state.edits.keeps_count:
             state.show(None)
             return
+        # Where a record gives several rows, or none, only a pass can tell what the rows are.
+        selection = selection or Selection()
         matches = Matches(label or selection.where or "", selection)
 
         def show() -> None:
@@ -201,9 +175,9 @@ class Browser(App[None], SureTimers):
                     state.select_all()
 
         def search(job: Job) -> None:
-            for numbers in job.numbers():
+            for numbers, items in rows_of(job, edits):
                 self.later(show)
-                self.later(state.add_matches, matches, numbers)
+                self.later(state.add_matches, matches, numbers, items)
             self.later(show)
             self.later(setattr, matches, "complete", True)
 
@@ -212,22 +186,26 @@ class Browser(App[None], SureTimers):
             if not isinstance(error, Cancelled):
                 raise error
 
-        job = state.job(selection).selecting(skip_damaged=True)
+        job, edits = state.job(selection).selecting(skip_damaged=True), state.edits
         doing = "sorting" if selection.sort else "shuffling" if selection.shuffle else "filtering"
+        doing = "listing the rows" if selection.is_as_stored else doing
         task = self.tasks.start_job(doing, job, search, failed=stop, slot=_MATCHING)
         # A sort finds nothing until it has seen everything, and till then the table is usable.
-        if not (matches.is_reordered and state.current):
+        if not (matches.is_reordered and state.current and state.edits.keeps_count):
             show()
 
     def refresh_rows(self) -> None:
         """Find the matches again, since the records have changed."""
         state, number = self.state, self.state.number
-        if matches := state.matches:
-            if state.selects_the_matches:
-                state.select_none()
-                matches.selected = True
-            state.show(None)
+        matches = state.matches
+        if matches and state.selects_the_matches:
+            state.select_none()
+            matches.selected = True
+        state.show(None)
+        if matches and not matches.selection.is_as_stored:
             self.narrow(matches.selection, matches.label, selected=matches.selected)
+        else:
+            self.narrow(None, selected=bool(matches and matches.selected))
         state.go_to(number or 0)
 
     def edit(self, edits: Edits) -> None:
@@ -237,7 +215,7 @@ class Browser(App[None], SureTimers):
         self.refresh_rows()
         self.sync()
 
-    def leave(self) -> None:
+    def leave(self, to_list: bool = False) -> None:
         reasons = [f"Still {running.title}." for running in self.tasks.jobs if running.precious]
         reasons += filter(None, (guard() for guard in self.quit_guards))
         state = self.state
@@ -246,12 +224,12 @@ class Browser(App[None], SureTimers):
                 f"The selection of {counted(count, 'record')} is not saved (w saves it)."
             )
         if not reasons:
-            self.exit()
+            self.exit(to_list)
             return
         from tfrbrowse.tui.shell.overlay import Confirm
 
         question = Confirm("Quit", f"{' '.join(reasons)} Quit anyway?")
-        self.push_screen(question, lambda yes: self.exit() if yes else None)
+        self.push_screen(question, lambda yes: self.exit(to_list) if yes else None)
 
     # Textual's side
 
@@ -261,12 +239,11 @@ class Browser(App[None], SureTimers):
     def on_mount(self) -> None:
         # Starting a worker needs a real descriptor, which Textual's stand-in for stderr lacks.
         sys.stderr = open(os.devnull, "w")  # noqa: SIM115
-        self._events = asyncio.get_running_loop()
-        self.state.changed = self._ask_for_sync
+        self.state.changed = self.ask_for_sync
         self.state.dataset.notify = partial(self.later, partial(self.say, severity="warning"))
         self.background.start()
         selection = self.state.initial_selection
-        if not selection.is_as_stored:
+        if not (selection.is_as_stored and self.state.edits.keeps_count):
             is_whole = unordered(selection).is_as_stored
             self.narrow(selection, selection.where or "the command line" * (not is_whole))
         for notice in self.state.notices:
@@ -327,7 +304,7 @@ class Browser(App[None], SureTimers):
         elif not (state.is_reading or state.is_seeking):
             self._held = None
             del state.badges["waiting"]
-            self._run(run, ())
+            self.attempt(run)
 
     def _call_off_held(self) -> None:
         """By now it might act on another value than the one that it was meant for."""
@@ -337,14 +314,7 @@ class Browser(App[None], SureTimers):
             record = "the record" if number is None else f"#{number:,}"
             self.say(f"Called off: {record} was still loading.", severity="warning")
 
-    def _run(self, callback: Callable[..., object], arguments: tuple[Any, ...]) -> None:
-        try:
-            callback(*arguments)
-        except TfrbrowseError as error:
-            self.say(str(error), severity="error")
-        self.sync()
-
-    def _ask_for_sync(self) -> None:
+    def ask_for_sync(self) -> None:
         """However often the threads report, the screen is drawn at most once a frame for them."""
         if self._sync_is_due or not self._events:
             return

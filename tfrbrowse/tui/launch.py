@@ -3,12 +3,14 @@
 import os
 import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
 
-from tfrbrowse.dataset.dataset import Dataset
-from tfrbrowse.errors import UsageError
+from tfrbrowse.errors import TfrbrowseError, UsageError
 from tfrbrowse.pipeline.job import Job
 from tfrbrowse.pipeline.stages import planning
+from tfrbrowse.tui.model.datasets import Choice
 from tfrbrowse.tui.model.memory import Memory
 from tfrbrowse.tui.model.state import Settings, State
 
@@ -24,13 +26,40 @@ def require_terminal() -> None:
         )
 
 
-def launch(source: Job | Sequence[str], settings: Settings | None = None) -> None:
-    """Browse a job's dataset, or some paths."""
-    job = source if isinstance(source, Job) else Job(Dataset(source))
+def pick_file() -> str | None:
+    require_terminal()
+    take_terminal()
+    from tfrbrowse.tui.picker import FileChooser, Picker
+
+    return Picker[str](lambda tasks: FileChooser()).run()
+
+
+def launch_from_list(
+    title: str, choices: Sequence[Choice], job_of: Callable[[Choice], Job], settings: Settings
+) -> None:
+    """Goes back and forth between the list and the browser, until the user quits either."""
+    require_terminal()
+    take_terminal()
+    _prepare_graphics(settings)
+    from tfrbrowse.tui.dataset_list import DatasetList
+    from tfrbrowse.tui.picker import Picker
+
+    choice, complaint = None, ""
+    while choice := Picker[Choice](partial(DatasetList, title, choices, choice), complaint).run():
+        complaint = ""
+        try:
+            if not launch(job_of(choice), replace(settings, is_from_list=True)):
+                return
+        except TfrbrowseError as error:
+            complaint = str(error)
+
+
+def launch(job: Job, settings: Settings) -> bool:
+    """Browses the job's dataset, and says whether the user asked for the list of datasets."""
     # A file that is no TFRecord is better named on the command line than in an empty browser.
     _ = job.dataset.sources[0].compression
     require_terminal()
-    state = State(job, settings or Settings())
+    state = State(job, settings)
     memory = Memory(state)
     memory.recall()
     if state.loader.editor:
@@ -45,10 +74,7 @@ def launch(source: Job | Sequence[str], settings: Settings | None = None) -> Non
             f"These records were corrected among other files, or with other options: {related[0]}"
         )
     take_terminal()
-    if state.graphics:
-        from tfrbrowse.tui.content import graphics
-
-        graphics.prepare(state.graphics)
+    _prepare_graphics(settings)
     from tfrbrowse.tui.app import Browser
     from tfrbrowse.tui.keys import KEYMAP
     from tfrbrowse.tui.shell import escapes
@@ -74,6 +100,14 @@ def launch(source: Job | Sequence[str], settings: Settings | None = None) -> Non
     if app.return_code:
         raise SystemExit(app.return_code)
     memory.keep()
+    return bool(app.return_value)
+
+
+def _prepare_graphics(settings: Settings) -> None:
+    if settings.graphics:
+        from tfrbrowse.tui.content import graphics
+
+        graphics.prepare(settings.graphics)
 
 
 def take_terminal() -> None:

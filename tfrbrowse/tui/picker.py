@@ -1,11 +1,12 @@
-"""Asks which file to open when the command line names none."""
+"""Asks what to open: a file when the command line names none, or one of a folder's datasets."""
 
 import os
+from collections.abc import Callable
 from contextlib import suppress
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
-from textual.app import App
 from textual.binding import Binding
+from textual.screen import Screen
 
 from tfrbrowse.display.safe import safe
 from tfrbrowse.display.values import size_text
@@ -14,8 +15,11 @@ from tfrbrowse.formats import registry
 from tfrbrowse.storage.locations.paths import natural_key
 from tfrbrowse.tui.chooser import Chooser
 from tfrbrowse.tui.lines import Span
+from tfrbrowse.tui.shell.base_app import BaseApp
 from tfrbrowse.tui.shell.notices import Notices
-from tfrbrowse.tui.theme import THEME
+from tfrbrowse.tui.tasks import Tasks
+
+_Result = TypeVar("_Result")
 
 
 class Item(NamedTuple):
@@ -60,13 +64,17 @@ class FileChooser(Chooser[Item]):
         self.app.exit(self._folder)
 
 
-class Picker(App[str]):
-    ENABLE_COMMAND_PALETTE = False
+class Picker(BaseApp[_Result]):
+    """Shows one screen, and ends with its result."""
+
+    def __init__(self, screen: Callable[[Tasks], Screen[Any]], complaint: str = "") -> None:
+        super().__init__()
+        self._make_screen, self._complaint = screen, complaint
 
     def on_mount(self) -> None:
-        self.register_theme(THEME)
-        self.theme = THEME.name
-        self.push_screen(FileChooser(), lambda _: self.exit())
+        self.push_screen(self._make_screen(self.tasks), self.exit)
+        if self._complaint:
+            self.say(self._complaint, severity="error")
 
 
 def _items(folder: str) -> list[Item]:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from enum import IntEnum
+from enum import IntEnum, auto
 from typing import Literal
 
 from tfrbrowse.content.kinds import audio
@@ -32,18 +32,20 @@ _ARRAYS = ("raw", "tensor", "array")
 
 
 class Rank(IntEnum):
-    FILMED_EPISODE = 0
-    COMPOSITE = 1
-    PICTURE = 2
-    MASK = 3
-    SOUND = 4
-    TEXT = 5
-    TOKENS = 6
-    SERIES = 7
-    PLOT = 8
-    FLAT_PLOT = 9
+    FILMED_EPISODE = auto()
+    COMPOSITE = auto()
+    PICTURE = auto()
+    MASK = auto()
+    SOUND = auto()
+    EPISODE = auto()
+    TEXT = auto()
+    TOKENS = auto()
+    #: Other lists that run in parallel.
+    SERIES = auto()
+    PLOT = auto()
+    FLAT_PLOT = auto()
     #: Shown only if the user asks for it.
-    ON_REQUEST = 10
+    ON_REQUEST = auto()
 
 
 @dataclass(frozen=True)
@@ -147,7 +149,8 @@ def _episodes(nodes: Sequence[Node], description: Description) -> Iterator[Visua
         members = [by_key[key] for key in group.keys if key in by_key]
         if members and members[0].record and group.item_count(members[0].record):
             is_filmed = any(node.meaning and node.meaning.is_picture for node in members)
-            rank = Rank.FILMED_EPISODE if is_filmed else Rank.SERIES
+            rank = Rank.EPISODE if group.name == conventions.STEPS else Rank.SERIES
+            rank = Rank.FILMED_EPISODE if is_filmed else rank
             yield Visual("episode", group.name, rank, members)
 
 

@@ -10,6 +10,7 @@ from tfrbrowse.errors import DataError, UsageError
 from tfrbrowse.records.record import FeatureKey
 from tfrbrowse.tui.app import Browser
 from tfrbrowse.tui.content.viewer import Pager
+from tfrbrowse.tui.model.current import RowId
 
 
 def show(browser: Browser) -> None:
@@ -41,16 +42,16 @@ class AlignedTokens(Pager):
         self.make()
 
     def make(self) -> None:
-        number, key = self._state.number or 0, self._keys[0]
-        self.retitle(f"#{number:,}  {key.name}")
+        row_id, key = self._state.row_id or RowId(0), self._keys[0]
+        self.retitle(f"#{row_id}  {key.name}")
         other = [("Tab", "other key")] * (len(self._keys) > 1)
         self.show_hints([("j k", "move"), ("] [", "record"), *other, ("Esc", "close")])
         self.view.move_to(0)
-        self.ask(partial(self._page, number, key))
+        self.ask(partial(self._page, row_id, key))
 
-    def _page(self, number: int, key: FeatureKey, width: int) -> Page:
+    def _page(self, row_id: RowId, key: FeatureKey, width: int) -> Page:
         state = self._state
-        record = state.loader.read(number).record
+        record = state.loader.read(*row_id).record
         if record is None or key not in alignable(record, state.description, key):
             raise DataError(f"This record has no token ids in {key.name}.")
         return aligned_page(record, key, state.description, state.load_vocabulary(key), width)

@@ -28,9 +28,9 @@ class Controls(Lines):
     def draw(self, width: int, height: int) -> list[list[Span]]:
         if self.scene is None:
             return []
-        number, drawing = self.scene.shot.number, self.scene.drawing
-        heading = [("● ", "mark")] if number in self._state.selected else []
-        heading.append((f"#{number:,}", "strong"))
+        row_id, drawing = self.scene.shot.row_id, self.scene.drawing
+        heading = [("● ", "mark")] if row_id.number in self._state.selected else []
+        heading.append((f"#{row_id}", "strong"))
         caption = [(f"  {drawing.caption}".rstrip(), "dim")]
         notes = [(f"  ! {problem}", "error") for problem in drawing.problems]
         if not (drawing.lines or drawing.image):

@@ -22,6 +22,7 @@ from tfrbrowse.tui.app import Browser
 from tfrbrowse.tui.content.canvas import Canvas
 from tfrbrowse.tui.dialog import FullScreen
 from tfrbrowse.tui.lines import fit
+from tfrbrowse.tui.model.current import RowId
 from tfrbrowse.tui.theme import THEME
 
 #: About how many columns a thumbnail has, at each size.
@@ -77,8 +78,8 @@ class Gallery(FullScreen[bool]):
         height, width = (*((meaning and meaning.shape) or ()), 1, 1)[:2]
         self._aspect = 0.75 if height < width else 1.0
         self._canvas = Canvas(self._resized, browser.link)
-        #: By record number. They were made for this size of tile and this version of the loader.
-        self._thumbnails: dict[int, Thumbnail] = {}
+        #: They were made for this size of tile and this version of the loader.
+        self._thumbnails: dict[RowId, Thumbnail] = {}
         self._made_for: tuple[Surface, int] | None = None
 
     def body(self) -> ComposeResult:
@@ -146,40 +147,40 @@ class Gallery(FullScreen[bool]):
             return
         state, tile, (across, down) = self._state, self._tile, self._grid
         rows = range(self._first_row, min(state.row_count, self._first_row + across * down))
-        numbers = [state.number_at(row) for row in rows]
+        ids = [state.id_at(row) for row in rows]
         made_for = tile, state.loader.version
-        kept = numbers if made_for == self._made_for else []
-        self._thumbnails = {n: self._thumbnails[n] for n in kept if n in self._thumbnails}
+        kept = ids if made_for == self._made_for else []
+        self._thumbnails = {i: made for i, made in self._thumbnails.items() if i in kept}
         self._made_for = made_for
-        if missing := [number for number in numbers if number not in self._thumbnails]:
+        if missing := [row_id for row_id in ids if row_id not in self._thumbnails]:
             # A row at a time, so that the first pictures appear at once.
-            def make() -> dict[int, Thumbnail]:
-                return {number: self._thumbnail(number, tile) for number in missing[:across]}
+            def make() -> dict[RowId, Thumbnail]:
+                return {row_id: self._thumbnail(row_id, tile) for row_id in missing[:across]}
 
             add = partial(self._add, made_for)
             self.browser.tasks.start(make, add, failed=self._canvas.complain, slot=self)
-        self._canvas.show(grid(list(map(self._captioned, numbers)), across, tile), centred=False)
+        self._canvas.show(grid(list(map(self._captioned, ids)), across, tile), centred=False)
         hints = [("←↓↑→", "move"), ("Enter", "open"), ("+ -", "size"), ("Space b", "page")]
         if state.selected:
             hints.insert(0, ("●", f"{state.selected.count(state.known):,} selected"))
         self.show_hints(hints[:3] + self.shared_hints() + hints[3:])
 
-    def _add(self, made_for: tuple[Surface, int], made: dict[int, Thumbnail]) -> None:
+    def _add(self, made_for: tuple[Surface, int], made: dict[RowId, Thumbnail]) -> None:
         if made_for == self._made_for:
             self._thumbnails.update(made)
         self.redraw()
 
-    def _captioned(self, number: int) -> Thumbnail:
-        lines, caption, style = self._thumbnails.get(number, Thumbnail([], ""))
-        caption = f"#{number:,}  {caption}"
-        if number in self._state.selected:
+    def _captioned(self, row_id: RowId) -> Thumbnail:
+        lines, caption, style = self._thumbnails.get(row_id, Thumbnail([], ""))
+        caption = f"#{row_id}  {caption}"
+        if row_id.number in self._state.selected:
             caption, style = f"●{caption}", _SELECTED
-        return Thumbnail(lines, caption, CURSOR if number == self._state.number else style)
+        return Thumbnail(lines, caption, CURSOR if row_id == self._state.row_id else style)
 
-    def _thumbnail(self, number: int, tile: Surface) -> Thumbnail:
+    def _thumbnail(self, row_id: RowId, tile: Surface) -> Thumbnail:
         description = self._state.description
         try:
-            record = self._state.loader.read(number).record
+            record = self._state.loader.read(*row_id).record
         except TfrbrowseError as error:
             return Thumbnail([], f"! {safe(str(error), 200)}")
         if record is None:

@@ -1,8 +1,9 @@
 """What a preview shows of a record: its episode, picture, text or plot. Not for the UI thread."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import islice
 from typing import NamedTuple
 
 from rich.segment import Segment
@@ -36,25 +37,33 @@ class Glance(NamedTuple):
 
 
 def glance(
-    number: int,
+    name: str,
     visuals: Sequence[Visual],
     key: FeatureKey | None,
     description: Description,
     surface: Surface,
+    offers_keys: bool = True,
 ) -> Glance:
-    """Of the record with that number and those visuals. What shows `key` goes first."""
+    """Of the record with that name and those visuals. What shows `key` goes first."""
     offered = [visual for visual in visuals if visual.rank < Rank.ON_REQUEST]
     offered.sort(key=lambda visual: not visual.shows(key))
-    name = f"#{number:,}"
     if not offered:
         return Glance([text_line(f"{name} has nothing to draw.", FAINT, surface.width)])
     if offered[0].kind == "text":
         nodes = [visual.nodes[0] for visual in offered if visual.kind == "text"][:_MOST_TEXTS]
         return Glance(_texts(nodes, name, description, surface), centred=False)
-    return Glance(_drawn(offered[0], name, description, surface))
+    hint = "  i plays" if offers_keys else ""
+    return Glance(_drawn(offered[0], name, hint, description, surface))
 
 
-def _drawn(visual: Visual, name: str, description: Description, surface: Surface) -> list[Line]:
+def plain_glance(safe_lines: Iterable[str], surface: Surface) -> Glance:
+    shown = islice(safe_lines, surface.height)
+    return Glance([text_line(f" {line}", None, surface.width) for line in shown], centred=False)
+
+
+def _drawn(
+    visual: Visual, name: str, hint: str, description: Description, surface: Surface
+) -> list[Line]:
     from tfrbrowse.display.drawing.painters import painter_of
 
     room = replace(surface, height=surface.height - 1)
@@ -64,7 +73,7 @@ def _drawn(visual: Visual, name: str, description: Description, surface: Surface
         return drawing.lines + fault[: surface.height - len(drawing.lines)]
     caption = f"{name}  {visual.name}  {drawing.caption}"
     if visual.kind == "episode":
-        caption = f"{name}  step 0 of {drawing.step_count:,}  i plays"
+        caption = f"{name}  step 0 of {drawing.step_count:,}{hint}"
     return [*drawing.lines, text_line(caption, FAINT, surface.width)]
 
 

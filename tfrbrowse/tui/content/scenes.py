@@ -8,7 +8,7 @@ from tfrbrowse.display.drawing.drawing import Drawing, Framing, Surface
 from tfrbrowse.display.drawing.painters import Painter, painter_of
 from tfrbrowse.display.drawing.visuals import Visual, instruction_at, label_texts
 from tfrbrowse.display.safe import safe
-from tfrbrowse.tui.model.rows import Current
+from tfrbrowse.tui.model.current import Current, RowId
 from tfrbrowse.tui.model.state import State
 
 _LABEL_WIDTH = 70
@@ -19,7 +19,7 @@ _KEPT_RECORDS = 2
 class Shot(NamedTuple):
     """What to draw."""
 
-    number: int
+    row_id: RowId
     #: The loader's, which changes whenever records may look different.
     version: int
     #: Perhaps of another record. Its like is drawn, or failing that the record's first visual.
@@ -51,21 +51,21 @@ class Scenes:
     def __init__(self, state: State, first: Visual) -> None:
         self._state = state
         #: It may be of a value deep in the tree, which a look at the record would not find.
-        self._first = (state.number, state.loader.version), first
-        self._loaded: OrderedDict[tuple[int, int], _Loaded] = OrderedDict()
+        self._first = (state.row_id, state.loader.version), first
+        self._loaded: OrderedDict[tuple[RowId, int], _Loaded] = OrderedDict()
 
     def scene(self, shot: Shot) -> Scene:
-        loaded = self._load(shot.number, shot.version)
+        loaded = self._load(shot.row_id, shot.version)
         if not (loaded.last_scene and loaded.last_scene.shot == shot):
             loaded.last_scene = self._draw(loaded, shot)
         return loaded.last_scene
 
-    def _load(self, number: int, version: int) -> _Loaded:
-        place = number, version
+    def _load(self, row_id: RowId, version: int) -> _Loaded:
+        place = row_id, version
         if place not in self._loaded:
             while len(self._loaded) >= _KEPT_RECORDS:
                 self._loaded.popitem(last=False)
-            current = self._state.loader.read(number)
+            current = self._state.loader.read(*row_id)
             description = self._state.description
             visuals = [visual for visual in current.visuals if visual.kind != "text"]
             if place == self._first[0] and self._first[1] not in visuals:

@@ -113,9 +113,6 @@ class Stage(FullScreen[None]):
     def on_screen_suspend(self) -> None:
         self.playback.pause()
 
-    def on_unmount(self) -> None:
-        self._state.item = None
-
     def on_mouse_scroll_down(self) -> None:
         self.action_record(1)
 
@@ -260,21 +257,19 @@ class Stage(FullScreen[None]):
 
     def redraw(self) -> None:
         state, size = self._state, self._room.size
-        if state.number is None or not (size.area and self.is_current):
+        if state.row_id is None or not (size.area and self.is_current):
             return
-        if self._shot and self._shot.number != state.number:
+        if self._shot and self._shot.row_id != state.row_id:
             self.playback.load_another(self._step_in_another_record())
             self._framing = replace(self._framing, box=None)
         self._controls.redraw()
         self.show_hints(self._hints())
-        has_steps = self.drawing.step_count > 1
-        state.item = self.playback.step if has_steps else self._framing.box
 
         surface = replace(self._canvas.surface, width=size.width, height=size.height)
         if state.graphics:
             surface = replace(surface, cell_pixels=graphics.cell_pixels())
         framing = replace(self._framing, step=self.playback.step)
-        shot = Shot(state.number, state.loader.version, self._visual, surface, framing)
+        shot = Shot(state.row_id, state.loader.version, self._visual, surface, framing)
         if shot != self._shot:
             self._shot = shot
             work = partial(self._scenes.scene, shot)
@@ -322,7 +317,7 @@ class Stage(FullScreen[None]):
         current = self._state.current
         is_wanted = shown == self._shot and not (current and current.is_huge)
         if is_wanted and self.is_active and 0 <= row < self._state.row_count:
-            shot = shown._replace(number=self._state.number_at(row))
+            shot = shown._replace(row_id=self._state.id_at(row))
             work = partial(self._scenes.scene, shot)
             self.browser.tasks.start(work, failed=lambda error: None, slot=self)
 

@@ -18,7 +18,7 @@ from tfrbrowse.display.safe import safe
 from tfrbrowse.errors import TfrbrowseError, UsageError
 from tfrbrowse.records.record import FeatureKey, Record
 from tfrbrowse.tui.app import Browser
-from tfrbrowse.tui.model.rows import Current
+from tfrbrowse.tui.model.current import Current
 
 MAX_TOKENS = 2000
 _MOST_KEYS = 4
@@ -138,7 +138,7 @@ class TokenPane(VerticalScroll, can_focus=False):
                     (more, "$text-muted"),
                 )
             )
-        title = f"Text of #{current.entry.number:,}"
+        title = f"Text of #{current.id}"
         if shown:
             title += f"  {os.path.basename(shown.path)} ({shown.kind})"
         nothing = Content.styled("No token ids here. v says what a key holds.", "$text-muted")

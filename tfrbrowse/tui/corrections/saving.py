@@ -33,6 +33,8 @@ class Target:
     @classmethod
     def at(cls, browser: Browser, number: int) -> "Target":
         state = browser.state
+        if state.edits.each:
+            raise UsageError("Corrections are made to whole records. X shows those again.")
         if state.edits.changes_records:
             raise UsageError("Corrections are made to the stored records. Clear the edits first.")
         if state.opening:

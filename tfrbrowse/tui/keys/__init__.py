@@ -32,6 +32,7 @@ KEYMAP = Keymap(
             correcting.list_corrections,
             seeing.view,
             seeing.gallery,
+            seeing.each,
             seeing.tokens,
             seeing.align,
             moving.open_line,

@@ -52,11 +52,14 @@ def interrupt(browser: Browser) -> None:
 
 @KEYS.on("escape", "Back to the table; there, clear the filter and the sort")
 def back(browser: Browser) -> None:
+    matches = browser.state.matches
     if browser.main.pane_name != "table":
         browser.open_pane("table")
     elif browser.main.zoomed:
         browser.main.toggle_zoom()
-    elif browser.state.matches:
+    elif browser.state.edits.each and matches and matches.selection.is_as_stored:
+        browser.perform("each")
+    elif matches:
         browser.narrow(None)
 
 
@@ -67,9 +70,9 @@ def show_help(browser: Browser) -> None:
     browser.push_screen(Help(main_sections(browser.keymap, browser.state)))
 
 
-@KEYS.on("q", "Back; from the table, quit", hint="quit")
+@KEYS.on("q", "Back; from the table, to the list of datasets or quit", hint="quit")
 def leave(browser: Browser) -> None:
     if browser.main.pane_name != "table":
         back(browser)
     else:
-        browser.leave()
+        browser.leave(to_list=browser.state.is_from_list)

@@ -22,8 +22,11 @@ def export(browser: Browser) -> None:
 
 @KEYS.on("s", "Select or unselect the record, and move on", hint="select", everywhere=True)
 def select(browser: Browser) -> None:
-    browser.state.toggle()
-    browser.state.move_by(1)
+    state = browser.state
+    state.toggle()
+    # Under --each, the rows of one record are selected together.
+    later = range(state.row + 1, state.row_count)
+    state.move_to(next((row for row in later if state.number_at(row) != state.number), state.row))
 
 
 @KEYS.on("S", "Select from the last mark to here", everywhere=True)

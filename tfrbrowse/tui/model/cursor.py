@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from tfrbrowse.dataset.dataset import Dataset
 from tfrbrowse.pipeline.selection import Selection
+from tfrbrowse.tui.model.current import RowId
 from tfrbrowse.tui.model.matches import Matches
 from tfrbrowse.tui.model.ranges import END, RangeSet
 
@@ -59,6 +60,14 @@ class Cursor:
         """Of the record under the cursor."""
         return self.number_at(self.row) if self.row < self.row_count else None
 
+    def id_at(self, row: int) -> RowId:
+        return self.matches.id_at(row) if self.matches else RowId(row)
+
+    @property
+    def row_id(self) -> RowId | None:
+        """Of the row under the cursor."""
+        return self.id_at(self.row) if self.row < self.row_count else None
+
     def move_to(self, row: int) -> None:
         self._heading_for = None
         self.row = max(0, min(row, self.row_count - 1))
@@ -89,7 +98,7 @@ class Cursor:
         if row is not None and self.matches:
             row = self.matches.row_of(row)
         self.move_to(self.row if row is None else row)
-        if growing and (row is None or row > self.row):
+        if growing and (row is None or row >= self.row_count):
             self._heading_for = heading_for
 
     # Narrowing the table
@@ -101,8 +110,8 @@ class Cursor:
         if matches is None and number is not None:
             self.go_to(number)
 
-    def add_matches(self, matches: Matches, numbers: Sequence[int]) -> None:
-        matches.add(numbers)
+    def add_matches(self, matches: Matches, numbers: Sequence[int], items: Sequence[int]) -> None:
+        matches.add(numbers, items)
         if matches.selected:
             self.selected.update(numbers)
 

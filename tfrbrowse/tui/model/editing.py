@@ -18,6 +18,8 @@ class Editor:
         self._job = job
         self._planned: list[Stage] | None = None
         self._planning = threading.Lock()
+        #: A record and what it became. Under --each, that is many rows of the table.
+        self._last: tuple[Entry, list[bytes]] | None = None
 
     def stages(self) -> list[Stage]:
         """Planning reads a sample, so it waits for the first record."""
@@ -26,13 +28,19 @@ class Editor:
                 self._planned = planning.record_stages(self._job)
             return self._planned
 
-    def edited(self, entry: Entry) -> Entry:
+    def edited(self, entry: Entry, item: int) -> Entry:
+        """One of the records that the edits make of this one."""
         if not isinstance(entry.content, Stored):
             return entry
-        chunk = Chunk([entry.content.payload], rows=[0])
-        for stage in self.stages():
-            try:
-                chunk = stage(chunk, Counter())
-            except RowError as error:
-                raise DataError(f"The edit fails here: {error}") from error
-        return replace(entry, content=entry.content._replace(payload=chunk.payloads[0]))
+        last = self._last
+        if not (last and last[0] == entry):
+            chunk = Chunk([entry.content.payload], rows=[0], first_number=entry.number)
+            for stage in self.stages():
+                try:
+                    chunk = stage(chunk, Counter())
+                except RowError as error:
+                    raise DataError(f"The edit fails here: {error}") from error
+            last = self._last = entry, chunk.payloads
+        if item >= len(last[1]):
+            raise DataError("The edits leave nothing of this record.")
+        return replace(entry, content=entry.content._replace(payload=last[1][item]))

@@ -2,32 +2,31 @@
 
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from itertools import takewhile
 
 from tfrbrowse.content.kinds.vocabulary import Vocabulary
-from tfrbrowse.dataset.dataset import Dataset, Entry
+from tfrbrowse.dataset.dataset import Dataset
 from tfrbrowse.description.inference import extended
 from tfrbrowse.description.model import Description
-from tfrbrowse.display.drawing.visuals import Visual, visuals_of
 from tfrbrowse.display.safe import safe
 from tfrbrowse.display.table.cell import ColumnKey, table_cell
-from tfrbrowse.display.trees.folders import nested
-from tfrbrowse.display.trees.nodes import Node, record_nodes
 from tfrbrowse.errors import TfrbrowseError
 from tfrbrowse.formats.source import Stored
 from tfrbrowse.records.record import Record
 from tfrbrowse.tui.model.columns import Columns, Key
 from tfrbrowse.tui.model.corrections import Corrections
+from tfrbrowse.tui.model.current import Current, RowId
 from tfrbrowse.tui.model.editing import Editor
 
 _KEPT_ROWS = 2000
 #: A record over this size is read once for all its cells, and its neighbours are not read ahead.
 _LARGE_BYTES = 1 << 20
-#: Parsing holds up every thread, so a record over this size is parsed only under the cursor.
-_HUGE_BYTES = 32 << 20
+#: The cursor must stay this long on a huge record before that is parsed.
 _RESTING_SECONDS = 0.1
+#: A record with fewer keys than this gets all its cells at once, in view or not.
+_FEW_KEYS = 24
 
 
 @dataclass
@@ -44,51 +43,13 @@ class Row:
     version: int = 0
 
 
-@dataclass
-class Current:
-    """The record under the cursor."""
-
-    entry: Entry
-    #: Gives the description that covers a record's keys.
-    describe: Callable[[Record], Description]
-    version: int
-
-    @property
-    def is_huge(self) -> bool:
-        content = self.entry.content
-        return isinstance(content, Stored) and len(content.payload) > _HUGE_BYTES
-
-    @cached_property
-    def record(self) -> Record | None:
-        """None for damage."""
-        content = self.entry.content
-        return Record(content.payload) if isinstance(content, Stored) else None
-
-    @cached_property
-    def keys(self) -> set[Key]:
-        if self.record is None:
-            return set()
-        return {None} if self.record.kind == "other" else set(self.record.keys())
-
-    @cached_property
-    def nodes(self) -> list[Node]:
-        return record_nodes(self.record, self.describe(self.record)) if self.record else []
-
-    @cached_property
-    def tree(self) -> list[Node]:
-        """The nodes, nested by the slashes in their names."""
-        return nested(self.nodes, self.describe(self.record)) if self.record else []
-
-    @cached_property
-    def visuals(self) -> list[Visual]:
-        return visuals_of(self.nodes, self.describe(self.record)) if self.record else []
-
-
 @dataclass(frozen=True)
 class Wanted:
-    cursor: int | None = None
-    visible: Sequence[int] = ()
-    nearby: Sequence[int] = ()
+    """The rows to read, the most urgent first, and the columns to fill."""
+
+    cursor: RowId | None = None
+    visible: Sequence[RowId] = ()
+    nearby: Sequence[RowId] = ()
     keys: Sequence[ColumnKey] = ()
 
 
@@ -104,7 +65,7 @@ class RowLoader:
         self.dataset = dataset
         self.editor: Editor | None = None
         self.description = description
-        self.rows: dict[int, Row] = {}
+        self.rows: dict[RowId, Row] = {}
         #: Trails the cursor while a read is under way.
         self.current: Current | None = None
         #: Keys met in rows, for the thread that owns the columns to take.
@@ -124,16 +85,19 @@ class RowLoader:
     def is_idle(self) -> bool:
         return not (self._wake.is_set() or self._loading)
 
-    def entry(self, number: int) -> Entry:
+    def read(self, number: int, item: int | None = None) -> Current:
         """A record as the browser shows it. Any thread but the UI's may ask."""
+        row_id, version, in_hand = RowId(number, item), self.version, self.current
+        if in_hand and (in_hand.id, in_hand.version) == (row_id, version):
+            return in_hand
+        if in_hand and in_hand.id == row_id and in_hand.version >= self._switched_at:
+            # Only its look has changed, so it need not be read or parsed again.
+            restyled = Current(row_id, in_hand.entry, self.describe, version)
+            restyled.record = in_hand.record
+            return restyled
         entry = self._corrections.applied(self.dataset.entry(number))
-        return self.editor.edited(entry) if self.editor else entry
-
-    def read(self, number: int) -> Current:
-        """The record in hand, or else that record read afresh. Not for the UI thread."""
-        version = self.version
-        in_hand = self._current_for(number, version)
-        return in_hand or Current(self.entry(number), self.describe, version)
+        entry = self.editor.edited(entry, item or 0) if self.editor else entry
+        return Current(row_id, entry, self.describe, version)
 
     def switch(self, dataset: Dataset, editor: Editor | None) -> None:
         """Read every record afresh."""
@@ -182,100 +146,86 @@ class RowLoader:
             if self._fill(wanted.cursor, wanted.keys) or is_new:
                 self._changed()
         filled = False
-        for number in wanted.visible:
-            if self._wake.is_set():
-                break
-            if self._fill(number, wanted.keys):
+        for row_id in self._until_woken(wanted.visible):
+            if self._fill(row_id, wanted.keys):
                 filled = True
-                if self.rows[number].is_large:
+                if self.rows[row_id].is_large:
                     self._changed()
         if filled or self.new_keys:
             self._changed()
-        if not any(self.rows[n].is_large for n in wanted.visible if n in self.rows):
-            for number in wanted.nearby:
-                if self._wake.is_set():
-                    break
-                self._fill(number, wanted.keys)
+        if not any(self.rows.get(row_id, Row()).is_large for row_id in wanted.visible):
+            for row_id in self._until_woken(wanted.nearby):
+                self._fill(row_id, wanted.keys)
         if len(self.rows) > _KEPT_ROWS:
             kept = [*wanted.visible, *wanted.nearby]
-            self.rows = {number: self.rows[number] for number in kept if number in self.rows}
+            self.rows = {row_id: self.rows[row_id] for row_id in kept if row_id in self.rows}
 
-    def _load_current(self, number: int) -> bool:
+    def _until_woken(self, row_ids: Sequence[RowId]) -> Iterator[RowId]:
+        """Once the screen wants other rows, the rest of these can wait."""
+        return takewhile(lambda _: not self._wake.is_set(), row_ids)
+
+    def _load_current(self, row_id: RowId) -> bool:
+        """Says whether anything has changed."""
         version = self.version
-        if self._current_for(number, version):
-            return False
         try:
-            current = self._restyled(number, version) or self._read(number, version)
+            current = self.read(*row_id)
         except TfrbrowseError as error:
             self.current = None
-            self.rows[number] = Row(safe(str(error)), version=version)
+            self.rows[row_id] = Row(safe(str(error)), version=version)
             return True
-        if current:
-            _ = current.tree
-            self.current = current
-            if current.record and self.rows.get(number, Row()).fault:
-                del self.rows[number]
-        return True
-
-    def _current_for(self, number: int, version: int) -> Current | None:
-        shown = self.current
-        return shown if shown and (shown.entry.number, shown.version) == (number, version) else None
-
-    def _restyled(self, number: int, version: int) -> Current | None:
-        """The record in hand, unless the files have been reloaded or the edits changed."""
-        shown = self.current
-        if not (shown and shown.entry.number == number):
-            return None
-        current = Current(shown.entry, self.describe, version)
-        current.record = shown.record
-        return current if shown.version >= self._switched_at else None
-
-    def _read(self, number: int, version: int) -> Current | None:
-        """None for a huge record that the cursor only passes over."""
-        current = Current(self.entry(number), self.describe, version)
-        if current.is_huge:
-            # The screen lets go of the last one, so that two are never in memory together.
+        if current is self.current:
+            return False
+        if current.is_huge and not (self.current and self.current.entry is current.entry):
+            # The screen lets go of the last one, so that two are never parsed at once.
             self.current = None
             self._changed()
             time.sleep(_RESTING_SECONDS)
-            if self._wanted.cursor != number:
-                return None
-        return current
+            if self._wanted.cursor != row_id:
+                return True
+        # These are worked out here so that the UI thread need not.
+        _ = current.tree, current.visuals
+        self.current = current
+        if current.record and self.rows.get(row_id, Row()).fault:
+            del self.rows[row_id]
+        return True
 
-    def _fill(self, number: int, keys: Sequence[ColumnKey]) -> bool:
-        version = self.version
-        row, in_hand = self.rows.get(number), self._current_for(number, version)
+    def _fill(self, row_id: RowId, keys: Sequence[ColumnKey]) -> bool:
+        """Gives the row those cells, and says whether it lacked any."""
+        version, row = self.version, self.rows.get(row_id)
+        is_in_hand = bool(self.current and self.current.id == row_id)
         cells: dict[ColumnKey, str] = {}
         if row and row.version == version:
-            cells.update(row.cells)
-            is_done = not in_hand if row.unparsed_bytes else all(key in cells for key in keys)
+            is_done = not is_in_hand if row.unparsed_bytes else row.cells.keys() >= set(keys)
             if row.fault or is_done:
                 return False
+            cells = dict(row.cells)
         try:
-            current = in_hand or Current(self.entry(number), self.describe, version)
+            current = self.read(*row_id)
         except TfrbrowseError as error:
-            self.rows[number] = Row(safe(str(error)), version=version)
+            self.rows[row_id] = Row(safe(str(error)), version=version)
             return True
         content = current.entry.content
         if not isinstance(content, Stored):
             fault = ": ".join(filter(None, [content.place, content.cause]))
-            self.rows[number] = Row(safe(fault), version=version)
-            return True
-        if current.is_huge and not in_hand:
-            self.rows[number] = Row(None, {}, True, len(content.payload), version)
-            return True
-        record = current.record
-        assert record is not None
-        own, description = current.keys, self.describe(record)
-        if version >= self._switched_at and not own <= self._seen_keys:
+            self.rows[row_id] = Row(safe(fault), version=version)
+        elif current.is_huge and not is_in_hand:
+            self.rows[row_id] = Row(is_large=True, unparsed_bytes=current.size, version=version)
+        else:
+            self._add_cells(cells, current, keys)
+            self.rows[row_id] = Row(None, cells, current.size > _LARGE_BYTES, version=version)
+        return True
+
+    def _add_cells(
+        self, cells: dict[ColumnKey, str], current: Current, keys: Sequence[ColumnKey]
+    ) -> None:
+        assert current.record
+        own, description = current.keys, self.describe(current.record)
+        if current.version >= self._switched_at and not own <= self._seen_keys:
             self.new_keys.append(own)
             self._seen_keys |= own
-        is_large = len(content.payload) > _LARGE_BYTES
         wanted = set(keys)
-        if is_large or len(own) < 24:
+        if current.size > _LARGE_BYTES or len(own) < _FEW_KEYS:
             wanted.update(own, description.boxes[:1])
         for key in wanted - cells.keys():
             full = key in self._columns.fitted
-            cells[key] = table_cell(record, key, description, self.vocabularies, full)
-        self.rows[number] = Row(None, cells, is_large, version=version)
-        return True
+            cells[key] = table_cell(current.record, key, description, self.vocabularies, full)

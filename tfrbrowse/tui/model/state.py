@@ -16,9 +16,10 @@ from tfrbrowse.records.record import FeatureKey, Record
 from tfrbrowse.summaries.inference import Inference
 from tfrbrowse.tui.model.columns import Columns
 from tfrbrowse.tui.model.corrections import Corrections
+from tfrbrowse.tui.model.current import Current
 from tfrbrowse.tui.model.cursor import Cursor
 from tfrbrowse.tui.model.editing import Editor
-from tfrbrowse.tui.model.rows import Current, RowLoader
+from tfrbrowse.tui.model.rows import RowLoader
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,8 @@ class Settings:
     spec_path: str | None = None
     #: NAME=VALUE, from --set.
     spec_values: tuple[str, ...] = ()
+    #: Whether the data was chosen from a list of datasets, which `q` then goes back to.
+    is_from_list: bool = False
 
 
 class State(Cursor):
@@ -41,8 +44,7 @@ class State(Cursor):
         #: What the user has said of the keys. `change_view` replaces it.
         self.view = settings.view
         self.graphics = settings.graphics
-        #: The step or box that the stage shows of the record under the cursor, while it is open.
-        self.item: int | None = None
+        self.is_from_list = settings.is_from_list
         self.spec_path = settings.spec_path
         self.spec_values = settings.spec_values
         #: What is done to each record before it is shown, counted or exported.
@@ -145,14 +147,14 @@ class State(Cursor):
     def current(self) -> Current | None:
         """None until the record under the cursor has been read."""
         current = self.loader.current
-        return current if current and current.entry.number == self.number else None
+        return current if current and current.id == self.row_id else None
 
     @property
     def is_reading(self) -> bool:
         """Whether the record under the cursor is still to come."""
-        if self.number is None or self.current:
+        if self.row_id is None or self.current:
             return False
-        row = self.loader.rows.get(self.number)
+        row = self.loader.rows.get(self.row_id)
         return not (row and row.fault)
 
     @property

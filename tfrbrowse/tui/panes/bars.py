@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 from rich.cells import cell_len
@@ -12,6 +13,7 @@ from tfrbrowse.display.schema_text import kinds_text
 from tfrbrowse.display.values import counted, size_text
 from tfrbrowse.records.record import FeatureKey
 from tfrbrowse.tui.lines import Lines, Span, fit
+from tfrbrowse.tui.model.datasets import title_of
 from tfrbrowse.tui.panes.prompt import Prompt
 from tfrbrowse.tui.shell.host import Hint, Host
 
@@ -58,9 +60,8 @@ class TitleBar(LineBar):
             source = current.entry.source
             facts += [source.format, source.compression]
         facts = [fact for fact in facts if fact not in ("tfrecord", "none", "0 B")]
-        path = dataset.paths[0].rstrip("/") if len(dataset.paths) == 1 or not current else None
-        name = safe((path or source.file.name).rpartition("/")[2])
-        name = f" {fit('stdin' if name == '-' else name, max(16, room * 2 // 3)).rstrip()}  "
+        name = safe(title_of(dataset, current.entry.source if current else dataset.sources[0]))
+        name = f" {fit(name, max(16, room * 2 // 3)).rstrip()}  "
         while facts and len(" · ".join(facts)) >= room - cell_len(name):
             facts.pop()
         details = fit(" · ".join(facts), room - cell_len(name))
@@ -79,7 +80,7 @@ class StatusBar(LineBar):
             return [[(fit(f" {safe(self._prompt.complaint)}", width), "error")]]
         dataset = state.dataset
         total = f"{state.known:,}{'' if dataset.complete else '+'}"
-        place = f"{total} records" if state.number is None else f"#{state.number:,} of {total}"
+        place = f"{total} records" if state.number is None else f"#{state.row_id} of {total}"
         parts = [(place, "strong")]
         if state.index_error:
             parts.append((f"stopped: {safe(state.index_error)}", "error"))
@@ -103,15 +104,18 @@ class StatusBar(LineBar):
             parts.append((counted(len(state.corrections), "correction"), "mark"))
         if state.corrections.stale_count:
             parts.append((f"{state.corrections.stale_count:,} not applied (H)", "error"))
-        if state.edits.changes_records:
+        if state.edits.each:
+            parts.append((f"--each {safe(state.edits.each, 40)}", "mark"))
+        if replace(state.edits, each=None).changes_records:
             parts.append(("edited", "mark"))
         if state.matches and state.matches.is_reordered:
             parts.append((safe(state.matches.order_text, 60), "key"))
         if state.matches and (state.matches.label or not state.matches.is_reordered):
-            found = f"{state.row_count:,}{'+' * state.growing} matching"
+            noun = "matching" if state.edits.keeps_count else "rows"
+            found = f"{state.row_count:,}{'+' * state.growing} {noun}"
             found = "stopped at " * state.matches.stopped + found
             parts.append((f"{found} {safe(state.matches.label, 200)}", "key"))
-            if state.matches.selection.where and state.edits.changes_records:
+            if state.matches.selection.where and replace(state.edits, each=None).changes_records:
                 parts.append(("before the edits", "dim"))
         parts += [(safe(badge), "") for badge in state.badges.values()]
         path = state.description.vocabulary

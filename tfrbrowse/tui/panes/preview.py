@@ -9,7 +9,7 @@ from tfrbrowse.display.drawing.drawing import Surface
 from tfrbrowse.display.drawing.visuals import Rank
 from tfrbrowse.records.record import FeatureKey
 from tfrbrowse.tui.content.canvas import Canvas
-from tfrbrowse.tui.model.rows import Current
+from tfrbrowse.tui.model.current import Current
 from tfrbrowse.tui.shell.host import Host
 from tfrbrowse.tui.timers import SureTimers
 
@@ -37,7 +37,7 @@ class Preview(Canvas, SureTimers):
         if current and not self._has_looked:
             # At once, so that the first paint has the panes in their places.
             self._has_looked, self.kind = True, _leading_kind(current)
-        place = (state.number, current and current.version, key, self.size, state.view)
+        place = (state.row_id, current and current.version, key, self.size, state.view)
         if place == self._place or not self.screen.is_active:
             return
         self._place = place
@@ -64,8 +64,7 @@ class Preview(Canvas, SureTimers):
     def _glance(self, current: Current, key: FeatureKey | None, surface: Surface) -> "Glance":
         from tfrbrowse.tui.content.glance import glance
 
-        number, description = current.entry.number, self._state.description
-        return glance(number, current.visuals, key, description, surface)
+        return glance(f"#{current.id}", current.visuals, key, self._state.description, surface)
 
     def _show(self, place: tuple[object, ...], made: "Glance") -> None:
         if place == self._place:

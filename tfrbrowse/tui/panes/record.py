@@ -8,8 +8,9 @@ from tfrbrowse.display.values import size_text
 from tfrbrowse.formats.source import Stored
 from tfrbrowse.records.record import FeatureKey
 from tfrbrowse.tui.lines import Span, fit, fit_end
+from tfrbrowse.tui.model.current import Current
 from tfrbrowse.tui.model.outline import Line, Outline, Path
-from tfrbrowse.tui.model.rows import Current, Wanted
+from tfrbrowse.tui.model.rows import Wanted
 from tfrbrowse.tui.panes.pane import Pane
 from tfrbrowse.tui.shell.host import Host
 
@@ -41,7 +42,7 @@ class RecordTree(Pane):
         """Show the latest record that has been read, with the cursor on the same key."""
         state = self.state
         if not self.browser.main.panes["table"].display:
-            state.loader.want(Wanted(state.number))
+            state.loader.want(Wanted(state.row_id))
         current = None if state.number is None else state.loader.current
         if current is not self._shown:
             self._shown = current
@@ -112,9 +113,7 @@ class RecordTree(Pane):
         if self._shown is None:
             return [[(" " * (width + 1), "heading")]]
         entry = self._shown.entry
-        content = entry.content
-        size = len(content.payload) if isinstance(content, Stored) else content.end - content.offset
-        number, tail = f" #{entry.number:,}  ", f"  {size_text(size)} "
+        number, tail = f" #{self._shown.id}  ", f"  {size_text(self._shown.size)} "
         room = max(1, width + 1 - len(number) - len(tail))
         origin = fit(fit_end(safe(entry.origin.rpartition("/")[2]), room), room)
         return [[(number, "heading"), (origin + tail, "heading dim")]]

@@ -9,6 +9,7 @@ from tfrbrowse.display.table.cell import ColumnKey
 from tfrbrowse.display.values import size_text
 from tfrbrowse.records.record import FeatureKey
 from tfrbrowse.tui.lines import Span, fit, fit_ends
+from tfrbrowse.tui.model.current import RowId
 from tfrbrowse.tui.model.ranges import END
 from tfrbrowse.tui.model.rows import Row, Wanted
 from tfrbrowse.tui.panes.pane import Pane
@@ -85,16 +86,16 @@ class RecordTable(Pane):
 
     def heading(self, width: int, shown: range) -> list[list[Span]]:
         state, columns = self.state, self.state.columns
-        numbers = [state.number_at(row) for row in shown]
-        rows = [row for number in numbers if (row := state.loader.rows.get(number))]
+        ids = [state.id_at(row) for row in shown]
+        rows = [row for row_id in ids if (row := state.loader.rows.get(row_id))]
         if self._version != state.loader.version and all(
             row.version == state.loader.version for row in rows
         ):
             self._version, self._widths, self._wordy = state.loader.version, {}, set()
-        self._number_width = max(self._number_width, len(f"{max(numbers, default=0):,}"))
+        self._number_width = max(self._number_width, 0, *(len(str(row_id)) for row_id in ids))
         self._current = columns.current
         self._lay_out(width - _MARKS_WIDTH - self._number_width, rows)
-        self._ask_for(shown, numbers)
+        self._ask_for(shown, ids)
 
         more_left = "‹" if self._left else " "
         spans = [(more_left + fit("#", self._number_width + 1, right=True), "heading dim")]
@@ -109,8 +110,8 @@ class RecordTable(Pane):
 
     def line(self, index: int, width: int) -> list[Span]:
         state = self.state
-        number = state.number_at(index)
-        row = state.loader.rows.get(number) or Row()
+        row_id = state.id_at(index)
+        number, row = row_id.number, state.loader.rows.get(row_id) or Row()
         is_selected, is_cursor = number in state.selected, index == state.row
         removal = state.corrections.removal(number)
         sign = (
@@ -119,7 +120,7 @@ class RecordTable(Pane):
         spans = [
             ("›" if is_cursor else " ", "strong"),
             ("●", "mark") if is_selected else (sign, "float" if sign == "✎" else "error"),
-            (fit(f"{number:,}", self._number_width, right=True), "mark" if is_selected else "dim"),
+            (fit(str(row_id), self._number_width, right=True), "mark" if is_selected else "dim"),
         ]
         if row.fault:
             return [*spans, (f" {row.fault}", "error")]
@@ -170,14 +171,14 @@ class RecordTable(Pane):
     def _is_number(self, key: ColumnKey) -> bool:
         return key not in self._wordy
 
-    def _ask_for(self, shown: range, numbers: list[int]) -> None:
+    def _ask_for(self, shown: range, ids: list[RowId]) -> None:
         state = self.state
         below = range(shown.stop, min(state.row_count, shown.stop + len(shown)))
         above = range(shown.start - 1, max(-1, shown.start - 1 - len(shown)), -1)
         first = max(0, self._left - _COLUMNS_READ_AHEAD)
         keys = state.columns.shown[first : self._left + len(self._layout) + _COLUMNS_READ_AHEAD]
-        nearby = [state.number_at(row) for row in (*below, *above)]
-        state.loader.want(Wanted(state.number, numbers, nearby, keys))
+        nearby = [state.id_at(row) for row in (*below, *above)]
+        state.loader.want(Wanted(state.row_id, ids, nearby, keys))
 
 
 def _is_numeric(text: str) -> bool:

@@ -56,8 +56,8 @@ class _Searching:
         self._browser = browser
         state = self._state = browser.state
         self._dataset, self._matches = state.dataset, state.matches
-        #: In a sorted table, matches are kept by row and not by record number.
-        self._by_row = bool(state.matches and state.matches.is_reordered)
+        #: In a sorted table, or one of items, matches are kept by row and not by record number.
+        self._by_row = bool(state.matches and (state.matches.is_reordered or state.matches.items))
         self._edits = state.edits
         self._numbers = array("q")
         self._keys: list[FeatureKey | None] = []

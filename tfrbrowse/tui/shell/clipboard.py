@@ -3,6 +3,7 @@
 import os
 import subprocess
 from contextlib import suppress
+from typing import Any
 
 from textual.app import App
 
@@ -13,7 +14,7 @@ from tfrbrowse.errors import UsageError
 MAX_COPY_BYTES = 500_000
 
 
-def send(app: App[None], text: str) -> int:
+def send(app: App[Any], text: str) -> int:
     """Returns the number of bytes sent. A terminal never says whether it took them."""
     data = text.encode()
     refuse_if_large(len(data))

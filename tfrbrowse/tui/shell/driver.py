@@ -24,7 +24,7 @@ _FOREGROUND, _BACKGROUND = re.compile(r"[39]\d"), re.compile(r"4\d|10\d")
 
 
 class ThriftyDriver(LinuxDriver):
-    def __init__(self, link: Link, app: App[None], **options: Any) -> None:
+    def __init__(self, link: Link, app: App[Any], **options: Any) -> None:
         super().__init__(app, **options)
         loop = asyncio.get_running_loop()
         # Textual's writing thread takes this file, and offers no other way to learn its progress.

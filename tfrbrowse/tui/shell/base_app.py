@@ -1,0 +1,64 @@
+"""What the browser and the pickers before it share: the theme, notices and background tasks."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import TypeVar
+
+from textual.app import App
+from textual.notifications import SeverityLevel
+
+from tfrbrowse.errors import TfrbrowseError
+from tfrbrowse.tui.shell.driver import ThriftyDriver
+from tfrbrowse.tui.shell.link import Link
+from tfrbrowse.tui.shell.notices import Notices
+from tfrbrowse.tui.tasks import Tasks
+from tfrbrowse.tui.theme import THEME
+from tfrbrowse.tui.timers import SureTimers
+
+_Result = TypeVar("_Result")
+
+
+class BaseApp(App[_Result], SureTimers):
+    TITLE = "tfrbrowse"
+    ENABLE_COMMAND_PALETTE = False
+    CSS = "ToastRack { margin-bottom: 2; }"
+
+    def __init__(self) -> None:
+        self.link = Link()
+        super().__init__(driver_class=partial(ThriftyDriver, self.link))  # type: ignore[arg-type]
+        self.animation_level = "none"
+        self.register_theme(THEME)
+        self.theme = THEME.name
+        self.tasks = Tasks(self, self.ask_for_sync)
+        self._notices = Notices(self)
+        self._events: asyncio.AbstractEventLoop | None = None
+
+    def sync(self) -> None:
+        """Brings the screen up to date. Actions and callbacks get this free."""
+
+    def ask_for_sync(self) -> None:
+        """From any thread."""
+
+    def later(self, callback: Callable[..., object], *arguments: object) -> None:
+        """From any thread, and without waiting: has the UI thread `attempt` it."""
+        if self._events:
+            with suppress(RuntimeError):  # The app has ended.
+                self._events.call_soon_threadsafe(
+                    self.call_later, self.attempt, callback, *arguments
+                )
+
+    def attempt(self, callback: Callable[..., object], *arguments: object) -> None:
+        """Runs it as an action is run: one of our errors becomes a notice."""
+        try:
+            callback(*arguments)
+        except TfrbrowseError as error:
+            self.say(str(error), severity="error")
+        self.sync()
+
+    def say(self, *lines: str, severity: SeverityLevel = "information") -> None:
+        self._notices.say(lines, severity)
+
+    def on_load(self) -> None:
+        self._events = asyncio.get_running_loop()
