@@ -11,7 +11,7 @@ import pytest
 from tests.support import example, sequence_example, write
 from tfrbrowse.codec.decode import decode
 from tfrbrowse.errors import DataError
-from tfrbrowse.formats.common.table import Facts, Shape
+from tfrbrowse.formats.common.table import ColumnType, Heading
 from tfrbrowse.formats.parquet import writer as parquet
 from tfrbrowse.records.record import FeatureKey
 
@@ -137,7 +137,7 @@ def test_no_records_is_an_empty_table(convert):
 def test_what_a_worker_sends_back_is_no_larger_than_its_values():
     batch = decode([example({f"k{i}": [n] * (1 + i % 2) for i in range(40)}) for n in range(500)])
     value_bytes = 8 * 60 * 500
-    assert len(pickle.dumps(parquet._rows_of(Shape.of(batch), batch))) < 2 * value_bytes
+    assert len(pickle.dumps(parquet._rows_of(Heading.of(batch), batch))) < 2 * value_bytes
 
 
 def test_npz_follows_as(convert):
@@ -166,10 +166,10 @@ def test_rare_keys_land_in_their_own_rows(cli, tmp_path):
 
 
 def test_a_huge_and_nearly_empty_table_is_refused():
-    keys = {FeatureKey("context", str(number)): Facts() for number in range(5000)}
-    Shape(keys, rows=10**6, filled_cells=10**7).check_size()
+    keys = {FeatureKey("context", str(number)): ColumnType() for number in range(5000)}
+    Heading(keys, rows=10**6, filled_cells=10**7).check_size()
     with pytest.raises(DataError, match="5,000 different keys"):
-        Shape(keys, rows=10**6, filled_cells=10**6).check_size()
+        Heading(keys, rows=10**6, filled_cells=10**6).check_size()
 
 
 def test_a_chunk_of_rare_keys_gives_the_same_table(convert):

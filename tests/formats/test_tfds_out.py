@@ -249,7 +249,7 @@ def test_a_label_map_with_gaps_keeps_its_numbers(load):
     [
         ([{"n": 1}, {"n": 1.5}], [], "'n' is float in some records and int64 in others"),
         ([{"n": 1}, sequence_example({}, {"x": [1]})], [], "record 1"),
-        ([{"n": 1}, b"\x08\x01"], [], "is no Example"),
+        ([{"n": 1}, {"n": 2}, b"\x08\x01"], [], "is no Example"),
         ([{"n": 1}], ["-w", "n > 1"], "cannot load an empty dataset"),
         ([{"n": 1}], ["--split-into", "all=50,b=50"], "split named 'all'"),
         (
@@ -273,3 +273,36 @@ def test_octo_episodes_come_out_as_they_went_in(corpus, load):
     assert {name: len(split) for name, split in splits.items()} == {"train": 1, "val": 1}
     step = splits["val"][0]["steps"][0]
     assert step["action"].shape == (7,) and step["observation"]["image_0"].shape == (64, 64, 3)
+
+
+def test_octo_episodes_are_trimmed_and_resized_in_one_command(corpus, load, cli):
+    folder = corpus / "octo-tfds-folder"
+    edits = ["--keep", "steps: max(abs(action[:6])) > 0.01", "--resize", "32,48"]
+    assert cli("convert", folder, "-n", 2, *edits, "--to", "tfds", "-o", "out").status == 0
+    assert cli("convert", folder, "-n", 2, "--to", "tfds", "-o", "whole").status == 0
+    for episode, whole in zip(load("out")[1]["val"], load("whole")[1]["val"], strict=True):
+        steps = episode["steps"]
+        moving = [step["action"] for step in whole["steps"] if abs(step["action"][:6]).max() > 0.01]
+        np.testing.assert_equal([step["action"] for step in steps], moving)
+        assert len(steps) < len(whole["steps"]) and steps[0]["is_first"] and steps[-1]["is_last"]
+        assert steps[0]["observation"]["image_3"].shape == (32, 48, 3)
+
+
+@pytest.mark.parametrize(
+    ("names", "splits"),
+    [
+        (["my-data.tfrecord-00000-of-00001"], ["train"]),
+        (["my-data-test.tfrecord-00000-of-00001"], ["test"]),
+        (["train.tfrecord", "test.tfrecord"], ["train", "test"]),
+        (["a.tfrecord", "b.tfrecord"], ["train"]),
+    ],
+)
+def test_the_splits_of_plain_files_follow_their_names(names, splits):
+    paths = [write(Path(name), [{"n": 1}]) for name in names]
+    assert list(tfrbrowse.convert(paths, "out", to="tfds").splits) == splits
+
+
+def test_another_message_becomes_an_example_of_its_fields(load):
+    write(Path("a.tfrecord"), [b"\x10%c\x1a\x02hi" % n for n in range(3)])
+    tfrbrowse.convert("a.tfrecord", "out", to="tfds")
+    assert load("out")[1]["train"][2] == {"2": 2, "3": b"hi"}

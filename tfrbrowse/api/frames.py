@@ -14,7 +14,7 @@ from tfrbrowse.api.functions import WARNING, function
 from tfrbrowse.dataset.dataset import Dataset
 from tfrbrowse.formats.common.arrow_out import Parcel, parcel_of, schema_of
 from tfrbrowse.formats.common.packed_columns import PackedColumns
-from tfrbrowse.formats.common.table import Shape, rendered_as, shape_of, write_table
+from tfrbrowse.formats.common.table import Heading, heading_of, rendered_as, write_table
 from tfrbrowse.formats.objects.python_data import PythonData
 from tfrbrowse.formats.options import WriteOptions
 from tfrbrowse.operations.request import force_option, output_option
@@ -39,13 +39,13 @@ class Frames:
         tables = []
 
         @contextmanager
-        def sink(shape: Shape) -> Iterator[Callable[[Parcel], None]]:
+        def sink(heading: Heading) -> Iterator[Callable[[Parcel], None]]:
             parcels: list[Parcel] = []
             yield parcels.append
-            tables.append(self._reader(shape, parcels).read_all())
+            tables.append(self._reader(heading, parcels).read_all())
 
         write_table(self._job, parcel_of, sink, is_stream=False)
-        return tables[0] if len(tables[0]) else self._reader(self._shape, []).read_all()
+        return tables[0] if len(tables[0]) else self._reader(self._heading, []).read_all()
 
     def to_pandas(self) -> "pandas.DataFrame":
         try:
@@ -62,22 +62,22 @@ class Frames:
 
     def stream(self, requested_schema: object = None) -> object:
         """An Arrow C stream, which holds a chunk at a time."""
-        parcels = (parcel for _, parcel in rendered_as(self._shape, self._job, parcel_of))
-        return self._reader(self._shape, parcels).__arrow_c_stream__(requested_schema)
+        parcels = (parcel for _, parcel in rendered_as(self._heading, self._job, parcel_of))
+        return self._reader(self._heading, parcels).__arrow_c_stream__(requested_schema)
 
-    def _reader(self, shape: Shape, parcels: Iterable[Parcel]) -> pa.RecordBatchReader:
-        packed = PackedColumns.of(shape, lambda: self._job.description)
+    def _reader(self, heading: Heading, parcels: Iterable[Parcel]) -> pa.RecordBatchReader:
+        packed = PackedColumns.of(heading, lambda: self._job.description)
         batches = (packed.unpacked(parcel.batch) for parcel in parcels)
-        return pa.RecordBatchReader.from_batches(packed.schema(schema_of(shape)), batches)
+        return pa.RecordBatchReader.from_batches(packed.schema(schema_of(heading)), batches)
 
     @cached_property
-    def _shape(self) -> Shape:
+    def _heading(self) -> Heading:
         """A stream declares its columns first, and any record may add one."""
-        shape = shape_of(self._job)
+        heading = heading_of(self._job)
         # A query of an empty selection still names its columns.
-        for chunk in () if shape.rows else self._job.sample().chunks():
-            shape = shape.merged(Shape.of(chunk.decode(self._job.selection.key_filter)))
-        return replace(shape, kindless=frozenset())
+        for chunk in () if heading.rows else self._job.sample().chunks():
+            heading = heading.merged(Heading.of(chunk.decode(self._job.selection.key_filter)))
+        return replace(heading, kindless=frozenset())
 
 
 @dataclass(frozen=True)

@@ -80,8 +80,8 @@ class Format:
 
     def takes(self, option: str, *, writing: bool) -> bool:
         return any(
-            option == one if isinstance(one, str) else option in one.__dataclass_fields__
-            for one in (self.writes if writing else self.reads)
+            option == taken if isinstance(taken, str) else option in taken.__dataclass_fields__
+            for taken in (self.writes if writing else self.reads)
         )
 
     def load(self, part: _Part) -> Any:

@@ -13,7 +13,7 @@ from tfrbrowse.codec.chunk import Chunk
 from tfrbrowse.errors import UsageError
 from tfrbrowse.formats.common.arrow_out import Parcel, parcel_of, schema_of
 from tfrbrowse.formats.common.packed_columns import PackedColumns
-from tfrbrowse.formats.common.table import Misfit, Shape
+from tfrbrowse.formats.common.table import Heading, Misfit
 from tfrbrowse.pipeline.job import Job
 from tfrbrowse.queries.columns import NamedColumns
 from tfrbrowse.queries.numbers import widened, widened_schema
@@ -21,10 +21,10 @@ from tfrbrowse.queries.numbers import widened, widened_schema
 
 @dataclass(frozen=True)
 class _Decoding:
-    """Gives the shape of a chunk's wanted keys and, if they fit `shape`, their columns."""
+    """Gives the heading of a chunk's wanted keys and, if they fit `heading`, their columns."""
 
     wanted: NamedColumns
-    shape: Shape | None = None
+    heading: Heading | None = None
     packed: PackedColumns = field(default_factory=PackedColumns)
     releases_gil = True
 
@@ -32,12 +32,12 @@ class _Decoding:
         chosen = chunk.keys
         return chunk.decode(lambda key: self.wanted(key) and (chosen is None or chosen(key)))
 
-    def __call__(self, chunk: Chunk) -> tuple[Shape, Parcel | None]:
+    def __call__(self, chunk: Chunk) -> tuple[Heading, Parcel | None]:
         batch = self.batch(chunk)
-        found = Shape.of(batch)
-        if self.shape is None or not self.shape.holds(found):
+        found = Heading.of(batch)
+        if self.heading is None or not self.heading.holds(found):
             return found, None
-        narrow = self.packed.unpacked(parcel_of(self.shape, batch).batch)
+        narrow = self.packed.unpacked(parcel_of(self.heading, batch).batch)
         columns = [widened(column) for column in narrow.columns]
         return found, Parcel(pa.record_batch(columns, schema=widened_schema(narrow.schema)))
 
@@ -59,7 +59,7 @@ class RecordTable:
 
     def survey(self) -> None:
         self.is_surveyed, self.failure = True, None
-        vars(self).pop("_shape", None)
+        vars(self).pop("_heading", None)
 
     def close(self) -> None:
         """Ends the scans that a query with a limit has left unfinished."""
@@ -68,11 +68,11 @@ class RecordTable:
 
     @property
     def schema(self) -> pa.Schema:
-        return widened_schema(self._packed.schema(schema_of(self._shape)))
+        return widened_schema(self._packed.schema(schema_of(self._heading)))
 
     @property
     def _packed(self) -> PackedColumns:
-        return PackedColumns.of(self._shape, lambda: self.job.description)
+        return PackedColumns.of(self._heading, lambda: self.job.description)
 
     def __arrow_c_schema__(self) -> object:
         return self.schema.__arrow_c_schema__()
@@ -83,23 +83,23 @@ class RecordTable:
         return reader.__arrow_c_stream__(requested_schema)
 
     @cached_property
-    def _shape(self) -> Shape:
-        decoding, shape = _Decoding(self._wanted), Shape()
+    def _heading(self) -> Heading:
+        decoding, heading = _Decoding(self._wanted), Heading()
         with closing(self.job.map(decoding, peek=not self.is_surveyed)) as results:
             for _, (part, _) in islice(results, None if self.is_surveyed else 1):
-                shape = shape.merged(part)
-                shape.check_size()
+                heading = heading.merged(part)
+                heading.check_size()
         # A query of an empty selection still names its columns.
-        for chunk in () if shape.rows else self.job.sample().chunks():
+        for chunk in () if heading.rows else self.job.sample().chunks():
             chosen = replace(chunk, keys=self.job.selection.key_filter)
-            shape = shape.merged(Shape.of(decoding.batch(chosen)))
-        _refuse_twins(list(shape.columns()))
-        return shape
+            heading = heading.merged(Heading.of(decoding.batch(chosen)))
+        _refuse_twins(list(heading.columns()))
+        return heading
 
     def _scan(self) -> Generator[pa.RecordBatch, None, None]:
         try:
             for _, (found, parcel) in self.job.map(
-                _Decoding(self._wanted, self._shape, self._packed), bulky=True
+                _Decoding(self._wanted, self._heading, self._packed), bulky=True
             ):
                 if parcel is None:
                     raise Misfit(found)

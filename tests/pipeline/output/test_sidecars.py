@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import pickle
 from pathlib import Path
 
 import numpy as np
@@ -149,6 +150,7 @@ def patches():
         ["ee", "--shuffle"],
         ["ee", "-w", "max(b) > 0"],
         ["ee", "-r", "1,0,2,3"],
+        ["ee", "--put", "b=b[:1]"],
         ["ee/land-00000.tfrecord"],
         ["ee/land-00001.tfrecord", "ee/land-00000.tfrecord"],
     ],
@@ -159,3 +161,61 @@ def test_a_mixer_stays_only_with_all_its_patches_in_order(cli, patches, spoiling
     assert "not copied" in cli("convert", *spoiling, "-o", "out/new.tfrecord", "--force").err
     assert os.listdir("out") == ["new.tfrecord"]
     assert "place these patches wrongly" in cli("convert", *spoiling, "-o", "ee/land.tfrecord").err
+
+
+def test_a_file_edited_into_a_tfds_folder_is_not_held_to_its_features(cli):
+    os.mkdir("set")
+    pair = {"tensor": {"dtype": "int64", "shape": {"dimensions": ["2"]}}}
+    Path("set/features.json").write_text(json.dumps({"featuresDict": {"features": {"x": pair}}}))
+    source = write(Path("set/toy.tfrecord"), [{"x": [n, n + 50]} for n in range(20)])
+    assert cli("convert", source, "--put", "x=x[0] / 2", "-o", "set/half.tfrecord").status == 0
+    assert cli("audit", "set/half.tfrecord").status == 0
+    described = tfrbrowse.schema("set/half.tfrecord").to_dict()["context"]["x"]
+    assert described["shape"] == [] != tfrbrowse.schema(source).to_dict()["context"]["x"]["shape"]
+
+
+def test_two_detection_sets_merge_without_one_class(cli):
+    def picture(*classes):
+        box = {"xmin": 0.1, "ymin": 0.1, "xmax": 0.5, "ymax": 0.5}
+        sides = {f"image/object/bbox/{name}": [side] * len(classes) for name, side in box.items()}
+        return {LABEL: [n for n, _ in classes], TEXT: [name for _, name in classes], **sides}
+
+    labelled("a", ["car", "dog"], [picture((1, "car"), (2, "dog")), picture((1, "car"))])
+    labelled("b", ["dog", "bike", "car"], [picture((3, "car"), (1, "dog"), (2, "bike"))])
+    keep = ["--keep", f"image/object: {TEXT} != 'dog'"]
+    assert cli("convert", "a", "b", *keep, "-o", "out/all.tfrecord").status == 0
+    rows = lines(cli("cat", "out/all.tfrecord").out)
+    assert [row[LABEL] for row in rows] == [[1], [1], [1, 3]]
+    assert len(rows[2]["image/object/bbox/xmin"]) == 2
+    assert classes("out/label_map.pbtxt") == ("", "car", "dog", "bike")
+    assert "No warnings" in cli("stats", "a", "b", "-k", LABEL).out
+
+
+@pytest.mark.parametrize("format", ["coco", "yolo"])
+def test_annotated_sets_merge_by_class_name(cli, format):
+    for folder, names in ("a", ["car", "dog"]), ("b", ["dog", "bike"]):
+        os.mkdir(folder)
+        Image.new("RGB", (8, 8)).save(f"{folder}/{folder}.jpg")
+        if format == "yolo":
+            Path(folder, "classes.txt").write_text("\n".join(names))
+            Path(folder, f"{folder}.txt").write_text("0 .5 .5 .2 .2\n1 .5 .5 .2 .2\n")
+            continue
+        box = {"image_id": 1, "bbox": [1, 1, 2, 2]}
+        document = {
+            "images": [{"id": 1, "file_name": f"{folder}.jpg"}],
+            "categories": [{"id": n, "name": name} for n, name in enumerate(names, 1)],
+            "annotations": [{"id": n, "category_id": n, **box} for n in (1, 2)],
+        }
+        Path(folder, "instances.json").write_text(json.dumps(document))
+    assert cli("convert", "--from", format, "a", "b", "-o", "out/all.tfrecord").status == 0
+    rows = lines(cli("cat", "out/all.tfrecord").out)
+    assert [(row[LABEL], row[TEXT]) for row in rows][1] == ([2, 3], ["dog", "bike"])
+    assert classes("out/label_map.pbtxt") == ("", "car", "dog", "bike")
+
+
+def test_renumbering_survives_spilling_and_pickling(cli):
+    labelled("a", ["car", "dog"]), labelled("b", ["dog", "car"])
+    options = ["--unique", "-j", 2, "--shards", 2, "-o", "out/all"]
+    assert cli("convert", "a", "b", *options).status == 0
+    assert [row[LABEL] for row in lines(cli("cat", "out/all@2").out)] == [[1], [2]]
+    assert pickle.loads(pickle.dumps(tfrbrowse.open(["a", "b"])))[2][LABEL].tolist() == [2]

@@ -116,3 +116,18 @@ def test_an_input_is_known_under_another_scheme(s3, cli, source):
     url = f"{s3.url}/in.tfrecord"
     ran = cli("convert", url, "-n", 1, "-o", url.replace("s3:", "s3a:"), "--force")
     assert "one of the inputs" in ran.err and stored(s3) == {"in.tfrecord": source.read_bytes()}
+
+
+def test_sets_in_a_bucket_merge_by_class_name_into_a_tfds_folder(s3, cli, tmp_path):
+    label = "image/object/class/label"
+    records = write(tmp_path / "one.tfrecord", [{label: 1}]).read_bytes()
+    for name in "car", "dog":
+        s3.put(f"{name}/data.tfrecord", records)
+        s3.put(f"{name}/label_map.pbtxt", b'item { id: 1 name: "%s" }' % name.encode())
+    inputs, output = [f"{s3.url}/{name}/data.tfrecord" for name in ("car", "dog")], f"{s3.url}/out"
+    assert cli("convert", *inputs, "--to", "tfds", "-o", output, "--shards", 2).status == 0
+    assert cli("convert", *inputs, "--to", "tfds", "-o", output, "--force").status == 0
+    found = stored(s3)
+    assert [name for name in found if "-of-" in name] == ["out-train.tfrecord-00000-of-00001"]
+    assert found["image-object-class-label.labels.txt"] == b"0\ncar\ndog\n"
+    assert cli("count", output, "-w", f"{label} == 2").out == "1\n"

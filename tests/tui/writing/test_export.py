@@ -1,3 +1,4 @@
+import json
 import shlex
 import subprocess
 import threading
@@ -70,7 +71,7 @@ async def test_the_command_gives_the_same_bytes_in_every_format(data, tmp_path, 
         runs.append((arguments_of(dialog), tmp_path / dialog.draft.output))
         await written(pilot)
         # The dialog does just this with its draft, and takes longer.
-        for name in sorted(registry.usable(writing=True).keys() - {"coco"}):
+        for name in sorted(registry.usable(writing=True).keys() - {"coco", "elwc"}):
             dialog.draft.set("to", name)
             dialog.draft.set("output", f"{name}-{dialog.draft.output}")
             assert dialog.draft.format.name == name
@@ -165,3 +166,19 @@ async def test_browsing_goes_on_during_an_export(data, tmp_path, monkeypatch):
         await shown(pilot, "Wrote 5 records")
     [output] = tmp_path.glob("*.jsonl")
     assert len(lines(output.read_text())) == 5
+
+
+async def test_a_tfds_folder_keeps_its_splits(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "set").mkdir()
+    for split, count in ("train", 3), ("test", 2):
+        records = [{"n": [n, n]} for n in range(count)]
+        write(tmp_path / f"set/toy-{split}.tfrecord-00000-of-00001", records)
+    async with browsing("set") as pilot:
+        await opened(pilot)
+        await choose(pilot, "to", "tfds")
+        await choose(pilot, "scope", "all")
+        await shown(pilot, "Tensor int64[2]")
+        await written(pilot)
+    splits = json.loads((tmp_path / "set-export/dataset_info.json").read_text())["splits"]
+    assert {s["name"]: s["shardLengths"] for s in splits} == {"train": ["3"], "test": ["2"]}

@@ -38,8 +38,11 @@ class Finder:
         patterns = {kind: kind.names(name) for kind in kinds}
         if paths.is_url(folder):
             self._ask_store(folder, (pattern for names in patterns.values() for pattern in names))
-        found = ((kind, self._first(folder, names)) for kind, names in patterns.items())
-        return [self._read(kind, path) for kind, path in found if path]
+        found = {kind: self._first(folder, names) for kind, names in patterns.items()}
+        if found.get(saved) not in (None, folder + saved.NAME):
+            # A file that has a description of its own is not like the others in its folder.
+            found[tfds] = found[tfx] = None
+        return [self._read(kind, path) for kind, path in found.items() if path]
 
     def path_of(self, kind: ModuleType, data_path: str) -> str | None:
         """The sidecar of one kind that describes a data file, which need not exist yet."""

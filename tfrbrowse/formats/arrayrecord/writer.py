@@ -2,7 +2,6 @@
 
 import shutil
 import tempfile
-from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import BinaryIO
@@ -36,7 +35,8 @@ class Writer(ShardWriter):
             try:
                 for payloads in runs:
                     with _as_os_error():
-                        deque(map(writer.write, payloads), maxlen=0)
+                        for payload in payloads:
+                            writer.write(payload)
             except BaseException:
                 with suppress(RuntimeError):
                     writer.close()

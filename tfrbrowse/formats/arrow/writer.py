@@ -7,7 +7,7 @@ from functools import partial
 import pyarrow as pa
 
 from tfrbrowse.formats.common.arrow_out import Parcel, parcel_of, schema_of, table_outline
-from tfrbrowse.formats.common.table import Shape, write_table
+from tfrbrowse.formats.common.table import Heading, write_table
 from tfrbrowse.formats.contract import Records
 from tfrbrowse.formats.options import WriteOptions
 from tfrbrowse.storage.output import Destination
@@ -28,8 +28,8 @@ def outline(path: str) -> Iterator[tuple[str, ...]]:
 
 
 @contextmanager
-def _sink(destination: Destination, shape: Shape) -> Iterator[Callable[[Parcel], None]]:
-    schema = schema_of(shape)
+def _sink(destination: Destination, heading: Heading) -> Iterator[Callable[[Parcel], None]]:
+    schema = schema_of(heading)
     is_stream = destination.is_stream or destination.path.lower().endswith(".arrows")
     with destination.open() as stream:
         writer = (pa.ipc.new_stream if is_stream else pa.ipc.new_file)(stream, schema)

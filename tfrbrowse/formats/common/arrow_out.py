@@ -8,15 +8,15 @@ import pyarrow as pa
 from tfrbrowse.codec import arrays
 from tfrbrowse.codec.batch import ARROW_TYPES, Batch, Column
 from tfrbrowse.formats.common.arrow_in import KEY, PAYLOADS, SEQUENCES
-from tfrbrowse.formats.common.table import PAYLOAD, Shape, column_in, scalars_of, singles_of
+from tfrbrowse.formats.common.table import PAYLOAD, Heading, column_in, scalars_of, singles_of
 from tfrbrowse.records.record import FeatureKey
 
 
-def schema_of(shape: Shape) -> pa.Schema:
-    fields = [_field(shape, name, key) for name, key in shape.columns().items()]
+def schema_of(heading: Heading) -> pa.Schema:
+    fields = [_field(heading, name, key) for name, key in heading.columns().items()]
     # Parquet counts rows by its columns, so records with no keys need one too.
-    fields = fields or [_field(shape, PAYLOAD, None)]
-    return pa.schema(fields, {SEQUENCES: b""} if shape.has_sequences else None)
+    fields = fields or [_field(heading, PAYLOAD, None)]
+    return pa.schema(fields, {SEQUENCES: b""} if heading.has_sequences else None)
 
 
 class Parcel:
@@ -31,15 +31,15 @@ class Parcel:
         return Parcel, (b"".join([self.batch.schema.serialize(), self.batch.serialize()]),)
 
 
-def parcel_of(shape: Shape, batch: Batch) -> Parcel:
-    """With every column of the shape."""
-    schema, keys = schema_of(shape), shape.columns()
-    columns = [_array(batch, keys.get(one.name), one.type) for one in schema]
+def parcel_of(heading: Heading, batch: Batch) -> Parcel:
+    """With every column of the heading."""
+    schema, keys = schema_of(heading), heading.columns()
+    columns = [_array(batch, keys.get(field.name), field.type) for field in schema]
     return Parcel(pa.RecordBatch.from_arrays(columns, schema=schema))
 
 
-def array_of(shape: Shape, key: FeatureKey, column: Column) -> pa.Array:
-    return _values(column, _field(shape, key.name, key).type)
+def array_of(heading: Heading, key: FeatureKey, column: Column) -> pa.Array:
+    return _values(column, _field(heading, key.name, key).type)
 
 
 def table_outline(table: pa.Table) -> Iterator[tuple[str, ...]]:
@@ -49,15 +49,17 @@ def table_outline(table: pa.Table) -> Iterator[tuple[str, ...]]:
         yield field.name, kind, ", ".join(map(repr, column[:5].to_pylist()))
 
 
-def _field(shape: Shape, name: str, key: FeatureKey | None) -> pa.Field:
+def _field(heading: Heading, name: str, key: FeatureKey | None) -> pa.Field:
     if key is None:
         return pa.field(name, pa.binary(), metadata={PAYLOADS: b""})
-    facts, dtype = shape.keys[key], shape.dtype(key, "a column")
-    kind = pa.binary() if facts.is_binary else pa.string()
-    kind = kind if dtype in (None, "bytes") else ARROW_TYPES[dtype]
+    column_type, dtype = heading.keys[key], heading.dtype(key, "a column")
+    if dtype in (None, "bytes"):
+        kind = pa.binary() if column_type.is_binary else pa.string()
+    else:
+        kind = ARROW_TYPES[dtype]
     if key.section == "sequence":
         kind = pa.list_(pa.list_(kind))
-    elif facts.is_list:
+    elif column_type.is_list:
         kind = pa.list_(kind)
     return pa.field(name, kind, metadata=None if name == key.name else {KEY: key.name})
 

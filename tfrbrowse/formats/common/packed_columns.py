@@ -9,7 +9,7 @@ from tfrbrowse.codec.unpacking import packed_content, unpack, with_shape
 from tfrbrowse.content.meaning import Meaning
 from tfrbrowse.description.model import Description
 from tfrbrowse.errors import DataError
-from tfrbrowse.formats.common.table import Shape
+from tfrbrowse.formats.common.table import Heading
 
 
 @dataclass(frozen=True)
@@ -18,11 +18,11 @@ class PackedColumns:
     contents: dict[str, Meaning] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, shape: Shape, description: Callable[[], Description]) -> "PackedColumns":
+    def of(cls, heading: Heading, description: Callable[[], Description]) -> "PackedColumns":
         """A table with no bytes does without the Description, which takes time."""
         contents = {}
-        for name, key in shape.columns().items():
-            holds_bytes = key and shape.keys[key].dtypes == {"bytes"}
+        for name, key in heading.columns().items():
+            holds_bytes = key and heading.keys[key].dtypes == {"bytes"}
             if key and holds_bytes and (content := packed_content(description()[key])):
                 contents[name] = content
         return cls(contents)

@@ -23,11 +23,13 @@ PAYLOAD = "payload"
 #: A table of more cells than this is refused if fewer than one in a thousand of them is filled.
 MOST_SPARSE_CELLS = 200_000_000
 _MOST_KEYS_IN_THREADS = 200
+#: Placing one cell costs about as much as giving a null to this many rows.
+_RARE_ROWS = 32
 #: A cell of this size fills a row group of Parquet alone.
 _HUGE_BYTES = 32 << 20
 
 
-class Facts(NamedTuple):
+class ColumnType(NamedTuple):
     dtypes: frozenset[Dtype] = frozenset()
     #: Whether some feature with a kind has no value, or several.
     is_list: bool = False
@@ -36,10 +38,10 @@ class Facts(NamedTuple):
     #: Whether some records hold tens of megabytes of it each.
     is_huge: bool = False
 
-    def merged(self, other: "Facts") -> "Facts":
+    def merged(self, other: "ColumnType") -> "ColumnType":
         if self == other:
             return self
-        return Facts(
+        return ColumnType(
             self.dtypes | other.dtypes,
             self.is_list or other.is_list,
             self.is_binary or other.is_binary,
@@ -48,8 +50,10 @@ class Facts(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Shape:
-    keys: dict[FeatureKey, Facts] = field(default_factory=dict)
+class Heading:
+    """The columns that some records need, and the type of each."""
+
+    keys: dict[FeatureKey, ColumnType] = field(default_factory=dict)
     has_sequences: bool = False
     has_payloads: bool = False
     #: The context keys that are somewhere present with no kind, which a table shows as absent.
@@ -58,17 +62,17 @@ class Shape:
     filled_cells: int = field(default=0, compare=False)
 
     @classmethod
-    def of(cls, batch: Batch) -> "Shape":
+    def of(cls, batch: Batch) -> "Heading":
         keys, kindless, filled = {}, [], 0
         for key, column in batch.columns():
             if (values := singles_of(column)) is not None:
                 is_binary = "bytes" in column.cells and not is_text(values)
                 is_huge = "bytes" in column.cells and _is_huge(values)
-                keys[key] = Facts(frozenset(column.cells), False, is_binary, is_huge)
+                keys[key] = ColumnType(frozenset(column.cells), False, is_binary, is_huge)
                 filled += batch.size
                 continue
             held = column.held
-            keys[key] = _facts(held)
+            keys[key] = _column_type(held)
             filled += len(held.present)
             with_kind = sum(len(cells) - cells.null_count for cells in held.cells.values())
             if key.section == "context" and with_kind < len(held.present):
@@ -76,9 +80,12 @@ class Shape:
         kinds = bool(batch.is_sequence.any()), bool(batch.other)
         return cls(keys, *kinds, frozenset(kindless), batch.size, filled)
 
-    def merged(self, other: "Shape") -> "Shape":
-        more = {key: facts.merged(self.keys.get(key, facts)) for key, facts in other.keys.items()}
-        return Shape(
+    def merged(self, other: "Heading") -> "Heading":
+        more = {
+            key: column_type.merged(self.keys.get(key, column_type))
+            for key, column_type in other.keys.items()
+        }
+        return Heading(
             self.keys | more,
             self.has_sequences or other.has_sequences,
             self.has_payloads or other.has_payloads,
@@ -87,14 +94,14 @@ class Shape:
             self.filled_cells + other.filled_cells,
         )
 
-    def holds(self, other: "Shape") -> bool:
+    def holds(self, other: "Heading") -> bool:
         """Whether merging the other would change no column."""
         return (
             other.has_sequences <= self.has_sequences
             and other.has_payloads <= self.has_payloads
             and all(
-                key in self.keys and facts.merged(self.keys[key]) == self.keys[key]
-                for key, facts in other.keys.items()
+                key in self.keys and column_type.merged(self.keys[key]) == self.keys[key]
+                for key, column_type in other.keys.items()
             )
         )
 
@@ -113,14 +120,16 @@ class Shape:
 
     def columns_in(self, batch: Batch) -> list[tuple[int, str, FeatureKey | None]]:
         """The position, name and key of the columns that the batch has, in order."""
-        keys = [*(key for key, _ in batch.columns()), *[None] * bool(batch.other)]
+        keys: list[FeatureKey | None] = [key for key, _ in batch.columns()]
+        if batch.other:
+            keys.append(None)
         return sorted((*self._places[key], key) for key in keys)
 
     @cached_property
     def _places(self) -> dict[FeatureKey | None, tuple[int, str]]:
         names: dict[str, FeatureKey | None] = {}
         ordered = sorted(self.keys, key=lambda key: (key.section, natural_key(key.name), key.name))
-        for key in [*ordered, *[None] * self.has_payloads]:
+        for key in [*ordered, None] if self.has_payloads else ordered:
             name = PAYLOAD if key is None else key.name
             while name in names:
                 name = f"{'record' if key is None else key.section}/{name}"
@@ -142,74 +151,77 @@ class Shape:
         return next(iter(dtypes), None)
 
 
-Render = Callable[[Shape, Batch], Any]
-Sink = Callable[[Shape], AbstractContextManager[Callable[[Any], object]]]
+Render = Callable[[Heading, Batch], Any]
+Sink = Callable[[Heading], AbstractContextManager[Callable[[Any], object]]]
 
 
 class Misfit(DataError):
     """The records need these columns, and not those that were begun."""
 
-    def __init__(self, shape: Shape) -> None:
+    def __init__(self, heading: Heading) -> None:
         super().__init__("The input changed while it was being read. Try again.")
-        self.shape = shape
+        self.heading = heading
 
 
 @dataclass(frozen=True)
 class _Rendering:
-    """Gives a chunk's own shape, and if that fits, the chunk as rendered."""
+    """Gives a chunk's own heading, and if that fits, the chunk as rendered."""
 
-    shape: Shape = Shape()
+    heading: Heading = Heading()
     render: Render | None = None
 
     @property
     def releases_gil(self) -> bool:
         """Python's share of the work grows with the number of keys."""
-        return len(self.shape.keys) <= _MOST_KEYS_IN_THREADS
+        return len(self.heading.keys) <= _MOST_KEYS_IN_THREADS
 
-    def __call__(self, chunk: Chunk) -> tuple[Shape, Any]:
-        own, shape = Shape.of(chunk.batch), self.shape
-        replace(own, keys=shape.keys).check_size()
-        return own, self.render(shape, chunk.batch) if self.render and shape.holds(own) else None
+    def __call__(self, chunk: Chunk) -> tuple[Heading, Any]:
+        own, heading = Heading.of(chunk.batch), self.heading
+        replace(own, keys=heading.keys).check_size()
+        if self.render and heading.holds(own):
+            return own, self.render(heading, chunk.batch)
+        return own, None
 
 
 def write_table(records: Records, render: Render, sink: Sink, *, is_stream: bool) -> int:
     """`render` runs in the workers. `sink` opens the output, and takes what was rendered.
 
-    The first records nearly always show the shape of all, so a file is written on that guess,
-    and again if it was wrong. A stream cannot be taken back, so it waits for the whole shape.
+    The first records nearly always show the heading of all, so a file is written on that guess,
+    and again if it was wrong. A stream cannot be taken back, so it waits for the whole heading.
     """
-    shape = shape_of(records, first_only=not is_stream)
+    heading = heading_of(records, first_only=not is_stream)
     for _ in range(1 if is_stream else 2):
         try:
-            with sink(shape) as put:
+            with sink(heading) as put:
                 count = 0
-                for rows, rendered in rendered_as(shape, records, render):
+                for rows, rendered in rendered_as(heading, records, render):
                     put(rendered)
                     count += rows
             return count
         except Misfit as misfit:
-            shape = misfit.shape
-    raise Misfit(shape)
+            heading = misfit.heading
+    raise Misfit(heading)
 
 
-def shape_of(records: Records, *, first_only: bool = False) -> Shape:
-    shape = Shape()
+def heading_of(records: Records, *, first_only: bool = False) -> Heading:
+    heading = Heading()
     with closing(records.map(_Rendering(), peek=first_only)) as parts:  # type: ignore[type-var]
         for _, (part, _) in islice(parts, 1 if first_only else None):
-            shape = shape.merged(part)
-            shape.check_size()
-    return shape
+            heading = heading.merged(part)
+            heading.check_size()
+    return heading
 
 
-def rendered_as(shape: Shape, records: Records, render: Render) -> Iterator[tuple[int, Any]]:
+def rendered_as(heading: Heading, records: Records, render: Render) -> Iterator[tuple[int, Any]]:
     """Each chunk after its number of rows, up to the first that needs other columns."""
     # Its rows were counted on an earlier pass.
-    found = replace(shape, rows=0, filled_cells=0)
+    found = replace(heading, rows=0, filled_cells=0)
     fits = True
-    for _, (part, rendered) in records.map(_Rendering(shape, render), bulky=True):
+    for _, (part, rendered) in records.map(_Rendering(heading, render), bulky=True):
         found = found.merged(part)
         found.check_size()
-        if fits := fits and rendered is not None:
+        fits = fits and rendered is not None
+        if fits:
             yield part.rows, rendered
     if not fits:
         raise Misfit(found)
@@ -243,10 +255,10 @@ def _counting(size: int) -> pa.Buffer:
 def is_rare(column: Column, size: int) -> bool:
     """Whether it is cheaper to place each of its cells than to give it one in every row."""
     cells = len(column.rows) if column.is_sparse else int(np.count_nonzero(column.present))
-    return 32 * cells < size
+    return _RARE_ROWS * cells < size
 
 
-def _facts(column: Column) -> Facts:
+def _column_type(column: Column) -> ColumnType:
     is_list = any(
         np.count_nonzero(arrays.lengths(cells) == 1) < len(cells) - cells.null_count
         for cells in column.cells.values()
@@ -254,7 +266,7 @@ def _facts(column: Column) -> Facts:
     values = column.cells.get("bytes")
     is_binary = values is not None and not is_text(arrays.list_parts(values)[0])
     is_huge = any(map(_is_huge, column.cells.values()))
-    return Facts(frozenset(column.cells), is_list, is_binary, is_huge)
+    return ColumnType(frozenset(column.cells), is_list, is_binary, is_huge)
 
 
 def _is_huge(cells: pa.Array) -> bool:

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -13,7 +12,7 @@ from tfrbrowse.codec.batch import Batch, Column
 from tfrbrowse.codec.json_text import base64_json
 from tfrbrowse.display.safe import safe
 from tfrbrowse.formats.common.table import (
-    Shape,
+    Heading,
     column_in,
     is_rare,
     is_text,
@@ -28,7 +27,7 @@ from tfrbrowse.records.record import Dtype, FeatureKey
 from tfrbrowse.storage.output import Destination
 
 #: The first cell of a record with no keys, since readers pass over a row with nothing in it.
-_MEANT = b'""'
+_EMPTY_RECORD = b'""'
 
 #: By the position of a column, its texts and the row of each.
 _Cells = dict[int, tuple[pa.Array, Sequence[int]]]
@@ -45,16 +44,19 @@ class Writer:
 
     @contextmanager
     def _sink(
-        self, records: Records, destination: Destination, shape: Shape
+        self, records: Records, destination: Destination, heading: Heading
     ) -> Iterator[Callable[[tuple[bytes, set[str]]], None]]:
         defused: set[str] = set()
 
         def put(rendered: tuple[bytes, set[str]]) -> None:
-            stream.write(_visible(rendered[0]) if destination.is_terminal else rendered[0])
-            defused.update(rendered[1])
+            rows, defused_columns = rendered
+            stream.write(_visible(rows) if destination.is_terminal else rows)
+            defused.update(defused_columns)
 
         with destination.open() as stream:
-            names, changed = self._inert(arrays.binaries_of([n.encode() for n in shape.columns()]))
+            names, changed = self._inert(
+                arrays.binaries_of([n.encode() for n in heading.columns()])
+            )
             header = self._delimiter.encode().join(self._quoted(names).to_pylist())
             put((header + b"\n" if header else b"", {"the header"} if changed else set()))
             yield put
@@ -64,31 +66,33 @@ class Writer:
                 "To leave it as it is, give --keep-formulas."
             )
 
-    def _render(self, shape: Shape, batch: Batch) -> tuple[bytes, set[str]]:
+    def _render(self, heading: Heading, batch: Batch) -> tuple[bytes, set[str]]:
         columns = [
             (place, name, key, key and column_in(batch, key))
-            for place, name, key in shape.columns_in(batch)
+            for place, name, key in heading.columns_in(batch)
         ]
-        is_sparse = 2 * sum(bool(c and is_rare(c, batch.size)) for *_, c in columns) > len(columns)
+        rare = [column for *_, column in columns if column and is_rare(column, batch.size)]
+        is_sparse = len(rare) > len(columns) / 2
         cells: _Cells = {}
         defused = set()
         for place, name, key, column in columns:
             if key is None or column is None:
                 cells[place] = self._payloads(batch), range(batch.size)
                 continue
-            texts, changed = self._cells(shape, key, column.held if is_sparse else column)
+            texts, changed = self._cells(heading, key, column.held if is_sparse else column)
             cells[place] = texts, column.rows.tolist() if is_sparse else range(batch.size)
-            defused |= {f"'{name}'"} if changed else set()
+            if changed:
+                defused.add(f"'{name}'")
         join = _cell_by_cell if is_sparse else _column_by_column
-        return join(cells, batch.size, shape.width, self._delimiter.encode()), defused
+        return join(cells, batch.size, heading.width, self._delimiter.encode()), defused
 
     def _payloads(self, batch: Batch) -> pa.Array:
         texts = {row: base64_json(value) for row, value in batch.other.items()}
         return self._quoted(pa.array(map(texts.get, range(batch.size)), pa.large_binary()))
 
-    def _cells(self, shape: Shape, key: FeatureKey, column: Column) -> tuple[pa.Array, bool]:
+    def _cells(self, heading: Heading, key: FeatureKey, column: Column) -> tuple[pa.Array, bool]:
         """Null where absent, and whether a formula was among them."""
-        if key.section == "sequence" or shape.keys[key].is_list:
+        if key.section == "sequence" or heading.keys[key].is_list:
             return self._quoted(column_json(column)), False
         choices, changed = [pa.nulls(len(column.present), pa.large_binary())], False
         for dtype, cells in column.cells.items():
@@ -100,16 +104,16 @@ class Writer:
         return arrays.first_valid(*choices), changed
 
     def _inert(self, texts: pa.Array) -> tuple[pa.Array, bool]:
+        """With an apostrophe before each formula, and whether there was any."""
         if self._keep_formulas or not (risky := formulas.need_guard(texts)).any():
             return texts, False
-        return arrays.first_valid(
-            arrays.masked(arrays.concatenated(b"'", texts), risky), texts
-        ), True
+        guarded = arrays.masked(arrays.concatenated(b"'", texts), risky)
+        return arrays.first_valid(guarded, texts), True
 
     def _quoted(self, texts: pa.Array) -> pa.Array:
         # Any of these could be taken for the delimiter, by us or by a spreadsheet. The reader
         # takes an apostrophe for a guard only inside quotes.
-        needy = _matches(texts, r"""["\r\n,;\t|]|^[ ']| $|^$""")
+        needy = arrays.flags(pc.match_substring_regex(texts, r"""["\r\n,;\t|]|^[ ']| $|^$"""))
         if not needy.any():
             return texts
         quoted = arrays.concatenated(b'"', pc.replace_substring(texts, '"', '""'), b'"')
@@ -124,7 +128,7 @@ def _column_by_column(cells: _Cells, size: int, width: int, delimiter: bytes) ->
         before = place
     rows = arrays.concatenated(*parts, delimiter * (width - 1 - before), skip_nulls=True)
     filled = arrays.masked(rows, arrays.lengths(rows) >= max(1, width))
-    return lines_of(arrays.first_valid(filled, _MEANT + delimiter * (width - 1)))
+    return lines_of(arrays.first_valid(filled, _EMPTY_RECORD + delimiter * (width - 1)))
 
 
 def _cell_by_cell(cells: _Cells, size: int, width: int, delimiter: bytes) -> bytes:
@@ -136,7 +140,7 @@ def _cell_by_cell(cells: _Cells, size: int, width: int, delimiter: bytes) -> byt
                 lines[row] += delimiter * (place - before[row]) + text
                 before[row] = place
     for line, last in zip(lines, before, strict=True):
-        line += (b"" if line else _MEANT) + delimiter * (width - 1 - last) + b"\n"
+        line += (b"" if line else _EMPTY_RECORD) + delimiter * (width - 1 - last) + b"\n"
     return b"".join(lines)
 
 
@@ -155,10 +159,6 @@ def _readable(values: pa.Array) -> pa.Array:
             for value in values.to_pylist()
         ]
     )
-
-
-def _matches(texts: pa.Array, pattern: str) -> np.ndarray:
-    return arrays.flags(pc.match_substring_regex(texts, pattern))
 
 
 def _visible(rows: bytes) -> bytes:

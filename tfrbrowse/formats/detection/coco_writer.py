@@ -37,11 +37,14 @@ _CARRIED = {
 }
 _PLAIN_NAME = re.compile(r"\w[\w .,()+=@-]*")
 _LONGEST_NAME = 200
+#: A box may stick out of its picture. Further than this, in pictures, and it is in pixels.
+_MOST_OVERHANG = 1
 
 
 class _Object(NamedTuple):
     label: int | None
     text: str | None
+    #: Those of its annotation that depend on no other record.
     fields: dict[str, Any]
 
 
@@ -81,7 +84,7 @@ class Writer:
             classes.complete(records)
             with open(os.path.join(folder, ANNOTATIONS), "w", encoding="ascii") as text:
                 text.write(json.dumps(_document(images, classes, records)))
-        if renamed := [name for name, one in images.items() if one.filename not in ("", name)]:
+        if renamed := [name for name, image in images.items() if image.filename not in ("", name)]:
             records.notify(
                 f"Renamed {counted(len(renamed), 'picture')}, such as to {renamed[0]}: a name "
                 "must be plain, have no folder, and occur once."
@@ -97,6 +100,8 @@ def outline(path: str) -> Iterator[tuple[str, ...]]:
 
 
 class _Classes:
+    """The categories. An object may give the number of its class, its name, or both."""
+
     def __init__(self) -> None:
         self.names: dict[int, str | None] = {}
         self._unnumbered: set[str] = set()
@@ -132,26 +137,26 @@ class _Classes:
             )
         self._labels = {name: label for label, name in self.names.items()}
 
-    def label_of(self, one: _Object) -> int:
-        return self._labels[one.text] if one.label is None else one.label
+    def label_of(self, thing: _Object) -> int:
+        return self._labels[thing.text] if thing.label is None else thing.label
 
 
 def _document(images: dict[str, _Image], classes: _Classes, records: Records) -> dict[str, Any]:
     sources = [image.source_id for image in images.values()]
-    ids = [int(one) for one in sources if re.fullmatch("[0-9]{1,18}", one)]
+    ids = [int(source) for source in sources if re.fullmatch("[0-9]{1,18}", source)]
     if len(set(ids)) < len(images):
         ids = list(range(1, len(images) + 1))
-        if any(one.source_id not in ("", one.filename) for one in images.values()):
+        if any(image.source_id not in ("", image.filename) for image in images.values()):
             records.notify(f"Images are numbered from 1: {examples.SOURCE_ID} is no unique number.")
     entries: list[dict[str, Any]] = []
     annotations: list[dict[str, Any]] = []
     for image_id, (name, image) in zip(ids, images.items(), strict=True):
         width, height = image.stored.size
         entries.append({"id": image_id, "file_name": name, "width": width, "height": height})
-        for one in image.objects:
-            links = {"image_id": image_id, "category_id": classes.label_of(one)}
+        for thing in image.objects:
+            links = {"image_id": image_id, "category_id": classes.label_of(thing)}
             # COCOeval takes an id of 0 for no match.
-            annotations.append({"id": len(annotations) + 1, **links, **one.fields})
+            annotations.append({"id": len(annotations) + 1, **links, **thing.fields})
     names = sorted(classes.names.items())
     categories = [{"id": label, "name": name or str(label)} for label, name in names]
     return {"info": {}, "images": entries, "annotations": annotations, "categories": categories}
@@ -184,7 +189,7 @@ def _image(record: Record) -> _Image:
         if found and dtype not in (None, own):
             raise ValueError(f"'{key}' is {own}, not {dtype}")
         is_text = own == "bytes" and key != examples.ENCODED
-        return [one.decode(errors="backslashreplace") if is_text else one for one in found]
+        return [value.decode(errors="backslashreplace") if is_text else value for value in found]
 
     if len(encoded := values(examples.ENCODED, "bytes")) != 1:
         raise ValueError(f"COCO needs one picture under '{examples.ENCODED}' (see --rename)")
@@ -210,14 +215,14 @@ def _image(record: Record) -> _Image:
 
 def _object(size: tuple[int, int], *values: Any) -> _Object:
     *sides, label, text, area, is_crowd = values
-    if not all(-1 <= side <= 2 for side in sides):
+    if not all(-_MOST_OVERHANG <= side <= 1 + _MOST_OVERHANG for side in sides):
         raise ValueError(f"the box {sides} is not in fractions of the picture")
     if label is None and not text:
         raise ValueError("an object has no class")
     # A float32 fraction is good for seven digits, and the rest would be noise.
     digits = 6 - len(str(max(size) // 3))
     left, top, right, bottom = (side * size[place % 2] for place, side in enumerate(sides))
-    bbox = [round(one, digits) for one in (left, top, right - left, bottom - top)]
+    bbox = [round(pixels, digits) for pixels in (left, top, right - left, bottom - top)]
     if min(bbox[2:]) < 0:
         raise ValueError(f"the box {sides} ends before it starts")
     area = _area_in_pixels(area, bbox[2] * bbox[3], size[0] * size[1])

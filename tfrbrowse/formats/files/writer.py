@@ -1,12 +1,12 @@
 """Each value as a file of its own, and an index of where each came from."""
 
 import csv
-import json
 import os
+import pickle
 import re
-import tempfile
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import NamedTuple
 
 from tfrbrowse.codec.chunk import Chunk
@@ -20,12 +20,13 @@ from tfrbrowse.formats.contract import Records
 from tfrbrowse.formats.options import WriteOptions
 from tfrbrowse.records.record import FeatureKey, Record
 from tfrbrowse.storage.output import Destination
+from tfrbrowse.storage.spool import Span, Spool
 
 INDEX_NAME = "index.csv"
 _COLUMNS = ["file", "record", "origin", "key", "step", "index"]
 _LISTED_FILE = re.compile(rb"(\d{6,}-[a-z0-9_-]+\.\w+),\d+,")
 _MEDIA = ("image", "raw", "tensor", "array", "audio")
-_FORMULA = r"(?![-+]\d+(\.\d+)?(e[-+]?\d+)?$)\s*[-=+@]|[\t\r]"
+_FORMULA = re.compile(r"(?![-+]\d+(\.\d+)?(e[-+]?\d+)?$)\s*[-=+@]|[\t\r]")
 
 
 class _File(NamedTuple):
@@ -44,44 +45,62 @@ class Writer:
     options: WriteOptions
 
     def write(self, records: Records, destination: Destination) -> int:
-        description = records.dataset.declared(self.options.view)
-        names = _Names()
-        labels: dict[str, None] = {}
-        count = files = 0
-        # The index's columns are known only at the end, so its rows wait on disk.
-        earlier = _earlier_files(destination.path)
-        with destination.folder(earlier) as folder, tempfile.TemporaryFile("w+") as rows:
-            for places, found in records.map(_Work(description), bulky=True, last_pass=True):
-                for file in found:
+        extract = _Extractor(records.dataset.declared(self.options.view))
+        names, index, count = _Names(), _Index(records.spool()), 0
+        with destination.folder(_earlier_files(destination.path)) as folder:
+            for places, files in records.map(extract, bulky=True, last_pass=True):
+                rows = []
+                for file in files:
                     number = places.numbers[file.row]
                     name = names.of(number, file)
                     with open(os.path.join(folder, name), "wb") as stream:
                         stream.write(file.data)
-                    own = [name, number, places.origin(file.row), file.key.name, *file[2:4]]
-                    print(json.dumps([own, file.labels]), file=rows)
-                    labels.update(dict.fromkeys(file.labels))
-                count, files = count + len(places), files + len(found)
-            if count and not files:
+                    origin = places.origin(file.row)
+                    cells = [name, number, origin, file.key.name, file.step, file.place]
+                    rows.append(_IndexRow(cells, file.labels))
+                index.add(rows)
+                count += len(places)
+            if count and not index.length:
                 raise DataError(
                     "No value to write as a file. Name a key of bytes or lists with -k."
                 )
-            rows.seek(0)
-            self._write_index(os.path.join(folder, INDEX_NAME), rows, sorted(labels))
-        records.notify(f"{INDEX_NAME} lists the {counted(files, 'file')}.")
+            index.write(os.path.join(folder, INDEX_NAME), self.options.keep_formulas)
+        records.notify(f"{INDEX_NAME} lists the {counted(index.length, 'file')}.")
         return count
 
-    def _write_index(self, path: str, rows: Iterable[str], labels: list[str]) -> None:
-        heading = _COLUMNS + [f"{name} (key)" if name in _COLUMNS else name for name in labels]
-        with open(path, "w", encoding="utf-8", errors="surrogateescape", newline="") as stream:
-            index = csv.writer(stream)
-            index.writerow(map(self._cell, heading))
-            for own, found in map(json.loads, rows):
-                index.writerow(map(self._cell, [*own, *map(found.get, labels)]))
 
-    def _cell(self, value: object) -> object:
-        """A leading quote stops a spreadsheet from running text as a formula."""
-        runs = isinstance(value, str) and re.match(_FORMULA, value)
-        return f"'{value}" if runs and not self.options.keep_formulas else value
+class _IndexRow(NamedTuple):
+    #: One for each of `_COLUMNS`.
+    cells: list[str | int | None]
+    labels: dict[str, str]
+
+
+class _Index:
+    """Its columns are known only at the end, so its rows wait on disk."""
+
+    def __init__(self, spool: Spool) -> None:
+        self.length = 0
+        self._spool = spool
+        self._spans: list[Span] = []
+        self._label_keys: set[str] = set()
+
+    def add(self, rows: list[_IndexRow]) -> None:
+        self._spans.append(self._spool.append(pickle.dumps(rows)))
+        self._label_keys.update(*(row.labels for row in rows))
+        self.length += len(rows)
+
+    def write(self, path: str, keep_formulas: bool) -> None:
+        keys = sorted(self._label_keys)
+        header = _COLUMNS + [f"{key} (key)" if key in _COLUMNS else key for key in keys]
+        rows = (row for span in self._spans for row in pickle.loads(self._spool.read(*span)))
+        lines = chain([header], ([*row.cells, *map(row.labels.get, keys)] for row in rows))
+        with open(path, "w", encoding="utf-8", errors="surrogateescape", newline="") as stream:
+            csv.writer(stream).writerows(lines if keep_formulas else map(_inert, lines))
+
+
+def _inert(cells: Iterable[object]) -> list[object]:
+    """An apostrophe stops a spreadsheet from running text as a formula."""
+    return [f"'{c}" if isinstance(c, str) and _FORMULA.match(c) else c for c in cells]
 
 
 def _earlier_files(folder: str) -> list[str]:
@@ -99,7 +118,9 @@ def outline(path: str) -> Iterator[tuple[str, ...]]:
 
 
 @dataclass(frozen=True)
-class _Work:
+class _Extractor:
+    """In a worker: the files that a chunk's records give."""
+
     description: Description
 
     def __call__(self, chunk: Chunk) -> list[_File]:
@@ -125,25 +146,24 @@ def _record_files(
         is_media = meaning is not None and meaning.kind in _MEDIA
         is_label = not is_media and description[key].role in ("label", "names")
         chosen = chunk.keys(key.name) if chunk.keys else is_media
-        if chosen and any(
-            s.dtype == "bytes" or (len(s.values) > 1 and not is_label) for s in steps
-        ):
+        has_bytes = any(step.dtype == "bytes" for step in steps)
+        is_array = not is_label and any(len(step.values) > 1 for step in steps)
+        if chosen and (has_bytes or is_array):
             written.append(key)
         elif chosen or is_label:
             labels.append(key)
     for key in written:
         for number, feature in enumerate(record.features(key) or []):
             step = number if key.section == "sequence" else None
-            known = {k.name: _label_text(record, k, step) for k in labels}
+            known = {label.name: _label_text(record, label, step) for label in labels}
             if feature.dtype not in ("bytes", None):
                 form = file_form(feature, meaning_of_feature(description, record, key, feature))
                 yield _File(row, key, step, None, *form, known)
                 continue
             for index, value in enumerate(feature.values):
                 form = file_form(value, meaning_of_bytes(description, record, key, value))
-                yield _File(
-                    row, key, step, index if len(feature.values) > 1 else None, *form, known
-                )
+                place = index if len(feature.values) > 1 else None
+                yield _File(row, key, step, place, *form, known)
 
 
 def _label_text(record: Record, key: FeatureKey, step: int | None) -> str:

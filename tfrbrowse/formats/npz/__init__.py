@@ -8,5 +8,5 @@ FORMAT = Format(
     (".npz",),
     writer="npz.writer:Writer",
     textual=False,
-    outline="npz.outline:outline",
+    outline="npz.writer:outline",
 )

@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 from tfrbrowse.codec import arrays
 from tfrbrowse.codec.batch import Batch
 from tfrbrowse.formats.common.arrow_out import Parcel, array_of, schema_of, table_outline
-from tfrbrowse.formats.common.table import Facts, Shape, column_in, is_rare, write_table
+from tfrbrowse.formats.common.table import ColumnType, Heading, column_in, is_rare, write_table
 from tfrbrowse.formats.contract import Records
 from tfrbrowse.formats.options import WriteOptions
 from tfrbrowse.storage.output import Destination
@@ -50,15 +50,15 @@ class _Rows(NamedTuple):
     rare: dict[str, tuple[np.ndarray, pa.Array]]
 
 
-def _rows_of(shape: Shape, batch: Batch) -> _Rows:
+def _rows_of(heading: Heading, batch: Batch) -> _Rows:
     common, rare = {}, {}
-    for _, name, key in shape.columns_in(batch):
+    for _, name, key in heading.columns_in(batch):
         if key is None:
             common[name] = pa.array(map(batch.other.get, range(batch.size)), pa.binary())
         elif is_rare(column := column_in(batch, key), batch.size):
-            rare[name] = column.rows, arrays.compact(array_of(shape, key, column.held))
+            rare[name] = column.rows, arrays.compact(array_of(heading, key, column.held))
         else:
-            common[name] = array_of(shape, key, column)
+            common[name] = array_of(heading, key, column)
     table = pa.RecordBatch.from_arrays(list(common.values()), list(common))
     return _Rows(batch.size, Parcel(table), table.get_total_buffer_size(), rare)
 
@@ -105,8 +105,8 @@ class _RowGroup:
 
 
 @contextmanager
-def _open_file(destination: Destination, shape: Shape) -> Iterator[Callable[[_Rows], None]]:
-    schema, group = schema_of(shape), _RowGroup()
+def _open_file(destination: Destination, heading: Heading) -> Iterator[Callable[[_Rows], None]]:
+    schema, group = schema_of(heading), _RowGroup()
 
     def put(rows: _Rows) -> None:
         nonlocal group
@@ -120,28 +120,28 @@ def _open_file(destination: Destination, shape: Shape) -> Iterator[Callable[[_Ro
         with draft.open() as stream:
             # Arrow copies each page that it writes to a Python stream.
             sink = stream.name if draft.is_local_file else stream
-            with pq.ParquetWriter(sink, schema, **_encodings(shape, schema)) as writer:
+            with pq.ParquetWriter(sink, schema, **_encodings(heading, schema)) as writer:
                 yield put
                 if group.rows:
                     writer.write_table(group.table(schema))
 
 
-def _encodings(shape: Shape, schema: pa.Schema) -> dict[str, object]:
+def _encodings(heading: Heading, schema: pa.Schema) -> dict[str, object]:
     """A dictionary, statistics and compression each hold a copy of a value, or two.
 
     Pictures and embeddings gain nothing from the first two, and huge values cannot afford any.
     """
     compression, encodings, indexed = {}, {}, []
-    for name, key in shape.columns().items():
+    for name, key in heading.columns().items():
         kind = schema.field(name).type
         leaf = name + ".list.element" * _depth(kind)
-        facts = shape.keys[key] if key else Facts(is_binary=True)
-        compression[leaf] = "none" if facts.is_huge else "snappy"
-        if facts.is_huge and "int64" in facts.dtypes:
+        column_type = heading.keys[key] if key else ColumnType(is_binary=True)
+        compression[leaf] = "none" if column_type.is_huge else "snappy"
+        if column_type.is_huge and "int64" in column_type.dtypes:
             encodings[leaf] = "DELTA_BINARY_PACKED"
-        if not (facts.is_huge or facts.is_binary or kind == pa.list_(pa.float32())):
+        if not (column_type.is_huge or column_type.is_binary or kind == pa.list_(pa.float32())):
             indexed.append(leaf)
-    is_huge = any(facts.is_huge for facts in shape.keys.values())
+    is_huge = any(column_type.is_huge for column_type in heading.keys.values())
     return {
         "use_dictionary": indexed,
         "write_statistics": indexed,

@@ -126,6 +126,7 @@ class Surveyor:
     steps: tuple[Steps, ...]
 
     def __call__(self, chunk: Chunk) -> Survey:
+        chunk = chunk.as_examples()
         batch = chunk.batch
         _refuse_other_kinds(batch)
         for steps in self.steps:
@@ -179,7 +180,7 @@ def _refuse_other_kinds(batch: Batch) -> None:
         raise RowError(
             row,
             "it has feature lists, and TFDS reads only Examples. Give --each sequence for an "
-            "Example of each step, or leave the lists out with --drop.",
+            "Example of each item, or leave the lists out with --drop.",
         )
 
 

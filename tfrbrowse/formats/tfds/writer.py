@@ -8,6 +8,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from tfrbrowse.codec.chunk import Chunk
+from tfrbrowse.codec.payloads import Payloads
 from tfrbrowse.display.values import size_text
 from tfrbrowse.errors import DataError, UsageError
 from tfrbrowse.formats.contract import Records
@@ -33,6 +35,13 @@ _STALE_FIELDS = ("splits", "features", "schema", "alternativeFileFormats", "supe
 class _Split(NamedTuple):
     records: Records
     survey: Survey
+
+
+class _ExampleWriter(tfrecord.Writer):
+    """TFDS reads nothing but Examples, so another message is written as one of its keys."""
+
+    def render(self, chunk: Chunk) -> Payloads:
+        return chunk.as_examples().chosen
 
 
 class Writer:
@@ -105,7 +114,7 @@ class Writer:
             shards = options.shards or math.ceil(split.survey.payload_bytes / _SHARD_BYTES)
             # TFDS's slices, such as train[:10%], do not expect an empty shard.
             options = replace(options, shards=max(1, min(shards, split.survey.records)))
-        writer = tfrecord.Writer(options)
+        writer = _ExampleWriter(options)
         writer.write(split.records, destination)
         return writer.shard_lengths
 

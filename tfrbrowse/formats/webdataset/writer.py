@@ -36,19 +36,19 @@ class Writer(ShardWriter):
         return [_Sample(stem or f"{number:09}", members) for (stem, members), number in pairs]
 
     def sizes(self, rendered: list[_Sample]) -> list[int]:
-        return [sum(len(_packed(stem, one)) for one in members) for stem, members in rendered]
+        return [sum(map(len, _tar_entries(sample))) for sample in rendered]
 
     def write_file(self, shard: Shard, runs: Iterable[list[_Sample]]) -> None:
         last = None
         with shard.data.open() as stream:
-            for stem, members in chain.from_iterable(runs):
-                if stem == last:
+            for sample in chain.from_iterable(runs):
+                if sample.stem == last:
                     raise DataError(
-                        f"Two records in a row are named '{stem}', and would be read as one. "
+                        f"Two records in a row are named '{last}', and would be read as one. "
                         + _NUMBER_THEM
                     )
-                stream.write(b"".join(_packed(stem, one) for one in members))
-                last = stem
+                stream.write(b"".join(_tar_entries(sample)))
+                last = sample.stem
             stream.write(_END)
 
 
@@ -58,12 +58,14 @@ def outline(path: str) -> Iterator[tuple[str, ...]]:
             yield header.name, size_text(header.size)
 
 
-def _packed(stem: str, member: Member) -> bytes:
-    header = tarfile.TarInfo(f"{stem}.{member.extension}")
-    header.size = len(member.data)
-    header.pax_headers = {"comment": member.comment} if member.comment else {}
-    padding = bytes(-header.size % tarfile.BLOCKSIZE)
-    return b"".join([header.tobuf(tarfile.PAX_FORMAT, "utf-8"), member.data, padding])
+def _tar_entries(sample: _Sample) -> Iterator[bytes]:
+    for member in sample.members:
+        header = tarfile.TarInfo(f"{sample.stem}.{member.extension}")
+        header.size = len(member.data)
+        header.pax_headers = {"comment": member.comment} if member.comment else {}
+        yield header.tobuf(tarfile.PAX_FORMAT, "utf-8")
+        yield member.data
+        yield bytes(-header.size % tarfile.BLOCKSIZE)
 
 
 def _sample(row: int, record: Record) -> _Sample:

@@ -10,10 +10,12 @@ from dataclasses import dataclass, field, replace
 from types import ModuleType
 
 from tfrbrowse.content.small_files import read_bytes, read_text
+from tfrbrowse.dataset.sampling import Sample
 from tfrbrowse.description.class_lists import ClassList
 from tfrbrowse.description.conventions import LABEL_MAP_KEYS
 from tfrbrowse.description.key import KeyDescription
-from tfrbrowse.description.sidecars import Finder, label_map, mixer, saved, tf_agents, tfds
+from tfrbrowse.description.model import Description
+from tfrbrowse.description.sidecars import Finder, label_map, mixer, saved, tf_agents, tfds, tfx
 from tfrbrowse.errors import UsageError
 from tfrbrowse.formats import registry
 from tfrbrowse.formats.format import Format
@@ -47,7 +49,9 @@ class Sidecars:
         if self.format.name == "tfrecord":
             self._write_mixer(count)
             self._copy_agents_spec(files)
-        if self.format.holds_payloads and self._of_input(tfds) and self.job.declared.tfds_features:
+        is_from_tfds = self._of_input(tfds) and self.job.declared.tfds_features
+        is_elsewhere = not all(place.has_that_of_input(tfds) for place in self._places())
+        if self.format.holds_payloads and is_from_tfds and is_elsewhere:
             self.job.notify("features.json is not copied. --to tfds writes a folder that has it.")
 
     def _places(self) -> Iterator["_Place"]:
@@ -87,7 +91,7 @@ class Sidecars:
                 f"{shared} already exists, with other classes. For VOC and YOLO, --classes "
                 f"{shared} numbers these alike."
             )
-            _write(place.beside(shared), (_MARK + text).encode(errors="backslashreplace"))
+            _write(place.beside(shared), _MARK + text)
         paths = [shared] if shared else place.write_own(label_map.OWN_ENDING, _MARK + text)
         if not (is_copy and shared):
             self.job.notify(f"The label map is {paths[0]}.")
@@ -98,7 +102,7 @@ class Sidecars:
             return None
         neighbour = place.neighbour()
         if not self.job.dataset.classes:
-            is_free = not neighbour and (not old or (_is_ours(old) and place.replaces_something))
+            is_free = not neighbour and (not old or place.may_replace_shared(old))
             return (old or place.folder + label_map.NAME) if is_free else None
         # The splits of an annotated set are converted one by one, and must be numbered alike.
         old_classes = _classes_in(old)
@@ -121,35 +125,27 @@ class Sidecars:
     # tfrbrowse.yaml
 
     def _write_description(self, place: "_Place") -> None:
-        from tfrbrowse.description.saving import yaml_text
-
-        source, old, selection = self._of_input(saved), place.found(saved), self.job.selection
+        job, selection = self.job, self.job.selection
+        source, old = self._of_input(saved), place.found(saved)
         # A label map could not hold the merged classes of other keys.
-        is_merged = bool(self.job.dataset.merged_classes.keys() - set(LABEL_MAP_KEYS))
-        if not (source or is_merged):
+        is_merged = bool(job.dataset.merged_classes.keys() - set(LABEL_MAP_KEYS))
+        keeps_keys = not (selection.changes_records or selection.keys or is_merged)
+        # Such as the features.json of the input, if the edited records go into its folder.
+        is_misdescribed = not keeps_keys and any(map(place.has_that_of_input, (tfds, tfx)))
+        if not (source or is_merged or is_misdescribed):
             if old:
                 place.retire_if_ours(old)
             return
-        keeps_keys = not (selection.changes_records or selection.keys or is_merged)
-        if keeps_keys and old and source and identity(old) == identity(source):
+        if keeps_keys and place.has_that_of_input(saved):
             return
-        description = self.job.description
-        if not (keeps_keys and selection.takes_every_record and len(self.outputs) == 1):
-            # The summaries of the values are those of the input.
-            keys = {
-                key: replace(known, distribution=None) for key, known in description.keys.items()
-            }
-            description = replace(description, keys=keys)
-        text = _MARK + yaml_text(description, place.folder + saved.NAME, declared_only=True)
+        is_whole = keeps_keys and selection.takes_every_record and len(self.outputs) == 1
+        text = _description_text(job.description, place.folder, with_summaries=is_whole)
         if old and read_text(old) == text:
             return
-        is_free = not old or (
-            not place.owns(old) and _is_ours(old) and not place.beside(old).is_input
-        )
-        if is_free and not place.neighbour():
-            _write(place.beside(place.folder + saved.NAME), text.encode())
-        else:
+        if is_misdescribed or place.neighbour() or (old and not place.may_replace_shared(old)):
             place.write_own(saved.NAME, text)
+        else:
+            _write(place.beside(place.folder + saved.NAME), text)
 
     # Earth Engine's mixer, which places patches by their order
 
@@ -164,6 +160,7 @@ class Sidecars:
             and names == sorted(names)
             and _total_patches(source) == count
             and job.description.patch == job.declared.patch
+            and _keeps_lengths(job)
         )
         for output in self.outputs:
             start = folder_of(output.path) + stem_of(output.path)
@@ -222,6 +219,16 @@ class _Place:
         name = sidecar.removeprefix(self.folder)
         return any(name.startswith(f"{stem_of(own)}.") for own in self.names)
 
+    def has_that_of_input(self, kind: ModuleType) -> bool:
+        """Whether a reader would take one of the input's sidecars to describe the outputs too."""
+        sidecar = self.found(kind)
+        return sidecar is not None and self.beside(sidecar).is_input
+
+    def may_replace_shared(self, sidecar: str) -> bool:
+        """Whether we wrote it for the whole folder, with the records that are now replaced."""
+        is_free = self.replaces_something and not self.beside(sidecar).is_input
+        return is_free and not self.owns(sidecar) and _is_ours(sidecar)
+
     def neighbour(self) -> str | None:
         """Some other file of records in the folder, which a shared sidecar describes too."""
         stems = set(map(stem_of, self.names))
@@ -235,7 +242,7 @@ class _Place:
         """Under the name of each output, which a reader prefers to the folder's shared one."""
         paths = [f"{self.folder}{stem_of(name)}.{ending}" for name in self.names]
         for path in paths:
-            _write(self.beside(path), text.encode(errors="backslashreplace"))
+            _write(self.beside(path), text)
         return paths
 
     def retire_if_ours(self, sidecar: str) -> None:
@@ -245,9 +252,37 @@ class _Place:
             self.beside(sidecar).retire()
 
 
-def _write(destination: Destination, data: bytes) -> None:
+def _write(destination: Destination, content: str | bytes) -> None:
     with destination.open() as stream:
-        stream.write(data)
+        stream.write(
+            content.encode(errors="backslashreplace") if isinstance(content, str) else content
+        )
+
+
+def _description_text(description: Description, folder: str, *, with_summaries: bool) -> str:
+    """A reader takes every line of the file as declared, so no guess goes into it.
+
+    The summaries of the values are the input's, and hold only if all of it is there.
+    """
+    from tfrbrowse.description.saving import yaml_text
+
+    keys = {}
+    for key, known in description.keys.items():
+        said = {name: getattr(known, name) for name in known.declared if hasattr(known, name)}
+        if known.content and "content" in said and not known.is_declared("content_shape"):
+            said["content"] = replace(known.content, shape=None, shape_from=None)
+        if not with_summaries:
+            said.pop("distribution", None)
+        keys[key] = KeyDescription(key.section, **said, declared=known.declared)
+    return _MARK + yaml_text(replace(description, keys=keys), folder + saved.NAME)
+
+
+def _keeps_lengths(job: Job) -> bool:
+    """Whether the edits leave as many values in each key, going by the sample."""
+    if not job.selection.changes_records:
+        return True
+    before, after = Sample(job.dataset).schema().context, job.sample_schema().context
+    return all(before[name].lengths == after[name].lengths for name in before.keys() & after.keys())
 
 
 def _is_ours(path: str) -> bool:

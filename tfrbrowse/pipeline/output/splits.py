@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping
 
+from tfrbrowse.formats.tfds.folder import Folder
 from tfrbrowse.pipeline.job import Job
 from tfrbrowse.pipeline.known_keys import require_keys
 from tfrbrowse.records.keys import KeyFilter
@@ -11,6 +12,7 @@ from tfrbrowse.storage.output import OutputOptions
 
 PLACEHOLDER = "{split}"
 _DEFAULT_SPLIT = "train"
+_USUAL_SPLITS = ("test", "val", "valid", "validation", "dev", "eval")
 
 
 def split_weights(options: OutputOptions) -> dict[str, int]:
@@ -42,8 +44,16 @@ def input_split_jobs(job: Job) -> dict[str, Job]:
     for position, name in enumerate(names):
         positions[name or _DEFAULT_SPLIT].append(position)
     if len(positions) == 1:
-        return dict.fromkeys(positions, job)
+        return {_lone_split_name(next(iter(positions)), job.files[0].name): job}
     return {name: job.of_files(files) for name, files in positions.items()}
+
+
+def _lone_split_name(name: str, path: str) -> str:
+    """Any shards named A-B.tfrecord-00000-of-00004 seem to have a split, so B may be no such."""
+    if name in Folder.holding(path).splits:
+        return name
+    last_word = name.rpartition("-")[2]
+    return last_word if last_word in _USUAL_SPLITS else _DEFAULT_SPLIT
 
 
 def _known_keys(option: str, names: str | None, job: Job) -> KeyFilter | None:

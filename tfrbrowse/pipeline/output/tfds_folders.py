@@ -44,9 +44,10 @@ def joins_a_folder(job: Job, options: WriteOptions, destination: Destination) ->
     target = Folder.holding(destination.path)
     if options.shards or options.shard_size:
         return match["dataset"] in (target.name, Folder.holding(job.files[0].name).name)
-    if match["number"] and match["dataset"] == target.name and match["split"] in target.splits:
+    replaces_shards = match["number"] or destination.force
+    if replaces_shards and match["dataset"] == target.name and match["split"] in target.splits:
         raise UsageError(
-            f"{target.prefix}{INFO} gives the length of this shard, and would no longer be true. "
+            f"{target.prefix}{INFO} gives the lengths of these shards, and would become untrue. "
             "Write the whole split with --shards, or the whole folder with --to tfds."
         )
     return False
