@@ -46,8 +46,21 @@ def test_the_command_line_comes_first(path, stored):
 
 @pytest.mark.parametrize(
     "text",
-    ["", "[]", "{}", '{"version": "1"}', '{"version": 1, "hidden": [3]}', "\udcff", "[" * 9999],
-    ids=range(7),
+    [
+        *[
+            "",
+            "[]",
+            "{}",
+            '{"version": "1"}',
+            '{"version": 1, "hidden": [3]}',
+            "\udcff",
+            "[" * 9999,
+        ],
+        r'{"version": 1, "vocab": "gs://a\u0000b"}',
+        r'{"version": 1, "view_as": ["score=classes:a\u0000b"]}',
+        r'{"version": 1, "view_as": ["score=tokens:\ud800"]}',
+    ],
+    ids=range(10),
 )
 def test_a_broken_file_is_ignored_with_a_notice(path, stored, text):
     stored.write_text(text, errors="surrogateescape")

@@ -48,6 +48,7 @@ _PATTERNS = {
     "count": r"len(gth)?$|<(n|num)_|count$|#size$",
     "is_first": r"<is_first$",
     "is_last": r"<is_last$",
+    "reward": r"<rewards?$",
     "is_terminal": r"<is_terminal$",
     # Boxes
     "packed_boxes": r"<b?box(es)?$",
@@ -62,6 +63,8 @@ LABEL_MAP_KEYS = ("image/object/class/label", "region/label/index")
 CLASS_MASK_KEY = "image/segmentation/class/encoded"
 #: RLDS puts the steps of an episode under this name.
 STEPS = "steps"
+#: CTRL keeps the tokens that a model is to predict under this name.
+CTRL_KEY = "output"
 
 _HEIGHTS_AND_WIDTHS = [("height", "width"), ("rows", "cols"), ("Height", "Width"), ("h", "w")]
 _DEPTHS = ("depth", "channels", "num_channels", "channel", "c")

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import reduce
 
 from tfrbrowse.content.options import ViewOptions
-from tfrbrowse.content.small_files import read_bytes
+from tfrbrowse.content.small_files import read_bytes, require
 from tfrbrowse.description import sidecars
 from tfrbrowse.description.language import parse_declaration
 from tfrbrowse.description.model import Declaration, Description
@@ -92,8 +92,12 @@ def _without_labels(description: Description) -> Description:
 def _of_options(options: ViewOptions) -> Description:
     labels = [Declaration(name, {"role": "label"}, "--label", True) for name in options.label]
     path = options.descriptor_set
+    declarations = (*map(parse_declaration, options.view_as), *labels)
+    for declaration in declarations:
+        if vocabulary := declaration.statements.get("vocabulary"):
+            require(vocabulary)
     return Description(
-        declarations=(*map(parse_declaration, options.view_as), *labels),
+        declarations=declarations,
         vocabulary=options.vocab,
         message=options.message,
         descriptor_set=(read_bytes(path), path) if path else None,

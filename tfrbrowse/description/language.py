@@ -35,7 +35,7 @@ FORMS = {
     "time": "a time or a date",
     "feature": "it has no special role",
     "box:LAYOUT": f"boxes in one key: {', '.join(LAYOUTS)}; or one side, such as box:xmin",
-    "group:NAME": "its values run in parallel with the group's other keys",
+    "group:NAME": "it runs in parallel with the group's other keys; or group:none",
 }
 
 _CONTENTS = {

@@ -19,6 +19,7 @@ from tfrbrowse.storage.locations import paths
 from tfrbrowse.storage.output import Destination
 
 _SECONDS_IN_A_YEAR = 365.25 * 86_400
+_LONGEST_PLAIN_KEY = 1000
 _HEADER = """\
 # What the keys of this dataset are. Edit it, and keep it with your code or beside the data.
 # Every line is a declaration, which `tfrbrowse audit --schema FILE` holds data to. Delete a line
@@ -82,7 +83,9 @@ def _entry(name: str, known: KeyDescription, path: str) -> list[str]:
             lines.append(f"    {field}: {_flow(value)}")
     if seen := list(_distribution_lines(known.distribution)) if known.distribution else []:
         lines += ["    seen:", *seen]
-    return [f"  {_flow(name)}:", *lines]
+    spelt = _flow(name)
+    # YAML looks only so far ahead for the colon, unless a question mark announces a key.
+    return [f"  {spelt}:" if len(spelt) < _LONGEST_PLAIN_KEY else f"  ? {spelt}\n  :", *lines]
 
 
 def _fields(known: KeyDescription, path: str) -> Iterator[tuple[str, Any]]:

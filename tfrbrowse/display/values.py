@@ -1,6 +1,5 @@
 """Values and features as short, safe text."""
 
-import base64
 import codecs
 import math
 import struct
@@ -66,16 +65,6 @@ def value_text(value: Any, limit: int = 200, quoted: bool = True) -> str:
     if text is None:
         return binary_text(value)
     return f'"{safe(text, limit)}"' if quoted or not text.strip() else safe(text, limit)
-
-
-def full_value_text(value: Any) -> str:
-    """The whole value, in a form that tells it from every other."""
-    if not isinstance(value, bytes):
-        return value_text(value)
-    text = as_text(value)
-    if text is None:
-        return f"b64:{base64.b64encode(value).decode()}"
-    return '"' + safe(text.replace("\\", "\\\\").replace('"', '\\"')) + '"'
 
 
 def type_text(feature: Feature) -> str:

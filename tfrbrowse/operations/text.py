@@ -2,6 +2,7 @@ import os
 from collections.abc import Collection
 from dataclasses import KW_ONLY, dataclass
 
+from tfrbrowse.description.conventions import CTRL_KEY
 from tfrbrowse.errors import UsageError
 from tfrbrowse.formats.options import WriteOptions
 from tfrbrowse.operations.request import Paths, Reading, Watcher, force_option, output_option
@@ -49,14 +50,22 @@ class Text(Reading[Written]):
         ctrl = self.tfrecord_file, self.control_code, self.sequence_len, self.output_text
         if any(given is not None for given in ctrl):
             style = style or "ctrl"
-            names = names or (() if job.selection.keys else ("output",))
+            names = names or (() if job.selection.keys else (CTRL_KEY,))
             vocab = vocab or next(filter(os.path.isfile, _CTRL_VOCABULARIES), None)
-        if names:
-            job = job.selecting(keys=str(KeyFilter.exactly(names)))
-        elif (chosen := job.selection.key_filter) and not set("*?[") & set(str(chosen)):
+        chosen = job.selection.key_filter
+        if chosen and not set("*?[") & set(str(chosen)):
             names = chosen.patterns
-        options = WriteOptions(
-            to="text", style=style or "lines", vocab=vocab, hide_padding=self.meaning.hide_padding
-        )
+        if names:
+            masks = _padding_masks(job, names) if self.meaning.hide_padding else []
+            job = job.selecting(keys=str(KeyFilter.exactly([*names, *masks])))
+        meaning = self.meaning.changed() | {"vocab": vocab}
+        options = WriteOptions(to="text", style=style or "lines", **meaning)
         export = Export(str(self.output or self.output_text or STDOUT), self.force, options)
         return export.run(job, Writer(options, names, self.control_code, self.sequence_len))
+
+
+def _padding_masks(job: Job, names: Collection[str]) -> list[str]:
+    """They are not written, but they tell which tokens are not."""
+    description = job.selecting(keys=None).description
+    masks = (description.padding_mask_of(description.key(name)) for name in names)
+    return [mask[0].name for mask in masks if mask]

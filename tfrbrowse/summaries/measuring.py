@@ -45,7 +45,7 @@ def measured(job: Job, description: Description) -> Description:
         distribution = distribution_of(stats, summary.records, _moves_on(key, known, stats))
         known = replace(
             known,
-            dtype=stats.main_dtype if len(stats.by_dtype) == 1 else None,
+            dtype=None if stats.dtype == "mixed" else stats.main_dtype or known.dtype,
             shape=_shape(known, stats, summary.records),
             distribution=distribution,
         )

@@ -78,6 +78,8 @@ def with_declared_content(known: KeyDescription, sample: KeySample) -> KeyDescri
     declared, found = known.content, agreed(sample.meanings)
     if declared and declared.kind == "text":
         return replace(known, content=replace(declared, prose=_is_prose(sample)))
+    if declared and found and declared.shape_from and declared.shape_from == found.shape_from:
+        return replace(known, content=replace(declared, shape=found.shape))
     if not (declared and found and confirms(declared, found)):
         return known
     shape = found.shape if declared.shape is None else declared.shape

@@ -63,6 +63,9 @@ def _by_convention(description: Description, sample: Sample) -> dict[str, list[F
         elif graph_set and not conventions.is_named("count", key.name):
             groups.setdefault(graph_set, []).append(key)
 
+    if not groups and (steps := _as_long_as_rewards(keys, sample)):
+        groups[conventions.STEPS] = steps
+
     for boxes in description.boxes:
         first = boxes.keys[0]
         if first not in keys or any(first in members for members in groups.values()):
@@ -78,6 +81,16 @@ def _by_convention(description: Description, sample: Sample) -> dict[str, list[F
         name = folder or common_prefix([key.name for key in members]) or "boxes"
         groups[name] = list(dict.fromkeys(groups.get(name, []) + members))
     return groups
+
+
+def _as_long_as_rewards(keys: list[FeatureKey], sample: Sample) -> list[FeatureKey]:
+    """An episode has a reward for each step, which tells its steps even where all are as long."""
+    for key in keys:
+        rewards = sample[key].counts
+        if conventions.is_named("reward", key.name) and mostly(n > 2 for n in rewards.values()):
+            steps = [other for other in keys if _width(sample[other].counts, rewards)]
+            return steps if len(steps) > 1 else []
+    return []
 
 
 def _describes_objects(key: FeatureKey, folder: str, counts: Counts, items: Counts) -> bool:

@@ -18,6 +18,7 @@ _LONGEST_LOG_SECONDS = 10 * 365 * 86400
 _DATE = re.compile(rb"\d{4}-\d\d-\d\d([T ]\d\d:\d\d|$)")
 #: Without a name, it takes this many records to call a key an id or a label.
 _FEWEST_RECORDS = 8
+_FEWEST_SOUND_SAMPLES = 1000
 _MOST_UNNAMED_CLASSES = 1000
 
 
@@ -51,8 +52,17 @@ def others(description: Description, sample: Sample) -> Statements:
         unit = _time_unit(values) if holds_numbers(known) else None
         if known.role == "time" or _is_time(key, known, values, unit):
             yield key, {"role": "time", "unit": unit}
+        elif holds_numbers(known) and is_named("sample_rate", key.name):
+            yield key, {"role": "sample_rate", "of": _sound(description, sample)}
         elif role := _other_role(key, known, values):
             yield key, {"role": role}
+
+
+def _sound(description: Description, sample: Sample) -> str | None:
+    """The longest list of numbers, if that is long enough to be heard."""
+    lengths = {key: max(sample[key].lengths, default=0) for key in description.where(holds_numbers)}
+    longest = max(lengths, key=lengths.__getitem__)
+    return longest.name if lengths[longest] >= _FEWEST_SOUND_SAMPLES else None
 
 
 def _other_role(key: FeatureKey, known: KeyDescription, values: KeySample) -> Role | None:
@@ -69,8 +79,6 @@ def _other_role(key: FeatureKey, known: KeyDescription, values: KeySample) -> Ro
         return "question"
     if is_words and (is_named("instruction", key.name) or _repeats_at_each_step(known)):
         return "instruction"
-    if holds_numbers(known) and is_named("sample_rate", key.name):
-        return "sample_rate"
     if known.dtype == "float" and is_named("weight", key.name) and known.shape == ():
         return "weight"
     return None

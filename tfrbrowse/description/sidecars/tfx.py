@@ -187,8 +187,8 @@ def text_of(description: Description) -> str:
 def _fill(feature: Any, known: KeyDescription) -> None:
     rules = known.rules
     types = {dtype: name for name, dtype in _DTYPES.items()}
-    if known.dtype:
-        feature.type = _TYPES.index(types[known.dtype])
+    # Data Validation needs a type, and itself says BYTES of a key that never has a value.
+    feature.type = _TYPES.index(types[known.dtype or "bytes"])
     if rules.min_presence:
         feature.presence.min_fraction = rules.min_presence
         feature.presence.min_count = 1

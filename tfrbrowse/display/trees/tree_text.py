@@ -1,5 +1,6 @@
-"""A record as a tree of plain text, with every value in full."""
+"""A record as a tree of plain text. Numbers and text are in full; a picture is a line about it."""
 
+import base64
 import math
 from collections.abc import Iterator
 from typing import Any
@@ -10,8 +11,11 @@ from tfrbrowse.display.meaning_text import meaning_text
 from tfrbrowse.display.safe import safe
 from tfrbrowse.display.trees.node import Node, branches
 from tfrbrowse.display.trees.nodes import record_nodes
-from tfrbrowse.display.values import full_value_text
+from tfrbrowse.display.values import as_text, binary_text, size_text, value_text
 from tfrbrowse.records.record import Feature, Record
+
+#: A hash is spelt out, and longer bytes that are no text are not.
+_MOST_SPELT_BYTES = 64
 
 
 def tree_lines(
@@ -54,25 +58,43 @@ def _shows_children(node: Node) -> bool:
 
 def _text(node: Node, opens: bool) -> str:
     value, meaning = node.value, node.meaning
-    if opens or not isinstance(value, Feature | bytes) or node.type.startswith("fixed"):
-        return "" if opens and not isinstance(value, Feature | bytes) else node.summary
-    whole = _tensor_text if meaning and meaning.kind == "tensor" else full_value_text
-    text = ", ".join(map(whole, value.values[:] if isinstance(value, Feature) else [value]))
+    if not isinstance(value, Feature | bytes):
+        return "" if opens else node.summary
+    if opens or node.type.startswith("fixed"):
+        return node.summary
+    values = value.values[:] if isinstance(value, Feature) else [value]
+    if meaning and meaning.kind in ("image", "audio", "raw") and isinstance(values[0], bytes):
+        size = f", {size_text(sum(map(len, values)))} in all" if len(values) > 1 else ""
+        return node.summary + size
+    write = _tensor_text if meaning and meaning.kind == "tensor" else _value_text
+    text = ", ".join(map(write, values))
     if meaning is None or meaning.kind in ("text", "json", "plain", "tokens"):
         return text
     note = node.summary if meaning.kind == "classes" else meaning_text(meaning)
-    return f"({note}{f' ! {safe(meaning.problem)}' if meaning.problem else ''})  {text}"
+    problem = f" ! {safe(meaning.problem)}" if meaning.problem else ""
+    return f"({note}{problem})  {text}"
+
+
+def _value_text(value: bytes | float) -> str:
+    if not isinstance(value, bytes):
+        return value_text(value)
+    text = as_text(value)
+    if text is not None:
+        return '"' + safe(text.replace("\\", "\\\\").replace('"', '\\"')) + '"'
+    if len(value) > _MOST_SPELT_BYTES:
+        return binary_text(value)
+    return f"b64:{base64.b64encode(value).decode()}"
 
 
 def _tensor_text(value: bytes) -> str:
     meaning = tensor_meaning(value)
     # A few bytes may state one value and an enormous shape.
     if meaning is None or math.prod(filter(None, meaning.shape or ())) > len(value) + 1000:
-        return full_value_text(value)
+        return _value_text(value)
     return _nested_text(tensor_array(value)[()])
 
 
 def _nested_text(part: Any) -> str:
     if getattr(part, "ndim", 0):
         return f"[{', '.join(map(_nested_text, part))}]"
-    return full_value_text(part) if isinstance(part, bytes) else str(part)
+    return _value_text(part) if isinstance(part, bytes) else str(part)

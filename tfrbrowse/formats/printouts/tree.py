@@ -1,4 +1,4 @@
-"""A tree for people to read, with every value in full."""
+"""A tree for people to read."""
 
 from google.protobuf.message import Message
 

@@ -4,24 +4,24 @@ import codecs
 import os
 from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import BinaryIO
 
 from tfrbrowse.content.kinds.vocabulary import Vocabulary, load_vocabulary
-from tfrbrowse.description.conventions import names_tokens, positions_key, segment_ids_key
+from tfrbrowse.description.conventions import CTRL_KEY
+from tfrbrowse.description.key import DETAIL_ROLES
+from tfrbrowse.description.model import Description
 from tfrbrowse.display.safe import safe_lines
 from tfrbrowse.display.values import counted
 from tfrbrowse.errors import DataError, UsageError
 from tfrbrowse.formats.contract import Records
 from tfrbrowse.formats.options import WriteOptions
 from tfrbrowse.formats.text import ctrl
-from tfrbrowse.formats.text.rendering import TextWork
+from tfrbrowse.formats.text.rendering import TextColumn, TextWork
 from tfrbrowse.records.keys import nearest_key
 from tfrbrowse.records.schema import Schema
 from tfrbrowse.storage.locations.paths import is_url
 from tfrbrowse.storage.output import Destination
-
-STYLES = ("lines", "ctrl")
 
 
 @dataclass(frozen=True)
@@ -34,17 +34,8 @@ class Writer:
     sequence_len: int | None = None
 
     def write(self, records: Records, destination: Destination) -> int:
-        view, style = self.options.view, self.options.style
-        if style not in STYLES:
-            raise UsageError(f"--style {style} is not one of {', '.join(STYLES)}.")
-        if style == "ctrl" and not view.vocab:
-            raise UsageError("The style ctrl needs a vocabulary. Give --vocab FILE.")
-        if view.vocab:
-            # Workers may have been started in another folder.
-            if not is_url(view.vocab):
-                view = replace(view, vocab=os.path.abspath(os.path.expanduser(view.vocab)))
-            self._check_control_code(load_vocabulary(view.vocab or "", style))
-        work = TextWork(self._chosen_keys(records), view, self.sequence_len)
+        style = self.options.style
+        work = TextWork(self._columns(records), self.options.hide_padding, self.sequence_len)
         tally: Counter[str] = Counter()
         with destination.open() as stream:
             write = _escaping(stream) if stream.isatty() else stream.write
@@ -74,42 +65,62 @@ class Writer:
                 + (f"The nearest is {near}." if near else "Check its spelling.")
             )
 
-    def _chosen_keys(self, records: Records) -> tuple[str, ...]:
-        style, has_vocabulary = self.options.style, bool(self.options.view.vocab)
-        if self.keys:
-            keys = list(self.keys)
-        else:
-            schema = records.sample_schema()
-            keys = _likely_keys(schema, has_vocabulary)
-            if style == "ctrl":
-                keys = [key for key in keys if key == "output"] or keys
-            if len(list(schema.items())) > 1 and (style != "ctrl" or len(keys) == 1):
-                records.notify(f"Writing the text of {', '.join(keys)}.")
-        if len(keys) > 1 and style == "ctrl":
-            names = ", ".join(keys)
-            raise UsageError(f"The style ctrl writes one key. Choose one of {names} with -k.")
-        return tuple(keys)
+    def _columns(self, records: Records) -> tuple[TextColumn, ...]:
+        options = self.options
+        # Drawing a sample would hold up the first line, so it is drawn only where it is needed.
+        declared = records.dataset.declared(options.view).declarations
+        has_vocabularies = any("vocabulary" in said.statements for said in declared)
+        needs_sample = has_vocabularies or options.hide_padding or not self.keys
+        description = records.description if needs_sample else Description()
+
+        columns = []
+        for key in self.keys or self._chosen_keys(records, description):
+            path = description[key].vocabulary or options.vocab
+            if path:
+                # Workers may have been started in another folder.
+                path = path if is_url(path) else os.path.abspath(os.path.expanduser(path))
+                self._check_control_code(load_vocabulary(path, options.style))
+            mask = description.padding_mask_of(description.key(key))
+            columns.append(TextColumn(key, path, mask and (mask[0].name, mask[1])))
+        if options.style == "ctrl":
+            if not (columns[0].vocabulary if columns else options.vocab):
+                raise UsageError("The style ctrl needs a vocabulary. Give --vocab FILE.")
+            if len(columns) > 1:
+                names = ", ".join(column.key for column in columns)
+                raise UsageError(f"The style ctrl writes one key. Choose one of {names} with -k.")
+        return tuple(columns)
+
+    def _chosen_keys(self, records: Records, description: Description) -> list[str]:
+        schema = records.sample_schema()
+        all_keys = [key for key, _ in schema.items()]
+        if schema.sampled and not all_keys:
+            raise UsageError("These records have no keys. To read them, use `cat --to tree`.")
+        if len(all_keys) < 2:
+            return [key.name for key in all_keys]
+        keys = _likely_keys(schema, description, bool(self.options.vocab))
+        if self.options.style == "ctrl" and CTRL_KEY in keys:
+            keys = [CTRL_KEY]
+        if self.options.style != "ctrl" or len(keys) == 1:
+            records.notify(f"Writing the text of {', '.join(keys)}.")
+        return keys
 
 
-def _likely_keys(schema: Schema, has_vocabulary: bool) -> list[str]:
-    features = {key.name: feature for key, feature in schema.items()}
-    if len(features) == 1:
-        return list(features)
-    keys = [key for key, feature in features.items() if feature.dtype == "bytes"]
+def _likely_keys(schema: Schema, description: Description, has_vocabulary: bool) -> list[str]:
+    """Token ids if there is a vocabulary for them, and otherwise strings."""
+    integers = [key for key, feature in schema.items() if feature.dtype == "int64"]
+    keys = [key for key in integers if description[key].vocabulary]
     if has_vocabulary:
-        integers = [key for key, feature in features.items() if feature.dtype == "int64"]
-        # One number in each record is a label or an id, whatever its name.
-        lists = [key for key in integers if (size := features[key].lengths) and size.high > 1]
-        integers = lists or integers
-        marks = {name for key in integers for name in (segment_ids_key(key), positions_key(key))}
-        integers = [key for key in integers if key not in marks]
-        keys = [key for key in integers if names_tokens(key)] or integers
-    if features and not keys:
+        # One number in each record is a label or an id.
+        lists = [key for key in integers if not description[key].observed.is_single] or integers
+        unmarked = [key for key in lists if description[key].role not in DETAIL_ROLES] or lists
+        keys = [key for key in integers if key in description.tokens] or unmarked
+    elif not keys:
+        keys = [key for key, feature in schema.items() if feature.dtype == "bytes"]
+        keys = [key for key in keys if description[key].kind in ("text", "json", None)] or keys
+    if not keys:
         wanted = "token ids" if has_vocabulary else "strings"
         raise UsageError(f"No key holds {wanted}. For token ids, name the key and give --vocab.")
-    if schema.sampled and not features:
-        raise UsageError("These records have no keys. To read them, use `cat --to tree`.")
-    return keys
+    return [key.name for key in keys]
 
 
 def _line_text(records: Records, work: TextWork, tally: Counter[str]) -> Iterator[bytes]:

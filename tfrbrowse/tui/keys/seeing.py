@@ -141,3 +141,10 @@ def view_as(browser: Browser) -> None:
     from tfrbrowse.tui.content import view_as
 
     view_as.ask(browser)
+
+
+@KEYS.on("ctrl+s", "Save the description of the keys")
+def save_description(browser: Browser) -> None:
+    from tfrbrowse.tui.content import view_as
+
+    view_as.ask_to_save(browser)

@@ -42,6 +42,10 @@ class Choices:
             items = value if isinstance(value, list) else []
             if type(value) is not type(usual) or not all(isinstance(one, str) for one in items):
                 raise ValueError(f"{name} has the wrong type")
+        for text in choices.vocab, *choices.view_as:
+            # These may hold paths. Encoding one that no file could have raises a ValueError too.
+            if b"\0" in os.fsencode(text):
+                raise ValueError("a path holds a NUL")
         return choices
 
 
