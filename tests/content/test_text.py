@@ -277,3 +277,22 @@ def test_labels_are_not_taken_for_tokens(cli, tmp_path):
     row = {"input_ids": [0, 1], "label_ids": [1, 1], "unique_ids": [1]}
     path = support.write(tmp_path / "a.tfrecord", [row])
     assert cli("text", path, "--vocab", tmp_path / "vocab.txt").out == "a b\n"
+
+
+def test_each_key_has_its_own_vocabulary(cli, tmp_path):
+    (tmp_path / "en").write_text("cat\ndog\n")
+    (tmp_path / "de").write_text("Katze\nHund\n")
+    path = support.write(tmp_path / "a.tfrecord", [{"a": [0, 1], "b": [1, 0], "n": [1, 1]}])
+    options = "--as", f"a=tokens:{tmp_path / 'en'}", "--as", f"b=tokens:{tmp_path / 'de'}"
+    assert cli("text", path, *options).out == "cat dog\tHund Katze\n"
+    assert cli("text", path, "--key", "b", *options).out == "Hund Katze\n"
+
+
+@pytest.mark.parametrize("choice", [[], ["--key", "input_ids"], ["-k", "input_ids"]])
+def test_a_mask_tells_padding_that_is_the_end_token(cli, tmp_path, choice):
+    (tmp_path / "vocab").write_text("a\nb\nend\n")
+    rows = [{"input_ids": [0, 1, 2, 2, 2], "attention_mask": [1, 1, 1, 0, 0]}] * 2
+    rows.append({"input_ids": [1, 2, 2], "attention_mask": [1, 0]})
+    path = support.write(tmp_path / "a.tfrecord", rows)
+    ran = cli("text", path, *choice, "--vocab", tmp_path / "vocab", "--hide-padding")
+    assert ran.out == "a b end\na b end\nb end end\n"

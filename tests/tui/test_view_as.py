@@ -20,7 +20,6 @@ async def test_any_meaning_can_be_typed_and_the_result_saved(path, cli):
         for meaning in "array[3,4]", "group:rows", "weight":
             await enter(pilot, "v", meaning)
         await shown(pilot, "weight*")
-        print(screen(pilot))
         assert "[3,4]*" in screen(pilot) and "rows*" in screen(pilot)
         await press(pilot, "ctrl+s", "enter")
         await shown(pilot, "Saved")

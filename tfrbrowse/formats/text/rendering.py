@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -11,10 +12,13 @@ from tfrbrowse.codec import arrays
 from tfrbrowse.codec.batch import ARROW_TYPES, Batch
 from tfrbrowse.codec.chunk import Chunk
 from tfrbrowse.content.kinds.vocabulary import ListVocabulary, Vocabulary, load_vocabulary
+from tfrbrowse.description.conventions import segment_ids_key
 from tfrbrowse.errors import RowError
 from tfrbrowse.formats.text import ctrl
 from tfrbrowse.formats.text import tokens as token_text
 from tfrbrowse.records.record import Dtype
+
+DOCUMENT_END = " ¶".encode()
 
 
 class TextColumn(NamedTuple):
@@ -37,7 +41,7 @@ class TextWork:
         breaks = b"\n\r\t" if len(self.columns) > 1 else b"\n\r"
         cells = []
         for column in self.columns:
-            texts = self._texts(chunk.batch, column, tally)
+            texts = self._texts(chunk, column, tally)
             joined = b"".join(texts)
             if any(byte in joined for byte in breaks):
                 texts = [_escaped(text, breaks, tally) for text in texts]
@@ -53,12 +57,14 @@ class TextWork:
         assert isinstance(vocabulary, ListVocabulary)
         return ctrl.passage(self._ids(chunk.batch, column, vocabulary)[0], vocabulary)
 
-    def _texts(self, batch: Batch, column: TextColumn, tally: Counter[str]) -> list[bytes]:
-        values = _Values(batch, column.key)
+    def _texts(self, chunk: Chunk, column: TextColumn, tally: Counter[str]) -> list[bytes]:
+        values = _Values(chunk.batch, column.key)
         tally["absent"] += int((~values.present).sum())
         if column.vocabulary and "int64" in values.dtypes:
             vocabulary = load_vocabulary(column.vocabulary)
-            ids, offsets = self._ids(batch, column, vocabulary)
+            if packed := _packed_texts(chunk, column.key, vocabulary):
+                return packed
+            ids, offsets = self._ids(chunk.batch, column, vocabulary)
             if vocabulary.padding is None:
                 tally["padded"] += token_text.zero_padded(ids, offsets)
             return token_text.row_texts(ids, offsets, vocabulary)
@@ -92,6 +98,27 @@ class TextWork:
             ids, offsets = token_text.unpadded(ids, offsets, vocabulary)
         token_text.check_ids(ids, offsets, vocabulary)
         return ids, offsets
+
+
+def _packed_texts(chunk: Chunk, key: str, vocabulary: Vocabulary) -> list[bytes] | None:
+    """If the rows are packed, each document alone with a mark at its end, and no padding."""
+    name = segment_ids_key(key)
+    marks, mark_offsets = _Values(chunk.decode(name.__eq__), name).of_dtype("int64")
+    numbers, offsets = _Values(chunk.batch, key).only("int64", "Choose a key that holds token ids")
+    if not len(marks) or not np.array_equal(offsets, mark_offsets):
+        return None
+    segments = arrays.number_parts(marks)
+    # The segment ids of a pair of sentences start at 0.
+    if not segments[offsets[:-1][np.diff(offsets) > 0]].all():
+        return None
+    is_token = segments > 0
+    ids, segments = arrays.number_parts(numbers)[is_token], segments[is_token]
+    offsets = arrays.offsets_of(is_token)[offsets]
+    token_text.check_ids(ids, offsets, vocabulary)
+    bounds = np.union1d(offsets, np.flatnonzero(np.diff(segments)) + 1)
+    documents = [text + DOCUMENT_END for text in token_text.row_texts(ids, bounds, vocabulary)]
+    firsts = np.searchsorted(bounds, offsets).tolist()
+    return [b" ".join(documents[start:stop]) for start, stop in pairwise(firsts)]
 
 
 def _is_marked(batch: Batch, padding_mask: tuple[str, int], offsets: np.ndarray) -> np.ndarray:

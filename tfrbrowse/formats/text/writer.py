@@ -8,8 +8,7 @@ from dataclasses import dataclass
 from typing import BinaryIO
 
 from tfrbrowse.content.kinds.vocabulary import Vocabulary, load_vocabulary
-from tfrbrowse.description.conventions import CTRL_KEY
-from tfrbrowse.description.key import DETAIL_ROLES
+from tfrbrowse.description.conventions import CTRL_KEY, is_named, names_tokens
 from tfrbrowse.description.model import Description
 from tfrbrowse.display.safe import safe_lines
 from tfrbrowse.display.values import counted
@@ -112,8 +111,13 @@ def _likely_keys(schema: Schema, description: Description, has_vocabulary: bool)
     if has_vocabulary:
         # One number in each record is a label or an id.
         lists = [key for key in integers if not description[key].observed.is_single] or integers
-        unmarked = [key for key in lists if description[key].role not in DETAIL_ROLES] or lists
-        keys = [key for key in integers if key in description.tokens] or unmarked
+        # The user has said that there are tokens, even if the sample is too small to show them.
+        keys = (
+            [key for key in integers if key in description.tokens]
+            or [key for key in lists if names_tokens(key.name)]
+            or [key for key in lists if not is_named("not_tokens", key.name)]
+            or lists
+        )
     elif not keys:
         keys = [key for key, feature in schema.items() if feature.dtype == "bytes"]
         keys = [key for key in keys if description[key].kind in ("text", "json", None)] or keys

@@ -3,9 +3,11 @@
 from collections.abc import Mapping
 
 from rich.cells import cell_len
+from textual.content import Content
 
-from tfrbrowse.display.schema_text import SchemaRow, schema_rows
+from tfrbrowse.display.schema_text import DECLARED, SchemaRow, schema_rows
 from tfrbrowse.records.record import FeatureKey
+from tfrbrowse.summaries.inference import Inference
 from tfrbrowse.tui.lines import Span, fit, fit_end
 from tfrbrowse.tui.panes.pane import Pane
 from tfrbrowse.tui.shell.host import Host
@@ -31,6 +33,7 @@ class SchemaList(Pane):
         super().__init__(host, "schema")
         self._rows: list[tuple[FeatureKey, SchemaRow]] = []
         self._version = -1
+        self._shown_note = ""
         self._widest: list[int] = []
         self._widths: list[int] = []
 
@@ -43,17 +46,34 @@ class SchemaList(Pane):
         return self._rows[self.cursor][0] if self._rows else None
 
     def catch_up(self) -> None:
-        """Take in a new sample or new meanings."""
+        """Take in a new description, or a move of the cursor."""
         state = self.state
         if state.inference is None:
             self._rows = []
-        if state.inference is None or self._version == state.loader.version:
-            return
-        self._version = state.loader.version
-        self._rows = list(schema_rows(state.inference.schema, state.description).items())
-        self.border_title = f"3 Schema, from {state.inference.basis}"
+        elif self._version != state.loader.version:
+            self._version = state.loader.version
+            self._take(state.inference)
+        if (note := self._note()) != self._shown_note:
+            self._shown_note = note
+            self.border_subtitle = Content(note)
+
+    def _take(self, inference: Inference) -> None:
+        self._rows = list(schema_rows(inference.schema, self.state.description).items())
+        self.border_title = f"3 Schema, from {inference.basis}"
         columns = zip(SchemaRow._fields, *(row for _, row in self._rows), strict=True)
         self._widest = [max(map(cell_len, texts)) if any(texts[1:]) else 0 for texts in columns]
+
+    def _note(self) -> str:
+        """What there is no room for of the key under the cursor, and what the marks mean."""
+        if not self._rows:
+            return ""
+        row = self._rows[self.cursor][1]
+        widths = _fitted_widths(self._widest, self.size.width - 1)
+        cells = zip(row._fields, row, widths, strict=True)
+        notes = [f"{name} {text}" for name, text, width in cells if text and not width]
+        if any(text.endswith(DECLARED) for text in row[1:]):
+            notes.append(f"{DECLARED} declared")
+        return " · ".join(notes)
 
     def reveal(self, key: FeatureKey) -> None:
         self.move_to(next((i for i, row in enumerate(self._rows) if row[0] == key), self.cursor))
