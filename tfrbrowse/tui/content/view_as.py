@@ -114,9 +114,7 @@ def _apply(browser: Browser, key: FeatureKey, meaning: str | None) -> None:
     state.change_view(replace(state.view, view_as=view_as))
     browser.background.sample()
     if meaning:
-        browser.say(
-            f"On the command line: --as '{key.name}={meaning}'", "Ctrl+S saves it to a file."
-        )
+        browser.say(f"On the command line: --as '{key.name}={meaning}'", "Z saves it to a file.")
 
 
 def ask_to_save(browser: Browser) -> None:

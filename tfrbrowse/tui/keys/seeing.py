@@ -143,7 +143,7 @@ def view_as(browser: Browser) -> None:
     view_as.ask(browser)
 
 
-@KEYS.on("ctrl+s", "Save the description of the keys")
+@KEYS.on("Z", "Save the description of the keys")
 def save_description(browser: Browser) -> None:
     from tfrbrowse.tui.content import view_as
 
