@@ -12,10 +12,10 @@ from pathlib import Path
 import platformdirs
 
 import tfrbrowse
-from benchmarks import audit, browser, bulk, exchange, limits, mending, player, scale
+from benchmarks import audit, browser, bulk, exchange, limits, logic, mending, player, scale
 from benchmarks.bench import Bench
 
-GROUPS = browser, player, limits, bulk, mending, audit, exchange, scale
+GROUPS = browser, player, limits, bulk, mending, audit, exchange, logic, scale
 CASES = {case.__name__: case for group in GROUPS for case in group.CASES}
 
 

@@ -7,8 +7,11 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+
+import psutil
 
 from benchmarks.environments import interpreter
 from benchmarks.workloads import Workloads
@@ -166,6 +169,21 @@ class Bench:
             )
             for done in runs
         ]
+
+
+def peak_mb(command: Command) -> float:
+    """The most that the process and its workers held at once, looked at every 20 ms."""
+    peak = 0
+    with psutil.Popen(
+        list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    ) as process:
+        while process.poll() is None:
+            with suppress(psutil.Error):
+                family = process, *process.children(recursive=True)
+                peak = max(peak, sum(member.memory_info().rss for member in family))
+            time.sleep(0.02)
+    agree(process.returncode, 0, "the exit status")
+    return peak / 1e6
 
 
 def warm(path: Path) -> None:

@@ -1,18 +1,14 @@
 """Edits, deduplication and shuffling, beside the scripts that they replace."""
 
-import subprocess
 import sys
-import time
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
-import psutil
 import pyarrow as pa
 
 import tfrbrowse
-from benchmarks.bench import Bench, Command, Row, agree, faster, within
+from benchmarks.bench import Bench, Row, agree, faster, peak_mb, within
 from benchmarks.workloads import WIDE_KEYS
 
 MILLION = 1_000_000
@@ -27,7 +23,7 @@ def shuffle(bench: Bench) -> Iterator[Row]:
     agree(output.stat().st_size, (bench.scratch / "theirs.tfrecord").stat().st_size, "the size")
     job = f"`--shuffle`, wide, {MILLION:,}"
     yield faster(job, ours.seconds, "batched tf.data and TFRecordWriter", theirs.seconds, 3)
-    one, ten = (_peak_mb(bench.tfrbrowse("convert", *[path] * n, *options)) for n in (1, 10))
+    one, ten = (peak_mb(bench.tfrbrowse("convert", *[path] * n, *options)) for n in (1, 10))
     yield Row("its memory, in all processes", f"{one:.0f} MB", "", "", "600 MB", one < _MOST_MB)
     sizes = f"{ten:.0f} MB", "", f"{ten / one:.2f}x"
     yield Row("the same at ten times the data", *sizes, "within 1.1x", ten <= 1.1 * one)
@@ -58,7 +54,7 @@ def keep(bench: Bench) -> Iterator[Row]:
     job = f"`--keep`, {count:,} episodes with pictures"
     yield faster(job, ours.seconds, "a loop over TFDS", theirs.seconds, 10)
     shards = list(folder.glob("*.tfrecord*"))
-    one, five = (_peak_mb(bench.tfrbrowse("convert", *shards * n, *options)) for n in (1, 5))
+    one, five = (peak_mb(bench.tfrbrowse("convert", *shards * n, *options)) for n in (1, 5))
     sizes = f"{five:.0f} MB", f"a fifth: {one:.0f} MB", f"{five / one:.2f}x"
     yield Row("its memory at five times the data", *sizes, "within 1.1x", five <= 1.1 * one)
 
@@ -92,19 +88,6 @@ def unique(bench: Bench) -> Iterator[Row]:
     copy, ours = bench.run_in_turn(3, command, [*command, "--unique"])
     agree(tfrbrowse.count(bench.scratch / "out.tfrecord"), MILLION, "the records kept")
     yield within(f"`--unique`, wide, {MILLION:,}", ours.seconds, "a copy", copy.seconds, 2)
-
-
-def _peak_mb(command: Command) -> float:
-    """The most that the process and its workers held at once, looked at every 20 ms."""
-    peak = 0
-    with psutil.Popen(list(map(str, command)), stderr=subprocess.DEVNULL) as process:
-        while process.poll() is None:
-            with suppress(psutil.Error):
-                family = process, *process.children(recursive=True)
-                peak = max(peak, sum(one.memory_info().rss for one in family))
-            time.sleep(0.02)
-    agree(process.returncode, 0, "the exit status")
-    return peak / 1e6
 
 
 CASES = [shuffle, relabel, keep, edit_large_record, edit_rare_keys, unique]
