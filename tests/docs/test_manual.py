@@ -9,6 +9,7 @@ import pytest
 
 import tfrbrowse
 from tests.docs.generated import up_to_date
+from tests.docs.recipe_inputs import write_inputs
 from tests.support import ROOT
 from tfrbrowse.demo import write_demo
 
@@ -47,6 +48,8 @@ def is_shown_truly(shown, printed):
 @pytest.mark.parametrize("page", [p for p in PAGES if any(examples(p))], ids=lambda page: page.stem)
 def test_the_examples_run_and_print_what_is_shown(cli, demo, tmp_path, monkeypatch, page):
     monkeypatch.chdir(shutil.copytree(demo, tmp_path / "demo"))
+    if page.stem in ("logic", "recipes"):
+        write_inputs(tmp_path / "demo")
     for kind, text, shown in examples(page):
         if kind == "python" and shown:
             # A block with a name after its language is a file for the commands that follow.

@@ -1,13 +1,16 @@
 """Where documents go in rows of one length. It knows only how long each document is."""
 
 from bisect import bisect_left, insort
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from tfrbrowse.codec import arrays
 
-#: If the fewest cuts leave rows emptier than this, long documents are cut to fit the gaps.
+#: A layout whose rows are this full is good enough.
 _GOOD_FILL = 0.99
 
 
@@ -27,27 +30,36 @@ class Pieces(NamedTuple):
 
 def lay_out(lengths: np.ndarray, row_length: int) -> Pieces:
     """The pieces in the order of their rows. A document that fits in a row is one piece."""
-    pieces = _with_fewest_cuts(lengths, row_length)
-    # The last row may be nearly empty however the documents are cut.
-    if lengths.sum() < _GOOD_FILL * (pieces.row_count - 1) * row_length:
-        poured = _with_long_documents_poured(lengths, row_length)
-        pieces = poured if poured.row_count < pieces.row_count else pieces
-    return _in_order_of_documents(pieces)
+    # Each of these is slower than the one before, or cuts more.
+    attempts = (
+        partial(_with_fewest_cuts, fit=_best_fit),
+        partial(_with_fewest_cuts, fit=_exact_fit),
+        _with_long_documents_poured,
+    )
+    layouts = []
+    for attempt in attempts:
+        layouts.append(attempt(lengths, row_length))
+        # The last row may be nearly empty however the documents are placed.
+        if lengths.sum() >= _GOOD_FILL * (layouts[-1].row_count - 1) * row_length:
+            break
+    return _in_order_of_documents(min(layouts, key=lambda pieces: pieces.row_count))
 
 
-def _with_fewest_cuts(lengths: np.ndarray, row_length: int) -> Pieces:
+def _with_fewest_cuts(
+    lengths: np.ndarray, row_length: int, fit: Callable[[np.ndarray, int], np.ndarray]
+) -> Pieces:
     """A long document fills whole rows, and its remainder is placed like a short one."""
     counts = -(-lengths // row_length)
     documents = np.repeat(np.arange(len(lengths)), counts)
     starts = arrays.runs(np.zeros_like(counts), counts) * row_length
     sizes = np.minimum(lengths[documents] - starts, row_length)
-    return Pieces(documents, starts, sizes, _best_fit(sizes, row_length))
+    return Pieces(documents, starts, sizes, fit(sizes, row_length))
 
 
 def _with_long_documents_poured(lengths: np.ndarray, row_length: int) -> Pieces:
     """The long documents run, end to end, through the gaps that the others leave, and new rows."""
     is_long = lengths > row_length
-    whole = _with_fewest_cuts(np.where(is_long, 0, lengths), row_length)
+    whole = _with_fewest_cuts(np.where(is_long, 0, lengths), row_length, _best_fit)
     long_documents = np.flatnonzero(is_long)
     document_starts = arrays.offsets_of(lengths[is_long])
     long_total = document_starts[-1]
@@ -89,6 +101,47 @@ def _best_fit(sizes: np.ndarray, row_length: int) -> np.ndarray:
     rows = np.empty(len(sizes), np.int64)
     rows[order] = chosen
     return rows
+
+
+def _exact_fit(sizes: np.ndarray, row_length: int) -> np.ndarray:
+    """The row of each piece. A row gets the longest that is left, and the others that fill it best.
+
+    Best fit leaves wide gaps where no piece is small, as when all take a fifth to a half of a row.
+    """
+    waiting: defaultdict[int, list[int]] = defaultdict(list)
+    for piece in np.argsort(-sizes, kind="stable").tolist():
+        waiting[int(sizes[piece])].append(piece)
+    rows, row = np.empty(len(sizes), np.int64), 0
+    while waiting:
+        longest = next(iter(waiting))
+        rows[waiting[longest].pop()] = row
+        chosen = _sizes_that_fill(row_length - longest, waiting)
+        for size in chosen:
+            rows[waiting[size].pop()] = row
+        for size in {longest, *chosen}:
+            if not waiting[size]:
+                del waiting[size]
+        row += 1
+    return rows
+
+
+def _sizes_that_fill(gap: int, waiting: Mapping[int, list[int]]) -> list[int]:
+    """The subset-sum problem. `waiting` has the pieces of each size, the longest first."""
+    sizes = (size for size, pieces in waiting.items() for _ in pieces[: gap // size])
+    tried: list[int] = []
+    # Bit n of sums[i] says that some of the first i sizes add up to n.
+    sums, up_to_gap = [1], (2 << gap) - 1
+    for size in sizes:
+        tried.append(size)
+        sums.append((sums[-1] | sums[-1] << size) & up_to_gap)
+        if sums[-1] >> gap:
+            break
+    chosen, left = [], sums.pop().bit_length() - 1
+    for size, sums_without in zip(reversed(tried), reversed(sums), strict=True):
+        if not sums_without >> left & 1:
+            chosen.append(size)
+            left -= size
+    return chosen
 
 
 def _in_order_of_documents(pieces: Pieces) -> Pieces:
