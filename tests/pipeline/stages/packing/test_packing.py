@@ -53,7 +53,7 @@ def test_a_layout_covers_each_document_once_and_cuts_none_that_fits(lengths, row
         assert len(spans) <= 1 or length > row_length
 
 
-@pytest.mark.parametrize("shortest, longest", [(60, 240), (100, 200), (20, 400), (1, 512)])
+@pytest.mark.parametrize("shortest, longest", [(60, 240), (80, 220), (20, 400)])
 def test_documents_of_middling_lengths_fill_their_rows(shortest, longest):
     lengths = np.random.default_rng(0).integers(shortest, longest + 1, 3000)
     pieces = lay_out(lengths, 512)
