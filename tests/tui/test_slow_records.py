@@ -76,7 +76,7 @@ async def test_a_read_that_fails_ends_the_wait(path):
 
 
 async def test_a_huge_record_is_parsed_once_and_only_under_the_cursor(path, monkeypatch):
-    parse, parsed = rows.Record, []
+    parse, parsed = current.Record, []
 
     def counted_parse(payload):
         parsed.append(parse(payload).context["id"].values[0])
@@ -90,4 +90,4 @@ async def test_a_huge_record_is_parsed_once_and_only_under_the_cursor(path, monk
             await pilot.press("j", "j")
         await press(pilot, "underscore")
         assert parsed == [70, 72]
-        assert pilot.app.state.loader.rows[2].cells[pilot.app.key] == "72"
+        assert pilot.app.state.loader.rows[current.RowId(2)].cells[pilot.app.key] == "72"

@@ -22,6 +22,7 @@ _KEY_LABELS = {
     "escape": "Esc",
     "space": "Space",
     "minus": "-",
+    "plus": "+",
     "underscore": "_",
     "slash": "/",
 }

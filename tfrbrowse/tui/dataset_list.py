@@ -194,6 +194,6 @@ def _look_at(choice: Choice, surface: Surface) -> Glance:
     if not records:
         return Glance([])
     visuals = visuals_of(record_nodes(records[0], description), description)
-    if visuals and visuals[0].rank < Rank.ON_REQUEST:
+    if visuals and visuals[0].rank < Rank.PLOT:
         return glance("#0", visuals, None, description, surface, offers_keys=False)
     return plain_glance(tree_lines(records[0], description), surface)

@@ -38,8 +38,8 @@ _UNPLOTTED_ROLES = ("is_first", "is_last", "is_terminal", "box", "count")
 _GAP = 2
 #: A narrower picture shows too little, so the last cameras are left out instead.
 _NARROWEST_CAMERA = 16
-#: Under the cameras, the plots may take this share of the lines. They need this many to be of use.
-_PLOTS_SHARE, _FEWEST_PLOT_LINES = 0.45, 4
+#: Under the cameras, the plots may take this share of the lines.
+_PLOTS_SHARE = 0.45
 _MOST_INSTRUCTION_LINES = 3
 _WIDEST_WORD = 40
 
@@ -78,7 +78,8 @@ class Episode:
             return side_by_side([cameras, plots], _GAP)
         kept = lines_wanted(self._numbers, room.width, int(room.height * _PLOTS_SHARE))
         cameras = self._camera_lines(replace(room, height=room.height - kept), drawing)
-        return cameras + self._plot_lines(room.width, room.height - len(cameras), drawing)
+        spare = room.height - len(cameras) if kept else 0
+        return cameras + self._plot_lines(room.width, spare, drawing)
 
     # Cameras
 
@@ -110,7 +111,7 @@ class Episode:
     # Numbers
 
     def _plot_lines(self, width: int, height: int, drawing: Drawing) -> list[Line]:
-        if not self._numbers or (self._cameras and height < _FEWEST_PLOT_LINES):
+        if not (self._numbers and height > 0):
             return []
         if (width, height) not in self._plots:
             self._plots[width, height] = StepPlots(self._numbers, width, height)

@@ -18,6 +18,7 @@ _LABEL_WIDTH = _VALUE_WIDTH + 4
 NARROWEST_COLUMN = _LABEL_WIDTH + 12
 _GAP = 2
 _TALLEST_PLOT = 10
+_FEWEST_PARTIAL_LINES = 6
 #: A plot much wider than this shows no more, so further room goes to its height.
 _WIDE_ENOUGH = 60
 #: The steps still to come are drawn darker.
@@ -85,13 +86,16 @@ class StepPlots:
 
 
 def lines_wanted(numbers: Mapping[str, np.ndarray], width: int, most: int) -> int:
-    """Enough for a key's plots to stand in one column, two lines high or else one."""
+    """Enough for a key's plots to stand in one column, two lines high or else one.
+
+    If `most` cannot hold them all, it is worth taking only where the screen has several columns.
+    """
     longest = max((array.shape[1] for array in numbers.values()), default=0)
     for plot_height in (2, 1) if numbers else ():
         for height in range(1 + plot_height * longest, most + 1):
             if len(_columns(numbers, height, plot_height)) <= _most_columns(width):
                 return height
-    return most if numbers else 0
+    return most if numbers and most > _FEWEST_PARTIAL_LINES and _most_columns(width) > 1 else 0
 
 
 def _best_layout(

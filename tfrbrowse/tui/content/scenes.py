@@ -85,6 +85,7 @@ class Scenes:
         if visual not in loaded.painters:
             loaded.painters[visual] = painter_of(visual, description)
         drawing = loaded.painters[visual](shot.surface, shot.framing)
+        drawing.caption = drawing.caption or safe(loaded.current.entry.origin.rpartition("/")[2])
         labels = loaded.labels
         if visual.kind == "picture" and (
             task := instruction_at(record, description, drawing.framing.step)
