@@ -9,7 +9,7 @@ from tests import support
 from tests.tui.support import browsing, press, screen, settled, shown, until
 from tfrbrowse.errors import DataError
 from tfrbrowse.tui.content.stage import Stage
-from tfrbrowse.tui.model import current, rows
+from tfrbrowse.tui.model import current
 
 
 @pytest.fixture

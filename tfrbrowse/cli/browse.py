@@ -39,7 +39,9 @@ class Browse(Reading[Report]):
             return self.job(choice.paths, watcher, replace(self.read, split=choice.split))
 
         if not counts_records and (choices := choices_in(job.dataset)):
-            launch_from_list(os.getcwd() if paths[0] == "." else paths[0], choices, job_of, settings)
+            launch_from_list(
+                os.getcwd() if paths[0] == "." else paths[0], choices, job_of, settings
+            )
             return Report()
         for notice in notices:
             watcher.notify(notice)

@@ -14,6 +14,7 @@ from tfrbrowse.description.values import (
 from tfrbrowse.display import cells
 from tfrbrowse.display.pages.page import Page, Span
 from tfrbrowse.display.safe import safe
+from tfrbrowse.display.table.order import column_ranks
 from tfrbrowse.display.table.titles import short_titles
 from tfrbrowse.records.record import Feature, FeatureKey, Record
 
@@ -65,7 +66,8 @@ def items_page(
 ) -> Page:
     """A line for each item of the group, and a column for each key, led by `first`."""
     counts = group.item_counts(record)
-    keys = sorted(counts, key=lambda key: key != first)[:_MOST_COLUMNS]
+    ranks = column_ranks(description)
+    keys = sorted(counts, key=lambda key: (key != first, ranks.get(key, 0)))[:_MOST_COLUMNS]
     length = math.ceil(max(counts.values(), default=0))
     short = short_titles([key.name for key in keys])
     titles = {key: safe(short.get(key.name, key.name), 40) for key in keys}

@@ -113,6 +113,9 @@ class Stage(FullScreen[None]):
     def on_screen_suspend(self) -> None:
         self.playback.pause()
 
+    def on_unmount(self) -> None:
+        self._state.item = None
+
     def on_mouse_scroll_down(self) -> None:
         self.action_record(1)
 
@@ -264,6 +267,7 @@ class Stage(FullScreen[None]):
             self._framing = replace(self._framing, box=None)
         self._controls.redraw()
         self.show_hints(self._hints())
+        state.item = self.playback.step if self.drawing.step_count > 1 else self._framing.box
 
         surface = replace(self._canvas.surface, width=size.width, height=size.height)
         if state.graphics:

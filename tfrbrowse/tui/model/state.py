@@ -44,6 +44,8 @@ class State(Cursor):
         #: What the user has said of the keys. `change_view` replaces it.
         self.view = settings.view
         self.graphics = settings.graphics
+        #: The step or box that the stage shows of the record under the cursor, while it is open.
+        self.item: int | None = None
         self.is_from_list = settings.is_from_list
         self.spec_path = settings.spec_path
         self.spec_values = settings.spec_values
