@@ -45,7 +45,7 @@ _PATTERNS = {
     "loss_mask": r"<(masked_lm_weights|loss_(weights?|mask)|(label|target)s?_(weights?|mask))$",
     "segment_ids": r"<(segment_ids|type_ids|segmentation)$",
     "index": r"<((start|end|masked_lm)_positions?|senders|receivers|edge_index)$|#(source|target)$",
-    "count": r"len(gth)?$|<(n|num)_|count$|#size$",
+    "count": r"len(gth)?$|<(n|num)_|count$|#size$|<(frames|steps)$",
     "is_first": r"<is_first$",
     "is_last": r"<is_last$",
     "reward": r"<rewards?$",

@@ -18,6 +18,7 @@ from tfrbrowse.expressions.functions import lists, numbers, table
 from tfrbrowse.expressions.pairing import aligned, paired
 from tfrbrowse.expressions.syntax import ExpressionError, constant, function_name, shown
 from tfrbrowse.expressions.values import LACK, NUMBERS, Constant, Values, blank, greatest_gaps
+from tfrbrowse.records.keys import nearest_key
 
 if TYPE_CHECKING:
     from tfrbrowse.expressions.evaluator import Evaluator
@@ -79,10 +80,27 @@ def _comparison(
 
 
 def _comparable(a: Values, b: Values) -> tuple[Values, Values]:
-    """Packed bytes are numbers where they are compared with numbers."""
+    """Packed bytes are numbers where they are compared with numbers, and so is a class's name."""
+    a, b = (
+        Values.constant(side.size, _meant(side.literal, other)) if side.literal else side
+        for side, other in ((a, b), (b, a))
+    )
     if a.kind in NUMBERS or b.kind in NUMBERS:
         return shapes.unpacked(a), shapes.unpacked(b)
     return a, b
+
+
+def _meant(written: Constant, beside: Values) -> Constant:
+    """Beside a label whose classes are described, a name stands for its number."""
+    classes = beside.meaning.classes if beside.meaning and beside.kind == "int64" else ()
+    if not classes or not isinstance(written, bytes):
+        return written
+    name = written.decode(errors="replace")
+    if name in classes:
+        return classes.index(name)
+    nearest = nearest_key(name, classes)
+    advice = f'Did you mean "{nearest}"?' if nearest else "`tfrbrowse stats` lists them."
+    raise ExpressionError(f'there is no class "{name}". {advice}')
 
 
 def _tested(evaluator: Evaluator, node: ast.expr, test: table.Function, *of: Values) -> Values:
@@ -92,14 +110,13 @@ def _tested(evaluator: Evaluator, node: ast.expr, test: table.Function, *of: Val
 def _among(evaluator: Evaluator, mode: Mode, node: ast.expr, items: list[ast.expr]) -> Values:
     """`x in [...]`. The constants are looked up in one step, however many there are."""
     constants: dict[Constant, ast.expr] = {}
-    others = []
+    others, needles = [], evaluator.value(node, mode)
     for item in items:
         value = constant(item) if isinstance(item, ast.Constant) else None
         if value is None:
             others.append(item)
         else:
-            constants[value] = item
-    needles = evaluator.value(node, mode)
+            constants[_meant(value, needles)] = item
     if any(not isinstance(value, bytes) for value in constants):
         needles = shapes.unpacked(needles)
     if mode == "record":

@@ -4,6 +4,7 @@ import math
 import pickle
 from collections import Counter
 from contextlib import suppress
+from functools import partial
 
 import pytest
 from hypothesis import given, settings
@@ -384,3 +385,30 @@ def test_any_expression_gives_one_result_however_chunks_are_cut(dataset, text, k
         except RowError as error:
             pytest.fail(str(error))
         assert [*map(plain, together)] == [*map(plain, alone)]
+
+
+@pytest.fixture
+def labelled(tmp_path):
+    (tmp_path / "names").write_text("cat\ndog\neel\n")
+    path = support.write(tmp_path / "a.tfrecord", [{"y": number % 3} for number in range(7)])
+    return partial(tfrbrowse.open, path, view_as=f"y=classes:{tmp_path / 'names'}")
+
+
+def test_a_label_can_be_compared_with_the_name_of_its_class(labelled):
+    assert len(labelled(where='y == "cat"')) == 3
+    assert len(labelled(where='y not in ["cat", 1]')) == 2
+    with pytest.raises(UsageError, match='no class "dogs". Did you mean "dog"'):
+        len(labelled(where='y != "dogs"'))
+
+
+@pytest.mark.parametrize(
+    ("put", "classes"),
+    [
+        ("y=y + 1", ("", "cat", "dog", "eel")),
+        ("y={0: 1, 1: 0}.get(y, y)", ("dog", "cat", "eel")),
+        ("y=min(y, 1)", ("cat", "dog+eel")),
+        ("y=y / 2", ()),
+    ],
+)
+def test_class_names_follow_their_numbers(labelled, put, classes):
+    assert labelled(put=put)._job.description["y"].classes == classes

@@ -15,7 +15,7 @@ from tfrbrowse.errors import UsageError
 from tfrbrowse.expressions.syntax import (
     OF_VOCABULARIES,
     ExpressionError,
-    functions_in,
+    function_name,
     key_source,
     keys_in,
     parse,
@@ -85,12 +85,7 @@ class KnownKeys:
             feature and feature.dtype in ("int64", "float") and feature.lengths in ((0, 1), (1, 1))
             for feature in features
         )
-        needs_vocabulary = functions_in(tree).intersection(OF_VOCABULARIES)
-        is_indexed = any(
-            isinstance(node, ast.Subscript) and not isinstance(node.value, ast.Dict)
-            for node in ast.walk(tree)
-        )
-        is_plain = are_single_numbers and not needs_vocabulary and not is_indexed
+        is_plain = are_single_numbers and not any(map(_may_need_description, ast.walk(tree)))
         return Description() if is_plain else self.description
 
     def parsed(self, text: str, place: str, *, is_vital: bool = True) -> ast.expr:
@@ -128,6 +123,13 @@ class KnownKeys:
         if nearest and is_near:
             return f"Did you mean {key_source(nearest)}? Text goes in quotes."
         return "Put text in quotes; `tfrbrowse schema` lists the keys."
+
+
+def _may_need_description(node: ast.AST) -> bool:
+    """An index follows a shape, a text may name a class, and a vocabulary may be declared."""
+    is_index = isinstance(node, ast.Subscript) and not isinstance(node.value, ast.Dict)
+    is_text = isinstance(node, ast.Constant) and isinstance(node.value, str | bytes)
+    return is_index or is_text or function_name(node) in OF_VOCABULARIES
 
 
 @dataclass

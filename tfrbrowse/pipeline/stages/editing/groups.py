@@ -227,6 +227,9 @@ class Keep(Stage):
         except RowError as error:
             raise self.members.fault(error) from None
         columns.update(self._mended(batch, items, is_kept, columns))
+        for key in columns.keys() & self.roles.keys() - items.columns.keys():
+            if self.roles[key] == "index":
+                tally[self.label, f"had {key.name} renumbered to match"] += int(is_changed.sum())
         context = {key.name: column for key, column in columns.items() if key.section == "context"}
         sequence = {key.name: column for key, column in columns.items() if key.section != "context"}
         added = batch_of(batch.size, context, sequence, batch.is_sequence)
