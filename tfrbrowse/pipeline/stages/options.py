@@ -15,9 +15,7 @@ class Edits(VocabularyOption):
 
     patch: str | None = path("FILE", "Apply the corrections that the browser saved there.")
     each: str | None = text("GROUP", "Make a record of each item of a group: 'steps'.")
-    keep: Collection[str] = many(
-        "'GROUP: EXPR'", "Keep some items of a group: 'steps: reward > 0'."
-    )
+    keep: Collection[str] = many("GROUP:EXPR", "Keep some items of a group: 'steps: reward > 0'.")
     rename: Collection[str] = many("OLD=NEW", "Rename a key, or many: 'image/*=img/*'.")
     put: Collection[str] = many("KEY=EXPR", "Set a key: 'label={0: 1, 1: 0}.get(label, label)'.")
     resize: str | None = text("H,W", "Resize the pictures, with their masks, sizes and boxes.")
