@@ -70,6 +70,11 @@ class Column:
         return vars(self)["_sparse"][1] if self.is_sparse else np.flatnonzero(self.present)
 
     @property
+    def is_used(self) -> bool:
+        """Whether any record has the key."""
+        return bool(len(self.rows) if self.is_sparse else self.present.any())
+
+    @property
     def held(self) -> "Column":
         """The column of just those records. Its cost follows the values, however rare the key."""
         if self.is_sparse:

@@ -41,7 +41,7 @@ def batch_of(
     other: dict[int, bytes] | None = None,
 ) -> Batch:
     def used(columns: Mapping[str, Column]) -> dict[str, Column]:
-        return {name: columns[name] for name in sorted(columns) if len(columns[name].rows)}
+        return {name: columns[name] for name in sorted(columns) if columns[name].is_used}
 
     flags = np.zeros(size, bool) | is_sequence
     flags[list(other or ())] = False

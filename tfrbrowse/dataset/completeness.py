@@ -9,7 +9,7 @@ from tfrbrowse.errors import UsageError
 from tfrbrowse.storage.locations import paths, splits
 from tfrbrowse.storage.locations.files import InputFile
 from tfrbrowse.storage.locations.names import some, without_partitions
-from tfrbrowse.storage.locations.shards import SHARD_NAME, first_of_set
+from tfrbrowse.storage.locations.shards import SHARD_NAME
 
 #: The value of --split that reads every split as one. TFDS reserves the name for the same use.
 ALL_SPLITS = "all"
@@ -19,7 +19,7 @@ _MOST_NAMED = 8
 
 def mark_splits_in_folder(files: Sequence[InputFile], *, reads_partitions: bool) -> None:
     """A folder named split=train is no split where the format reads it as a column."""
-    names = [first_of_set(file.below_root) for file in files]
+    names = [file.set_name.removeprefix(file.root).lstrip("/") for file in files]
     if reads_partitions:
         names = list(map(without_partitions, names))
     split_by_name = splits.splits_in_folder(set(names))
@@ -31,7 +31,7 @@ def mark_splits_of_named(files: Sequence[InputFile]) -> None:
     """Only shards have a split. Whoever names train.csv and test.csv means to join them."""
     split_by_set: dict[str, str | None] = {}
     for file in files:
-        name = first_of_set(file.name).rpartition("/")[2]
+        name = file.set_name.rpartition("/")[2]
         if name not in split_by_set:
             split_by_set[name] = splits.named_split(name) if SHARD_NAME.fullmatch(name) else None
         file.split = split_by_set[name]
@@ -69,7 +69,17 @@ def missing_shards(files: Sequence[InputFile]) -> list[str]:
     """Shards of the same sets that do not exist. Naming one shard alone asks for no others."""
     if len(files) == 1 and not files[0].root:
         return []
-    return paths.absent_shards([file.name for file in files])
+    sets: defaultdict[str, set[str]] = defaultdict(set)
+    for file in files:
+        sets[file.set_name].add(file.name)
+    doubtful = [names for names in sets.values() if not _is_whole_set(names)]
+    return paths.absent_shards([name for names in doubtful for name in sorted(names)])
+
+
+def _is_whole_set(names: set[str]) -> bool:
+    """Told without reading each of ten thousand names. Their numbers have one width."""
+    last = SHARD_NAME.fullmatch(max(names))
+    return last is not None and int(last["index"]) + 1 == int(last["count"]) == len(names)
 
 
 def describe_missing(names: Sequence[str]) -> str:
@@ -82,7 +92,7 @@ def describe_splits(place: str, names: Sequence[str]) -> str:
 
 def other_mixtures(files: Sequence[InputFile]) -> Iterator[str]:
     """Notices of files that are read as one, and may not belong together."""
-    files = list({first_of_set(file.name): file for file in files}.values())
+    files = list({file.set_name: file for file in files}.values())
     for file in files:
         if _SAVED_DATASET.search(file.name):
             yield (

@@ -390,9 +390,10 @@ def _stands_alone(source: Source) -> bool:
 
 def _may_differ_in_classes(sources: Sequence[Source]) -> bool:
     """Only files of records have sidecars. Readers of annotations merge their own classes."""
-    if len(sources) < 2 or not all(map(_stands_alone, sources)):
+    one_of_each_set = {source.file.set_name: source for source in sources}
+    if len(one_of_each_set) < 2 or not all(map(_stands_alone, one_of_each_set.values())):
         return False
-    names = [source.file.name for source in sources]
+    names = list(one_of_each_set)
     folders = set(map(folder_of, names))
     if len(folders) > 1:
         return any(map(may_hold_sidecars, folders))

@@ -98,7 +98,7 @@ def without_stale_files(found: list[Found], root: str, notify: Notify) -> list[F
 
 
 def format_by_name(file: InputFile) -> Format | None:
-    return registry.by_extension(file.name, writing=False)
+    return registry.by_extension(file.set_name, writing=False)
 
 
 def holds_records(file: InputFile) -> bool:
@@ -117,7 +117,9 @@ def _pick(files: list[InputFile], forced: Format | None) -> list[Found]:
         chosen = [file for file in files if format_by_name(file) is forced]
         chosen = chosen or [file for file in files if not _is_companion(file)]
         return [Found(file, forced.name) for file in chosen]
-    files = [file for file in files if not _is_sidecar(file.base_name)]
+    sets = {file.set_name: file for file in files}
+    data_sets = {name for name, file in sets.items() if not _is_sidecar(file.base_name)}
+    files = [file for file in files if file.set_name in data_sets]
     needs_requests = any(file.remote and format_by_name(file) is not TFRECORD for file in files)
     formats = ahead(_data_format, files) if needs_requests else map(_data_format, files)
     found = [

@@ -25,7 +25,6 @@ from tfrbrowse.formats import (
 from tfrbrowse.formats.format import Format
 from tfrbrowse.formats.tfrecord import declaration as tfrecord
 from tfrbrowse.options import Options
-from tfrbrowse.storage.locations.shards import first_of_set
 from tfrbrowse.storage.tfrecord.identify import named_like_tfrecord
 
 #: In the order of menus.
@@ -68,12 +67,8 @@ def named(name: str, *, writing: bool) -> Format:
     return choices[name.lower()]
 
 
-def by_extension(path: str, *, writing: bool) -> Format | None:
-    return _by_extension(first_of_set(path), writing)
-
-
 @lru_cache
-def _by_extension(path: str, writing: bool) -> Format | None:
+def by_extension(path: str, *, writing: bool) -> Format | None:
     stem = re.sub(r"\.(gz|gzip|z|zz|zlib)$", "", path.lower())
     # Others' shards are TFRecords as often as not, and only a signature could tell.
     unsharded = re.sub(r"(-\d+-of-\d+|@\d+)$", "", stem)

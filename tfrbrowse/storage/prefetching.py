@@ -1,4 +1,4 @@
-"""Work that mostly waits for a network, done for several items at once."""
+"""Work that waits for a network or runs in compiled code, done for several items at once."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -12,12 +12,14 @@ _Result = TypeVar("_Result")
 REQUESTS_AT_ONCE = 16
 
 
-def ahead(function: Callable[[_Item], _Result], items: Iterable[_Item]) -> Iterator[_Result]:
+def ahead(
+    function: Callable[[_Item], _Result], items: Iterable[_Item], at_once: int = REQUESTS_AT_ONCE
+) -> Iterator[_Result]:
     """As `map`, with the next few calls already running."""
     running: deque[Future[_Result]] = deque()
     for item in items:
         running.append(in_background(function, item))
-        if len(running) >= REQUESTS_AT_ONCE:
+        if len(running) >= at_once:
             yield running.popleft().result()
     while running:
         yield running.popleft().result()

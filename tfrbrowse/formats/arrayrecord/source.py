@@ -84,7 +84,7 @@ class ArrayRecordSource:
             shutil.copyfileobj(stream, self._copy, BLOCK_BYTES)
             self._copy.flush()
         local = LocalFile(self._copy.name)
-        local.name = self.file.name
+        local.path, local.name = self._copy.name, self.file.name
         return local
 
 

@@ -13,7 +13,8 @@ from tfrbrowse.codec.chunk import Chunk
 from tfrbrowse.codec.narrowing import narrowed
 from tfrbrowse.errors import UsageError
 from tfrbrowse.formats.binary.layout import Field, fields_of
-from tfrbrowse.formats.common.dtypes import Types, find_harm, harm_error
+from tfrbrowse.formats.common.dtypes import find_harm, harm_error
+from tfrbrowse.formats.common.given_types import Types
 from tfrbrowse.formats.common.reading import PART_BYTES, content_of
 from tfrbrowse.formats.contract import Notify, Part, Reader
 from tfrbrowse.formats.options import ReadOptions

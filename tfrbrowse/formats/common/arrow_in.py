@@ -20,7 +20,8 @@ from tfrbrowse.codec.building import batch_of, scalar_column
 from tfrbrowse.codec.chunk import Chunk
 from tfrbrowse.errors import DataError, UsageError
 from tfrbrowse.formats.common.arrow_leaves import Leaf, leaves_of, without_views
-from tfrbrowse.formats.common.dtypes import Types, check_matches, find_harm, harm_error
+from tfrbrowse.formats.common.dtypes import find_harm, harm_error
+from tfrbrowse.formats.common.given_types import Types, check_matches
 from tfrbrowse.formats.common.reading import PART_BYTES, around_faults
 from tfrbrowse.formats.contract import Notify, Part
 from tfrbrowse.formats.objects.fields import Object

@@ -3,12 +3,12 @@
 import threading
 import zlib
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 from operator import itemgetter
-from typing import BinaryIO
+from typing import TYPE_CHECKING, BinaryIO
 
-from tfrbrowse.codec.batch import Batch
 from tfrbrowse.codec.chunk import Chunk
 from tfrbrowse.errors import TfrbrowseError, UsageError, os_cause
 from tfrbrowse.formats.contract import Notify, Part, Reader
@@ -16,6 +16,9 @@ from tfrbrowse.storage.compression.inflating import WINDOW_BITS, Compression, In
 from tfrbrowse.storage.locations.files import InputFile
 from tfrbrowse.storage.locations.names import some
 from tfrbrowse.storage.tfrecord.scanning import Damage, Stream
+
+if TYPE_CHECKING:
+    from tfrbrowse.codec.batch import Batch
 
 #: Input for one part. Its payloads may be ten times as large.
 PART_BYTES = 1 << 20
@@ -91,12 +94,12 @@ class FirstPass:
 class Opening(Reader):
     """The first rows of a file, typed by themselves. Any fault is left to the real reading."""
 
-    def __init__(self, reader: Reader) -> None:
-        self._reader = reader
+    def __init__(self, load: Callable[[], Iterable[Chunk | Damage]]) -> None:
+        self._load = load
 
     def parts(self, file: InputFile) -> Iterator[Part]:
         with suppress(TfrbrowseError):
-            yield from self._reader.parts(file)
+            yield Part(0, partial(list, list(self._load())))
 
 
 def tell_of_empty(files: Sequence[InputFile], notify: Notify) -> None:
@@ -110,7 +113,7 @@ def bad_line(line: int, cause: str) -> Damage:
 
 
 def around_faults(
-    batch: Batch,
+    batch: "Batch",
     faults: Mapping[int, str],
     lines: Sequence[int] | None = None,
     damage: Iterable[Damage] = (),

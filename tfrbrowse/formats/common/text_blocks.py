@@ -5,8 +5,6 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-import numpy as np
-
 from tfrbrowse.errors import UsageError
 from tfrbrowse.formats.common.reading import PART_BYTES, bad_line, content_of
 from tfrbrowse.formats.contract import Notify
@@ -115,7 +113,11 @@ def blocks(
 
 
 def _line_count(data: bytes) -> int:
-    """Several times as fast as bytes.count."""
+    """NumPy is several times as fast, but the browser's first rows must not wait for it."""
+    if len(data) <= 2 * _SMALL_BLOCK_BYTES:
+        return data.count(b"\n")
+    import numpy as np
+
     return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
 
 

@@ -14,6 +14,7 @@ from tfrbrowse.formats.common.text_blocks import (
     BAD_ENCODING,
     MAX_ROW_BYTES,
     UNDECODABLE,
+    Block,
     blocks,
     refuse_foreign,
     whole_lines,
@@ -86,7 +87,7 @@ class Dialect:
         return len(self.without_guards(data)) < len(data)
 
     def without_guards(self, data: bytes) -> bytes:
-        if formulas.GUARDED_START not in data:
+        if b"'" not in data:
             return data
         guards = formulas.guard_positions(data, self.quoted_cells(data))
         pieces = zip([-1, *guards], [*guards, len(data)], strict=True)
@@ -155,6 +156,18 @@ def dialect_of(file: InputFile, options: ReadOptions, notify: Notify) -> Dialect
     where = f"{file.name}: line {header.first_line + lines_skipped}"
     names = _names(header.cells, options.columns, where)
     return replace(dialect, names=names, lines_before_rows=header.last_line + lines_skipped)
+
+
+def row_blocks(
+    file: InputFile, dialect: Dialect, options: ReadOptions, notify: Notify, small: bool = False
+) -> Iterator[Block]:
+    """The rows below the header."""
+    if dialect.names:
+        skipped = dialect.lines_before_rows
+        whole_rows = dialect.whole_rows
+        yield from blocks(
+            file, options.encoding, notify, whole_rows=whole_rows, skip_lines=skipped, small=small
+        )
 
 
 def _head(file: InputFile, options: ReadOptions, notify: Notify) -> bytes:

@@ -5,15 +5,11 @@ apostrophe off again, but only in a file where all such text has it: in any othe
 """
 
 import re
+from typing import TYPE_CHECKING
 
-import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
-
-from tfrbrowse.codec import arrays
-
-#: How a guarded cell starts in the file.
-GUARDED_START = b"\"'"
+if TYPE_CHECKING:
+    import numpy as np
+    import pyarrow as pa
 
 _FORMULA = r"(?:[\t\r]|[ \t\n\r\f]*[=+@-])"
 _NUMBER = r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?|-Infinity"
@@ -21,12 +17,12 @@ _NUMBER = r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?|-Infinity"
 _GUARDED_CELL = re.compile(rf"\"'+{_FORMULA}".encode())
 
 
-def are_formulas(texts: pa.Array) -> np.ndarray:
+def are_formulas(texts: "pa.Array") -> "np.ndarray":
     found = _matches(texts, f"^{_FORMULA}")
     return found & ~_matches(texts, f"^(?:{_NUMBER})$") if found.any() else found
 
 
-def need_guard(texts: pa.Array) -> np.ndarray:
+def need_guard(texts: "pa.Array") -> "np.ndarray":
     found = _matches(texts, f"^'*{_FORMULA}")
     return found & ~_matches(texts, f"^(?:{_NUMBER})$") if found.any() else found
 
@@ -36,5 +32,9 @@ def guard_positions(data: bytes, quoted_cells: list[re.Match[bytes]]) -> list[in
     return [cell.start() + 1 for cell in quoted_cells if _GUARDED_CELL.match(data, cell.start())]
 
 
-def _matches(texts: pa.Array, pattern: str) -> np.ndarray:
+def _matches(texts: "pa.Array", pattern: str) -> "np.ndarray":
+    import pyarrow.compute as pc
+
+    from tfrbrowse.codec import arrays
+
     return arrays.flags(pc.match_substring_regex(texts, pattern))

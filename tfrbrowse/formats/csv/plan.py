@@ -11,7 +11,7 @@ from tfrbrowse.codec import arrays
 from tfrbrowse.codec.building import batch_of, fixed_column, scalar_column
 from tfrbrowse.codec.chunk import Chunk
 from tfrbrowse.errors import UsageError
-from tfrbrowse.formats.common.dtypes import check_matches
+from tfrbrowse.formats.common.given_types import check_matches
 from tfrbrowse.formats.common.reading import around_faults
 from tfrbrowse.formats.common.text_blocks import Block
 from tfrbrowse.formats.csv.dialect import Dialect

@@ -1,178 +1,80 @@
-"""CSV and TSV in. Types are inferred from every row of every file before the first record."""
+"""CSV and TSV in. Types are inferred from every row of every file before the first record.
 
-from collections.abc import Iterator, Mapping
-from dataclasses import replace
+The browser cannot wait for that, nor for NumPy and Arrow to load, so it starts with an opening.
+"""
+
+import csv
+import re
+from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache, partial
 from itertools import islice
 
-from tfrbrowse.errors import UsageError
-from tfrbrowse.formats.common.dtypes import Types
-from tfrbrowse.formats.common.reading import FirstPass, Opening, tell_of_empty
-from tfrbrowse.formats.common.text_blocks import Block, blocks, check_encoding
+from tfrbrowse.codec.chunk import Chunk
+from tfrbrowse.formats.common.given_types import Types
+from tfrbrowse.formats.common.reading import FirstPass, Opening
+from tfrbrowse.formats.common.text_blocks import check_encoding
 from tfrbrowse.formats.contract import Notify, Part, Reader
-from tfrbrowse.formats.csv import formulas
-from tfrbrowse.formats.csv.columns import ColumnSurvey, CommaUse
-from tfrbrowse.formats.csv.dialect import Dialect, delimiter_option, dialect_of, listed
-from tfrbrowse.formats.csv.numbers import numbers_of
-from tfrbrowse.formats.csv.plan import Gaps, Plan, packs_of
-from tfrbrowse.formats.csv.rows import rows_of, strings, trimmed
+from tfrbrowse.formats.csv.dialect import delimiter_option, dialect_of, row_blocks
 from tfrbrowse.formats.options import ReadOptions
-from tfrbrowse.records.record import Dtype
+from tfrbrowse.records.record import Feature, example
 from tfrbrowse.storage.locations.files import InputFile
+
+#: More than a screen shows.
+_OPENING_ROWS = 64
+_INTEGER = re.compile(r"-?(0|[1-9]\d{0,17})")
+_DECIMAL = re.compile(r"-?(0|[1-9]\d{0,5})(\.\d+)?")
 
 
 class CsvReader(Reader):
-    def __init__(
-        self, files: list[InputFile], options: ReadOptions, notify: Notify, is_opening: bool = False
-    ) -> None:
-        """An opening reads only the first few rows."""
+    def __init__(self, files: list[InputFile], options: ReadOptions, notify: Notify) -> None:
         check_encoding(options.encoding)
         delimiter_option(options.delimiter)
         self._options = options
-        self._is_opening = is_opening
-        self._types = Types.parse(options.types)
         self._notify: Notify = cache(notify)
-        self._dialects: dict[InputFile, Dialect] = {}
-        self._first_pass = FirstPass(self._make_plan(files))
+        self._first_pass = FirstPass(self._infer(files, Types.parse(options.types)))
 
     def parts(self, file: InputFile) -> Iterator[Part]:
         yield from self._first_pass.waiting()
-        for block in self._blocks(file):
-            load = partial(self._plan.load, block, self._dialects[file])
+        dialect = self._inference.dialects[file]
+        for block in row_blocks(file, dialect, self._options, self._notify):
+            load = partial(self._inference.plan.load, block, dialect)
             yield Part(block.stored_bytes, load, releases_gil=b'"' not in block.data)
 
     def opening(self, file: InputFile) -> Reader:
-        return Opening(CsvReader([file], self._options, lambda message: None, is_opening=True))
+        return Opening(partial(_first_rows, file, self._options))
 
-    def _blocks(self, file: InputFile) -> Iterator[Block]:
-        dialect = self._dialects[file]
-        if not dialect.names:
-            return iter(())
-        found = blocks(
-            file,
-            self._options.encoding,
-            self._notify,
-            whole_rows=dialect.whole_rows,
-            skip_lines=dialect.lines_before_rows,
-            small=self._is_opening,
-        )
-        return islice(found, 1) if self._is_opening else found
+    def _infer(self, files: list[InputFile], types: Types) -> Iterator[None]:
+        from tfrbrowse.formats.csv.inference import CsvInference
 
-    def _make_plan(self, files: list[InputFile]) -> Iterator[None]:
-        for file in files:
-            self._dialects[file] = dialect_of(file, self._options, self._notify)
-            yield
-        tell_of_empty([file for file in files if not self._dialects[file].names], self._notify)
-        names = self._names()
-        packs = packs_of(list(self._options.pack), names)
-        self._types.check([*names, *packs])
-        gaps = Gaps(listed(self._options.missing or ""), self._defaults(names))
-        given = {name: self._given_dtype(name, packs, gaps) for name in names}
-
-        # A column of floats shows how it separates thousands, even where its type is given.
-        surveys = {name: ColumnSurvey() for name in names if given[name] in (None, "float")}
-        for file in files if set(given.values()) != {"int64"} else ():
-            has_guards = self._dialects[file].guards_formulas
-            for block in self._blocks(file):
-                has_guards = has_guards or self._dialects[file].has_guards(block.data)
-                self._survey(surveys, gaps, file, block)
-                yield
-            if has_guards:
-                yield from self._settle_guards(file)
-
-        dtypes = self._dtypes(given, surveys, packs)
-        separators = {name: survey.thousands_separator for name, survey in surveys.items()}
-        self._plan = Plan(dtypes, gaps, packs, separators)
-
-    def _names(self) -> list[str]:
-        """Files are matched by the names of their columns, in any order."""
-        headers = {file: dialect.names for file, dialect in self._dialects.items() if dialect.names}
-        names = list(dict.fromkeys(name for header in headers.values() for name in header))
-        for file, header in headers.items():
-            if len(header) < len(names):
-                absent = next(name for name in names if name not in header)
-                self._notify(f"{file.name} has no column '{absent}', which another file has.")
-        return names
-
-    def _defaults(self, names: list[str]) -> dict[str, str]:
-        if self._options.defaults is None or not names:
-            return {}
-        values = listed(self._options.defaults)
-        if len(values) != len(names):
-            raise UsageError(
-                f"--defaults has {len(values)} values for {len(names)} columns. "
-                "Give one for each, or leave its place empty."
-            )
-        return {name: value for name, value in zip(names, values, strict=True) if value}
-
-    def _given_dtype(self, name: str, packs: Mapping[str, list[str]], gaps: Gaps) -> Dtype | None:
-        """By --types, for the column or a list that it joins, or else by its default."""
-        dtype = self._types.of(name, *(key for key in packs if name in packs[key]))
-        if name not in gaps.defaults:
-            return dtype
-        default = strings([gaps.defaults[name]])
-        if dtype is None:
-            survey = ColumnSurvey()
-            survey.add_texts(default, str)
-            dtype = survey.dtype(CommaUse())
-        if dtype != "bytes" and len(numbers_of(default, dtype, decimal_comma=False)[1]):
-            raise UsageError(f"--defaults: '{name}' is {dtype}, but '{default[0]}' is not.")
-        return dtype
-
-    def _survey(
-        self, surveys: Mapping[str, ColumnSurvey], gaps: Gaps, file: InputFile, block: Block
-    ) -> None:
-        if not surveys:
-            return
-        rows = gaps.rows_of(block, self._dialects[file], numeric=surveys)
-
-        def where(row: int) -> str:
-            return f"{file.name}:{rows.lines[row]}"
-
-        for name, values in rows.integers.items():
-            surveys[name].add_integers(values, where)
-        for name in surveys.keys() & rows.texts.keys():
-            surveys[name].add_texts(gaps.as_nulls(trimmed(rows.texts[name])), where)
-
-    def _settle_guards(self, file: InputFile) -> Iterator[None]:
-        """The apostrophes are guards only if no text in the file that needs one is without."""
-        as_written = self._dialects[file] = replace(self._dialects[file], guards_formulas=False)
-        for block in self._blocks(file):
-            columns = rows_of(block, as_written, keep_empty=False, numeric=()).texts.values()
-            if any(formulas.are_formulas(cells).any() for cells in columns):
-                return
-            yield
-        self._dialects[file] = replace(as_written, guards_formulas=True)
-        self._notify(f"{file.name}: took off the ' that keeps a spreadsheet from running text.")
-
-    def _dtypes(
-        self,
-        given: Mapping[str, Dtype | None],
-        surveys: Mapping[str, ColumnSurvey],
-        packs: Mapping[str, list[str]],
-    ) -> dict[str, Dtype]:
-        is_proven = any(survey.proves_decimal_comma for survey in surveys.values())
-        has_semicolons = all(dialect.delimiter == ";" for dialect in self._dialects.values())
-        commas = CommaUse(is_proven, is_proven or has_semicolons)
-        dtypes = {name: dtype or surveys[name].dtype(commas) for name, dtype in given.items()}
-        inferred = [name for name, dtype in given.items() if dtype is None]
-        for name in inferred:
-            if dtypes[name] == "bytes" and (why := surveys[name].why_text(name, commas)):
-                self._notify(why)
-        for key, members in packs.items():
-            dtypes.update(dict.fromkeys(members, _dtype_of_pack(key, members, dtypes)))
-        for name in inferred:
-            if dtypes[name] == "float":
-                surveys[name].refuse_harm(name)
-        return dtypes
+        self._inference = CsvInference(self._options, types, self._notify)
+        yield from self._inference.steps(files)
 
 
-def _dtype_of_pack(key: str, members: list[str], dtypes: Mapping[str, Dtype]) -> Dtype:
-    texts = [name for name in members if dtypes[name] == "bytes"]
-    numbers = [name for name in members if dtypes[name] != "bytes"]
-    if texts and numbers:
-        raise UsageError(
-            f"--pack: '{texts[0]}' is text and '{numbers[0]}' is numbers, but a list has "
-            f"one type. Leave one out, or give --types '{key}=bytes'."
-        )
-    return "float" if any(dtypes[name] == "float" for name in members) else dtypes[members[0]]
+def _first_rows(file: InputFile, options: ReadOptions) -> list[Chunk]:
+    """Plainly written numbers are numbers here, and all else is text."""
+    dialect = dialect_of(file, options, lambda message: None)
+    block = next(row_blocks(file, dialect, options, lambda message: None, small=True), None)
+    if block is None:
+        return []
+    reader = dialect.reader(block.data.decode(errors="replace"))
+    rows, lines = [], []
+    with suppress(csv.Error):
+        for cells in islice(reader, _OPENING_ROWS):
+            if len(cells) == len(dialect.names):
+                rows.append(cells)
+                lines.append(block.first_line + reader.line_num - 1)
+    records: list[dict[str, Feature]] = [{} for _ in rows]
+    for name, column in zip(dialect.names, zip(*rows, strict=True), strict=False):
+        filled = {row: cell for row, cell in enumerate(column) if cell}
+        for row, feature in zip(filled, _features(list(filled.values())), strict=True):
+            records[row][name] = feature
+    return [Chunk(list(map(example, records)), lines=lines)] if rows else []
+
+
+def _features(cells: list[str]) -> list[Feature]:
+    if all(map(_INTEGER.fullmatch, cells)):
+        return [Feature("int64", [int(cell)]) for cell in cells]
+    if all(map(_DECIMAL.fullmatch, cells)):
+        return [Feature("float", [float(cell)]) for cell in cells]
+    return [Feature("bytes", [cell.encode()]) for cell in cells]

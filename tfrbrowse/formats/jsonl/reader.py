@@ -6,7 +6,7 @@ from itertools import islice
 
 from tfrbrowse.codec.building import batch_of
 from tfrbrowse.codec.chunk import Chunk
-from tfrbrowse.formats.common.dtypes import Types
+from tfrbrowse.formats.common.given_types import Types
 from tfrbrowse.formats.common.reading import FirstPass, Opening, around_faults, tell_of_empty
 from tfrbrowse.formats.common.text_blocks import Block, blocks, check_encoding
 from tfrbrowse.formats.contract import Notify, Part, Reader
@@ -21,13 +21,9 @@ from tfrbrowse.storage.tfrecord.scanning import Damage
 
 
 class JsonReader(Reader):
-    def __init__(
-        self, files: list[InputFile], options: ReadOptions, notify: Notify, is_opening: bool = False
-    ) -> None:
-        """An opening reads only the first few lines."""
+    def __init__(self, files: list[InputFile], options: ReadOptions, notify: Notify) -> None:
         check_encoding(options.encoding)
         self._options = options
-        self._is_opening = is_opening
         self._notify: Notify = cache(notify)
         self._plan = Plan(Types.parse(options.types))
         self._first_pass = FirstPass(self._make_plan(files))
@@ -38,15 +34,22 @@ class JsonReader(Reader):
             yield Part(block.stored_bytes, partial(_load, self._plan, block))
 
     def opening(self, file: InputFile) -> Reader:
-        return Opening(JsonReader([file], self._options, lambda message: None, is_opening=True))
+        return Opening(partial(self._first_lines, file))
 
-    def _blocks(self, file: InputFile) -> Iterator[Block]:
-        read = partial(blocks, file, self._options.encoding, self._notify, small=self._is_opening)
+    def _first_lines(self, file: InputFile) -> Iterator[Chunk | Damage]:
+        types = self._plan.types
+        inference = Inference(types, is_json=True)
+        for block in islice(self._blocks(file, small=True), 1):
+            for _ in inference.passes():
+                _infer_from(block, file.name, inference, types)
+            yield from _load(inference.plan(lambda message: None), block)
+
+    def _blocks(self, file: InputFile, small: bool = False) -> Iterator[Block]:
+        read = partial(blocks, file, self._options.encoding, self._notify, small=small)
         # An array may be one line of any length, so it is cut anywhere.
         start = next(read(whole_rows=len), None)
         is_array = start is not None and STARTS_ARRAY.match(start.data)
-        found = item_blocks(read(whole_rows=len)) if is_array else read()
-        return islice(found, 1) if self._is_opening else found
+        return item_blocks(read(whole_rows=len)) if is_array else read()
 
     def _make_plan(self, files: list[InputFile]) -> Iterator[None]:
         types = self._plan.types

@@ -13,7 +13,8 @@ import numpy as np
 
 from tfrbrowse.codec.batch import Batch, Column
 from tfrbrowse.codec.building import batch_of
-from tfrbrowse.formats.common.dtypes import Evidence, Holds, Types, UnfitValues
+from tfrbrowse.formats.common.dtypes import Evidence, Holds, UnfitValues
+from tfrbrowse.formats.common.given_types import Types
 from tfrbrowse.formats.contract import Notify
 from tfrbrowse.formats.objects.cells import Cells, has_steps
 from tfrbrowse.formats.objects.fields import LISTS, Field, Fields, Object

@@ -16,7 +16,7 @@ import pyarrow as pa
 from tfrbrowse.codec.chunk import Chunk
 from tfrbrowse.errors import DataError
 from tfrbrowse.formats.common.arrow_in import TableReader, group_columns
-from tfrbrowse.formats.common.dtypes import Types
+from tfrbrowse.formats.common.given_types import Types
 from tfrbrowse.formats.common.reading import PART_BYTES
 from tfrbrowse.formats.contract import Notify
 from tfrbrowse.formats.objects.fields import Object

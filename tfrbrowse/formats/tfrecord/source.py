@@ -1,6 +1,7 @@
 """A TFRecord file as a source."""
 
 from collections.abc import Iterator, Mapping
+from functools import cached_property
 
 from tfrbrowse.errors import DataError
 from tfrbrowse.formats.pieces import HeldPiece, Piece, RangePiece, checked
@@ -26,7 +27,11 @@ class TFRecordSource:
         self.file = file
         #: The number of records that a sidecar gives, until the file itself is read.
         self.declared: int | None = None
-        self.index = Index(RecordFile(file))
+
+    @cached_property
+    def index(self) -> Index:
+        # Two threads may get here at once, and must share one.
+        return vars(self).setdefault("index", Index(RecordFile(self.file)))
 
     @property
     def known(self) -> int:

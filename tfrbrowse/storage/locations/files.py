@@ -10,6 +10,7 @@ from functools import cached_property
 from typing import Any, BinaryIO, NamedTuple
 
 from tfrbrowse.errors import DataError, UsageError, os_cause
+from tfrbrowse.storage.locations.shards import first_of_set
 from tfrbrowse.storage.prefetching import ahead
 
 _READ_AHEAD_BYTES = 4 << 20
@@ -41,10 +42,9 @@ class InputFile(ABC):
 
     def __init__(self, name: str) -> None:
         self.name = name
-
-    @property
-    def base_name(self) -> str:
-        return self.name.rpartition("/")[2]
+        self.base_name = name.rpartition("/")[2]
+        #: The same for all the shards of a set, so that what a name tells is worked out once.
+        self.set_name = first_of_set(name)
 
     @property
     def below_root(self) -> str:
@@ -102,9 +102,14 @@ class LocalFile(InputFile):
 
     def __init__(self, name: str) -> None:
         super().__init__(name)
-        self.path = os.path.abspath(name)
+        # The current folder may change, and is another in a worker.
+        self._home = "" if name.startswith("/") else os.getcwd()
         #: Its first and last bytes, by which a file that has grown is told from one written anew.
         self._witness: bytes | None = None
+
+    @cached_property
+    def path(self) -> str:
+        return os.path.normpath(os.path.join(self._home, self.name))
 
     @property
     def size(self) -> int:

@@ -56,7 +56,7 @@ def natural_key(name: str) -> tuple[tuple[str | int, ...], str]:
 
 def naturally_sorted(names: Collection[str]) -> list[str]:
     # The names of shards differ only in digits of one width, which sort right as they are.
-    shapes = {os.fsencode(name).translate(_DIGITS_AS_ZERO) for name in names}
+    shapes = set(os.fsencode("\0".join(names)).translate(_DIGITS_AS_ZERO).split(b"\0"))
     return sorted(names, key=natural_key if len(shapes) > 1 else None)
 
 

@@ -11,7 +11,8 @@ from dataclasses import dataclass, field, replace
 
 from tfrbrowse.codec.batch import Batch
 from tfrbrowse.errors import RowError
-from tfrbrowse.formats.common.dtypes import Holds, Types, UnfitValues
+from tfrbrowse.formats.common.dtypes import Holds, UnfitValues
+from tfrbrowse.formats.common.given_types import Types
 from tfrbrowse.formats.objects.fields import Object
 from tfrbrowse.formats.objects.inference import Inference, Plan, without_gc
 
