@@ -93,13 +93,3 @@ def _any_message(value: bytes) -> Meaning | None:
     # A stretch of equal pixels parses as one field, again and again.
     is_flat = len(numbers) == 64 and len(set(numbers)) == 1
     return None if is_flat or max(numbers) >= _FIELD_NUMBERS else Meaning("message", guess=True)
-
-
-def named_like_tokens(name: str) -> bool:
-    from tfrbrowse.description.conventions import names_tokens
-
-    return names_tokens(name)
-
-
-def named_like_label(name: str) -> bool:
-    return re.search(r"(?i)label|class|category|^(target|y)$", name) is not None

@@ -92,6 +92,11 @@ class Rules:
     allows_nan: bool = True
     allows_infinity: bool = True
 
+    @property
+    def limits_values(self) -> bool:
+        has_limit = (self.minimum, self.maximum, self.values) != (None, None, None)
+        return has_limit or not (self.allows_nan and self.allows_infinity)
+
 
 @dataclass(frozen=True)
 class Distribution:

@@ -111,6 +111,13 @@ class Description:
 
     # Finding keys
 
+    @property
+    def declared_keys(self) -> list[FeatureKey]:
+        """The keys of which anything is declared, whether or not the sample met them."""
+        listed = (said for said in self.declarations if not said.is_glob)
+        named = (FeatureKey(said.section, said.name) for said in listed if said.section)
+        return list(dict.fromkeys([*self.where(lambda known: known.declared), *named]))
+
     def where(self, test: Callable[[KeyDescription], object]) -> list[FeatureKey]:
         return [key for key, known in self.keys.items() if test(known)]
 

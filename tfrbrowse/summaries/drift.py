@@ -113,9 +113,8 @@ def _quantiles(numbers: Numbers) -> tuple[float, ...]:
 
 def departures(description: Description, summary: Summary) -> Iterator[Departure]:
     """For each key that is far from its saved distribution, the plainest way in which it is."""
-    named = (FeatureKey(d.section, d.name) for d in description.declarations if d.section)
     found: dict[FeatureKey, list[tuple[_Comparison, int, int]]] = {}
-    for key in dict.fromkeys([*description, *named]):
+    for key in description.declared_keys:
         saved = description[key].distribution
         if saved and saved.records and summary.records:
             found[key] = list(_comparisons(saved, summary.features.get(key), summary.records))

@@ -1,13 +1,14 @@
 """Holds the data to what a schema, a sidecar or an option declares. No threshold is needed."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
 from tfrbrowse.checks import locators
-from tfrbrowse.checks.check import Check, Context, Mark, Results, mark_values
+from tfrbrowse.checks.check import Check, ChunkPlace, Context, Mark, Results, mark_values
 from tfrbrowse.codec import arrays
 from tfrbrowse.content.meaning import shape_text
 from tfrbrowse.description.key import KeyDescription, Rules
@@ -16,7 +17,7 @@ from tfrbrowse.display.values import counted, value_text
 from tfrbrowse.findings import Fault, Finding, fault
 from tfrbrowse.records.record import FeatureKey
 from tfrbrowse.summaries.drift import departures
-from tfrbrowse.summaries.view import View
+from tfrbrowse.summaries.view import Values, View
 
 
 def _broken(name: str, why: str, symptom_of: str = "") -> Fault:
@@ -31,19 +32,23 @@ SHAPE = _broken(
 DOMAIN = _broken("schema_domain", "The pipeline was not built for this value.", "rare_spelling")
 NEW_KEY = fault("schema_new_key", "warning", "The pipeline ignores it.", "missing")
 DRIFT = fault("schema_drift", "warning", "The pipeline was built for other data than this.")
+#: A share times a count may fall this short of the whole number that is meant.
+_ROUNDING = 1e-6
 
 
-class Declarations(Check[None]):
+class Declarations(Check[Counter[FeatureKey]]):
     def __init__(self, context: Context) -> None:
-        wanted = context.job.selection.key_filter
-        self.declared = {
-            key: known
-            for key, known in context.description.keys.items()
-            if known.declared and (not wanted or wanted(key.name))
+        wanted, description = context.job.selection.key_filter, context.description
+        self._declared = {
+            key: description[key]
+            for key in description.declared_keys
+            if not wanted or wanted(key.name)
         }
+        #: For a key of which only a share of the values must be in the domain, how many are not.
+        self._outside: Counter[FeatureKey] = Counter()
 
     def mark(self, view: View) -> Iterator[Mark]:
-        for key, known in self.declared.items():
+        for key, known in self._declared.items():
             has_kind = np.zeros(view.size, bool)
             if column := view.columns.get(key):
                 held = view.held(key)
@@ -60,79 +65,124 @@ class Declarations(Check[None]):
             if known.rules.min_presence or known.rules.min_records:
                 yield Mark(PRESENCE, (key,), np.flatnonzero(~has_kind), "it is missing")
 
+    def collect(self, view: View) -> Counter[FeatureKey] | None:
+        outside: Counter[FeatureKey] = Counter()
+        for key, known in self._declared.items():
+            is_lenient = known.rules.min_share_in_values < 1
+            if known.dtype and is_lenient and (values := view.values(key, known.dtype)):
+                outside[key] = int(_is_outside(values, known).sum())
+        return outside or None
+
+    def merge(self, place: ChunkPlace, collected: Counter[FeatureKey]) -> None:
+        self._outside += collected
+
     def findings(self, results: Results, marked: list[Finding]) -> Iterator[Finding]:
         summary, description = results.summary, results.description
         for finding in marked:
-            rules, sound = self.declared[finding.keys[0]].rules, summary.records - finding.count
+            key = finding.keys[0]
+            rules = self._declared[key].rules
             if finding.fault == PRESENCE:
-                if sound < max(rules.min_presence * summary.records - 1e-6, rules.min_records):
-                    due = f"{100 * rules.min_presence:g}%"
-                    due = due if rules.min_presence else counted(rules.min_records, "record")
-                    cause = f"in {percent_text(sound, summary.records)} of the records, "
-                    finding = replace(finding, cause=f"{cause}and the schema demands {due}")
-                    # Where some may lack the key, no one record is at fault.
-                    yield finding if rules.min_presence == 1 else replace(finding, fix=None)
-            elif finding.fault != DOMAIN or sound < rules.min_share_in_values * summary.records:
+                yield from _too_few_have_it(finding, rules, summary.records)
+            elif finding.fault == DOMAIN and key in self._outside:
+                count = summary.features[key].by_dtype[self._declared[key].dtype or "bytes"].count
+                if self._outside[key] > (1 - rules.min_share_in_values) * count + _ROUNDING:
+                    # Some values may be outside, so no one record is at fault.
+                    yield replace(finding, fix=None)
+            else:
                 yield finding
+
         least, most = description.min_records, description.max_records
         if not least <= summary.records <= (math.inf if most is None else most):
             cause = f"there are {counted(summary.records, 'record')}, "
             yield Finding(PRESENCE, (), f"{cause}and the schema allows {_span_text(least, most)}")
-        for key, _ in summary.items() if description.closed_by else ():
-            if description.closed_by not in description[key].declared.values():
+        listing = [
+            said for said in description.declarations if said.source == description.closed_by
+        ]
+        listed = {FeatureKey(said.section or "context", said.name) for said in listing}
+        for key in summary.features if description.closed_by else ():
+            if key not in listed and not any(said.covers(key) for said in listing):
                 yield Finding(NEW_KEY, (key,), f"{description.closed_by} does not have it")
         for key, cause in departures(description, summary):
             yield Finding(DRIFT, (key,), cause)
+
+
+def _too_few_have_it(missing: Finding, rules: Rules, records: int) -> Iterator[Finding]:
+    present = records - missing.count
+    if present < max(rules.min_presence * records - _ROUNDING, rules.min_records):
+        is_by_share = present >= rules.min_records or rules.min_presence == 1
+        due = (
+            f"{100 * rules.min_presence:g}%"
+            if is_by_share
+            else counted(rules.min_records, "record")
+        )
+        cause = f"in {percent_text(present, records)} of the records, and the schema demands {due}"
+        # Where some may lack the key, no one record is at fault.
+        yield replace(missing, cause=cause, fix=missing.fix if rules.min_presence == 1 else None)
 
 
 def _of_lengths(
     view: View, key: FeatureKey, known: KeyDescription, is_typed: np.ndarray
 ) -> Iterator[Mark]:
     lengths, least, most = view.held(key).lengths(), known.rules.min_length, known.rules.max_length
-    is_odd = (
-        (lengths < (least or 0)) | (lengths > (math.inf if most is None else most))
-    ) & is_typed
-    allowed = f"the schema allows {_span_text(least, most)}"
-    if not is_odd.any() and known.shape is not None and known.is_declared("shape"):
-        # An empty list stands for no value, which is a matter of presence.
+    is_odd = np.zeros(len(lengths), bool)
+    allowed = ""
+    if known.shape is not None and known.is_declared("shape"):
+        # An empty list stands for no value, which only a limit on the length forbids.
         size = max(1, abs(math.prod(known.shape)))
         is_open = -1 in known.shape or (known.group and key.section == "context")
         is_odd = lengths % size > 0 if is_open else (lengths != size) & (lengths > 0)
         allowed = f"{known.declared['shape']} gives it the shape {shape_text(known.shape)}"
-    if is_odd.any():
-        cause = f"it has {counted(lengths[is_odd.argmax()], 'value')}, and {allowed}"
-        yield Mark(SHAPE, (key,), locators.with_cells(key, is_odd, view), cause)
+    is_faulty = is_odd | (is_typed & (lengths < (least or 0)))
+    if most is not None:
+        is_faulty |= lengths > most
+    if is_faulty.any():
+        first = is_faulty.argmax()
+        allowed = allowed if is_odd[first] else f"the schema allows {_span_text(least, most)}"
+        cause = f"it has {counted(lengths[first], 'value')}, and {allowed}"
+        yield Mark(SHAPE, (key,), locators.with_cells(key, is_faulty, view), cause)
 
 
 def _of_domain(view: View, key: FeatureKey, known: KeyDescription) -> Iterator[Mark]:
     rules = known.rules
-    values = view.values(key, known.dtype) if known.dtype and rules != Rules() else None
-    if not values:
+    values = view.values(key, known.dtype) if known.dtype and rules.limits_values else None
+    if not values or not (is_outside := _is_outside(values, known)).any():
         return
-    is_outside = np.zeros(len(values.data), bool)
-    allowed = _span_text(rules.minimum, rules.maximum)
+    first = values.data[int(is_outside.argmax())]
+    shown = value_text(first.as_py() if known.dtype == "bytes" else first.item(), 40)
     if rules.values is not None:
-        is_bytes = known.dtype == "bytes"
-        choices = [value for value in rules.values if isinstance(value, bytes) == is_bytes]
-        is_outside, allowed = (
-            ~locators.is_among(values.data, choices),
-            counted(len(choices), "value"),
-        )
-    for limit, is_past in (rules.minimum, np.less), (rules.maximum, np.greater):
-        if limit is not None and known.dtype != "bytes":
-            is_outside |= is_past(
-                values.data, np.float32(limit) if known.dtype == "float" else limit
-            )
-    if is_outside.any():
-        first = values.data[int(is_outside.argmax())]
-        shown = value_text(first.as_py() if known.dtype == "bytes" else first.item(), 40)
-        cause = f"{shown} is outside the schema's domain of {allowed}"
-        yield mark_values(DOMAIN, (key,), values, is_outside, cause)
+        allowed = f"domain of {counted(len(rules.values), 'value')}"
+    elif (rules.minimum, rules.maximum) == (None, None):
+        allowed = "domain"
+    else:
+        allowed = f"domain of {_span_text(rules.minimum, rules.maximum)} {known.unit or ''}".strip()
+    cause = f"{shown} is outside the schema's {allowed}"
+    yield mark_values(DOMAIN, (key,), values, is_outside, cause)
+
+
+def _is_outside(values: Values, known: KeyDescription) -> np.ndarray:
+    rules, data = known.rules, values.data
+    is_outside = np.zeros(len(data), bool)
+    if rules.values is not None:
+        is_outside |= ~locators.is_among(data, rules.values)
+    if known.dtype == "bytes":
+        return is_outside
+    # A limit of 0.1 allows the float32 that is nearest to it.
+    as_stored = np.float32 if known.dtype == "float" else np.asarray
+    if rules.minimum is not None:
+        is_outside |= data < as_stored(rules.minimum)
+    if rules.maximum is not None:
+        is_outside |= data > as_stored(rules.maximum)
+    if not rules.allows_nan:
+        is_outside |= np.isnan(data)
+    if not rules.allows_infinity:
+        is_outside |= np.isinf(data)
+    return is_outside
 
 
 def _span_text(low: float | None, high: float | None) -> str:
+    lowest, highest = (f"{limit or 0:,}".removesuffix(".0") for limit in (low, high))
     if high is None:
-        return f"at least {low or 0:g}"
+        return f"at least {lowest}"
     if low is None:
-        return f"at most {high:g}"
-    return f"{low:g}" if low == high else f"{low:g} to {high:g}"
+        return f"at most {highest}"
+    return lowest if low == high else f"{lowest} to {highest}"

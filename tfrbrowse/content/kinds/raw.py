@@ -205,9 +205,3 @@ def _is_signed(value: bytes) -> bool:
 
 def _distance_travelled(numbers: list[int]) -> int:
     return sum(abs(after - before) for before, after in pairwise(numbers))
-
-
-def stated_shape(record: Record, name: str) -> tuple[Dimension, ...] | None:
-    from tfrbrowse.description import values
-
-    return values.stated_shape(record, name)

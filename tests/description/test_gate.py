@@ -1,0 +1,114 @@
+"""`audit --schema FILE` as a gate for tomorrow's data."""
+
+import pytest
+
+import tfrbrowse
+from tests import support
+from tests.description import days
+
+SIZE = 600
+BROKEN_DECLARATIONS = {
+    *("prices as text", "times in milliseconds", "a key gone", "a key with gaps"),
+    "two values for one",
+}
+
+
+def findings(path, schema, **options):
+    report = tfrbrowse.audit(path, schema=schema, **options).to_dict()
+    return [found for found in report["findings"] if found["check"].startswith("schema")]
+
+
+def written(folder, columns):
+    return support.write(folder / "day.tfrecord", days.records(columns))
+
+
+@pytest.fixture(scope="module")
+def saved(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("saved")
+    tfrbrowse.schema(written(folder, days.day(0, SIZE)), save=folder / "clicks.yaml")
+    return folder / "clicks.yaml"
+
+
+@pytest.mark.parametrize(("number", "size"), [(0, SIZE), (1, SIZE), (30, 25), (400, 2000)])
+def test_good_days_pass(cli, saved, tmp_path, number, size):
+    path = written(tmp_path, days.day(number, size))
+    ran = cli("audit", path, "--schema", saved, "--fail-on", "warning")
+    assert ran.status == 0, ran.out
+
+
+@pytest.mark.parametrize("fault", days.FAULTS)
+def test_bad_days_fail_at_the_right_key(saved, tmp_path, fault):
+    found = findings(written(tmp_path, days.spoilt(days.day(1, SIZE), fault)), saved)
+    assert {finding["key"] for finding in found} == {days.FAULTS[fault][0]}
+    is_broken = fault in BROKEN_DECLARATIONS
+    verdict = found[0]["severity"], found[0]["proven"]
+    assert verdict == (("error", True) if is_broken else ("warning", False))
+
+
+def test_the_gate_needs_no_names(tmp_path):
+    def unnamed(columns):
+        columns = {key: values for key, values in columns.items() if key != "day"}
+        return written(tmp_path, {f"k{n}": values for n, values in enumerate(columns.values())})
+
+    schema = tmp_path / "s.yaml"
+    tfrbrowse.schema(unnamed(days.day(0, SIZE)), save=schema)
+    assert findings(unnamed(days.day(9, SIZE)), schema) == []
+    for fault in "prices in cents", "times in milliseconds", "no clicks":
+        assert findings(unnamed(days.spoilt(days.day(9, SIZE), fault)), schema)
+
+
+def test_a_file_sorted_by_price_still_watches_its_prices(tmp_path):
+    prices = sorted(days.day(0, SIZE)["price"])
+    tfrbrowse.schema(written(tmp_path, {"price": prices}), save=tmp_path / "s.yaml")
+    assert findings(written(tmp_path, {"price": [100 * p for p in prices]}), tmp_path / "s.yaml")
+
+
+def test_only_the_chosen_keys_are_held_to_it(saved, tmp_path):
+    path = written(tmp_path, days.spoilt(days.day(1, SIZE), "no clicks"))
+    assert findings(path, saved, keys="price,site") == []
+
+
+def test_a_new_key_is_a_warning(saved, tmp_path):
+    [found] = findings(written(tmp_path, days.day(1, 50) | {"new": [1] * 50}), saved)
+    assert (found["check"], found["key"], found["severity"]) == ("schema_new_key", "new", "warning")
+
+
+@pytest.mark.parametrize(
+    ("lines", "odd"),
+    [
+        ("{dtype: int64, values: [1, 2]}", 3),
+        ("{dtype: int64, min: 1, max: 2}", 0),
+        ("{dtype: int64}", "1"),
+        ("{shape: []}", [1, 2]),
+        ("{shape: [], required: true}", ("int64", [])),
+    ],
+)
+def test_a_declaration_names_the_record_that_breaks_it(tmp_path, lines, odd):
+    (tmp_path / "s.yaml").write_text(f"version: 1\nkeys:\n  x: {lines}\n")
+    path = support.write(tmp_path / "a.tfrecord", [{"x": 1}, {"x": odd}, {"x": 2}])
+    assert [found["records"] for found in findings(path, tmp_path / "s.yaml")] == [[1]]
+
+
+def test_a_key_that_the_sample_misses_is_held_to_it(tmp_path):
+    (tmp_path / "s.yaml").write_text("version: 1\nkeys:\n  rare: {dtype: int64}\n")
+    records = [{"n": n} for n in range(6000)]
+    records[4001] = {"n": 4001, "rare": "text"}
+    path = support.write(tmp_path / "a.tfrecord", records)
+    assert [found["records"] for found in findings(path, tmp_path / "s.yaml")] == [[4001]]
+
+
+@pytest.mark.parametrize(("mass", "passes"), [(0.75, True), (0.8, False)])
+def test_the_mass_of_a_tfx_domain_counts_values(tmp_path, mass, passes):
+    (tmp_path / "s.pbtxt").write_text(
+        'feature { name: "x" type: BYTES string_domain { value: "in" } '
+        f"distribution_constraints {{ min_domain_mass: {mass} }} }}"
+    )
+    path = support.write(tmp_path / "a.tfrecord", [{"x": ["in", "in", "in", "out"]}, {}, {}, {}])
+    assert (findings(path, tmp_path / "s.pbtxt") == []) == passes
+
+
+def test_a_tfx_domain_may_forbid_nan(tmp_path):
+    schema = 'feature { name: "x" type: FLOAT float_domain { disallow_nan: true } }'
+    (tmp_path / "s.pbtxt").write_text(schema)
+    path = support.write(tmp_path / "a.tfrecord", [{"x": 0.5}, {"x": float("nan")}])
+    assert [found["records"] for found in findings(path, tmp_path / "s.pbtxt")] == [[1]]
