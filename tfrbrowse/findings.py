@@ -141,6 +141,11 @@ class Finding:
         return self.keys[0] if self.keys and not self.is_joint else None
 
     @property
+    def label(self) -> str:
+        """As --ignore and a saved description name it."""
+        return f"{self.check}:{self.key.name}" if self.key else self.check
+
+    @property
     def count(self) -> int:
         return len(self.records) + self.unlisted
 

@@ -22,7 +22,7 @@ def day(number, size):
         "age": random.integers(18, 80, size),
         "discount": random.choice([0.0, 0.1, 0.25], size, p=[0.7, 0.2, 0.1]),
         "rating": np.where(random.random(size) < 0.9, random.integers(1, 6, size), None),
-        "history": [random.integers(0, 500, n).tolist() for n in random.integers(1, 9, size)],
+        "history": [random.integers(1, 500, n).tolist() for n in random.integers(1, 9, size)],
         "click": (random.random(size) < 0.06).astype(int),
     }
 

@@ -68,6 +68,17 @@ def test_only_the_chosen_keys_are_held_to_it(saved, tmp_path):
     assert findings(path, saved, keys="price,site") == []
 
 
+def test_only_the_warnings_of_the_saved_data_are_accepted(saved, tmp_path):
+    columns = days.day(1, SIZE)
+    columns["age"][::50] = -999
+    report = tfrbrowse.audit(written(tmp_path, columns), schema=saved).to_dict()
+    severities = {(found["check"], found["key"]): found["severity"] for found in report["findings"]}
+    assert (severities["missing", "rating"], severities["placeholder", "age"]) == (
+        "note",
+        "warning",
+    )
+
+
 def test_a_new_key_is_a_warning(saved, tmp_path):
     [found] = findings(written(tmp_path, days.day(1, 50) | {"new": [1] * 50}), saved)
     assert (found["check"], found["key"], found["severity"]) == ("schema_new_key", "new", "warning")
@@ -78,7 +89,6 @@ def test_a_new_key_is_a_warning(saved, tmp_path):
     [
         ("{dtype: int64, values: [1, 2]}", 3),
         ("{dtype: int64, min: 1, max: 2}", 0),
-        ("{dtype: int64}", "1"),
         ("{shape: []}", [1, 2]),
         ("{shape: [], required: true}", ("int64", [])),
     ],

@@ -210,7 +210,12 @@ def audit(
     if other:
         survey.run_on_other(other)
     survey.run(replace(context.job, on_problem=survey.results.damage.append))
-    found = list(causes.without_symptoms(survey.located(survey.findings())))
+    accepted = context.description.accepted
+    found = [
+        finding.at("note") if finding.label in accepted and not finding.proven else finding
+        for finding in survey.located(survey.findings())
+    ]
+    found = list(causes.without_symptoms(found))
     kept = [finding for finding in found if not (ignored and ignored(finding))]
     not_checked = [
         f"{finding.key.name}: {finding.cause}" if finding.key else finding.cause

@@ -56,6 +56,8 @@ class Description:
     tfds_features: str | None = None
     #: The path of a schema that lists every key, so that any other key breaks it.
     closed_by: str | None = None
+    #: The suspected findings, as CHECK or CHECK:KEY, that a saved description makes mere notes.
+    accepted: tuple[str, ...] = ()
     #: The limits that a schema sets on the number of records.
     min_records: int = 0
     max_records: int | None = None

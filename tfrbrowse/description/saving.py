@@ -40,10 +40,13 @@ def check_destination(destination: Destination) -> None:
     destination.check()
 
 
+def is_tfx(path: str) -> bool:
+    return path.lower().endswith(".pbtxt")
+
+
 def save(description: Description, destination: Destination) -> None:
     path = destination.path
-    is_tfx = path.lower().endswith(".pbtxt")
-    text = tfx.text_of(description) if is_tfx else yaml_text(description, path)
+    text = tfx.text_of(description) if is_tfx(path) else yaml_text(description, path)
     with destination.open() as stream:
         stream.write(text.encode())
 
@@ -56,6 +59,11 @@ def yaml_text(description: Description, path: str) -> str:
         lines.append(f"records: {seen[0].records}")
     if description.closed_by:
         lines.append("complete: true  # The audit warns of a key that is not listed.")
+    if description.accepted:
+        lines.append(
+            "accepted:  # The saved data had these warnings, so the audit only notes them."
+        )
+        lines += [f"  - {_flow(label)}" for label in description.accepted]
     for section, title in SECTION_FIELDS.items():
         entries = [
             line

@@ -10,6 +10,7 @@ from tfrbrowse.description.model import Description
 from tfrbrowse.display.meaning_text import meaning_text
 from tfrbrowse.display.report import Report, table
 from tfrbrowse.display.safe import safe
+from tfrbrowse.display.values import counted
 from tfrbrowse.records.record import FeatureKey, Kind
 from tfrbrowse.records.schema import Extent, FeatureSchema, Schema
 
@@ -101,8 +102,9 @@ class SchemaReport(Report):
     #: In words, such as "all 100 records".
     basis: str
     exhaustive: bool
-    #: The path that --save wrote.
+    #: The path that --save wrote, and the audit's warnings that the file accepts.
     saved: str | None = None
+    accepted: tuple[str, ...] = ()
 
     def to_dict(self) -> dict[str, Any]:
         report = self.schema.to_json()
@@ -137,6 +139,9 @@ class SchemaReport(Report):
     def remarks(self) -> Iterator[str]:
         if self.saved:
             yield f"Saved {safe(self.saved)}."
+        if self.accepted:
+            warnings = counted(len(self.accepted), "warning")
+            yield f"It accepts {warnings} of the audit: {safe(', '.join(self.accepted), 300)}."
 
 
 def _key_json(known: KeyDescription) -> dict[str, Any]:

@@ -46,11 +46,13 @@ class Schema(Reading["SchemaReport"]):
                 raise DataError(f"{met}. {advice}").after(report)
             job.notify(f"{met}, and skipped them.")
         if destination:
-            from tfrbrowse.description.saving import save
-            from tfrbrowse.summaries.measuring import measured
+            from tfrbrowse.checks.baseline import baseline
+            from tfrbrowse.description.saving import is_tfx, save
 
-            save(measured(job, description), destination)
-            return replace(report, saved=destination.path)
+            saved = baseline(job, description)
+            save(saved, destination)
+            accepted = () if is_tfx(destination.path) else saved.accepted
+            return replace(report, saved=destination.path, accepted=accepted)
         return report
 
     def _destination(self, job: Job) -> "Destination | None":

@@ -1,6 +1,9 @@
 version: 1
 records: 200
 complete: true
+accepted:
+  - 'missing:no'
+  - duplicates
 
 keys:
   label:

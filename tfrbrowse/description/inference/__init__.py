@@ -99,5 +99,5 @@ def _without_foreign_sidecars(declared: Description, sample: Sample) -> Descript
         return declared
     kept = tuple(d for d in declared.declarations if d.source not in foreign)
     if declared.closed_by in foreign:
-        declared = replace(declared, closed_by=None, min_records=0, max_records=None)
+        declared = replace(declared, closed_by=None, accepted=(), min_records=0, max_records=None)
     return replace(declared, declarations=kept)

@@ -29,7 +29,7 @@ NAME = "tfrbrowse.yaml"
 VERSION = 1
 SECTION_FIELDS: dict[Section, str] = {"context": "keys", "sequence": "feature_lists"}
 
-_TOP_FIELDS = ("version", "records", "complete", *SECTION_FIELDS.values())
+_TOP_FIELDS = ("version", "records", "complete", "accepted", *SECTION_FIELDS.values())
 _RULE_FIELDS = ("required", "min_length", "max_length", "min", "max", "values")
 _KEY_FIELDS = (
     *("dtype", "shape", "content", "packing", "role", "of", "group", "classes", "vocabulary"),
@@ -65,8 +65,11 @@ class _Reader:
             for name, _, node in self._entries(fields[field])
         ]
         is_complete = "complete" in fields and self._boolean(fields["complete"])
+        accepted = self._list(fields["accepted"]) if "accepted" in fields else []
         return Description(
-            declarations=tuple(declarations), closed_by=self._path if is_complete else None
+            declarations=tuple(declarations),
+            closed_by=self._path if is_complete else None,
+            accepted=tuple(map(self._text, accepted)),
         )
 
     def _parsed(self, text: str) -> "Node":
@@ -244,6 +247,8 @@ class _Reader:
         return word
 
     def _list(self, node: "Node") -> list["Node"]:
+        if _kind(node) == "scalar" and not node.value:
+            return []
         if _kind(node) != "sequence":
             self._fail(node, "a list in brackets belongs here, such as [3, 4]")
         return node.value

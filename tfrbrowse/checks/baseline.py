@@ -1,21 +1,24 @@
-"""Makes a description true of all the records, and not only of a sample, before it is saved."""
+"""What `schema --save` writes: a description of all the records, for later data to be held to."""
 
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
+from tfrbrowse.checks import families
+from tfrbrowse.checks.check import Context
+from tfrbrowse.checks.survey import Survey
 from tfrbrowse.codec.chunk import Chunk
 from tfrbrowse.description.conventions import is_named
 from tfrbrowse.description.groups import Group
 from tfrbrowse.description.key import TIME_UNITS, KeyDescription, Rules
 from tfrbrowse.description.model import Description
 from tfrbrowse.errors import DataError
+from tfrbrowse.findings import Finding
 from tfrbrowse.pipeline.job import Job
 from tfrbrowse.records.record import FeatureKey
 from tfrbrowse.summaries.drift import MOST_CATEGORIES, distribution_of
 from tfrbrowse.summaries.features import FeatureStats
-from tfrbrowse.summaries.summary import ChunkSummary, Summary, summarise
 from tfrbrowse.summaries.values import Numbers
 from tfrbrowse.summaries.view import View
 
@@ -26,16 +29,14 @@ _PLAUSIBLE_SECONDS = (315_532_800, 4_102_444_800)
 _DATES_AS_NUMBERS = range(2000_01_01, 2100_01_01)
 
 
-def measured(job: Job, description: Description) -> Description:
-    """With what every record bears out, and each key's distribution. It takes one pass."""
-    summary = Summary()
-    broken_groups: set[str] = set()
-    groups = [group for group in description.groups.values() if not group.is_declared]
-    for places, (part, broken) in job.map(partial(_examine, groups), bulky=True):
-        summary.add(np.arange(summary.records, summary.records + len(places)), part)
-        broken_groups |= broken
+def baseline(job: Job, description: Description) -> Description:
+    """With what every record bears out, each key's distribution, and the warnings to accept."""
+    survey = Survey(Context(job), families.ALL).run()
+    summary = survey.results.summary
     if not summary.features:
         raise DataError("There are no keys to describe, so nothing was saved.")
+    accepted = [finding.label for finding in survey.findings() if _is_acceptable(finding)]
+    broken_groups = _broken_groups(job, description)
 
     keys = {}
     for key, stats in summary.items():
@@ -51,12 +52,32 @@ def measured(job: Job, description: Description) -> Description:
         )
         keys[key] = replace(known, rules=_rules(known, stats, summary.records))
     has_rare_keys = any(_is_rare(stats, summary.records) for stats in summary.features.values())
-    return replace(description, keys=keys, closed_by=None if has_rare_keys else "the data")
+    return replace(
+        description,
+        keys=keys,
+        closed_by=None if has_rare_keys else "the data",
+        accepted=tuple(dict.fromkeys([*description.accepted, *accepted])),
+    )
 
 
-def _examine(groups: list[Group], chunk: Chunk) -> tuple[ChunkSummary, set[str]]:
+def _is_acceptable(finding: Finding) -> bool:
+    """Whether sound data may be like this, so that the same finding tomorrow would be no news."""
+    if finding.proven or finding.check.startswith("schema_"):
+        return False
+    # Odd lengths are errors only until the shape is saved as one that varies.
+    return finding.severity == "warning" or finding.check in ("odd_length", "odd_size")
+
+
+def _broken_groups(job: Job, description: Description) -> set[str]:
+    """The groups that the sample suggests and some record contradicts."""
+    groups = [group for group in description.groups.values() if not group.is_declared]
+    by_chunk = job.map(partial(_broken_in_chunk, groups)) if groups else ()
+    return {name for _, names in by_chunk for name in names}
+
+
+def _broken_in_chunk(groups: list[Group], chunk: Chunk) -> list[str]:
     view = View(chunk)
-    return summarise(view), {group.name for group in groups if not _is_parallel(view, group)}
+    return [group.name for group in groups if not _is_parallel(view, group)]
 
 
 def _is_parallel(view: View, group: Group) -> bool:
