@@ -35,7 +35,7 @@ def main() -> None:
         "--gigabytes",
         type=float,
         default=20,
-        help="the input of at_scale, which needs a little over three times as much disk",
+        help="the input of at_scale, which needs nearly three times as much disk",
     )
     parser.add_argument("--skip", nargs="+", default=[], metavar="CASE", help="leave these out")
     arguments = parser.parse_args()

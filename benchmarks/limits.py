@@ -8,7 +8,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.bench import Bench, Row, agree, within
+from benchmarks.bench import Bench, Row, agree, duration, within
 from benchmarks.browser import Session
 
 MILLION = 1_000_000
@@ -37,6 +37,10 @@ def floor(bench: Bench) -> Iterator[Row]:
             found = json.loads(ours.text)
             agree(found["records"] if job == "verify" else found, int(bare.text), "the count")
         yield within(f"{title}, wide, {MILLION:,}, CPU", ours.cpu, "bare C", bare.cpu, most)
+    start = bench.run(bench.tfrbrowse("count", bench.data.records("wide", 1)))
+    yield Row(
+        "`count` of one record, CPU", duration(start.cpu), "", "the start-up in each row above"
+    )
 
 
 def rare_keys(bench: Bench) -> Iterator[Row]:

@@ -87,7 +87,7 @@ def unique(bench: Bench) -> Iterator[Row]:
     command = bench.tfrbrowse("convert", path, "-o", bench.scratch / "out.tfrecord", "--force")
     copy, ours = bench.run_in_turn(3, command, [*command, "--unique"])
     agree(tfrbrowse.count(bench.scratch / "out.tfrecord"), MILLION, "the records kept")
-    yield within(f"`--unique`, wide, {MILLION:,}", ours.seconds, "a copy", copy.seconds, 2)
+    yield within(f"`--unique`, wide, {MILLION:,}", ours.seconds, "a copy", copy.seconds, 1.5)
 
 
 CASES = [shuffle, relabel, keep, edit_large_record, edit_rare_keys, unique]

@@ -34,7 +34,13 @@ _RECORD_BYTES = 20_000
 #: A small run still has many shards, so that their number is tried too.
 _LEAST_SHARDS, _SHARDS_PER_GIGABYTE = 200, 100
 #: One record in so many repeats one of the shard before.
-_REPEAT_EVERY = 100
+_REPEAT_EVERY = 5
+#: Over HTTPS, clients leave payloads unsigned. Here the store would share our cores to hash them.
+_CLIENT_SETTINGS = """[default]
+request_checksum_calculation = when_required
+s3 =
+    payload_signing_enabled = false
+"""
 _WORKERS = 2
 #: A worker is killed once the progress bar has passed this percentage.
 _KILL_AT = 30
@@ -144,7 +150,7 @@ def _write_input(folder: Path, shards: int, total_bytes: float) -> int:
             for row in range(count)
         ]
         records[: len(earlier)] = earlier
-        earlier = records[: count // 2 : -_REPEAT_EVERY // 2]
+        earlier = records[count - count // _REPEAT_EVERY :]
         size += (folder / f"part-{shard:05}.tfrecord").write_bytes(frame(records))
     return size
 
@@ -152,7 +158,8 @@ def _write_input(folder: Path, shards: int, total_bytes: float) -> int:
 def _start_servers(
     stack: ExitStack, bench: Bench
 ) -> tuple[fsspec.AbstractFileSystem, servers.Cluster]:
-    environment = servers.without_cloud(bench.scratch)
+    (settings := bench.scratch / "aws-config").write_text(_CLIENT_SETTINGS)
+    environment = servers.without_cloud(bench.scratch) | {"AWS_CONFIG_FILE": str(settings)}
     stack.enter_context(mock.patch.dict(os.environ, environment, clear=True))
     (folder := bench.scratch / "store").mkdir()
     port, store = stack.enter_context(servers.object_store(folder, volume_mb=4096, volumes=100))

@@ -40,8 +40,8 @@ class Command(click.Command):
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for heading, group in self.groups.items():
-            options = (one for one in group if isinstance(one, click.Option))
-            if records := [record for one in options if (record := one.get_help_record(ctx))]:
+            options = (option for option in group if isinstance(option, click.Option))
+            if records := [record for option in options if (record := option.get_help_record(ctx))]:
                 with formatter.section(heading):
                     formatter.write_dl(records)
 

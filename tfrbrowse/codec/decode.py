@@ -14,34 +14,34 @@ from tfrbrowse.records.record import Dtype
 #: Up to this many keys times records, even a rare key gets a cell for each record.
 _FEW_CELLS = 1 << 20
 #: Past that, a key is rare if fewer than one record in this many has it.
-_RARE = 8
+_RARE_ONE_IN = 8
 
 
 def decode(payloads: Iterable[bytes], wanted: Wanted = None, engine: str = "kernel") -> Batch:
     """Only the `wanted` keys are read, which is faster than dropping the others afterwards."""
     survey = survey_of(payloads)
-    keys = list(copied(survey, wanted, values=engine != "tensorflow"))
+    copies = list(copied(survey, wanted, values=engine != "tensorflow"))
     if engine == "tensorflow":
         from tfrbrowse.codec.tensorflow.engine import read_values
 
-        values = read_values(survey, keys)
+        values = read_values(survey, copies)
     else:
-        values = [{dtype: _arrow(one.values, dtype) for dtype in _dtypes(one)} for one in keys]
+        values = [{dtype: _arrow(copy.values, dtype) for dtype in _dtypes(copy)} for copy in copies]
     size = survey.size
     is_sequence = np.frombuffer(survey.forms, np.uint8) == SEQUENCE_EXAMPLE
     batch = Batch(size, {}, {}, is_sequence, dict(survey.other))
-    for one, typed in zip(keys, values, strict=True):
-        column = _held(one, typed)
-        if one.shape and one.tally.records < size:
-            column = Column.sparse(size, one.shape.rows, column)
-            if len(keys) * size <= _FEW_CELLS or _RARE * one.tally.records >= size:
+    for copy, typed in zip(copies, values, strict=True):
+        column = _column_of_present(copy, typed)
+        if copy.shape and copy.tally.records < size:
+            column = Column.sparse(size, copy.shape.rows, column)
+            if len(copies) * size <= _FEW_CELLS or _RARE_ONE_IN * copy.tally.records >= size:
                 column = Column(column.present, column.cells, column.steps)
-        getattr(batch, one.key.section)[one.key.name] = column
+        getattr(batch, copy.key.section)[copy.key.name] = column
     return batch
 
 
-def _dtypes(one: Copied) -> list[Dtype]:
-    return [dtype for dtype, cells in zip(DTYPES, one.tally.cells, strict=True) if dtype and cells]
+def _dtypes(copy: Copied) -> list[Dtype]:
+    return [dtype for dtype, cells in zip(DTYPES, copy.tally.cells, strict=True) if dtype and cells]
 
 
 def _arrow(values: Values, dtype: Dtype) -> pa.Array:
@@ -50,9 +50,9 @@ def _arrow(values: Values, dtype: Dtype) -> pa.Array:
     return arrays.numbers(values.floats if dtype == "float" else values.integers)
 
 
-def _held(one: Copied, values: dict[Dtype, pa.Array]) -> Column:
+def _column_of_present(copy: Copied, values: dict[Dtype, pa.Array]) -> Column:
     """Of the records that have the key."""
-    tally, shape, cells = one.tally, one.shape, {}
+    tally, shape, cells = copy.tally, copy.shape, {}
     for dtype, items in values.items():
         if shape is None:
             length = tally.lengths.low
@@ -63,5 +63,5 @@ def _held(one: Copied, values: dict[Dtype, pa.Array]) -> Column:
         else:
             valid = shape.kinds == DTYPES.index(dtype)
             cells[dtype] = arrays.lists(items, arrays.offsets_of(shape.lengths * valid), valid)
-    steps = arrays.offsets_of(shape.steps) if shape and one.key.section == "sequence" else None
+    steps = arrays.offsets_of(shape.steps) if shape and copy.key.section == "sequence" else None
     return Column(np.ones(tally.records, bool), cells, steps)

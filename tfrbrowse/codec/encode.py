@@ -26,8 +26,8 @@ def encoded(batch: Batch) -> Payloads:
         for name in sorted(section)
     ]
     columns = array("q")
-    for one in fields:
-        columns += struct(*one)
+    for addresses in fields:
+        columns += struct(*addresses)
     is_sequence = np.ascontiguousarray(np.broadcast_to(batch.is_sequence, batch.size), bool)
     bounds, sizes = zeros(batch.size + 1), zeros(2 * batch.size)
     arguments = columns, len(fields), is_sequence, batch.size, sizes, bounds

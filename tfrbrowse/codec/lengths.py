@@ -32,7 +32,7 @@ class Census:
         self._survey = survey = survey_of(payloads)
         self.size = survey.size
         self.keys: dict[FeatureKey, Shape] = {
-            one.key: one.shape for one in copied(survey, None, values=False) if one.shape
+            copy.key: copy.shape for copy in copied(survey, None, values=False) if copy.shape
         }
         self.sequences = survey.forms.count(SEQUENCE_EXAMPLE)
         #: Rows in an encoding that TensorFlow may read otherwise than protobuf does.

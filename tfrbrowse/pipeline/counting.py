@@ -1,6 +1,7 @@
-"""How many records each file has."""
+"""How many records each file has. It builds each file's index, so a second count is free."""
 
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future
@@ -40,6 +41,7 @@ class _Counter:
     def __init__(self, job: Job) -> None:
         self._job = job
         self._records = self._bytes = 0
+        self._began = time.monotonic()
         self._cleanup = ExitStack()
         self._stopped = threading.Event()
         self._submit: Callable[..., Future[_Tally]] | None = None
@@ -104,8 +106,9 @@ class _Counter:
 
     def _report(self, records: int, stored_bytes: int) -> None:
         total = self._job.dataset.stored_bytes
-        fraction = (self._bytes + stored_bytes) / total if total else None
-        self._job.on_progress(Progress(self._records + records, fraction))
+        done, seconds = self._bytes + stored_bytes, time.monotonic() - self._began
+        fraction = done / total if total else None
+        self._job.on_progress(Progress(self._records + records, fraction, False, done, seconds))
 
 
 def _tally(index: Index, stopped: threading.Event | None = None) -> _Tally:

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 
 def _all_of(filters: Sequence[str]) -> str:
-    return filters[0] if len(filters) == 1 else " and ".join(f"({one})" for one in filters)
+    return filters[0] if len(filters) == 1 else " and ".join(f"({part})" for part in filters)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,7 +6,8 @@ import numpy as np
 
 from tfrbrowse.storage.spool import Spool
 
-HELD_BYTES = 32 << 20
+#: Sorting takes a few copies of this.
+HELD_BYTES = 8 << 20
 #: The top bits of the hash choose the part, and one part must fit in memory.
 _PART_BITS = 12
 _PARTS = 1 << _PART_BITS

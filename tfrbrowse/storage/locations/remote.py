@@ -143,8 +143,10 @@ def _listed(url: str, method: str) -> _Found:
         bare = path.rstrip("/")
         start = url.rstrip("/").removesuffix(bare) if url.rstrip("/").endswith(bare) else None
         return {
-            filesystem.unstrip_protocol(one["name"]) if start is None else start + one["name"]: one
-            for one in (found.values() if isinstance(found, dict) else found)
+            filesystem.unstrip_protocol(entry["name"])
+            if start is None
+            else start + entry["name"]: entry
+            for entry in (found.values() if isinstance(found, dict) else found)
         }
 
     # A web server's index page also links to itself, sorted in other ways.

@@ -72,8 +72,10 @@ def _split(path: str, stem: str) -> _Split | None:
         (sidecar,) = paths.expand(path).files
         with sidecar.open() as stream:
             splits = json.loads(stream.read(_MOST_SIDECAR_BYTES))["splits"]
-        fitting = (one for one in splits if stem.rpartition(".")[0].endswith(f"-{one['name']}"))
-        split = max(fitting, key=lambda one: len(one["name"]))
+        fitting = (
+            split for split in splits if stem.rpartition(".")[0].endswith(f"-{split['name']}")
+        )
+        split = max(fitting, key=lambda split: len(split["name"]))
         return _Split(list(map(int, split["shardLengths"])), int(split.get("numBytes", 0)))
     except _UNREADABLE:
         return None

@@ -51,7 +51,8 @@ def frame(payloads: Iterable[bytes]) -> bytes:
 def framed(payloads: Iterable[bytes]) -> tuple[bytes, "array[int]"]:
     """The frames, and their bounds."""
     payloads = list(payloads)
-    bounds = array("q", accumulate([len(one) + OVERHEAD_BYTES for one in payloads], initial=0))
+    sizes = [len(payload) + OVERHEAD_BYTES for payload in payloads]
+    bounds = array("q", accumulate(sizes, initial=0))
     if not payloads:
         return b"", bounds
     parts = [bytes(OVERHEAD_BYTES)] * (2 * len(payloads) + 1)
