@@ -142,12 +142,9 @@ def _listed(url: str, method: str) -> _Found:
         # Names are spelt as the user began them: a store leaves out the scheme, or the host too.
         bare = path.rstrip("/")
         start = url.rstrip("/").removesuffix(bare) if url.rstrip("/").endswith(bare) else None
-        return {
-            filesystem.unstrip_protocol(entry["name"])
-            if start is None
-            else start + entry["name"]: entry
-            for entry in (found.values() if isinstance(found, dict) else found)
-        }
+        spelt = filesystem.unstrip_protocol if start is None else lambda name: start + name
+        entries = found.values() if isinstance(found, dict) else found
+        return {spelt(entry["name"]): entry for entry in entries}
 
     # A web server's index page also links to itself, sorted in other ways.
     return {n: d for n, d in request(url, ask).items() if not (is_web(url) and "?" in n)}
