@@ -306,3 +306,14 @@ def test_another_message_becomes_an_example_of_its_fields(load):
     write(Path("a.tfrecord"), [b"\x10%c\x1a\x02hi" % n for n in range(3)])
     tfrbrowse.convert("a.tfrecord", "out", to="tfds")
     assert load("out")[1]["train"][2] == {"2": 2, "3": b"hi"}
+
+
+def test_a_tfds_folder_is_mended_into_one_without_being_told(numbered, load, cli):
+    assert cli("audit", "in", "--fix", "-o", "data/toy/2.2.0").status == 0
+    assert numbers(load("data/toy/2.2.0")[1]) == numbers(load("in")[1])
+    assert "does not tell the format" in cli("convert", "in", "-o", "out.parqet").err
+
+
+def test_features_json_is_not_put_beside_other_records(cli):
+    ran = cli("convert", write(Path("a.tfrecord"), [{"n": 1}]), "--to", "tfds", "-o", ".")
+    assert "a folder of its own" in ran.err and os.listdir() == ["a.tfrecord"]

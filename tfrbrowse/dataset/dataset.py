@@ -27,7 +27,7 @@ from tfrbrowse.formats.registry import FORMATS
 from tfrbrowse.formats.source import Problem, Source, Stored
 from tfrbrowse.storage.locations import tfds
 from tfrbrowse.storage.locations.files import InputFile, sizes
-from tfrbrowse.storage.locations.sidecar_names import folder_of, may_hold_sidecars, stem_of
+from tfrbrowse.storage.locations.sidecar_names import representatives
 from tfrbrowse.storage.prefetching import REQUESTS_AT_ONCE, ahead
 from tfrbrowse.storage.spool import Spool
 from tfrbrowse.storage.tfrecord.scanning import Damage
@@ -95,11 +95,17 @@ class Dataset:
         #: By key, where the inputs' lists of classes differ: the list that they are read by.
         self.merged_classes: dict[str, ClassList] = {}
         self.merged_sidecars: tuple[str, ...] = ()
-        if _may_differ_in_classes(sources):
+        # Only files of records have sidecars. Readers of annotations merge their own classes.
+        sets = {source.file.set_name: source for source in sources}
+        if len(sets) < 2 or not all(map(_stands_alone, sets.values())):
+            return
+        by_set = dict(zip(sets, representatives(list(sets)), strict=True))
+        if len(set(by_set.values())) > 1:
             from tfrbrowse.dataset.merging import merged_by_name
 
+            described_as = [by_set[source.file.set_name] for source in sources]
             self.sources, self.merged_classes, self.merged_sidecars = merged_by_name(
-                sources, self._say
+                sources, described_as, self._say
             )
 
     def reread(self, options: ReadOptions, notify: Notify) -> "Dataset":
@@ -386,20 +392,6 @@ def _is_huge(page: list[Stored | Damage]) -> bool:
 def _stands_alone(source: Source) -> bool:
     """Whether it shares no reader with others, and so can be pickled, or indexed in a thread."""
     return FORMATS[source.format].source is not None
-
-
-def _may_differ_in_classes(sources: Sequence[Source]) -> bool:
-    """Only files of records have sidecars. Readers of annotations merge their own classes."""
-    one_of_each_set = {source.file.set_name: source for source in sources}
-    if len(one_of_each_set) < 2 or not all(map(_stands_alone, one_of_each_set.values())):
-        return False
-    names = list(one_of_each_set)
-    folders = set(map(folder_of, names))
-    if len(folders) > 1:
-        return any(map(may_hold_sidecars, folders))
-    if sources[0].file.remote or not may_hold_sidecars(folders.pop()):
-        return False
-    return len(set(map(stem_of, names))) > 1
 
 
 def _sources(

@@ -20,7 +20,6 @@ from tfrbrowse.formats.contract import Notify
 from tfrbrowse.formats.pieces import Extent, Piece
 from tfrbrowse.formats.source import Source, Stored
 from tfrbrowse.records.record import Record
-from tfrbrowse.storage.locations.sidecar_names import folder_of, stem_of
 from tfrbrowse.storage.tfrecord.scanning import Damage
 
 if TYPE_CHECKING:
@@ -39,8 +38,13 @@ class Merged(NamedTuple):
     files: tuple[str, ...]
 
 
-def merged_by_name(sources: Sequence[Source], notify: Notify) -> Merged:
-    declared = _declared_for_each(sources)
+def merged_by_name(
+    sources: Sequence[Source], described_as: Sequence[str | None], notify: Notify
+) -> Merged:
+    """`described_as` has, for each source, a file that has the same sidecars, if it has any."""
+    by_path = declare_each(ViewOptions(), dict.fromkeys(filter(None, described_as)))
+    nothing = Description()
+    declared = [by_path[path] if path else nothing for path in described_as]
     merged = merge_classes(declared)
     alike: defaultdict[int, list[int]] = defaultdict(list)
     for position, description in enumerate(declared):
@@ -59,15 +63,6 @@ def merged_by_name(sources: Sequence[Source], notify: Notify) -> Merged:
             notify(f"The inputs' classes are matched by name, since their numbers differ. {moved}")
     files = dict.fromkeys(path for group in alike.values() for path in declared[group[0]].files)
     return Merged(result, {name: both.classes for name, both in merged.items()}, tuple(files))
-
-
-def _declared_for_each(sources: Sequence[Source]) -> list[Description]:
-    """The shards of one set have the same sidecars, so the first speaks for them all."""
-    first_of_set: dict[tuple[str, str], str] = {}
-    names = [source.file.name for source in sources]
-    firsts = [first_of_set.setdefault((folder_of(name), stem_of(name)), name) for name in names]
-    declared = declare_each(ViewOptions(), first_of_set.values())
-    return [declared[name] for name in firsts]
 
 
 def _tables(merged: Mapping[str, MergedClasses], position: int) -> dict[str, dict[int, int]]:

@@ -47,13 +47,17 @@ class ClassList:
     def numbers_in(self, other: "ClassList") -> dict[int, int]:
         """For each of these classes that the other list has, its number there."""
         theirs = other.numbered
-        by_name = {name: number for number, name in reversed(theirs.items())}
-        # Two classes may share a name, as the two cranes of ImageNet do.
-        return {
-            number: number if theirs.get(number) == name else by_name[name]
-            for number, name in self.numbered.items()
-            if name in by_name
-        }
+        by_name = {other.other_names[n]: n for n in reversed(theirs)} if other.other_names else {}
+        by_name |= {name: number for number, name in reversed(theirs.items())}
+        numbers = {}
+        for number, name in self.numbered.items():
+            second_name = self.other_names[number] if self.other_names else name
+            if theirs.get(number) == name:
+                # Two classes may share a name, as the two cranes of ImageNet do.
+                numbers[number] = number
+            elif name in by_name or (second_name in by_name and not other.other_names):
+                numbers[number] = by_name[name if name in by_name else second_name]
+        return numbers
 
     def changes_to(self, merged: "ClassList") -> dict[int, int]:
         """The numbers that change when these classes become part of a merged list."""

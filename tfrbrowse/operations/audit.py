@@ -110,7 +110,7 @@ class Audit(ReadingWhatIsThere["AuditReport"]):
             return
         if not _can_be_fixed(job):
             raise UsageError("--fix cannot follow --limit or --sample. Choose with --records.")
-        export = Export(os.fspath(self.output), self.force)
+        export = Export(os.fspath(self.output), self.force).following(job)
         export.check()
         if export.shards is None and export.format.name == "tfrecord":
             Destination(os.path.expanduser(self.output), self.force, inputs).check()

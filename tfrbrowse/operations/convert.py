@@ -25,7 +25,7 @@ class Convert(Reading[Written]):
     def apply(self, job: Job) -> Written:
         if self.output is None:
             raise TypeError("convert() needs an output")
-        export = Export(str(self.output), self.force, self.write)
+        export = Export(str(self.output), self.force, self.write).following(job)
         if self.pairs is None:
             return export.run(job)
         return export_with_pairs(export, job, str(self.pairs))

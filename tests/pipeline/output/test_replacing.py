@@ -40,7 +40,7 @@ def test_an_input_is_known_however_it_is_spelt(cli, source, spelling):
 @pytest.mark.parametrize(
     "options",
     [
-        ["--not-in", "side.txt"],
+        ["--not-in", "side.txt", "--put", "text='1'", "--identity", "text"],
         ["--vocab", "side.txt"],
     ],
 )

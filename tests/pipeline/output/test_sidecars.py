@@ -13,6 +13,7 @@ from PIL import Image
 import tfrbrowse
 from tests.support import lines, sequence_example, write
 from tfrbrowse.description.sidecars.label_map import class_names
+from tfrbrowse.storage.locations.sidecar_names import representatives
 
 LABEL, TEXT = "image/object/class/label", "image/object/class/text"
 MASK = "image/segmentation/class/encoded"
@@ -219,3 +220,19 @@ def test_renumbering_survives_spilling_and_pickling(cli):
     assert cli("convert", "a", "b", *options).status == 0
     assert [row[LABEL] for row in lines(cli("cat", "out/all@2").out)] == [[1], [2]]
     assert pickle.loads(pickle.dumps(tfrbrowse.open(["a", "b"])))[2][LABEL].tolist() == [2]
+
+
+def test_a_class_is_matched_by_either_of_its_names(cli):
+    labelled("a", ["car"]), labelled("b", ["/m/02", "/m/01"])
+    Path("a/label_map.pbtxt").write_bytes(
+        b'\xef\xbb\xbfitem {\r\n id: 1 name: "/m/01" display_name: "car"\r\n}\r\n'
+    )
+    assert [row[LABEL] for row in lines(cli("cat", "a", "b").out)] == [[1], [2], [1]]
+    assert [row[LABEL] for row in lines(cli("cat", "b", "a").out)] == [[1], [2], [2]]
+
+
+def test_only_files_with_sidecars_of_their_own_are_looked_at_singly():
+    for name in "label_map.pbtxt", "val_label_map.pbtxt":
+        Path("out", name).touch()
+    paths = [f"out/part-{n}.tfrecord" for n in range(3)] + ["out/val.tfrecord", "none/a.tfrecord"]
+    assert representatives(paths) == [paths[0]] * 3 + [paths[3], None]

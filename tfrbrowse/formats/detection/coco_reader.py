@@ -96,7 +96,7 @@ class Reader(AnnotationReader[InputFile, _Entry]):
         images = _objects(document, "images", file, is_required=True)
         annotations = _objects(document, "annotations", file)
         categories = _classes(_objects(document, "categories", file), file)
-        labels: dict[int | None, int] = {**self.learn_classes(categories, file.name)}
+        labels: dict[int | None, int] = dict(self.learn_classes(categories, file.name).items())
         folders = self._picture_folders(file)
 
         entries: dict[str, _Entry] = {}

@@ -71,7 +71,7 @@ class Writer:
 
 class _IndexRow(NamedTuple):
     #: One for each of `_COLUMNS`.
-    cells: list[str | int | None]
+    cells: list[object]
     labels: dict[str, str]
 
 

@@ -41,7 +41,7 @@ def outline(path: str) -> Iterator[tuple[str, ...]]:
 class _Rows(NamedTuple):
     """One chunk, as a worker hands it over."""
 
-    count: int
+    length: int
     #: The columns that most rows have.
     common: Parcel
     #: Their bytes, measured before pickling joins their buffers.
@@ -84,7 +84,7 @@ class _RowGroup:
             for position, row in enumerate(places.tolist()):
                 self._runs[name].append((self.rows + row, cells.slice(position, 1)))
             self._bytes += cells.nbytes + _SLICE_BYTES * len(places)
-        self.rows += rows.count
+        self.rows += rows.length
         self._bytes += rows.common_bytes
 
     def table(self, schema: pa.Schema) -> pa.Table:

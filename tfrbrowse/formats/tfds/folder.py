@@ -9,7 +9,9 @@ from typing import Any
 from tfrbrowse.content.small_files import read_optional_text
 from tfrbrowse.formats.tfds.layout import Leaf, leaves_of
 from tfrbrowse.storage.locations.sidecar_names import folder_of
+from tfrbrowse.storage.locations.splits import tfds_split
 from tfrbrowse.storage.output import files_starting_with
+from tfrbrowse.storage.tfrecord.identify import named_like_tfrecord
 
 INFO = "dataset_info.json"
 FEATURES = "features.json"
@@ -69,6 +71,11 @@ class Folder:
 
         paths = files_starting_with(self.prefix)
         return [path for path in paths if belongs(path.removeprefix(self.prefix))]
+
+    def other_records(self) -> str | None:
+        """Some TFRecord file in it that is not named as a shard of TFDS is."""
+        files = filter(named_like_tfrecord, files_starting_with(self.prefix))
+        return next((path for path in files if not tfds_split(path.removesuffix(".idx"))), None)
 
     def _json(self, name: str) -> dict[str, Any]:
         try:

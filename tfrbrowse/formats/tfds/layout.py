@@ -118,7 +118,8 @@ def placed(leaves: Iterable[Leaf]) -> list[Leaf]:
     taken: dict[Path, object] = {}
     result = []
     for leaf in leaves:
-        for path in leaf.path, (leaf.name, *leaf.repeats):
+        at_top: Path = (leaf.name, *leaf.repeats)
+        for path in leaf.path, at_top:
             needs: dict[Path, object] = {
                 path[:depth]: step if isinstance(step, Repeat) else DICT
                 for depth, step in enumerate(path)

@@ -64,6 +64,11 @@ class Writer:
                     "any name but 'all'."
                 )
         old = Folder.at(destination.path)
+        if not self._name and (stranger := old.other_records()):
+            raise UsageError(
+                f"The new features.json would be taken to describe {stranger} too. "
+                "Give the dataset a folder of its own."
+            )
         held = ", ".join(old.splits)
         obstacle = f"{destination.path} already holds a TFDS dataset, with the splits {held}."
         for path in [old.prefix + INFO] if self._name else old.files_of(old.name):

@@ -12,6 +12,7 @@ from tfrbrowse.formats.contract import Writer
 from tfrbrowse.formats.options import WriteOptions, refuse_unused
 from tfrbrowse.formats.shard_sets import shard_names, shard_pattern
 from tfrbrowse.formats.sharding import ShardWriter
+from tfrbrowse.formats.tfds.folder import Folder
 from tfrbrowse.pipeline.job import Job
 from tfrbrowse.pipeline.known_keys import check_viewed_keys
 from tfrbrowse.pipeline.output import tfds_folders
@@ -90,6 +91,14 @@ class Export:
         if self.options.compression not in (None, "none", "gzip", "zlib"):
             raise UsageError(f"--compression {self.options.compression} is not gzip, zlib or none.")
         return self.options.compression or by_name
+
+    def following(self, job: Job) -> "Export":
+        """A TFDS folder becomes one again, where the output's name tells no other format."""
+        is_open = not (self._named_format or self.shards or self.options.shard_size)
+        is_folder_name = not os.path.splitext(self.output)[1].strip(".0123456789")
+        if is_open and is_folder_name and Folder.holding(job.files[0].name).name:
+            return replace(self, options=replace(self.options, to="tfds"))
+        return self
 
     def check(self) -> None:
         """Refuse the options that the format has no use for, or that do not agree."""
