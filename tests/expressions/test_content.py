@@ -166,12 +166,23 @@ def test_tokenize_equals_the_library_and_never_truncates(put, bert, texts):
     assert put("tokenize(x)", texts, vocab=folder / "words.txt") == bare
 
 
-def test_a_chat_becomes_ids_and_a_loss_mask(vocab, tmp_path):
-    chat = {"role": ["user", "assistant"], "content": ["a refund please", "refunds!"]}
-    puts = {"ids": "tokenize(content)", "mask": 'repeat(role == "assistant", token_count(content))'}
-    [row] = tfrbrowse.open(support.write(tmp_path / "a.tfrecord", [chat]), put=puts, vocab=vocab)
-    assert row["ids"].tolist() == [4, 5, 6, 7, 5, 6, 9, 8]
-    assert row["mask"].tolist() == [0, 0, 0, 0, 1, 1, 1, 1]
+@pytest.mark.parametrize("calls", [[], [{"role": "assistant", "tool_calls": [{"name": "f"}]}]])
+def test_a_chat_becomes_ids_and_a_loss_mask(vocab, tmp_path, calls):
+    asked = {"role": "user", "content": "a refund please"}
+    chat = {"m": [asked, *calls, {"role": "assistant", "content": "refunds!"}]}
+    (tmp_path / "a.jsonl").write_text(json.dumps(chat) + "\n")
+    tfrbrowse.convert(tmp_path / "a.jsonl", tmp_path / "a.tfrecord")
+    puts = {
+        "ids": "flatten(tokenize(m/content))",
+        "mask": 'flatten(repeat(m/role == "assistant", token_count(m/content)))',
+    }
+    for name in "a.jsonl", "a.tfrecord":
+        [row] = (
+            tfrbrowse.open(tmp_path / name, put=puts, vocab=vocab, keys="ids,mask")
+            .to_arrow()
+            .to_pylist()
+        )
+        assert row == {"ids": [4, 5, 6, 7, 5, 6, 9, 8], "mask": [0, 0, 0, 0, 1, 1, 1, 1]}
 
 
 @pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])

@@ -112,3 +112,11 @@ def test_what_float32_would_spoil_needs_its_name(opened, source):
 def test_an_ordinary_decimal_is_rounded_without_a_word(opened):
     rows = opened([{"cents": cents} for cents in range(0, 300_000, 997)], put="y=cents / 100")
     assert [row["y"][0] for row in rows] == [np.float32(row["cents"][0] / 100) for row in rows]
+
+
+def test_what_comes_of_a_group_stays_in_it(opened):
+    record = {"g/x": [row.astype("<i2").tobytes() for row in ARRAY], "g/n": [1, 2, 3, 4]}
+    records = opened([record], view_as=["g/*=group:g", "g/x=raw:int16[3,2]"], put="y=g/x[:, 0] + 1")
+    assert records[0]["y"].tolist() == (ARRAY[:, 0] + 1).ravel().tolist()
+    described = records._job.description["y"]
+    assert (described.group, described.shape) == ("g", (2,))

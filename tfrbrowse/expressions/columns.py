@@ -10,6 +10,7 @@ from tfrbrowse.codec import arrays, unpacking
 from tfrbrowse.codec.batch import Batch, Column
 from tfrbrowse.codec.narrowing import narrowed
 from tfrbrowse.description.key import KeyDescription
+from tfrbrowse.expressions import shapes
 from tfrbrowse.expressions.functions.numbers import INT64_LIMIT
 from tfrbrowse.expressions.syntax import excerpt
 from tfrbrowse.expressions.values import (
@@ -43,6 +44,8 @@ class Source:
     key: FeatureKey
     feature: FeatureSchema
     known: KeyDescription
+    #: Whether each item of this context key counts as a step, to pair with a feature list.
+    is_stepped: bool = False
 
     @property
     def usual_dtype(self) -> Dtype | None:
@@ -90,7 +93,7 @@ class Source:
         else:
             first = known.shape[0] if known.shape else 1
             rows, row_shape = (None if first == -1 else first), known.shape[1:]
-        return replace(
+        values = replace(
             values,
             is_list=True,
             rows=rows,
@@ -99,6 +102,9 @@ class Source:
             width=lengths.high if lengths else 1,
             meaning=known if known.dtype in (values.kind, None) else None,
         )
+        if self.is_stepped:
+            return shapes.by_rows(replace(values, row_shape=values.row_shape or (1,)))
+        return values
 
 
 class Part(NamedTuple):
@@ -114,20 +120,20 @@ def parts_of(batch: Batch, sources: Mapping[FeatureKey, Source]) -> Iterator[Par
     """A key with no values takes its usual dtype, so the result is the same however chunks fall."""
     columns = {key: _column(batch, source, sources) for key, source in sources.items()}
     dtypes = {key: _dtype_bits(columns[key], source, batch.size) for key, source in sources.items()}
-    shapes = {
+    stated = {
         key: unpacking.stated_shapes(source.known.content, batch)
         for key, source in sources.items()
         if source.known.content and source.shape_keys
     }
-    for rows in _alike(batch.size, [*dtypes.values(), *map(_numbered, shapes.values())]):
+    for rows in _alike(batch.size, [*dtypes.values(), *map(_numbered, stated.values())]):
         keys, mixed = {}, set()
         for key, source in sources.items():
             held = [dtype for bit, dtype in enumerate(DTYPES) if dtypes[key][rows[0]] >> bit & 1]
             dtype, column = next(iter(held), None), columns[key]
             if len(held) > 1:
                 mixed.add(key.name)
-            if key in shapes:
-                source = source.with_shape(shapes[key][rows[0]])
+            if key in stated:
+                source = source.with_shape(stated[key][rows[0]])
             if column is None:
                 keys[key] = source.absent(dtype, len(rows))
             else:
@@ -203,9 +209,9 @@ def _alike(size: int, labels: list[np.ndarray]) -> list[np.ndarray]:
     return np.split(order, np.cumsum(np.bincount(part_of_row))[:-1])
 
 
-def _numbered(shapes: list[unpacking.Shape | None]) -> np.ndarray:
-    numbers = {shape: number for number, shape in enumerate(dict.fromkeys(shapes))}
-    return np.array([numbers[shape] for shape in shapes])
+def _numbered(stated: list[unpacking.Shape | None]) -> np.ndarray:
+    numbers = {shape: number for number, shape in enumerate(dict.fromkeys(stated))}
+    return np.array([numbers[shape] for shape in stated])
 
 
 def _column(batch: Batch, source: Source, sources: Mapping[FeatureKey, Source]) -> Column | None:

@@ -75,6 +75,12 @@ class Expression:
                 key = FeatureKey(section, name)
                 feature = getattr(schema, section).get(name, FeatureSchema())
                 sources[key] = Source(key, feature, description[key])
+        # A chat keeps a field that some messages lack as a feature list, and the rest as lists.
+        read = [source for key, source in sources.items() if key.name in keys_in(tree)]
+        stepped = {source.known.group for source in read if source.key.section == "sequence"}
+        for source in read:
+            if source.key.section == "context" and source.known.group in stepped - {None}:
+                sources[source.key] = replace(source, is_stepped=True)
         setting = Setting(
             frozenset(key.name for key, source in sources.items() if _holds_one(source)),
             description.vocabulary,

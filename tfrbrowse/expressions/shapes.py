@@ -212,7 +212,9 @@ def unpacked(values: Values) -> Values:
         row_shape = (-1,) * max(len(row_shape), 1)
     rows = math.prod(shape[:1]) if skipped else values.rows
     numbers = flattened(arrays, number_kind(content.dtype or ""))
-    return replace(numbers, row_shape=row_shape, rows=None if rows == -1 else rows)
+    # Where each value is an item of a group, so is each row of the numbers.
+    origins = frozenset() if skipped and values.steps is None else values.origins
+    return replace(numbers, row_shape=row_shape, rows=None if rows == -1 else rows, origins=origins)
 
 
 def unpack(content: Meaning, value: bytes) -> np.ndarray:

@@ -25,7 +25,7 @@ OF_VOCABULARIES = ("tokenize", "token_count", "lookup", "text")
 #: Each function's arguments, with those in brackets optional.
 FUNCTIONS = {
     **dict.fromkeys(["len", "size", "has", "dtype", "steps", "lens"], "key"),
-    **dict.fromkeys(["sum", "mean", "argmin", "argmax", "cumsum"], "key"),
+    **dict.fromkeys(["sum", "mean", "argmin", "argmax", "cumsum", "flatten"], "key"),
     **dict.fromkeys(["min", "max", "concat"], "key[, ...]"),
     **dict.fromkeys(["any", "all", "from_first", "to_last"], "condition"),
     **dict.fromkeys(["int", "float", "float32", "str"], "key"),

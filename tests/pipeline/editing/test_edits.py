@@ -363,8 +363,13 @@ def test_putting_agrees_with_protobuf(shapes, drawn, rows, has_steps, as_floats)
 
 
 SHAPES = [*test_filters.SHAPES, "({} if {} else {})", "({0} if {1} else {0})", "{}[{} > 1]"]
-SHAPES += [f"{f}({{}}, {{}})" for f in ["fill", "pad", "concat", "round", "min", "jpeg"]]
+SHAPES += [
+    f"{f}({{}}, {{}})"
+    for f in ["fill", "pad", "concat", "round", "min", "jpeg", "repeat", "wav", "substring"]
+]
 SHAPES += [f"{f}({{}})" for f in ["int", "float", "str", "floor", "log", "upper", "rgb", "text"]]
+SHAPES += [f"{f}({{}})" for f in ["flatten", "cumsum", "from_first", "argmax", "float32", "words"]]
+SHAPES += ["{}[::-1]", "{}[:, 0]", "{}[{}, 1]", "max({}, axis=-1)"]
 SHAPES += ["clip({}, {}, {})", "{{1: 2}}.get({}, {})", "{{{}: {}}}[{}]", "resize({}, {}, {})"]
 ATOMS = [*CONTEXT, *CONTEXT, "walk", "walk", "0", "-1", "2", "2.5", "1e999", '"a"', "None", "[]"]
 soup = st.recursive(

@@ -117,3 +117,18 @@ async def test_a_failed_or_cancelled_job_writes_nothing(path, monkeypatch):
         released.set()
         await shown(pilot, "Cancelled")
     assert [*path.parent.iterdir()] == [path]
+
+
+async def test_items_are_kept_and_split_in_the_dialog(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    episodes = [{"steps/reward": [0] * n + [5, 6], "steps/t": [*range(n + 2)]} for n in (2, 1, 3)]
+    async with browsing(support.write(tmp_path / "a.tfrecord", episodes), size=(120, 45)) as pilot:
+        await pilot.press("E")
+        await shown(pilot, "Record 0")
+        field(pilot, "keep").value = "steps: reward > 0"
+        await shown(pilot, "~ steps/t")
+        assert "[2, 3] int64[2]" in " ".join(row_of(pilot, "~ steps/t"))
+        field(pilot, "keep").value, field(pilot, "each").value = "", "steps"
+        await shown(pilot, "first of the 4 records")
+        await pilot.press("ctrl+s")
+        await shown(pilot, "3 records in, 12 out")

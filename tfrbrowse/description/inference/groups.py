@@ -35,11 +35,19 @@ def find(description: Description, sample: Sample) -> Statements:
             name = (tokens or keys)[0].name
         groups[name] = keys
 
+    grouped = {key for keys in groups.values() for key in keys}
+    lone_lists = [key for key in free if key not in grouped and "/" in key.name]
+    lone_lists = [key for key in lone_lists if not description[key].observed.is_single]
     for key in description:
         if key.section == "sequence":
             # A chat keeps the fields that only some messages have as feature lists.
             folders = [name for name in groups if key.name.startswith(f"{name}/")]
-            yield key, {"group": folders[0] if folders else SEQUENCE}
+            group = folders[0] if folders else SEQUENCE
+            yield key, {"group": group}
+            for other in lone_lists[:_MOST_LISTS]:
+                is_beside = key.name.startswith(other.name.rpartition("/")[0] + "/")
+                if is_beside and _width(sample[other].counts, sample[key].counts) == 1:
+                    yield other, {"group": group}
     for name, keys in groups.items():
         for key in keys:
             yield key, {"group": name}

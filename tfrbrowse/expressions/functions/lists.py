@@ -179,6 +179,14 @@ def concat(*operands: Values) -> Values:
     return together.pick(places, counts.sum(0)).unless(gaps)
 
 
+def flatten(values: Values) -> Values:
+    """The values of all the steps or rows, as one list."""
+    values = shapes.unpacked(values)
+    if values.steps is None and not values.row_shape:
+        return values
+    return replace(values.flat(), origins=frozenset()).unless(values.record_gaps)
+
+
 def repeat(values: Values, counts: Values) -> Values:
     """Each value as many times as its count says, as in NumPy."""
     values, counts = aligned([values, counts])

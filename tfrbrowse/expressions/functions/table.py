@@ -59,6 +59,7 @@ OF_BYTES: dict[str, Function] = {
 OF_LISTS: dict[str, Function] = {
     "fill": lists.fill,
     "pad": lists.pad,
+    "flatten": lists.flatten,
     "repeat": lists.repeat,
     "concat": lists.concat,
     "wav": sounds.wav,

@@ -112,7 +112,11 @@ class Put(Stage):
             values = as_kind(values, old.kind)
         is_removed = values.marked(NONE)
         is_same = np.where(is_removed, ~is_there(old), columns.same(values, old))
-        changes = ~stays if self.key.name in result.mixed else ~stays & ~is_same
+        # What was read is not what is stored, so it cannot show that nothing changes.
+        is_recast = (
+            self.key.name in result.mixed or self.expression.source(self.key.name).is_stepped
+        )
+        changes = ~stays if is_recast else ~stays & ~is_same
         tally[self.label, "changed"] += int(changes.sum())
         if not changes.any():
             return chunk
