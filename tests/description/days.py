@@ -50,6 +50,7 @@ FAULTS = {
     "an optional key gone": ("rating", lambda ratings: [None] * len(ratings)),
     "more gaps": ("rating", lambda ratings: _in_part(ratings, None, 0.4)),
     "serial numbers stuck": ("serial", np.zeros_like),
+    "sessions stuck": ("session_id", np.zeros_like),
     "lists cut short": ("history", lambda lists: [numbers[:1] for numbers in lists]),
     "two values for one": ("age", lambda ages: [[int(age)] * 2 for age in ages]),
 }

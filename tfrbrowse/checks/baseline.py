@@ -17,9 +17,9 @@ from tfrbrowse.errors import DataError
 from tfrbrowse.findings import Finding
 from tfrbrowse.pipeline.job import Job
 from tfrbrowse.records.record import FeatureKey
-from tfrbrowse.summaries.drift import MOST_CATEGORIES, distribution_of
+from tfrbrowse.summaries.drift import MOST_CATEGORIES, Course, distribution_of
 from tfrbrowse.summaries.features import FeatureStats
-from tfrbrowse.summaries.values import Numbers
+from tfrbrowse.summaries.values import Numbers, Texts
 from tfrbrowse.summaries.view import View
 
 #: A key that fewer records have has not shown its shape, and hints at other keys as rare.
@@ -43,7 +43,7 @@ def baseline(job: Job, description: Description) -> Description:
         known = description[key]
         if known.group in broken_groups:
             known = replace(known, group=None, shape=None)
-        distribution = distribution_of(stats, summary.records, _moves_on(key, known, stats))
+        distribution = distribution_of(stats, summary.records, _course(key, known, stats))
         known = replace(
             known,
             dtype=None if stats.dtype == "mixed" else stats.main_dtype or known.dtype,
@@ -138,33 +138,43 @@ def _rules(known: KeyDescription, stats: FeatureStats, records: int) -> Rules:
     return rules
 
 
-def _moves_on(key: FeatureKey, known: KeyDescription, stats: FeatureStats) -> bool:
-    """Whether it is a time, a serial number or the like, whose values tomorrow are all new."""
-    values = stats.values
+def _course(key: FeatureKey, known: KeyDescription, stats: FeatureStats) -> Course:
+    values, is_rising = stats.values, known.observed.is_rising
+    if known.role == "time":
+        return "time"
     if known.role or not values or not values.count:
-        return known.role in ("id", "time", "checksum")
-    if values.distinct > MOST_CATEGORIES and is_named("id", key.name):
-        return True
+        return "serial" if known.role in ("id", "checksum") else "steady"
+    has_many = values.distinct > MOST_CATEGORIES
+    if has_many and is_named("id", key.name):
+        return "serial"
     # The data of one day has one date.
-    is_steady = values.distinct == 1 or known.observed.is_rising
-    if is_steady and any(is_named(word, key.name) for word in ("id", "time", "calendar")):
-        return True
-    if not isinstance(values, Numbers):
-        return known.observed.is_rising and values.distinct > MOST_CATEGORIES
-    return bool(values.finite) and _is_counter(values, known.observed.is_rising)
+    is_one_day = values.distinct == 1 or is_rising
+    is_named_so = any(is_named(word, key.name) for word in ("id", "time", "calendar"))
+    if (is_one_day and is_named_so) or _holds_dates(values):
+        return "time"
+    if isinstance(values, Numbers):
+        is_serial = bool(values.finite) and _is_counter(values, is_rising)
+    else:
+        is_serial = is_rising and has_many
+    return "serial" if is_serial else "steady"
+
+
+def _holds_dates(values: Numbers | Texts) -> bool:
+    ends = (values.low, values.high) if isinstance(values, Numbers) else (None,)
+    return all(isinstance(end, int) and end in _DATES_AS_NUMBERS for end in ends)
 
 
 def _is_counter(values: Numbers, is_rising: bool) -> bool:
     span = values.high - values.low
-    if isinstance(values.low, int):
-        if values.low in _DATES_AS_NUMBERS and values.high in _DATES_AS_NUMBERS:
-            return True
-        # Numbers drawn by chance from so narrow a range would repeat.
-        if span < 4 * values.count and values.distinct > max(_FEWEST_RECORDS, 0.95 * values.count):
-            return True
+    if values.distinct <= _FEWEST_RECORDS:
+        return False
+    # Whole numbers drawn by chance from so narrow a range would repeat.
+    is_narrow = isinstance(span, int) and span < 4 * values.count
+    if is_narrow and values.distinct > 0.95 * values.count:
+        return True
     # A file may be sorted by any measure, but few measures are spread evenly.
     is_even = all(
         abs(value - values.low - share * span) < 0.15 * span
         for share, value in values.quantiles().items()
     )
-    return is_rising and is_even and values.distinct > MOST_CATEGORIES
+    return is_rising and is_even

@@ -5,7 +5,7 @@ one rule for "far", and one test that the difference is no chance.
 """
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -34,6 +34,9 @@ _FEWEST_FOR_QUANTILES = 10
 _FEWEST_TIMES, _FEWEST_TIMES_AMONG_MANY, _LEAST_SHARE_AMONG_MANY = 5, 20, 0.005
 _LONGEST_NAME = 60
 
+#: Tomorrow, a steady key has values like today's. Times and serial numbers have moved on.
+Course = Literal["steady", "serial", "time"]
+
 
 class Departure(NamedTuple):
     key: FeatureKey
@@ -48,13 +51,15 @@ class _Comparison(NamedTuple):
     least_move: float = _LEAST_MOVE
 
 
-def distribution_of(stats: FeatureStats, records: int, moves_on: bool) -> Distribution:
-    """The values of a key that `moves_on`, such as a time, say nothing about tomorrow's."""
+def distribution_of(stats: FeatureStats, records: int, course: Course = "steady") -> Distribution:
+    moves_on = course != "steady"
     values, lengths = stats.values, stats.steps or stats.lengths
     shares = _common_shares(values) if values and not moves_on else {}
     is_category = bool(values and shares and values.distinct <= _FEWEST_FOR_QUANTILES)
     is_described = not (moves_on or is_category)
-    may_stick = is_described or bool(values and 2 * values.distinct > values.count)
+    # One value may fill a day if it is its date, but not if it is an id or a moment.
+    is_varied = bool(values and 2 * values.distinct > values.count)
+    may_stick = is_described or is_varied or course == "serial"
     return Distribution(
         records,
         presence=_share(stats.present, records),
@@ -78,7 +83,8 @@ def _not_finite(values: Numbers | Texts | None) -> float:
 
 def _commonest(values: Numbers | Texts) -> tuple[str, float]:
     for top in values.top(1):
-        return _name(top) or "one value", _share(top.times, values.count)
+        name = _name(top)
+        return "one value" if name is None else f"'{safe(name)}'", _share(top.times, values.count)
     return "", 0.0
 
 
@@ -151,7 +157,7 @@ def _of_values(saved: Distribution, stats: FeatureStats) -> Iterator[_Comparison
         yield _Comparison(saved.not_finite, _not_finite(values), wording)
     if saved.commonest is not None:
         name, share = _commonest(values)
-        wording = f"'{safe(name)}' is {{now}} of its values, and none was more than {{saved}}"
+        wording = f"{name} is {{now}} of its values, and none was more than {{saved}}"
         # In a smaller dataset the commonest value has a larger share, and that is no change.
         yield _Comparison(saved.commonest, max(share, saved.commonest), wording, _FAR_DIFFERENCE)
     if isinstance(values, Numbers):
@@ -223,4 +229,4 @@ def _percent(share: float) -> str:
 
 
 def _number(value: float) -> str:
-    return f"{value:,}" if isinstance(value, int) else f"{value:.4g}"
+    return f"{value:,}" if isinstance(value, int) else f"{value:.6g}"

@@ -3,6 +3,7 @@
 import math
 import struct
 import zlib
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
@@ -184,14 +185,26 @@ def _are_half_floats(codes: Sequence[float]) -> bool:
     filled = [int(code) for code in codes if int(code) & 0x7FFF]
     count = len(filled)
     numbers = struct.unpack(f"<{count}e", struct.pack(f"<{count}H", *filled))
-    magnitudes = sorted(abs(number) for number in numbers if 2e-4 < abs(number) < 256)
+    magnitudes = sorted(abs(number) for number in numbers if 1e-4 < abs(number) < 1024)
     if count < 8 or len(magnitudes) < 0.97 * count:
         return False
     # Grey pixels give two equal bytes, where the low byte of a float is noise.
     if sum(abs(code // 256 - code % 256) < 16 for code in filled) > count / 2:
         return False
     has_both_signs = 0.1 * count <= sum(number < 0 for number in numbers) <= 0.9 * count
-    return has_both_signs or (0.05 < magnitudes[len(magnitudes) // 2] < 4 and magnitudes[-1] < 32)
+    is_around_one = 0.05 < magnitudes[len(magnitudes) // 2] < 4 and magnitudes[-1] < 32
+    return has_both_signs or is_around_one or _crowd_above_powers_of_two(filled)
+
+
+def _crowd_above_powers_of_two(codes: list[int]) -> bool:
+    """Half floats lie twice as far apart above a power of two, so each gets twice the values.
+
+    That happens every 1,024 codes. Integers show no such steps.
+    """
+    quarters = Counter(code // 256 for code in codes)
+    steps = [(quarters[n - 1], quarters[n]) for n in quarters if n % 4 == 0 and quarters[n - 1]]
+    below, above = sum(step[0] for step in steps), sum(step[1] for step in steps)
+    return len(steps) >= 2 and below >= 10 and above >= 1.5 * below
 
 
 def _is_signed(value: bytes) -> bool:

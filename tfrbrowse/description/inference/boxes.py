@@ -1,11 +1,16 @@
 """Bounding boxes: their keys, their layout and their unit."""
 
+from collections.abc import Sequence
+
 from tfrbrowse.description.conventions import box_coordinate, is_named
 from tfrbrowse.description.groups import LAYOUTS, LEAST_PIXELS
 from tfrbrowse.description.inference.statements import Statements, holds_numbers
 from tfrbrowse.description.model import Description
 from tfrbrowse.description.sample import KeySample, Sample, mostly
 from tfrbrowse.records.record import FeatureKey
+
+#: A quarter of any four numbers are in the order of corners, so this many are no chance.
+_FEWEST_BOXES = 20
 
 
 def find(description: Description, sample: Sample) -> Statements:
@@ -17,7 +22,7 @@ def find(description: Description, sample: Sample) -> Statements:
             side = side[0] if side else "", known.coordinates[0]
         if side:
             sides.setdefault((key.section, side[0]), {})[side[1]] = key
-        elif known.role == "box" or _is_packed(key, sample[key]):
+        elif known.role == "box" or _is_packed(description, key, sample[key]):
             unit = _unit([sample[key]])
             layout = _packed_layout(sample[key], unit)
             yield key, {"role": "box", "coordinates": LAYOUTS[layout], "unit": unit}
@@ -31,9 +36,26 @@ def find(description: Description, sample: Sample) -> Statements:
                 break
 
 
-def _is_packed(key: FeatureKey, values: KeySample) -> bool:
-    fours = (length % 4 == 0 for length in values.lengths.elements())
-    return is_named("packed_boxes", key.name) and mostly(fours, 0.5)
+def _is_packed(description: Description, key: FeatureKey, values: KeySample) -> bool:
+    fours = [length % 4 == 0 for length in values.lengths.elements()]
+    if is_named("packed_boxes", key.name):
+        return mostly(fours, 0.5)
+    if not description.pictures or len(values.lengths) < 2 or not mostly(fours):
+        return False
+    # A sorted list has its corners in order too.
+    boxes = _boxes(values)
+    are_corners = mostly(0 <= a < c and 0 <= b < d for a, b, c, d in boxes)
+    return (
+        len(boxes) >= _FEWEST_BOXES and are_corners and not mostly(a <= b for a, b, _, _ in boxes)
+    )
+
+
+def _boxes(values: KeySample) -> list[Sequence[float]]:
+    return [
+        numbers[start : start + 4]
+        for numbers in values.lists.values()
+        for start in range(0, len(numbers) - 3, 4)
+    ]
 
 
 def _unit(coordinates: list[KeySample]) -> str:
@@ -46,11 +68,7 @@ def _unit(coordinates: list[KeySample]) -> str:
 
 def _packed_layout(values: KeySample, unit: str) -> str:
     """TensorFlow puts y first and uses fractions; COCO and VOC put x first and use pixels."""
-    boxes = [
-        numbers[start : start + 4]
-        for numbers in values.lists.values()
-        for start in range(0, len(numbers) - 3, 4)
-    ]
+    boxes = _boxes(values)
     has_corners = not boxes or mostly((a <= c and b <= d for a, b, c, d in boxes), 0.8)
     if has_corners:
         return "yxyx" if unit == "fraction" else "xyxy"

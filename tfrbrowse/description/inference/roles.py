@@ -117,7 +117,8 @@ def _time_unit(values: KeySample) -> str | None:
 
 def _is_id(key: FeatureKey, known: KeyDescription, values: KeySample) -> bool:
     distinct = known.observed.distinct_share
-    if not known.observed.is_single or known.group or known.is_picture or distinct < 0.5:
+    is_one_name = known.observed.is_single and not (known.group or known.is_picture)
+    if not is_one_name or distinct < 0.5:
         return False
     if is_named("id", key.name):
         return True
