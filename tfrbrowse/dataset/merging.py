@@ -11,7 +11,6 @@ from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from tfrbrowse.codec.chunk import Chunk
-from tfrbrowse.content.options import ViewOptions
 from tfrbrowse.description.class_lists import ClassList, MergedClasses, merge_classes
 from tfrbrowse.description.conventions import CLASS_MASK_KEY, LABEL_MAP_KEYS, is_named
 from tfrbrowse.description.declaring import declare_each
@@ -42,7 +41,7 @@ def merged_by_name(
     sources: Sequence[Source], described_as: Sequence[str | None], notify: Notify
 ) -> Merged:
     """`described_as` has, for each source, a file that has the same sidecars, if it has any."""
-    by_path = declare_each(ViewOptions(), dict.fromkeys(filter(None, described_as)))
+    by_path = declare_each(dict.fromkeys(filter(None, described_as)))
     nothing = Description()
     declared = [by_path[path] if path else nothing for path in described_as]
     merged = merge_classes(declared)

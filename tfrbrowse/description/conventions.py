@@ -24,6 +24,8 @@ _PATTERNS = {
     "prose": r"<(text|sentence\d?|caption|question|review|document|prompt)$",
     "caption": r"caption$",
     "band": r"<(b(and_?)?\d\d?a?|red|green|blue|[rgb]|nir|swir\d?|v[vh]|h[hv])$",
+    # These say nothing without the part of a path before them.
+    "vague": r"^(encoded|text|label|class|index|string|format|shape|id|\d*)(/|$)",
     # Roles
     "label": r"<(labels?|class(es)?|target)([/_](ids?|index))?$|^(targets|y)$",
     # In a table these are often features, so they count only where no other label is.

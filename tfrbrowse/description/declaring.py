@@ -22,24 +22,23 @@ def declare(
     `known` is what reading the files has settled, such as merged classes. It overrules sidecars.
     """
     options = options or ViewOptions()
-    found = []
-    for path in paths[:1]:
-        found.append(Description(vocabulary=sidecars.vocabulary_beside(path)))
-        found += sidecars.Finder().declared_beside(path, skip_schemas=bool(options.schema))
-    return _joined([*found, Description(declarations=tuple(known))], options)
+    beside = []
+    if paths:
+        beside.append(Description(vocabulary=sidecars.vocabulary_beside(paths[0])))
+        beside += sidecars.Finder().declared_beside(paths[0], skip_schemas=bool(options.schema))
+    return _joined([*beside, Description(declarations=tuple(known))], options)
 
 
-def declare_each(options: ViewOptions, paths: Iterable[str]) -> dict[str, Description]:
-    """For each data file, with its own sidecars. Files that share them share one Description."""
+def declare_each(paths: Iterable[str]) -> dict[str, Description]:
+    """From the sidecars of each data file. Files that share them share one Description."""
     finder = sidecars.Finder()
     by_sidecars: dict[tuple[str, ...], Description] = {}
     described = {}
     for path in paths:
-        found = finder.declared_beside(path, skip_schemas=bool(options.schema))
+        found = finder.declared_beside(path)
         names = tuple(name for sidecar in found for name in sidecar.sidecars)
         if names not in by_sidecars:
-            beside = Description(vocabulary=sidecars.vocabulary_beside(path))
-            by_sidecars[names] = _joined([beside, *found], options)
+            by_sidecars[names] = _joined(found, ViewOptions())
         described[path] = by_sidecars[names]
     return described
 

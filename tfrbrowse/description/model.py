@@ -297,10 +297,6 @@ class Description:
         unused = tuple(stored.unused_options(stored.keys))
         return self.overruled_by(Description(declarations=unused)) if unused else self
 
-    def updated(self, key: FeatureKey | str, **statements: Any) -> "Description":
-        """With some fields of one key changed. What was declared stays declared."""
-        return self.with_key(key, replace(self[key], **statements))
-
     def with_key(self, key: FeatureKey | str, known: KeyDescription) -> "Description":
         """With a new key, or with all that is known of one replaced."""
         key = self.key(key)

@@ -72,7 +72,9 @@ def feature_summary(
         return times + value_summary(values[0], meaning, width)
     if meaning and meaning.kind == "classes":
         named = [f"{n} {safe(meaning.class_name(n) or '(unnamed)', 60)}" for n in values[:16]]
-        return named[0] if len(values) == 1 else f"[{', '.join(named)}{', …' * (len(values) > 16)}]"
+        if len(values) > len(named):
+            named.append("…")
+        return named[0] if len(values) == 1 else f"[{', '.join(named)}]"
     if meaning and meaning.kind == "array":
         return meaning_text(meaning) + _warning(meaning)
     if feature.dtype == "float" and len(values) >= _SHORTEST_SERIES and meaning is None:

@@ -9,6 +9,7 @@ from tfrbrowse.display.safe import safe
 #: They stop short of the top of the line, or the bars of two rows would merge.
 _BARS = "▁▂▃▄▅▆"
 _LOOKS_PER_BAR = 16
+_SHOWN_CLASSES = 3
 
 
 def meaning_text(meaning: Meaning | None) -> str:
@@ -16,20 +17,22 @@ def meaning_text(meaning: Meaning | None) -> str:
     if meaning is None:
         return ""
     words = " ".join(filter(None, _words(meaning)))
-    return safe(words + "?" * meaning.guess, 120)
+    return safe(f"{words}?" if meaning.guess else words, 120)
 
 
 def _words(meaning: Meaning) -> list[str]:
     kind, shape = meaning.kind, meaning.shape
+    mask = "mask" if meaning.mask else ""
     if kind == "image":
         size = f"{shape[1]}x{shape[0]}" if shape and -1 not in shape[:2] else ""
-        return ["base64" * meaning.base64, meaning.format or "image", "mask" * meaning.mask, size]
+        return ["base64" if meaning.base64 else "", meaning.format or "image", mask, size]
     if kind in ("raw", "tensor", "array"):
         sizes = shape_text(meaning.shape_from if shape is None else shape)
-        return [meaning.packing, kind, (meaning.dtype or "") + sizes, "mask" * meaning.mask]
+        return [meaning.packing, kind, (meaning.dtype or "") + sizes, mask]
     if kind == "classes":
         named = [name for name in meaning.names if name]
-        return [f"{len(named):,} classes:", ", ".join(named[:3]) + ", …" * (len(named) > 3)]
+        shown = named if len(named) <= _SHOWN_CLASSES else [*named[:_SHOWN_CLASSES], "…"]
+        return [f"{len(named):,} classes:", ", ".join(shown)]
     if kind == "audio":
         return ["WAV", meaning.detail]
     names = {"json": "JSON", "tokens": "token ids", "example": "Example", "message": "protobuf"}

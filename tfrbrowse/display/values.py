@@ -3,7 +3,7 @@
 import codecs
 import math
 import struct
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import Any
 
@@ -11,6 +11,7 @@ from tfrbrowse.display.safe import safe
 from tfrbrowse.records.record import Feature
 
 _FLOAT32 = struct.Struct("<f")
+_SHOWN_BYTES = 6
 
 
 def size_text(count: float) -> str:
@@ -53,10 +54,11 @@ def as_text(value: bytes, limit: int | None = None) -> str | None:
 
 
 def binary_text(value: bytes) -> str:
-    return f"‹{size_text(len(value))} {value[:6].hex(' ')}{'…' * (len(value) > 6)}›"
+    more = "…" if len(value) > _SHOWN_BYTES else ""
+    return f"‹{size_text(len(value))} {value[:_SHOWN_BYTES].hex(' ')}{more}›"
 
 
-def value_text(value: Any, limit: int = 200, quoted: bool = True) -> str:
+def value_text(value: object, limit: int = 200, quoted: bool = True) -> str:
     if isinstance(value, float):
         return float_text(value)
     if not isinstance(value, bytes):
@@ -69,10 +71,6 @@ def value_text(value: Any, limit: int = 200, quoted: bool = True) -> str:
 
 def type_text(feature: Feature) -> str:
     return f"{feature.dtype}[{len(feature.values):,}]" if feature.dtype else "no kind"
-
-
-def steps_type_text(steps: Sequence[Feature]) -> str:
-    return counted(len(steps), "step")
 
 
 def feature_text(feature: Feature, width: int, brief: bool = False) -> str:
@@ -92,7 +90,7 @@ def steps_text(steps: Sequence[Feature], width: int, brief: bool = False) -> str
     return list_text((feature_text(step, width, brief) for step in steps), len(steps), width)
 
 
-def list_text(items: Any, count: int, width: int) -> str:
+def list_text(items: Iterable[str], count: int, width: int) -> str:
     ending = f"…{count:,}]"
     shown: list[str] = []
     used = 0

@@ -4,6 +4,7 @@ import base64
 import binascii
 import io
 import re
+import struct
 import warnings
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -138,5 +139,5 @@ def _opened(data: bytes, format: str) -> Any:
 
 def _corrupt(format: str, error: Exception) -> DataError:
     """Pillow's plugins raise errors of many kinds on bad bytes."""
-    cut_short = isinstance(error.__cause__ or error, IndexError) or "unpack" in str(error)
+    cut_short = isinstance(error.__cause__ or error, IndexError | struct.error)
     return DataError(f"corrupt {format}: {'it is cut short' if cut_short else error}")

@@ -25,6 +25,7 @@ def convention(tokens: Sequence[str | None]) -> str:
     kind = max(marks, key=marks.__getitem__)
     if kind == "BPE </w>" and "Ġ" in text and set(text) - {"\n"} <= _BYTE_OF.keys():
         return "byte-level BPE </w>"
+    # A list of whole words may have a few that start with such a mark.
     return kind if marks[kind] * 1000 > len(tokens) else "word list"
 
 
@@ -84,9 +85,9 @@ def tensor2tensor_text(tokens: list[str]) -> str:
             return utf8(chr(min(int(match[1]), sys.maxunicode))).decode()
         return "_" if match[0] == r"\u" else "\\"
 
-    words = filter(None, "".join(tokens).split("_"))
     text, was_word = [], False
-    for word in (re.sub(r"\\u|\\\\|\\([0-9]{1,7});", unescaped, one) for one in words):
-        text.append(" " * (was_word and word[0].isalnum()) + word)
+    for escaped in filter(None, "".join(tokens).split("_")):
+        word = re.sub(r"\\u|\\\\|\\([0-9]{1,7});", unescaped, escaped)
+        text.append(f" {word}" if was_word and word[0].isalnum() else word)
         was_word = word[0].isalnum()
     return "".join(text)

@@ -83,7 +83,7 @@ def _parse(value: bytes) -> Any:
     if tensor is None or protos.DATA_TYPES[tensor.dtype] not in _DTYPES:
         return None
     (_, width, field), shape = _layout(tensor), _shape(tensor)
-    fields = {one.name for one, _ in tensor.ListFields()} - {"version_number"}
+    fields = {declared.name for declared, _ in tensor.ListFields()} - {"version_number"}
     if min(shape, default=0) < 0 or len(shape) > 32 or messages.unknown_bytes(tensor):
         return None
     if fields == {"dtype", "tensor_shape", "tensor_content"}:

@@ -71,7 +71,7 @@ class Vocabulary(ABC):
 
     def unpadded(self, ids: Sequence[int]) -> list[int]:
         """Without negative ids and the padding token, or if there is none, trailing zeros."""
-        kept = [one for one in ids if one >= 0 and one != self.padding]
+        kept = [token for token in ids if token >= 0 and token != self.padding]
         while self.padding is None and kept and kept[-1] == 0:
             kept.pop()
         return kept
@@ -106,7 +106,7 @@ class ListVocabulary(Vocabulary):
 
     def decode(self, rows: list[list[int]]) -> list[str]:
         piece, tokens = pieces.PIECES[self.kind], self.tokens
-        return [self.text(b"".join(piece(tokens[one] or "") for one in ids)) for ids in rows]
+        return [self.text(b"".join(piece(tokens[number] or "") for number in ids)) for ids in rows]
 
     def text(self, joined: bytes) -> str:
         if self.kind not in pieces.EXACT:
@@ -179,7 +179,7 @@ def _from_lines(path: str, lines: list[str]) -> Vocabulary:
             return ListVocabulary(path, tokens)
 
         def decode(ids: list[int]) -> str:
-            return pieces.tensor2tensor_text([tokens[one] for one in ids])
+            return pieces.tensor2tensor_text([tokens[number] for number in ids])
 
         return LibraryVocabulary(path, "Tensor2Tensor subwords", tokens, decode, None)
     if numbered := _numbered(lines):
@@ -240,8 +240,8 @@ def _from_json(path: str, text: str) -> Vocabulary:
         content = json.loads(text)
         if isinstance(content, list):
             # Tokens, or pairs of a token and its score.
-            listed = [one[0] if isinstance(one, list) else one for one in content]
-            if not all(isinstance(one, str) for one in listed):
+            listed = [item[0] if isinstance(item, list) else item for item in content]
+            if not all(isinstance(token, str) for token in listed):
                 raise ValueError("its items are not all tokens")
             return ListVocabulary(path, listed)
         if isinstance(content.get("model"), dict):
@@ -283,7 +283,7 @@ def _tokenizer(path: str, content: dict[str, Any]) -> Vocabulary:
 
 
 def _by_id(ids: dict[str, Any]) -> list[str | None]:
-    if not all(isinstance(one, int) and 0 <= one < _MAX_ID for one in ids.values()):
+    if not all(isinstance(number, int) and 0 <= number < _MAX_ID for number in ids.values()):
         raise ValueError(f"its values are not all ids from 0 to {_MAX_ID:,}")
     tokens: list[str | None] = [None] * (max(ids.values()) + 1)
     for token, number in ids.items():
@@ -304,7 +304,7 @@ def _sentencepiece(path: str, data: bytes) -> Vocabulary:
         tokens += [f"<extra_id_{number}>" for number in reversed(range(_T5_SENTINELS))]
 
     def decode(ids: list[int]) -> str:
-        runs = ((is_own, list(run)) for is_own, run in groupby(ids, lambda one: one < size))
+        runs = ((is_own, list(run)) for is_own, run in groupby(ids, lambda number: number < size))
         texts = (
             model.decode(run) if own else " ".join(tokens[n] for n in run) for own, run in runs
         )

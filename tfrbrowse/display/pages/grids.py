@@ -8,9 +8,7 @@ from rich.cells import cell_len, set_cell_size
 from tfrbrowse.content.meaning import Meaning, shape_text
 from tfrbrowse.description.groups import Group
 from tfrbrowse.description.model import Description
-from tfrbrowse.description.values import (
-    meaning_of_feature,
-)
+from tfrbrowse.description.values import meaning_of_feature
 from tfrbrowse.display import cells
 from tfrbrowse.display.pages.page import Page, Span
 from tfrbrowse.display.safe import safe
@@ -86,9 +84,8 @@ def items_page(
         # The shape of a whole list of numbers says nothing of one row of it.
         is_bare = is_row and not description[key].classes
         meaning = None if is_bare else meaning_of_feature(description, record, key, feature)
-        return cells.feature_summary(
-            feature, meaning, _WIDEST_COLUMN, is_row
-        ), feature.dtype or "dim"
+        text = cells.feature_summary(feature, meaning, _WIDEST_COLUMN, is_row)
+        return text, feature.dtype or "dim"
 
     measured = range(0, length, length // _MEASURED_ITEMS + 1)
     widths = {
@@ -109,5 +106,6 @@ def items_page(
 
 
 def _padded(text: str, width: int) -> str:
-    cut = cell_len(text) > width
-    return set_cell_size(text, width - cut) + "…" * cut + " "
+    if cell_len(text) > width:
+        return set_cell_size(text, width - 1) + "… "
+    return set_cell_size(text, width) + " "

@@ -10,9 +10,7 @@ from tfrbrowse.content.detection import is_text, parses_as_json
 from tfrbrowse.content.kinds.vocabulary import load_vocabulary
 from tfrbrowse.description.groups import SEQUENCE, Group
 from tfrbrowse.description.model import Description
-from tfrbrowse.description.values import (
-    meaning_of_bytes,
-)
+from tfrbrowse.description.values import meaning_of_bytes
 from tfrbrowse.display import cells
 from tfrbrowse.display.pages import grids
 from tfrbrowse.display.pages.page import Page, Span
@@ -83,9 +81,8 @@ def wrapped(text: str, width: int) -> list[str]:
     lines: list[str] = []
     for line in text.replace("\r\n", "\n").split("\n"):
         for part in piece.findall(safe(line.expandtabs(4))) or [""]:
-            lines += (
-                [part] if part.isascii() or cell_len(part) <= width else chop_cells(part, width)
-            )
+            fits = part.isascii() or cell_len(part) <= width
+            lines += [part] if fits else chop_cells(part, width)
     return lines
 
 
@@ -125,8 +122,10 @@ def _indented(text: str) -> str:
         indent = "\n" + "  " * min(depth, 20)
         if token in "]}":
             parts.append(indent + token)
+        elif token in "[{,":
+            parts.append(token + indent)
         else:
-            parts.append(token + (indent if token in "[{," else " " * (token == ":")))
+            parts.append(": " if token == ":" else token)
     return "".join(parts)
 
 

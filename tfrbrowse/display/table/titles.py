@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Collection
 
-#: These say nothing without the part before them.
-_VAGUE = {"encoded", "text", "label", "class", "index", "string", "format", "shape", "id", ""}
+from tfrbrowse.description.conventions import is_named
+
 _SHORT_ENOUGH = 10
 _MOST_PARTS = 8
 
@@ -26,5 +26,4 @@ def _ends(name: str) -> list[str]:
 
 
 def _is_clear(end: str) -> bool:
-    start = end.partition("/")[0]
-    return start not in _VAGUE and not start.isdigit()
+    return not is_named("vague", end)

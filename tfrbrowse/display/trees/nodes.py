@@ -21,7 +21,7 @@ from tfrbrowse.display.safe import safe
 from tfrbrowse.display.trees import wire_nodes
 from tfrbrowse.display.trees.message_nodes import message_nodes
 from tfrbrowse.display.trees.node import LABEL_WIDTH, MAX_DEPTH, SUMMARY_WIDTH, Node, ranged
-from tfrbrowse.display.values import size_text, steps_type_text, type_text, value_text
+from tfrbrowse.display.values import counted, size_text, type_text, value_text
 from tfrbrowse.errors import DataError
 from tfrbrowse.records.record import Feature, FeatureKey, Record
 
@@ -95,7 +95,7 @@ class _Tree:
         first = meaning_of_feature(self.description, self.record, key, steps[0]) if steps else None
         return Node(
             safe(key.name, LABEL_WIDTH),
-            steps_type_text(steps),
+            counted(len(steps), "step"),
             cells.steps_summary(steps, first, SUMMARY_WIDTH),
             partial(ranged, range(len(steps)), step) if steps else None,
             steps,

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from tfrbrowse.codec.chunk import Chunk
 from tfrbrowse.dataset.sampling import sample_schema
 from tfrbrowse.display.cells import cell_text
-from tfrbrowse.display.values import steps_type_text, type_text
+from tfrbrowse.display.values import counted, type_text
 from tfrbrowse.errors import DataError, RowError
 from tfrbrowse.formats.source import Stored
 from tfrbrowse.pipeline.job import Job
@@ -85,5 +85,5 @@ def _bytes(record: Record, key: FeatureKey) -> bytes | None:
 def _side(record: Record, key: FeatureKey | None, width: int) -> Side | None:
     if key is None or (steps := record.features(key)) is None:
         return None
-    kind = type_text(steps[0]) if key.section == "context" else steps_type_text(steps)
+    kind = type_text(steps[0]) if key.section == "context" else counted(len(steps), "step")
     return Side(key.name, kind, cell_text(record, key, width))
