@@ -143,7 +143,7 @@ def unnamed_label(description: Description, sample: Sample) -> Statements:
     integers = [key for key in singles if description[key].dtype == "int64"]
     candidates = [key for key in integers if _holds_class_numbers(sample[key])]
     if not candidates and description.inputs:
-        words = [key for key in singles if key in description.texts]
+        words = [key for key in singles if description[key].kind == "text"]
         candidates = [key for key in words if _holds_few_values(sample[key])]
     if len(candidates) == 1 and len(description.keys) > 1:
         yield candidates[0], {"role": "label"}
