@@ -166,7 +166,7 @@ def frequency_bars(summary: Summary, key: FeatureKey, most: int) -> list[Bar]:
         top.sort(key=lambda frequency: -frequency.times)
     return [
         Bar(
-            value_text(one.value, 40) if one.is_whole else _start_text(one.value),
+            value_text(one.value, 120) if one.is_whole else _start_text(one.value),
             one.times,
             percent_text(one.times, values.count),
             _value_filter(summary, key, one),

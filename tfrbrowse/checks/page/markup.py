@@ -5,7 +5,10 @@ from html import escape
 from tfrbrowse.display.safe import safe
 
 
-def tag(name: str, content: str, kind: str = "", limit: int | None = None) -> str:
+def tag(name: str, text: str, kind: str = "", limit: int | None = None) -> str:
     """All text from the data goes through here."""
-    attributes = f' class="{kind}"' * bool(kind)
-    return f"<{name}{attributes}>{escape(safe(content, limit))}</{name}>"
+    return element(name, escape(safe(text, limit)), kind)
+
+
+def element(name: str, html: str, kind: str = "") -> str:
+    return f'<{name} class="{kind}">{html}</{name}>' if kind else f"<{name}>{html}</{name}>"

@@ -1,147 +1,280 @@
-"""The findings, worst first, as they arrive. Each leads to its records and to its fix."""
+"""The verdict and the findings, worst first, as they arrive, over the evidence for one of them."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
+import numpy as np
+from textual.app import ComposeResult
+from textual.await_complete import AwaitComplete
 from textual.binding import Binding
+from textual.content import Content
+from textual.widgets import Static
 
+from tfrbrowse.checks.audit import AuditReport, records_text
+from tfrbrowse.checks.check import PARTLY_CHECKED, ranges_text
+from tfrbrowse.checks.evidence.exhibits import Exhibits, Side, shown_numbers
+from tfrbrowse.checks.evidence.verdict import Verdict, few_records, key_rows
+from tfrbrowse.checks.fixing import fix_options
+from tfrbrowse.checks.survey import Survey
 from tfrbrowse.dataset.dataset import Dataset
+from tfrbrowse.display.drawing.drawing import Line, Surface
 from tfrbrowse.display.safe import safe
+from tfrbrowse.findings import Finding, worst_first
 from tfrbrowse.operations.audit import Audit
 from tfrbrowse.pipeline.progress import Progress
 from tfrbrowse.pipeline.selection import Selection
-from tfrbrowse.tui.query.report import Entry, Report, meter, plain, wrapped
+from tfrbrowse.records.patch import Patch
+from tfrbrowse.tui.app import Browser
+from tfrbrowse.tui.audit import panel, review
+from tfrbrowse.tui.query.report import Entry, Report, aligned, meter, plain
 
-if TYPE_CHECKING:
-    from tfrbrowse.checks.audit import AuditReport
-    from tfrbrowse.checks.survey import Survey
-    from tfrbrowse.findings import Finding
-    from tfrbrowse.tui.app import Browser
-
-#: The last audit and the line under the cursor, so that coming back costs no second pass.
-_known: "WeakKeyDictionary[Dataset, tuple[Audit, AuditReport, int | None]]" = WeakKeyDictionary()
 _ROLES = {"error": "error", "warning": "float", "note": "dim"}
-_MOST_SHOWN = 300
+_COLOURS = {"error": "$text-error", "warning": "$text-warning", "note": "$text-success"}
+_MOST_SHOWN, _SAMPLED = 300, 24
 
 
-def show(browser: "Browser") -> None:
+@dataclass
+class _Done:
+    """The last audit of a dataset, so that coming back to it costs no second pass."""
+
+    request: Audit
+    report: AuditReport
+    #: The corrections that it saw.
+    patch: Patch
+    cursor: int | None = None
+
+
+_done: WeakKeyDictionary[Dataset, _Done] = WeakKeyDictionary()
+
+
+def show(browser: Browser) -> None:
     browser.push_screen(AuditView("Audit"))
 
 
 class AuditView(Report):
     HINTS = (
-        ("Enter", "records"),
+        ("Enter", "open"),
+        ("r", "review"),
+        ("h l", "record"),
         ("M", "gallery"),
         ("e", "fix"),
         ("D", "against…"),
         ("Esc", "close"),
     )
-    BINDINGS = [Binding("M", "gallery"), Binding("e", "fix"), Binding("D", "against")]
+    BINDINGS = [
+        Binding("r", "review"),
+        Binding("l,right", "step(1)", priority=True),
+        Binding("h,left", "step(-1)", priority=True),
+        Binding("M", "gallery"),
+        Binding("e", "fix"),
+        Binding("D", "against"),
+        Binding("A", "again"),
+    ]
+    DEFAULT_CSS = """
+    AuditView {
+        #verdict { height: auto; max-height: 4; }
+        #entries { height: 3; max-height: 30%; }
+        Panel { margin-top: 1; }
+    }
+    """
 
     def __init__(self, name: str, against: str | None = None) -> None:
         super().__init__(name)
         self._against = against
         self._survey: Survey | None = None
-        self._by_line: dict[int, Finding] = {}
+        self._result: _Done | None = None
+        #: The first lines of the list.
+        self._findings: list[Finding] = []
+        #: Among the records of the finding under the cursor, the first that is shown.
+        self._place = 0
+        self._drawn: object = None
+        self._verdict, self._panel = Static(id="verdict"), panel.Panel(self.browser)
+        self.entries.after_move = self._moved
+
+    def body(self) -> ComposeResult:
+        yield from (self._verdict, self.entries, self._panel)
 
     def on_mount(self) -> None:
         self.call_after_refresh(self._compute)
 
+    def on_screen_resume(self) -> None:
+        if self._result:
+            self._present(self._result.report, self.entries.cursor)
+
+    # The pass
+
     def _compute(self) -> None:
         state = self.browser.state
-        job, known = state.job(), _known.get(state.dataset)
-        against = known[0].against if known and self._against is None else self._against
-        request = self._request = Audit.of(job, **state.view.changed(), against=against or None)
+        job, done = state.job(), _done.get(state.dataset)
+        against = done.request.against if done and self._against is None else self._against
+        # A correction does not start the audit over, since one is made after each look.
+        request = Audit.of(
+            job.selecting(patch=None), **state.view.changed(), against=against or None
+        )
         if request.against:
             self.retitle(f"Audit, against {request.against}")
-        if known and known[0] == request:
-            self._present(known[1], known[2])
+        if done and done.request == request:
+            self._result = done
+            self._present(done.report, done.cursor)
             return
-        watch = partial(setattr, self, "_survey")
-        self.start("auditing", job, partial(request.apply, watch=watch), self._present)
+
+        def finish(report: AuditReport) -> None:
+            self._result = _done[job.dataset] = _Done(request, report, patch)
+            errors = [finding.records for finding in report.findings if finding.severity == "error"]
+            state.flagged["audit"] = np.unique(np.concatenate([[], *errors])).astype(int).tolist()
+            self._present(report)
+
+        patch, watch = state.corrections.patch, partial(setattr, self, "_survey")
+        self.start("auditing", job, partial(request.apply, watch=watch), finish)
+
+    def action_again(self) -> None:
+        if self._result:
+            against = str(self._result.request.against or "")
+            _done.pop(self.browser.state.dataset, None)
+            self._against, self._result, self._survey = against, None, None
+            self._compute()
 
     def progressed(self, progress: Progress) -> None:
-        self._show([meter(progress)], self._survey.so_far() if self._survey else [])
+        read = "".join(text for text, _ in meter(progress).spans(0))
+        self._verdict.update(Content(f"{read}; judging them…" if progress.fraction == 1 else read))
+        self._list(self._survey.so_far() if self._survey else [], [])
 
-    def _present(self, report: "AuditReport", cursor: int | None = None) -> None:
-        import numpy as np
+    def _present(self, report: AuditReport, cursor: int | None = None) -> None:
+        verdict = Verdict.of(report)
+        advice = verdict.advice, f"bold {_COLOURS[verdict.severity]}"
+        is_partial = report.not_checked and verdict.severity != "note"
+        gap = " Not all was checked." if is_partial else "", "$text-warning"
+        text = Content.assemble(advice, gap, "\n", verdict.extent)
+        if self._result and self._result.patch != self.browser.state.corrections.patch:
+            text += Content.styled(" A audits again, with your latest corrections.", "$text-accent")
+        self._verdict.update(text)
+        gaps = sum(bool(row.gap_share) for row in key_rows(report))
+        more = [f"keys: {gaps:,} of {len(key_rows(report)):,} have gaps", "a few records"]
+        self._drawn = None
+        self._list(report.findings, more, cursor)
 
-        _known[self.browser.state.dataset] = self._request, report, cursor
-        errors = [one.records for one in report.findings if one.fault.severity == "error"]
-        self.browser.state.flagged["audit"] = (
-            np.unique(np.concatenate(errors)).tolist() if errors else []
-        )
-        notes = [f"The first {_MOST_SHOWN} are shown."] * (len(report.findings) > _MOST_SHOWN)
-        top = [plain((f" {report.verdict}", "strong")), *(plain((f" {n}", "dim")) for n in notes)]
-        self._show(top, report.findings, cursor)
-
-    def _show(
-        self, entries: list[Entry], findings: "Sequence[Finding]", cursor: int | None = None
+    def _list(
+        self, findings: Sequence[Finding], more: list[str], cursor: int | None = None
     ) -> None:
-        current, self._by_line = self._by_line.get(self.entries.cursor), {}
-        if findings:
-            from tfrbrowse.checks.audit import records_text
-            from tfrbrowse.findings import worst_first
-
-            findings = worst_first(findings)[:_MOST_SHOWN]
-        for finding in findings:
-            fault, key = finding.fault, finding.key
-            entries.append(plain())
-            self._by_line[len(entries)] = finding
+        before, self._findings = self._finding, worst_first(findings)[:_MOST_SHOWN]
+        if cursor is None and before and self.entries.cursor:
             # The cursor stays on its finding while others arrive.
-            if current and (current.fault.name, current.key) == (fault.name, key):
-                cursor = len(entries)
-            entries.append(
-                plain(
-                    (f" {fault.severity:<8}", _ROLES[fault.severity]),
-                    (fault.name, "strong"),
-                    (f"  {safe(key.name, 200)}" if key else "", "key"),
-                    (f"  {records_text(finding)}" if finding.count else "", "dim"),
-                    run=partial(self._open, finding),
-                )
+            same = (
+                n
+                for n, f in enumerate(self._findings)
+                if (f.check, f.key) == (before.check, before.key)
             )
-            entries += self._under(finding.cause, "") + self._under(fault.why, "dim")
+            cursor = next(same, None)
+        entries = [self._entry(finding) for finding in self._findings]
+        entries += [plain((f" {'':<8}{title}", ""), run=self._open_overview) for title in more]
+        if len(findings) > _MOST_SHOWN:
+            entries.append(
+                plain((f" `tfrbrowse audit` lists {len(findings) - _MOST_SHOWN:,} more.", "dim"))
+            )
+        self.entries.styles.height = max(1, len(entries))
         self.entries.show(entries, cursor)
 
-    def _under(self, text: str, role: str) -> list[Entry]:
-        lines = wrapped(text, role, self.text_width - 8)
-        return [plain((" " * 8, ""), *line.spans(0)) for line in lines]
+    def _entry(self, finding: Finding) -> Entry:
+        is_gap = finding.check == PARTLY_CHECKED.name
+        return plain(
+            (f" {finding.severity:<8}", _ROLES[finding.severity]),
+            ("not checked" if is_gap else finding.check, "strong"),
+            (f"  {safe(finding.key.name, 200)}" if finding.key else "", "key"),
+            (f"  {records_text(finding) if finding.count else safe(finding.cause, 200)}", "dim"),
+            run=partial(self._open, finding),
+        )
 
-    def _leave(self) -> None:
-        dataset = self.browser.state.dataset
-        if known := _known.get(dataset):
-            _known[dataset] = known[0], known[1], self.entries.cursor
+    # The evidence
 
-    def _open(self, finding: "Finding") -> bool:
-        from tfrbrowse.checks.check import ranges_text
+    @property
+    def _finding(self) -> Finding | None:
+        cursor = self.entries.cursor
+        return self._findings[cursor] if cursor < len(self._findings) else None
 
+    @property
+    def _exhibits(self) -> Exhibits:
+        read = partial(review.shown_record, self.browser.state)
+        if self._result:
+            return Exhibits.of_report(self._result.report, read)
+        return Exhibits(self.browser.state.description, read)
+
+    def action_step(self, steps: int) -> None:
+        count = len(shown_numbers(self._finding)) if self._finding else _SAMPLED
+        self._place = max(0, min(self._place + steps, count - 1))
+        self._draw()
+
+    def _moved(self) -> None:
+        finding = self._finding
+        subject = self.entries.cursor, finding and (finding.check, finding.key)
+        if subject != self._drawn:
+            self._drawn, self._place = subject, 0
+            self._draw()
+
+    def _draw(self) -> None:
+        finding, done = self._finding, self._result
+        if finding:
+            paint = partial(_finding_lines, finding, self._exhibits, self._place)
+        elif done and self.entries.cursor == len(self._findings):
+            paint = partial(_key_lines, done.report)
+        elif done:
+            paint = partial(_sample_lines, done.report, self._exhibits, self._place)
+        else:
+            paint = partial(_finding_lines, None, self._exhibits, 0)
+        self._panel.display_lines(paint)
+
+    # Leaving
+
+    def dismiss(self, result: None = None) -> AwaitComplete:
+        if self._result:
+            self._result.cursor = self.entries.cursor
+        return super().dismiss(result)
+
+    def _open_overview(self) -> None:
+        if self._result and self.entries.cursor == len(self._findings):
+            self.app.push_screen(KeyTable(self._result.report))
+
+    def _narrow_to(self, finding: Finding) -> bool:
         browser, numbers = self.browser, ranges_text(finding.records) or finding.examples
         if not (numbers or finding.where):
             browser.say("This is about the data as a whole, so there are no records to show.")
             return False
-        self._leave()
         selection = Selection(records=numbers) if numbers else Selection(where=finding.where)
-        self.lead_to(selection, finding.fault.name)
+        self.lead_to(selection, finding.check)
         if finding.key and finding.key in browser.state.columns.every:
             browser.reveal(finding.key)
         return True
 
+    def _open(self, finding: Finding) -> None:
+        """The table is narrowed to its records, and the one in view opens at its box or frame."""
+        numbers = shown_numbers(finding)[self._place :]
+        if self._narrow_to(finding) and numbers:
+            review.open_record(self.browser, finding, numbers[0])
+
+    def action_review(self) -> None:
+        finding = self._finding
+        if not (finding and shown_numbers(finding)):
+            self.browser.say("Choose a finding that lists records.")
+        elif not self._result:
+            self.browser.say("The review can start when the audit has found all the records.")
+        else:
+            self.app.push_screen(
+                review.Review(finding, self._exhibits, self._place, self._result.patch)
+            )
+
     def action_gallery(self) -> None:
-        finding, browser = self._by_line.get(self.entries.cursor), self.browser
-        if finding and self._open(finding):
+        finding, browser = self._finding, self.browser
+        if finding and self._narrow_to(finding):
             browser.perform("gallery")
 
     def action_fix(self) -> None:
-        from tfrbrowse.checks.fixing import fix_options
         from tfrbrowse.tui.writing.edit import show as show_edits
 
-        finding, browser = self._by_line.get(self.entries.cursor), self.browser
+        finding, browser = self._finding, self.browser
         if not (finding and fix_options(finding)):
             browser.say("No option of convert mends this.")
             return
-        self._leave()
         self.dismiss()
         # The dialog shows what the fix does to the record under the cursor.
         if len(finding.records):
@@ -157,3 +290,52 @@ class AuditView(Report):
         self.dismiss()
         placeholder = "the other split: a file, folder, glob or shard pattern; empty for none"
         browser.later(browser.main.prompt.ask, "Audit against", start, "", placeholder)
+
+
+class KeyTable(Report):
+    def __init__(self, report: AuditReport) -> None:
+        super().__init__("Keys and their gaps")
+        self._rows = _key_cells(report)
+
+    def on_mount(self) -> None:
+        self.entries.show([plain(*row) for row in self._rows])
+
+
+def _key_cells(report: AuditReport) -> list[list[tuple[str, str]]]:
+    rows = [(row.key, row.gaps, row.dtype, row.length, row.content) for row in key_rows(report)]
+    heading, *rest = aligned([("key", "gaps", "dtype", "length", "holds"), *rows])
+    roles = "", "strong", "dim", "dim", "dim"
+    return [[("".join(heading), "dim")], *(list(zip(row, roles, strict=True)) for row in rest)]
+
+
+def _key_lines(report: AuditReport, surface: Surface) -> list[Line]:
+    return [panel.wrapped(row, 1000)[0] for row in _key_cells(report)[: surface.height]]
+
+
+def _sample_lines(
+    report: AuditReport, exhibits: Exhibits, place: int, surface: Surface
+) -> list[Line]:
+    records = few_records(report, _SAMPLED)
+    records = records[min(place, len(records) - 1) :][: _room_for(surface)]
+    return panel.sides_lines([exhibits.sample(record) for record in records], surface)
+
+
+def _finding_lines(
+    finding: Finding | None, exhibits: Exhibits, place: int, surface: Surface
+) -> list[Line]:
+    if finding is None:
+        return []
+    lines = review.explanation(finding, surface.width)
+    sides: list[Side] = []
+    for number in shown_numbers(finding)[place:][
+        : max(1, _room_for(surface) // (2 if finding.matches else 1))
+    ]:
+        sides += exhibits.of(finding, number)
+    return lines + panel.sides_lines(
+        sides, replace(surface, height=max(1, surface.height - len(lines)))
+    )
+
+
+def _room_for(surface: Surface) -> int:
+    """How many records fit side by side. A low panel shows one, with its values beside it."""
+    return max(1, surface.width // (panel.SIDE_WIDTH + 3)) if surface.height > panel.LOW + 2 else 1

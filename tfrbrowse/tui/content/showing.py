@@ -47,7 +47,7 @@ def show_at(browser: Browser, number: int, key: FeatureKey | None, item: int | N
         if _visuals(browser):
             show_visual(browser, key, item)
 
-    browser.go_to(number)
+    browser.state.go_to(number)
     browser.later(browser.once_read, show)
 
 

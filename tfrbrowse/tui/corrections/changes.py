@@ -9,7 +9,8 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from tfrbrowse.description.model import Description
-from tfrbrowse.display.values import float_text
+from tfrbrowse.display.table.titles import short_titles
+from tfrbrowse.display.values import brief_float_text, float_text
 from tfrbrowse.errors import UsageError
 from tfrbrowse.records.patch import LARGEST_EXACT, Correction, Json
 from tfrbrowse.records.record import Feature, FeatureKey, Record
@@ -157,8 +158,15 @@ def difference(number: int, old: Record, new: Record) -> Correction:
 def in_words(correction: Correction) -> str:
     if correction.remove:
         return f"removed: {correction.why}" if correction.why else "removed"
-    puts = [f"{name} = {json.dumps(value)[:60]}" for name, value in correction.put.items()]
+    titles = short_titles(correction.put.keys())
+    puts = [f"{titles.get(name, name)} = {_brief(new)}" for name, new in correction.put.items()]
     return correction.why or ", ".join([*puts, *(f"cut {name}" for name in correction.cut)])
+
+
+def _brief(value: Json) -> str:
+    if isinstance(value, list):
+        return f"[{', '.join(map(_brief, value[:4]))}{', …' if len(value) > 4 else ''}]"
+    return brief_float_text(value) if isinstance(value, float) else json.dumps(value)[:40]
 
 
 def _left_out(before: list[Json], after: list[Json]) -> list[list[int]] | None:

@@ -188,11 +188,11 @@ class ClassChooser(Chooser[Class]):
     def picked(self, item: Class) -> None:
         assert self._known
         browser, target = self._target.browser, self._target
-        self.dismiss()
         old = self._known.at(target.record, self._spot)
         if old != item:
             why = f"{self._spot}: {old or 'nothing'} -> {item}"
-            browser.later(partial(self._save, self._known, item, why))
+            browser.attempt(self._save, self._known, item, why)
+        self.dismiss()
 
     def on_input_submitted(self) -> None:
         self._is_enter_waiting = self._known is None
