@@ -9,7 +9,7 @@ import pytest
 
 import tfrbrowse
 from tests.support import example, lines, write
-from tfrbrowse.records.patch import fingerprint
+from tfrbrowse.codec.patch import fingerprint
 
 VERSION_1 = Path(__file__).parent / "data" / "patch-version-1.jsonl"
 

@@ -6,9 +6,9 @@ import tfrbrowse
 from tests.support import TFRBROWSE, sequence_example, write
 from tests.tui.support import browsing, burst, press, screen, settled, shown, until
 from tests.tui.terminal import Terminal
+from tfrbrowse.codec.patch import Correction
 from tfrbrowse.dataset.dataset import Dataset
 from tfrbrowse.errors import DataError
-from tfrbrowse.records.patch import Correction
 from tfrbrowse.records.record import FeatureKey
 from tfrbrowse.tui.corrections import items
 from tfrbrowse.tui.model.corrections import Corrections

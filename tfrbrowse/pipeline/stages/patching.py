@@ -8,6 +8,7 @@ from functools import lru_cache
 from weakref import WeakKeyDictionary
 
 from tfrbrowse.codec.chunk import Chunk
+from tfrbrowse.codec.patch import Correction, Patch, Unfit
 from tfrbrowse.content.small_files import read_bytes
 from tfrbrowse.dataset.dataset import Dataset
 from tfrbrowse.dataset.sampling import sample_schema
@@ -15,7 +16,6 @@ from tfrbrowse.errors import DataError
 from tfrbrowse.pipeline.stages.key_search import KnownKeys
 from tfrbrowse.pipeline.stages.stage import Stage, Tally
 from tfrbrowse.records.keys import nearest_key
-from tfrbrowse.records.patch import Correction, Patch, Unfit
 from tfrbrowse.records.record import SECTIONS, Dtype, FeatureKey, Record
 from tfrbrowse.records.schema import Schema
 

@@ -9,12 +9,12 @@ from textual.binding import Binding
 
 from tfrbrowse.checks.evidence.exhibits import Exhibits, shown_numbers
 from tfrbrowse.checks.fixing import left_out_by, title
+from tfrbrowse.codec.patch import Correction, Patch
 from tfrbrowse.display.drawing.drawing import Line, Surface
 from tfrbrowse.display.pages.page import Span
 from tfrbrowse.display.safe import safe
 from tfrbrowse.errors import TfrbrowseError, UsageError
 from tfrbrowse.findings import Finding
-from tfrbrowse.records.patch import Correction, Patch
 from tfrbrowse.records.record import Record
 from tfrbrowse.tui.app import Browser
 from tfrbrowse.tui.audit import panel

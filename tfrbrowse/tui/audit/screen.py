@@ -18,6 +18,7 @@ from tfrbrowse.checks.evidence.exhibits import Exhibits, Side, shown_numbers
 from tfrbrowse.checks.evidence.verdict import Verdict, few_records, key_rows
 from tfrbrowse.checks.fixing import fix_options
 from tfrbrowse.checks.survey import Survey
+from tfrbrowse.codec.patch import Patch
 from tfrbrowse.dataset.dataset import Dataset
 from tfrbrowse.display.drawing.drawing import Line, Surface
 from tfrbrowse.display.safe import safe
@@ -25,7 +26,6 @@ from tfrbrowse.findings import Finding, worst_first
 from tfrbrowse.operations.audit import Audit
 from tfrbrowse.pipeline.progress import Progress
 from tfrbrowse.pipeline.selection import Selection
-from tfrbrowse.records.patch import Patch
 from tfrbrowse.tui.app import Browser
 from tfrbrowse.tui.audit import panel, review
 from tfrbrowse.tui.query.report import Entry, Report, aligned, meter, plain

@@ -8,11 +8,11 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from tfrbrowse.codec.patch import LARGEST_EXACT, Correction, Json
 from tfrbrowse.description.model import Description
 from tfrbrowse.display.table.titles import short_titles
 from tfrbrowse.display.values import brief_float_text, float_text
 from tfrbrowse.errors import UsageError
-from tfrbrowse.records.patch import LARGEST_EXACT, Correction, Json
 from tfrbrowse.records.record import Feature, FeatureKey, Record
 
 #: Up to this many characters, a key that lost values is written out, which is easier to read.

@@ -4,9 +4,9 @@ from functools import partial
 
 from textual.binding import Binding
 
+from tfrbrowse.codec.patch import Correction
 from tfrbrowse.display.safe import safe
 from tfrbrowse.display.values import counted
-from tfrbrowse.records.patch import Correction
 from tfrbrowse.tui.corrections import saving
 from tfrbrowse.tui.corrections.changes import in_words
 from tfrbrowse.tui.query.report import Report, plain, wrapped

@@ -4,12 +4,12 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from tfrbrowse.codec.chunk import Chunk
+from tfrbrowse.codec.patch import Correction, Json
 from tfrbrowse.errors import UsageError
 from tfrbrowse.formats.source import Stored
 from tfrbrowse.pipeline.stages import planning
 from tfrbrowse.pipeline.stages.patching import dtypes_in
 from tfrbrowse.pipeline.stages.stage import Tally
-from tfrbrowse.records.patch import Correction, Json
 from tfrbrowse.records.record import Record
 from tfrbrowse.tui.app import Browser
 from tfrbrowse.tui.corrections.changes import difference, in_words

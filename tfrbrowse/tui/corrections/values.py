@@ -9,12 +9,12 @@ from textual.app import ComposeResult
 from textual.content import Content
 from textual.widgets import Input, Static
 
+from tfrbrowse.codec.patch import Json
 from tfrbrowse.dataset.dataset import Dataset
 from tfrbrowse.dataset.sampling import Sample
 from tfrbrowse.description.model import Description
 from tfrbrowse.display.safe import safe
 from tfrbrowse.errors import TfrbrowseError, UsageError
-from tfrbrowse.records.patch import Json
 from tfrbrowse.records.record import Feature, FeatureKey, Record
 from tfrbrowse.tui.app import Browser
 from tfrbrowse.tui.chooser import Chooser
@@ -108,10 +108,12 @@ def _parsed(typed: str) -> list[Json]:
     words = {"nan": "NaN", "inf": "Infinity", "-inf": "-Infinity"}
     inside = typed.strip().removeprefix("[").removesuffix("]")
     try:
-        values: list[Json] = json.loads(f"[{words.get(inside.lower(), inside)}]")
+        values: list[Json] = json.loads(
+            f"[{words.get(inside.lower(), inside)}]", parse_constant=str
+        )
     except (ValueError, RecursionError):
         raise UsageError('Give numbers, or "text" in quotes, with commas between.') from None
-    return [json.dumps(value) if str(value) in words else value for value in values]
+    return values
 
 
 class Question(Dialog[None]):

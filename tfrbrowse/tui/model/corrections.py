@@ -16,10 +16,10 @@ from functools import cache
 
 from platformdirs import user_state_dir
 
+from tfrbrowse.codec.patch import HEADER, Correction, Patch, fingerprint
 from tfrbrowse.dataset.dataset import Dataset, Entry
 from tfrbrowse.errors import DataError, UsageError
 from tfrbrowse.formats.source import Stored
-from tfrbrowse.records.patch import HEADER, Correction, Patch, fingerprint
 from tfrbrowse.records.record import Dtype, FeatureKey
 from tfrbrowse.storage.locations.paths import is_url
 from tfrbrowse.storage.output import Destination

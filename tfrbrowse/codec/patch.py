@@ -61,10 +61,9 @@ class Correction:
     line: int = field(default=0, compare=False)
 
     def to_line(self) -> str:
-        given = {name: getattr(self, name) for name in _FIELDS}
-        return json.dumps(
-            {name: value for name, value in given.items() if value or name == "record"}
-        )
+        required = ("record",) if self.put or self.cut else ("record", "remove")
+        names = (name for name in _FIELDS if name in required or getattr(self, name))
+        return json.dumps({name: getattr(self, name) for name in names})
 
     def fits(self, stored: bytes) -> bool:
         return self.fingerprint in (None, fingerprint(stored))
