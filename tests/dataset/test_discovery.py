@@ -176,3 +176,14 @@ def test_a_missing_shard_stops_a_conversion(count, cli, path):
     ran = cli("convert", path, "-o", "out.tfrecord")
     assert ran.status == 1 and "t-00001-of-00003 is missing" in ran.err.splitlines()[-1]
     assert cli("convert", path, "-o", "out.tfrecord", "--skip-damaged").status == 0
+
+
+def test_a_tfds_split_that_is_wholly_absent_stops_a_conversion(cli, tmp_path):
+    splits = [{"name": name, "shardLengths": ["1"]} for name in ("train", "test")]
+    (tmp_path / "set").mkdir()
+    (tmp_path / "set/dataset_info.json").write_text(json.dumps({"splits": splits}))
+    write(tmp_path / "set/toy-test.tfrecord-00000-of-00001", [{"a": 1}])
+    convert = "convert", tmp_path / "set", "-o", tmp_path / "out.jsonl"
+    ran = cli(*convert)
+    assert ran.status == 1 and "toy-train.tfrecord-00000-of-00001 is missing" in ran.err
+    assert cli(*convert, "--split", "test").status == 0

@@ -99,8 +99,14 @@ def test_nan_is_a_float_unless_the_key_has_other_strings(read_json, cli, tmp_pat
     assert (context["f"]["dtype"], context["s"]["dtype"]) == ("float", "bytes")
 
 
-def test_integers_beyond_int64_stay_text(read_json):
-    assert read_json([{"a": 1}, {"a": 2**63}]).records == [{"a": ["1"]}, {"a": [str(2**63)]}]
+@pytest.mark.parametrize("huge", [2**63, -(2**63) - 1, 2**100 + 1])
+def test_integers_beyond_int64_stay_text(read_json, huge):
+    assert read_json([{"a": 1}, {"a": huge}]).records == [{"a": ["1"]}, {"a": [str(huge)]}]
+
+
+def test_annotations_that_are_read_as_json_are_pointed_out(read_json):
+    coco = {name: [{"id": 1}] for name in ("images", "annotations", "categories")}
+    assert "--from coco" in read_json([coco]).err
 
 
 def test_mixed_keys_are_told(read_json):

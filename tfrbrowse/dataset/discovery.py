@@ -13,7 +13,7 @@ from tfrbrowse.formats.contract import Notify
 from tfrbrowse.formats.format import Format
 from tfrbrowse.formats.options import ReadOptions, refuse_unused
 from tfrbrowse.formats.tfrecord.declaration import FORMAT as TFRECORD
-from tfrbrowse.storage.locations import paths
+from tfrbrowse.storage.locations import paths, tfds
 from tfrbrowse.storage.locations.files import InputFile, LocalFile
 
 
@@ -58,6 +58,8 @@ def discover(
 
     files = [item.file for item in found]
     missing = completeness.missing_shards(files)
+    if options.split is None and len(listings) == 1 and os.path.isdir(listings[0].path):
+        missing += tfds.shards_of_absent_splits(files)
     if missing:
         notify(f"{completeness.describe_missing(missing)}.")
     if mixed_splits:

@@ -30,6 +30,14 @@ def named_like_image(name: str) -> bool:
     return name.lower().endswith(FORMAT.extensions)
 
 
+def _annotations_among(files: list[InputFile], images: int) -> str | None:
+    """The format of annotations that would be passed over in silence, going by their names."""
+    names = [file.base_name.lower() for file in files]
+    if any(re.search(r"(instances|coco|annotations).*\.json$", name) for name in names):
+        return "coco"
+    return "yolo" if 2 * sum(name.endswith(".txt") for name in names) > max(images, 4) else None
+
+
 def gather(path: str, files: list[InputFile], notify: Notify) -> list[ImageFolder]:
     images, left_out = [], []
     for file in files:
@@ -42,6 +50,8 @@ def gather(path: str, files: list[InputFile], notify: Notify) -> list[ImageFolde
         raise UsageError(f"{path}: no JPEG, PNG, GIF, BMP, WebP or TIFF files there.")
     if left_out:
         notify(f"Passed over {some(left_out)}: hidden, or not images.")
+    if format := _annotations_among(files, len(images)):
+        notify(f"{path} seems to hold boxes too. To read them, give --from {format}.")
 
     whole = ImageFolder(path, images)
     by_folder: defaultdict[str, list[InputFile]] = defaultdict(list)

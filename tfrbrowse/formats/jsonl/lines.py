@@ -12,6 +12,7 @@ from tfrbrowse.formats.objects.fields import Object
 from tfrbrowse.storage.tfrecord.scanning import Damage
 
 TOO_LARGE = "a number too long or a value nested too deep to read"
+_DIGITS_AS_ZERO = bytes.maketrans(b"123456789", b"0" * 9)
 
 
 class Parsed(NamedTuple):
@@ -23,9 +24,11 @@ class Parsed(NamedTuple):
 
 def parse_lines(block: Block) -> Parsed:
     objects, lines, damage = [], [], list(block.damage)
+    has_long_numbers = _has_long_number(block.data)
     for line, text in enumerate(block.lines(), block.first_line):
         try:
-            value = orjson.loads(text)
+            is_doubtful = has_long_numbers and _has_long_number(text)
+            value = _parse_leniently(text) if is_doubtful else orjson.loads(text)
         except orjson.JSONDecodeError:
             if not text.strip():
                 continue
@@ -36,6 +39,12 @@ def parse_lines(block: Block) -> Parsed:
         else:
             damage.append(bad_line(line, _why_no_object(text, value)))
     return Parsed(objects, lines, damage)
+
+
+def _has_long_number(text: bytes) -> bool:
+    """orjson reads an integer that 64 bits cannot hold as a float, and so loses its digits."""
+    digits = text.translate(_DIGITS_AS_ZERO)
+    return b"0" * 20 in digits or b"-" + b"0" * 19 in digits
 
 
 def _parse_leniently(text: bytes) -> object:

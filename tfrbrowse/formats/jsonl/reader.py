@@ -67,6 +67,8 @@ class JsonReader(Reader):
             types.check(inference.names)
         self._plan = inference.plan(self._notify)
         self.groups = self._plan.groups
+        if self.groups.keys() >= {"images", "annotations", "categories"}:
+            self._notify(f"{files[0].name} looks like COCO. For its pictures, give --from coco.")
 
 
 @without_gc()

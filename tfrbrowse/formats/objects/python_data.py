@@ -42,12 +42,15 @@ class PythonData:
 
     def chunks(self) -> Iterator[Chunk]:
         """An iterator is read once. Types rest on every row, so rows wait in a temporary file."""
-        data = _table_or_rows(self._data, self._notify)
-        with tempfile.SpooledTemporaryFile(_HELD_BYTES, prefix="tfrbrowse-") as waiting:
-            if isinstance(data, pa.RecordBatchReader):
-                yield from self._from_table(data, waiting)
-            else:
-                yield from self._from_rows(data, waiting)
+        try:
+            data = _table_or_rows(self._data, self._notify)
+            with tempfile.SpooledTemporaryFile(_HELD_BYTES, prefix="tfrbrowse-") as waiting:
+                if isinstance(data, pa.RecordBatchReader):
+                    yield from self._from_table(data, waiting)
+                else:
+                    yield from self._from_rows(data, waiting)
+        except pa.ArrowInvalid as error:
+            raise DataError(f"{NAME} is no valid Arrow: {error}. Cast that column.") from error
 
     def _from_table(self, stream: pa.RecordBatchReader, waiting: IO[bytes]) -> Iterator[Chunk]:
         reader = TableReader(ReadOptions(types=self._types), self._notify)

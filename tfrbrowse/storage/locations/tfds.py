@@ -1,14 +1,17 @@
 """What TensorFlow Datasets says of its shards, in dataset_info.json."""
 
 import json
+import re
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from contextlib import suppress
+from typing import Any, NamedTuple
 
 from tfrbrowse.errors import TfrbrowseError
 from tfrbrowse.storage import cache
 from tfrbrowse.storage.locations import paths
 from tfrbrowse.storage.locations.files import InputFile, sizes
 from tfrbrowse.storage.locations.shards import SHARD_NAME
+from tfrbrowse.storage.locations.splits import tfds_split
 from tfrbrowse.storage.tfrecord.framing import OVERHEAD_BYTES
 
 SIDECAR = "dataset_info.json"
@@ -30,6 +33,23 @@ def declared_lengths(files: Sequence[InputFile]) -> dict[InputFile, int]:
         for family, split in _described(files)
         for index, file in family.items()
     }
+
+
+def shards_of_absent_splits(files: Sequence[InputFile]) -> list[str]:
+    """Where the sidecar beside these files lists a split that has no file, its first shard."""
+    sets = {file.set_name: file for file in files}
+    folder, slash, name = files[0].name.rpartition("/")
+    if not all(map(tfds_split, sets)):
+        return []
+    dataset, ending = name.partition("-")[0], re.sub(r".*\.|-.*", "", name)
+    absent = []
+    with suppress(*_UNREADABLE):
+        for split in _listed_splits(folder + slash + SIDECAR):
+            count = len(split["shardLengths"])
+            first = f"{folder}{slash}{dataset}-{split['name']}.{ending}-00000-of-{count:05}"
+            if count and split["name"] not in map(tfds_split, sets) and not paths.exists(first):
+                absent.append(first)
+    return absent
 
 
 def shard_lengths(files: Sequence[InputFile]) -> dict[InputFile, int]:
@@ -67,14 +87,16 @@ def _described(files: Sequence[InputFile]) -> Iterator[tuple[dict[int, InputFile
             yield family, split
 
 
+def _listed_splits(path: str) -> list[dict[str, Any]]:
+    (sidecar,) = paths.expand(path).files
+    with sidecar.open() as stream:
+        return json.loads(stream.read(_MOST_SIDECAR_BYTES))["splits"]
+
+
 def _split(path: str, stem: str) -> _Split | None:
     try:
-        (sidecar,) = paths.expand(path).files
-        with sidecar.open() as stream:
-            splits = json.loads(stream.read(_MOST_SIDECAR_BYTES))["splits"]
-        fitting = (
-            split for split in splits if stem.rpartition(".")[0].endswith(f"-{split['name']}")
-        )
+        name = stem.rpartition(".")[0]
+        fitting = (split for split in _listed_splits(path) if name.endswith(f"-{split['name']}"))
         split = max(fitting, key=lambda split: len(split["name"]))
         return _Split(list(map(int, split["shardLengths"])), int(split.get("numBytes", 0)))
     except _UNREADABLE:
