@@ -34,7 +34,7 @@ def flawed(count: int = 64) -> list[bytes]:
     for number in 3, 22, 49:
         for side in "xmin", "xmax", "ymin", "ymax":
             size = records[number]["image/width" if side[0] == "x" else "image/height"]
-            records[number][_BOX + side] = [size * one for one in records[number][_BOX + side]]
+            records[number][_BOX + side] = [size * share for share in records[number][_BOX + side]]
     records[30][_BOX + "xmax"][-1] = 1.04
     records[14][_CLASS][0] = records[14][_CLASS][0] % 4 + 1
     records[55][_NAME][0] = records[55][_NAME][0].title()

@@ -2,9 +2,7 @@
 
 import os
 import sys
-import time
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
 
 from textual import events
@@ -27,10 +25,11 @@ from tfrbrowse.tui.model.state import State
 from tfrbrowse.tui.panes.main_screen import MainScreen
 from tfrbrowse.tui.panes.pane import Pane
 from tfrbrowse.tui.shell.base_app import BaseApp
+from tfrbrowse.tui.shell.clipboard import send
 from tfrbrowse.tui.shell.host import Hint
+from tfrbrowse.tui.shell.overlay import Confirm
 from tfrbrowse.tui.shell.typeahead import Typeahead
 
-_FRAME_SECONDS = 0.03
 #: The slot of the task that finds the records of the table's filter or sort.
 _MATCHING = "matching"
 
@@ -54,8 +53,6 @@ class Browser(BaseApp[bool]):
         #: What waits for a record to be read, and that record's number if it is known yet.
         self._held: tuple[Callable[[], object], int | None] | None = None
         self._published: Current | None = None
-        self._sync_is_due = False
-        self._synced_at = 0.0
 
     # What is under the cursor
 
@@ -100,8 +97,6 @@ class Browser(BaseApp[bool]):
             self.record_changed.publish(None)
 
     def copy(self, text: str, what: str) -> None:
-        from tfrbrowse.tui.shell.clipboard import send
-
         self.say(f"Sent {what} to the clipboard ({size_text(send(self, text))}).")
 
     def perform(self, name: str) -> None:
@@ -187,9 +182,7 @@ class Browser(BaseApp[bool]):
                 raise error
 
         job, edits = state.job(selection).selecting(skip_damaged=True), state.edits
-        doing = "sorting" if selection.sort else "shuffling" if selection.shuffle else "filtering"
-        doing = "listing the rows" if selection.is_as_stored else doing
-        task = self.tasks.start_job(doing, job, search, failed=stop, slot=_MATCHING)
+        task = self.tasks.start_job(matches.doing, job, search, failed=stop, slot=_MATCHING)
         # A sort finds nothing until it has seen everything, and till then the table is usable.
         if not (matches.is_reordered and state.current and state.edits.keeps_count):
             show()
@@ -226,8 +219,6 @@ class Browser(BaseApp[bool]):
         if not reasons:
             self.exit(to_list)
             return
-        from tfrbrowse.tui.shell.overlay import Confirm
-
         question = Confirm("Quit", f"{' '.join(reasons)} Quit anyway?")
         self.push_screen(question, lambda yes: self.exit(to_list) if yes else None)
 
@@ -244,8 +235,8 @@ class Browser(BaseApp[bool]):
         self.background.start()
         selection = self.state.initial_selection
         if not (selection.is_as_stored and self.state.edits.keeps_count):
-            is_whole = unordered(selection).is_as_stored
-            self.narrow(selection, selection.where or "the command line" * (not is_whole))
+            label = "" if unordered(selection).is_as_stored else "the command line"
+            self.narrow(selection, selection.where or label)
         for notice in self.state.notices:
             self.say(notice)
         if self.state.spec_path:
@@ -313,17 +304,3 @@ class Browser(BaseApp[bool]):
             del self.state.badges["waiting"]
             record = "the record" if number is None else f"#{number:,}"
             self.say(f"Called off: {record} was still loading.", severity="warning")
-
-    def ask_for_sync(self) -> None:
-        """However often the threads report, the screen is drawn at most once a frame for them."""
-        if self._sync_is_due or not self._events:
-            return
-        self._sync_is_due = True
-        wait = max(0, self._synced_at + _FRAME_SECONDS - time.monotonic())
-        with suppress(RuntimeError):  # The app has ended.
-            self._events.call_soon_threadsafe(
-                self._events.call_later, wait, self.later, self._synced
-            )
-
-    def _synced(self) -> None:
-        self._sync_is_due, self._synced_at = False, time.monotonic()

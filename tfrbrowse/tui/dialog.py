@@ -12,7 +12,7 @@ from tfrbrowse.tui.app import Browser
 from tfrbrowse.tui.help import Help, HelpLine
 from tfrbrowse.tui.shell.overlay import Confirm, Overlay, hints_text
 
-__all__ = ["Confirm", "Dialog", "FullScreen", "hints_text"]
+__all__ = ["Confirm", "Dialog", "FullScreen"]
 
 _Result = TypeVar("_Result")
 #: The columns of a dialog's border and padding.

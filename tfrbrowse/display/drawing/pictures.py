@@ -240,7 +240,7 @@ def _boxes(
     step, group = drawing.framing.step, description[picture].group
     is_feature_list = picture.section == "sequence"
     boxes, problem = boxes_of(record, step if is_feature_list else None, size, description)
-    if group and not is_feature_list and any(one.group == group for one in description.boxes):
+    if group and not is_feature_list and any(boxed.group == group for boxed in description.boxes):
         # The boxes run in parallel with the frames, so each frame has one.
         boxes = [box for box in boxes if box.place == step]
     drawing.box_count = boxes[-1].place + 1 if boxes else 0

@@ -128,7 +128,10 @@ class Stage(FullScreen[None]):
         if self._scene and self.drawing.step_count == 1:
             self.action_record(1)
             return
-        (self.playback.pause if self.playback.is_playing else self.playback.play)()
+        if self.playback.is_playing:
+            self.playback.pause()
+        else:
+            self.playback.play()
         self._restart_ticker()
 
     def action_step(self, steps: int) -> None:
@@ -185,6 +188,8 @@ class Stage(FullScreen[None]):
         if self.playback.is_playing and not is_waiting:
             self.playback.advance()
             self.redraw()
+        elif self._ticker and not self.playback.is_playing:
+            self._ticker.stop()
 
     # Trimming
 

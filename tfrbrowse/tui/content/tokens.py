@@ -3,7 +3,6 @@
 import os
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 from textual.app import ComposeResult
 from textual.containers import VerticalScroll
@@ -26,34 +25,27 @@ _STYLES = {"": "", "error": "bold $text-error", "dim": "$text-accent"}
 
 
 def toggle(browser: Browser) -> None:
+    description = browser.state.description
     if panes := browser.main.query(TokenPane):
         panes.remove()
-    elif vocab := browser.state.description.vocabulary:
-        _use(browser, vocab=vocab)
-    elif browser.state.description.where(lambda known: known.vocabulary):
-        _use(browser)
+    elif description.vocabulary or description.where(lambda known: known.vocabulary):
+        _use(browser, description.vocabulary or browser.state.view.vocab)
     else:
         ask_vocabulary(browser)
 
 
-def scroll_down(browser: Browser) -> None:
-    _pane(browser).scroll_page_down(animate=False)
-
-
-def scroll_up(browser: Browser) -> None:
-    _pane(browser).scroll_page_up(animate=False)
-
-
-def _pane(browser: Browser) -> "TokenPane":
-    if panes := browser.main.query(TokenPane):
-        return panes.first()
-    raise UsageError("There is no text to scroll. t shows token ids as text.")
+def scroll(browser: Browser, pages: int) -> None:
+    panes = browser.main.query(TokenPane)
+    if not panes:
+        raise UsageError("There is no text to scroll. t shows token ids as text.")
+    pane = panes.first()
+    pane.scroll_relative(y=pages * pane.size.height, animate=False)
 
 
 def ask_vocabulary(browser: Browser) -> None:
     def chosen(path: str) -> None:
         if path.strip():
-            _use(browser, vocab=path.strip())
+            _use(browser, path.strip())
 
     example = "vocab.txt, vocab.json, tokenizer.json or a SentencePiece model"
     browser.main.prompt.ask("vocabulary", chosen, browser.state.view.vocab or "", example)
@@ -67,9 +59,9 @@ def toggle_padding(browser: Browser) -> None:
     browser.say(f"Padding is {'hidden' if state.view.hide_padding else 'shown'} in text.")
 
 
-def _use(browser: Browser, **changes: Any) -> None:
+def _use(browser: Browser, vocabulary: str | None) -> None:
     state = browser.state
-    state.change_view(replace(state.view, **changes))
+    state.change_view(replace(state.view, vocab=vocabulary))
     browser.background.sample()
     if panes := browser.main.query(TokenPane):
         panes.first().follow(state.current)
@@ -133,7 +125,7 @@ class TokenPane(VerticalScroll, can_focus=False):
             paragraphs.append(
                 Content.assemble(
                     (f"{safe(key.name, 60)}  ", "bold $text-primary"),
-                    (f"! {problem}\n" * bool(problem), "$text-error"),
+                    (f"! {problem}\n" if problem else "", "$text-error"),
                     *styled,
                     (more, "$text-muted"),
                 )

@@ -116,7 +116,8 @@ class Viewer(Pager):
         self.retitle(f"{name}{'' if is_named else ' ' + node.label}  {form}".lstrip())
         hints = [("j k", "move")]
         if form == ITEMS:
-            hints += [("h l", "columns")] + [("Enter", "see the item")] * self._has_drawn_items
+            hints.append(("h l", "columns"))
+            hints += [("Enter", "see the item")] if self._has_drawn_items else []
         elif self._visual_name:
             hints.append(("i", self._visual_name))
         hints += [("Tab", other) for other in self._forms[1:2]]

@@ -3,6 +3,7 @@
 from tfrbrowse.errors import UsageError
 from tfrbrowse.tui.action import ActionGroup
 from tfrbrowse.tui.app import Browser
+from tfrbrowse.tui.key_dialogs import ChooseColumns
 
 KEYS = ActionGroup[Browser]("Arrange")
 
@@ -83,6 +84,4 @@ def fit_column(browser: Browser) -> None:
 
 @KEYS.on("C", "Choose columns")
 def choose_columns(browser: Browser) -> None:
-    from tfrbrowse.tui.commands.key_dialogs import ChooseColumns
-
     browser.push_screen(ChooseColumns("Columns", browser))

@@ -1,39 +1,42 @@
-"""Keys that reload, help, go back and quit."""
+"""Keys that help, go back and quit."""
 
 from dataclasses import replace
 
-from tfrbrowse.tui.action import ActionGroup
+from tfrbrowse.tui.action import Action, ActionGroup
 from tfrbrowse.tui.app import Browser
+from tfrbrowse.tui.chooser import Chooser
+from tfrbrowse.tui.help import Help, main_sections
+from tfrbrowse.tui.lines import Span
 
 KEYS = ActionGroup[Browser]("General")
 
 
-@KEYS.on("R", "Reload the files")
-def reload(browser: Browser) -> None:
-    from tfrbrowse.tui.commands import reloading
+class _Palette(Chooser[Action[Browser]]):
+    """Textual's own palette crashes on a double click, or on an early PgUp."""
 
-    reloading.reload(browser)
+    def label(self, item: Action[Browser]) -> str:
+        return item.help
 
-
-@KEYS.on("T", "Follow files that are being written")
-def follow(browser: Browser) -> None:
-    from tfrbrowse.tui.commands import reloading
-
-    reloading.toggle_follow(browser)
+    def spans(self, item: Action[Browser]) -> list[Span]:
+        return [(f"{' '.join(item.shown_keys):>10}  ", "mark"), (item.help, "")]
 
 
 @KEYS.on("ctrl+p", "Command palette")
 def palette(browser: Browser) -> None:
-    from tfrbrowse.tui.commands import palette
+    def chosen(action: Action[Browser] | None) -> None:
+        if action:
+            browser.perform(action.name)
 
-    palette.show(browser)
+    actions = [action for action in browser.keymap.by_name.values() if action.run is not palette]
+    browser.push_screen(_Palette("Commands", actions), chosen)
 
 
 @KEYS.on("", "Theme: change the colours")
 def theme(browser: Browser) -> None:
-    from tfrbrowse.tui.commands import palette
+    def chosen(name: str | None) -> None:
+        browser.theme = name or browser.theme
 
-    palette.choose_theme(browser)
+    browser.push_screen(Chooser[str]("Theme", sorted(browser.available_themes)), chosen)
 
 
 @KEYS.on("", "Forget this data's views, vocabulary and columns")
@@ -65,8 +68,6 @@ def back(browser: Browser) -> None:
 
 @KEYS.on("question_mark f1", "Help", hint="help")
 def show_help(browser: Browser) -> None:
-    from tfrbrowse.tui.help import Help, main_sections
-
     browser.push_screen(Help(main_sections(browser.keymap, browser.state)))
 
 

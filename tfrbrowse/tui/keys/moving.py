@@ -1,12 +1,23 @@
 """Keys that move the cursor."""
 
 import re
+from dataclasses import replace
 
 from tfrbrowse.errors import UsageError
+from tfrbrowse.formats.source import Problem
+from tfrbrowse.pipeline.job import Job
 from tfrbrowse.tui.action import ActionGroup
 from tfrbrowse.tui.app import Browser
+from tfrbrowse.tui.key_dialogs import FindKey
 
 KEYS = ActionGroup[Browser]("Move")
+
+
+class _Found(Exception):
+    """Ends the pass that looks for damage."""
+
+    def __init__(self, number: int) -> None:
+        self.number = number
 
 
 @KEYS.on("enter", "Open the record, then the value", hint="open")
@@ -144,13 +155,39 @@ def previous_file(browser: Browser) -> None:
 
 @KEYS.on("exclamation_mark", "Next damaged or failing record")
 def next_fault(browser: Browser) -> None:
-    from tfrbrowse.tui.commands import faults
+    state = browser.state
+    here = state.number or 0
+    flagged = [number for numbers in state.flagged.values() for number in numbers]
 
-    faults.go_to_next(browser)
+    def arrive(number: int | None) -> None:
+        if number is None:
+            browser.say("No damage after this record.")
+        else:
+            browser.go_to(number)
+
+    if flagged:
+        arrive(min((number for number in flagged if number > here), default=min(flagged)))
+    else:
+        # The index checks headers alone, so a bad payload takes reading to find.
+        job = state.stored_job().selecting(records=f"{here + 1}:" if here else None)
+        browser.tasks.start_job(
+            "looking for damage", job, lambda job: _first_damaged(job, here), arrive
+        )
+
+
+def _first_damaged(job: Job, after: int) -> int | None:
+    def stop(problem: Problem) -> None:
+        if problem.record is not None and problem.record > after:
+            raise _Found(problem.record)
+
+    try:
+        for _ in replace(job, on_problem=stop).numbers():
+            pass
+    except _Found as found:
+        return found.number
+    return None
 
 
 @KEYS.on("f", "Find a key", hint="find key")
 def find_key(browser: Browser) -> None:
-    from tfrbrowse.tui.commands.key_dialogs import FindKey
-
     browser.push_screen(FindKey("Find a key", browser))

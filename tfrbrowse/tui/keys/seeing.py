@@ -100,14 +100,14 @@ def tokens(browser: Browser) -> None:
 def text_down(browser: Browser) -> None:
     from tfrbrowse.tui.content import tokens
 
-    tokens.scroll_down(browser)
+    tokens.scroll(browser, 1)
 
 
 @KEYS.on("K", "Scroll that text up", offer=_if_tokens("up"))
 def text_up(browser: Browser) -> None:
     from tfrbrowse.tui.content import tokens
 
-    tokens.scroll_up(browser)
+    tokens.scroll(browser, -1)
 
 
 @KEYS.on(

@@ -1,23 +1,21 @@
-"""Keys that select records, and that take records or values out of the browser."""
+"""Keys that build up a selection, show it, and keep it in a file that `-r @FILE` reads."""
 
+import os
+
+from tfrbrowse.display.values import counted
+from tfrbrowse.errors import UsageError
+from tfrbrowse.pipeline.job import Job
+from tfrbrowse.pipeline.record_lists import parse_records, record_numbers
+from tfrbrowse.pipeline.selection import Selection
+from tfrbrowse.storage.output import Destination
 from tfrbrowse.tui.action import ActionGroup
 from tfrbrowse.tui.app import Browser
+from tfrbrowse.tui.model.ranges import END
+from tfrbrowse.tui.panes.prompt import PathCompleter
+from tfrbrowse.tui.shell.overlay import Confirm
 
-KEYS = ActionGroup[Browser]("Select, edit and export")
-
-
-@KEYS.on("E", "Edit, deduplicate, shuffle or split, into a new file", hint="edit")
-def edit(browser: Browser) -> None:
-    from tfrbrowse.tui.writing import edit
-
-    edit.show(browser)
-
-
-@KEYS.on("x ctrl+s", "Export or convert the selection, else the record", hint="export")
-def export(browser: Browser) -> None:
-    from tfrbrowse.tui.writing import export
-
-    export.show(browser)
+KEYS = ActionGroup[Browser]("Select")
+_LABEL = "the selection"
 
 
 @KEYS.on("s", "Select or unselect the record, and move on", hint="select", everywhere=True)
@@ -54,41 +52,78 @@ def select_none(browser: Browser) -> None:
 
 @KEYS.on("asterisk", "Show only the selected, or all again")
 def only_selected(browser: Browser) -> None:
-    from tfrbrowse.tui.commands import selections
-
-    selections.show_only(browser)
+    state = browser.state
+    if state.matches and state.matches.label == _LABEL:
+        browser.narrow(state.ordered(Selection()) if state.matches.is_reordered else None)
+    else:
+        browser.narrow(state.ordered(Selection(records=_selected(browser))), _LABEL)
 
 
 @KEYS.on("w", "Save the selection, for -r @FILE")
 def save_selection(browser: Browser) -> None:
-    from tfrbrowse.tui.commands import selections
+    def save(typed: str, force: bool = False) -> None:
+        state, path = browser.state, os.path.expanduser(typed.strip())
+        if path in ("", "-"):
+            raise UsageError("Name the file to write.")
+        if state.matches and state.matches.selected and state.growing:
+            raise UsageError("The filter is still adding to the selection. Wait for it to end.")
+        if os.path.isfile(path) and not force:
 
-    selections.ask_to_save(browser)
+            def answered(yes: bool | None) -> None:
+                if yes:
+                    browser.later(save, typed, True)
+
+            question = Confirm("Replace", f"{path} exists. Write over it?")
+            browser.later(browser.push_screen, question, answered)
+            return
+        inputs = tuple(file.name for file in state.job().files)
+        with Destination(path, force, inputs).open() as stream:
+            stream.write(f"{state.selected}\n".replace(",", "\n").encode())
+        state.kept = str(state.selected)
+        count = counted(state.selected.count(state.known), "record number")
+        browser.say(f"Saved {count}. On the command line: -r @{path}")
+
+    _selected(browser)
+    browser.main.prompt.ask("Save the selection as", save, "selection.txt")
 
 
 @KEYS.on("L", "Load a saved selection")
 def load_selection(browser: Browser) -> None:
-    from tfrbrowse.tui.commands import selections
+    state = browser.state
 
-    selections.ask_to_load(browser)
+    def load(typed: str) -> None:
+        if path := os.path.expanduser(typed.strip()):
+            terms = parse_records(f"@{path}")
+            browser.tasks.start_job(
+                "loading", state.stored_job(), lambda job: _runs(terms, job), add
+            )
+
+    def add(runs: list[range]) -> None:
+        before, was_empty = state.selected.count(state.known), not state.selected
+        state.unlink_selection()
+        for run in runs:
+            state.selected.put(run.start, run.stop)
+        if was_empty:
+            state.kept = str(state.selected)
+        added = counted(state.selected.count(state.known) - before, "record")
+        browser.say(f"Added {added} to the selection.")
+
+    hint = "a file with a record number or a slice on each line"
+    browser.main.prompt.ask("Add to the selection", load, "", hint, PathCompleter())
 
 
-@KEYS.on("y", "Copy the value", hint="copy", needs_record=True)
-def copy_value(browser: Browser) -> None:
-    from tfrbrowse.tui.commands import copying
-
-    copying.copy_value(browser)
-
-
-@KEYS.on("Y", "Copy the record as JSON", needs_record=True)
-def copy_record(browser: Browser) -> None:
-    from tfrbrowse.tui.commands import copying
-
-    copying.copy_record(browser)
+def _runs(terms: list[int | slice], job: Job) -> list[range]:
+    runs = []
+    for term in terms:
+        job.stop_if_cancelled()
+        if isinstance(term, slice) and not term.step and min(term.start or 0, term.stop or 0) >= 0:
+            runs.append(range(END)[term])
+        else:
+            runs += (range(number, number + 1) for number in record_numbers([term], job.dataset))
+    return sorted(filter(None, runs), key=lambda run: run.start)
 
 
-@KEYS.on("p", "Print the value plainly, for the mouse", needs_record=True)
-def print_value(browser: Browser) -> None:
-    from tfrbrowse.tui.commands import copying
-
-    copying.print_value(browser)
+def _selected(browser: Browser) -> str:
+    if not browser.state.selected:
+        raise UsageError("Nothing is selected. s selects a record, and a adds all that are shown.")
+    return str(browser.state.selected)

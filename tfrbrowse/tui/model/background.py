@@ -46,9 +46,6 @@ class Background:
         job = replace(self._state.job().selecting(patch=None), cancelled=self._closed)
         self._tasks.start(partial(self._sample, job, self._state.edits))
 
-    def load_vocabulary(self) -> None:
-        self._tasks.start(self._load_vocabulary)
-
     def painted(self) -> None:
         self._painted.set()
 

@@ -56,7 +56,7 @@ class Columns:
         if key is None or isinstance(key, Boxes):
             return "boxes" if key else "payload"
         name = key.name if key in self.fitted else self._titles.get(key.name, key.name)
-        return safe(name[-200:]) + "[]" * (key.section == "sequence")
+        return safe(name[-200:]) + ("[]" if key.section == "sequence" else "")
 
     def width_limit(self, key: ColumnKey) -> int:
         if key is None or key in self.fitted:

@@ -46,7 +46,14 @@ class Matches:
         selection = self.selection
         if selection.sort:
             return f"sorted by {selection.sort} {'↓' if selection.descending else '↑'}"
-        return "shuffled" * selection.shuffle
+        return "shuffled" if selection.shuffle else ""
+
+    @property
+    def doing(self) -> str:
+        """What the status line calls the search for them."""
+        if self.is_reordered:
+            return "sorting" if self.selection.sort else "shuffling"
+        return "listing the rows" if self.selection.is_as_stored else "filtering"
 
     def row_of(self, number: int) -> int | None:
         """In stored order, a record that is not among them gives the row of the next that is."""

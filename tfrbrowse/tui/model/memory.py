@@ -7,8 +7,9 @@ so only a change in the meaning of a field needs a new version.
 import hashlib
 import json
 import os
+from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field, fields, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from platformdirs import user_state_dir
@@ -33,14 +34,16 @@ class Choices:
     hidden: list[str] = field(default_factory=list)
     fitted: list[str] = field(default_factory=list)
     record: int = 0
+    #: The split that `record` counts in. The other choices hold for every split.
+    split: str = ""
 
     @classmethod
     def of(cls, stored: dict[str, Any]) -> "Choices":
-        choices = cls(**{one.name: stored[one.name] for one in fields(cls) if one.name in stored})
+        choices = cls(**{name: stored[name] for name in vars(cls()) if name in stored})
         for name, usual in vars(cls()).items():
             value = getattr(choices, name)
             items = value if isinstance(value, list) else []
-            if type(value) is not type(usual) or not all(isinstance(one, str) for one in items):
+            if type(value) is not type(usual) or not all(isinstance(item, str) for item in items):
                 raise ValueError(f"{name} has the wrong type")
         for text in choices.vocab, *choices.view_as:
             # These may hold paths. Encoding one that no file could have raises a ValueError too.
@@ -93,10 +96,13 @@ class Memory:
             hide_padding=state.view.hide_padding,
             fitted=_names(state.columns.fitted),
             record=choices.record if state.number is None else state.number,
+            split=state.dataset.options.split or "",
         )
         if state.initial_selection.keys is None:
             choices.hidden = _names(state.columns.hidden)
-        if choices == self._recalled == Choices() and not os.path.exists(self.path):
+        if replace(choices, split="") == self._recalled == Choices() and not os.path.exists(
+            self.path
+        ):
             return
         with suppress(OSError, TfrbrowseError):
             folder = os.path.dirname(self.path)
@@ -111,15 +117,19 @@ class Memory:
     def _restore_view(self) -> list[str]:
         state, recalled = self._state, self._recalled
         view, restored = state.view, []
-        given = {one.rpartition("=")[0].strip() for one in view.view_as}
-        view_as = [one for one in recalled.view_as if one.rpartition("=")[0].strip() not in given]
-        for one in list(view_as):
+        given = {meaning.rpartition("=")[0].strip() for meaning in view.view_as}
+        view_as = [
+            meaning
+            for meaning in recalled.view_as
+            if meaning.rpartition("=")[0].strip() not in given
+        ]
+        for meaning in list(view_as):
             try:
-                declare(replace(view, view_as=(*view.view_as, one)))
-                restored.append(f"--as {one}")
+                declare(replace(view, view_as=(*view.view_as, meaning)))
+                restored.append(f"--as {meaning}")
             except TfrbrowseError as error:
-                view_as.remove(one)
-                state.notices.append(f"Forgot --as {one}. {error}")
+                view_as.remove(meaning)
+                state.notices.append(f"Forgot --as {meaning}. {error}")
         if recalled.vocab and not view.vocab:
             if "://" in recalled.vocab or os.path.isfile(recalled.vocab):
                 view = replace(view, vocab=recalled.vocab)
@@ -139,7 +149,9 @@ class Memory:
             restored.append("hidden columns")
         # Reaching a far record of remote data would fetch all that lies before it.
         is_remote = any(source.file.remote for source in state.dataset.sources)
-        if recalled.record > 0 and state.initial_selection.is_as_stored and not is_remote:
+        is_same_split = recalled.split == (state.dataset.options.split or "")
+        is_same_table = is_same_split and state.initial_selection.is_as_stored
+        if recalled.record > 0 and is_same_table and not is_remote:
             state.go_to(recalled.record)
             restored.append(f"record {recalled.record:,}")
         return restored
@@ -158,7 +170,7 @@ def _anchored(view_as: str) -> str:
     return view_as
 
 
-def _names(keys: set[Any]) -> list[str]:
+def _names(keys: Iterable[object]) -> list[str]:
     return sorted(":".join(key) for key in keys if isinstance(key, FeatureKey))
 
 

@@ -48,7 +48,7 @@ class Outline:
         """The line with this path, or with its nearest ancestor."""
         positions = {line.path: position for position, line in enumerate(self.lines)}
         ancestors = (path[:length] for length in range(len(path), 0, -1))
-        return next((positions[one] for one in ancestors if one in positions), None)
+        return next((positions[path] for path in ancestors if path in positions), None)
 
     def _flatten(self) -> None:
         self.lines = []

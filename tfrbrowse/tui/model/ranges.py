@@ -47,5 +47,6 @@ class RangeSet:
 
     def put(self, start: int, stop: int, member: bool = True) -> None:
         low, high = bisect_left(self._bounds, start), bisect_right(self._bounds, stop)
-        edges = [start] * (low % 2 != member) + [stop] * (high % 2 != member)
-        self._bounds[low:high] = edges
+        # An end needs a bound unless the numbers beyond it are already as the range will be.
+        ends = (start, low), (stop, high)
+        self._bounds[low:high] = [end for end, place in ends if (place % 2 == 1) != member]

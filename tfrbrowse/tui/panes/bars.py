@@ -1,9 +1,10 @@
 """The lines around the panes: the title, the status and the key hints."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 
 from rich.cells import cell_len
 from textual import events
@@ -75,63 +76,79 @@ class StatusBar(LineBar):
         self._prompt = prompt
 
     def draw(self, width: int, height: int) -> list[list[Span]]:
-        browser, state = self.browser, self.browser.state
         if self._prompt.complaint:
             return [[(fit(f" {safe(self._prompt.complaint)}", width), "error")]]
-        dataset = state.dataset
-        total = f"{state.known:,}{'' if dataset.complete else '+'}"
-        place = f"{total} records" if state.number is None else f"#{state.row_id} of {total}"
-        parts = [(place, "strong")]
+        parts = chain(self._place(), self._work(), self._changes(), self._rows(), self._asides())
+        return [[(f" {text} ", role) for text, role in parts]]
+
+    def _place(self) -> Iterator[Span]:
+        state = self.browser.state
+        total = _so_far(state.known, is_growing=not state.dataset.complete)
+        yield (
+            f"{total} records" if state.number is None else f"#{state.row_id} of {total}",
+            "strong",
+        )
         if state.index_error:
-            parts.append((f"stopped: {safe(state.index_error)}", "error"))
+            yield f"stopped: {safe(state.index_error)}", "error"
         elif state.opening:
-            parts.append(("types provisional", "float"))
-        elif state.index_paused and not dataset.complete:
-            parts.append(("indexing paused (G counts all)", "dim"))
-        elif not dataset.complete:
-            parts.append((f"indexing{self._indexed()}", "float"))
+            yield "types provisional", "float"
+        elif state.index_paused and not state.dataset.complete:
+            yield "indexing paused (G counts all)", "dim"
+        elif not state.dataset.complete:
+            yield f"indexing{self._indexed()}", "float"
         if state.selected:
-            parts.append((f"{state.selected.count(state.known):,} selected", "mark"))
-        for running in browser.tasks.jobs:
-            fraction = running.progress.fraction
-            done = (
-                counted(running.progress.records, "record")
-                if fraction is None
-                else f"{fraction:.0%}"
-            )
-            parts.append((f"{safe(running.title)} {done}", "float"))
+            yield f"{state.selected.count(state.known):,} selected", "mark"
+
+    def _work(self) -> Iterator[Span]:
+        for task in self.browser.tasks.jobs:
+            fraction, records = task.progress.fraction, task.progress.records
+            done = counted(records, "record") if fraction is None else f"{fraction:.0%}"
+            yield f"{safe(task.title)} {done}", "float"
+
+    def _changes(self) -> Iterator[Span]:
+        state = self.browser.state
         if len(state.corrections):
-            parts.append((counted(len(state.corrections), "correction"), "mark"))
+            yield counted(len(state.corrections), "correction"), "mark"
         if state.corrections.stale_count:
-            parts.append((f"{state.corrections.stale_count:,} not applied (H)", "error"))
+            yield f"{state.corrections.stale_count:,} not applied (H)", "error"
         if state.edits.each:
-            parts.append((f"--each {safe(state.edits.each, 40)}", "mark"))
-        if replace(state.edits, each=None).changes_records:
-            parts.append(("edited", "mark"))
-        if state.matches and state.matches.is_reordered:
-            parts.append((safe(state.matches.order_text, 60), "key"))
-        if state.matches and (state.matches.label or not state.matches.is_reordered):
+            yield f"--each {safe(state.edits.each, 40)}", "mark"
+        if self._is_edited:
+            yield "edited", "mark"
+
+    def _rows(self) -> Iterator[Span]:
+        state, matches = self.browser.state, self.browser.state.matches
+        if matches and matches.is_reordered:
+            yield safe(matches.order_text, 60), "key"
+        if matches and (matches.label or not matches.is_reordered):
+            count = _so_far(state.row_count, state.growing)
+            count = f"stopped at {count}" if matches.stopped else count
             noun = "matching" if state.edits.keeps_count else "rows"
-            found = f"{state.row_count:,}{'+' * state.growing} {noun}"
-            found = "stopped at " * state.matches.stopped + found
-            parts.append((f"{found} {safe(state.matches.label, 200)}", "key"))
-            if state.matches.selection.where and replace(state.edits, each=None).changes_records:
-                parts.append(("before the edits", "dim"))
-        parts += [(safe(badge), "") for badge in state.badges.values()]
+            yield f"{count} {noun} {safe(matches.label, 200)}", "key"
+            if matches.selection.where and self._is_edited:
+                yield "before the edits", "dim"
+
+    def _asides(self) -> Iterator[Span]:
+        state, main = self.browser.state, self.browser.main
+        for badge in state.badges.values():
+            yield safe(badge), ""
         path = state.description.vocabulary
         if path and path in state.loader.vocabularies and not state.view.vocab:
-            name = safe(os.path.basename(path), 40)
-            parts.append((f"text by {name}, a guess (B)", "dim"))
-        main = browser.main
+            yield f"text by {safe(os.path.basename(path), 40)}, a guess (B)", "dim"
         column = state.columns.current
         if main.pane_name == "table" and isinstance(column, FeatureKey):
             name = safe(column.name, 200)
-            parts += [(name, "dim")] * (not state.columns.title(column).startswith(name))
+            if not state.columns.title(column).startswith(name):
+                yield name, "dim"
         if main.pane_name == "table" and state.columns.hidden:
-            parts.append((f"{counted(len(state.columns.hidden), 'column')} hidden (C)", "dim"))
+            yield f"{counted(len(state.columns.hidden), 'column')} hidden (C)", "dim"
         if main.pane_name == "schema" and main.shows_one_pane and state.inference:
-            parts.append((f"schema from {state.inference.basis}", "dim"))
-        return [[(f" {text} ", role) for text, role in parts]]
+            yield f"schema from {state.inference.basis}", "dim"
+
+    @property
+    def _is_edited(self) -> bool:
+        """--each has a note of its own, and comes before the filter."""
+        return replace(self.browser.state.edits, each=None).changes_records
 
     def _indexed(self) -> str:
         dataset = self.browser.state.dataset
@@ -166,6 +183,10 @@ class HintBar(LineBar):
             Hint(key, label, partial(self.app.simulate_key, "escape" if key == "Esc" else key))
             for key, label in getattr(self.browser.main.panes["spec"], "hints", ())
         ]
+
+
+def _so_far(count: int, is_growing: bool) -> str:
+    return f"{count:,}+" if is_growing else f"{count:,}"
 
 
 def _hint_width(hint: Hint) -> int:

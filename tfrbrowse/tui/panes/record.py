@@ -100,7 +100,7 @@ class RecordTree(Pane):
 
     def when_empty(self) -> str:
         if self._shown is None:
-            return "Reading…" * self.state.is_reading
+            return "Reading…" if self.state.is_reading else ""
         content = self._shown.entry.content
         return "No features." if isinstance(content, Stored) else f"Damaged: {safe(content.cause)}"
 

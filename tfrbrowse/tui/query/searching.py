@@ -131,7 +131,7 @@ class _Searching:
             if count and (is_settled or self._complete):
                 self._arrive((position - (direction < 0)) % count)
         place = "" if self._position is None else f"{self._position + 1:,} of "
-        found = f"{place}{count:,}{'+' * (not self._complete)}"
+        found = f"{place}{count:,}{'' if self._complete else '+'}"
         shown = "not found" if self._complete and not count else found
         self._state.badges["search"] = f"/{safe(self.text, 20)} {shown}"
 

@@ -45,7 +45,9 @@ class VerifyView(Report):
     def _present(self, report: Verification) -> None:
         records = {number for flaw in report.flaws for number in flaw.listed()}
         self.browser.state.flagged["verify"] = sorted(records)
-        notes = [f"The first {_MOST_SHOWN:,} are shown."] * (len(report.flaws) > _MOST_SHOWN)
+        notes = []
+        if len(report.flaws) > _MOST_SHOWN:
+            notes.append(f"The first {_MOST_SHOWN:,} are shown.")
         if self.browser.state.edits.changes_records:
             notes.append("This is of the stored records, before the edits.")
         if report.skimmed:

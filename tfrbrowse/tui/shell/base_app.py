@@ -1,6 +1,7 @@
 """What the browser and the pickers before it share: the theme, notices and background tasks."""
 
 import asyncio
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -13,11 +14,12 @@ from tfrbrowse.errors import TfrbrowseError
 from tfrbrowse.tui.shell.driver import ThriftyDriver
 from tfrbrowse.tui.shell.link import Link
 from tfrbrowse.tui.shell.notices import Notices
+from tfrbrowse.tui.shell.timers import SureTimers
 from tfrbrowse.tui.tasks import Tasks
 from tfrbrowse.tui.theme import THEME
-from tfrbrowse.tui.timers import SureTimers
 
 _Result = TypeVar("_Result")
+_FRAME_SECONDS = 0.03
 
 
 class BaseApp(App[_Result], SureTimers):
@@ -34,12 +36,25 @@ class BaseApp(App[_Result], SureTimers):
         self.tasks = Tasks(self, self.ask_for_sync)
         self._notices = Notices(self)
         self._events: asyncio.AbstractEventLoop | None = None
+        self._sync_is_due = False
+        self._synced_at = 0.0
 
     def sync(self) -> None:
         """Brings the screen up to date. Actions and callbacks get this free."""
 
     def ask_for_sync(self) -> None:
-        """From any thread."""
+        """From any thread. However often they ask, the screen is drawn at most once a frame."""
+        if self._sync_is_due or not self._events:
+            return
+        self._sync_is_due = True
+        wait = max(0, self._synced_at + _FRAME_SECONDS - time.monotonic())
+        with suppress(RuntimeError):  # The app has ended.
+            self._events.call_soon_threadsafe(
+                self._events.call_later, wait, self.later, self._synced
+            )
+
+    def _synced(self) -> None:
+        self._sync_is_due, self._synced_at = False, time.monotonic()
 
     def later(self, callback: Callable[..., object], *arguments: object) -> None:
         """From any thread, and without waiting: has the UI thread `attempt` it."""

@@ -55,7 +55,8 @@ def shortened(data: str) -> str:
     parts = _SET_STYLE.split(data)
     shown = wanted = _PLAIN
     written = parts[:1]
-    for foreground, background, parameters, text in zip(*[iter(parts[1:])] * 4, strict=True):
+    for start in range(1, len(parts), 4):
+        foreground, background, parameters, text = parts[start : start + 4]
         wanted = ("", foreground, background) if foreground else _applied(wanted, parameters)
         if _ONLY_MOVES.fullmatch(text):
             needed = shown
@@ -91,9 +92,5 @@ def _change(shown: _Style, wanted: _Style) -> str:
     if old_effects not in ("", effects) or (old_fore and not fore) or (old_back and not back):
         parameters = ["0", *wanted]
     else:
-        parameters = [
-            effects * (effects != old_effects),
-            fore * (fore != old_fore),
-            back * (back != old_back),
-        ]
+        parameters = [new for old, new in zip(shown, wanted, strict=True) if new != old]
     return f"\x1b[{';'.join(filter(None, parameters))}m"

@@ -23,10 +23,10 @@ from tfrbrowse.specs.running.slicing.programs import parse_functions
 from tfrbrowse.specs.writing.survey import starting_source
 from tfrbrowse.storage.output import Destination
 from tfrbrowse.tui.dialog import Confirm
+from tfrbrowse.tui.shell.timers import SureTimers
 from tfrbrowse.tui.spec import verdict
 from tfrbrowse.tui.spec.editor import SpecEditor
 from tfrbrowse.tui.spec.session import Session
-from tfrbrowse.tui.timers import SureTimers
 
 if TYPE_CHECKING:
     from tfrbrowse.tui.app import Browser

@@ -47,7 +47,7 @@ def compare(job: Job, number: int | None, width: int) -> Comparison:
     if job.selection.sort:
         plan_sort(job, thorough=False)
     schema = planning.edited_schema(job, thorough=False)
-    names = [key.name for one in (sample_schema(dataset), schema) for key, _ in one.items()]
+    names = [key.name for side in (sample_schema(dataset), schema) for key, _ in side.items()]
     content = None if number is None else dataset.entry(number).content
     if not isinstance(content, Stored):
         return Comparison([], [*notices, "There is no intact record here to show."], names)

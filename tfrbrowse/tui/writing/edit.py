@@ -131,11 +131,6 @@ class EditDialog(WritingDialog):
         except TfrbrowseError as error:
             self.complain(error)
             return
-        if edits.each:
-            self._tell(
-                ["The table has a row for each stored record. Write --each to a file."], True
-            )
-            return
 
         def check(job: Job) -> None:
             planning.record_stages(job.selecting(**vars(edits)), thorough=False)

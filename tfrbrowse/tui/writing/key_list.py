@@ -8,7 +8,7 @@ from tfrbrowse.display.safe import safe
 from tfrbrowse.records.keys import KeyFilter
 from tfrbrowse.records.schema import Schema
 from tfrbrowse.storage.locations.paths import natural_key
-from tfrbrowse.tui.lines import CursorLines, Span, fit, fit_end
+from tfrbrowse.tui.lines import ScrollingLines, Span, fit, fit_end
 from tfrbrowse.tui.writing.draft import Draft
 
 _TYPE_WIDTH = 7
@@ -16,12 +16,8 @@ _TYPE_WIDTH = 7
 _DTYPES = ("float", "bytes", "int64")
 
 
-class KeyList(CursorLines):
+class KeyList(ScrollingLines):
     BINDINGS = [
-        Binding("down,j", "move(1)"),
-        Binding("up,k", "move(-1)"),
-        Binding("pagedown", "move(10)"),
-        Binding("pageup", "move(-10)"),
         Binding("space", "tick"),
         Binding("a", "tick_all"),
         Binding("t", "retype"),
@@ -86,10 +82,6 @@ class KeyList(CursorLines):
             self.action_retype()
         else:
             self.action_tick()
-
-    def action_move(self, lines: int) -> None:
-        self.move(lines)
-        self.redraw()
 
     def action_tick(self) -> None:
         if self._names:

@@ -1,10 +1,10 @@
-"""Gets a value out of the browser: to the clipboard, or printed."""
+"""Keys that take records or values out of the browser: to a file, the clipboard or the screen."""
 
 import base64
 import os
 import sys
+from collections.abc import Iterable
 from contextlib import suppress
-from typing import Any
 
 from textual.app import SuspendNotSupported
 
@@ -12,14 +12,33 @@ from tfrbrowse.display.safe import safe_lines
 from tfrbrowse.display.values import as_text, float_text
 from tfrbrowse.errors import UsageError
 from tfrbrowse.records.record import Feature
+from tfrbrowse.tui.action import ActionGroup
 from tfrbrowse.tui.app import Browser
 from tfrbrowse.tui.shell.clipboard import refuse_if_large
 
+KEYS = ActionGroup[Browser]("Edit, export and copy")
 
+
+@KEYS.on("E", "Edit, deduplicate, shuffle or split, into a new file", hint="edit")
+def edit(browser: Browser) -> None:
+    from tfrbrowse.tui.writing import edit
+
+    edit.show(browser)
+
+
+@KEYS.on("x ctrl+s", "Export or convert the selection, else the record", hint="export")
+def export(browser: Browser) -> None:
+    from tfrbrowse.tui.writing import export
+
+    export.show(browser)
+
+
+@KEYS.on("y", "Copy the value", hint="copy", needs_record=True)
 def copy_value(browser: Browser) -> None:
     browser.copy(_value_under_cursor(browser), "the value")
 
 
+@KEYS.on("Y", "Copy the record as JSON", needs_record=True)
 def copy_record(browser: Browser) -> None:
     record = browser.state.record
     if record is None:
@@ -31,6 +50,7 @@ def copy_record(browser: Browser) -> None:
     browser.copy(records_json(decode([record.payload]))[0].as_py().decode(), "the record")
 
 
+@KEYS.on("p", "Print the value plainly, for the mouse", needs_record=True)
 def print_value(browser: Browser) -> None:
     text = safe_lines(_value_under_cursor(browser))
     with suppress(SuspendNotSupported), browser.suspend():
@@ -46,7 +66,7 @@ def _value_under_cursor(browser: Browser) -> str:
     return _plain(node.value, alone=True)
 
 
-def _plain(value: Any, alone: bool = False) -> str:
+def _plain(value: object, alone: bool = False) -> str:
     """One string as it is; anything else as a Python literal."""
     if isinstance(value, Feature):
         if value.dtype is None:
@@ -65,12 +85,13 @@ def _plain(value: Any, alone: bool = False) -> str:
         return float_text(value)
     if isinstance(value, int | str):
         return str(value)
-    return f"[{', '.join(map(_plain, value.tolist() if hasattr(value, 'tolist') else value))}]"
+    items = value.tolist() if hasattr(value, "tolist") else value
+    return f"[{', '.join(map(_plain, items))}]" if isinstance(items, Iterable) else str(items)
 
 
-def _least_size(value: Any) -> int:
+def _least_size(value: object) -> int:
     if isinstance(value, Feature):
         return sum(map(len, value.values)) if value.dtype == "bytes" else 3 * len(value.values)
     if isinstance(value, bytes | str):
         return len(value)
-    return sum(map(_least_size, value)) if hasattr(value, "__len__") else 1
+    return sum(map(_least_size, value)) if isinstance(value, Iterable) else 1

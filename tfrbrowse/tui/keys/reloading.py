@@ -1,21 +1,24 @@
-"""Reads the files again, once or whenever they grow."""
+"""Keys that read the files again, once or whenever they grow."""
 
 from tfrbrowse.dataset.dataset import Dataset
 from tfrbrowse.errors import TfrbrowseError, UsageError
 from tfrbrowse.pipeline.job import Job
+from tfrbrowse.tui.action import ActionGroup
 from tfrbrowse.tui.app import Browser
 from tfrbrowse.tui.model.ranges import END
 
+KEYS = ActionGroup[Browser]("Files that change")
 _FOLLOW_SECONDS = 1
 #: The name of the badge, and the slot of the task.
 _FOLLOW = "follow"
 
 
+@KEYS.on("R", "Reload the files")
 def reload(browser: Browser) -> None:
     _refuse_pipes(browser)
 
     def done(dataset: Dataset) -> None:
-        switch_to(browser, dataset)
+        _switch_to(browser, dataset)
         if "spec" in browser.main.panes:
             browser.perform("spec_check")
         browser.say("Reloaded.")
@@ -23,7 +26,8 @@ def reload(browser: Browser) -> None:
     browser.tasks.start_job("reloading", browser.state.job(), _reopened, done)
 
 
-def toggle_follow(browser: Browser) -> None:
+@KEYS.on("T", "Follow files that are being written")
+def follow(browser: Browser) -> None:
     state = browser.state
     if state.badges.pop(_FOLLOW, None):
         browser.tasks.drop(_FOLLOW)
@@ -34,7 +38,7 @@ def toggle_follow(browser: Browser) -> None:
     _follow(browser)
 
 
-def switch_to(browser: Browser, dataset: Dataset) -> None:
+def _switch_to(browser: Browser, dataset: Dataset) -> None:
     """Browse another reading of the same files, keeping the cursor and the filter."""
     browser.state.replace_dataset(dataset)
     browser.background.survey()
@@ -63,7 +67,7 @@ def _follow(browser: Browser) -> None:
     def show(dataset: Dataset | None) -> None:
         if dataset:
             was_at_end = state.row >= state.row_count - 1
-            switch_to(browser, dataset)
+            _switch_to(browser, dataset)
             if was_at_end:
                 state.go_to(END)
         _follow(browser)
