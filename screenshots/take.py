@@ -10,10 +10,12 @@ import sys
 import tempfile
 from pathlib import Path
 
+from screenshots.tour import film
 from tests.tui.support import browsing, burst, press, settled, shown
 from tfrbrowse.demo import write_demo
 
 FOLDER = Path(__file__).parent.resolve()
+ROBOT = "robot/robot-train.tfrecord-00000-of-00001"
 SENSORS = "sensors@4.tfrecord"
 
 
@@ -28,7 +30,12 @@ class Typed(str):
 #: Name: the path, the terminal's size, and the steps. A plain step is keys with spaces between.
 SCENES = {
     "browser": ("shapes.tfrecord", (136, 36), ["j s s j l"]),
-    "sequence": ("walks.tfrecord", (128, 30), ["j 2 G k l l l"]),
+    "player": (
+        ROBOT,
+        (140, 42),
+        ["i", Wait("wrist_image"), "1 less_than_sign 9 greater_than_sign 6"],
+    ),
+    "sound": ("tensors.tfrecord", (110, 28), ["2 i", Wait("Hz")]),
     "picture": ("shapes.tfrecord", (120, 36), ["j i", Wait("▀")]),
     "gallery": ("shapes.tfrecord", (120, 36), ["M", Wait("▀")]),
     "tokens": ("tokens.tfrecord", (120, 30), ["t j", Wait("Text of #1")]),
@@ -80,5 +87,6 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as demo:
         write_demo(demo)
         os.chdir(demo)
-        for scene in sys.argv[1:] or SCENES:
-            asyncio.run(take(scene))
+        os.environ.update(COLORTERM="truecolor", XDG_STATE_HOME=demo)
+        for scene in sys.argv[1:] or [*SCENES, "tour"]:
+            asyncio.run(film(FOLDER / "tour.gif") if scene == "tour" else take(scene))

@@ -103,7 +103,7 @@ class Episode:
         drawing.problems += (f"{title}: {problem}" for problem in picture.problems)
         drawing.has_masks |= picture.has_masks
         drawing.box_count = max(drawing.box_count, picture.box_count)
-        blank = [Segment(" " * width)]
+        blank: Line = [Segment(" " * width)]
         lines = [blank] * (height - len(picture.lines)) + centred(picture.lines, width)
         name = text_line(title, FAULT if picture.problems else FAINT, width)
         return lines + centred([name], width)

@@ -45,7 +45,7 @@ def draw_picture(
     value, meaning = _value_at(node, index, description)
     drawing = Drawing(replace(framing, step=index), step_count=count)
     stored = size_text(len(value)) if isinstance(value, bytes) else ""
-    facts = meaning_text(meaning), meaning and meaning.detail, stored
+    facts = meaning_text(meaning), meaning.detail if meaning else "", stored
     drawing.caption = "  ".join(filter(None, facts))
     try:
         frame = framing.step if count == 1 else 0
@@ -168,8 +168,11 @@ def _plane_of(value: _Value, meaning: Meaning | None, frame: int) -> tuple[np.nd
 
 
 def _classes(value: _Value, meaning: Meaning) -> np.ndarray:
-    is_encoded = meaning.kind == "image" and isinstance(value, bytes)
-    array = np.asarray(images.load_image(value)) if is_encoded else array_of(value, meaning)
+    array: np.ndarray | None
+    if meaning.kind == "image" and isinstance(value, bytes):
+        array = np.asarray(images.load_image(value))
+    else:
+        array = array_of(value, meaning)
     if array is None or array.ndim < 2 or not array.size:
         raise DataError("this mask has no height and width")
     plane = array[..., 0] if array.ndim > 2 else array
@@ -259,7 +262,7 @@ def _draw_boxes(
             inside = image.crop((left, top, right + 1, bottom + 1))
             image.paste(image.point(lambda level: level * _DIMMED))
             image.paste(inside, (left, top))
-    tags = []
+    tags: list[Tag] = []
     # The box that stands out is drawn over the others, and its tag gets its place before theirs.
     for box in sorted(boxes, key=lambda box: box.place == standing_out):
         colour = _STANDING_OUT if box.place == standing_out else pixels.class_colour(box.number)

@@ -136,5 +136,6 @@ def _round_step(least: float) -> float:
 
 
 def _legend(series_count: int) -> list[Line]:
-    entries = [Segment(f"━ [{place}]  ", SERIES_STYLES[place]) for place in range(series_count)]
+    styles = enumerate(SERIES_STYLES[:series_count])
+    entries: Line = [Segment(f"━ [{place}]  ", style) for place, style in styles]
     return [entries] if series_count > 1 else []

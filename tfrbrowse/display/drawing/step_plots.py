@@ -60,7 +60,8 @@ class StepPlots:
         return [braille.text_of(row) for row in dots]
 
     def _column(self, dimensions: list[_Dimension], step: int) -> list[Line]:
-        lines, key = [], None
+        lines: list[Line] = []
+        key = None
         for dimension in dimensions:
             if dimension.key != key:
                 key = dimension.key

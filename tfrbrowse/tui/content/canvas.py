@@ -108,10 +108,10 @@ class Canvas(Widget):
             return ""
         codes = [f"\x1b[{region.y + row + 1};{region.x + 1}H"]
         for part in parts:
-            is_pixels = isinstance(part, Pixels)
-            codes.append(
-                part.escape_codes() if is_pixels else Strip([part]).render(self.app.console)
-            )
+            if isinstance(part, Pixels):
+                codes.append(part.escape_codes())
+            else:
+                codes.append(Strip([part]).render(self.app.console))
         return "".join(codes)
 
     def _padded(self, row: int) -> Line:

@@ -40,8 +40,8 @@ class Thumbnail(NamedTuple):
 
 def grid(thumbnails: list[Thumbnail], across: int, size: Surface) -> list[Line]:
     """Each in a tile of that size, over its caption."""
-    blank = [Segment(" " * size.width)]
-    tiles = [
+    blank: Line = [Segment(" " * size.width)]
+    tiles: list[list[Line]] = [
         [
             *[blank] * (size.height - len(lines)),
             *centred(lines[: size.height], size.width),

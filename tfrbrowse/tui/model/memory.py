@@ -100,9 +100,8 @@ class Memory:
         )
         if state.initial_selection.keys is None:
             choices.hidden = _names(state.columns.hidden)
-        if replace(choices, split="") == self._recalled == Choices() and not os.path.exists(
-            self.path
-        ):
+        is_as_new = replace(choices, split="") == self._recalled == Choices()
+        if is_as_new and not os.path.exists(self.path):
             return
         with suppress(OSError, TfrbrowseError):
             folder = os.path.dirname(self.path)
@@ -117,12 +116,8 @@ class Memory:
     def _restore_view(self) -> list[str]:
         state, recalled = self._state, self._recalled
         view, restored = state.view, []
-        given = {meaning.rpartition("=")[0].strip() for meaning in view.view_as}
-        view_as = [
-            meaning
-            for meaning in recalled.view_as
-            if meaning.rpartition("=")[0].strip() not in given
-        ]
+        given = set(map(_key_of, view.view_as))
+        view_as = [meaning for meaning in recalled.view_as if _key_of(meaning) not in given]
         for meaning in list(view_as):
             try:
                 declare(replace(view, view_as=(*view.view_as, meaning)))
@@ -155,6 +150,10 @@ class Memory:
             state.go_to(recalled.record)
             restored.append(f"record {recalled.record:,}")
         return restored
+
+
+def _key_of(view_as: str) -> str:
+    return view_as.rpartition("=")[0].strip()
 
 
 def _absolute(path: str) -> str:

@@ -10,7 +10,7 @@ _USUAL_RATE = 10
 
 class Playback:
     def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
-        self._clock = clock
+        self.clock = clock
         self.step = 0
         #: None until a drawing has told it.
         self.count: int | None = None
@@ -42,11 +42,11 @@ class Playback:
     def go_to(self, step: int) -> None:
         self.step = max(0, step if self.count is None else min(step, self.last_step))
         if self.is_playing:
-            self._start = self.step, self._clock()
+            self._start = self.step, self.clock()
 
     def play(self) -> None:
         """From the end, it starts over."""
-        self._start = self.step, self._clock()
+        self._start = self.step, self.clock()
         if self.step >= self.last_step:
             self.go_to(0)
 
@@ -61,7 +61,7 @@ class Playback:
         """To the step that is due by the clock. Those that there was no time for are dropped."""
         if self._start and self.count:
             step, started = self._start
-            self.step = min(step + round((self._clock() - started) * self.rate), self.last_step)
+            self.step = min(step + round((self.clock() - started) * self.rate), self.last_step)
             if self.step == self.last_step:
                 self.pause()
 

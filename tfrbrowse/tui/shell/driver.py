@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 from functools import lru_cache, partial
-from typing import Any, TextIO
+from typing import Any, TextIO, cast
 
 from textual.app import App
 from textual.drivers.linux_driver import LinuxDriver
@@ -28,7 +28,8 @@ class ThriftyDriver(LinuxDriver):
         super().__init__(app, **options)
         loop = asyncio.get_running_loop()
         # Textual's writing thread takes this file, and offers no other way to learn its progress.
-        self._file = _Output(self._file, partial(loop.call_soon_threadsafe, link.question_sent))
+        sent = partial(loop.call_soon_threadsafe, link.question_sent)
+        self._file = _Output(cast(TextIO, self._file), sent)  # type: ignore[assignment]
         link.write = self.write
 
 
