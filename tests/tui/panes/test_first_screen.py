@@ -61,7 +61,9 @@ async def test_a_small_terminal_has_the_picture_beside_the_table_alone(insects):
         assert "3 boxes: ant ×2, moth" in screen(pilot)
         for key, is_shown in ("2", False), ("1", True), ("5", False):
             await press(pilot, key)
-            assert ("#0  image/encoded" in screen(pilot)) == is_shown
+            await until(
+                pilot, lambda shows=is_shown: ("#0  image/encoded" in screen(pilot)) == shows
+            )
 
 
 async def test_a_message_of_no_known_type_shows_its_strings_and_no_empty_schema(tmp_path):

@@ -61,6 +61,10 @@ class Canvas(Widget):
         self.say(f"! {error}")
 
     async def _send(self, link: Link) -> None:
+        if not self.display:
+            # A graphics protocol shows the picture in its place, and that must arrive too.
+            await self._painted()
+            await link.deliver(0)
         last_row = -1
         while changed := self._changed_rows():
             # It goes on from where it was, so that a held key cannot starve the lower rows.
@@ -72,12 +76,15 @@ class Canvas(Widget):
                 link.send("".join(map(self._escape_codes, rows)))
             else:
                 self._repaint(rows)
-                painted = asyncio.Event()
-                self.call_after_refresh(painted.set)
-                await painted.wait()
+                await self._painted()
             await link.deliver(len(rows))
         self.is_behind = False
         self.caught_up()
+
+    async def _painted(self) -> None:
+        painted = asyncio.Event()
+        self.call_after_refresh(painted.set)
+        await painted.wait()
 
     def _changed_rows(self) -> list[int]:
         rows = sorted(self._wanted.keys() | self._shown.keys())

@@ -34,8 +34,6 @@ class Choices:
     hidden: list[str] = field(default_factory=list)
     fitted: list[str] = field(default_factory=list)
     record: int = 0
-    #: The split that `record` counts in. The other choices hold for every split.
-    split: str = ""
 
     @classmethod
     def of(cls, stored: dict[str, Any]) -> "Choices":
@@ -56,6 +54,8 @@ class Memory:
     def __init__(self, state: State) -> None:
         self._state = state
         self._recalled = Choices()
+        #: The splits in a list share their folder's file, and a place in one is none in another.
+        self._keeps_place = not (state.is_from_list and state.dataset.options.split)
         #: None where nothing is to be kept.
         self.path: str | None = None
         if all(source.file.portable for source in state.dataset.sources):
@@ -95,13 +95,13 @@ class Memory:
             vocab=_absolute(state.view.vocab) if state.view.vocab else "",
             hide_padding=state.view.hide_padding,
             fitted=_names(state.columns.fitted),
-            record=choices.record if state.number is None else state.number,
-            split=state.dataset.options.split or "",
+            record=state.number
+            if self._keeps_place and state.number is not None
+            else choices.record,
         )
         if state.initial_selection.keys is None:
             choices.hidden = _names(state.columns.hidden)
-        is_as_new = replace(choices, split="") == self._recalled == Choices()
-        if is_as_new and not os.path.exists(self.path):
+        if choices == self._recalled == Choices() and not os.path.exists(self.path):
             return
         with suppress(OSError, TfrbrowseError):
             folder = os.path.dirname(self.path)
@@ -144,8 +144,7 @@ class Memory:
             restored.append("hidden columns")
         # Reaching a far record of remote data would fetch all that lies before it.
         is_remote = any(source.file.remote for source in state.dataset.sources)
-        is_same_split = recalled.split == (state.dataset.options.split or "")
-        is_same_table = is_same_split and state.initial_selection.is_as_stored
+        is_same_table = self._keeps_place and state.initial_selection.is_as_stored
         if recalled.record > 0 and is_same_table and not is_remote:
             state.go_to(recalled.record)
             restored.append(f"record {recalled.record:,}")
