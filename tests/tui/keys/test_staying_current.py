@@ -1,5 +1,7 @@
 """What the screen says after a reload, a filter or a cancel."""
 
+import re
+
 from tests import support
 from tests.tui.support import browsing, press, screen, shown, until
 from tfrbrowse.pipeline.job import Job
@@ -73,7 +75,7 @@ async def test_a_table_is_converted_whole_unless_records_are_selected(tmp_path, 
     async with browsing("t.csv", size=SMALL) as pilot:
         await press(pilot, "x")
         await shown(pilot, "Preview of 3 records", 60)
-        assert "all records" in screen(pilot)
+        assert re.search("records +all", screen(pilot))
         await press(pilot, "escape", "s", "x")
         await shown(pilot, "Preview of 1 record", 60)
 

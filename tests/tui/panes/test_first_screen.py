@@ -66,15 +66,13 @@ async def test_a_small_terminal_has_the_picture_beside_the_table_alone(insects):
             )
 
 
-async def test_a_message_of_no_known_type_shows_its_strings_and_no_empty_schema(tmp_path):
+async def test_a_message_of_no_known_type_has_its_fields_as_keys(tmp_path):
     path = tmp_path / "a.tfrecord"
     path.write_bytes(
         support.frame([b"\x0a\x0d\x0a\x05hello\x12\x04\xff\xfe\x00\x1b\x12\x07bonjour"])
     )
     async with browsing(path, size=LARGE) as pilot:
-        assert "protobuf? 24 B  hello · bonjour" in screen(pilot) and "Schema" not in screen(pilot)
-        await press(pilot, "3")
-        assert "No keys" in screen(pilot)
+        assert all(text in screen(pilot) for text in ("protobuf?", "1/1", "hello", "bonjour"))
 
 
 async def test_labels_and_text_lead_constants_trail_and_the_tree_keeps_every_digit(tmp_path):

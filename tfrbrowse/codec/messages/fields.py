@@ -110,7 +110,7 @@ class MessageFields:
                 *(Declaration(key, {"shape": ()}, OWN_FORM) for key in sorted(self.single_keys)),
                 *(Declaration(key, raw_doubles, OWN_FORM) for key in sorted(self.exact_keys)),
             ),
-            payloads=Meaning("message", self.name or None, guess=not self.name),
+            payloads=Meaning("message", self.name or "", guess=not self.name),
         )
 
     def keyed(self, payloads: Payloads) -> Payloads:
