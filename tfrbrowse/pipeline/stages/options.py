@@ -1,12 +1,22 @@
-"""The options of the stages that change records."""
+"""The options that change records, and their stages.
 
-from collections.abc import Callable, Collection
+A new stage needs its own file, and here its option and a line in `Edits.stages`. A stage's module
+is imported only if it is used, since most of them need NumPy.
+"""
+
+import threading
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tfrbrowse.content.options import VocabularyOption
 from tfrbrowse.options import listed, many, path, text
+from tfrbrowse.pipeline.executors.workers import Workers
+from tfrbrowse.pipeline.stages.stage import Stage
 from tfrbrowse.records.keys import KeyFilter
+
+if TYPE_CHECKING:
+    from tfrbrowse.pipeline.stages.key_search import KnownKeys
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,8 +36,8 @@ class Edits(VocabularyOption):
 
     @property
     def changes_records(self) -> bool:
-        edits = self.patch, self.each, self.keep, self.rename, self.put, self.resize, self.drop
-        return any(edits) or bool(self.map)
+        names = Edits.options().keys() - VocabularyOption.options().keys()
+        return any(getattr(self, name) for name in names)
 
     def gives_key(self, name: str) -> bool:
         """False for a key that is left out after the edits."""
@@ -37,3 +47,40 @@ class Edits(VocabularyOption):
     def keeps_count(self) -> bool:
         """Whether the edits give one record for each that they get."""
         return not (self.patch or self.each or self.map)
+
+    def stages(
+        self, where: str | None, known: "KnownKeys", workers: Workers, cancelled: threading.Event
+    ) -> Iterator[Stage]:
+        """In the order that records pass them, with the filter `where` in its place."""
+        if self.patch:
+            from tfrbrowse.pipeline.stages.patching import ApplyPatch
+
+            yield ApplyPatch.plan(self.patch, known)
+        if self.each:
+            from tfrbrowse.pipeline.stages.editing.groups import Each
+
+            yield Each.plan(self.each, known)
+        if where:
+            from tfrbrowse.pipeline.stages.filtering import Where
+
+            yield Where.plan(where, known)
+        for condition in self.keep:
+            from tfrbrowse.pipeline.stages.editing.groups import Keep
+
+            yield Keep.plan(condition, known)
+        if self.rename:
+            from tfrbrowse.pipeline.stages.editing.renaming import Rename
+
+            yield Rename.plan(self.rename, known)
+        if self.put or self.resize:
+            from tfrbrowse.pipeline.stages.editing.resizing import puts_and_resizing
+
+            yield from puts_and_resizing(self, known)
+        if self.map:
+            from tfrbrowse.pipeline.stages.mapping.stage import Map
+
+            yield Map.plan(self.map, known, workers, cancelled)
+        if self.drop:
+            from tfrbrowse.pipeline.stages.editing.dropping import Drop
+
+            yield Drop.plan(self.drop, known)

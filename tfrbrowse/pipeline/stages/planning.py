@@ -1,10 +1,7 @@
-"""The stages that filter and change records, in the order that records pass them.
-
-A stage's module is imported only if it is used, since most of them need NumPy.
-"""
+"""Plans the stages that filter and change records against the keys that the data has."""
 
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Protocol, TypeVar
 
 from tfrbrowse.dataset.dataset import Dataset
@@ -86,42 +83,6 @@ def _planned(plan: Callable[["KnownKeys"], _Planned], data: EditedData, thorough
 
 def _add_stages(data: EditedData, where: str | None, known: "KnownKeys") -> list[Stage]:
     # One at a time, because each stage is planned against what the earlier ones leave.
-    for stage in _stages(data, where, known):
+    for stage in data.selection.stages(where, known, data.workers, data.cancelled):
         known.stages.append(stage)
     return known.stages
-
-
-def _stages(data: EditedData, where: str | None, known: "KnownKeys") -> Iterator[Stage]:
-    edits = data.selection
-    if edits.patch:
-        from tfrbrowse.pipeline.stages.patching import ApplyPatch
-
-        yield ApplyPatch.plan(edits.patch, known)
-    if edits.each:
-        from tfrbrowse.pipeline.stages.editing.groups import Each
-
-        yield Each.plan(edits.each, known)
-    if where:
-        from tfrbrowse.pipeline.stages.filtering import Where
-
-        yield Where.plan(where, known)
-    for text in edits.keep:
-        from tfrbrowse.pipeline.stages.editing.groups import Keep
-
-        yield Keep.plan(text, known)
-    if edits.rename:
-        from tfrbrowse.pipeline.stages.editing.renaming import Rename
-
-        yield Rename.plan(edits.rename, known)
-    if edits.put or edits.resize:
-        from tfrbrowse.pipeline.stages.editing.resizing import puts_and_resizing
-
-        yield from puts_and_resizing(edits, known)
-    if edits.map:
-        from tfrbrowse.pipeline.stages.mapping.stage import Map
-
-        yield Map.plan(edits.map, known, data.workers, data.cancelled)
-    if edits.drop:
-        from tfrbrowse.pipeline.stages.editing.dropping import Drop
-
-        yield Drop.plan(edits.drop, known)

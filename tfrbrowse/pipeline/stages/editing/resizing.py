@@ -6,6 +6,7 @@ Both are made of --put stages, so they work on whatever form of picture the expr
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from tfrbrowse.codec.unpacking import packed_content
 from tfrbrowse.description.conventions import is_named
@@ -18,8 +19,10 @@ from tfrbrowse.expressions.functions.pixels import row_axis
 from tfrbrowse.expressions.syntax import functions_in, key_source
 from tfrbrowse.pipeline.stages.editing.putting import Put
 from tfrbrowse.pipeline.stages.key_search import KnownKeys
-from tfrbrowse.pipeline.stages.options import Edits
 from tfrbrowse.records.record import FeatureKey
+
+if TYPE_CHECKING:
+    from tfrbrowse.pipeline.stages.options import Edits
 
 #: An array with a shorter side is a pose or a list of points, rather than a picture.
 _SMALLEST_SIDE = 8
@@ -27,7 +30,7 @@ _SHA256_DIGITS = 64
 _DETAILS: tuple[Role, ...] = ("height", "width", "channels", "shape", "format", "checksum")
 
 
-def puts_and_resizing(edits: Edits, known: KnownKeys) -> Iterator[Put]:
+def puts_and_resizing(edits: "Edits", known: KnownKeys) -> Iterator[Put]:
     """Every --put, then --resize, then what keeps the pictures' other keys true."""
     puts = []
     for text in edits.put:
@@ -84,7 +87,7 @@ def _following(puts: Collection[Put], before: Description, known: KnownKeys) -> 
                 yield replace(put, known=before[key], is_lenient=True)
 
 
-def _refuse_stranded(puts: Collection[Put], before: Description, edits: Edits) -> None:
+def _refuse_stranded(puts: Collection[Put], before: Description, edits: "Edits") -> None:
     """Masks, and boxes in pixels, would not fit a picture that --put has resized alone."""
     resized = {put.key for put in puts if "resize" in functions_in(put.expression.tree)}
     handled = {put.key.name for put in puts}
