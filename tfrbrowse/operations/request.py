@@ -55,7 +55,7 @@ class Request(Options, Generic[_Report]):
         return shlex.join(["tfrbrowse", type(self).__name__.lower(), *self.words()])
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class JobRequest(Request[_Report]):
     """A request that reads records."""
 
