@@ -36,6 +36,10 @@ class Result(NamedTuple):
     #: How many records each remark holds for.
     remarks: Counter[str]
 
+    @property
+    def fault_count(self) -> int:
+        return int(self.values.marked(FAULT).sum())
+
     def raise_faults(self, place: str) -> None:
         """For the first record with a value that cannot be converted."""
         is_faulty = self.values.marked(FAULT)

@@ -112,6 +112,16 @@ def test_what_cannot_be_meant_is_refused(episodes, options, cause):
         read(episodes, **options)
 
 
+def test_an_item_that_cannot_be_tested_is_not_lost_in_silence(tmp_path):
+    one = np.float32([1, 1]).tobytes()
+    records = [{"steps/x": [one, one]}, {"steps/x": [one, one, b"cut"]}]
+    path, view = support.write(tmp_path / "a.tfrecord", records), "steps/x=raw:float32[2]"
+    with pytest.raises(DataError, match=r"record 1.*3 bytes are not float32\[2\].*item 2"):
+        read(path, view_as=view, keep="steps: x[0] > 0")
+    with pytest.warns(match="1 record had a value that cannot be converted"):
+        assert len(read(path, view_as=view, each="steps", where="steps/x[0] > 0")) == 4
+
+
 def test_a_dropped_class_takes_its_boxes_and_masks_along(tmp_path, monkeypatch):
     def objects(labels):
         sides = {"xmin": 0.125, "ymin": 0.25, "xmax": 0.5, "ymax": 0.75}

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 _PLACE = "Filter"
 _UNREAD = "could not be read as an Example, and so had no keys"
+_UNTESTED = "had a value that cannot be converted, which counts as absent"
 
 
 @dataclass(frozen=True)
@@ -68,6 +69,7 @@ class Where(Stage):
         rows: list[int] = []
         for result in self._expression(batch):
             rows += result.rows[result.values.items].tolist()
+            tally[self.label, _UNTESTED] += result.fault_count
             for remark, records in result.remarks.items():
                 tally[self.label, remark] += records
         return sorted(rows)

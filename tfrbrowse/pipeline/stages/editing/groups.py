@@ -6,6 +6,7 @@ import re
 import shlex
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -84,9 +85,14 @@ class Members:
         columns = {key: column for key, column in batch.columns() if self.includes(key)}
         return Items.of(batch.size, columns, {key: self.widths.get(key, 1) for key in columns})
 
-    def fault(self, error: RowError) -> RowError:
+    @contextmanager
+    def explaining(self) -> Iterator[None]:
+        """Says what to do about a record whose keys do not make whole items."""
         advice = "Leave the record out with --exclude, or give a key its shape or group with --as."
-        return RowError(error.row, f"{self.place}: {error.cause}. {advice}")
+        try:
+            yield
+        except RowError as error:
+            raise RowError(error.row, f"{self.place}: {error.cause}. {advice}") from None
 
     def item_schema(self, schema: Schema) -> Schema:
         """Of records that hold one item each."""
@@ -155,15 +161,13 @@ class Each(Stage):
 
     def __call__(self, chunk: Chunk, tally: Tally) -> Chunk:
         batch = chunk.decode(None)
-        try:
+        with self.members.explaining():
             items = self.members.items(batch)
             record_numbers = np.array(chunk.numbers or range(len(chunk)), np.int64)
             numbers = dict(
                 zip(self.NEW_KEYS, [record_numbers[items.owners], items.numbers], strict=True)
             )
             records = _item_records(batch, items, numbers)
-        except RowError as error:
-            raise self.members.fault(error) from None
         tally[self.label, "had no items, and so gave no record"] += int((items.counts == 0).sum())
         return chunk.becoming(records if records.size else [], items.owners)
 
@@ -214,18 +218,18 @@ class Keep(Stage):
     def __call__(self, chunk: Chunk, tally: Tally) -> Chunk:
         batch = chunk.decode(self._is_needed)
         tally[self.label, UNREAD] += len(batch.other)
-        try:
+        with self.members.explaining():
             items = self.members.items(batch)
-            is_kept = self._kept(batch, items, tally)
-            counts = arrays.sums(is_kept, items.bounds)
-            is_changed = counts < items.counts
-            tally[self.label, "changed"] += int(is_changed.sum())
-            tally[self.label, "had no items left"] += int((is_changed & (counts == 0)).sum())
-            if not is_changed.any():
-                return chunk
+            records = self._as_records(batch, items)
+        is_kept = self._kept(records, items)
+        counts = arrays.sums(is_kept, items.bounds)
+        is_changed = counts < items.counts
+        tally[self.label, "changed"] += int(is_changed.sum())
+        tally[self.label, "had no items left"] += int((is_changed & (counts == 0)).sum())
+        if not is_changed.any():
+            return chunk
+        with self.members.explaining():
             columns = {key: items.kept(key, is_kept) for key in items.columns}
-        except RowError as error:
-            raise self.members.fault(error) from None
         columns.update(self._mended(batch, items, is_kept, columns))
         for key in columns.keys() & self.roles.keys() - items.columns.keys():
             if self.roles[key] == "index":
@@ -244,11 +248,19 @@ class Keep(Stage):
         is_read = name in self._mended_names or self.expression.wanted(name)
         return is_read or any(map(self.members.includes, keys))
 
-    def _kept(self, batch: Batch, items: Items, tally: Tally) -> np.ndarray:
+    def _as_records(self, batch: Batch, items: Items) -> Batch:
         numbers = dict(zip(self.NUMBERS, [items.numbers, items.counts[items.owners]], strict=True))
-        records = _item_records(batch.only(self.expression.wanted), items, numbers)
+        return _item_records(batch.only(self.expression.wanted), items, numbers)
+
+    def _kept(self, records: Batch, items: Items) -> np.ndarray:
+        """An item that cannot be tested stops the job, since it would otherwise be lost."""
         is_kept = np.zeros(records.size, bool)
         for result in self.expression(records, items.owners):
+            try:
+                result.raise_faults(self.expression.place)
+            except RowError as error:
+                item = f" It is item {items.numbers[error.row]}."
+                raise RowError(int(items.owners[error.row]), error.cause + item) from None
             is_kept[result.rows] = result.values.items
         return is_kept
 
