@@ -98,9 +98,12 @@ def _name(frequency: Frequency) -> str | None:
 
 def _common_shares(values: Numbers | Texts) -> dict[str, float]:
     fewest: float = _FEWEST_TIMES
-    if values.distinct > MOST_CATEGORIES:
-        if isinstance(values, Numbers):
+    if isinstance(values, Numbers):
+        # Whole numbers may be the codes of categories, but fractions are measures.
+        most = MOST_CATEGORIES if isinstance(values.low, int) else _FEWEST_FOR_QUANTILES
+        if values.distinct > most:
             return {}
+    if values.distinct > MOST_CATEGORIES:
         fewest = max(_FEWEST_TIMES_AMONG_MANY, _LEAST_SHARE_AMONG_MANY * values.count)
     common = ((_name(top), top.times) for top in values.top(MOST_CATEGORIES) if top.times >= fewest)
     return {name: _share(times, values.count) for name, times in common if name is not None}
