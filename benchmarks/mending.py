@@ -1,5 +1,6 @@
 """Edits, deduplication and shuffling, beside the scripts that they replace."""
 
+import json
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -59,6 +60,23 @@ def keep(bench: Bench) -> Iterator[Row]:
     yield Row("its memory at five times the data", *sizes, "within 1.1x", five <= 1.1 * one)
 
 
+def action_statistics(bench: Bench) -> Iterator[Row]:
+    count = bench.scaled(2_000)
+    folder, options = bench.data.episodes(count), ("-k", "steps/action", "--json")
+    ours = bench.run(bench.tfrbrowse("stats", folder, *options))
+    peer = [sys.executable, Path(__file__).parent / "scripts" / "actions_with_tfds.py"]
+    theirs = bench.run([*peer, folder], once=True)
+    dimensions = json.loads(ours.text)["context"]["steps/action"]["dimensions"]
+    for name, expected in json.loads(theirs.text.splitlines()[-1]).items():
+        agree(np.allclose([figures[name] for figures in dimensions], expected), True, name)
+    job = f"statistics of actions, {count:,} episodes with pictures"
+    yield faster(job, ours.seconds, "a loop over TFDS", theirs.seconds, 10)
+    shards = list(folder.glob("*.tfrecord*"))
+    one, five = (peak_mb(bench.tfrbrowse("stats", *shards * n, *options)) for n in (1, 5))
+    sizes = f"{five:.0f} MB", f"a fifth: {one:.0f} MB", f"{five / one:.2f}x"
+    yield Row("its memory at five times the data", *sizes, "within 1.1x", five <= 1.1 * one)
+
+
 def edit_large_record(bench: Bench) -> Iterator[Row]:
     path, output = bench.data.small_integers(20 * MILLION), bench.scratch / "out.tfrecord"
     ours = bench.run(bench.tfrbrowse("convert", path, "--put", "v=v+1", "-o", output), once=True)
@@ -90,4 +108,4 @@ def unique(bench: Bench) -> Iterator[Row]:
     yield within(f"`--unique`, wide, {MILLION:,}", ours.seconds, "a copy", copy.seconds, 1.5)
 
 
-CASES = [shuffle, relabel, keep, edit_large_record, edit_rare_keys, unique]
+CASES = [shuffle, relabel, keep, action_statistics, edit_large_record, edit_rare_keys, unique]

@@ -155,7 +155,10 @@ class _LookDecoder:
         if self.meaning.kind == "image":
             looks = [self._of_encoded(header) for header in headers_of(view, key)]
         else:
-            looks = [self._of_array(*frame) for frame in _frames(view, key, self.meaning)]
+            looks = [
+                self._of_array(row, frame if frame.shape[2] in (1, 3, 4) else frame[..., :1])
+                for row, frame in array_frames(view, key, self.meaning)
+            ]
         rows = np.array([look.row for look in looks], np.int64)
         frames = np.arange(len(rows)) - rows.searchsorted(rows)
         return [look._replace(frame=n) for look, n in zip(looks, frames.tolist(), strict=True)]
@@ -232,24 +235,34 @@ def _ends_grey(image: "Image") -> bool:
     return bool(is_grey[-1] and not is_grey[0])
 
 
-def _mask_look(look: Look, pixels: np.ndarray) -> Look:
-    classes = np.nan_to_num(pixels).astype(np.int32)
+def _classes_of(pixels: np.ndarray) -> np.ndarray:
+    classes = (np.nan_to_num(pixels) if pixels.dtype.kind == "f" else pixels).astype(np.int32)
     if classes.ndim == 3:
         # A mask in colours has one number for each colour. A grey one has its level.
         colours = classes[..., :3]
         is_grey = (colours == colours[..., :1]).all()
         classes = colours[..., 0] if is_grey else colours @ 256 ** np.arange(colours.shape[2])
-    left, middle, right = classes[:, :-2], classes[:, 1:-1], classes[:, 2:]
-    is_between = ((left < middle) & (middle < right)) | ((left > middle) & (middle > right))
+    return classes
+
+
+def class_counts(pixels: np.ndarray) -> dict[int, int]:
+    """How many pixels of a mask each class has."""
     # Most pixels equal the one before, so the values are counted by runs.
-    flat = classes.ravel()
+    flat = _classes_of(pixels).ravel()
     starts = np.flatnonzero(np.append(True, flat[1:] != flat[:-1]))
     values, of_run = np.unique(flat[starts], return_inverse=True)
     counts = np.bincount(of_run, np.diff(starts, append=len(flat))).astype(np.int64)
+    return dict(zip(values.tolist(), counts.tolist(), strict=True))
+
+
+def _mask_look(look: Look, pixels: np.ndarray) -> Look:
+    classes = _classes_of(pixels)
+    left, middle, right = classes[:, :-2], classes[:, 1:-1], classes[:, 2:]
+    is_between = ((left < middle) & (middle < right)) | ((left > middle) & (middle > right))
     rows, columns = ((2 * np.arange(SIDE) + 1) * size // (2 * SIDE) for size in classes.shape)
     return look._replace(
         thumbnail=classes[np.ix_(rows, columns)],
-        pixel_counts=dict(zip(values.tolist(), counts.tolist(), strict=True)),
+        pixel_counts=class_counts(classes),
         blended_share=np.count_nonzero(is_between) / max(1, np.count_nonzero(left != middle)),
     )
 
@@ -265,7 +278,7 @@ def stated_sizes(view: View, dimension: int | str) -> list[list[int]]:
     return sizes
 
 
-def _frames(view: View, key: FeatureKey, meaning: Meaning) -> Iterator[tuple[int, np.ndarray]]:
+def array_frames(view: View, key: FeatureKey, meaning: Meaning) -> Iterator[tuple[int, np.ndarray]]:
     """The row and the pixels of each picture that is stored as plain numbers."""
     from tfrbrowse.content.kinds.pixels import channels_last
 
@@ -280,5 +293,4 @@ def _frames(view: View, key: FeatureKey, meaning: Meaning) -> Iterator[tuple[int
         pixels = numbers.data[numbers.offsets[place] : numbers.offsets[place + 1]]
         if len(shape) > 1 and min(shape) > 0 and not len(pixels) % math.prod(shape):
             for frame in pixels.reshape(-1, *shape):
-                frame = channels_last(frame)
-                yield row, frame if frame.shape[2] in (1, 3, 4) else frame[..., :1]
+                yield row, channels_last(frame)

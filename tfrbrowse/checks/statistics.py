@@ -8,7 +8,8 @@ from typing import Any
 from rich.cells import cell_len
 
 from tfrbrowse.checks import causes, families
-from tfrbrowse.checks.check import Context, numbers_text
+from tfrbrowse.checks.check import Context, numbers_text, some_of
+from tfrbrowse.checks.figures import AllPictureFigures, PictureFigures, VectorFigures
 from tfrbrowse.checks.survey import Survey
 from tfrbrowse.display.report import Report, table
 from tfrbrowse.display.safe import safe
@@ -18,6 +19,7 @@ from tfrbrowse.pipeline.job import Job
 from tfrbrowse.pipeline.selection import Selection
 from tfrbrowse.records.record import FeatureKey
 from tfrbrowse.summaries import text
+from tfrbrowse.summaries.features import FeatureStats
 from tfrbrowse.summaries.report import summary_json
 from tfrbrowse.summaries.summary import Summary
 
@@ -67,8 +69,11 @@ class Statistics(Report):
         yield from table(text.StatsRow._fields, rows, text.RIGHT)
         if any(row.distinct.startswith("~") for row in rows):
             yield f"\n{text.APPROXIMATE}"
-        for key in keys if self.detail or len(keys) <= _FEW_KEYS else ():
-            yield from self._page(key)
+        if self.detail or len(keys) <= _FEW_KEYS:
+            for key in keys:
+                yield from self._page(key)
+        else:
+            yield from self._brief_pages(keys)
         yield f"\n{counted(len(warnings), 'warning') if warnings else 'No warnings.'}"
         for warning in warnings:
             yield f"  {safe(warning_text(warning))}"
@@ -76,10 +81,20 @@ class Statistics(Report):
             if warning.check != "constant" and (selection.where or selection.records):
                 yield f"    {safe(_option(selection))}"
 
+    def _brief_pages(self, keys: list[FeatureKey]) -> Iterator[str]:
+        features = self.summary.features
+        for key in keys:
+            if features[key].pixels:
+                yield f"\n{safe(key.name)}"
+                yield from _table_lines(features[key])
+        if vectors := [safe(key.name) for key in keys if features[key].dimensions]:
+            yield f"\n--detail gives each dimension of {some_of(vectors)}."
+
     def _page(self, key: FeatureKey) -> Iterator[str]:
         yield f"\n{safe(key.name)}"
         for name, fact in text.facts(self.summary.features[key], self.summary):
             yield f"  {name:<11}{fact}"
+        yield from _table_lines(self.summary.features[key])
         for title, bars in text.charts(self.summary, key, _BINS, self.top):
             yield f"  {title}"
             width, most = max(cell_len(bar.label) for bar in bars), max(bar.times for bar in bars)
@@ -90,14 +105,22 @@ class Statistics(Report):
                 yield f"    {label} {count} {bar.share:>6} {drawn}".rstrip()
 
 
+def _table_lines(feature: FeatureStats) -> Iterator[str]:
+    if figures := text.table_of(feature):
+        yield f"  {figures.title}"
+        right = [name for name in figures.heading if name != "name"]
+        yield from (f"    {line}" for line in table(figures.heading, figures.rows, right))
+
+
 def _option(selection: Selection) -> str:
     if selection.where:
         return f"--where {shlex.quote(selection.where)}"
     return f"--records {','.join((selection.records or '').split(',')[:_SHOWN_NUMBERS])}"
 
 
-def statistics(job: Job) -> Statistics:
-    return statistics_of(Survey(Context(job), families.QUICK).run())
+def statistics(job: Job, all_pictures: bool = False) -> Statistics:
+    pictures = AllPictureFigures if all_pictures else PictureFigures
+    return statistics_of(Survey(Context(job), [*families.QUICK, VectorFigures, pictures]).run())
 
 
 def statistics_of(survey: Survey) -> Statistics:

@@ -16,10 +16,11 @@ class Stats(Reading["Statistics"]):
     has_json = True
     not_offered = ("hide_padding",)
 
-    detail: bool = flag("For each key: quantiles, a histogram and top values.")
+    detail: bool = flag("For each key: quantiles, dimensions, a histogram and top values.")
     top: int = count("How many top values to give.", default=10)
+    all_pictures: bool = flag("Decode every picture and mask, and not a sample.")
 
     def apply(self, job: Job) -> "Statistics":
         from tfrbrowse.checks.statistics import statistics
 
-        return replace(statistics(job), detail=self.detail, top=self.top)
+        return replace(statistics(job, self.all_pictures), detail=self.detail, top=self.top)

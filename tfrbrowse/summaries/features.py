@@ -9,6 +9,7 @@ import numpy as np
 from tfrbrowse.codec import arrays
 from tfrbrowse.codec.batch import Column
 from tfrbrowse.records.record import Dtype
+from tfrbrowse.summaries.dimensions import Dimensions, Pixels
 from tfrbrowse.summaries.hashing import Cells
 from tfrbrowse.summaries.values import Numbers, Texts
 
@@ -25,6 +26,10 @@ class FeatureStats:
     by_dtype: dict[Dtype, Any]
     #: Its size in the records, as protobuf writes them.
     encoded_bytes: int
+    #: Only `stats` works out these three. The first is of the numbers in raw bytes or tensors.
+    unpacked: Numbers | None = None
+    dimensions: Dimensions | None = None
+    pixels: Pixels | None = None
 
     @classmethod
     def of(cls, name: str, column: Column, cells: dict[Dtype, Cells]) -> "FeatureStats":
@@ -55,6 +60,10 @@ class FeatureStats:
     def values(self) -> Numbers | Texts | None:
         """Those of the most common dtype."""
         return self.by_dtype[self.main_dtype] if self.main_dtype else None
+
+    @property
+    def shown_values(self) -> Numbers | Texts | None:
+        return self.unpacked or self.values
 
     @property
     def is_single(self) -> bool:

@@ -1,9 +1,13 @@
 """Statistics as JSON."""
 
 import base64
+import math
 from typing import Any
 
+import numpy as np
+
 from tfrbrowse.display.values import as_text
+from tfrbrowse.summaries.dimensions import Pixels
 from tfrbrowse.summaries.features import FeatureStats
 from tfrbrowse.summaries.summary import Summary
 from tfrbrowse.summaries.values import Frequency, Numbers, Texts
@@ -25,13 +29,48 @@ def _feature_json(feature: FeatureStats, summary: Summary, top: int) -> dict[str
     if feature.steps:
         report.update(_extent_json(feature.steps, "steps"))
     report.update(bytes=feature.encoded_bytes, share=feature.encoded_bytes / summary.stored_bytes)
-    report.update(_values_json(feature.values, top))
+    if feature.unpacked and isinstance(feature.values, Texts):
+        report.update(_extent_json(feature.values.sizes, "size"))
+    report.update(_values_json(feature.shown_values, top))
+    if dimensions := feature.dimensions:
+        report.update(vectors=dimensions.vectors, lists_left_out=dimensions.left_out)
+        report["dimensions"] = _by_dimension(dimensions.figures())
+        report["approximate"] += [] if dimensions.is_exact else ["q01", "q99"]
+    if pixels := feature.pixels:
+        report.update(pictures=pixels.pictures, decoded=pixels.decoded)
+        report["undecodable"] = pixels.undecodable
+        if channels := pixels.usual_channels:
+            report["channels"] = _by_dimension(channels.figures())
+        else:
+            report["classes"] = _classes_json(pixels)
+        report["approximate"] += [] if pixels.is_exact else ["channels" if channels else "classes"]
     if feature.dtype == "mixed":
         report["by_dtype"] = {
             dtype: {"features": feature.dtypes[dtype], **_values_json(values, top)}
             for dtype, values in sorted(feature.by_dtype.items())
         }
     return report
+
+
+def _by_dimension(figures: dict[str, np.ndarray]) -> list[dict[str, float | None]]:
+    return [
+        {name: None if math.isnan(n) else n for name, n in zip(figures, numbers, strict=True)}
+        for numbers in np.column_stack([*figures.values()]).tolist()
+    ]
+
+
+def _classes_json(pixels: Pixels) -> list[dict[str, Any]]:
+    total = pixels.class_pixels.total()
+    return [
+        {
+            "value": number,
+            "name": pixels.name_of(number),
+            "pixels": count,
+            "share": count / total,
+            "masks": pixels.class_masks[number],
+        }
+        for number, count in sorted(pixels.class_pixels.items())
+    ]
 
 
 def _extent_json(counts: Numbers, noun: str) -> dict[str, Any]:

@@ -3,11 +3,14 @@
 import math
 from typing import NamedTuple
 
+import numpy as np
+
 from tfrbrowse.display.safe import safe
 from tfrbrowse.display.schema_text import percent_text
 from tfrbrowse.display.values import counted, size_text, value_text
 from tfrbrowse.expressions.syntax import value_source
 from tfrbrowse.records.record import FeatureKey
+from tfrbrowse.summaries.dimensions import Dimensions, Pixels
 from tfrbrowse.summaries.features import FeatureStats
 from tfrbrowse.summaries.summary import Summary
 from tfrbrowse.summaries.values import Frequency, Numbers, Texts
@@ -16,6 +19,8 @@ APPROXIMATE = "~ marks an estimate, made where a key has over 10,000 distinct va
 _SPARKS = " ▁▂▃▄▅▆▇█"
 _EIGHTHS = " ▏▎▍▌▋▊▉"
 _SPARK_BINS = 12
+#: A table of more dimensions or classes is cut. The JSON has them all.
+_MOST_TABLE_ROWS = 32
 
 
 class StatsRow(NamedTuple):
@@ -50,6 +55,12 @@ class Bar(NamedTuple):
         return f"{'' if self.is_exact else '~'}{self.times:,}"
 
 
+class Table(NamedTuple):
+    title: str
+    heading: list[str]
+    rows: list[list[str]]
+
+
 def number_text(value: float) -> str:
     if isinstance(value, int) or (value.is_integer() and abs(value) < 1e15):
         return f"{int(value):,}" if abs(value) < 1e15 else f"{value:.4g}"
@@ -63,7 +74,7 @@ def extent_text(numbers: Numbers) -> str:
 
 def stats_row(summary: Summary, key: FeatureKey) -> StatsRow:
     feature = summary.features[key]
-    values, figures, distinct, picture = feature.values, [""] * 5, "", ""
+    values, figures, distinct, picture = feature.shown_values, [""] * 5, "", ""
     if values and values.count:
         about = "" if values.tally.exact else "~"
         distinct = f"{about}{values.distinct:,}"
@@ -106,8 +117,8 @@ def facts(feature: FeatureStats, summary: Summary) -> list[tuple[str, str]]:
     if len(feature.dtypes) > 1:
         counts = feature.dtypes.most_common()
         found.append(("dtypes", ", ".join(f"{d or 'no kind'} {n:,}" for d, n in counts)))
-    values = feature.values
-    sizes = values.sizes if isinstance(values, Texts) else None
+    values = feature.shown_values
+    sizes = feature.values.sizes if isinstance(feature.values, Texts) else None
     for name, numbers in ("steps", feature.steps), ("length", feature.lengths), ("size", sizes):
         if numbers and numbers.finite:
             mean = f", mean {number_text(numbers.mean)}" * (numbers.low < numbers.high)
@@ -128,6 +139,57 @@ def facts(feature: FeatureStats, summary: Summary) -> list[tuple[str, str]]:
         found.append(("range", extent_text(values)))
         found += ("quantiles", "  ".join(quantiles[:4])), ("", "  ".join(quantiles[4:]))
     return found
+
+
+def table_of(feature: FeatureStats) -> Table | None:
+    """The figures for each dimension, channel or class of a key."""
+    if feature.dimensions:
+        title, heading, rows = _dimensions_table(feature.dimensions)
+    elif feature.pixels:
+        title, heading, rows = _pixels_table(feature.pixels)
+    else:
+        return None
+    if len(rows) > _MOST_TABLE_ROWS:
+        title += f"; {_MOST_TABLE_ROWS} of {len(rows):,} are shown, and --json has all"
+    return Table(title, heading, rows[:_MOST_TABLE_ROWS])
+
+
+def _dimensions_table(dimensions: Dimensions) -> Table:
+    title = f"each dimension of {counted(dimensions.vectors, 'vector')}"
+    if not dimensions.is_exact:
+        title += f"; q01 and q99 are of a sample of {dimensions.kept:,}"
+    if dimensions.left_out:
+        title += f"; without {counted(dimensions.left_out, 'list')} of another length"
+    figures = dimensions.figures()
+    return Table(title, ["dimension", *figures], _numbered_rows(figures))
+
+
+def _pixels_table(pixels: Pixels) -> Table:
+    channels = pixels.usual_channels
+    which = counted(pixels.pictures, "picture" if channels else "mask")
+    if not pixels.is_exact:
+        which = f"a sample of {pixels.decoded:,} of {which} (--all-pictures reads all)"
+    if pixels.undecodable:
+        which += f"; without {pixels.undecodable:,} that cannot be decoded"
+    if not channels:
+        total = pixels.class_pixels.total()
+        rows = [
+            [
+                *(str(number), safe(pixels.name_of(number) or "", 40)),
+                *(percent_text(count, total), f"{pixels.class_masks[number]:,}"),
+            ]
+            for number, count in pixels.class_pixels.most_common()
+        ]
+        return Table(f"the classes in {which}", ["class", "name", "pixels", "masks"], rows)
+    figures = channels.figures()
+    if 1 < figures["max"].max() <= 255 and figures["min"].min() >= 0:
+        figures |= {"mean/255": figures["mean"] / 255, "std/255": figures["std"] / 255}
+    return Table(f"each channel of {which}", ["channel", *figures], _numbered_rows(figures))
+
+
+def _numbered_rows(figures: dict[str, np.ndarray]) -> list[list[str]]:
+    rows = np.column_stack([*figures.values()]).tolist()
+    return [[str(place), *map(number_text, row)] for place, row in enumerate(rows)]
 
 
 def histogram_bars(summary: Summary, key: FeatureKey, most: int) -> list[Bar]:

@@ -176,10 +176,9 @@ class Numbers:
     def _within(self, value: float) -> float:
         return min(max(value, self.low), self.high)
 
-    @staticmethod
-    def plain(value: Any) -> Any:
+    def plain(self, value: Any) -> Any:
         """A stored float as the shortest number that stands for it: 0.1, not 0.10000000149."""
-        return float(float_text(value)) if isinstance(value, float) else value
+        return float(float_text(value)) if self.tally.values.dtype == np.float32 else value
 
 
 @dataclass

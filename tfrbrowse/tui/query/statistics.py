@@ -147,12 +147,17 @@ class StatisticsView(ScopedReport):
             self._arrange(self.entries)
 
     def _page_entries(self, summary: "Summary", key: FeatureKey) -> list[Entry]:
-        from tfrbrowse.summaries.text import charts, facts
+        from tfrbrowse.summaries.text import charts, facts, table_of
 
         feature = summary.features[key]
         entries = [
             plain((f" {name:<10}", "dim"), (fact, "")) for name, fact in facts(feature, summary)
         ]
+        if figures := table_of(feature):
+            right = [place for place, name in enumerate(figures.heading) if name != "name"]
+            heading, *rows = map("".join, aligned([figures.heading, *figures.rows], right))
+            entries += [title(figures.title), plain((heading, "dim"))]
+            entries += [plain((row, "")) for row in rows]
         for name, bars in charts(summary, key, _BINS, _TOP):
             entries += [title(name), *self.bar_entries(key, bars, feature.main_dtype or "")]
         return entries
