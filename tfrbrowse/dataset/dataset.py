@@ -2,8 +2,8 @@
 
 import threading
 from bisect import bisect_right
-from collections import OrderedDict, deque
-from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
+from collections import OrderedDict
+from collections.abc import Mapping, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -11,25 +11,28 @@ from itertools import takewhile
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
-from tfrbrowse.codec.chunk import Chunk
 from tfrbrowse.codec.messages.choosing import layout_of
 from tfrbrowse.codec.messages.layout import OWN_FORM, Layout
 from tfrbrowse.codec.payloads import Payloads
 from tfrbrowse.content.options import ViewOptions
 from tfrbrowse.dataset import completeness
 from tfrbrowse.dataset.discovery import discover
+from tfrbrowse.dataset.sources import (
+    begin_together,
+    first_payloads,
+    index_together,
+    sources_of,
+    stands_alone,
+)
 from tfrbrowse.errors import DataError, TfrbrowseError, UsageError
 from tfrbrowse.formats.common.converted_source import ConvertedSource
 from tfrbrowse.formats.contract import Notify
 from tfrbrowse.formats.options import ReadOptions
-from tfrbrowse.formats.pieces import Extent
-from tfrbrowse.formats.registry import FORMATS
 from tfrbrowse.formats.source import Problem, Source, Stored
 from tfrbrowse.storage.locations import tfds
-from tfrbrowse.storage.locations.files import InputFile, sizes
+from tfrbrowse.storage.locations.files import sizes
 from tfrbrowse.storage.locations.sidecar_names import representatives
-from tfrbrowse.storage.prefetching import REQUESTS_AT_ONCE, ahead
-from tfrbrowse.storage.spool import Spool
+from tfrbrowse.storage.prefetching import REQUESTS_AT_ONCE
 from tfrbrowse.storage.tfrecord.scanning import Damage
 
 if TYPE_CHECKING:
@@ -37,6 +40,8 @@ if TYPE_CHECKING:
     from tfrbrowse.description.model import Description
 
 _CACHED_PAGES = 8
+#: A page with a record of this size is the only one that is kept.
+_HUGE_BYTES = 4 << 20
 
 
 @dataclass(frozen=True)
@@ -81,14 +86,11 @@ class Dataset:
         #: Readers speak up as they read, which may be after the browser has taken the terminal.
         self.notify: Notify = notify or (lambda message: None)
         discovery = discover(self.paths, self.options, self._say, temp_dir)
-        self._take(_sources(discovery.found, self.options, self._say))
+        self._take(sources_of(discovery.found, self.options, self._say))
         #: Shards that the names of the others call for, and that do not exist.
         self.missing_shards = discovery.missing_shards
         self._mixed_splits = discovery.mixed_splits
-        #: The number of the first record of each file that indexing has reached.
-        self.starts = [0]
-        self._has_read_sidecars = False
-        self._start_afresh()
+        self._start_numbering()
 
     def _take(self, sources: list[Source]) -> None:
         self.sources = sources
@@ -97,7 +99,7 @@ class Dataset:
         self.merged_sidecars: tuple[str, ...] = ()
         # Only files of records have sidecars. Readers of annotations merge their own classes.
         sets = {source.file.set_name: source for source in sources}
-        if len(sets) < 2 or not all(map(_stands_alone, sets.values())):
+        if len(sets) < 2 or not all(map(stands_alone, sets.values())):
             return
         by_set = dict(zip(sets, representatives(list(sets)), strict=True))
         if len(set(by_set.values())) > 1:
@@ -110,24 +112,15 @@ class Dataset:
 
     def reread(self, options: ReadOptions, notify: Notify) -> "Dataset":
         """The same files with other options. A pipe could not be opened a second time."""
-        again = Dataset([], notify=notify, view=self.view)
-        again.paths, again.options = self.paths, options
-        again.missing_shards, again._mixed_splits = self.missing_shards, self._mixed_splits
-        again._take(_sources([(s.file, s.format) for s in self.sources], options, again._say))
+        again = self._with(options=options, notify=notify)
+        found = [(source.file, source.format) for source in self.sources]
+        again._take(sources_of(found, options, again._say))
         return again
 
     @property
     def splits(self) -> list[str]:
         """Their names. If there are any, every source's file has one of them as its `split`."""
         return completeness.splits_of(source.file for source in self.sources)
-
-    def only_split(self, split: str) -> "Dataset":
-        """It shares the readers, so its keys have the same types and its classes the same ids."""
-        part = Dataset([], notify=self._say, view=self.view)
-        part.paths, part.options = self.paths, replace(self.options, split=split)
-        part.sources = [source for source in self.sources if source.file.split == split]
-        part.merged_classes, part.merged_sidecars = self.merged_classes, self.merged_sidecars
-        return part
 
     def refuse_mixed_splits(self) -> None:
         """For a job that writes one output: nothing would tell test records from training ones."""
@@ -148,11 +141,13 @@ class Dataset:
         """A few records with provisional types, to show while the real ones are inferred."""
         first = self.sources[0]
         source = first.opening() if isinstance(first, ConvertedSource) and not self.known else None
-        if source is None:
-            return None
-        few = Dataset([])
-        few.paths, few.options, few.sources = self.paths, self.options, [source]
-        return few
+        return self._with(sources=[source]) if source else None
+
+    def _with(self, **changes: Any) -> "Dataset":
+        """Another dataset of the same paths, whose records are numbered afresh."""
+        other = object.__new__(Dataset)
+        other.__setstate__(self.__getstate__() | {"notify": self.notify} | changes)
+        return other
 
     def declared(self, view: ViewOptions) -> "Description":
         """What the options, the sidecars and the annotations say of the records."""
@@ -201,8 +196,8 @@ class Dataset:
     def __reduce_ex__(self, protocol: Any) -> Any:
         if not all(source.file.portable for source in self.sources):
             raise TypeError("Records that come through a pipe cannot be pickled. Name a file.")
-        if not all(map(_stands_alone, self.sources)):
-            return Dataset, (self.paths, self.options)
+        if not all(map(stands_alone, self.sources)):
+            return partial(Dataset, view=self.view), (self.paths, self.options)
         return super().__reduce_ex__(protocol)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -211,10 +206,13 @@ class Dataset:
         return {name: vars(self)[name] for name in kept}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, starts=[0], _has_read_sidecars=False)
-        self._start_afresh()
+        vars(self).update(state)
+        self._start_numbering()
 
-    def _start_afresh(self) -> None:
+    def _start_numbering(self) -> None:
+        #: The number of the first record of each file that indexing has reached.
+        self.starts = [0]
+        self._has_read_sidecars = False
         self._indexing = threading.RLock()
         self._caching = threading.Lock()
         self._pages: OrderedDict[tuple[int, int], list[Stored | Damage]] = OrderedDict()
@@ -257,7 +255,7 @@ class Dataset:
         with self._indexing:
             if self._has_read_sidecars:
                 return
-            shards = [] if self.merged_classes else list(filter(_stands_alone, self.sources))
+            shards = [] if self.merged_classes else list(filter(stands_alone, self.sources))
             # A shard that cannot be opened is reported when its turn comes.
             with suppress(TfrbrowseError):
                 lengths = tfds.shard_lengths([shard.file for shard in shards])
@@ -277,7 +275,7 @@ class Dataset:
     def count(self) -> int:
         if not self.complete:
             self.read_sidecars()
-            _index_together([source for source in self.sources if source.file.remote])
+            index_together([source for source in self.sources if source.file.remote])
         while not self.complete:
             self.advance()
         return self.known
@@ -289,8 +287,8 @@ class Dataset:
     @cached_property
     def layout(self) -> Layout | None:
         """How the records give their keys, if they are other messages. The first ones tell."""
-        sources = self.sources if self.view.message else takewhile(_stands_alone, self.sources)
-        with closing(_first_payloads(sources)) as runs:
+        sources = self.sources if self.view.message else takewhile(stands_alone, self.sources)
+        with closing(first_payloads(sources)) as runs:
             return layout_of(runs, self.view)
 
     def without_message_keys(self) -> "Dataset":
@@ -304,11 +302,8 @@ class Dataset:
         entry = self.stored_entry(number)
         if not isinstance(entry.content, Stored) or self.layout is None:
             return entry
-        (keyed,) = self.keyed([entry.content.payload])
+        keyed = self.layout.keyed(Payloads.of([entry.content.payload]))[0]
         return replace(entry, content=entry.content._replace(payload=keyed))
-
-    def keyed(self, payloads: list[bytes]) -> list[bytes]:
-        return list(self.layout.keyed(Payloads.of(payloads))) if self.layout else payloads
 
     def stored_entry(self, number: int) -> Entry:
         file = self.file_of(number)
@@ -319,7 +314,9 @@ class Dataset:
     def payload(self, number: int) -> bytes | None:
         """As in `entry`, or None for damage. It is the cheaper where reads are scattered."""
         payload = self.stored_payload(number)
-        return payload if payload is None or self.layout is None else self.keyed([payload])[0]
+        if payload is None or self.layout is None:
+            return payload
+        return self.layout.keyed(Payloads.of([payload]))[0]
 
     def stored_payload(self, number: int) -> bytes | None:
         file = self.file_of(number)
@@ -332,8 +329,7 @@ class Dataset:
     def _advance_from(self, file: int) -> None:
         source = self.sources[file]
         if file and source.file.remote and not source.progress:
-            # Most small or cached shards take one round trip, and these can share the wait.
-            deque(ahead(_begin, self.sources[file : file + REQUESTS_AT_ONCE]), maxlen=0)
+            begin_together(self.sources[file : file + REQUESTS_AT_ONCE])
         if not source.complete:
             source.advance()
 
@@ -345,70 +341,9 @@ class Dataset:
                     return first, page
         first, page = self.sources[file].page(index)
         with self._caching:
-            if _is_huge(page):
+            if isinstance(page[-1], Stored) and len(page[-1].payload) > _HUGE_BYTES:
                 self._pages.clear()
             self._pages[file, first] = page
             if len(self._pages) > _CACHED_PAGES:
                 self._pages.popitem(last=False)
         return first, page
-
-
-def _first_payloads(sources: Iterable[Source]) -> Generator[Sequence[bytes], None, None]:
-    """Runs of them. Any fault is left for the real reading to report."""
-    with suppress(TfrbrowseError):
-        for source in sources:
-            for piece in source.pieces(whole=False, head=True, last_pass=False):
-                for _, item in piece.read(Extent()):
-                    if isinstance(item, Chunk):
-                        yield item.stored
-                        # The writer of a pipe may take its time over the rest.
-                        if source.file.size is None:
-                            return
-
-
-def _begin(source: Source) -> None:
-    if _stands_alone(source) and not (source.progress or source.complete):
-        with suppress(TfrbrowseError):
-            source.advance()
-
-
-def _index_together(sources: list[Source]) -> None:
-    stopped = threading.Event()
-
-    def finish(source: Source) -> None:
-        while _stands_alone(source) and not (source.complete or stopped.is_set()):
-            source.advance()
-
-    try:
-        deque(ahead(finish, sources), maxlen=0)
-    finally:
-        stopped.set()
-
-
-def _is_huge(page: list[Stored | Damage]) -> bool:
-    return isinstance(page[-1], Stored) and len(page[-1].payload) > 4 << 20
-
-
-def _stands_alone(source: Source) -> bool:
-    """Whether it shares no reader with others, and so can be pickled, or indexed in a thread."""
-    return FORMATS[source.format].source is not None
-
-
-def _sources(
-    found: Sequence[tuple[InputFile, str]], options: ReadOptions, notify: Notify
-) -> list[Source]:
-    makers: dict[str, Callable[[InputFile], Source]] = {}
-    spool = Spool(found[0][0].temp_dir if found else None)
-    for name in dict.fromkeys(name for _, name in found):
-        format = FORMATS[name]
-        if format.source:
-            makers[name] = format.load("source")
-            continue
-        # One reader for each format, since types are inferred over all of its files.
-        reader = format.load("reader")([f for f, n in found if n == name], options, notify)
-        if (options.embed or options.images) and format.takes("embed", writing=False):
-            from tfrbrowse.formats.embedding.reader import Embedding
-
-            reader = Embedding(reader, options)
-        makers[name] = partial(ConvertedSource, format=name, reader=reader, spool=spool)
-    return [makers[name](file) for file, name in found]

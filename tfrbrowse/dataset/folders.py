@@ -153,7 +153,8 @@ def _is_pattern(listing: paths.Listing) -> bool:
 
 def _tell_of_files(left_out: list[InputFile], read: list[Format], notify: Notify) -> None:
     misnamed = set(_endings_with_records(left_out))
-    hidden, others = [], []
+    hidden: list[str] = []
+    others: list[str] = []
     for file in left_out:
         if _ending(file.name) in misnamed or _is_worth_telling(file, read):
             is_hidden_data = _is_hidden(file) and format_by_name(file) in read

@@ -11,12 +11,13 @@ from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from tfrbrowse.codec.chunk import Chunk
+from tfrbrowse.dataset.sources import first_payloads
 from tfrbrowse.description.class_lists import ClassList, MergedClasses, merge_classes
 from tfrbrowse.description.conventions import CLASS_MASK_KEY, LABEL_MAP_KEYS, is_named
 from tfrbrowse.description.declaring import declare_each
 from tfrbrowse.description.model import Description
 from tfrbrowse.formats.contract import Notify
-from tfrbrowse.formats.pieces import Extent, Piece
+from tfrbrowse.formats.pieces import Piece
 from tfrbrowse.formats.source import Source, Stored
 from tfrbrowse.records.record import Record
 from tfrbrowse.storage.tfrecord.scanning import Damage
@@ -126,11 +127,7 @@ def _class_masks(description: Description) -> list[str]:
 
 
 def _first_records(source: Source) -> list[Record]:
-    for piece in source.pieces(whole=False, head=True, last_pass=False):
-        for _, item in piece.read(Extent()):
-            if isinstance(item, Chunk):
-                return item.records()[:_SAMPLED_RECORDS]
-    return []
+    return list(map(Record, next(first_payloads([source]), [])[:_SAMPLED_RECORDS]))
 
 
 class RenumberedSource:

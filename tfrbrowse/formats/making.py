@@ -2,43 +2,47 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from itertools import groupby
-from typing import Any
 
 from tfrbrowse.codec.chunk import Chunk
 from tfrbrowse.formats.contract import Part
+from tfrbrowse.formats.source import Stored
 from tfrbrowse.storage.tfrecord.scanning import BLOCK_BYTES, Damage
 
-Maker = Callable[[], bytes | Damage]
+#: A payload, one that knows its line, or damage in its place.
+Made = bytes | Stored | Damage
+#: One of those, or a function that makes it in whichever process loads its part.
+Maker = Made | Callable[[], Made]
 _MOST_ROWS = 1 << 12
 
 
-def chunked(items: Iterable[bytes | Damage]) -> list[Chunk | Damage]:
-    runs: Iterable[tuple[type, Any]] = groupby(items, type)
-    return [one for kind, run in runs for one in (run if kind is Damage else [Chunk(list(run))])]
-
-
 def parts_of(makers: Iterable[tuple[int, Maker]]) -> Iterator[Part]:
-    """Gathers records, each with its size, to be made in whichever process loads the part."""
+    """Gathers records, each with its size, into parts."""
     held: list[Maker] = []
     size = 0
     for stored_bytes, maker in makers:
         held.append(maker)
         size += stored_bytes
         if size >= BLOCK_BYTES or len(held) >= _MOST_ROWS:
-            yield Part(size, partial(_made, held))
+            yield Part(size, partial(chunked, held))
             held, size = [], 0
     if held:
-        yield Part(size, partial(_made, held))
+        yield Part(size, partial(chunked, held))
 
 
-def ready(item: bytes | Damage) -> Maker:
-    return partial(_itself, item)
-
-
-def _itself(item: bytes | Damage) -> bytes | Damage:
-    return item
-
-
-def _made(makers: list[Maker]) -> list[Chunk | Damage]:
-    return chunked(make() for make in makers)
+def chunked(makers: Iterable[Maker]) -> list[Chunk | Damage]:
+    """The runs of records between the damage."""
+    items: list[Chunk | Damage] = []
+    payloads: list[bytes] = []
+    lines: list[int] = []
+    for maker in [*makers, None]:
+        made = maker() if callable(maker) else maker
+        if isinstance(made, Stored):
+            payloads.append(made.payload)
+            lines += [] if made.line is None else [made.line]
+        elif isinstance(made, bytes):
+            payloads.append(made)
+        else:
+            items += [Chunk(payloads, lines=lines or None)] if payloads else []
+            items += [] if made is None else [made]
+            payloads, lines = [], []
+    return items

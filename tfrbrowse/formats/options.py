@@ -50,7 +50,7 @@ class WriteOptions(TextOutput, TFRecordOutput, JsonOutput, OutputOptions, ViewOp
 
 def refuse_unused(options: Iterable[str], formats: Collection[Format], *, writing: bool) -> None:
     """An option that no format takes would otherwise be ignored without a word."""
-    for option in (one for one in options if one not in OutputOptions.__dataclass_fields__):
+    for option in (name for name in options if name not in OutputOptions.__dataclass_fields__):
         if formats and not any(format.takes(option, writing=writing) for format in formats):
             takers = [name for name, f in FORMATS.items() if f.takes(option, writing=writing)]
             side, chooser = ("output", "--to") if writing else ("input", "--from")

@@ -4,7 +4,7 @@ from tfrbrowse.content.options import ViewOptions
 from tfrbrowse.errors import UsageError
 from tfrbrowse.pipeline.stages import planning
 from tfrbrowse.pipeline.stages.planning import EditedData
-from tfrbrowse.records.keys import KeyFilter, nearest_key
+from tfrbrowse.records.keys import KeyFilter, advice_on_key
 from tfrbrowse.records.record import Record
 
 
@@ -31,8 +31,7 @@ def require_keys(option: str, keys: KeyFilter, data: EditedData, is_vital: bool 
                     f"{option}There is no key '{gone}' by then: {known.gone[gone]}. "
                     "-k comes last, and can leave a key out of the output alone."
                 )
-            nearest = nearest_key(pattern, known.names)
-            advice = f"Did you mean '{nearest}'?" if nearest else "`tfrbrowse schema` lists them."
+            advice = advice_on_key(pattern, known.names)
             if not known.tolerates_unknown_key(is_vital and len(missing) == len(keys.patterns)):
                 raise UnknownKey(f"{option}No key matches '{pattern}'. {advice}")
             known.notices.append(

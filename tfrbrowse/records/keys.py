@@ -51,5 +51,11 @@ def nearest_key(name: str, names: Iterable[str]) -> str | None:
     return next((folded[match] for match in close + endings), None)
 
 
+def advice_on_key(name: str, names: Iterable[str]) -> str:
+    """The sentence that ends a message about a key that does not exist."""
+    nearest = nearest_key(name, names)
+    return f"Did you mean '{nearest}'?" if nearest else "`tfrbrowse schema` lists them."
+
+
 def _matches(name: str, pattern: str) -> bool:
     return name == pattern or fnmatchcase(name, pattern)

@@ -113,7 +113,7 @@ def _including(extent: Extent | None, count: int) -> Extent | None:
     return _union(extent, Extent(count, count))
 
 
-def _union(one: Extent | None, other: Extent | None) -> Extent | None:
-    if one and other:
-        return Extent(min(one.low, other.low), max(one.high, other.high))
-    return one or other
+def _union(first: Extent | None, second: Extent | None) -> Extent | None:
+    if first and second:
+        return Extent(min(first.low, second.low), max(first.high, second.high))
+    return first or second

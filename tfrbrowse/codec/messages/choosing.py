@@ -50,7 +50,7 @@ def _layout_of_sample(
         kind, name = votes.most_common(1)[0][0] or (None, None)
         if kind is None or (kind == "text" and _start_like_messages(sample)):
             guessed = guess_type(sample)
-            return guessed and MessageFields.learnt_from(guessed, sample)
+            return MessageFields.learnt_from(guessed, sample) if guessed else None
         if kind != "message" or not name:
             # A picture, a tensor or a text is one value, and has no fields.
             return None

@@ -110,7 +110,7 @@ class MessageFields:
                 *(Declaration(key, {"shape": ()}, OWN_FORM) for key in sorted(self.single_keys)),
                 *(Declaration(key, raw_doubles, OWN_FORM) for key in sorted(self.exact_keys)),
             ),
-            payloads=Meaning("message", self.name or "", guess=not self.name),
+            payloads=Meaning("message", self.name, guess=not self.name),
         )
 
     def keyed(self, payloads: Payloads) -> Payloads:
@@ -238,7 +238,8 @@ def _scalars(member: Any, values: Sequence[Any]) -> tuple[str, Sequence[Any]]:
 
 def _unknown_leaves(message: Any, prefix: str) -> Iterator[_Leaf]:
     """Fields that the type does not declare go by number, with their bits as they are."""
-    for unknown in UnknownFieldSet(message):
+    unknowns: Any = UnknownFieldSet(message)
+    for unknown in unknowns:
         key = f"{prefix}{unknown.field_number}"
         if unknown.wire_type == wire.DELIMITED:
             yield key, "bytes", [unknown.data]

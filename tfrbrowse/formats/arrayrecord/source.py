@@ -10,6 +10,7 @@ from contextlib import suppress
 from functools import cached_property, lru_cache, partial
 from typing import Any
 
+from tfrbrowse.codec.chunk import Chunk
 from tfrbrowse.errors import DataError
 from tfrbrowse.formats.arrayrecord import FORMAT, library
 from tfrbrowse.formats.contract import Part
@@ -46,7 +47,9 @@ class ArrayRecordSource:
 
     def page(self, index: int) -> tuple[int, list[Stored | Damage]]:
         items = _read(self._local, index, min(index + self._rows(FIRST_BLOCK_BYTES), self._count))
-        return index, [one if isinstance(one, Damage) else Stored(one, None, None) for one in items]
+        return index, [
+            item if isinstance(item, Damage) else Stored(item, None, None) for item in items
+        ]
 
     def payload(self, index: int) -> bytes | None:
         (item,) = _read(self._local, index, index + 1)
@@ -125,27 +128,27 @@ def _cached(path: str, name: str, version: str, process: int) -> _OpenFile:
 
 def _read(file: LocalFile, start: int, stop: int) -> list[bytes | Damage]:
     items: list[bytes | Damage] = []
-    one = _opened(file)
-    with one.lock:
+    opened = _opened(file)
+    with opened.lock:
         while (index := start + len(items)) < stop:
             try:
-                one.reader.seek(index)
-                read = one.reader.read
+                opened.reader.seek(index)
+                read = opened.reader.read
                 for _ in range(index, stop):
                     items.append(read())
             except (RuntimeError, IndexError) as error:
                 index = start + len(items)
-                lost = min(stop - index, one.group_size - index % one.group_size)
+                lost = min(stop - index, opened.group_size - index % opened.group_size)
                 items += [Damage(0, 0, _cause(error))] * lost
                 with suppress(RuntimeError):
-                    one.reader.close()
-                one.reopen()
+                    opened.reader.close()
+                opened.reopen()
     # The library opens the file by its name, and does not notice a change.
     file.read_at(0, 0)
     return items
 
 
-def _load(file: LocalFile, start: int, stop: int) -> Any:
+def _load(file: LocalFile, start: int, stop: int) -> list[Chunk | Damage]:
     return chunked(_read(file, start, stop))
 
 

@@ -21,7 +21,7 @@ class BinaryInput(InputGroup):
             return view
         from tfrbrowse.formats.binary.layout import implied_views
 
-        implied = [one for one in implied_views(self) if one not in view.view_as]
+        implied = [text for text in implied_views(self) if text not in view.view_as]
         return replace(view, view_as=(*implied, *view.view_as))
 
 

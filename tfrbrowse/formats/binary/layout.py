@@ -62,7 +62,7 @@ def fields_of(options: _Layout) -> list[Field]:
             )
         fields[match[1]] = Field(match[1], match[2].lower(), shape)
         position = match.end()
-    size = sum(one.size for one in fields.values())
+    size = sum(field.size for field in fields.values())
     if options.record_bytes not in (None, size):
         raise UsageError(
             f"--layout covers {size:,} bytes, but --record-bytes is {options.record_bytes:,}. "
@@ -76,7 +76,8 @@ def fields_of(options: _Layout) -> list[Field]:
 def implied_views(options: _Layout) -> tuple[str, ...]:
     """A feature has no shape, so the shapes in a layout reach the viewer as --as values."""
     fields = fields_of(options) if options.layout else []
-    shaped = [one for one in fields if len(one.shape) > 1]
     return tuple(
-        f"{one.name}=raw:{one.stored.replace('bytes', 'uint8')}{list(one.shape)}" for one in shaped
+        f"{field.name}=raw:{field.stored.replace('bytes', 'uint8')}{list(field.shape)}"
+        for field in fields
+        if len(field.shape) > 1
     )

@@ -65,7 +65,7 @@ class ConvertedSource:
     def opening(self) -> "ConvertedSource | None":
         """The first few records alone, from a reader that offers them before it knows the types."""
         reader = self.reader.opening(self.file)
-        return reader and ConvertedSource(self.file, self.format, reader, self._spool)
+        return ConvertedSource(self.file, self.format, reader, self._spool) if reader else None
 
     def payload(self, index: int) -> None:
         return None

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from tfrbrowse.errors import UsageError
-from tfrbrowse.records.keys import KeyFilter, nearest_key
+from tfrbrowse.records.keys import KeyFilter, advice_on_key
 from tfrbrowse.records.record import Dtype
 
 _SPELLINGS: dict[str, Dtype] = {
@@ -46,6 +46,5 @@ class Types:
 
 def check_matches(option: str, keys: KeyFilter, names: Iterable[str]) -> None:
     for pattern in keys.unmatched(names):
-        nearest = nearest_key(pattern, names)
-        advice = f"Did you mean '{nearest}'?" if nearest else "`tfrbrowse schema` lists them."
+        advice = advice_on_key(pattern, names)
         raise UsageError(f"{option}: no column matches '{pattern}'. {advice}")

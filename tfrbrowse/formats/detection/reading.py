@@ -7,12 +7,12 @@ from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Generic, TypeVar
+from typing import Generic, TypeVar, cast
 
 from tfrbrowse.formats.contract import Notify, Part, Reader
 from tfrbrowse.formats.detection.examples import Picture, example_of
 from tfrbrowse.formats.embedding.named_files import local_folder
-from tfrbrowse.formats.making import Maker, parts_of, ready
+from tfrbrowse.formats.making import Maker, parts_of
 from tfrbrowse.formats.options import ReadOptions
 from tfrbrowse.storage.locations.files import InputFile
 from tfrbrowse.storage.tfrecord.scanning import Damage
@@ -43,8 +43,8 @@ class AnnotationReader(Reader, Generic[_File, _Entry]):
     @abstractmethod
     def picture(self, entry: _Entry) -> Picture | Damage: ...
 
-    def parts(self, file: _File) -> Iterator[Part]:
-        entries = self._listed()[file]
+    def parts(self, file: InputFile) -> Iterator[Part]:
+        entries = self._listed()[cast(_File, file)]
         entries_done = bytes_done = 0
 
         def makers() -> Iterator[tuple[int, Maker]]:
@@ -79,7 +79,7 @@ class AnnotationReader(Reader, Generic[_File, _Entry]):
 
     def _maker(self, picture: Picture | Damage) -> tuple[int, Maker]:
         if isinstance(picture, Damage):
-            return 0, ready(picture)
+            return 0, picture
         if picture.path.lower().endswith((".tif", ".tiff")) and not self._has_met_tiff:
             self._has_met_tiff = True
             self.notify(

@@ -15,7 +15,7 @@ class Folders:
     def __init__(self, folders: Sequence[str]) -> None:
         """Names are relative to the first of these that has them, and may lead into any."""
         self._folders = folders
-        self._allowed = tuple(os.path.join(os.path.realpath(one), "") for one in folders)
+        self._allowed = tuple(os.path.join(os.path.realpath(path), "") for path in folders)
 
     def find(self, name: str) -> str:
         is_outside = False

@@ -2,22 +2,23 @@
 
 import os
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 from tfrbrowse.codec.chunk import Chunk
 from tfrbrowse.errors import UsageError, os_cause
 from tfrbrowse.formats.contract import Part, Reader
 from tfrbrowse.formats.embedding import EmbeddingInput
 from tfrbrowse.formats.embedding.named_files import Folders, NotFound, local_folder
+from tfrbrowse.formats.making import Maker, parts_of
 from tfrbrowse.formats.source import Stored, flattened
-from tfrbrowse.records.keys import nearest_key
+from tfrbrowse.records.keys import advice_on_key
 from tfrbrowse.records.record import Feature, Record, fill
 from tfrbrowse.storage.locations.files import InputFile
-from tfrbrowse.storage.tfrecord.scanning import BLOCK_BYTES, Damage
+from tfrbrowse.storage.tfrecord.scanning import Damage
 
 MAX_EMBEDDED_BYTES = 1 << 30
-#: A record, and by key the paths of the files to store in it.
-_Row = tuple[Stored, dict[str, list[str]]]
 
 
 class Embedding(Reader):
@@ -41,32 +42,26 @@ class Embedding(Reader):
         for part in self._table.parts(file):
             self.groups = self._table.groups
             items = list(part.load())
-            if not is_checked and (chunks := [one for one in items if isinstance(one, Chunk)]):
+            chunks = [item for item in items if isinstance(item, Chunk)]
+            if chunks and not is_checked:
                 self._check(file, {name for chunk in chunks for name in chunk.batch.context})
                 is_checked = True
             # A megabyte of names may stand for gigabytes of files, so the part is cut afresh.
-            rows: list[_Row | Damage] = []
-            held = 0
-            for item in flattened(iter(items)):
-                size, row = (0, item) if isinstance(item, Damage) else self._found(item, folders)
-                rows.append(row)
-                if (held := held + size) >= BLOCK_BYTES:
-                    yield Part(0, partial(_load, rows))
-                    rows, held = [], 0
-            yield Part(part.stored_bytes, partial(_load, rows))
+            for smaller in parts_of(self._maker(row, folders) for row in flattened(iter(items))):
+                yield replace(smaller, stored_bytes=0)
+            yield Part(part.stored_bytes, tuple)
 
     def _check(self, file: InputFile, names: set[str]) -> None:
         for key, column in self._columns.items():
             if column not in names:
-                nearest = nearest_key(column, names)
-                advice = (
-                    f"Did you mean '{nearest}'?" if nearest else "`tfrbrowse schema` lists them."
-                )
+                advice = advice_on_key(column, names)
                 raise UsageError(f"--embed: {file.name} has no column '{column}'. {advice}")
             if key != column and key in names:
                 raise UsageError(f"--embed: {file.name} has a column '{key}'. Give another key.")
 
-    def _found(self, stored: Stored, folders: Folders) -> tuple[int, _Row | Damage]:
+    def _maker(self, stored: Stored | Damage, folders: Folders) -> tuple[int, Maker]:
+        if isinstance(stored, Damage):
+            return 0, stored
         context, paths = Record(stored.payload).context, {}
         for key, column in self._columns.items():
             dtype, names = context.get(column, (None, ()))
@@ -79,42 +74,20 @@ class Embedding(Reader):
                 paths[key] = [folders.find(os.fsdecode(name)) for name in names]
             except NotFound as error:
                 return 0, Damage(0, 0, str(error), stored.line)
-        size = sum(os.path.getsize(path) for some in paths.values() for path in some)
+        size = sum(os.path.getsize(path) for own in paths.values() for path in own)
         if size > MAX_EMBEDDED_BYTES:
             return 0, Damage(0, 0, "its files are over the limit of 1 GiB", stored.line)
-        return size, (stored, {key: some for key, some in paths.items() if some})
-
-
-def _load(rows: list[_Row | Damage]) -> list[Chunk | Damage]:
-    items: list[Chunk | Damage] = []
-    payloads: list[bytes] = []
-    lines: list[int] = []
-    for row in [*rows, None]:
-        made = _filled(*row) if isinstance(row, tuple) else row
-        if isinstance(made, Stored):
-            payloads.append(made.payload)
-            lines += filter(None, [made.line])
-            continue
-        items += [Chunk(payloads, lines=lines or None)] if payloads else []
-        items += [made] if made else []
-        payloads, lines = [], []
-    return items
+        named = {key: own for key, own in paths.items() if own}
+        return size, partial(_filled, stored, named) if named else stored
 
 
 def _filled(stored: Stored, paths: dict[str, list[str]]) -> Stored | Damage:
     message = Record(stored.payload).message
-    for key, some in paths.items():
+    for key, own in paths.items():
         try:
-            contents = list(map(_content, some))
+            contents = [Path(path).read_bytes() for path in own]
         except OSError as error:
             return Damage(0, 0, f"{error.filename}: {os_cause(error)}", stored.line)
         message.context.feature[key].Clear()
         fill(message.context.feature[key], Feature("bytes", contents))
-    return (
-        stored._replace(payload=message.SerializeToString(deterministic=True)) if paths else stored
-    )
-
-
-def _content(path: str) -> bytes:
-    with open(path, "rb") as stream:
-        return stream.read()
+    return stored._replace(payload=message.SerializeToString(deterministic=True))

@@ -6,10 +6,11 @@ from functools import cache, partial
 from tfrbrowse.content.kinds.images import header_of
 from tfrbrowse.formats.contract import Notify, Part, Reader
 from tfrbrowse.formats.images.folder import ImageFolder
-from tfrbrowse.formats.making import parts_of
+from tfrbrowse.formats.making import Maker, parts_of
 from tfrbrowse.formats.options import ReadOptions
 from tfrbrowse.records.record import Feature, example
 from tfrbrowse.storage.locations.files import InputFile
+from tfrbrowse.storage.locations.names import some
 from tfrbrowse.storage.tfrecord.scanning import Damage
 
 _NAMED_CLASSES = 12
@@ -24,15 +25,17 @@ class ImageReader(Reader):
         self._has_strays = None in classes
         self._notify: Notify = cache(notify)
 
-    def parts(self, folder: ImageFolder) -> Iterator[Part]:
+    def parts(self, folder: InputFile) -> Iterator[Part]:
+        assert isinstance(folder, ImageFolder)
         if self._labels:
             named = [f"{label} {name}" for name, label in self._labels.items()]
-            more = f" and {len(named) - _NAMED_CLASSES:,} more" * (len(named) > _NAMED_CLASSES)
-            strays = " Images outside the sub-folders have no label." * self._has_strays
-            self._notify(f"Labels, by folder: {', '.join(named[:_NAMED_CLASSES])}{more}.{strays}")
-        labels = (self._labels.get(folder.class_of(image) or "") for image in folder.members)
-        pairs = zip(folder.members, labels, strict=True)
-        yield from parts_of((one.size or 0, partial(_example, one, label)) for one, label in pairs)
+            strays = " Images outside the sub-folders have no label." if self._has_strays else ""
+            self._notify(f"Labels, by folder: {some(named, _NAMED_CLASSES)}.{strays}")
+        yield from parts_of(self._maker(folder, image) for image in folder.members)
+
+    def _maker(self, folder: ImageFolder, image: InputFile) -> tuple[int, Maker]:
+        label = self._labels.get(folder.class_of(image) or "")
+        return image.size or 0, partial(_example, image, label)
 
 
 def _example(image: InputFile, label: int | None) -> bytes | Damage:

@@ -67,6 +67,8 @@ def _why_no_object(text: bytes, value: object) -> str:
     text = text.strip()
     if text.startswith((b"#", b"//", b"/*")):
         return "a comment, which JSON does not allow"
+    if text.startswith(b"```"):
+        return "a fence of Markdown, which is no part of the data"
     cause = str(value) if isinstance(value, ValueError) else "not a JSON object"
     if text.startswith(b"[") or text == b"{":
         return f"{cause}; put one object on each line, as `jq -c` does"

@@ -54,6 +54,7 @@ class PythonData:
 
     def _from_table(self, stream: pa.RecordBatchReader, waiting: IO[bytes]) -> Iterator[Chunk]:
         reader = TableReader(ReadOptions(types=self._types), self._notify)
+        tables: Iterator[pa.Table]
         tables = (table for table, _ in reader.small_tables(stream.schema, stream))
         if group_columns(stream.schema):
             for table in tables:

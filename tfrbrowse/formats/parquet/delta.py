@@ -52,8 +52,8 @@ def _replayed(table: str, log: list[InputFile]) -> set[str]:
     for file in _needed(table, log):
         actions = list(_actions(file))
         for verb, apply in ("remove", live.discard), ("add", live.add):
-            for one in filter(None, (action.get(verb) for action in actions)):
-                apply((unquote(one["path"]), bool(one.get("deletionVector"))))
+            for change in filter(None, (action.get(verb) for action in actions)):
+                apply((unquote(change["path"]), bool(change.get("deletionVector"))))
         for action in actions:
             latest.update({name: action[name] for name in latest if action.get(name)})
             if action.get("sidecar"):

@@ -97,8 +97,8 @@ class TFRecordSource:
         if start is None:
             return []
         items = records.scan(start, start + FIRST_BLOCK_BYTES, block=FIRST_BLOCK_BYTES)
-        found = (one for item in items for one in flattened(checked(item)))
-        return [one.payload for one in found if isinstance(one, Stored)][:count]
+        found = (content for item in items for content in flattened(checked(item)))
+        return [content.payload for content in found if isinstance(content, Stored)][:count]
 
     def _reach(self, wanted: int) -> None:
         """Indexes a shard that was taken on trust, and holds it to what was declared."""

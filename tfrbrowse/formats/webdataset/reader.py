@@ -9,7 +9,7 @@ from tfrbrowse.display.values import counted
 from tfrbrowse.errors import DataError
 from tfrbrowse.formats.common.reading import Content, content_of
 from tfrbrowse.formats.contract import Notify, Part, Reader
-from tfrbrowse.formats.making import Maker, parts_of, ready
+from tfrbrowse.formats.making import Maker, parts_of
 from tfrbrowse.formats.options import ReadOptions
 from tfrbrowse.formats.webdataset.archive import (
     FAULTS,
@@ -64,10 +64,10 @@ class TarReader(Reader):
                 elif len(stems) < _REMEMBERED_STEMS:
                     stems.add(stem)
                 sample = _sample(stem, entries)
-                yield len(sample), ready(sample)
+                yield len(sample), sample
         except FAULTS as error:
             cause = f"the archive is damaged or cut short ({error})"
-            yield 0, ready(Damage(archive.offset, archive.offset, cause))
+            yield 0, Damage(archive.offset, archive.offset, cause)
 
     def _entries(self, file: InputFile, archive: Archive) -> Iterator[_Entry]:
         passed_over, targets = [], LinkTargets(file)
