@@ -221,7 +221,7 @@ def _put(
         del entries[name]
     if value is None:
         return
-    steps = value if is_list else [value]
+    steps: Json = value if is_list else [value]
     if not isinstance(steps, list):
         raise Unfit(f"{name} is a feature list, and takes a list for each step, as in [[1], [2]]")
     kinds = [step.dtype for step in old or ()]

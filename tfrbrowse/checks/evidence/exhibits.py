@@ -12,6 +12,7 @@ import numpy as np
 from tfrbrowse.checks.audit import AuditReport
 from tfrbrowse.checks.evidence import marking
 from tfrbrowse.codec.chunk import Chunk
+from tfrbrowse.dataset.dataset import Dataset
 from tfrbrowse.description.model import Description
 from tfrbrowse.display.drawing.drawing import Drawing, Framing, Surface
 from tfrbrowse.display.drawing.pictures import draw_picture
@@ -60,6 +61,7 @@ class Side:
 
 @dataclass(frozen=True)
 class Exhibits:
+    dataset: Dataset
     description: Description
     read: Reader
     #: For the data of --against, and its name.
@@ -68,9 +70,12 @@ class Exhibits:
 
     @classmethod
     def of_report(cls, report: AuditReport, read: Reader) -> "Exhibits":
-        if other := report.results.other:
-            return cls(report.description, read, reader_of(other.context.job), report.against or "")
-        return cls(report.description, read)
+        exhibits = cls(report.job.dataset, report.description, read)
+        if (other := report.results.other) is None:
+            return exhibits
+        return replace(
+            exhibits, read_other=reader_of(other.context.job), other_name=report.against or ""
+        )
 
     def of(self, finding: Finding, number: int) -> list[Side]:
         """The record, and then its match if it has one. Empty if it cannot be read."""
@@ -80,7 +85,7 @@ class Exhibits:
             return self._pair(finding, number, record)
         keys = list(finding.keys[:_MOST_KEYS]) or self._telling_keys()
         position, is_blamed = finding.positions.get(number), finding.key is not None
-        side = self._side(f"record {number:,}", record, keys, position, is_blamed)
+        side = self._side(self._caption(number), record, keys, position, is_blamed)
         if number in finding.suggested:
             value, meaning = finding.suggested[number], self.description.meaning(keys[0])
             name = meaning.class_name(value) if meaning and isinstance(value, int) else None
@@ -94,21 +99,38 @@ class Exhibits:
     def _pair(self, finding: Finding, number: int, record: Record) -> list[Side]:
         match = finding.matches[number]
         keys = list(finding.keys[:_MOST_KEYS]) or self._telling_keys()
-        sides = [self._side(f"record {number:,}", record, keys)]
+        sides = [self._side(self._caption(number), record, keys)]
         if other := (self.read_other if finding.matches_other else self.read)(match):
-            place = f" of {safe(self.other_name, 60)}" if finding.matches_other else ""
-            sides.append(self._side(f"record {match:,}{place}", other, keys))
+            elsewhere = f"record {match:,} of {safe(self.other_name, 60)}"
+            sides.append(
+                self._side(
+                    elsewhere if finding.matches_other else self._caption(match), other, keys
+                )
+            )
             for key in keys:
                 passages = marking.shared(record, other, key, self.description) or []
                 for side, passage in zip(sides, passages, strict=False):
                     side.lines[self._title(key)] = passage
         return sides
 
+    def _caption(self, number: int) -> str:
+        """Of a record that has been read."""
+        split = self.dataset.sources[self.dataset.file_of(number)].file.split
+        is_one_of_several = split and len(self.dataset.splits) > 1
+        return (
+            f"record {number:,} ({safe(split or '', 40)})"
+            if is_one_of_several
+            else f"record {number:,}"
+        )
+
     def _telling_keys(self) -> list[FeatureKey]:
         """What a model is shown and what it is to answer; of a table, its first columns."""
         description = self.description
-        told = description.inputs + description.with_role("instruction", "label", "answer")
-        rest = description.where(lambda known: not (known.role or known.observed.is_constant))
+        told = description.inputs + description.with_role(
+            "instruction", "question", "label", "answer"
+        )
+        rest = description.where(lambda known: not known.role)
+        rest.sort(key=lambda key: description[key].observed.is_constant)
         if description.inputs:
             # Of an episode's many other keys, the first vector says most.
             vectors = (key for key in rest if description[key].group and description[key].shape)
@@ -131,8 +153,9 @@ class Exhibits:
         for key in keys[: 1 if is_blamed else None]:
             if side.curve is None and (curve := self._curve(record, key)) is not None:
                 side.curve, side.marked_point = curve, position if key == keys[0] else None
-        # A label tells what a picture or a text is of, whatever the finding is about.
+        # These tell what a picture or an episode is of, whatever the finding is about.
         labels = [key for key in description.labels[:2] if not description[key].group]
+        labels += description.with_role("instruction")[:1]
         parallel = [keys[0], *description.parallel_to(keys[0])] if keys else []
         for key in dict.fromkeys(keys + labels):
             role = marking.AT_FAULT if is_blamed and key == keys[0] else ""

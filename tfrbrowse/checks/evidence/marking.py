@@ -1,5 +1,6 @@
 """A key's values as a line of text, with the value at fault or a shared passage marked."""
 
+import os
 import re
 from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
@@ -51,7 +52,7 @@ def whole(record: Record, key: FeatureKey, description: Description, role: str =
     length = (f" ({counted(count, noun)})", "dim")
     if vocabulary := _vocabulary(key, description):
         spans = record_text(record, key, description, vocabulary, _WORDS_SHOWN)[0]
-        return [*((safe(text), style) for text, style in spans), length]
+        return [*((safe(text), style) for text, style in spans), length, _named(vocabulary)]
     is_text = key in description.texts
     if is_text and count > 1 and all(item(n).values[:] == item(0).values[:] for n in range(count)):
         return [(feature_text(item(0), _TEXT_WIDTH), role), (f" ({count:,} times)", "dim")]
@@ -115,7 +116,12 @@ def shared(
         ids = [
             vocabulary.unpadded(side) if vocabulary else _without_padding(side) for side in values
         ]
-        return _passages(ids, lambda token: token, spelt)
+        passages = _passages(ids, lambda token: token, spelt)
+        return (
+            [[*spans, _named(vocabulary)] for spans in passages]
+            if passages and vocabulary
+            else passages
+        )
     if not description[key].is_prose:
         return None
     texts = (b" ".join(dict.fromkeys(v for v in side if isinstance(v, bytes))) for side in values)
@@ -161,6 +167,11 @@ def _without_padding(ids: list[int]) -> list[int]:
     while end > 1 and ids[end - 1] == ids[end - 2]:
         end -= 1
     return ids[:end]
+
+
+def _named(vocabulary: Vocabulary) -> Span:
+    """One that was found beside the data may be the wrong one."""
+    return f" by {safe(os.path.basename(vocabulary.path), 60)}", "dim"
 
 
 def _vocabulary(key: FeatureKey, description: Description) -> Vocabulary | None:

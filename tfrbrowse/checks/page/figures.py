@@ -59,9 +59,9 @@ def _picture(side: Side) -> str:
 
 def _curve(points: np.ndarray, marked: int | None) -> str:
     """Each column keeps its lowest and highest point, so that a spike cannot vanish."""
-    is_finite = np.isfinite(points)
-    low, high = points[is_finite].min(), points[is_finite].max()
-    heights = np.where(is_finite, (high - points) / (high - low or 1) * _CURVE_HEIGHT, np.nan)
+    points = np.where(np.isfinite(points), points, np.nan)
+    lows, highs = np.fmin.reduce(points), np.fmax.reduce(points)
+    heights = (highs - points) / np.where(highs > lows, highs - lows, 1) * _CURVE_HEIGHT
     starts = np.unique(np.linspace(0, len(points) - 1, _CURVE_WIDTH).astype(int))
     across = _CURVE_WIDTH / (len(points) - 1)
     shapes = ""
@@ -79,7 +79,9 @@ def _curve(points: np.ndarray, marked: int | None) -> str:
     if marked is not None and marked < len(points):
         shapes += f'<path d="M{marked * across:.0f},-3v{_CURVE_HEIGHT + 6}"/>'
     box = f"-3 -3 {_CURVE_WIDTH + 6} {_CURVE_HEIGHT + 6}"
-    extent = f"{len(points):,} points, from {number_text(low)} to {number_text(high)}"
+    extent = f"{len(points):,} points, from {number_text(lows[0])} to {number_text(highs[0])}"
+    if len(lows) > 1:
+        extent = f"{len(points):,} points; each curve has its own scale"
     return f'<svg viewBox="{box}" preserveAspectRatio="none">{shapes}</svg>' + tag(
         "p", extent, "dim"
     )

@@ -198,7 +198,7 @@ class AuditView(Report):
         read = partial(review.shown_record, self.browser.state)
         if self._result:
             return Exhibits.of_report(self._result.report, read)
-        return Exhibits(self.browser.state.description, read)
+        return Exhibits(self.browser.state.dataset, self.browser.state.description, read)
 
     def action_step(self, steps: int) -> None:
         count = len(shown_numbers(self._finding)) if self._finding else _SAMPLED

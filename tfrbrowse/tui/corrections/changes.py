@@ -6,6 +6,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from tfrbrowse.codec.patch import LARGEST_EXACT, Correction, Json
@@ -20,7 +21,8 @@ _LONGEST_PUT = 200
 _Value = int | float | bytes
 
 
-class Spot(NamedTuple):
+@dataclass(frozen=True)
+class Spot:
     """The values that one change replaces."""
 
     key: FeatureKey
@@ -112,7 +114,7 @@ class Classes(NamedTuple):
 
     def at(self, record: Record, spot: Spot) -> Class | None:
         number, name = (
-            _single(spot._replace(key=key).read(record)) if key else None for key in self[:2]
+            _single(replace(spot, key=key).read(record)) if key else None for key in self[:2]
         )
         if not isinstance(number, int):
             return Class(None, name) if isinstance(name, str) else None
@@ -124,7 +126,7 @@ class Classes(NamedTuple):
         put: dict[str, Json] = {}
         for key, value in (self.label, new.number), (self.names, new.name):
             if key and (key == spot.key or record.features(key)):
-                put |= spot._replace(key=key).put(record, [value] if spot.index is None else value)
+                put |= replace(spot, key=key).put(record, [value] if spot.index is None else value)
         return put
 
 

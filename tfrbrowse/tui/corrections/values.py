@@ -70,7 +70,7 @@ def ask_value(target: Target, spot: Spot) -> None:
     def save(typed: str) -> None:
         if typed == text:
             return
-        new = [typed] if is_plain else _parsed(typed)
+        new: list[Json] = [typed] if is_plain else _parsed(typed)
         if is_one_text and len(new) == 1:
             new *= max(1, len(values))
         if spot.index is not None and len(new) != 1:
