@@ -12,8 +12,9 @@ from textual.binding import Binding
 from textual.content import Content
 from textual.widgets import Static
 
+from tfrbrowse.checks import families
 from tfrbrowse.checks.audit import AuditReport, records_text
-from tfrbrowse.checks.check import PARTLY_CHECKED, ranges_text
+from tfrbrowse.checks.check import PARTLY_CHECKED, Context, ranges_text
 from tfrbrowse.checks.evidence.exhibits import Exhibits, Side, shown_numbers
 from tfrbrowse.checks.evidence.verdict import Verdict, few_records, key_rows
 from tfrbrowse.checks.fixing import fix_options
@@ -24,6 +25,8 @@ from tfrbrowse.display.drawing.drawing import Line, Surface
 from tfrbrowse.display.safe import safe
 from tfrbrowse.findings import Finding, worst_first
 from tfrbrowse.operations.audit import Audit
+from tfrbrowse.pipeline.account import Account
+from tfrbrowse.pipeline.executors.workers import Workers
 from tfrbrowse.pipeline.progress import Progress
 from tfrbrowse.pipeline.selection import Selection
 from tfrbrowse.tui.app import Browser
@@ -33,6 +36,8 @@ from tfrbrowse.tui.query.report import Entry, Report, aligned, meter, plain
 _ROLES = {"error": "error", "warning": "float", "note": "dim"}
 _COLOURS = {"error": "$text-error", "warning": "$text-warning", "note": "$text-success"}
 _MOST_SHOWN, _SAMPLED = 300, 24
+#: So few records are checked in about a tenth of a second.
+_FIRST_BYTES, _FIRST_RECORDS = 500_000, 1000
 
 
 @dataclass
@@ -84,6 +89,7 @@ class AuditView(Report):
         super().__init__(name)
         self._against = against
         self._survey: Survey | None = None
+        self._first_findings: list[Finding] = []
         self._result: _Done | None = None
         #: The first lines of the list.
         self._findings: list[Finding] = []
@@ -126,8 +132,16 @@ class AuditView(Report):
             state.flagged["audit"] = np.unique(np.concatenate([[], *errors])).astype(int).tolist()
             self._present(report)
 
-        patch, watch = state.corrections.patch, partial(setattr, self, "_survey")
+        def watch(survey: Survey) -> None:
+            browser.later(self._begin, survey, _first_findings(survey.results.context))
+
+        browser, patch = self.browser, state.corrections.patch
         self.start("auditing", job, partial(request.apply, watch=watch), finish)
+
+    def _begin(self, survey: Survey, first_findings: list[Finding]) -> None:
+        if self.is_attached and not self._result:
+            self._survey, self._first_findings = survey, first_findings
+            self._list(first_findings, [])
 
     def action_again(self) -> None:
         if self._result:
@@ -139,7 +153,7 @@ class AuditView(Report):
     def progressed(self, progress: Progress) -> None:
         read = "".join(text for text, _ in meter(progress).spans(0))
         self._verdict.update(Content(f"{read}; judging them…" if progress.fraction == 1 else read))
-        self._list(self._survey.so_far() if self._survey else [], [])
+        self._list((self._survey.so_far() or self._first_findings) if self._survey else [], [])
 
     def _present(self, report: AuditReport, cursor: int | None = None) -> None:
         verdict = Verdict.of(report)
@@ -281,6 +295,11 @@ class AuditView(Report):
             browser.go_to(int(finding.records[0]))
         browser.later(partial(show_edits, browser, **fix_options(finding)))
 
+    def _begin(self, survey: Survey, first_findings: list[Finding]) -> None:
+        if self.is_attached and not self._result:
+            self._survey, self._first_findings = survey, first_findings
+            self._list(first_findings, [])
+
     def action_against(self) -> None:
         browser = self.browser
 
@@ -299,6 +318,19 @@ class KeyTable(Report):
 
     def on_mount(self) -> None:
         self.entries.show([plain(*row) for row in self._rows])
+
+
+def _first_findings(context: Context) -> list[Finding]:
+    """Those of the first few records, found in this process while no worker has started yet."""
+    sample, job = context.sample.chunk, context.quiet_job
+    count = _FIRST_BYTES * len(sample) // max(1, sample.stored.nbytes) + 1
+    first = replace(
+        job.selecting(records=f"0:{min(count, _FIRST_RECORDS)}"),
+        workers=Workers(jobs=1),
+        on_progress=lambda progress: None,
+        account=Account(),
+    )
+    return Survey(context, families.ALL).run(first).so_far()
 
 
 def _key_cells(report: AuditReport) -> list[list[tuple[str, str]]]:
