@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Callable
+from contextlib import ExitStack
 from functools import partial
 
 from textual import events
@@ -30,6 +31,8 @@ from tfrbrowse.tui.shell.host import Hint
 from tfrbrowse.tui.shell.overlay import Confirm
 from tfrbrowse.tui.shell.typeahead import Typeahead
 
+#: The first paint waits this long for a record. Painting empty panes first would delay that.
+_FIRST_RECORD_SECONDS = 0.2
 #: The slot of the task that finds the records of the table's filter or sort.
 _MATCHING = "matching"
 
@@ -53,6 +56,8 @@ class Browser(BaseApp[bool]):
         #: What waits for a record to be read, and that record's number if it is known yet.
         self._held: tuple[Callable[[], object], int | None] | None = None
         self._published: Current | None = None
+        #: Holds back the first paint until this is closed.
+        self._unpainted = ExitStack()
 
     # What is under the cursor
 
@@ -89,6 +94,7 @@ class Browser(BaseApp[bool]):
         self.main.redraw()
         if (current := state.current) and current is not self._published:
             if self._published is None:
+                self._unpainted.close()
                 self.call_after_refresh(self.background.painted)
             self._published = current
             self.record_changed.publish(current)
@@ -232,6 +238,8 @@ class Browser(BaseApp[bool]):
         sys.stderr = open(os.devnull, "w")  # noqa: SIM115
         self.state.changed = self.ask_for_sync
         self.state.dataset.notify = partial(self.later, partial(self.say, severity="warning"))
+        self._unpainted.enter_context(self.batch_update())
+        self.set_timer(_FIRST_RECORD_SECONDS, self._unpainted.close)
         self.background.start()
         selection = self.state.initial_selection
         if not (selection.is_as_stored and self.state.edits.keeps_count):
