@@ -320,7 +320,10 @@ class Dataset:
 
     def stored_payload(self, number: int) -> bytes | None:
         file = self.file_of(number)
-        payload = self.sources[file].payload(number - self.starts[file])
+        index = number - self.starts[file]
+        # A huge record that is in memory already is not read a second time.
+        is_cached = (file, index) in self._pages
+        payload = None if is_cached else self.sources[file].payload(index)
         if payload is not None:
             return payload
         content = self.stored_entry(number).content

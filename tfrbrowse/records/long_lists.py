@@ -29,6 +29,21 @@ def split(payload: bytes) -> tuple[bytes, dict[str, Any]] | None:
     return field(1, b"".join(field(1, entry) for entry in entries)), lists
 
 
+def is_plain_example(payload: bytes) -> bool:
+    """Whether it is laid out as TensorFlow writes an Example. Nothing is copied to find out."""
+    try:
+        for entry in _parts(_only(memoryview(payload), _FIRST), _FIRST):
+            feature = _only(_take(entry, _FIRST)[1], _SECOND)
+            if feature and feature[0] not in (_FIRST, _SECOND, _INT64_LIST):
+                return False
+            values = _only(feature, feature[0]) if feature else b""
+            if values and values[0] != _FIRST:
+                return False
+    except WireError:
+        return False
+    return True
+
+
 def fill(int64_list: Any, packed: Any) -> None:
     while packed:
         end = min(len(packed), _SLICE_BYTES)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar
+from weakref import WeakValueDictionary
 
 from tfrbrowse.records import long_lists, protos, wire
 from tfrbrowse.storage.locations.paths import natural_key
@@ -16,6 +17,10 @@ SECTIONS: tuple[Section, ...] = ("context", "sequence")
 
 _DTYPES: dict[str, Dtype] = {"int64_list": "int64", "float_list": "float", "bytes_list": "bytes"}
 _Value = TypeVar("_Value")
+#: A record over this size is worth some care, so that few copies of it are held at once.
+HUGE_BYTES = 32 << 20
+#: By the id of their payload, which each keeps alive.
+_huge_records: "WeakValueDictionary[int, Record]" = WeakValueDictionary()
 
 
 class FeatureKey(NamedTuple):
@@ -44,7 +49,7 @@ class Record:
 
     def __init__(self, payload: bytes) -> None:
         self.payload = payload
-        parsed = parse(payload)
+        parsed = parse(payload) if len(payload) <= HUGE_BYTES else _parse_huge(self)
         #: The payload as a SequenceExample, of which an Example is the first half.
         self.message = protos.SequenceExample() if parsed is None else parsed
         self.kind: Kind = "other" if parsed is None else "example"
@@ -100,12 +105,22 @@ def fill(message: Any, feature: Feature) -> None:
         values.value.extend(feature.values)
 
 
+def _parse_huge(record: Record) -> Any:
+    """As `parse`, with no copy but the message, which the Records of one payload share."""
+    payload = record.payload
+    twin = _huge_records.get(id(payload))
+    if twin is not None and hasattr(twin, "kind"):
+        return None if twin.kind == "other" else twin.message
+    _huge_records[id(payload)] = record
+    return parse(payload, is_known_example=long_lists.is_plain_example(payload))
+
+
 def for_numpy(values: Sequence[Any]) -> Sequence[Any]:
     """Protobuf hands NumPy a long list in one copy, at a cost that a short one cannot repay."""
     return values if len(values) > 48 else values[:]
 
 
-def parse(payload: bytes) -> Any:
+def parse(payload: bytes, is_known_example: bool = False) -> Any:
     """The payload as a SequenceExample, unless it is another message that happens to parse."""
     try:
         if len(payload) > long_lists.LONG_BYTES and (parts := long_lists.split(payload)):
@@ -117,6 +132,8 @@ def parse(payload: bytes) -> Any:
     except protos.DecodeError:
         return None
     message.DiscardUnknownFields()
+    if is_known_example:
+        return message  # Measuring it would serialize it, and hold two more copies meanwhile.
     known_size = message.ByteSize()
     if known_size == len(payload):
         return message

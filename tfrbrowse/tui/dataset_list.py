@@ -21,11 +21,10 @@ from tfrbrowse.display.values import counted, size_text
 from tfrbrowse.errors import TfrbrowseError
 from tfrbrowse.formats.options import ReadOptions
 from tfrbrowse.pipeline.job import Job
-from tfrbrowse.records.record import Record
+from tfrbrowse.records.record import HUGE_BYTES, Record
 from tfrbrowse.tui.content.canvas import Canvas
 from tfrbrowse.tui.content.glance import Glance, glance, plain_glance
 from tfrbrowse.tui.lines import ScrollingLines, Span, fit, fit_ends
-from tfrbrowse.tui.model.current import HUGE_BYTES
 from tfrbrowse.tui.model.datasets import Choice
 from tfrbrowse.tui.shell.overlay import Overlay
 from tfrbrowse.tui.tasks import Tasks

@@ -85,7 +85,7 @@ class Background:
     def _sample(self, job: Job, edits: Edits) -> None:
         state = self._state
         self._give_way()
-        while state.opening and not self._closed.wait(_PAUSED_POLL_SECONDS):
+        while self._must_wait() and not self._closed.wait(_PAUSED_POLL_SECONDS):
             pass
         try:
             job.declared  # noqa: B018
@@ -103,6 +103,14 @@ class Background:
                 state.inference = inference
                 state.loader.invalidate()
                 state.changed()
+
+    def _must_wait(self) -> bool:
+        """The sample shares a huge record with the screen, once that has finished with it."""
+        state, loader = self._state, self._state.loader
+        may_be_huge = loader.current is None or loader.current.is_huge
+        is_unread = not state.dataset.known and state.growing and not state.index_error
+        is_busy = is_unread or state.is_reading or not loader.is_idle
+        return bool(state.opening) or (may_be_huge and is_busy)
 
     def _load_vocabulary(self) -> None:
         for key in self._state.token_keys():

@@ -11,10 +11,7 @@ from tfrbrowse.display.drawing.visuals import Visual, visuals_of
 from tfrbrowse.display.trees.folders import nested
 from tfrbrowse.display.trees.nodes import Node, record_nodes
 from tfrbrowse.formats.source import Stored
-from tfrbrowse.records.record import FeatureKey, Record
-
-#: Parsing holds up every thread, so a record over this size is parsed only under the cursor.
-HUGE_BYTES = 32 << 20
+from tfrbrowse.records.record import HUGE_BYTES, FeatureKey, Record
 
 
 class RowId(NamedTuple):
@@ -45,6 +42,7 @@ class Current:
 
     @property
     def is_huge(self) -> bool:
+        """Parsing holds up every thread, so such a record is parsed only under the cursor."""
         return isinstance(self.entry.content, Stored) and self.size > HUGE_BYTES
 
     @cached_property

@@ -49,9 +49,13 @@ class Preview(Canvas):
         self._tasks.drop(self)
 
     def _glance(self, current: Current, key: FeatureKey | None, surface: Surface) -> "Glance":
-        from tfrbrowse.tui.content.glance import glance
+        from tfrbrowse.tui.content.glance import glance, plain_glance
 
-        return glance(f"#{current.id}", current.visuals, key, self._state.description, surface)
+        name, visuals = f"#{current.id}", current.visuals
+        if current.is_huge and visuals and not visuals[0].has_steps:
+            # Drawing one huge value takes several copies of it, so that waits to be asked for.
+            return plain_glance([f"{name} is large. i draws it, and Enter opens it."], surface)
+        return glance(name, visuals, key, self._state.description, surface)
 
     def _show(self, made: "Glance") -> None:
         self.show(made.lines, made.centred)
