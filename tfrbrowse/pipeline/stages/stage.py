@@ -64,8 +64,11 @@ class Stage(Step):
 
     #: Whether it reads `chunk.numbers`. The files are then read in turn, which is slower.
     needs_numbers: ClassVar[bool] = False
-    #: Whether nearly all its work is in compiled code, so that threads can share it.
-    releases_gil: ClassVar[bool] = False
+
+    @property
+    def releases_gil(self) -> bool:
+        """Whether nearly all its work is in compiled code, so that threads can share it."""
+        return False
 
     @abstractmethod
     def __call__(self, chunk: Chunk, tally: Tally) -> Chunk:

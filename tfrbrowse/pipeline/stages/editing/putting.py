@@ -78,6 +78,15 @@ class Put(Stage):
     def label(self) -> str:
         return self.title
 
+    @property
+    def releases_gil(self) -> bool:
+        """With one number to a record, nearly all the work is the kernel's copying."""
+        read = (self.expression.source(name).feature for name in keys_in(self.expression.tree))
+        return all(
+            key.dtype in ("int64", "float") and key.lengths == (1, 1) and not key.steps
+            for key in read
+        )
+
     def describe(self, description: Description) -> Description:
         name = self.key.name
         known = self.known or described(name, self.expression, description)
