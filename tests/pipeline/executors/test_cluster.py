@@ -88,6 +88,8 @@ def test_workers_write_their_own_shards_though_one_is_killed(
     def forbidden(*arguments):
         raise AssertionError("a record passed through the client")
 
+    # The client does look at the first few records, to tell Examples from other messages.
+    monkeypatch.setattr(Dataset, "layout", None)
     monkeypatch.setattr(Payloads, "__init__", forbidden)
     with ThreadPoolExecutor(1) as thread:
         killed = thread.submit(kill_midway)
