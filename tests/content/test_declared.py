@@ -10,6 +10,7 @@ import pytest
 from PIL import Image
 
 import tfrbrowse
+from tests import support
 from tests.support import example, write
 from tfrbrowse.content.detection import detect_bytes
 from tfrbrowse.content.kinds.arrays import array_of
@@ -138,3 +139,15 @@ def test_an_extensible_wav_is_sound(coding, bits, data):
     wav = b"RIFF" + struct.pack("<I", len(body) + 4) + b"WAVE" + body
     assert detect_bytes(wav).detail == "0.00 s, 2 kHz"
     assert array_of(wav, detect_bytes(wav)).tolist() == [[0.5], [-1]]
+
+
+@pytest.mark.parametrize("steps", [[2, 3, 4], [3, 3, 3]])
+def test_the_pipeline_gives_numbers_their_described_shape(tf, tmp_path, steps):
+    records = [
+        {"steps/reward": [0.5] * count, "steps/action": [0.5] * 7 * count, "grid": [1] * 6}
+        for count in steps
+    ]
+    path = support.write(tmp_path / "a.tfrecord", records)
+    options = {"view_as": ["grid=array[2,3]"], "batch_size": 3, "shuffle": 0}
+    batch = next(iter(tfrbrowse.load_dataset(path, **options)))
+    assert (batch["steps/action"].shape, batch["grid"].shape) == ((3, max(steps), 7), (3, 2, 3))

@@ -42,7 +42,7 @@ def _load(request: LoadDataset) -> Any:
         raise UsageError("batch_size must be at least 1, and shuffle cannot be negative.")
     job = request.open(WARNING).selecting(keys=_patterns(request.keys), seed=request.seed)
     dataset = job.dataset
-    plan = blueprint(job, request.view, request.read_all or None)
+    plan = blueprint(job, request.read_all or None)
 
     def chunks() -> Iterator[list[bytes]]:
         inline = replace(job.selecting(keys=None), workers=Workers(jobs=1))

@@ -44,6 +44,9 @@ def decoding(description: Description, key: FeatureKey) -> Decoding | None:
         return None
     sizes = meaning.shape
     if meaning.kind == "image":
+        if not meaning.format and not description[key].is_declared("content"):
+            # Only its name suggests a picture.
+            return None
         height, width, channels = sizes or (-1, -1, -1)
         op = _IMAGE_OPS.get(meaning.format, "decode_image")
         modes = set(meaning.detail.split("/"))

@@ -56,7 +56,7 @@ class Spec(Reading[Module]):
                 "This fits the records as selected and edited, but FILES holds them as stored. "
                 "Write them with `convert` and the same options, and name that output."
             )
-        code = module_source(blueprint(job, self.view, self.all or None), shaping)
+        code = module_source(blueprint(job, self.all or None), shaping)
         if self.output:
             with destination.open() as stream:
                 stream.write(code.encode())

@@ -1,6 +1,6 @@
 import os
 from collections.abc import Collection
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 
 from tfrbrowse.description.conventions import CTRL_KEY
 from tfrbrowse.errors import UsageError
@@ -58,7 +58,7 @@ class Text(Reading[Written]):
         if names:
             masks = _padding_masks(job, names) if self.meaning.hide_padding else []
             job = job.selecting(keys=str(KeyFilter.exactly([*names, *masks])))
-        meaning = self.meaning.changed() | {"vocab": vocab}
+        meaning = replace(self.meaning, vocab=vocab).changed()
         options = WriteOptions(to="text", style=style or "lines", **meaning)
         export = Export(str(self.output or self.output_text or STDOUT), self.force, options)
         return export.run(job, Writer(options, names, self.control_code, self.sequence_len))

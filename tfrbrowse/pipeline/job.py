@@ -119,6 +119,12 @@ class Job:
         return self.dataset.declared(self.view)
 
     @property
+    def known_before_sampling(self) -> Description:
+        """For `infer` to complete. Stages carry roles over to the keys that they change."""
+        is_edited = self.selection.changes_records
+        return self.selecting(keys=None).description if is_edited else self.declared_in_full
+
+    @property
     def stored_description(self) -> Description:
         """`declared`, completed from a sample of the stored records."""
         from tfrbrowse.description.inference import infer

@@ -49,7 +49,7 @@ def from_sample(job: Job, size: int = DEFAULT_SAMPLE) -> Inference:
             schema.add(record.only(keys) if keys else record)
             yield record
 
-    description = infer(_known_before(job), tallied())
+    description = infer(job.known_before_sampling, tallied())
     if job.selection.put:
         # The sample leaves out the records that an edit fails on.
         return Inference(
@@ -67,18 +67,9 @@ def from_sample(job: Job, size: int = DEFAULT_SAMPLE) -> Inference:
 def from_all(job: Job) -> Inference:
     """The schema is of every selected record. The description still rests on a sample."""
     schema = job.full_schema()
-    description = infer(_known_before(job), _records(job, job.sample()))
+    description = infer(job.known_before_sampling, _records(job, job.sample()))
     noun = "record" if job.selection.takes_every_record else "selected record"
     return Inference(schema, description, f"all {counted(schema.sampled, noun)}", True)
-
-
-def _known_before(job: Job) -> Description:
-    """The stages carry roles and declarations over to the keys that they rename or change."""
-    return (
-        job.selecting(keys=None).description
-        if job.selection.changes_records
-        else job.declared_in_full
-    )
 
 
 def _records(job: Job, sample: Sample) -> Iterator[Record]:

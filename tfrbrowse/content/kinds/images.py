@@ -88,7 +88,7 @@ def header_of(data: bytes) -> Header | None:
             tag = image.getexif().get(_ORIENTATION_TAG) if has_exif else None
     except (DataError, OSError, ValueError, SyntaxError):
         return None
-    return Header(format.lower(), image.size, tag if tag in range(1, 9) else UPRIGHT)
+    return Header(format.lower(), image.size, int(tag) if tag and tag in range(1, 9) else UPRIGHT)
 
 
 def load_image(value: bytes, near: tuple[int, int] | None = None, frame: int = 0) -> "Image":

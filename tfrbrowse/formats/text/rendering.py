@@ -126,7 +126,7 @@ def _is_marked(batch: Batch, padding_mask: tuple[str, int], offsets: np.ndarray)
     name, padding_mark = padding_mask
     mask, lengths = _Values(batch, name), np.diff(offsets)
     is_marked = np.zeros(lengths.sum(), bool)
-    for dtype in {"int64", "float"}.intersection(mask.dtypes):
+    for dtype in (dtype for dtype in mask.dtypes if dtype != "bytes"):
         marks, mask_offsets = mask.of_dtype(dtype)
         mask_lengths = np.diff(mask_offsets)
         fits = mask_lengths == lengths

@@ -1,16 +1,15 @@
 """Gathers what a generated module rests on: the schema, the files and what their bytes hold."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import replace
 from itertools import islice
 from operator import attrgetter
 
 from tfrbrowse.codec.lengths import take_census
-from tfrbrowse.content.options import ViewOptions
 from tfrbrowse.dataset.sampling import DEFAULT_SAMPLE
-from tfrbrowse.description.declaring import declare
-from tfrbrowse.description.decoding import Decoding, decoding
+from tfrbrowse.description.decoding import decoding
 from tfrbrowse.description.inference import infer
+from tfrbrowse.description.model import Description
 from tfrbrowse.display.values import counted
 from tfrbrowse.pipeline.job import Job
 from tfrbrowse.records.record import FeatureKey, Record
@@ -23,7 +22,7 @@ from tfrbrowse.specs.writing.module import Blueprint, NothingToParse, caveats, p
 READ_ALL_BYTES = 256 << 20
 
 
-def blueprint(job: Job, view: ViewOptions, every: bool | None = None) -> Blueprint:
+def blueprint(job: Job, every: bool | None = None) -> Blueprint:
     """From every record or from a sample. By default the size of the data decides."""
     selection = job.selection
     if every is None:
@@ -44,29 +43,30 @@ def blueprint(job: Job, view: ViewOptions, every: bool | None = None) -> Bluepri
         (source.file.name, COMPRESSION_TYPES.get(source.compression, ""))
         for source in job.dataset.sources
     ]
-    return Blueprint(schema, basis, files, dict(_decodings(job, view, schema)))
+    description = _description(job, [key for key, _ in schema.items()])
+    decodings, shapes = {}, {}
+    for key, facts in schema.items():
+        meaning = description.meaning(key)
+        if facts.dtype == "bytes" and (found := decoding(description, key)):
+            decodings[key] = found
+        elif meaning and meaning.kind == "array" and meaning.shape:
+            shapes[key] = meaning.shape
+    return Blueprint(schema, basis, files, decodings, shapes)
 
 
-def starting_source(job: Job, view: ViewOptions) -> str:
+def starting_source(job: Job) -> str:
     """The spec and the parse function that the browser's workbench opens with."""
     try:
-        return parser_source(blueprint(replace(job, notify=lambda _: None), view, every=False))
+        return parser_source(blueprint(replace(job, notify=lambda _: None), every=False))
     except NothingToParse as error:
         return f"# {error.cause}\n"
 
 
-def _decodings(
-    job: Job, view: ViewOptions, schema: Schema
-) -> Iterator[tuple[FeatureKey, Decoding]]:
-    keys = [key for key, facts in schema.items() if facts.dtype == "bytes"]
-    description = declare(view, [file.name for file in job.files])
-    if keys:
-        description = infer(description, map(Record, _some(job)))
-    for unused in description.unused_options([key for key, _ in schema.items()]):
+def _description(job: Job, keys: list[FeatureKey]) -> Description:
+    description = infer(job.known_before_sampling, map(Record, _some(job)))
+    for unused in description.unused_options(keys):
         job.notify(f"{unused.source}: no key matches '{unused.name}'.")
-    for key in keys:
-        if found := decoding(description, key):
-            yield key, found
+    return description
 
 
 def _some(job: Job) -> Iterable[bytes]:

@@ -23,12 +23,12 @@ from tfrbrowse.tui.writing.draft import input_stem
 
 _DETECTED, _SHAPES, _SAVE = "detected", "shapes", "save"
 _FEWEST_PIXELS = 25
-_CHOICES = {
+_CHOICES: dict[str, str] = {
     _SHAPES: "pick from the shapes that fit, by their thumbnails",
     **FORMS,
     _DETECTED: "whatever it looks like",
     _SAVE: "write the description of all the keys to a file",
-    **{role: "a role" for role in ROLES if role not in (*FORMS, "box")},
+    **{str(role): "a role" for role in ROLES if role not in (*FORMS, "box")},
 }
 
 

@@ -106,7 +106,7 @@ class SpecPane(Widget, SureTimers):
             browser.tasks.start_job(
                 "writing a spec",
                 state.job(),
-                lambda job: starting_source(job, state.view),
+                starting_source,
                 self._begin,
             )
 
