@@ -192,6 +192,11 @@ def test_a_field_that_the_first_records_lack_is_not_lost(tmp_path):
     assert (last["2"].tolist(), last["5"]) == ([7, 8], [b"late"])
 
 
+def test_a_message_with_no_items_has_their_keys_with_no_values(cli, tmp_path):
+    path = write(tmp_path / "in", [b"\x18\x01" + field(4, b"\x08\x05") * n for n in (2, 0)])
+    assert [record["4/1"] for record in lines(cli("cat", path, "-k", "*").out)] == [[5, 5], []]
+
+
 def test_garbage_among_examples_gets_no_keys(cli, tmp_path):
     path = write(tmp_path / "in", [{"a": 1}, b"\x18\x05", {"a": 2}])
     assert tfrbrowse.open(path)[1] == {"payload": b"\x18\x05"}

@@ -25,6 +25,8 @@ _KEPT_BYTES = 200
 _WHOLE_VALUES, _LARGEST_WHOLE_VALUE = 3, 8 << 20
 #: How many steps of a feature list are looked at.
 _STEPS = 32
+#: Looking at this many steps costs about as much as looking at one more feature.
+_STEPS_TO_A_FEATURE = 8
 
 
 @dataclass
@@ -168,7 +170,8 @@ class Sample:
                     keys[key] = KeySample()
                     names.add(key.name)
                 keys[key].add(size, record, key, record.features(key) or [])
-            features += len(context) + len(feature_lists)
+            steps = sum(min(len(own.feature), _STEPS) for own in feature_lists.values())
+            features += len(context) + len(feature_lists) + steps // _STEPS_TO_A_FEATURE
             size += 1
         return cls({key: keys[key] for key in sorted(keys, key=key_order)}, size, payloads)
 

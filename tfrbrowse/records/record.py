@@ -84,11 +84,13 @@ class Record:
 def example(
     context: Mapping[str, Feature], sequence: Mapping[str, Sequence[Feature]] | None = None
 ) -> bytes:
-    """The payload of an Example, or with any feature lists of a SequenceExample."""
+    """The payload of an Example, or with `sequence` of a SequenceExample."""
     message = protos.SequenceExample()
     message.context.SetInParent()
     for name, feature in context.items():
         fill(message.context.feature[name], feature)
+    if sequence is not None:
+        message.feature_lists.SetInParent()
     for name, steps in (sequence or {}).items():
         stored_steps = message.feature_lists.feature_list[name].feature
         for step in steps:

@@ -8,7 +8,7 @@ from array import array
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from google.protobuf.descriptor import FieldDescriptor
@@ -37,6 +37,7 @@ _DTYPES: dict[str, Dtype] = {
     "double": "float",
     "bytes": "bytes",
 }
+_RAW_DOUBLES = Meaning("raw", dtype="float64")
 _NO_FEATURE = Feature(None, ())
 #: In a guessed type every field is declared repeated, and its name says whether it was seen to be.
 REPEATED, SINGLE = "repeated", "single"
@@ -62,14 +63,21 @@ class NamedType:
         return messages.find_type(self.given_name, *(self.descriptor_set or (None, None)))
 
 
+class _Member(NamedTuple):
+    """A key of a group."""
+
+    group: str
+    dtype: Dtype
+    #: Whether every item of the sample has exactly one value of it.
+    is_single: bool
+
+
 @dataclass(frozen=True)
 class MessageFields:
     type: MessageType
-    #: The keys that every item of a group has had exactly one value of.
-    single_keys: frozenset[str] = frozenset()
+    members: Mapping[str, _Member]
     #: Doubles that float32 would spoil, such as times. They are kept as raw bytes.
-    exact_keys: frozenset[str] = frozenset()
-    groups: tuple[str, ...] = ()
+    exact_keys: frozenset[str]
     is_ranking = False
 
     @classmethod
@@ -81,35 +89,34 @@ class MessageFields:
         ]
         if not flats:
             return None
-        is_single: dict[str, bool] = {}
         doubles: defaultdict[str, list[float]] = defaultdict(list)
+        kinds, group_of = {}, {}
         for flat in flats:
+            group_of.update(flat.group_of)
             for key, (kind, steps) in flat.keys.items():
+                kinds[key] = kind
                 if kind == "double":
                     doubles[key] += [value for values in steps.values() for value in values]
-        # A key must be single in the records that lack it too, if they have items.
-        group_of = {key: group for flat in flats for key, group in flat.group_of.items()}
+        exact_keys = frozenset(key for key in doubles if first_harm(np.array(doubles[key])))
+        members = {}
         for key, group in group_of.items():
-            is_single[key] = all(flat.is_single(key) for flat in flats if group in flat.counts)
-        return cls(
-            type,
-            frozenset(key for key in is_single if is_single[key]),
-            frozenset(key for key, values in doubles.items() if first_harm(np.array(values))),
-            tuple(sorted(set(group_of.values()))),
-        )
+            is_single = all(flat.is_single(key) for flat in flats if group in flat.counts)
+            dtype = "bytes" if key in exact_keys else _DTYPES[kinds[key]]
+            members[key] = _Member(group, dtype, is_single)
+        return cls(type, members, exact_keys)
 
     @property
     def name(self) -> str:
         return self.type.name
 
     def declared(self) -> Description:
-        raw_doubles = {"content": Meaning("raw", dtype="float64")}
+        facts: list[tuple[str, dict[str, object]]] = []
+        for group in dict.fromkeys(member.group for member in self.members.values()):
+            facts.append((f"{group}/*", {"group": group}))
+        facts += [(key, {"shape": ()}) for key, member in self.members.items() if member.is_single]
+        facts += [(key, {"content": _RAW_DOUBLES}) for key in sorted(self.exact_keys)]
         return Description(
-            declarations=(
-                *(Declaration(f"{g}/*", {"group": g}, OWN_FORM, is_glob=True) for g in self.groups),
-                *(Declaration(key, {"shape": ()}, OWN_FORM) for key in sorted(self.single_keys)),
-                *(Declaration(key, raw_doubles, OWN_FORM) for key in sorted(self.exact_keys)),
-            ),
+            declarations=tuple(Declaration(*fact, OWN_FORM, is_glob=True) for fact in facts),
             payloads=Meaning("message", self.name, guess=not self.name),
         )
 
@@ -121,7 +128,14 @@ class MessageFields:
         if message is None:
             return payload
         flat = _Flat(message, by_name=bool(self.name))
-        context, sequence = {}, {}
+        context: dict[str, Feature] = {}
+        sequence: dict[str, list[Feature]] = {}
+        # A list of no items does not show its keys, and has each of them with no values.
+        for key, member in self.members.items():
+            if member.group not in flat.counts and member.is_single:
+                context[key] = Feature(member.dtype, ())
+            elif member.group not in flat.counts:
+                sequence[key] = []
         for key, (kind, steps) in flat.keys.items():
             if kind == "double" and (key in self.exact_keys or _are_too_large(steps)):
                 features = [Feature("bytes", [array("d", own).tobytes()]) for own in steps.values()]
@@ -129,13 +143,14 @@ class MessageFields:
                 features = [Feature(_DTYPES[kind], own) for own in steps.values()]
             if key not in flat.group_of:
                 context[key] = features[0]
-            elif key in self.single_keys and flat.is_single(key):
+            elif key in self.members and self.members[key].is_single and flat.is_single(key):
                 context[key] = Feature(features[0].dtype, [own.values[0] for own in features])
             else:
                 by_item = dict(zip(steps, features, strict=True))
                 count = flat.counts[flat.group_of[key]]
                 sequence[key] = [by_item.get(item, _NO_FEATURE) for item in range(count)]
-        return example(context, sequence)
+        has_steps = sequence or not all(member.is_single for member in self.members.values())
+        return example(context, sequence if has_steps else None)
 
 
 def _are_too_large(steps: Mapping[int, list[float]]) -> bool:
