@@ -7,6 +7,7 @@ import pytest
 from tests import support
 from tfrbrowse.codec.chunk import Chunk
 from tfrbrowse.expressions.search import Search
+from tfrbrowse.pipeline.spilling import partitions
 
 
 @pytest.fixture
@@ -82,6 +83,35 @@ def test_drift_is_told_from_chance_and_leaks_are_found(diff):
     ]
 
 
+def day(number, click_rate=0.04, ticks=1):
+    chance = random.Random(number)
+    return [
+        {
+            "click": int(chance.random() < click_rate),
+            "price": chance.lognormvariate(0, 1),
+            "timestamp": (1_700_000_000 + 86_400 * number + 28 * row) * ticks,
+            "row": 3000 * number + row,
+            "request_id": f"r{3000 * number + row}",
+        }
+        for row in range(3000)
+    ]
+
+
+def test_times_and_serial_numbers_may_move_on_and_clicks_may_not_stop(diff):
+    good = diff(day(1), day(2))
+    assert good["schema"] == good["drift"] == []
+    bad = diff(day(1), day(2, click_rate=0, ticks=1000))
+    assert [(row["key"], row["b"]) for row in bad["drift"]] == [("click", "'1' 0%")]
+    assert [(row["key"], row["a"], row["b"]) for row in bad["schema"]] == [("timestamp", "s", "ms")]
+
+
+def test_shared_records_are_counted_exactly_when_they_spill(diff, monkeypatch):
+    monkeypatch.setattr(partitions, "HELD_BYTES", 1000)
+    report = diff([{"n": n % 900} for n in range(1000)], [{"n": n} for n in range(50, 2000, 50)])
+    assert (report["a"]["shared"], report["b"]["shared"]) == (18, 17)
+    assert report["a"]["shared_records"].endswith(",800,850,950")
+
+
 def test_a_frequent_value_in_a_sketch_is_no_drift(diff):
     def records(seed, size):
         chance = random.Random(seed)
@@ -90,7 +120,8 @@ def test_a_frequent_value_in_a_sketch_is_no_drift(diff):
             for _ in range(500)
         ]
 
-    assert [one["what"] for one in diff(records(0, 90), records(1, 9))["drift"]] == ["length"]
+    report = diff(records(0, 90), records(1, 9))
+    assert [row["what"] for row in report["schema"] + report["drift"]] == ["length"]
 
 
 def test_by_record_names_the_key_and_the_value(diff):

@@ -22,7 +22,6 @@ from tfrbrowse.formats.places import Places
 from tfrbrowse.pipeline.job import Job
 from tfrbrowse.records.record import Record
 from tfrbrowse.records.schema import Schema
-from tfrbrowse.summaries import fingerprints as kept
 from tfrbrowse.summaries import text
 from tfrbrowse.summaries.values import QUANTILES, Numbers
 from tfrbrowse.summaries.view import View
@@ -152,14 +151,6 @@ def test_records_that_differ_in_any_way_have_different_fingerprints():
     together = View(Chunk(payloads)).fingerprints().tolist()
     assert len(set(together)) == len(payloads)
     assert together == [View(Chunk([payload])).fingerprints()[0] for payload in payloads]
-
-
-def test_past_the_limit_duplicates_are_estimated_in_bounded_memory(monkeypatch):
-    monkeypatch.setattr(kept, "MOST_KEPT", 2000)
-    found = statistics([support.example({"n": n % 8000}) for n in range(12_000)], 1000)
-    count, numbers = found.summary.fingerprints.repeats()
-    assert count == pytest.approx(4000, rel=0.2) and len(numbers) < 2000
-    assert found.warnings[0].cause == "4,000 duplicate records"
 
 
 def healthy(n):

@@ -9,24 +9,21 @@ from tfrbrowse.checks import families
 from tfrbrowse.checks.check import Context
 from tfrbrowse.checks.survey import Survey
 from tfrbrowse.codec.chunk import Chunk
-from tfrbrowse.description.conventions import is_named
 from tfrbrowse.description.groups import Group
 from tfrbrowse.description.key import TIME_UNITS, KeyDescription, Rules
 from tfrbrowse.description.model import Description
 from tfrbrowse.errors import DataError
 from tfrbrowse.findings import Finding
 from tfrbrowse.pipeline.job import Job
-from tfrbrowse.records.record import FeatureKey
-from tfrbrowse.summaries.drift import MOST_CATEGORIES, Course, distribution_of
+from tfrbrowse.summaries.drift import distribution_of
 from tfrbrowse.summaries.features import FeatureStats
-from tfrbrowse.summaries.values import Numbers, Texts
+from tfrbrowse.summaries.values import Numbers
 from tfrbrowse.summaries.view import View
 
 #: A key that fewer records have has not shown its shape, and hints at other keys as rare.
 _FEWEST_RECORDS = 20
 #: The years 1980 and 2100 in seconds. A time in any other unit lies outside them.
 _PLAUSIBLE_SECONDS = (315_532_800, 4_102_444_800)
-_DATES_AS_NUMBERS = range(2000_01_01, 2100_01_01)
 
 
 def baseline(job: Job, description: Description) -> Description:
@@ -43,7 +40,7 @@ def baseline(job: Job, description: Description) -> Description:
         known = description[key]
         if known.group in broken_groups:
             known = replace(known, group=None, shape=None)
-        distribution = distribution_of(stats, summary.records, _course(key, known, stats))
+        distribution = distribution_of(key, known, stats, summary.records)
         known = replace(
             known,
             dtype=None if stats.dtype == "mixed" else stats.main_dtype or known.dtype,
@@ -136,45 +133,3 @@ def _rules(known: KeyDescription, stats: FeatureStats, records: int) -> Rules:
         minimum = first if values.low >= first else None
         rules = replace(rules, minimum=minimum, maximum=last if values.high <= last else None)
     return rules
-
-
-def _course(key: FeatureKey, known: KeyDescription, stats: FeatureStats) -> Course:
-    values, is_rising = stats.values, known.observed.is_rising
-    if known.role == "time":
-        return "time"
-    if known.role or not values or not values.count:
-        return "serial" if known.role in ("id", "checksum") else "steady"
-    has_many = values.distinct > MOST_CATEGORIES
-    if has_many and is_named("id", key.name):
-        return "serial"
-    # The data of one day has one date.
-    is_one_day = values.distinct == 1 or is_rising
-    is_named_so = any(is_named(word, key.name) for word in ("id", "time", "calendar"))
-    if (is_one_day and is_named_so) or _holds_dates(values):
-        return "time"
-    if isinstance(values, Numbers):
-        is_serial = bool(values.finite) and _is_counter(values, is_rising)
-    else:
-        is_serial = is_rising and has_many
-    return "serial" if is_serial else "steady"
-
-
-def _holds_dates(values: Numbers | Texts) -> bool:
-    ends = (values.low, values.high) if isinstance(values, Numbers) else (None,)
-    return all(isinstance(end, int) and end in _DATES_AS_NUMBERS for end in ends)
-
-
-def _is_counter(values: Numbers, is_rising: bool) -> bool:
-    span = values.high - values.low
-    if values.distinct <= _FEWEST_RECORDS:
-        return False
-    # Whole numbers drawn by chance from so narrow a range would repeat.
-    is_narrow = isinstance(span, int) and span < 4 * values.count
-    if is_narrow and values.distinct > 0.95 * values.count:
-        return True
-    # A file may be sorted by any measure, but few measures are spread evenly.
-    is_even = all(
-        abs(value - values.low - share * span) < 0.15 * span
-        for share, value in values.quantiles().items()
-    )
-    return is_rising and is_even

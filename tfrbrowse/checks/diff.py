@@ -8,18 +8,22 @@ from functools import partial
 from itertools import islice
 from typing import Any, NamedTuple
 
-from tfrbrowse.checks.check import Context, numbers_text
+import numpy as np
+
+from tfrbrowse.checks.check import ChunkPlace, Context, Results, numbers_text
 from tfrbrowse.checks.families.copies import Copies
 from tfrbrowse.checks.survey import Survey
 from tfrbrowse.codec.chunk import Chunk
 from tfrbrowse.display.report import Report, table
 from tfrbrowse.display.safe import safe
 from tfrbrowse.display.values import counted
+from tfrbrowse.findings import MOST_LISTED
 from tfrbrowse.pipeline.job import Job
 from tfrbrowse.records.record import Record
-from tfrbrowse.summaries.comparison import Difference, drift, record_differences, schema_differences
+from tfrbrowse.summaries.comparison import Difference, differences, record_differences
+from tfrbrowse.summaries.hashing import mixed
 from tfrbrowse.summaries.summary import Summary
-from tfrbrowse.summaries.view import View
+from tfrbrowse.summaries.view import NO_ROWS, View
 
 _SHOWN_NUMBERS = 10
 
@@ -44,6 +48,8 @@ class Comparison(Report):
     names: list[str]
     a: Summary
     b: Summary
+    same_records: bool
+    same_order: bool
     schema: list[Difference]
     drift: list[Difference]
     shared: tuple[Shared, Shared]
@@ -53,20 +59,8 @@ class Comparison(Report):
     hint: str = ""
 
     @property
-    def same_records(self) -> bool:
-        return self.a.fingerprints.digest == self.b.fingerprints.digest
-
-    @property
-    def same_order(self) -> bool:
-        return self.a.fingerprints.ordered_digest == self.b.fingerprints.ordered_digest
-
-    @property
     def same(self) -> bool:
         return self.same_records and not self.pairs
-
-    @property
-    def is_estimate(self) -> bool:
-        return self.a.fingerprints.thinning > 1 or self.b.fingerprints.thinning > 1
 
     @property
     def verdict(self) -> str:
@@ -74,11 +68,10 @@ class Comparison(Report):
             return f"The same records, in {'the same' if self.same_order else 'another'} order."
         ours, theirs = self.shared
         if not ours.records:
-            return f"No record {'of a sample ' * self.is_estimate}is in both."
-        about = "about " * self.is_estimate
+            return "No record is in both."
         return (
-            f"In both: {about}{ours.records:,} of A's {counted(self.a.records, 'record')}, "
-            f"{about}{theirs.records:,} of B's {self.b.records:,}."
+            f"In both: {ours.records:,} of A's {counted(self.a.records, 'record')}, "
+            f"{theirs.records:,} of B's {self.b.records:,}."
         )
 
     @property
@@ -92,9 +85,10 @@ class Comparison(Report):
         if not self.same_records:
             for side, shared in zip("AB", self.shared, strict=True):
                 if numbers := shared.numbers and shared.numbers.split(","):
-                    more = " and more" * (shared.records > _SHOWN_NUMBERS)
+                    more = " and more" if shared.records > _SHOWN_NUMBERS else ""
                     yield f"  In {side}: --records {','.join(numbers[:_SHOWN_NUMBERS])}{more}"
-            yield from [safe(self.hint)] * bool(self.hint)
+            if self.hint:
+                yield safe(self.hint)
             yield from _section("Schema", self.schema, "The schemas agree.")
             yield from _section("Drift", self.drift, "No drift.")
         for x, y, found in self.pairs or ():
@@ -110,8 +104,7 @@ class Comparison(Report):
             report[name] = {"records": summary.records, "shared": shared.records}
             report[name]["shared_records"] = shared.numbers
         report |= {"hint": self.hint} if self.hint else {}
-        report["approximate"] = ["shared"] * self.is_estimate
-        report.update(schema=_json(self.schema), drift=_json(self.drift))
+        report.update(approximate=[], schema=_json(self.schema), drift=_json(self.drift))
         if self.pairs is not None:
             report["by_record"] = [
                 {"a": a, "b": b, "differences": _json(found)} for a, b, found in self.pairs
@@ -119,28 +112,65 @@ class Comparison(Report):
         return report
 
 
+@dataclass
+class _Digest:
+    """Sums of the fingerprints of all the records: as a bag, and as a sequence."""
+
+    unordered: int = 0
+    ordered: int = 0
+
+    def add(self, fingerprints: np.ndarray, start: int) -> None:
+        places = np.arange(start, start + len(fingerprints), dtype=np.uint64)
+        self.unordered = (self.unordered + int(fingerprints.sum())) % 2**64
+        self.ordered = (self.ordered + int(mixed(fingerprints + places).sum())) % 2**64
+
+
+class _SharedRecords(Copies):
+    """The audit's search for copies, asked which whole records are on both sides."""
+
+    def begin(self, context: Context) -> None:
+        super().begin(context)
+        self.ours, self.theirs = _Digest(), _Digest()
+
+    def merge(
+        self, place: ChunkPlace, collected: tuple[np.ndarray, np.ndarray, np.ndarray]
+    ) -> None:
+        super().merge(place, collected)
+        (self.theirs if place.is_other else self.ours).add(collected[2], place.start)
+
+    def shared(self, results: Results, is_ours: bool) -> Shared:
+        count, first_indexes = 0, NO_ROWS
+        for entries in self.entries:
+            wholes, (indexes, sides) = entries[:, 2], np.divmod(entries[:, 3].astype(np.int64), 2)
+            is_own = sides == is_ours
+            found = indexes[is_own][np.isin(wholes[is_own], wholes[~is_own])]
+            count += len(found)
+            first_indexes = np.sort(np.append(first_indexes, found))[:MOST_LISTED]
+        return Shared(count, numbers_text(results.numbering.numbers_at(first_indexes)))
+
+
 def compare(a: Job, b: Job, by_record: int | None = None) -> Comparison:
     """`by_record` is how many differing records to describe."""
     names = [" ".join(job.dataset.paths) for job in (a, b)]
-    survey = Survey(Context(a, against=names[1]), [Copies])
-    theirs = survey.run_on_other(b).summary
-    ours = survey.run().results.summary
+    survey = Survey(Context(a, against=names[1]), [_SharedRecords])
+    theirs, ours, [search] = survey.run_on_other(b), survey.run().results, survey.checks
+    assert isinstance(search, _SharedRecords)
+    same_records = search.ours.unordered == search.theirs.unordered
+    same_order = search.ours.ordered == search.theirs.ordered
     pairs: list[RecordPair] | None = None if by_record is None else []
-    if by_record and ours.fingerprints.ordered_digest != theirs.fingerprints.ordered_digest:
+    if by_record and not same_order:
         with closing(_differing(a, b)) as differing:
             pairs = list(islice(differing, by_record))
-    schema = list(schema_differences(ours, theirs))
-    shared, hint = (_shared(ours, theirs), _shared(theirs, ours)), ""
-    for leak in survey.findings():
+    shared, hint = (search.shared(ours, True), search.shared(theirs, False)), ""
+    for leak in [] if same_records else survey.findings():
         if leak.matches_other and leak.count > shared[0].records:
             command = shlex.join(["tfrbrowse", "audit", *a.dataset.paths, "--against", names[1]])
             hint = f"For {leak.count:,} of A's records, {leak.cause}. See: {command}"
-    return Comparison(names, ours, theirs, schema, drift(ours, theirs), shared, pairs, hint)
-
-
-def _shared(ours: Summary, theirs: Summary) -> Shared:
-    count, numbers = ours.fingerprints.shared_with(theirs.fingerprints)
-    return Shared(count, numbers_text(numbers))
+    summaries = ours.summary, theirs.summary
+    schema, drift = differences(*summaries, (a.description, b.description))
+    return Comparison(
+        names, *summaries, same_records, same_order, schema, drift, shared, pairs, hint
+    )
 
 
 def _differing(a: Job, b: Job) -> Generator[RecordPair, None, None]:
@@ -164,14 +194,14 @@ def _record(payloads: Sequence[bytes], row: int) -> Record:
     return Record(payloads[row])
 
 
-def _json(differences: list[Difference]) -> list[dict[str, Any]]:
+def _json(found: list[Difference]) -> list[dict[str, Any]]:
     return [
-        one._asdict() | {"key": one.key and one.key.name, "section": one.key and one.key.section}
-        for one in differences
+        row._asdict() | {"key": row.key and row.key.name, "section": row.key and row.key.section}
+        for row in found
     ]
 
 
-def _section(title: str, differences: list[Difference], if_none: str) -> Iterator[str]:
-    yield f"\n{title if differences else if_none}"
-    rows = [difference.texts() for difference in differences]
+def _section(title: str, found: list[Difference], if_none: str) -> Iterator[str]:
+    yield f"\n{title if found else if_none}"
+    rows = [difference.texts() for difference in found]
     yield from table(["key", "what", "A", "B", "distance"], rows, ["distance"])

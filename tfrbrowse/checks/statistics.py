@@ -2,7 +2,7 @@
 
 import shlex
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from rich.cells import cell_len
@@ -14,7 +14,7 @@ from tfrbrowse.checks.survey import Survey
 from tfrbrowse.display.report import Report, table
 from tfrbrowse.display.safe import safe
 from tfrbrowse.display.values import counted, size_text
-from tfrbrowse.findings import Finding
+from tfrbrowse.findings import Finding, worst_first
 from tfrbrowse.pipeline.job import Job
 from tfrbrowse.pipeline.selection import Selection
 from tfrbrowse.records.record import FeatureKey
@@ -22,6 +22,7 @@ from tfrbrowse.summaries import text
 from tfrbrowse.summaries.features import FeatureStats
 from tfrbrowse.summaries.report import summary_json
 from tfrbrowse.summaries.summary import Summary
+from tfrbrowse.summaries.tally import MOST_CANDIDATES
 
 #: With so few keys, each gets its full page unasked.
 _FEW_KEYS = 3
@@ -118,19 +119,25 @@ def _option(selection: Selection) -> str:
     return f"--records {','.join((selection.records or '').split(',')[:_SHOWN_NUMBERS])}"
 
 
-def statistics(job: Job, all_pictures: bool = False) -> Statistics:
+def statistics(job: Job, detail: bool, top: int, all_pictures: bool) -> Statistics:
     pictures = AllPictureFigures if all_pictures else PictureFigures
-    return statistics_of(Survey(Context(job), [*families.QUICK, VectorFigures, pictures]).run())
+    survey = Survey(Context(job), [*families.QUICK, VectorFigures, pictures]).run()
+    if top > MOST_CANDIDATES:
+        features = survey.results.summary.items()
+        sketched = [
+            safe(key.name)
+            for key, stats in features
+            if stats.shown_values and not stats.shown_values.tally.exact
+        ]
+        if sketched:
+            job.notify(
+                f"--top gives only {MOST_CANDIDATES:,} values of {some_of(sketched)}, "
+                "since there are too many to count each. `sql` can count them all."
+            )
+    return replace(statistics_of(survey), detail=detail, top=top)
 
 
 def statistics_of(survey: Survey) -> Statistics:
-    """The warnings of each key go together, then those of whole records, then the constants."""
-    summary = survey.results.summary
-    places = {key: place for place, (key, _) in enumerate(summary.items())}
-
-    def turn(finding: Finding) -> tuple[bool, int]:
-        return finding.check == "constant", places.get(finding.key, len(places))
-
     findings = causes.without_symptoms(survey.findings())
     warnings = [f for f in findings if f.severity != "note" or f.check in _SHOWN_NOTES]
-    return Statistics(summary, sorted(warnings, key=turn))
+    return Statistics(survey.results.summary, worst_first(warnings))

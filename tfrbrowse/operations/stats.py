@@ -1,4 +1,4 @@
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from tfrbrowse.operations.request import Reading
@@ -23,4 +23,4 @@ class Stats(Reading["Statistics"]):
     def apply(self, job: Job) -> "Statistics":
         from tfrbrowse.checks.statistics import statistics
 
-        return replace(statistics(job, self.all_pictures), detail=self.detail, top=self.top)
+        return statistics(job, self.detail, self.top, self.all_pictures)

@@ -1,26 +1,22 @@
 """How two datasets differ, going by their summaries; and how two records do."""
 
-import math
 from collections.abc import Iterator
 from itertools import zip_longest
 from typing import NamedTuple
 
 import numpy as np
 
+from tfrbrowse.description.model import Description
 from tfrbrowse.display.safe import safe
 from tfrbrowse.display.schema_text import KIND_NAMES, percent_text
 from tfrbrowse.display.values import counted, feature_text, size_text, type_text, value_text
 from tfrbrowse.records.record import Feature, FeatureKey, Record
+from tfrbrowse.summaries.drift import departures, distribution_of
 from tfrbrowse.summaries.features import FeatureStats
 from tfrbrowse.summaries.hashing import bits_of
 from tfrbrowse.summaries.summary import Summary
-from tfrbrowse.summaries.text import extent_text, number_text
-from tfrbrowse.summaries.values import Numbers, Texts
+from tfrbrowse.summaries.text import extent_text
 
-#: A smaller distance is not called drift, however sure it is.
-LEAST_DRIFT = 0.1
-#: Two samples of one distribution lie further apart than this many standard errors once in 1,000.
-_CHANCE = 1.95
 _TEXT_WIDTH = 40
 
 
@@ -62,25 +58,36 @@ def schema_differences(a: Summary, b: Summary) -> Iterator[Difference]:
                 and (x.low, x.high) != (y.low, y.high)
             ):
                 yield Difference(key, what, extent_text(x), extent_text(y))
-        shares = ours.present / a.records, theirs.present / b.records
-        gap = abs(shares[0] - shares[1])
-        if gap and (1 in shares or _is_drift(gap, a.records, b.records)):
+        if (ours.present == a.records) != (theirs.present == b.records):
             present = percent_text(ours.present, a.records), percent_text(theirs.present, b.records)
             yield Difference(key, "present", *present)
 
 
-def drift(a: Summary, b: Summary) -> list[Difference]:
-    """The largest first."""
-    found = []
-    for key, ours in a.items():
-        if theirs := b.features.get(key):
-            # The values of one record are no independent draws, so it is records that count.
-            found += [
-                Difference(key, what, *texts, distance)
-                for what, distance, texts in _distances(ours, theirs)
-                if _is_drift(distance, ours.present, theirs.present)
-            ]
-    return sorted(found, key=lambda difference: -(difference.distance or 0))
+def differences(
+    a: Summary, b: Summary, descriptions: tuple[Description, Description]
+) -> tuple[list[Difference], list[Difference]]:
+    """Those of the schemas, and the drift from A to B with the largest first."""
+    schema, drift = list(schema_differences(a, b)), []
+    told = {(difference.key, difference.what) for difference in schema}
+    saved = {}
+    for key, stats in a.items():
+        if key in b.features:
+            ours, theirs = (description[key] for description in descriptions)
+            saved[key] = distribution_of(key, ours, stats, a.records)
+            # Times may move on, so this is the only sign of seconds that became milliseconds.
+            if ours.unit and theirs.unit and ours.unit != theirs.unit:
+                schema.append(Difference(key, "unit", ours.unit, theirs.unit))
+    for key, shifts in departures(saved, b).items():
+        for shift in shifts:
+            if (key, shift.what) in told:
+                continue
+            if shift.what == "present":
+                schema.append(Difference(key, shift.what, *shift.sides))
+            else:
+                drift.append(
+                    Difference(key, shift.what, *shift.sides, abs(shift.now - shift.saved))
+                )
+    return schema, sorted(drift, key=lambda difference: -(difference.distance or 0))
 
 
 def record_differences(a: Record, b: Record) -> Iterator[Difference]:
@@ -130,59 +137,3 @@ def _first_difference(a: Feature, b: Feature) -> tuple[str, str, str] | None:
 
 def _dtypes(feature: FeatureStats) -> str:
     return "+".join(sorted(feature.by_dtype)) or "no kind"
-
-
-def _is_drift(distance: float, ours: int, theirs: int) -> bool:
-    return distance > max(LEAST_DRIFT, _CHANCE * math.sqrt(1 / ours + 1 / theirs))
-
-
-def _distances(a: FeatureStats, b: FeatureStats) -> Iterator[tuple[str, float, tuple[str, str]]]:
-    x, y = a.values, b.values
-    pairs = [("length", a.lengths, b.lengths), ("steps", a.steps, b.steps)]
-    if isinstance(x, Numbers) and isinstance(y, Numbers):
-        pairs.append(("values", x, y))
-        if x.count and y.count:
-            shares = percent_text(x.nan, x.count), percent_text(y.nan, y.count)
-            yield "NaN", abs(x.nan / x.count - y.nan / y.count), shares
-    elif isinstance(x, Texts) and isinstance(y, Texts) and x.count and y.count:
-        if x.tally.distinct + y.tally.distinct > (x.count + y.count) / 2:
-            # Values that seldom repeat, such as pictures, can be compared only by their sizes.
-            pairs.append(("size", x.sizes, y.sizes))
-        else:
-            yield "values", *_largest_change_of_share(x, y)
-    for what, ours, theirs in pairs:
-        if ours and theirs and ours.finite and theirs.finite:
-            yield what, _largest_gap(ours, theirs), (_spread(ours), _spread(theirs))
-
-
-def _spread(numbers: Numbers) -> str:
-    return f"{number_text(numbers.mean)} ± {number_text(numbers.std)}"
-
-
-def _largest_gap(a: Numbers, b: Numbers) -> float:
-    """Between the two cumulative distributions: the Kolmogorov-Smirnov distance."""
-    sides = [a.distribution(), b.distribution()]
-    points = np.concatenate([values for values, _ in sides])
-    if not (a.tally.exact and b.tally.exact):
-        # A sketch moves a frequent value a little. Allowing for that keeps it from being drift.
-        slack = 0.02 * np.abs(points).clip(max=max(a.high, b.high) - min(a.low, b.low))
-    else:
-        slack = np.zeros(len(points))
-
-    def below(side: int, places: np.ndarray) -> np.ndarray:
-        values, counts = sides[side]
-        return np.append(0, counts.cumsum())[values.searchsorted(places, "right")] / counts.sum()
-
-    return float(max((below(i, points) - below(1 - i, points + slack)).max() for i in (0, 1)))
-
-
-def _largest_change_of_share(a: Texts, b: Texts) -> tuple[float, tuple[str, str]]:
-    ours, theirs = ({one.value: one.times for one in x.top(x.count)} for x in (a, b))
-
-    def change(value: bytes) -> float:
-        return abs(ours.get(value, 0) / a.count - theirs.get(value, 0) / b.count)
-
-    value = max(ours | theirs, key=change)
-    text = value_text(value, 20)
-    shares = percent_text(ours.get(value, 0), a.count), percent_text(theirs.get(value, 0), b.count)
-    return change(value), (f"{text} {shares[0]}", f"{text} {shares[1]}")

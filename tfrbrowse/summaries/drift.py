@@ -1,16 +1,16 @@
-"""Sums up a key's values for a saved description, and tells when other data is far from that.
+"""Sums up a key's values, and tells when other data is far from that: for `diff` and `--schema`.
 
 Every comparison is of two shares, such as the share of values below the saved median. So there is
 one rule for "far", and one test that the difference is no chance.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Literal, NamedTuple
 
 import numpy as np
 
-from tfrbrowse.description.key import Distribution
-from tfrbrowse.description.model import Description
+from tfrbrowse.description.conventions import is_named
+from tfrbrowse.description.key import Distribution, KeyDescription
 from tfrbrowse.display.safe import safe
 from tfrbrowse.records.record import FeatureKey
 from tfrbrowse.summaries.features import FeatureStats
@@ -33,25 +33,44 @@ _FEWEST_FOR_QUANTILES = 10
 #: A rarer value may not come again. The commonest of many values may be so by luck.
 _FEWEST_TIMES, _FEWEST_TIMES_AMONG_MANY, _LEAST_SHARE_AMONG_MANY = 5, 20, 0.005
 _LONGEST_NAME = 60
+_DATES_AS_NUMBERS = range(2000_01_01, 2100_01_01)
+#: So few values may run in order by chance.
+_FEWEST_FOR_A_COUNTER = 20
 
 #: Tomorrow, a steady key has values like today's. Times and serial numbers have moved on.
 Course = Literal["steady", "serial", "time"]
 
 
-class Departure(NamedTuple):
-    key: FeatureKey
-    cause: str
+class Shift(NamedTuple):
+    """One share of a key's records or values, in the saved data and now."""
 
-
-class _Comparison(NamedTuple):
+    #: "present", "length", "steps", "NaN", "values" or "size".
+    what: str
+    #: Which of those the share counts, such as "above 5".
+    which: str
     saved: float
     now: float
     #: A sentence with {now} and {saved} for the two shares.
     wording: str
     least_move: float = _LEAST_MOVE
 
+    @property
+    def cause(self) -> str:
+        wording = self.wording.replace("{now}", _percent(self.now))
+        return wording.replace("{saved}", _percent(self.saved))
 
-def distribution_of(stats: FeatureStats, records: int, course: Course = "steady") -> Distribution:
+    @property
+    def sides(self) -> tuple[str, str]:
+        saved, now = (
+            f"{self.which} {_percent(share)}".lstrip() for share in (self.saved, self.now)
+        )
+        return saved, now
+
+
+def distribution_of(
+    key: FeatureKey, known: KeyDescription, stats: FeatureStats, records: int
+) -> Distribution:
+    course = _course(key, known, stats)
     moves_on = course != "steady"
     values, lengths = stats.values, stats.steps or stats.lengths
     shares = _common_shares(values) if values and not moves_on else {}
@@ -71,6 +90,48 @@ def distribution_of(stats: FeatureStats, records: int, course: Course = "steady"
         sizes=_quantiles(values.sizes) if isinstance(values, Texts) and is_described else (),
         lengths=_quantiles(lengths) if stats.steps or lengths.high > 1 else (),
     )
+
+
+def _course(key: FeatureKey, known: KeyDescription, stats: FeatureStats) -> Course:
+    values, is_rising = stats.values, known.observed.is_rising
+    if known.role == "time":
+        return "time"
+    if known.role or not values or not values.count:
+        return "serial" if known.role in ("id", "checksum") else "steady"
+    has_many = values.distinct > MOST_CATEGORIES
+    if has_many and is_named("id", key.name):
+        return "serial"
+    # The data of one day has one date.
+    is_one_day = values.distinct == 1 or is_rising
+    is_named_so = any(is_named(word, key.name) for word in ("id", "time", "calendar"))
+    if (is_one_day and is_named_so) or _holds_dates(values):
+        return "time"
+    if isinstance(values, Numbers):
+        is_serial = bool(values.finite) and _is_counter(values, is_rising)
+    else:
+        is_serial = is_rising and has_many
+    return "serial" if is_serial else "steady"
+
+
+def _holds_dates(values: Numbers | Texts) -> bool:
+    ends = (values.low, values.high) if isinstance(values, Numbers) else (None,)
+    return all(isinstance(end, int) and end in _DATES_AS_NUMBERS for end in ends)
+
+
+def _is_counter(values: Numbers, is_rising: bool) -> bool:
+    span = values.high - values.low
+    if values.distinct <= _FEWEST_FOR_A_COUNTER:
+        return False
+    # Whole numbers drawn by chance from so narrow a range would repeat.
+    is_narrow = isinstance(span, int) and span < 4 * values.count
+    if is_narrow and values.distinct > 0.95 * values.count:
+        return True
+    # A file may be sorted by any measure, but few measures are spread evenly.
+    is_even = all(
+        abs(value - values.low - share * span) < 0.15 * span
+        for share, value in values.quantiles().items()
+    )
+    return is_rising and is_even
 
 
 def _share(part: int, whole: int) -> float:
@@ -120,57 +181,62 @@ def _quantiles(numbers: Numbers) -> tuple[float, ...]:
     return tuple(float(f"{value:.6g}") for value in values[places].tolist())
 
 
-def departures(description: Description, summary: Summary) -> Iterator[Departure]:
-    """For each key that is far from its saved distribution, the plainest way in which it is."""
-    found: dict[FeatureKey, list[tuple[_Comparison, int, int]]] = {}
-    for key in description.declared_keys:
-        saved = description[key].distribution
-        if saved and saved.records and summary.records:
-            found[key] = list(_comparisons(saved, summary.features.get(key), summary.records))
-    least_chance = _FALSE_ALARMS / max(1, sum(map(len, found.values())))
-    for key, comparisons in found.items():
-        for comparison, saved_count, count in comparisons:
-            if _is_far(comparison) and _chance(comparison, saved_count, count) < least_chance:
-                wording = comparison.wording.replace("{now}", _percent(comparison.now))
-                yield Departure(key, wording.replace("{saved}", _percent(comparison.saved)))
-                break
+def departures(
+    saved: Mapping[FeatureKey, Distribution], summary: Summary
+) -> dict[FeatureKey, list[Shift]]:
+    """The ways in which keys are far from their saved distributions, the plainest first."""
+    shifts = {
+        key: list(_shifts(distribution, summary.features.get(key), summary.records))
+        for key, distribution in saved.items()
+        if distribution.records and summary.records
+    }
+    least_chance = _FALSE_ALARMS / max(1, sum(map(len, shifts.values())))
+    found: dict[FeatureKey, list[Shift]] = {}
+    for key, counted_shifts in shifts.items():
+        for shift, saved_count, count in counted_shifts:
+            is_told = any(shift.what == earlier.what for earlier in found.get(key, ()))
+            if not is_told and _is_far(shift) and _chance(shift, saved_count, count) < least_chance:
+                found.setdefault(key, []).append(shift)
+    return found
 
 
-def _comparisons(
+def _shifts(
     saved: Distribution, stats: FeatureStats | None, records: int
-) -> Iterator[tuple[_Comparison, int, int]]:
+) -> Iterator[tuple[Shift, int, int]]:
     """Each with the number of records on either side. A record's values are no separate draws."""
     presence = stats.present / records if stats else 0
     wording = "it is in {now} of the records, and was in {saved}"
-    yield _Comparison(saved.presence, presence, wording), saved.records, records
+    yield Shift("present", "", saved.presence, presence, wording), saved.records, records
     if stats:
-        for comparison in _of_values(saved, stats):
-            yield comparison, round(saved.records * saved.presence), stats.present
+        for shift in _of_values(saved, stats):
+            yield shift, round(saved.records * saved.presence), stats.present
 
 
-def _of_values(saved: Distribution, stats: FeatureStats) -> Iterator[_Comparison]:
+def _of_values(saved: Distribution, stats: FeatureStats) -> Iterator[Shift]:
     values, lengths = stats.values, stats.steps or stats.lengths
-    empty = _share(lengths.zeros, lengths.count)
-    yield _Comparison(saved.empty, empty, "{now} of its lists are empty, and {saved} were")
-    yield from _of_quantiles(saved.lengths, lengths, "lengths")
+    what, empty = "steps" if stats.steps else "length", _share(lengths.zeros, lengths.count)
+    wording = "{now} of its lists are empty, and {saved} were"
+    yield Shift(what, "empty", saved.empty, empty, wording)
+    yield from _of_quantiles(what, saved.lengths, lengths, "lengths")
     if not values or not values.count:
         return
     if isinstance(values, Numbers):
         wording = "{now} of its values are NaN or infinite, and {saved} were"
-        yield _Comparison(saved.not_finite, _not_finite(values), wording)
+        yield Shift("NaN", "", saved.not_finite, _not_finite(values), wording)
     if saved.commonest is not None:
         name, share = _commonest(values)
         wording = f"{name} is {{now}} of its values, and none was more than {{saved}}"
         # In a smaller dataset the commonest value has a larger share, and that is no change.
-        yield _Comparison(saved.commonest, max(share, saved.commonest), wording, _FAR_DIFFERENCE)
+        share = max(share, saved.commonest)
+        yield Shift("values", "commonest", saved.commonest, share, wording, _FAR_DIFFERENCE)
     if isinstance(values, Numbers):
-        yield from _of_quantiles(saved.quantiles, values, "values")
+        yield from _of_quantiles("values", saved.quantiles, values, "values")
     yield from _of_shares(saved, values)
     if isinstance(values, Texts):
-        yield from _of_quantiles(saved.sizes, values.sizes, "sizes in bytes")
+        yield from _of_quantiles("size", saved.sizes, values.sizes, "sizes in bytes")
 
 
-def _of_shares(saved: Distribution, values: Numbers | Texts) -> Iterator[_Comparison]:
+def _of_shares(saved: Distribution, values: Numbers | Texts) -> Iterator[Shift]:
     if not saved.shares:
         return
     shares = {_name(top): top.times / values.count for top in values.top(values.distinct)}
@@ -181,14 +247,16 @@ def _of_shares(saved: Distribution, values: Numbers | Texts) -> Iterator[_Compar
         now = 1 - _not_finite(values) - sum(shares.get(name, 0) for name in saved.shares)
         example = "" if new_names[0] is None else f", such as '{safe(new_names[0])}'"
         wording = f"{{now}} of its values are new or were rare{example}"
-        yield _Comparison(others, max(now, others), wording, _LEAST_MOVE_OF_A_TAIL)
+        yield Shift("values", "new", others, max(now, others), wording, _LEAST_MOVE_OF_A_TAIL)
     # The value that has lost the most comes first.
     for name in sorted(saved.shares, key=lambda n: shares.get(n, 0) / (saved.shares[n] or 1)):
         wording = f"'{safe(name)}' is {{now}} of its values, and was {{saved}}"
-        yield _Comparison(saved.shares[name], shares.get(name, 0), wording)
+        yield Shift("values", f"'{safe(name)}'", saved.shares[name], shares.get(name, 0), wording)
 
 
-def _of_quantiles(saved: tuple[float, ...], numbers: Numbers, noun: str) -> Iterator[_Comparison]:
+def _of_quantiles(
+    what: str, saved: tuple[float, ...], numbers: Numbers, noun: str
+) -> Iterator[Shift]:
     if not saved or not numbers.finite:
         return
     values, counts = numbers.distribution()
@@ -208,21 +276,28 @@ def _of_quantiles(saved: tuple[float, ...], numbers: Numbers, noun: str) -> Iter
         wording = (
             f"{{now}} of its {noun} are {side} {_number(quantile)}, and at most {{saved}} were"
         )
-        yield _Comparison(was, max(now, was), wording + median, _LEAST_MOVE_OF_A_TAIL)
+        yield Shift(
+            what,
+            f"{side} {_number(quantile)}:",
+            was,
+            max(now, was),
+            wording + median,
+            _LEAST_MOVE_OF_A_TAIL,
+        )
 
 
-def _is_far(comparison: _Comparison) -> bool:
-    low, high = sorted((comparison.saved, comparison.now))
-    if high - low < comparison.least_move:
+def _is_far(shift: Shift) -> bool:
+    low, high = sorted((shift.saved, shift.now))
+    if high - low < shift.least_move:
         return False
     return high - low >= _FAR_DIFFERENCE or high * (1 - low) >= _FAR_ODDS_RATIO * low * (1 - high)
 
 
-def _chance(comparison: _Comparison, saved_count: int, count: int) -> float:
+def _chance(shift: Shift, saved_count: int, count: int) -> float:
     """That two draws from one source differ so much, by Fisher's exact test."""
     from scipy.stats import hypergeom
 
-    saved_hits, hits = round(comparison.saved * saved_count), round(comparison.now * count)
+    saved_hits, hits = round(shift.saved * saved_count), round(shift.now * count)
     draws = hypergeom(saved_count + count, saved_hits + hits, count)
     return float(min(draws.cdf(hits), draws.sf(hits - 1)))
 

@@ -11,7 +11,6 @@ from tfrbrowse.expressions.syntax import key_source
 from tfrbrowse.records.record import FeatureKey, Kind
 from tfrbrowse.storage.locations.paths import natural_key
 from tfrbrowse.summaries.features import FeatureStats
-from tfrbrowse.summaries.fingerprints import Fingerprints
 from tfrbrowse.summaries.view import View
 
 MOST_KEYS = 10_000
@@ -22,7 +21,6 @@ class ChunkSummary(NamedTuple):
     others: int
     stored_bytes: int
     features: dict[FeatureKey, FeatureStats]
-    fingerprints: np.ndarray
 
 
 def summarise(view: View) -> ChunkSummary:
@@ -32,7 +30,6 @@ def summarise(view: View) -> ChunkSummary:
         len(view.batch.other),
         view.chunk.stored.nbytes,
         {key: FeatureStats.of(key.name, view.held(key), view.cells(key)) for key in view.columns},
-        view.fingerprints(),
     )
 
 
@@ -42,7 +39,6 @@ class Summary:
     #: Uncompressed, frames and all.
     stored_bytes: int = 0
     features: dict[FeatureKey, FeatureStats] = field(default_factory=dict)
-    fingerprints: Fingerprints = field(default_factory=Fingerprints)
 
     @property
     def records(self) -> int:
@@ -67,7 +63,6 @@ class Summary:
             if self.features.setdefault(key, feature) is not feature:
                 self.features[key].merge(feature)
         check_key_count(len(self.features))
-        self.fingerprints.add(part.fingerprints, numbers)
 
 
 def check_key_count(count: int) -> None:

@@ -10,7 +10,7 @@ import numpy as np
 from tfrbrowse.summaries.hashing import bits_of, mixed
 
 MOST_EXACT = 10_000
-_CANDIDATES = 1000
+MOST_CANDIDATES = 1000
 _SKETCH_SIZE = 4096
 _SIGN = np.int64(2**63 - 1)
 
@@ -67,7 +67,7 @@ class Tally:
         if self.exact and len(self.values) <= MOST_EXACT:
             return np.arange(len(self.values))
         self.sketch = self._sketched()
-        kept = np.sort(self.top(_CANDIDATES))
+        kept = np.sort(self.top(MOST_CANDIDATES))
         self.values, self.counts = self.values[kept], self.counts[kept]
         self.labels = None if self.labels is None else self.labels[kept]
         return kept

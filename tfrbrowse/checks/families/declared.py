@@ -102,8 +102,13 @@ class Declarations(Check[Counter[FeatureKey]]):
         for key in summary.features if description.closed_by else ():
             if key not in listed and not any(said.covers(key) for said in listing):
                 yield Finding(NEW_KEY, (key,), f"{description.closed_by} does not have it")
-        for key, cause in departures(description, summary):
-            yield Finding(DRIFT, (key,), cause)
+        saved = {
+            key: known
+            for key in description.declared_keys
+            if (known := description[key].distribution)
+        }
+        for key, shifts in departures(saved, summary).items():
+            yield Finding(DRIFT, (key,), shifts[0].cause)
 
 
 def _too_few_have_it(missing: Finding, rules: Rules, records: int) -> Iterator[Finding]:
