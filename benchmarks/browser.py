@@ -12,6 +12,7 @@ import pexpect
 import psutil
 
 from benchmarks.bench import Bench, Command, Row, duration, in_turn, median_of, under, warm, within
+from tfrbrowse.demo import write_demo
 
 _FIRST_RECORD = "int64[1]"
 _TYPING_GAP_SECONDS = 0.15
@@ -198,4 +199,25 @@ def workbench(bench: Bench) -> Iterator[Row]:
         yield _latency("an edit to the verdict on the sample, wide", times, 0.3)
 
 
-CASES = [first_paint, many_records, exporting, gzip_jumps, pictures, workbench]
+def first_finding(bench: Bench) -> Iterator[Row]:
+    write_demo(str(bench.scratch / "demo"), force=True)
+    flawed, path = (
+        (bench.scratch / "demo/flawed.tfrecord").read_bytes(),
+        bench.scratch / "flawed.tfrecord",
+    )
+    with path.open("wb") as stream:
+        stream.writelines([flawed] * bench.scaled(2000))
+
+    def once() -> float:
+        with Session(bench, bench.tfrbrowse(path)) as session:
+            session.wait_for("present")
+            return session.answer("A", "box_inverted")
+
+    yield under(
+        f"the audit's first finding, {path.stat().st_size / 1e6:,.0f} MB of pictures",
+        median_of(once),
+        2,
+    )
+
+
+CASES = [first_paint, many_records, exporting, gzip_jumps, pictures, workbench, first_finding]

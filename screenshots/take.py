@@ -42,7 +42,7 @@ SCENES = {
     "aligned": ("tokens.tfrecord", (120, 24), ["W", Wait("tokens")]),
     "export": (SENSORS, (120, 34), ["s s j s x", Wait("Preview of")]),
     "statistics": ("shapes.tfrecord", (150, 42), ["I", Wait("class balance"), "j j j j j"]),
-    "audit": ("flawed.tfrecord", (120, 36), ["A", Wait("box_")]),
+    "audit": ("flawed.tfrecord", (120, 36), ["A", Wait("Do not train"), "j", Wait("min>max")]),
     "edit": (
         "shapes.tfrecord",
         (120, 34),
