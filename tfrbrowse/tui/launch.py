@@ -71,7 +71,8 @@ def launch(job: Job, settings: Settings) -> bool:
         state.notices.append("Your corrections are as you left them. H lists them.")
     elif related := state.corrections.files_of_related_data():
         state.notices.append(
-            f"These records were corrected among other files, or with other options: {related[0]}"
+            "This file was corrected while it was open with other files or options. "
+            f"To see those corrections, open it so again, or give --patch {related[0]}"
         )
     take_terminal()
     _prepare_graphics(settings)

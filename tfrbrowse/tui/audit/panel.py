@@ -29,9 +29,9 @@ _STYLES = {
     "strong": STRONG,
     "title": Style(color="#5fafff"),
     "problem": FAULT,
-    # Reversed, so that the marks show without colour too.
+    # Reversed or underlined, so that the marks show without colour too.
     "error": FAULT + Style(reverse=True),
-    "shared": Style(color="#ffd75f", reverse=True),
+    "shared": Style(color="#ffd75f", underline=True),
 }
 #: The fewest columns in which a record can be read.
 SIDE_WIDTH = 36

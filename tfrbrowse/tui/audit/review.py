@@ -205,11 +205,11 @@ class Review(Dialog[None]):
         try:
             offer = self._offer(Target.at(browser, number))
             words = (
-                "remove the record"
+                f"remove record {number:,}"
                 if offer.remove
                 else offer.why.removeprefix(f"{self._finding.check}: ")
             )
-            status += ("a", "shared"), (f" {safe(words, 200)}", "")
+            status += ("a:", "shared"), (f" {safe(words, 200)}", "")
         except TfrbrowseError as error:
             status.append((safe(str(error), 200), "dim"))
         lines = [
