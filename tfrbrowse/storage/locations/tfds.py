@@ -75,7 +75,9 @@ def shard_lengths(files: Sequence[InputFile]) -> dict[InputFile, int]:
 def _described(files: Sequence[InputFile]) -> Iterator[tuple[dict[int, InputFile], _Split]]:
     """The shards of each split by index, where the sidecar lists as many as their names say."""
     families: dict[tuple[str, int], dict[int, InputFile]] = {}
-    for file in files:
+    names = {file.set_name: file.base_name.partition("-of-")[0] for file in files}
+    # TFDS puts a dot before the shard's number. Other sets are passed over whole, which is quick.
+    for file in (file for file in files if "." in names[file.set_name]):
         shard = SHARD_NAME.fullmatch(file.name)
         if shard and not shard["suffix"] and int(shard["index"]) < int(shard["count"]):
             family = families.setdefault((shard["stem"], int(shard["count"])), {})

@@ -189,7 +189,7 @@ def _stem_for(dataset: Dataset) -> str:
     places = [
         file.name
         if file.remote
-        else (real_folder(os.path.dirname(file.name)), os.path.basename(file.name))
+        else (real_folder(file.name.removesuffix(file.base_name)), file.base_name)
         for file in files
     ]
     whole = [*places, *replace(dataset.options, split=None).words()]

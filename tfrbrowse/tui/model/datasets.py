@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache, partial
 
 from tfrbrowse.dataset.dataset import Dataset
 from tfrbrowse.errors import TfrbrowseError
@@ -70,8 +71,9 @@ def _is_folder(dataset: Dataset) -> bool:
 def _families(sources: Sequence[Source]) -> list[list[Source]]:
     """The sets of files whose names differ only in their numbers."""
     families: dict[str, list[Source]] = {}
+    without_digits = cache(partial(_DIGITS.sub, ""))
     for source in sources:
-        families.setdefault(_DIGITS.sub("", source.file.name), []).append(source)
+        families.setdefault(without_digits(source.file.set_name), []).append(source)
     return list(families.values())
 
 
