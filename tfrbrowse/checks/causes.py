@@ -32,13 +32,19 @@ def without_symptoms(findings: Sequence[Finding]) -> Iterator[Finding]:
     for finding in findings:
         for key in finding.keys or [None]:
             by_key[key].append(finding)
+    told: set[Finding] = set()
     for finding in findings:
         related = [other for key in (*finding.keys, None) for other in by_key[key]]
         related = list(dict.fromkeys(related)) if finding.keys else list(findings)
         causes = [other for other in related if other.count and _explains(other, finding)]
+        # Two checks may find one fault.
+        causes += [other for other in related if other in told and other.label == finding.label]
+        told.add(finding)
         records = finding.records
         if not len(records):
-            if finding.severity != "note" or all(other.key != finding.key for other in causes):
+            if finding.severity != "note" or not any(
+                other.key == finding.key and other.count for other in causes
+            ):
                 yield finding
             continue
         for cause in causes:
@@ -50,7 +56,10 @@ def without_symptoms(findings: Sequence[Finding]) -> Iterator[Finding]:
         elif len(records) == len(finding.records):
             yield finding
         elif len(records):
-            yield replace(finding, records=records, where=None)
+            kept = set(records.tolist())
+            matches = {number: match for number, match in finding.matches.items() if number in kept}
+            if matches or not finding.matches:
+                yield replace(finding, records=records, matches=matches, where=None)
 
 
 def merged(findings: Sequence[Finding]) -> Iterator[Finding]:

@@ -9,6 +9,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
+from tfrbrowse.checks.locators import first_places
 from tfrbrowse.checks.numbering import Numbering
 from tfrbrowse.description.model import Description
 from tfrbrowse.findings import MOST_LISTED, Fault, Finding, RecordNumbers, fault
@@ -24,7 +25,8 @@ PARTLY_CHECKED = fault("partly_checked", "note", "A fault in the rest goes unsee
 
 Collected = TypeVar("Collected")
 _Trait = TypeVar("_Trait", bound=Hashable)
-#: Gives the rows of a chunk that a finding means. It runs in a worker, so it must pickle.
+#: Gives the rows of a chunk that a finding means, perhaps with a second row of their positions.
+#: It runs in a worker, so it must pickle.
 Locator = Callable[[View], np.ndarray]
 
 
@@ -155,9 +157,8 @@ def mark_rows(
     put: tuple[str, ...] = (),
 ) -> Mark:
     """`rows` has the row of each item, in order. A mark has the place of a row's first fault."""
-    places = np.flatnonzero(is_faulty)
-    marked, firsts = np.unique(rows[places], return_index=True)
-    return Mark(kind, keys, marked, cause, put, places[firsts] - rows.searchsorted(marked))
+    marked, positions = first_places(rows, is_faulty)
+    return Mark(kind, keys, marked, cause, put, positions)
 
 
 def mark_values(

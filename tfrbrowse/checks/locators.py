@@ -17,9 +17,20 @@ def is_among(data: Any, wanted: Sequence[Any]) -> np.ndarray:
     return arrays.flags(pc.is_in(data, arrays.binaries_of(list(wanted))))
 
 
+def first_places(rows: np.ndarray, is_faulty: np.ndarray) -> np.ndarray:
+    """The rows that have a faulty item, and below each the place of its first one.
+
+    `rows` has the row of each item, in order.
+    """
+    places = np.flatnonzero(is_faulty)
+    found, firsts = np.unique(rows[places], return_index=True)
+    return np.array([found, places[firsts] - rows.searchsorted(found)])
+
+
 def holding(key: FeatureKey, dtype: Dtype, wanted: Sequence[Any], view: View) -> np.ndarray:
     values = view.values(key, dtype)
-    return values.rows_with(is_among(values.data, wanted)) if values else NO_ROWS
+    found = first_places(values.rows, is_among(values.data, wanted)) if values else NO_ROWS
+    return found[0] if values and view.is_flat(key) else found
 
 
 def beyond(key: FeatureKey, dtype: Dtype, low: float, high: float, view: View) -> np.ndarray:

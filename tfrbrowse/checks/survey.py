@@ -30,8 +30,12 @@ class _RecordList:
     parts: list[np.ndarray] = field(default_factory=list)
     kept: int = 0
     unlisted: int = 0
+    positions: dict[int, int] = field(default_factory=dict)
 
-    def add(self, numbers: np.ndarray) -> None:
+    def add(self, numbers: np.ndarray, positions: Iterable[int] = ()) -> None:
+        if len(self.positions) < MOST_LISTED:
+            for number, position in zip(numbers.tolist(), positions, strict=False):
+                self.positions.setdefault(number, int(position))
         kept = numbers[: MOST_KEPT - self.kept]
         if len(kept):
             self.parts.append(kept)
@@ -40,6 +44,11 @@ class _RecordList:
 
     def joined(self) -> np.ndarray:
         return np.unique(np.concatenate([NO_ROWS, *self.parts]))
+
+    def given_to(self, finding: Finding) -> Finding:
+        return replace(
+            finding, records=self.joined(), unlisted=self.unlisted, positions=self.positions
+        )
 
 
 @dataclass
@@ -52,16 +61,12 @@ class _JoinedMarks:
     put: dict[str, None] = field(default_factory=dict)
     mendable: _RecordList = field(default_factory=_RecordList)
     lost: _RecordList = field(default_factory=_RecordList)
-    positions: dict[int, int] = field(default_factory=dict)
 
     def add(self, mark: Mark, numbers: np.ndarray) -> None:
         if numbers[0] < self.first_number:
             self.first, self.first_number = mark, int(numbers[0])
         self.put.update(dict.fromkeys(mark.put))
-        (self.mendable if mark.put else self.lost).add(numbers)
-        if len(self.positions) < MOST_LISTED:
-            for number, position in zip(numbers.tolist(), mark.positions, strict=False):
-                self.positions.setdefault(number, int(position))
+        (self.mendable if mark.put else self.lost).add(numbers, mark.positions)
 
     def finding(self) -> Finding:
         mendable, lost = self.mendable.joined(), self.lost.joined()
@@ -72,7 +77,7 @@ class _JoinedMarks:
             Fix(tuple(self.put), leaves_out=True, spared=np.setdiff1d(mendable, lost)),
             np.union1d(mendable, lost),
             self.mendable.unlisted + self.lost.unlisted,
-            positions=dict(self.positions),
+            positions=self.mendable.positions | self.lost.positions,
         )
 
 
@@ -153,14 +158,10 @@ class Survey:
         numbering = Numbering()
         for places, rows_by_finding in self.results.context.quiet_job.map(work):
             numbers = numbering.add(places)
-            for records, rows in zip(sought.values(), rows_by_finding, strict=True):
-                records.add(numbers[rows])
-        return [
-            replace(finding, records=sought[finding].joined(), unlisted=sought[finding].unlisted)
-            if finding in sought
-            else finding
-            for finding in findings
-        ]
+            for records, found in zip(sought.values(), rows_by_finding, strict=True):
+                rows, *positions = np.atleast_2d(found)
+                records.add(numbers[rows], *positions)
+        return [sought[found].given_to(found) if found in sought else found for found in findings]
 
 
 def _first_met(marks: _JoinedMarks) -> tuple[object, ...]:

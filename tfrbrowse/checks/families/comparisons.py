@@ -1,6 +1,7 @@
 """Describes each record by a few numbers, for the checks that compare records with each other."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from threadpoolctl import threadpool_limits
 
@@ -9,7 +10,9 @@ from tfrbrowse.checks.families.outliers import odd_records
 from tfrbrowse.checks.families.parts import drift, odd_parts
 from tfrbrowse.checks.families.predictions import predictions
 from tfrbrowse.checks.families.tokens import Padding
+from tfrbrowse.checks.measures.features import relative_series
 from tfrbrowse.checks.measures.profile import Measured, ProfileBuilder, measurers_of
+from tfrbrowse.checks.methods.gaps import FEWEST_VALUES
 from tfrbrowse.checks.methods.parts import FEWEST_RECORDS
 from tfrbrowse.display.values import counted
 from tfrbrowse.findings import Finding
@@ -43,16 +46,20 @@ class Comparisons(Check[Measured]):
         if not profile.series:
             return
         if records < FEWEST_RECORDS:
-            cause = f"with only {counted(records, 'record')}, none was compared with the others"
-            yield not_checked(cause, advice="Outliers and wrong labels go unseen.")
+            cause = (
+                f"with only {counted(records, 'record')}, little can be told from comparing them"
+            )
+            yield not_checked(cause, advice="Odd parts and wrong labels go unseen.")
+        if records < FEWEST_VALUES:
             return
         if profile.thinning > 1:
             cause = f"parts and labels were judged on a sample of {len(profile.indexes):,} records"
             yield not_checked(cause, advice="To judge every record, audit a few shards at a time.")
-        yield from odd_parts(results, profile)
-        yield from odd_records(results, profile)
         # With one thread the sums are the same on any machine, and none spins on a busy one.
         with threadpool_limits(1):
+            extended = replace(profile, series=[*profile.series, *relative_series(profile)])
+            yield from odd_parts(results, extended)
+            yield from odd_records(results, extended)
             yield from predictions(results, profile)
         if results.other:
             yield from drift(results, profile, self.theirs.profile())

@@ -30,7 +30,7 @@ from tfrbrowse.findings import LEAVE_OUT, Finding, Fix, fault
 from tfrbrowse.records.record import FeatureKey
 from tfrbrowse.summaries.summary import Summary
 from tfrbrowse.summaries.values import Numbers
-from tfrbrowse.summaries.view import NO_ROWS, View
+from tfrbrowse.summaries.view import View
 
 NAME = fault(
     "label_name_mismatch",
@@ -234,7 +234,7 @@ def _with_pairs(
     label: FeatureKey, key: FeatureKey, wrong: set[tuple[int, bytes]], view: View
 ) -> np.ndarray:
     rows, pairs = _pairs(view, label, key)
-    return np.unique(rows[[pair in wrong for pair in pairs]]) if pairs else NO_ROWS
+    return locators.first_places(rows, np.array([pair in wrong for pair in pairs], bool))
 
 
 def _misnamed(

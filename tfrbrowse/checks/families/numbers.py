@@ -47,7 +47,7 @@ _PLACEHOLDERS += [-(2**63), 2**63 - 1, -999.9, 999.9, -9999.9, 9999.9, -99.9]
 #: How many of the least values show how closely they lie together.
 _TAIL = 12
 #: A value of a continuous key was filled in if it is this many times as common as any other.
-_SPIKE_RATIO = 10
+_SPIKE_RATIO = 5
 _FEWEST_FOR_CONSTANT = 10
 
 
@@ -151,7 +151,7 @@ def _placeholders(
     if not found and is_single and dtype == "float" and numbers.distinct > numbers.count / 4:
         first, second = numbers.top(2)
         is_inside = values[0] < np.float32(first.value) < values[-1] and first.value % 1
-        if is_inside and first.times >= _SPIKE_RATIO * second.times:
+        if is_inside and first.times >= _SPIKE_RATIO * (second.times + 1):
             found, is_meant = [first.value], False
             cause = f"{number_text(first.value)} occurs {first.times:,} times, as if filled in"
     if found:

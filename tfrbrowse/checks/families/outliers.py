@@ -1,16 +1,21 @@
 """Single records that lie far from the others on some measure."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
+from tfrbrowse.checks import locators
 from tfrbrowse.checks.check import Results, is_rule
 from tfrbrowse.checks.families.predictions import classes_of
-from tfrbrowse.checks.measures.measure import OUTLIER, Measure, Measurer, Oddity
+from tfrbrowse.checks.measures.measure import LENGTH, OUTLIER, STUCK, Measure, Measurer, Oddity
+from tfrbrowse.checks.measures.numbers import VALUE
 from tfrbrowse.checks.measures.profile import Profile, Series
-from tfrbrowse.checks.methods.gaps import FEWEST_VALUES, Fence, find_fence, number_fence
+from tfrbrowse.checks.measures.words import Text
+from tfrbrowse.checks.methods.gaps import FEWEST_VALUES, Fence, find_fence, number_fence, pile_up
+from tfrbrowse.codec import arrays
 from tfrbrowse.findings import LEAVE_OUT, Finding
 from tfrbrowse.records.record import FeatureKey
 from tfrbrowse.summaries.text import number_text
@@ -18,6 +23,7 @@ from tfrbrowse.summaries.view import NO_ROWS, View
 
 #: Odd records are a class's nature if they are this share of it, and nearly all are of that class.
 _SHARE_OF_CLASS = 0.3
+_SHORTEST_STUCK_RUN = 12
 _MOST_CODES, _RAREST_CODE = 12, 0.05
 
 
@@ -49,7 +55,7 @@ def odd_records(results: Results, profile: Profile) -> Iterator[Finding]:
             if label != series.key and _is_one_class(is_odd, labels):
                 cause = f"{finding.cause}; they are of one class of {label.name}"
                 finding = replace(finding, cause=cause).at("note")
-        if profile.thinning > 1:
+        if profile.thinning > 1 and not series.measure.is_relative:
             yield results.to_locate(
                 finding, partial(_beyond, series.measurer, series.measure, fence)
             )
@@ -61,6 +67,41 @@ def odd_records(results: Results, profile: Profile) -> Iterator[Finding]:
                 zip(numbers.tolist(), places.values[is_new].astype(int).tolist(), strict=True)
             )
         yield replace(finding, records=np.sort(numbers), positions=positions)
+    for series in profile.series:
+        if series.measure == VALUE and series.key not in classes:
+            yield from _stuck_run(results, profile, series)
+        if series.measure == LENGTH and isinstance(series.measurer, Text):
+            yield from _cut_texts(results, series)
+
+
+def _stuck_run(results: Results, profile: Profile, series: Series) -> Iterator[Finding]:
+    """A reading that stays the same for far longer than it ever does elsewhere."""
+    values = series.values
+    starts = np.flatnonzero(np.append(True, values[1:] != values[:-1]))
+    lengths = np.diff(starts, append=len(values))
+    # Rain is 0 for weeks, and sorted values pile up at their ends.
+    is_free = (values[starts] > series.extremes[0]) & (values[starts] < series.extremes[1])
+    starts, lengths = (column[is_free & (values[starts] != 0)] for column in (starts, lengths))
+    if lengths.max(initial=0) < _SHORTEST_STUCK_RUN or np.mean(lengths == 1) < 0.8:
+        return
+    ordered = np.sort(lengths)
+    if fence := find_fence(ordered, np.log10(ordered), True, 0.7):
+        starts, lengths = (column[fence.excludes(lengths)] for column in (starts, lengths))
+        records = results.numbering.numbers_at(profile.indexes[arrays.runs(starts, lengths)])
+        cause = f"it stays at {number_text(values[starts[0]])} for {lengths[0]:,} records in a row"
+        yield Finding(STUCK, (series.key,), cause, LEAVE_OUT, np.sort(records))
+
+
+def _cut_texts(results: Results, series: Series) -> Iterator[Finding]:
+    lengths = Counter(series.values[series.values > 0].astype(int).tolist())
+    if (length := pile_up(lengths)) and length < max(lengths) / 1.2:
+        cause = f"many texts have just {length:,} bytes, as if they were cut"
+        finding = Finding(OUTLIER, (series.key,), cause, LEAVE_OUT)
+        yield results.to_locate(finding, partial(_of_size, series.key, length))
+
+
+def _of_size(key: FeatureKey, size: int, view: View) -> np.ndarray:
+    return np.setdiff1d(locators.having(key, view), locators.of_other_size(key, size, view))
 
 
 def _fence(series: Series, oddity: Oddity, is_upper: bool, thinning: int) -> Fence | None:
@@ -101,7 +142,11 @@ def _cause(series: Series, oddity: Oddity, fence: Fence) -> str:
         return oddity.meaning
     values = series.values[~np.isnan(series.values)]
     usual = values[~fence.excludes(values)]
-    farthest = number_text(series.extremes[fence.is_upper])
+    farthest = number_text(
+        (max if fence.is_upper else min)(
+            *values[fence.excludes(values)], *series.extremes, fence.limit
+        )
+    )
     span = f"{number_text(usual.min())} to {number_text(usual.max())}"
     return f"{oddity.meaning}: its {series.measure.name} is {farthest}, and theirs {span}"
 
@@ -117,7 +162,8 @@ def _is_one_class(is_odd: np.ndarray, labels: np.ndarray) -> bool:
 
 
 def _beyond(measurer: Measurer, measure: Measure, fence: Fence, view: View) -> np.ndarray:
-    values = measurer.measure(view).get(measure)
-    return (
-        NO_ROWS if values is None else np.flatnonzero(fence.excludes(values) & np.isfinite(values))
-    )
+    readings = measurer.measure(view)
+    if measure not in readings:
+        return NO_ROWS
+    rows = np.flatnonzero(fence.excludes(readings[measure]) & np.isfinite(readings[measure]))
+    return np.array([rows, readings[measure.position][rows]], int) if measure.position else rows

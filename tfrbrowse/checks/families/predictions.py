@@ -33,13 +33,10 @@ _MOST_CLASSES = 200
 _MOST_LABELS = 3
 #: A model that explains less of the labels' variance than this cannot judge single labels.
 _LEAST_SKILL = 0.15
-#: How much likelier, as a log, the labels must be with a random share among them than without.
-_LEAST_EVIDENCE = 6
-#: Wrong labels are a warning if they are at least this share of the model's own errors, and at
-#: least the second share of all. Real data always has a few records that no model gets right.
-_SHARE_OF_ERRORS, _LEAST_WRONG_SHARE = 0.4, 0.012
 #: How well each record fits the answer of the record so many places after it. NaN is unknown.
 Agreement = Callable[[int], np.ndarray]
+#: A region that fits a picture better by this much, from 0 to 1, is plainly the right one.
+_CLEAR_GAIN = 0.25
 _SHIFTS = (1, -1, 2, -2)
 
 
@@ -124,9 +121,9 @@ def _of_target(
     yield from slips
     if fit.skill < _LEAST_SKILL:
         return
+    if can_slip and not slips:
+        yield from _unfitting_part(results, profile, keys, agreement(0))
     if labels is None:
-        if not slips:
-            yield from _unfitting_part(results, profile, keys, agreement(0))
         errors = np.where(
             is_known, features.standardised(target.values, clip=False) - fit.scores[:, 0], np.nan
         )
@@ -149,10 +146,9 @@ def _wrong_labels(
     scores: np.ndarray,
 ) -> Iterator[Finding]:
     known = np.flatnonzero(labels >= 0)
-    noise = models.NoiseFit.of(scores[known], labels[known])
-    doubts, suggested = noise.verdicts(scores[known], labels[known])
+    doubts, suggested, wrong_share, is_clear = models.judge_labels(scores[known], labels[known])
     ranked = np.argsort(-doubts, kind="stable")[: np.count_nonzero(doubts > 0.5)]
-    if noise.evidence < _LEAST_EVIDENCE or not len(ranked):
+    if not len(ranked):
         return
     distinct = np.unique(target.values[known])
     names: list[Value] = [int(number) for number in distinct]
@@ -163,16 +159,20 @@ def _wrong_labels(
     suggestions = {
         n: names[place] for n, place in zip(numbers.tolist(), suggested[ranked], strict=True)
     }
-    cause = f"about {noise.wrong_share:.1%} of the labels contradict the records most like them; "
+    cause = f"about {wrong_share:.1%} of the labels contradict the records most like them; "
     cause += "the surest come first"
     # One value cannot stand for a one-hot list.
     suggestions = {} if target.measure == HOT else suggestions
     finding = Finding(WRONG_LABEL, keys, cause, LEAVE_OUT, numbers, suggested=suggestions)
-    error_rate = 1 - noise.accuracy
-    is_clear = noise.wrong_share >= max(
-        _SHARE_OF_ERRORS * error_rate, min(_LEAST_WRONG_SHARE, 10 * error_rate)
+    # Where one category says all that is known, exceptions are chance: not all smokers fall ill.
+    errors = np.count_nonzero(scores[known].argmax(axis=1) != labels[known])
+    categories = (
+        s.values[known] for s in profile.series if s.measure.is_stored and s.key in keys[1:]
     )
-    yield finding.noted_if(not is_clear)
+    is_chance = any(
+        models.errors_by_table(values, labels[known]) <= 1.15 * errors for values in categories
+    )
+    yield finding.noted_if(not is_clear or is_chance)
 
 
 def _neighbour(shift: int) -> str:
@@ -218,9 +218,11 @@ def _unfitting_part(
     results: Results, profile: Profile, keys: tuple[FeatureKey, ...], agreement: np.ndarray
 ) -> Iterator[Finding]:
     part = parts.find_part(agreement, False, files_of(results, profile), _MOST_LABELS)
-    if part is not None and np.nanmedian(agreement[part]) < np.nanquantile(agreement[~part], 0.15):
+    if part is None or np.isnan(agreement[part]).mean() > 0.5 or np.isnan(agreement[~part]).all():
+        return
+    if np.nanmedian(agreement[part]) < np.nanquantile(agreement[~part], 0.15):
         finding = part_finding(results, profile, MISFIT, part)
-        cause = f"in {finding.cause} it fits {keys[1].name} far worse than elsewhere"
+        cause = f"in {finding.cause} it fits its input far worse than elsewhere"
         yield replace(finding, keys=keys, cause=cause)
 
 
@@ -242,7 +244,16 @@ def _of_regions(results: Results, profile: Profile) -> Iterator[Finding]:
             *_better_runs(results, profile, keys, own, turned),
         ]
         yield from found[:1] or _unfitting_part(results, profile, keys, own)
-        yield from _unfitting_records(results, profile, keys, own, fit.shifted(len(own) // 2))
+        strangers = fit.shifted(len(own) // 2)
+        yield from _unfitting_records(results, profile, keys, own, strangers)
+        for what, scores in turned.items():
+            # By chance it would fit a stranger's picture so much better just as often.
+            is_turned, is_lucky = (
+                other > np.maximum(2 * own, own + _CLEAR_GAIN) for other in (scores, strangers)
+            )
+            if is_turned.sum() >= 3 + 3 * is_lucky.sum():
+                records = results.numbering.numbers_at(profile.indexes[is_turned])
+                yield Finding(MISFIT, keys, f"its picture fits {what}", LEAVE_OUT, records)
 
 
 def _unfitting_records(

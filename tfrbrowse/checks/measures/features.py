@@ -6,15 +6,28 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from tfrbrowse.checks.contents import SIDE
+from tfrbrowse.checks.measures.measure import Measure, Measurer, Oddity
 from tfrbrowse.checks.measures.numbers import IS_WHOLE, NumberList
 from tfrbrowse.checks.measures.profile import Profile, Series
-from tfrbrowse.checks.methods.models import Block
+from tfrbrowse.checks.methods.models import Block, isolation, principal_components
 from tfrbrowse.description.model import Description
 from tfrbrowse.records.record import FeatureKey
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_matrix
 
+PATTERN = Measure("score for a pattern in the data", "linear", is_relative=True)
+ISOLATION = Measure(
+    "distance from its nearest", "log", high=Oddity("it is like no other", 0.25), is_relative=True
+)
+_CONTRADICTS = Oddity("it contradicts other keys, which it follows elsewhere", 0.5)
+RESIDUAL = Measure(
+    "departure from what other keys suggest", "linear", _CONTRADICTS, _CONTRADICTS, is_relative=True
+)
+
+_PATTERNS = 5
+#: A column follows the others if they explain all but one part in so many of its variance.
+_LEAST_PRECISION = 30
 #: A far outlier counts as if it were this many standard deviations out.
 _MOST_DEVIATIONS = 4
 #: The commonest values of a category each get a column.
@@ -54,15 +67,8 @@ class Inputs:
 
     def blocks(self, answers: np.ndarray, is_known: np.ndarray) -> Iterator[Block]:
         """Each is centred, and is given to a model of its own."""
-        widest = sorted(self._features.items(), key=lambda entry: -entry[1].shape[1])
-        for measurer, rows in widest[:_MOST_BLOCKS]:
-            if measurer.feature_kind == "words":
-                rows = _dense_bag(rows)
-            parts = [rows]
-            if isinstance(measurer, NumberList):
-                parts = [part for part in np.hsplit(rows, [measurer.plain_width]) if part.size]
-            for part in parts:
-                yield Block(part - part.mean(axis=0, dtype=np.float32), False)
+        for _, rows in _feature_blocks(self._features):
+            yield Block(rows, False)
         if columns := [column for series in self._series for column in _columns(series)]:
             yield Block(_weighted(np.column_stack(columns), answers, is_known), True)
 
@@ -87,6 +93,52 @@ class Inputs:
         for measurer, rows in self._features.items():
             if measurer.feature_kind == "words":
                 yield measurer.key, _word_sets(rows)
+
+
+def _feature_blocks(features: dict[Measurer, np.ndarray]) -> Iterator[tuple[Measurer, np.ndarray]]:
+    """The centred features of the few keys that have most. A spectrum is a block of its own."""
+    for measurer in sorted(features, key=lambda measurer: -features[measurer].shape[1])[
+        :_MOST_BLOCKS
+    ]:
+        rows = features[measurer]
+        parts = [_dense_bag(rows) if measurer.feature_kind == "words" else rows]
+        if isinstance(measurer, NumberList):
+            parts = [part for part in np.hsplit(rows, [measurer.plain_width]) if part.size]
+        for part in parts:
+            yield measurer, part - part.mean(axis=0, dtype=np.float32)
+
+
+def relative_series(profile: Profile) -> Iterator[Series]:
+    """Measures of how a record stands among the others, which no one record can give."""
+    for measurer, rows in _feature_blocks(profile.features):
+        is_known = np.where(profile.features[measurer].any(axis=1), 1, np.nan)
+        for values in principal_components(rows, _PATTERNS).T:
+            yield Series(measurer, PATTERN, values * is_known)
+        if measurer.feature_kind != "words":
+            yield Series(measurer, ISOLATION, isolation(rows) * is_known)
+    columns = [
+        series
+        for series in profile.series
+        if series.measure.is_stored and series.measure.scale == "number"
+        if not np.isnan(series.values).any()
+        and len(np.unique(series.values[:500])) > _MOST_CATEGORIES
+    ][: min(_MOST_COLUMNS, len(profile.indexes) // 10)]
+    if len(columns) > 1:
+        # By ranks, so that a record which is merely large in every column is not odd.
+        scores = np.column_stack([_normal_scores(series.values) for series in columns])
+        precision = np.linalg.pinv(np.corrcoef(scores.T) + 1e-4 * np.eye(len(columns)))
+        residuals = scores @ precision / np.diag(precision)
+        for series, values, weight in zip(columns, residuals.T, np.diag(precision), strict=True):
+            if weight > _LEAST_PRECISION:
+                yield Series(series.measurer, RESIDUAL, values)
+
+
+def _normal_scores(values: np.ndarray) -> np.ndarray:
+    from scipy.special import ndtri
+
+    ordered = np.sort(values)
+    ranks = (ordered.searchsorted(values) + ordered.searchsorted(values, "right")) / 2
+    return ndtri(ranks / len(values))
 
 
 def _columns(series: Series) -> list[np.ndarray]:

@@ -50,6 +50,8 @@ class Measure:
     position: "Measure | None" = field(default=None, compare=False)
     #: Whether it is a stored value itself, rather than something worked out from values.
     is_stored: bool = False
+    #: Whether it depends on the other records, so that it is known only for a profile's.
+    is_relative: bool = False
 
 
 def habit(name: str, broken: str, kind: Fault = OUTLIER, **more: float) -> Measure:

@@ -150,7 +150,9 @@ class NumberList(Measurer):
         self.sum_measure = ONE_HOT if known.role == "label" else ADDS_UP
         self.channels, self.fixed_length = 1, 0
         self.readings = np.zeros(1, bool)
-        self.is_wave = self.is_padded = self.is_one_hot = self.has_spectrum = False
+        self.is_ordered = self.is_wave = self.is_padded = self.is_one_hot = self.has_spectrum = (
+            False
+        )
         values = numbers_in(sample, key, self.meaning)
         if not values or not len(values.data):
             return
@@ -171,6 +173,7 @@ class NumberList(Measurer):
         self.reach = float(
             np.nanmedian(series.greatest(series.data) + series.greatest(-series.data))
         )
+        self.is_ordered = not 0 < self.fixed_length <= _MOST_COLUMNS or _is_smooth(values, usual)
         # Pixels are often black or white, and that is no clipping.
         self.is_wave = not known.is_picture and (some.min() < 0 or np.mean(some == 0) < 0.2)
         self.has_spectrum = usual >= _FRAME * self.channels and not known.is_picture
@@ -182,7 +185,7 @@ class NumberList(Measurer):
         readings = {LENGTH: series.lengths.astype(np.float64), **self._of_values(series)}
         if self.fixed_length and self.fixed_length <= _MOST_COLUMNS:
             readings |= self._of_columns(series)
-        elif self.readings.any():
+        if self.readings.any() and self.is_ordered:
             readings |= self._of_order(series)
         is_finite = np.isfinite(series.total(series.data).sum(axis=1))
         readings = {measure: numbers[is_finite] for measure, numbers in readings.items()}
@@ -320,6 +323,14 @@ def _spectrum(signal: np.ndarray) -> np.ndarray | float:
     frames = frames - frames.mean(axis=1, keepdims=True)
     power = np.add.reduceat((np.abs(np.fft.rfft(frames * _WINDOW)) ** 2).sum(axis=0), _BAND_STARTS)
     return np.log10(power / power.sum() + 1e-6)
+
+
+def _is_smooth(values: Values, length: int) -> bool:
+    """Whether vectors are short series: each value is close to the next, unlike a table's columns."""
+    starts = values.offsets[:-1][np.diff(values.offsets) == length]
+    rows = values.data[starts[:, None] + np.arange(length)].astype(np.float64)
+    near, far = (np.median(np.abs(rows - np.roll(rows, lag, axis=1))) for lag in (1, length // 3))
+    return bool(near < far / 2)
 
 
 def _channels(known: KeyDescription, values: Values, fixed_length: int) -> int:

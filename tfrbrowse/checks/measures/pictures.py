@@ -24,6 +24,7 @@ BRIGHTNESS = Measure(
     Oddity("it is far darker than the others", 35),
     Oddity("it is far brighter than the others", 35),
 )
+LIGHTEST = Measure("lightest level", "log", Oddity("it is nearly black", 0.4))
 CONTRAST = Measure("contrast", "log", Oddity("it is nearly of one colour", 0.45))
 _TINTED = Oddity("its colours are unlike the others', as if its channels were swapped", 30)
 RED_OVER_BLUE = Measure("excess of red over blue", "linear", _TINTED, _TINTED)
@@ -118,6 +119,7 @@ class Picture(_Looked):
         half = SIDE // 2
         readings = {
             BRIGHTNESS: grey.mean(axis=(1, 2)),
+            LIGHTEST: grey.max(axis=(1, 2)) + 1,
             CONTRAST: contrast + 0.1,
             RED_OVER_BLUE: red - blue,
             GREEN: green - (red + blue) / 2,

@@ -93,7 +93,7 @@ class Series:
     measurer: Measurer
     measure: Measure
     values: np.ndarray
-    #: The least and the greatest among all the records, sampled or not.
+    #: The least and the greatest among all the records, sampled or not, if they are known.
     extremes: tuple[float, ...] = ()
 
     @property

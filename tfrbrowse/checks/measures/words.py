@@ -35,12 +35,12 @@ USUAL_FORM = habit("usual form", "it is written in another form than the others"
 
 FAMILIARITY = Measure(
     "words' familiarity",
-    "linear",
-    Oddity("its words are unlike the others', as in another language or vocabulary", 0.9),
+    "log",
+    Oddity("its words are unlike the others', as in another language or vocabulary", 0.25),
 )
-VARIETY = Measure("share of distinct words", "linear", Oddity("it repeats itself", 0.25))
+VARIETY = Measure("share of distinct words", "log", Oddity("it repeats itself", 0.35))
 TOKEN_VARIETY = replace(
-    VARIETY, low=Oddity("its tokens repeat, as unknown ones do", 0.25, TOKENS_UNKNOWN)
+    VARIETY, low=Oddity("its tokens repeat, as unknown ones do", 0.35, TOKENS_UNKNOWN)
 )
 COMMONEST = [Measure(f"share of the {rank}commonest word", "linear") for rank in ("", "second ")]
 MARKUP = Measure("HTML", "flag", high=Oddity("it has HTML tags or entities, unlike the rest", 0.5))
@@ -224,7 +224,7 @@ class _Words(Measurer):
         others = self.holders[words].astype(np.int16) - is_sampled[:, None]
         readings = {
             self.variety: np.count_nonzero(np.diff(ordered, axis=1, prepend=0), axis=1) / counts,
-            FAMILIARITY: np.log1p(others.clip(0), dtype=np.float32).sum(axis=1) / counts,
+            FAMILIARITY: np.sqrt(others.clip(0), dtype=np.float32).sum(axis=1) / counts + 0.5,
         }
         for measure, word in zip(COMMONEST, self.commonest, strict=True):
             readings[measure] = np.count_nonzero(words == word, axis=1) / counts

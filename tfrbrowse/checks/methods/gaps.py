@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 #: With fewer values than this, nothing is usual yet.
-FEWEST_VALUES = 16
+FEWEST_VALUES = 10
 #: How often an exponential tail may leave a gap that passes. A dataset has hundreds of tails.
 FALSE_ALARM_RATE = 1e-4
 #: The tail is a tenth of the values, within these limits.
@@ -20,13 +20,14 @@ _SHORTEST_TAIL, _LONGEST_TAIL = 8, 50
 #: Many values beyond a gap are more evidence than one. But real data is lumpy, so the gap that
 #: they need is never less than this share of what a lone value needs.
 _LEAST_DISCOUNT = 0.3
+#: A few values say little of their tail. A gap of so many times their whole span is enough.
+_SPANS = 2.5
 #: Odd values may be spread out, so the nearest needs only this share of the least distance.
 _NEAREST_SHARE = 0.25
 #: A number is odd where it is this many times as far from the median as any usual one.
 LEAST_RATIO = 4.0
-#: A length is compared with this many on either side. By chance it is never twice as common.
-_NEIGHBOURS, _HEAP_RATIO = 5, 2.5
-_FEWEST_LENGTHS = 10
+#: By chance, the commonest of many lengths is never twice as common as the next.
+_HEAP_RATIO, _FEWEST_LENGTHS, _SHORTEST_CUT = 2, 10, 8
 
 
 class Fence(NamedTuple):
@@ -65,7 +66,8 @@ def find_fence(
         scale = scores[last - length + 1 : last + 1].mean() - scores[last - length]
         rarity = length * (FALSE_ALARM_RATE ** (-1 / length) - 1)
         discount = min(1.0, max(_LEAST_DISCOUNT, 1 / odd + 2 / length))
-        if gaps[last] >= scale * (rarity * discount + math.log(thinning)):
+        needed = min(scale * rarity * discount, _SPANS * (scores[last] - scores[0]))
+        if gaps[last] >= needed + scale * math.log(thinning):
             return Fence(_between(ordered[last], ordered[last + 1], thinning), is_upper)
     return None
 
@@ -111,12 +113,10 @@ def number_fence(ordered: np.ndarray, is_upper: bool, thinning: int = 1) -> Fenc
 
 
 def pile_up(lengths: Counter[int]) -> int | None:
-    """A length that is far commoner than those just below it, as where longer lists were cut."""
+    """A length that is far commoner than any other, as where longer lists were cut."""
     if len(lengths) < _FEWEST_LENGTHS:
         return None
     [(top, count)] = lengths.most_common(1)
-    below = sorted(length for length in lengths if length < top)[-_NEIGHBOURS:]
-    above = sorted(length for length in lengths if length > top)[:_NEIGHBOURS]
-    around = max(lengths[length] for length in below + above)
-    is_heaped = len(below) == _NEIGHBOURS and count >= _HEAP_RATIO * (around + 1)
+    around = max(count for length, count in lengths.items() if length != top)
+    is_heaped = top >= _SHORTEST_CUT and count >= _HEAP_RATIO * (around + 1)
     return top if is_heaped else None

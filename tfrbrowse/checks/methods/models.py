@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -18,12 +17,22 @@ _RIDGE = 0.3
 _SHARPNESS = 1.5
 _ROWS_AT_ONCE = 2000
 _TREES = 60
+_MOST_NEIGHBOURS = 500
 #: A model learns from this many records. Its cost grows with their cube.
 MOST_LEARNT = 2000
 #: Below the first a model has found nothing, and above the second there is no more to find.
 _NO_SKILL, _FULL_SKILL = 0.05, 0.95
 #: A key gives the label away if it leaves this share of the errors that guessing would make.
 _MOST_UNTOLD = 0.03
+#: Where classes only overlap, a model errs on its surest half of the records at about 2.2 times the
+#: square of its whole rate of errors, and likewise for three quarters. That held for logistic
+#: labels, and for real tables, pictures and texts with rates from 1% to 33%.
+_OVERLAP_FACTORS = {0.5: 2.4, 0.75: 3.8}
+_FALSE_ALARM_RATE = 0.003
+_SHARPNESSES = np.geomspace(1, 80, 24)
+#: Real data always has a few records that no model gets right. So a smaller share of wrong labels
+#: than this counts only where the model makes hardly any errors of its own.
+_LEAST_WRONG_SHARE = 0.012
 
 
 class KernelModel:
@@ -134,55 +143,81 @@ class Verdicts(NamedTuple):
     #: For each record: the chance that its label is wrong, and the likeliest class.
     doubts: np.ndarray
     suggested: np.ndarray
+    wrong_share: float
+    #: Whether the wrong labels are too many, and too plainly wrong, for classes that overlap.
+    is_clear: bool
 
 
-@dataclass(frozen=True)
-class NoiseFit:
-    """Labels as a mixture: most follow the scores, and a share are drawn at random.
+def judge_labels(scores: np.ndarray, labels: np.ndarray) -> Verdicts:
+    """Takes the labels as a mixture: most follow the scores, and a share are drawn at random.
 
     Where classes overlap, contradicted labels grow rarer as the model grows surer. Wrong labels
-    do not. That is how the fit tells the two apart.
+    do not. That is how the two are told apart.
     """
+    from scipy.special import bdtrc
 
-    sharpness: float
-    random_share: float
-    log_likelihood: float
-    #: How much likelier the labels are than with no random share, as a log.
-    evidence: float
-    #: How often the model would be right if no label were wrong.
-    accuracy: float
-    classes: int
+    classes, rows = scores.shape[1], np.arange(len(labels))
+    margins = np.diff(np.sort(scores, axis=1)[:, -2:])[:, 0]
+    is_contradicted = (scores.argmax(axis=1) != labels)[np.argsort(-margins, kind="stable")]
+    error_rate, chance_by_overlap = is_contradicted.mean(), 1.0
+    for share, factor in _OVERLAP_FACTORS.items():
+        surest = is_contradicted[: int(share * len(labels))]
+        expected = min(error_rate, factor * error_rate**2)
+        chance_by_overlap = min(chance_by_overlap, bdtrc(surest.sum() - 1, len(surest), expected))
 
-    @classmethod
-    def of(cls, scores: np.ndarray, labels: np.ndarray) -> "NoiseFit":
-        classes, rows = scores.shape[1], np.arange(len(labels))
-        shares = np.append(0, np.geomspace(0.002, 0.7, 24))
-        sharpnesses = np.geomspace(1, 80, 24)
-        table = np.empty((len(sharpnesses), len(shares)))
-        for row, sharpness in enumerate(sharpnesses):
+    def likelihoods(random_shares: np.ndarray) -> np.ndarray:
+        """As logs, with a row for each sharpness."""
+        table = np.empty((len(_SHARPNESSES), len(random_shares)))
+        for row, sharpness in enumerate(_SHARPNESSES):
             given = _softmax(sharpness * scores)[rows, labels][:, None]
-            table[row] = np.log((1 - shares) * given + shares / classes + 1e-300).sum(axis=0)
-        row, column = np.unravel_index(table.argmax(), table.shape)
-        best, sharpness = float(table[row, column]), float(sharpnesses[row])
-        accuracy = float(_softmax(sharpness * scores).max(axis=1).mean())
-        return cls(sharpness, shares[column], best, best - table[:, 0].max(), accuracy, classes)
+            mixed = (1 - random_shares) * given + random_shares / classes
+            table[row] = np.log(mixed + 1e-300).sum(axis=0)
+        return table
 
-    @property
-    def wrong_share(self) -> float:
-        """A label that is drawn at random is sometimes right."""
-        return self.random_share * (1 - 1 / self.classes)
-
-    def verdicts(self, scores: np.ndarray, labels: np.ndarray) -> Verdicts:
-        chances = _softmax(self.sharpness * scores)
-        given = chances[np.arange(len(labels)), labels]
-        random = self.random_share / self.classes
-        doubts = random * (1 - given) / (random + (1 - self.random_share) * given + 1e-300)
-        return Verdicts(doubts, chances.argmax(axis=1))
+    # A label that is drawn at random is sometimes right.
+    wrong_share = float(is_contradicted[: int(max(_OVERLAP_FACTORS) * len(labels))].mean())
+    shares = np.array([wrong_share / (1 - 1 / classes), 0, *np.geomspace(0.002, 0.7, 24)]).clip(
+        0, 0.9
+    )
+    table = likelihoods(shares)
+    is_sure = chance_by_overlap < _FALSE_ALARM_RATE
+    column = 0 if is_sure else int(table.max(axis=0).argmax())
+    is_sure |= table.max() - table[:, 1].max() > -math.log(_FALSE_ALARM_RATE)
+    # Classes that lie far apart fit many sharpnesses about as well. The sharpest is the simplest.
+    sharpness = _SHARPNESSES[table[:, column] >= table[:, column].max() - is_sure][-1]
+    chances = _softmax(sharpness * scores)
+    given, random = chances[rows, labels], shares[column]
+    doubts = random / classes * (1 - given) / (random / classes + (1 - random) * given + 1e-300)
+    wrong_share = random * (1 - 1 / classes)
+    is_many = wrong_share >= min(_LEAST_WRONG_SHARE, 5 * (error_rate - wrong_share))
+    return Verdicts(doubts, chances.argmax(axis=1), wrong_share, bool(is_sure and is_many))
 
 
 def _softmax(logits: np.ndarray) -> np.ndarray:
     powers = np.exp(logits.astype(np.float64) - logits.max(axis=1, keepdims=True))
     return powers / powers.sum(axis=1, keepdims=True)
+
+
+def isolation(features: np.ndarray) -> np.ndarray:
+    """For each record, the distance to its tenth nearest among a sample of the others."""
+    features = features / np.float32(np.abs(features).max() or 1)
+    others = features[:: len(features) // _MOST_NEIGHBOURS + 1]
+    norms, rank = np.square(others).sum(axis=1), min(10, len(others) // 4)
+    distances = []
+    for block in np.array_split(features, len(features) // _ROWS_AT_ONCE + 1):
+        squares = np.square(block).sum(axis=1)[:, None] + norms - 2 * block @ others.T
+        distances.append(np.partition(squares, rank, axis=1)[:, rank])
+    return np.sqrt(np.concatenate(distances).clip(0), dtype=np.float64)
+
+
+def principal_components(features: np.ndarray, count: int) -> np.ndarray:
+    """Each record's place along the few directions in which centred features vary most."""
+    some = features[:: len(features) // MOST_LEARNT + 1] / np.float32(np.abs(features).max() or 1)
+    shape = features.shape[1], min(count, *some.shape)
+    directions = np.random.default_rng(0).standard_normal(shape, np.float32)
+    for _ in range(6):
+        directions = np.linalg.qr(some.T @ (some @ directions))[0]
+    return features @ directions
 
 
 def unpaired(own: np.ndarray, strangers: np.ndarray) -> np.ndarray | None:
@@ -206,15 +241,21 @@ def tells(values: np.ndarray, classes: np.ndarray) -> bool:
     guessed_wrong = len(classes) - np.bincount(classes).max(initial=0)
     if guessed_wrong < 15 or (kinds := len(np.unique(classes))) >= len(classes) / 5:
         return False
-    groups, width = np.unique(values, return_inverse=True)[1], classes.max() + 1
-    if groups.max() < len(classes) / 5:
-        cells = np.bincount(groups * width + classes, minlength=(groups.max() + 1) * width)
-        wrong = len(classes) - cells.reshape(-1, width).max(axis=1).sum()
-    else:
+    wrong = errors_by_table(values, classes)
+    if wrong == math.inf:
         shuffled = np.random.default_rng(0).permutation(len(classes))
-        changes = np.diff(classes[shuffled][np.argsort(groups[shuffled], kind="stable")])
+        changes = np.diff(classes[shuffled][np.argsort(values[shuffled], kind="stable")])
         wrong = (np.count_nonzero(changes) + 1 - kinds) / 2
     return bool(wrong <= _MOST_UNTOLD * guessed_wrong)
+
+
+def errors_by_table(values: np.ndarray, classes: np.ndarray) -> float:
+    """How many records are not of the commonest class for their value. Infinite for many values."""
+    groups, width = np.unique(values, return_inverse=True)[1], classes.max() + 1
+    if groups.max() >= len(classes) / 10:
+        return math.inf
+    cells = np.bincount(groups * width + classes, minlength=(groups.max() + 1) * width)
+    return len(classes) - cells.reshape(-1, width).max(axis=1).sum()
 
 
 def has_telling_word(words: "csr_matrix", classes: np.ndarray) -> bool:
