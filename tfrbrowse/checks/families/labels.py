@@ -140,7 +140,7 @@ def stray_classes(counts: Mapping[int, int], first: int = 0) -> list[int]:
         rest -= counts[number]
         gap, is_filled = following - number, place + 1 >= 0.8 * (number - run[0] + 1)
         # A wide gap sets any minority apart. A narrow one may be a tail that is thinning out.
-        is_far = gap > max(10, number) and is_minority(rest, total) and len(run) - place <= 4
+        is_far = gap >= number + 3 and is_minority(rest, total) and len(run) - place <= 4
         is_sudden = gap > widest and counts[number] >= 5 * rest and rest <= max(3, total / 20)
         if place and is_filled and total >= 20 and (is_far or is_sudden):
             return strays + run[place + 1 :]

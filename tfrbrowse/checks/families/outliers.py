@@ -14,7 +14,14 @@ from tfrbrowse.checks.measures.measure import LENGTH, OUTLIER, STUCK, Measure, M
 from tfrbrowse.checks.measures.numbers import VALUE
 from tfrbrowse.checks.measures.profile import Profile, Series
 from tfrbrowse.checks.measures.words import Text
-from tfrbrowse.checks.methods.gaps import FEWEST_VALUES, Fence, find_fence, number_fence, pile_up
+from tfrbrowse.checks.methods.gaps import (
+    FEWEST_VALUES,
+    Fence,
+    find_fence,
+    has_hard_edge,
+    number_fence,
+    pile_up,
+)
 from tfrbrowse.codec import arrays
 from tfrbrowse.findings import LEAVE_OUT, Finding
 from tfrbrowse.records.record import FeatureKey
@@ -35,7 +42,7 @@ def odd_records(results: Results, profile: Profile) -> Iterator[Finding]:
         for series in profile.series
         for oddity, is_upper in ((series.measure.low, False), (series.measure.high, True))
         if oddity and not (series.key in classes and series.measure.is_stored)
-        if (fence := _fence(series, oddity, is_upper, profile.thinning))
+        if (fence := _fence(series, oddity, is_upper, profile))
     ]
     found.sort(
         key=lambda entry: (entry[1].fault == OUTLIER, -entry[2].excludes(entry[0].values).sum())
@@ -104,8 +111,8 @@ def _of_size(key: FeatureKey, size: int, view: View) -> np.ndarray:
     return np.setdiff1d(locators.having(key, view), locators.of_other_size(key, size, view))
 
 
-def _fence(series: Series, oddity: Oddity, is_upper: bool, thinning: int) -> Fence | None:
-    values = series.values[~np.isnan(series.values)]
+def _fence(series: Series, oddity: Oddity, is_upper: bool, profile: Profile) -> Fence | None:
+    values, thinning = series.values[profile.is_first & ~np.isnan(series.values)], profile.thinning
     ordered = np.sort(np.append(values, series.extremes if thinning > 1 else ()))
     if len(ordered) < FEWEST_VALUES or ordered[0] == ordered[-1]:
         return None
@@ -116,6 +123,8 @@ def _fence(series: Series, oddity: Oddity, is_upper: bool, thinning: int) -> Fen
             ordered
         )
         return fence if is_habit else None
+    if series.measure.scale == "sign":
+        return Fence(0, False) if has_hard_edge(values) else None
     if series.measure.scale == "number":
         fence = number_fence(ordered, is_upper, thinning)
         if fence and len(np.unique(ordered)) <= _MOST_CODES:
@@ -138,7 +147,7 @@ def _fence(series: Series, oddity: Oddity, is_upper: bool, thinning: int) -> Fen
 
 
 def _cause(series: Series, oddity: Oddity, fence: Fence) -> str:
-    if series.measure.scale == "flag" or oddity.past is not None and not fence.is_upper:
+    if series.measure.scale in ("flag", "sign") or oddity.past is not None and not fence.is_upper:
         return oddity.meaning
     values = series.values[~np.isnan(series.values)]
     usual = values[~fence.excludes(values)]

@@ -112,7 +112,7 @@ def _comparable(results: Results, profile: Profile) -> list[Series]:
     return [
         series
         for series in profile.series
-        if series.measure.scale != "position"
+        if series.measure.scale not in ("position", "sign")
         if description[series.key].role != "time" or series.measure.scale == "flag"
     ]
 

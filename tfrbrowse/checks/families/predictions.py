@@ -94,6 +94,7 @@ def _of_target(
         is_known = ~np.isnan(target.values)
     else:
         answers, is_known = np.eye(labels.max() + 1, dtype=np.float32)[labels], labels >= 0
+    is_known &= profile.is_first
     fit = None
     if np.count_nonzero(is_known) >= _FEWEST_RECORDS and answers[is_known].var(axis=0).any():
         fit = models.best_fit(inputs.blocks(answers, is_known), answers, is_known)
@@ -134,6 +135,7 @@ def _of_target(
                     MISFIT, keys, "it is far from what its input suggests", LEAVE_OUT, records
                 )
     else:
+        labels = np.where(is_known, labels, -1)
         yield from _wrong_labels(results, profile, keys, target, labels, fit.scores)
 
 
@@ -150,7 +152,7 @@ def _wrong_labels(
     ranked = np.argsort(-doubts, kind="stable")[: np.count_nonzero(doubts > 0.5)]
     if not len(ranked):
         return
-    distinct = np.unique(target.values[known])
+    distinct = np.unique(target.values[~np.isnan(target.values)])
     names: list[Value] = [int(number) for number in distinct]
     if target.measure == CATEGORY:
         values = (category_value(results.summary, target.key, code) for code in distinct)

@@ -318,7 +318,8 @@ class Tokens(Check[_Lengths]):
             key
             for key in description.with_role("segment_ids", "padding_mask")
             if (values := sample.values(key, "int64"))
-            if len(values.rows_with(values.data > 1)) < sample.size / 10
+            if is_rule(sample.size - len(values.rows_with(values.data > 1)), sample.size)
+            if all(rules.segments != key for rules in self.rules.values())
         ]
         self.lengths: dict[FeatureKey, Counter[int]] = {key: Counter() for key in self.rules}
         #: Keys in which the padding's id also stands among the tokens.

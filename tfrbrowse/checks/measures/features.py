@@ -136,9 +136,8 @@ def relative_series(profile: Profile) -> Iterator[Series]:
 def _normal_scores(values: np.ndarray) -> np.ndarray:
     from scipy.special import ndtri
 
-    ordered = np.sort(values)
-    ranks = (ordered.searchsorted(values) + ordered.searchsorted(values, "right")) / 2
-    return ndtri(ranks / len(values))
+    _, places, counts = np.unique(values, return_inverse=True, return_counts=True)
+    return ndtri((counts.cumsum() - counts / 2) / len(values))[places]
 
 
 def _columns(series: Series) -> list[np.ndarray]:

@@ -42,8 +42,9 @@ class Measure:
     #: As in "its brightness is 3".
     name: str
     #: A "number" may have any unit and any tail. A "flag" is 0 or 1, and a "category" is a code.
+    #: A "sign" is a difference that should not be negative.
     #: A "position" is only evidence for another measure, and is not compared.
-    scale: Literal["number", "linear", "log", "flag", "category", "position"]
+    scale: Literal["number", "linear", "log", "flag", "category", "position", "sign"]
     low: Oddity | None = field(default=None, compare=False)
     high: Oddity | None = field(default=None, compare=False)
     #: The measure that says at which step of a record this one was taken.

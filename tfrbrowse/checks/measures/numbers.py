@@ -24,7 +24,7 @@ from tfrbrowse.checks.measures.measure import (
 )
 from tfrbrowse.codec import arrays
 from tfrbrowse.description.key import KeyDescription
-from tfrbrowse.records.record import FeatureKey
+from tfrbrowse.records.record import Dtype, FeatureKey
 from tfrbrowse.summaries.view import Values, View
 
 _FAR = Oddity("it is far from the others")
@@ -95,6 +95,32 @@ _FRAME, _MOST_FRAMES, _BANDS = 256, 64, 32
 class SingleNumber(Measurer):
     def measure(self, view: View) -> Readings:
         return {VALUE: view.singles(self.key)}
+
+
+class Lead(Measurer):
+    """How far one key lies above another that it seldom falls below, as an end does a start."""
+
+    def __init__(self, upper: FeatureKey, lower: FeatureKey, dtype: Dtype) -> None:
+        super().__init__(upper, lower)
+        self.dtype = dtype
+        oddity = Oddity(f"it is less than {lower.name}, unlike in the other records")
+        self.lead = Measure(f"lead over {lower.name}", "sign", oddity)
+
+    def measure(self, view: View) -> Readings:
+        rows, lists = view.side_by_side(*((key, self.dtype) for key in self.keys))
+        leads = np.full(view.size, np.nan)
+        if len(rows):
+            holders, starts = np.unique(rows, return_index=True)
+            leads[holders] = np.minimum.reduceat(lists[0] - lists[1], starts)
+        return {self.lead: leads}
+
+    def is_rule(self, sample: View) -> bool:
+        """Whether the order comes from within each record, and not from the keys' ranges."""
+        rows, lists = sample.side_by_side(*((key, self.dtype) for key in self.keys))
+        if len(rows) < 50 or min(len(np.unique(values)) for values in lists) <= _MOST_CODES:
+            return False
+        own, by_chance = (np.mean(lists[0] < np.roll(lists[1], s)) for s in (0, len(rows) // 2))
+        return bool(own < 0.3 and by_chance > 1.3 * own + 0.05)
 
 
 class Steps:
@@ -314,11 +340,10 @@ _BAND_STARTS = np.arange(_BANDS) * (_FRAME // 2 // _BANDS) + 1
 _WINDOW = np.hanning(_FRAME).astype(np.float32)
 
 
-def _spectrum(signal: np.ndarray) -> np.ndarray | float:
+def _spectrum(signal: np.ndarray) -> np.ndarray:
     """The log of each band's share of the power."""
+    signal = np.pad(signal, (0, max(0, _FRAME - len(signal))))
     count = len(signal) // _FRAME
-    if not count:
-        return 0.0
     frames = signal[: count * _FRAME].reshape(count, _FRAME)[:: -(-count // _MOST_FRAMES)]
     frames = frames - frames.mean(axis=1, keepdims=True)
     power = np.add.reduceat((np.abs(np.fft.rfft(frames * _WINDOW)) ** 2).sum(axis=0), _BAND_STARTS)
@@ -326,7 +351,7 @@ def _spectrum(signal: np.ndarray) -> np.ndarray | float:
 
 
 def _is_smooth(values: Values, length: int) -> bool:
-    """Whether vectors are short series: each value is close to the next, unlike a table's columns."""
+    """Whether vectors are short series: each value is close to the next, unlike columns."""
     starts = values.offsets[:-1][np.diff(values.offsets) == length]
     rows = values.data[starts[:, None] + np.arange(length)].astype(np.float64)
     near, far = (np.median(np.abs(rows - np.roll(rows, lag, axis=1))) for lag in (1, length // 3))

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import combinations
+from functools import cached_property
+from itertools import combinations, islice, permutations
 from typing import NamedTuple
 
 import numpy as np
 
 from tfrbrowse.checks.measures.measure import Measure, Measurer
-from tfrbrowse.checks.measures.numbers import IS_WHOLE, VALUE, NumberList, SingleNumber
+from tfrbrowse.checks.measures.numbers import IS_WHOLE, VALUE, Lead, NumberList, SingleNumber
 from tfrbrowse.checks.measures.pictures import BoxSet, Mask, Picture
 from tfrbrowse.checks.measures.words import Category, Pair, Text, Tokens
 from tfrbrowse.description.key import DETAIL_ROLES
@@ -21,7 +22,8 @@ from tfrbrowse.summaries.view import View
 MOST_RECORDS, _FEWEST_RECORDS, _MOST_BYTES = 30_000, 2_000, 48 << 20
 #: Records are sampled in runs of this length, so that most have their neighbours.
 _RUN = 8
-_MOST_PAIRED_TEXTS = 3
+_FEWEST_TELLING_MEASURES = 10
+_MOST_PAIRED_TEXTS, _MOST_ORDERED_KEYS = 3, 16
 
 
 def measurers_of(
@@ -52,6 +54,16 @@ def measurers_of(
             yield NumberList(key, known, sample)
     for boxes in description.boxes:
         yield BoxSet(boxes, pictures.get(boxes.picture))
+    plain = description.where(
+        lambda known: known.role in (None, "time") and known.dtype != "bytes" and known.shape == ()
+    )
+    leads = (
+        Lead(upper, lower, dtype)
+        for upper, lower in permutations(plain[:_MOST_ORDERED_KEYS], 2)
+        if (dtype := description[upper].dtype)
+        and description[upper].group == description[lower].group
+    )
+    yield from islice((lead for lead in leads if lead.is_rule(sample)), _MOST_ORDERED_KEYS)
     for first, second in combinations(worded[:_MOST_PAIRED_TEXTS], 2):
         if type(first) is type(second):
             yield Pair(second, first)
@@ -109,6 +121,17 @@ class Profile:
     thinning: int
     series: list[Series]
     features: dict[Measurer, np.ndarray]
+
+    @cached_property
+    def is_first(self) -> np.ndarray:
+        """False for a record that measures just like an earlier one. A copy is no new evidence."""
+        hashes = np.zeros(len(self.indexes), np.uint64)
+        for series in self.series:
+            hashes = mixed(hashes + np.ascontiguousarray(series.values).view(np.uint64))
+        is_first = np.zeros(len(hashes), bool)
+        is_first[np.unique(hashes, return_index=True)[1]] = True
+        # The rows of a narrow table are equal by chance.
+        return is_first | (len(self.series) < _FEWEST_TELLING_MEASURES)
 
     def find(self, measurer: Measurer, measure: Measure | None) -> Series | None:
         return next(

@@ -271,7 +271,7 @@ class Tokens(_Words):
         if ids := self.words(sample):
             largest = np.maximum.reduceat(ids.data, ids.offsets[:-1])
             values, counts = np.unique(largest, return_counts=True)
-            self.special = np.setdiff1d(values[counts > max(3, sample.size / 10)], _OVERFLOWS)
+            self.special = np.setdiff1d(values[2 * counts > len(largest)], _OVERFLOWS)
 
     def words(self, view: View) -> Values | None:
         return view.once(self._unpadded, self.key)

@@ -106,10 +106,24 @@ def number_fence(ordered: np.ndarray, is_upper: bool, thinning: int = 1) -> Fenc
         return find_fence(ordered, log_distances(np.log(ordered)), is_upper, least, thinning)
     if fence is None and not is_upper and ordered[0] < 0 < ordered[len(ordered) // 2]:
         # A stray sign needs only a gap as wide as the middle half of the values.
-        quartiles = np.quantile(ordered, [0.25, 0.75])
+        quartiles = np.quantile(ordered[ordered >= 0], [0.25, 0.75])
         fence = find_fence(ordered, ordered, is_upper, np.ptp(quartiles) or np.inf, thinning)
         return fence if fence and (fence.excludes(ordered) == (ordered < 0)).all() else None
     return fence
+
+
+def has_hard_edge(differences: np.ndarray) -> bool:
+    """Whether the few negative ones break a rule, rather than being the tail of the others.
+
+    A tail is about as dense just below 0 as just above it, and does not reach far.
+    """
+    negative, positive = -differences[differences < 0], differences[differences >= 0]
+    if not 0 < len(negative) < len(positive) / 2:
+        return False
+    typical = np.median(positive)
+    below, above = (np.count_nonzero(side < typical / 3) for side in (negative, positive))
+    is_sudden = below < above / 8 or (not above and len(negative) >= 2 * below)
+    return bool(np.median(negative) > typical / 2 > 0 and is_sudden)
 
 
 def pile_up(lengths: Counter[int]) -> int | None:

@@ -24,6 +24,8 @@ _SHORTEST_BLOCK, _MOST_BLOCKS = 6, 256
 _FEWEST_BINS, _MOST_BINS = 4, 16
 #: A difference within the rest, or within the part, may be this share of that between them.
 _MOST_UNEVENNESS = 0.2
+#: Where the other records are not in random order either, a part must stand further out.
+_DISTANCE_IF_UNEVEN = 0.7
 #: Records in a series resemble their neighbours, so that any stretch of them looks peculiar.
 _SERIES_CORRELATION = 0.25
 #: A series must leap at the ends of the part by this many times its largest step elsewhere.
@@ -230,7 +232,8 @@ def _is_peculiar(values: np.ndarray, binned: Binned, part: np.ndarray) -> bool:
             continue
         window = _strangest_window(own)
         is_uneven = is_significant(window.evidence, own.freedom, 1 + window.tests // 100)
-        if is_uneven and window.evidence - own.freedom > _MOST_UNEVENNESS * between:
+        is_comparable = window.evidence - own.freedom > _MOST_UNEVENNESS * between
+        if is_uneven and (is_comparable or binned.distance(part) < _DISTANCE_IF_UNEVEN):
             return False
         ranks = (own.codes - own.codes.mean()) / own.codes.std()
         trend += np.corrcoef(ranks, np.arange(len(side)))[0, 1] * len(side)

@@ -94,8 +94,10 @@ def _is_time(key: FeatureKey, known: KeyDescription, values: KeySample, unit: st
         return mostly(isinstance(start, bytes) and _DATE.match(start) for start in starts)
     if unit is None or is_named("id", key.name):
         return False
-    times = _numbers(values)
-    seconds = (max(times) - min(times)) / TIME_UNITS[unit]
+    # Some times may be in another unit, which is a fault for the audit to find.
+    first, last = _EPOCH_SECONDS
+    times = [t for number in _numbers(values) if first <= (t := number / TIME_UNITS[unit]) <= last]
+    seconds = max(times) - min(times)
     return is_named("time", key.name) or 0 < seconds < _LONGEST_LOG_SECONDS
 
 
@@ -110,7 +112,7 @@ def _time_unit(values: KeySample) -> str | None:
     typical = median_low(numbers or [0])
     for unit, per_second in TIME_UNITS.items():
         if first <= typical / per_second <= last:
-            is_usual = mostly((first <= n / per_second <= last for n in numbers), 0.8)
+            is_usual = mostly((first <= n / per_second <= last for n in numbers), 0.6)
             return unit if is_usual else None
     return None
 
@@ -156,7 +158,9 @@ def _holds_few_values(values: KeySample) -> bool:
 
 def _holds_class_numbers(values: KeySample) -> bool:
     """Classes are numbered from 0 or 1, with few gaps."""
-    numbers = set(_numbers(values))
+    ordered = sorted(_numbers(values))
+    # A few stray numbers at either end are faults, and do not make it any less of a label.
+    numbers = set(ordered[len(ordered) // 50 : len(ordered) - len(ordered) // 50])
     if not _holds_few_values(values) or min(numbers) not in (-1, 0, 1):
         return False
     return max(numbers) <= min(1.5 * len(numbers), _MOST_UNNAMED_CLASSES)
