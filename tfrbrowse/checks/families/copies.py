@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from tfrbrowse.description.key import DETAIL_ROLES
 from tfrbrowse.description.model import Description
 from tfrbrowse.display.values import counted
 from tfrbrowse.errors import UsageError
-from tfrbrowse.findings import LEAVE_OUT, Fault, Finding, Fix, fault
+from tfrbrowse.findings import LEAVE_OUT, MOST_LISTED, Fault, Finding, Fix, fault
 from tfrbrowse.pipeline.similarity import pictures, texts
 from tfrbrowse.pipeline.similarity.search import (
     CopySearch,
@@ -53,6 +54,8 @@ _FEWEST_WORDS = 12
 _NAME_BYTES = 16
 #: Of the runs of a signal, one in so many is looked for.
 _RUN_THINNING = np.uint64(4)
+#: This is added to an index, unless the record is of the data of --against.
+_OURS = np.uint64(1 << 62)
 
 
 def content_keys(context: Context) -> list[FeatureKey]:
@@ -96,7 +99,7 @@ class _Matches:
         self.parts.append(pairs[: max(0, MOST_KEPT - self.count)])
         self.count += len(pairs)
 
-    @property
+    @cached_property
     def pairs(self) -> np.ndarray:
         pairs = np.concatenate(self.parts)
         return pairs[np.argsort(pairs[:, 0], kind="stable")]
@@ -107,14 +110,17 @@ def _copies_finding(
 ) -> Finding:
     """It lists the copies with their originals, and its fix keeps the originals."""
     copies, originals = results.numbering.numbers_at(matches.pairs).T
+    spared = np.unique(originals[~np.isin(originals, copies)])
+    # Exact copies have the same other faults as their originals, so no fix needs their pairs.
+    shown = slice(None) if keys else slice(MOST_LISTED)
     return Finding(
         kind,
         keys,
         cause.replace("{pair}", f"records {originals[0]} and {copies[0]}", 1),
-        Fix(leaves_out=True, spared=np.setdiff1d(originals, copies)),
-        np.union1d(copies, originals),
+        Fix(leaves_out=True, spared=spared),
+        np.sort(np.concatenate([copies, spared])),
         matches.count - len(copies),
-        matches=dict(zip(copies.tolist(), originals.tolist(), strict=True)),
+        matches=dict(zip(copies[shown].tolist(), originals[shown].tolist(), strict=True)),
         is_joint=len(keys) > 2,
     )
 
@@ -142,6 +148,8 @@ def _leak_finding(
 def _across_splits(results: Results, pairs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Which pairs lie in two splits of the data, and those pairs with the training record first."""
     numbering, by_file = results.numbering, results.splits
+    if len(set(by_file.values()) - {None}) < 2:
+        return np.zeros(len(pairs), bool), pairs[:0]
     splits = np.array([by_file.get(file) or "" for file in numbering.files])
     sides = splits[numbering.file_runs_at(pairs)]
     is_across = (sides[:, 0] != sides[:, 1]) & (sides != "").all(axis=1)
@@ -162,6 +170,51 @@ def _split_leak(
     return Finding(
         kind, keys, cause, LEAVE_OUT, np.unique(ours), matches=matches, is_joint=len(keys) > 2
     )
+
+
+class _Found:
+    """The records whose content an earlier one has, by what else the two have in common."""
+
+    def __init__(self) -> None:
+        #: Equal in every key; equal but for such keys as ids; and with different answers.
+        self.exact, self.same, self.torn = _Matches(), _Matches(), _Matches()
+        #: In the data of --against, by content or whole; and in another split of this data.
+        self.leaked, self.leaked_whole, self.across = _Matches(), _Matches(), _Matches()
+
+    def add(self, results: Results, entries: np.ndarray) -> None:
+        """`entries` is what `Copies.merge` stored, with equal contents together."""
+        if results.other:
+            for matches, column in (self.leaked, 0), (self.leaked_whole, 2):
+                ordered = entries[np.argsort(entries[:, column])]
+                firsts = ordered[_earliest(ordered[:, column], ordered[:, 3]), 3]
+                is_leak = (ordered[:, 3] >= _OURS) & (firsts < _OURS)
+                matches.add(ordered[is_leak, 3] - _OURS, firsts[is_leak])
+            entries = entries[entries[:, 3] >= _OURS]
+        if not len(entries):
+            return
+        contents, answers, wholes = entries.T[:3]
+        indexes = (entries[:, 3] - _OURS).astype(np.int64)
+        twins = firsts = _earliest(contents, indexes)
+        if (wholes != wholes[firsts]).any():
+            order, twins = np.argsort(wholes), np.empty_like(firsts)
+            twins[order] = order[_earliest(wholes[order], indexes[order])]
+        is_across, pairs = _across_splits(results, np.column_stack([indexes, indexes[firsts]]))
+        self.across.add(*pairs.T)
+        is_exact = indexes[twins] != indexes
+        is_copy = is_exact & ~_across_splits(results, np.column_stack([indexes, indexes[twins]]))[0]
+        self.exact.add(indexes[is_copy], indexes[twins[is_copy]])
+        is_later = (indexes[firsts] != indexes) & ~is_across
+        is_torn = np.isin(firsts, firsts[answers != answers[firsts]])
+        for matches, chosen in (self.torn, is_torn), (self.same, ~is_torn & ~is_exact):
+            matches.add(indexes[is_later & chosen], indexes[firsts[is_later & chosen]])
+
+
+def _earliest(hashes: np.ndarray, indexes: np.ndarray) -> np.ndarray:
+    """For each of some sorted hashes, the place of the equal one that has the least index."""
+    is_start = run_starts(hashes)
+    runs = is_start.cumsum() - 1
+    least = np.minimum.reduceat(indexes, np.flatnonzero(is_start))
+    return np.flatnonzero(indexes == least[runs])[runs]
 
 
 #: For each record of a chunk: a hash of its content, of its answers, and of the whole.
@@ -197,45 +250,19 @@ class Copies(Check[_Hashes]):
         return contents, view.fingerprints(self.answers), whole
 
     def merge(self, place: ChunkPlace, collected: _Hashes) -> None:
-        # The last bit of an index says which side it is on.
-        indexes = 2 * np.arange(place.start, place.start + place.size) + (not place.is_other)
+        indexes = np.arange(place.start, place.start + place.size, dtype=np.uint64)
+        indexes += np.uint64(0) if place.is_other else _OURS
         self.entries.add(*collected, indexes)
 
     def findings(self, results: Results, marked: list[Finding]) -> Iterator[Finding]:
-        exact, same, torn, leaked, leaked_whole, across = (_Matches() for _ in range(6))
+        found = _Found()
         for entries in self.entries:
             results.context.job.stop_if_cancelled()
             starts = run_starts(entries[:, 0])
-            entries = entries[~(starts & np.append(starts[1:], True))]
-            if not len(entries):
-                continue
-            entries = entries[np.argsort(entries[:, 3])]
-            contents, answers, wholes, indexes = entries.T
-            is_ours, indexes = indexes % 2 == 1, (indexes // 2).astype(np.int64)
-            for matches, hashes in (leaked, contents), (leaked_whole, wholes):
-                theirs = _first_with(hashes, ~is_ours)
-                matches.add(
-                    indexes[is_ours & (theirs >= 0)], indexes[theirs[is_ours & (theirs >= 0)]]
-                )
-            contents, answers, wholes, indexes = (
-                c[is_ours] for c in (contents, answers, wholes, indexes)
-            )
-            everyone = np.ones(len(indexes), bool)
-            firsts, twins = _first_with(contents, everyone), _first_with(wholes, everyone)
-            is_across, pairs = _across_splits(results, np.column_stack([indexes, indexes[firsts]]))
-            across.add(*pairs.T)
-            is_exact = indexes[twins] != indexes
-            is_inside = ~_across_splits(results, np.column_stack([indexes, indexes[twins]]))[0]
-            exact.add(indexes[is_exact & is_inside], indexes[twins[is_exact & is_inside]])
-            is_later = (indexes[firsts] != indexes) & ~is_across
-            is_torn = np.isin(firsts, firsts[answers != answers[firsts]])
-            for matches, chosen in (
-                (torn, is_later & is_torn),
-                (same, is_later & ~is_torn & ~is_exact),
-            ):
-                matches.add(indexes[chosen], indexes[firsts[chosen]])
-        yield from self._within(results, exact, same, torn)
-        yield from self._leaks(results, leaked, leaked_whole, across)
+            if len(repeated := entries[~(starts & np.append(starts[1:], True))]):
+                found.add(results, repeated)
+        yield from self._within(results, found.exact, found.same, found.torn)
+        yield from self._leaks(results, found.leaked, found.leaked_whole, found.across)
 
     def _within(
         self, results: Results, exact: _Matches, same: _Matches, torn: _Matches
@@ -324,14 +351,6 @@ class Copies(Check[_Hashes]):
         )
 
 
-def _first_with(hashes: np.ndarray, is_eligible: np.ndarray) -> np.ndarray:
-    """For each hash, the first eligible place that has it, or -1."""
-    places = np.flatnonzero(is_eligible)
-    distinct, firsts = np.unique(hashes[places], return_index=True)
-    found = distinct.searchsorted(hashes)
-    return np.where(np.isin(hashes, distinct), np.append(places[firsts], -1)[found], -1)
-
-
 class NearCopies(Check[list[Fingerprints]]):
     """Pictures that look the same, texts with few words changed, and passages on both sides."""
 
@@ -415,7 +434,7 @@ class NearCopies(Check[list[Fingerprints]]):
         leaks = _Matches()
         if results.other and results.other.numbering.count:
             searches = [search for search in (self.against, self.passages) if search]
-            pairs = np.concatenate([leaks.pairs, *(search.pairs(stop) for search in searches)])
+            pairs = np.concatenate([*leaks.parts, *(search.pairs(stop) for search in searches)])
             leaks.add(*first_matches(pairs).T)
         if leaks.count:
             what = (

@@ -69,8 +69,9 @@ def _unit(coordinates: list[KeySample]) -> str:
 def _packed_layout(values: KeySample, unit: str) -> str:
     """TensorFlow puts y first and uses fractions; COCO and VOC put x first and use pixels."""
     boxes = _boxes(values)
-    has_corners = not boxes or mostly((a <= c and b <= d for a, b, c, d in boxes), 0.8)
-    if has_corners:
-        return "yxyx" if unit == "fraction" else "xyxy"
     starts_inside = mostly(x + w <= 1.01 and y + h <= 1.01 for x, y, w, h in boxes)
+    # Inverted boxes are a fault, and only a layout that fits them better explains them away.
+    share = 0.8 if unit == "pixel" or starts_inside else 0.6
+    if not boxes or mostly((a <= c and b <= d for a, b, c, d in boxes), share):
+        return "yxyx" if unit == "fraction" else "xyxy"
     return "xywh" if unit == "pixel" or starts_inside else "cxcywh"
