@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 
 from tfrbrowse.checks import causes, families
 from tfrbrowse.checks.check import PARTLY_CHECKED, Context, Results
-from tfrbrowse.checks.fixing import FindingFilter, Repair, fix_text, title
+from tfrbrowse.checks.fixing import FindingFilter, Repair, fix_text, left_out_by, title
 from tfrbrowse.checks.survey import Survey
 from tfrbrowse.description.model import Description
 from tfrbrowse.display.report import Heading, Report
@@ -216,6 +216,11 @@ def audit(
         for finding in survey.located(survey.findings())
     ]
     found = list(causes.without_symptoms(found))
+    # No fix is offered that would empty the data.
+    records = survey.results.summary.records
+    found = [
+        replace(f, fix=None) if f.count >= records <= len(left_out_by(f)) else f for f in found
+    ]
     kept = [finding for finding in found if not (ignored and ignored(finding))]
     not_checked = [
         f"{finding.key.name}: {finding.cause}" if finding.key else finding.cause

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from tfrbrowse.checks.check import Results, some_of
+from tfrbrowse.checks.measures.features import PATTERN
 from tfrbrowse.checks.measures.profile import Profile, Series
 from tfrbrowse.checks.measures.words import CATEGORY, category_text
 from tfrbrowse.checks.methods import parts
@@ -78,6 +79,8 @@ class _Difference:
             inside, outside = is_so[self.is_inside].mean(), is_so[~self.is_inside].mean()
             return f"{what} in {inside:.0%} of the records {here}, and {outside:.0%} {there}"
 
+        if measure == PATTERN:
+            return f"its content {here} is of another kind than {there}"
         is_known = ~np.isnan(values)
         gap = abs(is_known[self.is_inside].mean() - is_known[~self.is_inside].mean())
         if gap >= self.distance / 2 or not all(map(len, self.sides)):
@@ -133,9 +136,12 @@ def odd_parts(results: Results, profile: Profile) -> Iterator[Finding]:
         part = parts.find_part(
             series.values, series.measure.scale == "category", files, len(comparable)
         )
-        if part is not None:
+        if part is not None and (
+            not series.measure.is_relative or part.sum() >= parts.FEWEST_RECORDS
+        ):
             found.append(_Difference(series, part))
-    found.sort(key=lambda difference: -difference.binned.evidence(difference.is_inside))
+    # A measure with a name says more than a pattern does.
+    found.sort(key=lambda d: (d.series.measure == PATTERN, -d.binned.evidence(d.is_inside)))
     while found:
         alike = [other for other in found if _overlap(found[0].is_inside, other.is_inside) > 0.5]
         found = [other for other in found if other not in alike]

@@ -169,11 +169,15 @@ def _exceptions(extents: Numbers, is_vector: bool) -> tuple[int, int] | None:
     """The usual length, and how many lists that are not empty have another."""
     lengths = [entry for entry in extents.top(2) if entry.value]
     filled = extents.count - extents.zeros
-    if not lengths or lengths[0].times == filled or not is_rule(lengths[0].times, filled):
+    if not lengths or lengths[0].times == filled:
         return None
     usual, odd = lengths[0].value, filled - lengths[0].times
     has_two_lengths = extents.distinct - bool(extents.zeros) == 2
-    is_fixed = is_vector and (has_two_lengths or usual >= _SHORTEST_VECTOR)
+    is_long = is_vector and usual >= _SHORTEST_VECTOR
+    # A long vector may be of one of two lengths in any share. That is never by design.
+    if not (is_rule(filled - odd, filled) or (is_long and has_two_lengths and filled >= 20)):
+        return None
+    is_fixed = is_long or (is_vector and has_two_lengths)
     return (usual, odd) if is_fixed or odd <= _VARYING_SHARE * filled else None
 
 

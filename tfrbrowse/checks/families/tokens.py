@@ -129,7 +129,13 @@ class Padding:
 
 def _vocabulary(context: Context, key: FeatureKey) -> Vocabulary | None:
     path = context.description.vocabulary_of(key)
-    return load_vocabulary(path) if path else None
+    if not path:
+        return None
+    vocabulary, ids = load_vocabulary(path), context.sample.values(key, "int64")
+    is_given = context.description[key].vocabulary or context.job.view.vocab
+    # A file that merely lies beside the data is about other data, if most records contradict it.
+    outside = ids.rows_with(ids.data >= len(vocabulary.tokens) + 3) if ids else NO_ROWS
+    return vocabulary if is_given or 2 * len(outside) <= context.sample.size else None
 
 
 class _TokenRules:
@@ -378,9 +384,10 @@ class Tokens(Check[_Lengths]):
                 yield results.to_locate(finding, partial(_of_length, rules.padding, length))
         if unchecked := [key for key, rules in self.rules.items() if not rules.path]:
             advice = "An id just past its end goes unseen. Give --vocab."
-            yield not_checked(
-                "the ids were not checked against a vocabulary", *unchecked, advice=advice
-            )
+            cause = "the ids were not checked against a vocabulary"
+            if beside := results.description.vocabulary:
+                cause += f"; {beside} is too small to be theirs"
+            yield not_checked(cause, *unchecked, advice=advice)
 
 
 def _of_length(padding: Padding, length: int, view: View) -> np.ndarray:

@@ -112,8 +112,9 @@ def relative_series(profile: Profile) -> Iterator[Series]:
     """Measures of how a record stands among the others, which no one record can give."""
     for measurer, rows in _feature_blocks(profile.features):
         is_known = np.where(profile.features[measurer].any(axis=1), 1, np.nan)
-        for values in principal_components(rows, _PATTERNS).T:
-            yield Series(measurer, PATTERN, values * is_known)
+        if measurer.feature_kind != "regions":
+            for values in principal_components(rows, _PATTERNS).T:
+                yield Series(measurer, PATTERN, values * is_known)
         if measurer.feature_kind != "words":
             yield Series(measurer, ISOLATION, isolation(rows) * is_known)
     columns = [

@@ -196,9 +196,8 @@ class NumberList(Measurer):
         self.is_padded = np.count_nonzero(series.changes[ends, 0] == 0) > len(ends) / 5
         is_one = np.abs(series.total(series.data).sum(axis=1) - 1) < _TOLERANCE
         self.is_one_hot = bool(self.fixed_length and is_one.mean() > 0.5 and some.min() >= 0)
-        self.reach = float(
-            np.nanmedian(series.greatest(series.data) + series.greatest(-series.data))
-        )
+        spans = series.greatest(series.data) + series.greatest(-series.data)
+        self.reach = float(np.median(np.nan_to_num(spans)))
         self.is_ordered = not 0 < self.fixed_length <= _MOST_COLUMNS or _is_smooth(values, usual)
         # Pixels are often black or white, and that is no clipping.
         self.is_wave = not known.is_picture and (some.min() < 0 or np.mean(some == 0) < 0.2)

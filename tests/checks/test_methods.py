@@ -1,0 +1,237 @@
+"""The general methods find faults that no check was written for, and spare data that only varies."""
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import tfrbrowse
+from tests import support
+from tests.checks import planted
+from tfrbrowse.checks.measures import profile
+from tfrbrowse.pipeline.spilling import partitions
+
+
+def generator(*seed):
+    return np.random.default_rng(seed)
+
+
+def patient(n):
+    random = generator(n)
+    label = int(random.integers(3))
+    start = random.uniform(0, 100)
+    return {
+        "height": random.normal(170, 9),
+        "dose": random.normal(10 * label, 1.5),
+        "pulse": random.normal(70 - 5 * label, 4),
+        "start": start,
+        "end": start + random.uniform(5, 9),
+        "label": label,
+    }
+
+
+def sound(n):
+    random = generator(n)
+    wave = np.sin(np.arange(400) * random.uniform(0.1, 0.3)) + random.normal(0, 0.05, 400)
+    return {"wave": (wave * random.uniform(0.3, 0.8)).tolist()}
+
+
+def scene(n):
+    random = generator(n)
+    pixels = random.normal((160, 110, 60), 12, (32, 32, 3))
+    mask, (top, left) = np.zeros((32, 32), np.uint8), random.integers(22, size=2)
+    mask[top : top + 10, left : left + 10] = 1
+    pixels[mask > 0] = random.integers(80, size=3)
+    return {"image": png(pixels), "mask": png(mask)}
+
+
+def png(pixels):
+    return planted.saved(Image.fromarray(pixels.clip(0, 255).astype(np.uint8)), "PNG")
+
+
+def words(seed, count):
+    return " ".join(f"w{number}" for number in generator(seed).zipf(1.2, count) % 5000)
+
+
+def article(n):
+    return {"text": words(n, 40 + n % 23)}
+
+
+def translation(n):
+    count = int(generator(n).integers(6, 60))
+    return {"source": words(n, count), "target": words(n + 9999, count + n % 3)}
+
+
+def episode(n):
+    random = generator(n)
+    steps = int(random.integers(12, 20))
+    room = random.integers(200, size=(8, 8, 3))
+    return {
+        "steps/action": random.normal(0, 0.1, (steps, 3)).cumsum(axis=0).ravel().tolist(),
+        "steps/time": (np.arange(steps) + random.uniform(0, 0.2, steps)).tolist(),
+        "steps/image": [png(room + random.integers(20, size=room.shape)) for _ in range(steps)],
+        "steps/is_last": [0] * (steps - 1) + [1],
+    }
+
+
+def packed(n):
+    random = generator(n)
+    sizes = random.integers(8, 20, 3).tolist()
+    ids = (random.zipf(1.3, sum(sizes)) % 3000 + 5).tolist()
+    return {
+        "tokens": planted.padded(ids, 64),
+        "tokens_segment_ids": planted.padded(np.repeat([1, 2, 3], sizes).tolist(), 64),
+        "tokens_positions": planted.padded([at for size in sizes for at in range(size)], 64),
+    }
+
+
+def chat(n):
+    roles = ["user", "assistant"] * (1 + n % 3)
+    texts = [words(9 * n + turn, 20) for turn in range(len(roles))]
+    return {"messages/role": roles, "messages/content": texts}
+
+
+def numbers(key, change):
+    return planted.put(key, lambda old: change(np.array(old)).tolist())
+
+
+def pixels(key, change):
+    return planted.put(key, lambda old: png(change(np.asarray(planted.opened(old)))))
+
+
+def swapped(values):
+    return [*values[:4], values[5], values[4], *values[6:]]
+
+
+def written(folder, make, spoil=None, spoilt=(), count=200):
+    """As four shards."""
+    records = [make(n) for n in range(count)]
+    for number in spoilt:
+        spoil(records[number])
+    for shard in range(4):
+        support.write(folder / f"{shard}.tfrecord", records[shard * count // 4 :][: count // 4])
+    return folder
+
+
+def alarms(path, **options):
+    findings = tfrbrowse.audit(path, **options).findings
+    return [finding for finding in findings if finding.severity != "note"]
+
+
+SOUND = [patient, sound, scene, article, translation, episode, packed, chat]
+
+
+@pytest.mark.parametrize("make", SOUND, ids=lambda make: make.__name__)
+def test_sound_data_raises_no_alarm(tmp_path, make):
+    assert [finding.cause for finding in alarms(written(tmp_path, make, count=100))] == []
+
+
+@pytest.mark.parametrize(
+    ("make", "spoil", "measure"),
+    [
+        (patient, planted.put("height", lambda cm: cm / 2.54), "its value is mostly 6"),
+        (scene, pixels("image", lambda rgb: rgb[..., ::-1]), "red over blue"),
+        (article, planted.put("text", str.upper), "capitals"),
+    ],
+)
+def test_a_shard_unlike_the_rest_is_named(tmp_path, make, spoil, measure):
+    [found] = alarms(written(tmp_path, make, spoil, range(50, 100)))
+    assert (found.check, found.listed()) == ("odd_part", list(range(50, 100)))
+    assert "1.tfrecord" in found.cause and measure in found.cause
+
+
+def test_a_part_that_its_class_explains_is_no_fault(tmp_path):
+    records = sorted(map(patient, range(200)), key=lambda record: record["label"])
+    assert [found.check for found in alarms(written(tmp_path, records.__getitem__))] == ["sorted"]
+
+
+@pytest.mark.parametrize(
+    ("make", "check", "position", "spoil"),
+    [
+        (patient, "outlier", None, lambda r: r.update(start=r["end"], end=r["start"])),
+        (sound, "outlier", None, numbers("wave", lambda wave: wave / 500)),
+        (sound, "clipped", None, numbers("wave", lambda wave: (4 * wave).clip(-1, 1))),
+        (episode, "stuck", 4, planted.put("steps/image", lambda f: f[:3] + f[3:4] * len(f[3:]))),
+        (episode, "jump", 6, numbers("steps/action", lambda a: a + 5 * (np.arange(len(a)) > 17))),
+        (episode, "out_of_order", 5, planted.put("steps/time", swapped)),
+        (episode, "episode_ends", 0, planted.first("steps/is_last", 1)),
+        (packed, "packing_mismatch", 4, planted.put("tokens_positions", swapped)),
+        (chat, "outlier", None, planted.first("messages/role", "assistant")),
+        (scene, "mask_values", None, pixels("mask", lambda mask: 37 * mask)),
+    ],
+)
+def test_odd_records_are_found_with_the_place_of_their_fault(
+    tmp_path, make, check, position, spoil
+):
+    [found] = alarms(written(tmp_path, make, spoil, [7, 41], count=80))
+    assert (found.check, found.listed(), found.positions.get(7)) == (check, [7, 41], position)
+    assert not found.proven
+
+
+def test_wrong_labels_come_with_the_right_ones(tmp_path):
+    spoilt = range(3, 400, 25)
+    spoil = planted.put("label", lambda label: (label + 1) % 3)
+    [found] = alarms(written(tmp_path, patient, spoil, spoilt, count=400))
+    assert found.check == "wrong_label" and len(set(found.listed()) ^ set(spoilt)) <= 2
+    assert all(found.suggested[n] == patient(n)["label"] for n in set(found.listed()) & set(spoilt))
+
+
+def test_classes_that_overlap_are_no_wrong_labels(tmp_path):
+    def make(n):
+        first, second, chance = generator(n).normal(size=3)
+        return {"first": first, "second": second, "label": int(first + second + chance > 0)}
+
+    assert alarms(written(tmp_path, make, count=600)) == []
+
+
+@pytest.mark.parametrize(
+    ("make", "key"), [(patient, "label"), (scene, "mask"), (translation, "target")]
+)
+def test_answers_that_slipped_by_one_record_are_found(tmp_path, make, key):
+    [found] = alarms(written(tmp_path, lambda n: make(n) | {key: make(n + (n >= 120))[key]}))
+    assert (found.check, found.key.name) == ("slipped", key) and "next record" in found.cause
+    assert len(set(found.listed()) ^ set(range(120, 200))) <= 8
+
+
+def test_near_copies_and_quoted_passages_come_with_their_matches(tmp_path):
+    ours, theirs = [article(n) for n in range(100)], [{"text": words(n, 20)} for n in (500, 501)]
+    ours[30] = {"text": ours[4]["text"] + " again"}
+    ours[60] = {"text": f"{words(1000, 15)} {theirs[1]['text']} {words(1001, 15)}"}
+    path, other = support.write(tmp_path / "a", ours), support.write(tmp_path / "b", theirs)
+    report = tfrbrowse.audit(path, against=other).to_dict()
+    pairs = {found["check"]: found["pairs"] for found in report["findings"] if found["pairs"]}
+    assert pairs == {"near_leak": [[60, 1]], "near_duplicates": [[30, 4]]}
+
+
+def test_a_record_in_two_splits_is_a_leak(tmp_path):
+    support.write(tmp_path / "test.tfrecord", map(sound, range(49, 60)))
+    support.write(tmp_path / "train.tfrecord", map(sound, range(50)))
+    [found] = alarms(tmp_path)
+    assert (found.check, found.matches) == ("leak", {60: 0})
+
+
+def test_past_the_limits_no_outlier_or_copy_is_lost(tmp_path, monkeypatch):
+    monkeypatch.setattr(profile, "MOST_RECORDS", 300)
+    monkeypatch.setattr(partitions, "HELD_BYTES", 1000)
+    records = [patient(n) for n in range(2000)]
+    records[1234]["height"], records[1999] = 17_000.0, records[5]
+    report = tfrbrowse.audit(support.write(tmp_path / "a.tfrecord", records))
+    found = {f.check: f.listed() for f in report.findings if f.severity != "note"}
+    assert found == {"outlier": [1234], "duplicates": [5, 1999]}
+    assert "on a sample" in report.not_checked[0]
+
+
+def test_an_index_of_another_file_is_an_error(cli, tmp_path):
+    source = support.write(tmp_path / "in", map(article, range(9)))
+    assert cli("convert", source, "-o", tmp_path / "a.tfrecord", "--index").status == 0
+    assert cli("verify", tmp_path / "a.tfrecord").status == 0
+    support.write(tmp_path / "a.tfrecord", map(article, range(1, 10)))
+    assert "a.tfrecord.idx" in cli("verify", tmp_path / "a.tfrecord").out
+    assert [found.check for found in alarms(tmp_path / "a.tfrecord")] == ["stale_index"]
+
+
+def test_a_vocabulary_of_other_data_proves_nothing(tmp_path):
+    (tmp_path / "vocab.txt").write_text("\n".join(planted.WORDS[:50]))
+    report = tfrbrowse.audit(support.write(tmp_path / "a", map(planted.t5, range(40))))
+    assert report.ok and any("vocab.txt is too small" in line for line in report.not_checked)
+    report = tfrbrowse.audit(tmp_path / "a", vocab=tmp_path / "vocab.txt")
+    assert not report.ok and "fix:" not in str(report)
