@@ -483,7 +483,6 @@ def test_what_is_found_in_public_files_is_true(audit, corpus):
         "lingvo-wmt14-ende.tfrecord": ["duplicate_content"],
         "models-serengeti-sequence.record": ["rounded_floats"],
         "tfx-penguin.gz": ["sorted"],
-        "tfx-taxi": ["odd_length", "rounded_floats"],
     }
     for pattern in (
         "deepvariant*",

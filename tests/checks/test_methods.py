@@ -1,4 +1,4 @@
-"""The general methods find faults that no check was written for, and spare data that only varies."""
+"""The general methods find faults that no check was written for, and spare sound data."""
 
 import numpy as np
 import pytest
@@ -21,8 +21,8 @@ def patient(n):
     start = random.uniform(0, 100)
     return {
         "height": random.normal(170, 9),
-        "dose": random.normal(10 * label, 1.5),
-        "pulse": random.normal(70 - 5 * label, 4),
+        "dose": random.normal(10 * label, 3),
+        "pulse": random.normal(70 - 10 * label, 3),
         "start": start,
         "end": start + random.uniform(5, 9),
         "label": label,
@@ -177,7 +177,7 @@ def test_wrong_labels_come_with_the_right_ones(tmp_path):
 
 def test_classes_that_overlap_are_no_wrong_labels(tmp_path):
     def make(n):
-        first, second, chance = generator(n).normal(size=3)
+        first, second, chance = generator(n).normal(size=3).tolist()
         return {"first": first, "second": second, "label": int(first + second + chance > 0)}
 
     assert alarms(written(tmp_path, make, count=600)) == []
@@ -188,7 +188,7 @@ def test_classes_that_overlap_are_no_wrong_labels(tmp_path):
 )
 def test_answers_that_slipped_by_one_record_are_found(tmp_path, make, key):
     [found] = alarms(written(tmp_path, lambda n: make(n) | {key: make(n + (n >= 120))[key]}))
-    assert (found.check, found.key.name) == ("slipped", key) and "next record" in found.cause
+    assert (found.check, found.key.name) == ("slipped", key) and "record before" in found.cause
     assert len(set(found.listed()) ^ set(range(120, 200))) <= 8
 
 
@@ -205,7 +205,8 @@ def test_near_copies_and_quoted_passages_come_with_their_matches(tmp_path):
 def test_a_record_in_two_splits_is_a_leak(tmp_path):
     support.write(tmp_path / "test.tfrecord", map(sound, range(49, 60)))
     support.write(tmp_path / "train.tfrecord", map(sound, range(50)))
-    [found] = alarms(tmp_path)
+    with pytest.warns(UserWarning, match="holds the splits"):
+        [found] = alarms(tmp_path)
     assert (found.check, found.matches) == ("leak", {60: 0})
 
 

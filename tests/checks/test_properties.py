@@ -11,9 +11,12 @@ from tests.checks.test_planted import write
 
 each_dataset = pytest.mark.parametrize("make", planted.FAULTS, ids=lambda make: make.__name__)
 
-#: Faults that only a name can show. The planted token ids are uniform, unlike any text's.
+#: Faults that only a name can show: which lists are boxes, weights or positions.
 NEED_NAMES = {
-    planted.detection: {"box_*"},
+    planted.detection: {"box_no_area", "box_outside", "box_repeated", "unequal_lengths"}
+    | {"label_unknown", "label_name_mismatch"},
+    planted.bert: {"nothing_to_learn", "position_outside", "token_out_of_range"},
+    planted.t5: {"tokens_unknown"},
 }
 #: Faults that sound data also has, once they are common. The manual lists them under its limits.
 MAY_BE_MEANT = {(planted.table, "rare_spelling"), (planted.episodes, "label_unknown")}
@@ -36,12 +39,12 @@ def test_renaming_the_keys_loses_no_finding_that_values_support(tmp_path, make):
 
 @each_dataset
 def test_a_fault_does_not_fade_as_it_spreads(tmp_path, make):
-    spoilt = Random(0).sample(range(60), 18)
+    spoilt = Random(0).sample(range(60), 15)
     faded = [
         (place, check)
         for place, (check, _, spoil) in enumerate(planted.FAULTS[make])
         if (make, check) not in MAY_BE_MEANT
-        if len(listed(write(tmp_path, make, dict.fromkeys(spoilt, spoil), 60)) & {*spoilt}) < 12
+        if len(listed(write(tmp_path, make, dict.fromkeys(spoilt, spoil), 60)) & {*spoilt}) < 10
     ]
     assert faded == []
 

@@ -188,12 +188,11 @@ def _slips(
     indexes, alternatives = profile.indexes, {}
     scores = {shift: agreement(shift) for shift in _SHIFTS}
     for shift in _SHIFTS:
+        score = np.where(np.roll(indexes, -shift) - indexes == shift, scores[shift], np.nan)
         # A model that knows nothing still shuns a record's own answer, which it was not shown. So
-        # the neighbour on the other side must not fit better.
-        is_fair = np.roll(indexes, -shift) - indexes == shift
-        score = np.where(scores[-shift] > scores[shift], -np.inf, scores[shift])
-        is_fair &= scores[-shift] != scores[shift]
-        alternatives[_neighbour(shift)] = np.where(is_fair, score, np.nan)
+        # the neighbour must also fit better than the one on the other side.
+        if models.slipped_run(scores[-shift], score):
+            alternatives[_neighbour(shift)] = score
     return _better_runs(results, profile, keys, agreement(0), alternatives)
 
 
@@ -332,35 +331,33 @@ def _pair_agreement(
 def _giveaways(
     results: Results, inputs: features.Inputs, target: Series, labels: np.ndarray | None
 ) -> Iterator[Finding]:
-    name, told = target.key.name, set()
+    description, name = results.description, target.key.name
     is_known = ~np.isnan(target.values)
+    causes: dict[FeatureKey, str] = {}
+    separating = []
     for key, what, values, is_column in inputs.candidates():
-        cause = None
-        if key in told:
-            continue
-        if is_column and labels is not None:
-            is_present = is_known & ~np.isnan(values)
-            if models.tells(np.isnan(values[is_known]), labels[is_known]):
-                cause = f"whether {what} is there tells {name}"
-            elif models.tells(values[is_present], labels[is_present]):
-                cause = f"{what} alone tells {name}"
+        is_present = is_known & ~np.isnan(values)
         # The last reading of a series is meant to be close to the next.
-        if cause is None and models.is_in_line(values, target.values, is_strict=not is_column):
-            cause = f"{what} is {name}, perhaps on another scale"
-        if cause:
-            told.add(key)
-            fix = Fix(options={"drop": str(KeyFilter.exactly([key.name]))}) if is_column else None
-            # Beside pictures or text, other keys are seldom shown to the model.
-            is_aside = results.description.inputs and key not in results.description.inputs
-            yield Finding(GIVEAWAY, (key,), cause, fix).noted_if(is_aside)
-    for key in (
-        () if results.description.inputs else results.description.with_role("names", of=target.key)
-    ):
-        if key.name not in class_name_keys(name) and not is_named("names", key.name):
-            fix = Fix(options={"drop": str(KeyFilter.exactly([key.name]))})
-            yield Finding(GIVEAWAY, (key,), f"it alone tells {name}", fix)
-    for key, words in inputs.words() if labels is not None else ():
-        if models.has_telling_word(words[is_known], labels[is_known]):
-            yield Finding(
-                GIVEAWAY, (key,), f"each class of {name} has a word that its texts alone have"
-            )
+        if models.is_in_line(values, target.values, is_strict=not is_column):
+            causes.setdefault(key, f"{what} is {name}, perhaps on another scale")
+        elif is_column and labels is not None:
+            if models.tells(np.isnan(values[is_known]), labels[is_known]):
+                causes[key] = f"whether it is there tells {name}"
+            elif models.tells(values[is_present], labels[is_present]):
+                causes[key] = f"it alone tells {name}"
+                separating.append(key)
+    for key in description.with_role("names", of=target.key):
+        if not (
+            description.inputs or key.name in class_name_keys(name) or is_named("names", key.name)
+        ):
+            causes[key] = f"it alone tells {name}"
+    for key, words in inputs.words():
+        if labels is not None and models.has_telling_word(words[is_known], labels[is_known]):
+            causes[key] = f"each class of {name} has a word that only its texts have"
+    for key, cause in causes.items():
+        is_column = description[key].observed.is_single and key not in description.inputs
+        fix = Fix(options={"drop": str(KeyFilter.exactly([key.name]))}) if is_column else None
+        # Beside pictures or text, other keys are seldom shown to the model. And where several
+        # keys each tell the label, its classes just lie far apart.
+        is_meant = (description.inputs and is_column) or (key in separating and separating[1:])
+        yield Finding(GIVEAWAY, (key,), cause, fix).noted_if(is_meant)

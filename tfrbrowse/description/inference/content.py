@@ -237,7 +237,10 @@ def _is_like_text(values: KeySample) -> bool:
     step = median_low([abs(before - after) for before, after in pairs] or [0])
     ids = [before for before, _ in pairs]
     leap = median_low([abs(a - b) for a, b in zip(ids, reversed(ids), strict=True)] or [0])
-    return commonest_share >= 0.2 and not is_sorted and 2 * step >= leap
+    # A text ends with a special token or with padding, however even its other ids are.
+    lasts = Counter(ids[-1] for ids in values.lists.values())
+    is_framed = max(lasts.values()) >= max(8, 0.7 * lasts.total())
+    return (commonest_share >= 0.2 or is_framed) and not is_sorted and 2 * step >= leap
 
 
 def _holds_answer_tokens(name: str, values: KeySample) -> bool:
