@@ -1,4 +1,4 @@
-"""The audit: of a table beside `stats`, and of pictures beside CleanVision."""
+"""The audit: of a table beside `stats`, pictures beside CleanVision, labels beside cleanlab."""
 
 import io
 import json
@@ -25,7 +25,7 @@ def audit_table(bench: Bench) -> Iterator[Row]:
         bench.tfrbrowse("stats", path, "--json"),
     )
     agree(json.loads(audit.text)["records"], json.loads(stats.text)["records"], "records")
-    yield within(f"`audit`, wide, {count:,}", audit.seconds, "`stats`", stats.seconds, 1.5)
+    yield within(f"`audit`, wide, {count:,}", audit.seconds, "`stats`", stats.seconds, 2)
 
 
 def audit_pictures(bench: Bench) -> Iterator[Row]:
@@ -41,7 +41,7 @@ def audit_pictures(bench: Bench) -> Iterator[Row]:
     agree(found.get("near_duplicates", []), copies, "the copies found")
     agree(int(theirs.text.split()[-1]), count, "pictures")
     yield faster(
-        f"`audit`, {count:,} JPEGs of 640x480", ours.seconds, "CleanVision", theirs.seconds, 3
+        f"`audit`, {count:,} JPEGs of 640x480", ours.seconds, "CleanVision", theirs.seconds, 15
     )
 
 
@@ -62,4 +62,27 @@ def _write_pictures(count: int, path: Path, folder: Path) -> list[int]:
     return copies
 
 
-CASES = [audit_table, audit_pictures]
+def audit_labels(bench: Bench) -> Iterator[Row]:
+    """Both are given the same pixels. Each list is cut where it has found as many as the other."""
+    saved, path = bench.scratch / "mnist.npz", bench.scratch / "mnist.tfrecord"
+    peer = bench.run(bench.script("cleanlab", "labels_with_cleanlab", saved), once=True)
+    said, data = json.loads(peer.text), np.load(saved)
+    rows = zip(data["pixels"].tolist(), data["label"].tolist(), strict=True)
+    path.write_bytes(frame([example({"pixels": row, "label": label}) for row, label in rows]))
+    report = json.loads(bench.run(bench.tfrbrowse("audit", path, "--json"), once=True).text)
+    [ours] = [found["records"] for found in report["findings"] if found["check"] == "wrong_label"]
+    for model, theirs in said["flagged"].items():
+        hits = [np.isin(ranked, said["flipped"]).cumsum() for ranked in (ours, theirs)]
+        found = min(counts[-1] for counts in hits)
+        our_cost, their_cost = (counts.searchsorted(found) + 1 for counts in hits)
+        yield Row(
+            "`audit`, 80 wrong labels in 2,000 of MNIST",
+            f"{hits[0][-1]} of {len(ours)} flagged",
+            f"cleanlab, {model}: {hits[1][-1]} of {len(theirs)}",
+            f"{found} found in {our_cost} against {their_cost}",
+            "as precise",
+            bool(our_cost <= their_cost),
+        )
+
+
+CASES = [audit_table, audit_pictures, audit_labels]

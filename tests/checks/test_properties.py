@@ -39,12 +39,12 @@ def test_renaming_the_keys_loses_no_finding_that_values_support(tmp_path, make):
 
 @each_dataset
 def test_a_fault_does_not_fade_as_it_spreads(tmp_path, make):
-    spoilt = Random(0).sample(range(60), 15)
+    spoilt = Random(0).sample(range(80), 20)
     faded = [
         (place, check)
         for place, (check, _, spoil) in enumerate(planted.FAULTS[make])
         if (make, check) not in MAY_BE_MEANT
-        if len(listed(write(tmp_path, make, dict.fromkeys(spoilt, spoil), 60)) & {*spoilt}) < 10
+        if len(listed(write(tmp_path, make, dict.fromkeys(spoilt, spoil), 80)) & {*spoilt}) < 13
     ]
     assert faded == []
 
