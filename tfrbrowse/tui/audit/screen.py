@@ -295,11 +295,6 @@ class AuditView(Report):
             browser.go_to(int(finding.records[0]))
         browser.later(partial(show_edits, browser, **fix_options(finding)))
 
-    def _begin(self, survey: Survey, first_findings: list[Finding]) -> None:
-        if self.is_attached and not self._result:
-            self._survey, self._first_findings = survey, first_findings
-            self._list(first_findings, [])
-
     def action_against(self) -> None:
         browser = self.browser
 
