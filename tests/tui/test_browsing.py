@@ -225,7 +225,7 @@ async def test_every_action_survives_a_file_with_nothing_to_show(tmp_path, conte
             for name in sorted(KEYMAP.by_name.keys() - needs_tensorflow - {"leave", "interrupt"}):
                 app.open_pane(pane)
                 app.perform(name)
-                await pilot.pause()
+                await pilot.pause(0)
                 if app.screen is not app.main or app.main.prompt.display:
                     await pilot.press("escape")
         assert app.is_running

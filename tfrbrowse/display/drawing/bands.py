@@ -31,7 +31,10 @@ class Bands:
         if len(self._nodes) > 1:
             return {node.label: _square(_array(node)) for node in self._nodes}
         array = _array(self._nodes[0])
-        planes = np.moveaxis(array, band_axis(array.shape) or 0, 0)
+        axis = band_axis(array.shape)
+        if axis is None:
+            raise DataError(f"{self._nodes[0].label} has no bands in this record")
+        planes = np.moveaxis(array, axis, 0)
         return {f"[{place}]": plane for place, plane in enumerate(planes)}
 
     def draw(self, surface: Surface, framing: Framing) -> Drawing:
@@ -70,4 +73,8 @@ def _array(node: Node) -> np.ndarray:
 
 def _square(array: np.ndarray) -> np.ndarray:
     """A band whose shape is not described was offered because its length is a square."""
-    return array.reshape(array.shape[:2] if array.ndim > 1 else (math.isqrt(array.size), -1))
+    side = math.isqrt(array.size)
+    shape = array.shape[:2] if array.ndim > 1 else (side, side)
+    if math.prod(shape) != array.size:
+        raise DataError("a band is not one plane")
+    return array.reshape(shape)

@@ -39,7 +39,7 @@ _GAP = 2
 #: A narrower picture shows too little, so the last cameras are left out instead.
 _NARROWEST_CAMERA = 16
 #: Under the cameras, the plots may take this share of the lines.
-_PLOTS_SHARE = 0.45
+_PLOTS_SHARE = 0.5
 _MOST_INSTRUCTION_LINES = 3
 _WIDEST_WORD = 40
 
@@ -155,7 +155,7 @@ class Episode:
             if not is_word or known.role == "instruction":
                 continue
             values = self._group.item(self._record, key, step)
-            if known.classes and known.meaning:
+            if known.classes and known.meaning and all(isinstance(v, int) for v in values[:16]):
                 values = [(known.meaning.class_name(v) or str(v)).encode() for v in values[:16]]
             text = feature_text(Feature("bytes", values), _WIDEST_WORD)
             line += Segment(f"{self._titles[key]} ", FAINT), Segment(f"{text}   ")

@@ -15,7 +15,7 @@ from tfrbrowse.display.drawing.plots import SERIES_COLOURS, SERIES_STYLES
 #: Left of each plot stand the number of its dimension and its value, as in "12 -0.001234 ".
 _VALUE_WIDTH = 9
 _LABEL_WIDTH = _VALUE_WIDTH + 4
-NARROWEST_COLUMN = _LABEL_WIDTH + 12
+NARROWEST_COLUMN = _LABEL_WIDTH + 11
 _GAP = 2
 _TALLEST_PLOT = 10
 _FEWEST_PARTIAL_LINES = 6

@@ -186,6 +186,8 @@ def _composites(nodes: Sequence[Node], description: Description) -> Iterator[Vis
         meaning = node.meaning
         if meaning is None or meaning.kind not in _ARRAYS or meaning.dtype == "string":
             continue
+        if meaning.problem:
+            continue  # Its picture says what is wrong.
         shape = meaning.shape or ()
         axis = band_axis(shape)
         if axis is not None and sorted(shape)[1] >= _SMALLEST_BAND and not _is_many(node):

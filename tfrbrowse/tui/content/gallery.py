@@ -193,6 +193,7 @@ class Gallery(FullScreen[bool]):
         labels = list(label_texts(record, description, tile.width).values())
         if description.boxes and (names := box_names(record, description.boxes[0], description)):
             labels = [names]
-        labels += filter(None, [safe(instruction_at(record, description, 0))])
+        if task := instruction_at(record, description, self._framing.step):
+            labels.insert(0, safe(task))
         problems = [f"! {problem}" for problem in drawing.problems]
         return Thumbnail(drawing.lines, " · ".join(problems + labels))
