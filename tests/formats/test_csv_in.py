@@ -315,6 +315,11 @@ def test_text_survives_a_round_trip_and_stays_text_in_a_spreadsheet(cli, tmp_pat
     assert not [row for row in rows if row[0].lstrip().startswith(tuple("=+-@"))]
 
 
+def test_a_skipped_row_has_no_say_in_the_types_of_the_others(read):
+    ran = read("id,x\n1,2\nid,x\n3,4\n", "--types", "id=int64", "--skip-damaged")
+    assert column(ran, "x") == [[2], [4]]
+
+
 def test_an_apostrophe_is_data_where_other_formulas_have_none(read):
     assert column(read('a,b\n"\'=x",1\n@y,2\n'), "a") == [["'=x"], ["@y"]]
 

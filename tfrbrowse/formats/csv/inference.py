@@ -4,6 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
+import numpy as np
+
 from tfrbrowse.errors import UsageError
 from tfrbrowse.formats.common.given_types import Types
 from tfrbrowse.formats.common.reading import tell_of_empty
@@ -12,7 +14,7 @@ from tfrbrowse.formats.contract import Notify
 from tfrbrowse.formats.csv import formulas
 from tfrbrowse.formats.csv.columns import ColumnSurvey, CommaUse
 from tfrbrowse.formats.csv.dialect import Dialect, dialect_of, listed, row_blocks
-from tfrbrowse.formats.csv.numbers import numbers_of
+from tfrbrowse.formats.csv.numbers import are_words, nulled, numbers_of
 from tfrbrowse.formats.csv.plan import Gaps, Plan, packs_of
 from tfrbrowse.formats.csv.rows import Rows, rows_of, strings, trimmed
 from tfrbrowse.formats.options import ReadOptions
@@ -47,8 +49,9 @@ class CsvInference:
 
         # A column of floats shows how it separates thousands, even where its type is given.
         surveys = {name: ColumnSurvey() for name in names if given[name] in (None, "float")}
+        numeric = [name for name in names if given[name] in ("int64", "float")]
         for file in files if set(given.values()) != {"int64"} else ():
-            yield from self._survey(file, surveys, gaps)
+            yield from self._survey(file, surveys, gaps, numeric)
 
         dtypes = self._dtypes(given, surveys, packs)
         separators = {name: survey.thousands_separator for name, survey in surveys.items()}
@@ -90,21 +93,28 @@ class CsvInference:
         return dtype
 
     def _survey(
-        self, file: InputFile, surveys: Mapping[str, ColumnSurvey], gaps: Gaps
+        self, file: InputFile, surveys: Mapping[str, ColumnSurvey], gaps: Gaps, numeric: list[str]
     ) -> Iterator[None]:
+        """A row with a word in one of the `numeric` columns is damage, and so has no say."""
         dialect = self.dialects[file]
 
         def parsed(block: Block) -> tuple[Rows, bool]:
-            return gaps.rows_of(block, dialect, numeric=surveys), dialect.has_guards(block.data)
+            wanted = {*surveys, *numeric}
+            rows = gaps.rows_of(block, dialect, wanted) if surveys else Rows({}, (), [])
+            return rows, dialect.has_guards(block.data)
 
         has_guards = dialect.guards_formulas
         for rows, is_guarded in ahead(parsed, self._blocks(file), _BLOCKS_AT_ONCE):
             has_guards = has_guards or is_guarded
             where = partial(_place, file, rows.lines)
-            for name, values in rows.integers.items():
-                surveys[name].add_integers(values, where)
+            is_damaged = np.zeros(len(rows.lines), bool)
+            for name in rows.texts.keys() & numeric:
+                is_damaged |= are_words(gaps.as_nulls(trimmed(rows.texts[name])))
+            for name in surveys.keys() & rows.integers.keys():
+                surveys[name].add_integers(rows.integers[name], where)
             for name in surveys.keys() & rows.texts.keys():
-                surveys[name].add_texts(gaps.as_nulls(trimmed(rows.texts[name])), where)
+                cells = gaps.as_nulls(trimmed(rows.texts[name]))
+                surveys[name].add_texts(nulled(cells, is_damaged), where)
             yield
         if has_guards:
             yield from self._settle_guards(file)

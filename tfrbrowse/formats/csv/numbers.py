@@ -98,6 +98,11 @@ def numbers_of(cells: pa.Array, dtype: Dtype, decimal_comma: bool) -> tuple[pa.A
     return values, np.flatnonzero(arrays.is_valid(cells) & ~fits)
 
 
+def are_words(cells: pa.Array) -> np.ndarray:
+    """The cells that no way of writing numbers could explain."""
+    return _matches(cells, r"\D+") & ~_matches(cells, _PARSEABLE["float"])
+
+
 def without_thousands(cells: pa.Array, separator: str) -> pa.Array:
     """`separator` is a comma, a point or empty. Spaces and apostrophes always separate."""
     data = arrays.binary_parts(cells)[0]

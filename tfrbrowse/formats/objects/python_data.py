@@ -1,14 +1,12 @@
 """Python's own data as records: frames, Arrow tables, dicts of columns and iterables of dicts."""
 
-import os
 import pickle
 import sys
-import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from itertools import islice
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -23,13 +21,28 @@ from tfrbrowse.formats.objects.fields import Object
 from tfrbrowse.formats.objects.inference import Inference
 from tfrbrowse.formats.objects.python_values import UnfitValue, plain_object
 from tfrbrowse.formats.options import ReadOptions
+from tfrbrowse.storage.spool import Span, Spool
 
 NAME = "The data"
 _MOST_ROWS = 1 << 12
 #: How much larger than the last a block may be, since later rows may be larger than the first.
 _GROWTH = 16
-#: Less data than this waits in memory.
-_HELD_BYTES = 32 << 20
+
+
+class _Waiting:
+    """Objects that wait on disk, and can be read any number of times."""
+
+    def __init__(self) -> None:
+        self._spool = Spool()
+        self._spans: list[Span] = []
+
+    def add(self, value: object) -> int:
+        """Gives the size that it takes."""
+        self._spans.append(span := self._spool.append(pickle.dumps(value)))
+        return span.stop - span.start
+
+    def __iter__(self) -> Iterator[Any]:
+        return (pickle.loads(self._spool.read(*span)) for span in self._spans)
 
 
 class PythonData:
@@ -44,24 +57,22 @@ class PythonData:
         """An iterator is read once. Types rest on every row, so rows wait in a temporary file."""
         try:
             data = _table_or_rows(self._data, self._notify)
-            with tempfile.SpooledTemporaryFile(_HELD_BYTES, prefix="tfrbrowse-") as waiting:
-                if isinstance(data, pa.RecordBatchReader):
-                    yield from self._from_table(data, waiting)
-                else:
-                    yield from self._from_rows(data, waiting)
+            is_table = isinstance(data, pa.RecordBatchReader)
+            yield from self._from_table(data) if is_table else self._from_rows(data)
         except pa.ArrowInvalid as error:
             raise DataError(f"{NAME} is no valid Arrow: {error}. Cast that column.") from error
 
-    def _from_table(self, stream: pa.RecordBatchReader, waiting: IO[bytes]) -> Iterator[Chunk]:
+    def _from_table(self, stream: pa.RecordBatchReader) -> Iterator[Chunk]:
         reader = TableReader(ReadOptions(types=self._types), self._notify)
-        tables: Iterator[pa.Table]
+        tables: Iterable[pa.Table]
         tables = (table for table, _ in reader.small_tables(stream.schema, stream))
         if group_columns(stream.schema):
+            waiting = _Waiting()
             for table in tables:
-                pickle.dump(table, waiting)
-            for _ in reader.first_pass(lambda: ((NAME, table) for table in _unpickled(waiting))):
+                waiting.add(table)
+            for _ in reader.first_pass(lambda: ((NAME, table) for table in waiting)):
                 pass
-            tables = _unpickled(waiting)
+            tables = waiting
         self.groups = reader.groups
         row = 0
         for table in tables:
@@ -71,19 +82,19 @@ class PythonData:
                 yield item
                 row += len(item)
 
-    def _from_rows(self, rows: Iterable[Any], waiting: IO[bytes]) -> Iterator[Chunk]:
-        _pickle_in_blocks(_plain_rows(rows), waiting)
+    def _from_rows(self, rows: Iterable[Any]) -> Iterator[Chunk]:
+        waiting = _in_blocks(_plain_rows(rows))
         types = Types.parse(self._types)
         inference = Inference(types, is_json=False)
         for _ in inference.passes():
-            for first_row, objects in _unpickled(waiting):
+            for first_row, objects in waiting:
                 if faults := inference.add(objects, partial(_place, first_row)):
                     raise DataError(f"{_place(first_row, min(faults))}: {faults[min(faults)]}.")
         plan = inference.plan(self._notify)
         if plan.dtypes:
             types.check(key.name for key in plan.dtypes)
         self.groups = plan.groups
-        for _, objects in _unpickled(waiting):
+        for _, objects in waiting:
             yield Chunk(plan.batch(objects)[0])
 
 
@@ -101,20 +112,14 @@ def _plain_rows(rows: Iterable[Any]) -> Iterator[Object]:
             raise DataError(f"{_place(0, number)}: {error}.") from None
 
 
-def _pickle_in_blocks(rows: Iterator[Object], waiting: IO[bytes]) -> None:
+def _in_blocks(rows: Iterator[Object]) -> _Waiting:
     """Each block is its first row's number and its rows. They grow to about a part's size."""
-    first_row, block_rows = 0, 1
+    waiting, first_row, block_rows = _Waiting(), 0, 1
     while block := list(islice(rows, block_rows)):
-        size = waiting.write(pickle.dumps((first_row, block), pickle.HIGHEST_PROTOCOL))
+        size = waiting.add((first_row, block))
         first_row += len(block)
         block_rows = max(1, min(_GROWTH * block_rows, _MOST_ROWS, block_rows * PART_BYTES // size))
-
-
-def _unpickled(waiting: IO[bytes]) -> Iterator[Any]:
-    end = waiting.seek(0, os.SEEK_END)
-    waiting.seek(0)
-    while waiting.tell() < end:
-        yield pickle.load(waiting)
+    return waiting
 
 
 def _table_or_rows(data: Any, notify: Notify) -> pa.RecordBatchReader | Iterable[Any]:
