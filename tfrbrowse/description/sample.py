@@ -182,5 +182,5 @@ def key_order(key: FeatureKey) -> tuple[int, object]:
 
 def mostly(verdicts: Iterable[object], share: float = 0.9) -> bool:
     """Whether there are verdicts, and that share of them is true. A few records may be faulty."""
-    counted = Counter(map(bool, verdicts))
-    return counted[True] >= max(1, share * counted.total())
+    truths = list(map(bool, verdicts))
+    return sum(truths) >= max(1, share * len(truths))

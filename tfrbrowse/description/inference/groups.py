@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from dataclasses import replace
+from itertools import islice
 
 from tfrbrowse.description import conventions
 from tfrbrowse.description.groups import SEQUENCE
@@ -16,6 +17,8 @@ from tfrbrowse.records.record import FeatureKey
 Counts = dict[int, int]
 #: Every two lists are compared, so only this many of them are.
 _MOST_LISTS = 300
+#: Most pairs of lists are seen to be unrelated in this many records.
+_FIRST_RECORDS = 16
 #: With this many different lengths, their common divisor is no accident.
 _LENGTHS_THAT_SHOW_A_DIVISOR = 8
 
@@ -119,7 +122,10 @@ def _by_lengths(keys: list[FeatureKey], sample: Sample) -> list[list[FeatureKey]
     lists.sort(key=lambda key: _mean_length(sample[key].counts))
     groups: dict[FeatureKey, list[FeatureKey]] = {}
     for key in lists:
-        leaders = (lead for lead in groups if _width(sample[key].counts, sample[lead].counts))
+        counts = sample[key].counts
+        start = dict(islice(((place, n) for place, n in counts.items() if n), _FIRST_RECORDS))
+        likely = (lead for lead in groups if _width(start, sample[lead].counts, 0.5))
+        leaders = (lead for lead in likely if _width(counts, sample[lead].counts))
         groups.setdefault(next(leaders, key), []).append(key)
     return [sorted(group, key=keys.index) for group in groups.values() if len(group) > 1]
 
@@ -138,12 +144,11 @@ def _mean_length(counts: Counts) -> float:
 
 def _width(counts: Counts, items: Counts, share: float = 0.9) -> int | None:
     """The whole number of values for each item, if that share of the records agree on one."""
-    pairs = [(counts[place], items[place]) for place in counts if items.get(place)]
-    ratios = Counter(count / item_count for count, item_count in pairs)
+    ratios = Counter([counts[place] / items[place] for place in counts if items.get(place)])
     if not ratios:
         return None
-    ratio = ratios.most_common(1)[0][0]
-    is_agreed = mostly((count == ratio * item_count for count, item_count in pairs), share)
+    ratio = max(ratios, key=ratios.__getitem__)
+    is_agreed = ratios[ratio] >= share * ratios.total()
     return int(ratio) if is_agreed and ratio >= 1 and ratio.is_integer() else None
 
 

@@ -19,6 +19,8 @@ _FORMAT_NAMES = {b"jpeg", b"jpg", b"png", b"gif", b"bmp", b"webp"}
 _MOST_COMPARED = 60
 #: A pattern in fewer lists than this may be chance.
 _FEWEST_LISTS = 3
+#: The largest value of an index must differ in this many ways to be seen to follow a size.
+_FEWEST_SIZES = 4
 
 
 def pictures_of_masks_and_boxes(description: Description, sample: Sample) -> Statements:
@@ -182,17 +184,20 @@ def indexes(description: Description, sample: Sample) -> Statements:
         sizes.setdefault(description[key].of or "", sample[key].firsts)
     for key in description.where(lambda known: known.dtype == "int64" and not known.role):
         known, lists = description[key], sample[key].lists
-        others = {name: size for name, size in sizes.items() if name not in (key.name, known.group)}
+        largest = {place: max(numbers) for place, numbers in lists.items()}
+        others = (name for name in sizes if name not in (key.name, known.group))
         if is_named("index", key.name):
             inputs = [k.name for k in description.tokens if not is_named("answer", k.name)]
-            fitting = [name for name, size in others.items() if _stays_within(lists, size)]
+            fitting = [name for name in others if _stays_within(lists, sizes[name])]
             # The smallest group that they fit is the one that they fill.
             fitting.sort(key=lambda name: sum(sizes[name].values()))
             yield key, {"role": "index", "of": next(iter(inputs + fitting), None)}
-        elif not known.observed.is_single and not known.content and not known.classes:
-            filled = [name for name, size in others.items() if _fills(lists, size)]
-            if filled:
-                yield key, {"role": "index", "of": filled[0]}
+        elif known.observed.is_single or known.content or known.classes:
+            continue
+        elif len(set(largest.values())) >= _FEWEST_SIZES:
+            filled = (name for name in others if _fills(largest, sizes[name]))
+            if name := next((name for name in filled if _stays_within(lists, sizes[name])), None):
+                yield key, {"role": "index", "of": name}
 
 
 def _stays_within(lists: dict[int, Sequence[Any]], sizes: Counts) -> bool:
@@ -201,11 +206,15 @@ def _stays_within(lists: dict[int, Sequence[Any]], sizes: Counts) -> bool:
     )
 
 
-def _fills(lists: dict[int, Sequence[Any]], sizes: Counts) -> bool:
+def _fills(largest: dict[int, int], sizes: Counts) -> bool:
     """The largest value follows the number of items, as a label's does not."""
-    largest = {place: max(numbers) for place, numbers in lists.items()}
-    reaches = (number >= 0.7 * (sizes.get(place, 0) - 1) for place, number in largest.items())
-    return len(set(largest.values())) >= 4 and mostly(reaches, 0.7) and _stays_within(lists, sizes)
+    return mostly(
+        (
+            0.7 * (sizes.get(place, 0) - 1) <= number < sizes.get(place, 0)
+            for place, number in largest.items()
+        ),
+        0.7,
+    )
 
 
 def class_names(description: Description, sample: Sample) -> Statements:
