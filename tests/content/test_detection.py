@@ -41,9 +41,17 @@ FOUND = {
         "region/label/index": "48 classes: human, gazelleGrants, reedbuck, …",
     },
     "octo": _OCTO,
+    "ranking-elwc-bert": {"": "ExampleListWithContext", "input_ids": "token ids?"},
     "ranking": {"": "ExampleListWithContext"},
     "tfds-dmlab": {"image": "JPEG 480x360"},
-    "tfreader-prediction": {"": "PredictionLog"},
+    "tfds-rlu": {
+        "observation:position": "array float32[?,3]",
+        "observation:velocity": "array float32[?,2]",
+    },
+    "tfreader-prediction": {
+        "": "PredictionLog",
+        "predict_log/request/inputs/inputs": "tensor string[1]",
+    },
     "tfx-cifar10": {"image": "PNG 32x32"},
     "tfx-stats": {"": "protobuf?"},
 }
@@ -52,7 +60,9 @@ FOUND = {
 def content(cli, *arguments):
     report = json.loads(cli("schema", *arguments, "--json").out)
     found = {"": report, **report["context"], **report["sequence"]}
-    return {k: v["content"] for k, v in found.items() if v["content"] not in (None, "text")}
+    # A message's doubles are raw float64.
+    usual = (None, "text", "raw float64")
+    return {k: v["content"] for k, v in found.items() if v["content"] not in usual}
 
 
 @pytest.mark.parametrize("name", [entry["file"] for entry in support.manifest()] or ["absent"])
