@@ -22,7 +22,7 @@ from tfrbrowse.formats.places import Places
 from tfrbrowse.pipeline.job import Job
 from tfrbrowse.records.record import Record
 from tfrbrowse.records.schema import Schema
-from tfrbrowse.summaries import text
+from tfrbrowse.summaries import hashing, text
 from tfrbrowse.summaries.values import QUANTILES, Numbers
 from tfrbrowse.summaries.view import View
 
@@ -151,6 +151,15 @@ def test_records_that_differ_in_any_way_have_different_fingerprints():
     together = View(Chunk(payloads)).fingerprints().tolist()
     assert len(set(together)) == len(payloads)
     assert together == [View(Chunk([payload])).fingerprints()[0] for payload in payloads]
+
+
+def test_long_lists_are_hashed_and_sized_alike_wherever_a_block_ends(monkeypatch):
+    lists = [[], [300] * 7, [], [1], [-1, 2, 2**40], [], [5] * 4, []]
+    payloads = [support.example({"v": ("int64", values)}) for values in lists]
+    expected = View(Chunk(payloads)).fingerprints().tolist(), report_of(payloads, 8)
+    for size in 1, 4, 7:
+        monkeypatch.setattr(hashing, "_BLOCK", size)
+        assert (View(Chunk(payloads)).fingerprints().tolist(), report_of(payloads, 8)) == expected
 
 
 def healthy(n):

@@ -52,7 +52,8 @@ def lists(values: pa.Array, offsets: np.ndarray, valid: np.ndarray | None = None
 def list_parts(array: pa.Array) -> tuple[pa.Array, np.ndarray]:
     """The values that a list array covers, and its offsets into them."""
     offsets = _offsets(array)
-    return array.values[offsets[0] : offsets[-1]], offsets - offsets[0]
+    first, last = offsets.item(0), offsets.item(-1)
+    return array.values.slice(first, last - first), offsets - first
 
 
 def number_parts(array: pa.Array) -> np.ndarray:

@@ -1,6 +1,7 @@
 """The statistics of one key."""
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,17 +11,17 @@ from tfrbrowse.codec import arrays
 from tfrbrowse.codec.batch import Column
 from tfrbrowse.records.record import Dtype
 from tfrbrowse.summaries.dimensions import Dimensions, Pixels
-from tfrbrowse.summaries.hashing import Cells
+from tfrbrowse.summaries.hashing import Cells, run_sums
 from tfrbrowse.summaries.values import Numbers, Texts
 
 
 @dataclass
 class FeatureStats:
     present: int
-    #: Features of each dtype, a step counting as one; under None, those with no kind.
-    dtypes: Counter[Dtype | None]
-    #: Values in a feature or a step.
-    lengths: Numbers
+    #: A table has these for each key of each chunk, so they are kept in their cheapest form.
+    #: `_lengths` may be None while every length is 1.
+    _dtypes: dict[Dtype | None, int]
+    _lengths: Numbers | None
     #: None for a context feature.
     steps: Numbers | None
     by_dtype: dict[Dtype, Any]
@@ -34,23 +35,40 @@ class FeatureStats:
     @classmethod
     def of(cls, name: str, column: Column, cells: dict[Dtype, Cells]) -> "FeatureStats":
         """`column` is of the records that have the key."""
-        count, is_flat = column.cell_count, any(one.is_flat for one in cells.values())
-        dtypes: Counter[Dtype | None] = Counter(
-            {dtype: len(lists) - lists.null_count for dtype, lists in column.cells.items()}
-        )
-        dtypes[None] = count - dtypes.total()
+        count = column.cell_count
+        dtypes: dict[Dtype | None, int] = {
+            dtype: len(lists) - lists.null_count for dtype, lists in column.cells.items()
+        }
+        dtypes[None] = count - sum(dtypes.values())
+        is_flat = count > 0 and any(typed.is_flat for typed in cells.values())
         return cls(
             len(column.present),
-            +dtypes,
-            Numbers.ones(count) if is_flat and count else Numbers.of(column.lengths()),
+            {dtype: features for dtype, features in dtypes.items() if features},
+            None if is_flat else Numbers.of(column.lengths()),
             None if column.steps is None else Numbers.of(np.diff(column.steps)),
-            {d: Texts.of(c) if d == "bytes" else Numbers.of(c.values) for d, c in cells.items()},
+            {
+                dtype: Texts.of(typed) if dtype == "bytes" else Numbers.of(typed.values)
+                for dtype, typed in cells.items()
+            },
             _encoded_bytes(name, column, cells),
         )
 
     @property
+    def dtypes(self) -> Counter[Dtype | None]:
+        """Features of each dtype, a step counting as one; under None, those with no kind."""
+        return Counter(self._dtypes)
+
+    @property
+    def lengths(self) -> Numbers:
+        """Values in a feature or a step."""
+        self._lengths = self._lengths or Numbers.ones(sum(self._dtypes.values()))
+        return self._lengths
+
+    @property
     def main_dtype(self) -> Dtype | None:
-        return max(sorted(self.by_dtype), key=self.dtypes.__getitem__, default=None)
+        return max(
+            sorted(self.by_dtype), key=lambda dtype: self._dtypes.get(dtype, 0), default=None
+        )
 
     @property
     def dtype(self) -> str | None:
@@ -85,8 +103,10 @@ class FeatureStats:
 
     def merge(self, other: "FeatureStats") -> None:
         self.present += other.present
-        self.dtypes.update(other.dtypes)
-        self.lengths.merge(other.lengths)
+        if self._lengths or other._lengths:
+            self.lengths.merge(other.lengths)
+        for kind, count in other._dtypes.items():
+            self._dtypes[kind] = self._dtypes.get(kind, 0) + count
         if self.steps and other.steps:
             self.steps.merge(other.steps)
         for dtype, values in other.by_dtype.items():
@@ -100,31 +120,40 @@ def _encoded_bytes(name: str, column: Column, cells: dict[Dtype, Cells]) -> int:
     for dtype, (values, offsets, valid, binaries, is_flat) in cells.items():
         if is_flat and dtype != "bytes" and column.steps is None and name_size < 100:
             # Each of the five fields around so little has a tag and a length of one byte.
-            packed = values.nbytes if dtype == "float" else _widths(values).sum()
+            packed = values.nbytes
+            if dtype == "int64":
+                packed = len(values) + sum(map(np.count_nonzero, _further_bytes(values)))
             return int(packed) + len(values) * (name_size + 10)
         if dtype == "bytes":
-            lists = _totals(_as_field(np.diff(arrays.binary_parts(binaries)[1])), offsets)
+            lists = arrays.sums(_as_field(arrays.lengths(binaries)), offsets)
         else:
-            packed = 4 * np.diff(offsets) if dtype == "float" else _totals(_widths(values), offsets)
+            packed = 4 * np.diff(offsets) if dtype == "float" else _varint_bytes(values, offsets)
             lists = _as_field(packed) * (packed > 0)
         sizes += _as_field(lists) * valid
     if column.steps is not None:
-        sizes = _totals(_as_field(sizes), column.steps)
+        sizes = arrays.sums(_as_field(sizes), column.steps)
     return int(_as_field(_as_field(np.array([name_size])) + _as_field(sizes)).sum())
 
 
 def _as_field(sizes: np.ndarray) -> np.ndarray:
     """With a tag and a length in front."""
-    return sizes + 2 if sizes.max(initial=0) < 0x80 else sizes + 1 + _widths(sizes)
+    return sum(_further_bytes(sizes), sizes + 2)
 
 
-def _widths(values: np.ndarray) -> np.ndarray:
-    """Of varints."""
-    bits, widths = values.view(np.uint64), np.ones(len(values), np.int64)
-    for shift in range(7, int(bits.max(initial=0)).bit_length(), 7):
-        widths += bits >= np.uint64(1 << shift)
-    return widths
+def _varint_bytes(values: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """Of each list."""
+
+    def widths(start: int, stop: int) -> np.ndarray:
+        return sum(_further_bytes(values[start:stop]), np.ones(stop - start, np.uint8))
+
+    return run_sums(offsets, widths).view(np.int64)
 
 
-def _totals(sizes: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-    return np.diff(arrays.offsets_of(sizes)[offsets])
+def _further_bytes(values: np.ndarray) -> Iterator[np.ndarray]:
+    """Whether each value's varint has a second byte, then a third, while any has."""
+    bits = values.view(np.uint64)
+    for shift in range(7, 64, 7):
+        has_byte = bits >= np.uint64(1 << shift)
+        if not np.count_nonzero(has_byte):
+            return
+        yield has_byte

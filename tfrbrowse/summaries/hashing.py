@@ -1,6 +1,7 @@
 """64-bit fingerprints of values and records. The order of keys in the encoding plays no part."""
 
 import zlib
+from collections.abc import Callable
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -13,6 +14,10 @@ from tfrbrowse.records.record import Dtype, FeatureKey
 from tfrbrowse.storage.tfrecord.framing import crc32c
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+_FACTORS = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
+_SHIFTS = np.uint64(30), np.uint64(27), np.uint64(31)
+#: So many values stay in the processor's cache from one operation to the next.
+_BLOCK = 1 << 15
 
 
 class Cells(NamedTuple):
@@ -44,11 +49,12 @@ def cells_of(column: Column) -> dict[Dtype, Cells]:
 def mixed(bits: np.ndarray) -> np.ndarray:
     """SplitMix64's finaliser: each bit of the result depends on every bit of the input."""
     bits = bits + _GOLDEN
-    bits ^= bits >> np.uint64(30)
-    bits *= np.uint64(0xBF58476D1CE4E5B9)
-    bits ^= bits >> np.uint64(27)
-    bits *= np.uint64(0x94D049BB133111EB)
-    return bits ^ bits >> np.uint64(31)
+    bits ^= bits >> _SHIFTS[0]
+    bits *= _FACTORS[0]
+    bits ^= bits >> _SHIFTS[1]
+    bits *= _FACTORS[1]
+    bits ^= bits >> _SHIFTS[2]
+    return bits
 
 
 def bits_of(values: np.ndarray) -> np.ndarray:
@@ -59,25 +65,43 @@ def key_hashes(key: FeatureKey, column: Column, cells: dict[Dtype, Cells]) -> np
     """One for each record. A record's fingerprint is the sum of those of its keys, mixed."""
     hashes = np.zeros(column.cell_count, np.uint64)
     for dtype, typed in cells.items():
-        bits = bits_of(typed.values)
         if typed.is_flat:
-            hashes = bits + _salt(dtype)
+            hashes = bits_of(typed.values) + _salt(dtype)
         else:
-            hashes += (_in_order(bits, typed.offsets) + _salt(dtype)) * typed.valid
+            hashes += (_in_order(typed.values, typed.offsets) + _salt(dtype)) * typed.valid
     if column.steps is not None:
         hashes = _in_order(hashes, column.steps)
-    return mixed(hashes + _salt(f"{key.section} {key.name}"))
+    hashes += _salt(f"{key.section} {key.name}")
+    return mixed(hashes)
 
 
-def _in_order(bits: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-    """One hash for each run of `bits`. A lone value is its own."""
-    lengths = np.diff(offsets)
-    places = np.arange(len(bits)) - np.repeat(offsets[:-1], lengths)
-    sums = np.zeros(len(bits) + 1, np.uint64)
-    np.cumsum(mixed(bits + places.view(np.uint64) * _GOLDEN), out=sums[1:])
-    hashes, is_lone = np.diff(sums[offsets]) + _GOLDEN, lengths == 1
-    hashes[is_lone] = bits[offsets[:-1][is_lone]]
+def _in_order(values: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """One hash for each run of values. A lone value is its own."""
+
+    def terms(start: int, stop: int) -> np.ndarray:
+        first, last = offsets.searchsorted([start, stop], "right") - 1
+        bounds = np.append(offsets[first : last + 1], stop).clip(start, stop)
+        places = np.arange(start, stop) - np.repeat(offsets[first : last + 1], np.diff(bounds))
+        return mixed(bits_of(values[start:stop]) + places.view(np.uint64) * _GOLDEN)
+
+    hashes, is_lone = run_sums(offsets, terms) + _GOLDEN, np.diff(offsets) == 1
+    hashes[is_lone] = bits_of(values[offsets[:-1][is_lone]])
     return hashes
+
+
+def run_sums(offsets: np.ndarray, terms: Callable[[int, int], np.ndarray]) -> np.ndarray:
+    """For each run offsets[i]:offsets[i + 1], the sum of its terms as uint64.
+
+    The terms are asked for a block at a time, so that a huge list is not held several times over.
+    """
+    totals, carried = np.zeros(len(offsets), np.uint64), np.zeros(1, np.uint64)
+    for start in range(0, offsets[-1], _BLOCK):
+        stop = min(start + _BLOCK, offsets[-1])
+        running = terms(start, stop).cumsum(dtype=np.uint64)
+        ending = slice(*offsets.searchsorted([start, stop], "right"))
+        totals[ending] = running[offsets[ending] - start - 1] + carried
+        carried += running[-1:]
+    return np.diff(totals)
 
 
 def _hashes(binaries: pa.Array) -> np.ndarray:

@@ -12,6 +12,8 @@ from tfrbrowse.summaries.hashing import bits_of, mixed
 MOST_EXACT = 10_000
 MOST_CANDIDATES = 1000
 _SKETCH_SIZE = 4096
+#: A count for each of more possible values would take too much memory.
+_WIDEST_COUNTED = 2**22
 _SIGN = np.int64(2**63 - 1)
 
 
@@ -31,9 +33,10 @@ class Tally:
             if low == high:
                 return cls(values[:1].copy(), np.array([len(values)]))
             # Counting is several times faster than sorting.
-            if high - low < 4 * len(values):
-                counts = np.bincount(values - low)
-                found = np.flatnonzero(counts)
+            if high - low < min(4 * len(values), _WIDEST_COUNTED):
+                low = 0 if 0 < low < high - low else low
+                counts = np.bincount(values - low if low else values)
+                [found] = counts.nonzero()
                 return cls(found + low, counts[found])
         return cls(*np.unique(values, return_counts=True))
 
@@ -52,7 +55,7 @@ class Tally:
     def merge(self, other: "Tally") -> None:
         if not (self.exact and other.exact):
             self.sketch = self._sketched().merged(other._sketched())
-        elif np.array_equal(self.values, other.values):
+        elif self.values.tobytes() == other.values.tobytes():
             self.counts = self.counts + other.counts
             return
         self.values, self.counts, origins = _summed(

@@ -10,7 +10,7 @@ import pyarrow as pa
 from tfrbrowse.codec import arrays
 from tfrbrowse.display.values import float_text
 from tfrbrowse.summaries.hashing import Cells
-from tfrbrowse.summaries.tally import Tally
+from tfrbrowse.summaries.tally import MOST_EXACT, Tally
 
 QUANTILES = (0.01, 0.05, 0.25, 0.5, 0.75, 0.95, 0.99)
 #: A histogram with this share of the values in one bin shows little else.
@@ -35,12 +35,9 @@ class Bin(NamedTuple):
     times: int
 
 
-@dataclass
-class Numbers:
-    """NaN and infinities are counted, and left out of every other figure."""
+class _Totals(NamedTuple):
+    """What a sketch of the values no longer tells."""
 
-    tally: Tally
-    #: Of the finite values, as are the next six.
     finite: int = 0
     low: Any = None
     high: Any = None
@@ -50,32 +47,97 @@ class Numbers:
     centre: float = 0.0
     squares: float = 0.0
     zeros: int = 0
+
+    @classmethod
+    def of(cls, tally: Tally) -> "_Totals":
+        values, counts = tally.values, tally.counts
+        if not len(values):
+            return cls()
+        finite, low, high = int(counts.sum()), values.item(0), values.item(-1)
+        is_large = isinstance(low, int) and (low > _EXACT_FLOATS or high < -_EXACT_FLOATS)
+        origin = low if is_large else 0
+        distinct = (values - origin).astype(np.float64)
+        centre = float((distinct * counts).sum() / finite)
+        squares = float(((distinct - centre) ** 2 * counts).sum())
+        return cls(finite, low, high, origin, centre, squares, int(counts[values == 0].sum()))
+
+    def merged(self, other: "_Totals") -> "_Totals":
+        if not (self.finite and other.finite):
+            return self if self.finite else other
+        gap = other.origin - self.origin + other.centre - self.centre
+        share = other.finite / (self.finite + other.finite)
+        return _Totals(
+            self.finite + other.finite,
+            min(self.low, other.low),
+            max(self.high, other.high),
+            self.origin,
+            self.centre + gap * share,
+            self.squares + other.squares + gap * gap * self.finite * share,
+            self.zeros + other.zeros,
+        )
+
+
+@dataclass
+class Numbers:
+    """NaN and infinities are counted, and left out of every other figure."""
+
+    tally: Tally
     nan: int = 0
     inf: int = 0
+    #: While the tally is exact, they are worked out from it only when they are asked for.
+    _totals: _Totals | None = None
 
     @classmethod
     def of(cls, values: np.ndarray) -> "Numbers":
         nan = inf = 0
         if values.dtype.kind == "f":
-            nan, inf = int(np.isnan(values).sum()), int(np.isinf(values).sum())
+            if not (is_finite := np.isfinite(values)).all():
+                nan, inf = int(np.isnan(values).sum()), int(np.isinf(values).sum())
+                values = values[is_finite]
             # Adding zero makes -0.0 the same value as 0.0.
-            values = (values[np.isfinite(values)] if nan or inf else values) + np.float32(0)
-        tally = Tally.of(values)
-        numbers = cls(tally, len(values), nan=nan, inf=inf)
-        if len(values):
-            numbers.low, numbers.high = low, high = tally.values.item(0), tally.values.item(-1)
-            if isinstance(low, int) and (low > _EXACT_FLOATS or high < -_EXACT_FLOATS):
-                numbers.origin = low
-            distinct = (tally.values - numbers.origin).astype(np.float64)
-            numbers.centre = float((distinct * tally.counts).sum() / len(values))
-            numbers.squares = float(((distinct - numbers.centre) ** 2 * tally.counts).sum())
-            numbers.zeros = int(tally.counts[tally.values == 0].sum())
-        tally.bound()
+            values = values + np.float32(0)
+        numbers = cls(Tally.of(values), nan, inf)
+        if len(numbers.tally.values) > MOST_EXACT:
+            numbers._totals = numbers.totals
+            numbers.tally.bound()
         return numbers
 
     @classmethod
     def ones(cls, count: int) -> "Numbers":
-        return cls(Tally(np.array([1]), np.array([count])), count, low=1, high=1, centre=1.0)
+        return cls(
+            Tally(np.array([1]), np.array([count])), _totals=_Totals(count, 1, 1, centre=1.0)
+        )
+
+    def merge(self, other: "Numbers") -> None:
+        tallies = self.tally, other.tally
+        stays_exact = all(tally.exact for tally in tallies) and (
+            sum(len(tally.values) for tally in tallies) <= MOST_EXACT
+        )
+        self._totals = None if stays_exact else self.totals.merged(other.totals)
+        self.tally.merge(other.tally)
+        self.nan += other.nan
+        self.inf += other.inf
+
+    @property
+    def totals(self) -> _Totals:
+        self._totals = self._totals or _Totals.of(self.tally)
+        return self._totals
+
+    @property
+    def finite(self) -> int:
+        return self.totals.finite
+
+    @property
+    def low(self) -> Any:
+        return self.totals.low
+
+    @property
+    def high(self) -> Any:
+        return self.totals.high
+
+    @property
+    def zeros(self) -> int:
+        return self.totals.zeros
 
     @property
     def count(self) -> int:
@@ -88,26 +150,12 @@ class Numbers:
 
     @property
     def mean(self) -> float:
-        return self._within(self.origin + self.centre) if self.finite else 0.0
+        mean = self.totals.origin + self.totals.centre
+        return min(max(mean, self.low), self.high) if self.finite else 0.0
 
     @property
     def std(self) -> float:
-        return math.sqrt(self.squares / self.finite)
-
-    def merge(self, other: "Numbers") -> None:
-        self.tally.merge(other.tally)
-        self.zeros += other.zeros
-        self.nan += other.nan
-        self.inf += other.inf
-        if other.finite:
-            self.low = min(self.low, other.low) if self.finite else other.low
-            self.high = max(self.high, other.high) if self.finite else other.high
-            self.origin = self.origin if self.finite else other.origin
-            gap = other.origin - self.origin + other.centre - self.centre
-            share = other.finite / (self.finite + other.finite)
-            self.squares += other.squares + gap * gap * self.finite * share
-            self.centre += gap * share
-            self.finite += other.finite
+        return math.sqrt(self.totals.squares / self.finite)
 
     def distribution(self) -> tuple[np.ndarray, np.ndarray]:
         values, counts = self.tally.distribution()
@@ -116,11 +164,13 @@ class Numbers:
     def quantiles(self) -> dict[float, float]:
         """Between the two nearest values, as NumPy's."""
         values, counts = self.tally.distribution()
-        ends, found = counts.cumsum(), {}
-        for share in QUANTILES:
-            rank = share * (self.finite - 1)
-            places = ends.searchsorted([math.floor(rank), math.ceil(rank)], "right")
-            below, above = map(self._within, values[places].tolist())
+        ranks = np.multiply(QUANTILES, self.finite - 1)
+        places = counts.cumsum().searchsorted([np.floor(ranks), np.ceil(ranks)], "right")
+        low, high, found = self.low, self.high, {}
+        for share, rank, pair in zip(
+            QUANTILES, ranks.tolist(), values[places.T].tolist(), strict=True
+        ):
+            below, above = (min(max(value, low), high) for value in pair)
             step = (above - below) * (rank % 1)
             found[share] = below + round(step) if abs(below) > 2**53 else float(below + step)
         return found
@@ -172,9 +222,6 @@ class Numbers:
             Frequency(self.plain(tally.values[i].item()), int(tally.counts[i]))
             for i in tally.top(count)
         ]
-
-    def _within(self, value: float) -> float:
-        return min(max(value, self.low), self.high)
 
     def plain(self, value: Any) -> Any:
         """A stored float as the shortest number that stands for it: 0.1, not 0.10000000149."""
