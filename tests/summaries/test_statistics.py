@@ -195,7 +195,8 @@ def test_a_warning_leads_to_exactly_its_records(cli, tmp_path, kind, key, spoil)
     [warning] = report_of(payloads, 7)["warnings"]
     assert (warning["kind"], warning["key"]) == (kind, key)
     path = support.write(tmp_path / "a.tfrecord", payloads)
-    found = cli("cat", path, "-w", warning["where"])
+    option = "where" if warning["where"] else "records"
+    found = cli("cat", path, f"--{option}", warning[option])
     assert [line["context"]["id"] for line in support.lines(found.out)] == [[7], [41]]
     assert warning["message"] in cli("stats", path, "--detail").out
 

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tfrbrowse.checks.check import ChunkPlace, Context, Results, numbers_text
-from tfrbrowse.checks.families.copies import Copies
+from tfrbrowse.checks.families.copies import OURS, Copies
 from tfrbrowse.checks.survey import Survey
 from tfrbrowse.codec.chunk import Chunk
 from tfrbrowse.display.report import Report, table
@@ -141,8 +141,8 @@ class _SharedRecords(Copies):
     def shared(self, results: Results, is_ours: bool) -> Shared:
         count, first_indexes = 0, NO_ROWS
         for entries in self.entries:
-            wholes, (indexes, sides) = entries[:, 2], np.divmod(entries[:, 3].astype(np.int64), 2)
-            is_own = sides == is_ours
+            wholes, indexes = entries[:, 2], (entries[:, 3] % OURS).astype(np.int64)
+            is_own = (entries[:, 3] >= OURS) == is_ours
             found = indexes[is_own][np.isin(wholes[is_own], wholes[~is_own])]
             count += len(found)
             first_indexes = np.sort(np.append(first_indexes, found))[:MOST_LISTED]

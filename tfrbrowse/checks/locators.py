@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-import pyarrow.compute as pc
 
 from tfrbrowse.codec import arrays
 from tfrbrowse.records.record import Dtype, FeatureKey
@@ -14,6 +13,8 @@ from tfrbrowse.summaries.view import NO_ROWS, View
 def is_among(data: Any, wanted: Sequence[Any]) -> np.ndarray:
     if isinstance(data, np.ndarray):
         return np.isin(data, np.array(wanted, data.dtype))
+    import pyarrow.compute as pc  # Slow to import, and `stats` does without it.
+
     return arrays.flags(pc.is_in(data, arrays.binaries_of(list(wanted))))
 
 

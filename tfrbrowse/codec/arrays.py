@@ -130,6 +130,13 @@ def grouped(array: pa.Array, offsets: np.ndarray, valid: np.ndarray | None = Non
     return binaries(data, bounds[offsets], valid)
 
 
+def matching(array: pa.Array, pattern: str) -> np.ndarray:
+    """Whether each value holds a match of the regular expression."""
+    import pyarrow.compute as pc
+
+    return flags(pc.match_substring_regex(array, pattern))
+
+
 def first_valid(*choices: pa.Array | bytes) -> pa.Array:
     import pyarrow.compute as pc
 

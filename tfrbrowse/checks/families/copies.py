@@ -55,7 +55,7 @@ _NAME_BYTES = 16
 #: Of the runs of a signal, one in so many is looked for.
 _RUN_THINNING = np.uint64(4)
 #: This is added to an index, unless the record is of the data of --against.
-_OURS = np.uint64(1 << 62)
+OURS = np.uint64(1 << 62)
 
 
 def content_keys(context: Context) -> list[FeatureKey]:
@@ -187,13 +187,13 @@ class _Found:
             for matches, column in (self.leaked, 0), (self.leaked_whole, 2):
                 ordered = entries[np.argsort(entries[:, column])]
                 firsts = ordered[_earliest(ordered[:, column], ordered[:, 3]), 3]
-                is_leak = (ordered[:, 3] >= _OURS) & (firsts < _OURS)
-                matches.add(ordered[is_leak, 3] - _OURS, firsts[is_leak])
-            entries = entries[entries[:, 3] >= _OURS]
+                is_leak = (ordered[:, 3] >= OURS) & (firsts < OURS)
+                matches.add(ordered[is_leak, 3] - OURS, firsts[is_leak])
+            entries = entries[entries[:, 3] >= OURS]
         if not len(entries):
             return
         contents, answers, wholes = entries.T[:3]
-        indexes = (entries[:, 3] - _OURS).astype(np.int64)
+        indexes = (entries[:, 3] - OURS).astype(np.int64)
         twins = firsts = _earliest(contents, indexes)
         if (wholes != wholes[firsts]).any():
             order, twins = np.argsort(wholes), np.empty_like(firsts)
@@ -251,7 +251,7 @@ class Copies(Check[_Hashes]):
 
     def merge(self, place: ChunkPlace, collected: _Hashes) -> None:
         indexes = np.arange(place.start, place.start + place.size, dtype=np.uint64)
-        indexes += np.uint64(0) if place.is_other else _OURS
+        indexes += np.uint64(0) if place.is_other else OURS
         self.entries.add(*collected, indexes)
 
     def findings(self, results: Results, marked: list[Finding]) -> Iterator[Finding]:

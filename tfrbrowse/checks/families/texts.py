@@ -7,7 +7,6 @@ from functools import partial
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from tfrbrowse.checks import locators
 from tfrbrowse.checks.check import Check, Context, Mark, Results, is_minority, mark_values, some_of
@@ -56,9 +55,9 @@ class TextValues(Check[None]):
                 continue
             texts = values.data
             if key in self.is_needed:
-                is_empty = arrays.flags(pc.match_substring_regex(texts, r"^\s*$"))
+                is_empty = arrays.matching(texts, r"^\s*$")
                 yield mark_values(EMPTY_TEXT, (key,), values, is_empty, "the text is empty")
-            if (is_repr := arrays.flags(pc.match_substring_regex(texts, _REPR))).any():
+            if (is_repr := arrays.matching(texts, _REPR)).any():
                 cause = f"{value_text(texts[int(is_repr.argmax())].as_py(), 60)} is str() of bytes"
                 yield mark_values(GARBLED, (key,), values, is_repr, cause)
             if arrays.binary_parts(texts)[0].max(initial=0) < 0x80:
@@ -67,7 +66,7 @@ class TextValues(Check[None]):
                 cause = f"{_around_fault(texts[int(is_invalid.argmax())].as_py())} is not UTF-8"
                 yield mark_values(NOT_UTF8, (key,), values, is_invalid, cause)
             valid = arrays.masked(texts, ~is_invalid).view(pa.large_string())
-            if (is_garbled := arrays.flags(pc.match_substring_regex(valid, _MOJIBAKE))).any():
+            if (is_garbled := arrays.matching(valid, _MOJIBAKE)).any():
                 cause = f"{value_text(texts[int(is_garbled.argmax())].as_py(), 60)} looks garbled"
                 yield mark_values(GARBLED, (key,), values, is_garbled, cause)
 

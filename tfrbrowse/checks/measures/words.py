@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 import numpy as np
-import pyarrow.compute as pc
 
 from tfrbrowse.checks.check import usual_trait
 from tfrbrowse.checks.measures.measure import (
@@ -248,7 +247,7 @@ class Text(_Words):
         if not is_filled.any():
             return {}
         starts, lengths = bounds[:-1][is_filled], np.diff(bounds)[is_filled]
-        has_markup = arrays.flags(pc.match_substring_regex(values.data, _HTML))
+        has_markup = arrays.matching(values.data, _HTML)
         readings: Readings = {
             LENGTH: lengths,
             MARKUP: arrays.sums(has_markup, values.offsets)[is_filled] > 0,
