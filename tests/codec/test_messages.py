@@ -167,7 +167,8 @@ def test_fields_go_by_name_with_a_descriptor_set(cli, drive, tmp_path):
         }
     ]
     cli("convert", path, *named, "--each", "images", "-o", tmp_path / "shots.parquet")
-    assert pq.read_table(tmp_path / "shots.parquet")["images/image"][2].as_py() == picture(1)
+    shot = pq.read_table(tmp_path / "shots.parquet").to_pylist()[2]
+    assert (shot["images/image"], shot["time"]) == (picture(1), [1700000000.25])
     cli("convert", path, *named, "-w", "number == 2", "-o", tmp_path / "two.tfrecord")
     assert payloads_in(tmp_path / "two.tfrecord") == payloads_in(path)[2:3]
     assert lines(cli("cat", path, *named).out)[1]["time"] == 1700000000.25

@@ -7,6 +7,7 @@ from functools import partial
 import pyarrow as pa
 
 from tfrbrowse.formats.common.arrow_out import Parcel, parcel_of, schema_of, table_outline
+from tfrbrowse.formats.common.packed_columns import PackedColumns
 from tfrbrowse.formats.common.table import Heading, write_table
 from tfrbrowse.formats.contract import Records
 from tfrbrowse.formats.options import WriteOptions
@@ -18,7 +19,7 @@ class Writer:
         pass
 
     def write(self, records: Records, destination: Destination) -> int:
-        sink = partial(_sink, destination)
+        sink = partial(_sink, records, destination)
         return write_table(records, parcel_of, sink, is_stream=destination.is_stream)
 
 
@@ -28,10 +29,13 @@ def outline(path: str) -> Iterator[tuple[str, ...]]:
 
 
 @contextmanager
-def _sink(destination: Destination, heading: Heading) -> Iterator[Callable[[Parcel], None]]:
-    schema = schema_of(heading)
+def _sink(
+    records: Records, destination: Destination, heading: Heading
+) -> Iterator[Callable[[Parcel], None]]:
+    packed = PackedColumns.of_file(heading, records)
+    schema = packed.schema(schema_of(heading))
     is_stream = destination.is_stream or destination.path.lower().endswith(".arrows")
     with destination.open() as stream:
         writer = (pa.ipc.new_stream if is_stream else pa.ipc.new_file)(stream, schema)
-        yield lambda parcel: writer.write_batch(parcel.batch)
+        yield lambda parcel: writer.write_batch(packed.unpacked(parcel.batch))
         writer.close()

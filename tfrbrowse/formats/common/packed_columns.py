@@ -10,6 +10,7 @@ from tfrbrowse.content.meaning import Meaning
 from tfrbrowse.description.model import Description
 from tfrbrowse.errors import DataError
 from tfrbrowse.formats.common.table import Heading
+from tfrbrowse.formats.contract import Records
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,15 @@ class PackedColumns:
                 contents[name] = content
         return cls(contents)
 
+    @classmethod
+    def of_file(cls, heading: Heading, records: Records) -> "PackedColumns":
+        """A file keeps an Example's bytes as they are, but gives a message its doubles back."""
+        layout = records.dataset.layout
+        return cls.of(heading, layout.declared) if layout else cls()
+
     def schema(self, stored: pa.Schema) -> pa.Schema:
+        if not self.contents:
+            return stored
         return self.unpacked(pa.RecordBatch.from_pylist([], stored)).schema
 
     def unpacked(self, batch: pa.RecordBatch) -> pa.RecordBatch:

@@ -13,6 +13,7 @@ import pyarrow.parquet as pq
 from tfrbrowse.codec import arrays
 from tfrbrowse.codec.batch import Batch
 from tfrbrowse.formats.common.arrow_out import Parcel, array_of, schema_of, table_outline
+from tfrbrowse.formats.common.packed_columns import PackedColumns
 from tfrbrowse.formats.common.table import ColumnType, Heading, column_in, is_rare, write_table
 from tfrbrowse.formats.contract import Records
 from tfrbrowse.formats.options import WriteOptions
@@ -30,7 +31,7 @@ class Writer:
         pass
 
     def write(self, records: Records, destination: Destination) -> int:
-        sink = partial(_open_file, destination)
+        sink = partial(_open_file, records, destination)
         return write_table(records, _rows_of, sink, is_stream=destination.is_stream)
 
 
@@ -105,13 +106,23 @@ class _RowGroup:
 
 
 @contextmanager
-def _open_file(destination: Destination, heading: Heading) -> Iterator[Callable[[_Rows], None]]:
-    schema, group = schema_of(heading), _RowGroup()
+def _open_file(
+    records: Records, destination: Destination, heading: Heading
+) -> Iterator[Callable[[_Rows], None]]:
+    stored, group = schema_of(heading), _RowGroup()
+    packed = PackedColumns.of_file(heading, records)
+    schema = packed.schema(stored)
+
+    def write_group() -> None:
+        table = group.table(stored)
+        if packed.contents:
+            table = pa.Table.from_batches(map(packed.unpacked, table.to_batches()), schema)
+        writer.write_table(table)
 
     def put(rows: _Rows) -> None:
         nonlocal group
         if group.is_full:
-            writer.write_table(group.table(schema))
+            write_group()
             group = _RowGroup()
         group.add(rows)
 
@@ -123,7 +134,7 @@ def _open_file(destination: Destination, heading: Heading) -> Iterator[Callable[
             with pq.ParquetWriter(sink, schema, **_encodings(heading, schema)) as writer:
                 yield put
                 if group.rows:
-                    writer.write_table(group.table(schema))
+                    write_group()
 
 
 def _encodings(heading: Heading, schema: pa.Schema) -> dict[str, object]:
