@@ -69,8 +69,10 @@ def content_keys(context: Context) -> list[FeatureKey]:
         return keys
     apart = {*description.answers, *description.ids}
     rest = [key for key in description if key not in apart]
-    # Many episodes share an instruction.
-    if any(description[key].role == "instruction" for key in description.inputs):
+    # Many episodes share an instruction, and many lists of results a query.
+    has_lists = any(description[k].dtype == "float" and description[k].group for k in rest)
+    is_worded = all(key in description.texts for key in description.inputs)
+    if description.inputs and is_worded and (has_lists or description.with_role("instruction")):
         return rest
     return description.inputs or _signals(description) or rest
 

@@ -21,6 +21,7 @@ from tfrbrowse.checks.check import (
 from tfrbrowse.checks.contents import looks_of
 from tfrbrowse.checks.families.tokens import IGNORED
 from tfrbrowse.checks.measures.measure import LABEL_UNKNOWN
+from tfrbrowse.checks.measures.pictures import IGNORED_PIXEL
 from tfrbrowse.content.meaning import Meaning
 from tfrbrowse.description.conventions import LABEL_MAP_KEYS
 from tfrbrowse.description.key import KeyDescription
@@ -51,8 +52,6 @@ MASK_VALUES = fault(
 
 _MOST_PAIRS = 100_000
 _IMBALANCE_RATIO = 19
-#: Masks mark the pixels that the loss is to pass over with this value.
-_IGNORED_PIXEL = 255
 Class = int | float | bytes
 
 
@@ -292,7 +291,7 @@ class MaskValues(Check[_MaskCounts]):
         return [
             row
             for row, values in enumerate(drawn)
-            if values - {0, _IGNORED_PIXEL} - listed[row]
+            if values - {0, IGNORED_PIXEL} - listed[row]
             or (values and not values & listed[row] and listed[row])
         ]
 
@@ -317,7 +316,7 @@ class MaskValues(Check[_MaskCounts]):
         for key, counts in self.counts.items():
             names, values = (
                 results.description[key].classes,
-                sorted(counts.keys() - {_IGNORED_PIXEL}),
+                sorted(counts.keys() - {IGNORED_PIXEL}),
             )
             strays = [value for value in values if not 0 <= value < len(names)]
             if not names:

@@ -1,5 +1,6 @@
 """Single records that lie far from the others on some measure."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
@@ -30,6 +31,9 @@ from tfrbrowse.summaries.view import NO_ROWS, View
 
 #: Odd records are a class's nature if they are this share of it, and nearly all are of that class.
 _SHARE_OF_CLASS = 0.3
+#: Between common units: inches, feet, months, hours, radians, minutes, levels of a byte, days.
+_UNIT_FACTORS = (2.54, 3.28, 10, 12, 24, 57.3, 60, 100, 255, 365, 1000)
+_FEWEST_IN_POPULATION = 20
 _SHORTEST_STUCK_RUN = 12
 _MOST_CODES, _RAREST_CODE = 12, 0.05
 
@@ -58,6 +62,10 @@ def odd_records(results: Results, profile: Profile) -> Iterator[Finding]:
         finding = Finding(
             oddity.fault, series.measurer.keys, _cause(series, oddity, fence), LEAVE_OUT
         )
+        if series.measure.is_stored and _is_population(
+            series.values[is_odd], series.values[~is_odd]
+        ):
+            finding = finding.at("note")
         for label, labels in classes.items():
             if label != series.key and _is_one_class(is_odd, labels):
                 cause = f"{finding.cause}; they are of one class of {label.name}"
@@ -158,6 +166,20 @@ def _cause(series: Series, oddity: Oddity, fence: Fence) -> str:
     )
     span = f"{number_text(usual.min())} to {number_text(usual.max())}"
     return f"{oddity.meaning}: its {series.measure.name} is {farthest}, and theirs {span}"
+
+
+def _is_population(odd: np.ndarray, usual: np.ndarray) -> bool:
+    """Whether many odd values are a kind of their own, and not the usual ones in another unit."""
+    usual = usual[usual > 0]
+    if len(np.unique(odd)) < _FEWEST_IN_POPULATION or len(odd) < len(usual) / 20:
+        return False
+    if odd.min() <= 0 or not len(usual):
+        return False
+    quartiles = np.log([np.quantile(side, [0.25, 0.5, 0.75]) for side in (odd, usual)])
+    ratio, spreads = abs(quartiles[0, 1] - quartiles[1, 1]), np.ptp(quartiles, axis=1)
+    slack = 0.1 + 2.5 * spreads.max() / math.sqrt(len(odd))
+    is_unit = np.abs(np.log(_UNIT_FACTORS) - ratio).min() < slack
+    return bool(not is_unit and ratio < math.log(max(_UNIT_FACTORS)))
 
 
 def _is_one_class(is_odd: np.ndarray, labels: np.ndarray) -> bool:

@@ -47,7 +47,7 @@ NEGATIVE = Measure("share of negative values", "linear")
 ZEROS = Measure("share of zeros", "linear", high=Oddity("much of it is zeros", 0.15, STUCK))
 REPEATS = Measure("share of repeated steps", "linear", high=Oddity("it is stuck", 0.15, STUCK))
 AT_PEAK = Measure(
-    "number of values at its peak", "log", high=Oddity("it is clipped", 0.6, CLIPPED, past=5)
+    "number of times at its peak", "log", high=Oddity("it is clipped", 0.6, CLIPPED, past=4)
 )
 ROUGHNESS = Measure(
     "roughness",
@@ -230,7 +230,7 @@ class NumberList(Measurer):
             nonzero = series.total(data != 0).sum(axis=1)
             squares = series.total(np.square(data, dtype=np.float64)).sum(axis=1)
             is_filled = np.where(nonzero > 0, 1, np.nan)
-            readings[NONZERO] = nonzero
+            readings[NONZERO] = np.where(series.lengths >= 4, nonzero, np.nan)
             readings[SCALE] = np.sqrt(squares / nonzero) * is_filled
             if self.fixed_length:
                 readings[UNIT_LENGTH] = (np.abs(np.sqrt(squares) - 1) < _TOLERANCE) * is_filled
@@ -294,7 +294,9 @@ class NumberList(Measurer):
             ROUGHNESS: (mean_sizes / deviations).mean(axis=1),
         }
         if self.is_wave:
-            readings[AT_PEAK] = series.total(is_at_peak).max(axis=1)
+            arrivals = is_at_peak & ~np.roll(is_at_peak, 1, axis=0)
+            arrivals[series.starts] = is_at_peak[series.starts]
+            readings[AT_PEAK] = series.total(arrivals).max(axis=1)
         if self.has_spectrum:
             readings[LEVELS] = self._distinct_shares(series)
         is_long = np.where(series.steps >= _FEWEST_STEPS, 1, np.nan)

@@ -65,6 +65,8 @@ CUT = Measure(
     position=CUT_AT,
 )
 
+#: Masks mark the pixels that the loss is to pass over with this value.
+IGNORED_PIXEL = 255
 _OTHER_NUMBERS = Oddity("its classes are numbered in another way", 0.9)
 MAIN_CLASS = Measure("commonest value above 0", "log", _OTHER_NUMBERS, _OTHER_NUMBERS)
 CLASS_COUNT = Measure(
@@ -184,13 +186,23 @@ class Mask(_Looked):
     feature_kind = "regions"
     is_mask = True
 
+    def __init__(self, key: FeatureKey, known: KeyDescription, sample: View) -> None:
+        super().__init__(key, known)
+        some = View(sample.chunk.take(range(0, sample.size, sample.size // 50 + 1)))
+        tallies = [look.pixel_counts or {} for look in self.looks(some)]
+        # Beside other classes, 255 marks the pixels to ignore. Alone, it may stand for 1.
+        ignores = any(
+            IGNORED_PIXEL in counts and len(counts.keys() - {0}) > 1 for counts in tallies
+        )
+        self.not_classes = {0, IGNORED_PIXEL} if ignores else {0}
+
     def measure(self, view: View) -> Readings:
         looks = self.looks(view)
         if not looks:
             return {}
         tallies = [look.pixel_counts or {} for look in looks]
         main = [
-            max((value for value in counts if value > 0), key=counts.__getitem__, default=np.nan)
+            max(sorted(counts.keys() - self.not_classes), key=counts.__getitem__, default=np.nan)
             for counts in tallies
         ]
         readings = {

@@ -37,7 +37,7 @@ def measurers_of(
         if is_detail or known.role in ("id", "box", "names") or key not in sample.columns:
             continue
         if known.role == "mask":
-            yield Mask(key, known)
+            yield Mask(key, known, sample)
         elif known.is_picture:
             pictures[key] = Picture(key, known)
             yield pictures[key]
