@@ -56,7 +56,7 @@ def without_symptoms(findings: Sequence[Finding]) -> Iterator[Finding]:
         elif len(records) == len(finding.records):
             yield finding
         elif len(records):
-            kept = set(records.tolist())
+            kept = set(map(int, records))
             matches = {number: match for number, match in finding.matches.items() if number in kept}
             if matches or not finding.matches:
                 yield replace(finding, records=records, matches=matches, where=None)

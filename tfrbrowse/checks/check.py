@@ -191,9 +191,10 @@ def is_minority(count: float, total: float) -> bool:
     return 0 < 2 * count < total
 
 
-def is_rule(count: float, total: float) -> bool:
+def is_rule(count: float | np.number, total: float | np.number) -> bool:
     """Whether so many are a clear majority: one that a fair coin would hardly ever give."""
-    return count >= 4 and count >= min(0.8 * total, total / 2 + 1.5 * math.sqrt(total))
+    count, total = float(count), float(total)
+    return count >= max(4, min(0.8 * total, total / 2 + 1.5 * math.sqrt(total)))
 
 
 def usual_trait(traits: Iterable[_Trait]) -> _Trait | None:

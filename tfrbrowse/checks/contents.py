@@ -96,8 +96,8 @@ def _read_headers(view: View, key: FeatureKey) -> list[Header]:
     headers: list[Header] = []
     for row, frame, value in each_bytes(view, key):
         if meaning := images.image_meaning(value):
-            details = meaning.base64, meaning.dtype, meaning.format, *(meaning.shape or ())
-            headers.append(Header(row, frame, value, meaning.problem, *details))
+            details = meaning.problem, meaning.base64, meaning.dtype, meaning.format
+            headers.append(Header(row, frame, value, *details, *(meaning.shape or ())))
         else:
             headers.append(Header(row, frame, value, images.not_an_image(value)))
     return headers
@@ -263,7 +263,7 @@ def _mask_look(look: Look, pixels: np.ndarray) -> Look:
     return look._replace(
         thumbnail=classes[np.ix_(rows, columns)],
         pixel_counts=class_counts(classes),
-        blended_share=np.count_nonzero(is_between) / max(1, np.count_nonzero(left != middle)),
+        blended_share=np.count_nonzero(is_between) / max(1, int((left != middle).sum())),
     )
 
 

@@ -74,8 +74,8 @@ def against_sidecars(job: Job, sizes: Counter[str], damaged: Collection[str]) ->
         has_index = (
             is_plain and os.path.isfile(name + INDEX_ENDING) and source.compression == "none"
         )
-        if has_index and (cause := _index_disagreement(name, sizes[name])):
-            yield Finding(STALE_INDEX, (), cause, place=Place(name))
+        if has_index and (mismatch := _index_disagreement(name, sizes[name])):
+            yield Finding(STALE_INDEX, (), mismatch, place=Place(name))
 
 
 def _index_disagreement(path: str, records: int) -> str | None:

@@ -49,7 +49,9 @@ class _BoxRules:
     @property
     def in_pixels(self) -> bool:
         boxes = self.boxes
-        return boxes.unit == "pixel" and (boxes.is_unit_declared or not boxes.expects_fractions)
+        # TFDS keeps fractions under the names that other libraries keep COCO's pixels under.
+        may_be_pixels = boxes.is_unit_declared or boxes.is_packed or not boxes.expects_fractions
+        return boxes.unit == "pixel" and may_be_pixels
 
     def marks(self, view: View) -> Iterator[Mark]:
         boxes = self.boxes
@@ -132,13 +134,15 @@ class BoxValues(Check[None]):
         self.rules = []
         for boxes in description.boxes:
             first, size = boxes.keys[0], size_keys(description, boxes.picture)[:2]
-            is_sure = not boxes.is_packed or boxes.expects_fractions
+            is_sure = not boxes.is_packed or (
+                boxes.expects_fractions and "xmax" in boxes.places and boxes.unit == "fraction"
+            )
             is_sure |= description[first].is_declared("coordinates")
             paddings = np.count_nonzero(is_padding(corners_of(context.sample, boxes)[1]))
             has_frames = first.section == "sequence" or boxes.group == "steps"
             has_frames |= bool(boxes.picture and not description[boxes.picture].observed.is_single)
             size = size[::-1] if len(size) == 2 else []
-            is_padded = paddings > context.sample.size / 2
+            is_padded = bool(paddings > context.sample.size / 2)
             self.rules.append(_BoxRules(boxes, size, is_sure, is_padded, has_frames))
 
     def mark(self, view: View) -> Iterator[Mark]:

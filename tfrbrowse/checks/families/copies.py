@@ -147,6 +147,11 @@ def _leak_finding(
     )
 
 
+def _are_few(results: Results, copies: _Matches) -> bool:
+    """Any body of real text repeats itself once or twice."""
+    return copies.count <= min(2, results.summary.records / 300)
+
+
 def _across_splits(results: Results, pairs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Which pairs lie in two splits of the data, and those pairs with the training record first."""
     numbering, by_file = results.numbering, results.splits
@@ -279,9 +284,8 @@ class Copies(Check[_Hashes]):
             finding = _copies_finding(
                 results, DUPLICATES.proven_if(self._is_unique(description)), (), cause, exact
             )
-            yield finding.noted_if(
-                self._is_chance(summary, [*summary.features], exact.count, pairs)
-            )
+            is_chance = self._is_chance(summary, [*summary.features], exact.count, pairs)
+            yield finding.noted_if(is_chance or (not finding.proven and _are_few(results, exact)))
         if self._is_chance(summary, self.keys, same.count + torn.count + exact.count, pairs):
             return
         # A picture may have several captions or questions, and a text several readers.
@@ -433,30 +437,35 @@ class NearCopies(Check[list[Fingerprints]]):
     def findings(self, results: Results, marked: list[Finding]) -> Iterator[Finding]:
         stop, name = results.context.job.stop_if_cancelled, results.context.against
         noun = "picture" if self.meaning else "text"
-        leaks = _Matches()
         if results.other and results.other.numbering.count:
-            searches = [search for search in (self.against, self.passages) if search]
-            pairs = np.concatenate([*leaks.parts, *(search.pairs(stop) for search in searches)])
-            leaks.add(*first_matches(pairs).T)
-        if leaks.count:
-            what = (
-                f"nearly the same {noun}"
-                if self.meaning
-                else f"a run of {texts.PASSAGE_WORDS} of its values"
+            whole, quoted = (
+                search.pairs(stop) if search else np.zeros((0, 2), np.int64)
+                for search in (self.against, self.passages)
             )
-            what = "nearly the same text, or a passage of it," if self.is_text else what
-            yield _leak_finding(results, NEAR_LEAK, self.keys, f"{what} is in {name}", leaks)
+            leaks = _Matches()
+            leaks.add(*first_matches(np.concatenate([whole, quoted])).T)
+            what = f"nearly the same {noun}"
+            if len(quoted):
+                what = (
+                    f"a run of {texts.PASSAGE_WORDS} of its {'words' if self.is_text else 'values'}"
+                )
+            if leaks.count:
+                finding = _leak_finding(
+                    results, NEAR_LEAK, self.keys, f"{what} is in {name}", leaks
+                )
+                yield finding.noted_if(not len(whole) and _are_few(results, leaks))
         if self.within and len(pairs := self.within.pairs(stop)):
             is_across, turned = _across_splits(results, pairs)
             # The frames of a video resemble each other, and so do texts from one template.
             copies = _Matches()
             copies.add(*copies_of_kept(pairs[~is_across]).T)
             is_meant = 2 * copies.count > results.summary.records
+            is_meant |= self.is_text and _are_few(results, copies)
             if len(turned):
                 finding = _split_leak(
                     results, NEAR_LEAK, self.keys, f"nearly the same {noun}", first_matches(turned)
                 )
-                yield finding.noted_if(is_meant and self.is_text)
+                yield finding.noted_if(self.is_text and 2 * copies.count > results.summary.records)
             if copies.count:
                 cause = f"{{pair}} have nearly the same {noun}"
                 yield _copies_finding(results, NEAR, self.keys, cause, copies).noted_if(is_meant)

@@ -10,11 +10,11 @@ import numpy as np
 
 from tfrbrowse.checks import locators
 from tfrbrowse.checks.check import Results, is_rule
-from tfrbrowse.checks.families.predictions import classes_of
+from tfrbrowse.checks.families.predictions import class_places, classes_of
 from tfrbrowse.checks.measures.measure import LENGTH, OUTLIER, STUCK, Measure, Measurer, Oddity
 from tfrbrowse.checks.measures.numbers import VALUE
 from tfrbrowse.checks.measures.profile import Profile, Series
-from tfrbrowse.checks.measures.words import Text
+from tfrbrowse.checks.measures.words import CATEGORY, Text
 from tfrbrowse.checks.methods.gaps import (
     FEWEST_VALUES,
     Fence,
@@ -41,6 +41,11 @@ _MOST_CODES, _RAREST_CODE = 12, 0.05
 def odd_records(results: Results, profile: Profile) -> Iterator[Finding]:
     """Each record is listed once for a key, under the most particular of its oddities."""
     classes = {series.key: labels for series, labels in classes_of(results.description, profile)}
+    kinds = classes | {
+        series.key: labels
+        for series in profile.series
+        if series.measure == CATEGORY and (labels := class_places(series.values)) is not None
+    }
     found = [
         (series, oddity, fence)
         for series in profile.series
@@ -66,9 +71,10 @@ def odd_records(results: Results, profile: Profile) -> Iterator[Finding]:
             series.values[is_odd], series.values[~is_odd]
         ):
             finding = finding.at("note")
-        for label, labels in classes.items():
-            if label != series.key and _is_one_class(is_odd, labels):
-                cause = f"{finding.cause}; they are of one class of {label.name}"
+        # A site that stores another unit is at fault, so only a label excuses a stored value.
+        for label, labels in (classes if series.measure.is_stored else kinds).items():
+            if label != series.key and _follows_classes(is_odd, labels):
+                cause = f"{finding.cause}; that goes with their {label.name}"
                 finding = replace(finding, cause=cause).at("note")
         if profile.thinning > 1 and not series.measure.is_relative:
             yield results.to_locate(
@@ -125,12 +131,11 @@ def _fence(series: Series, oddity: Oddity, is_upper: bool, profile: Profile) -> 
     if len(ordered) < FEWEST_VALUES or ordered[0] == ordered[-1]:
         return None
     if series.measure.scale == "flag":
-        fence = Fence(0.5, is_upper)
-        odd = np.count_nonzero(fence.excludes(ordered))
+        odd = np.count_nonzero(ordered == is_upper)
         is_habit = is_rule(len(ordered) - odd, len(ordered)) and odd <= oddity.most_share * len(
             ordered
         )
-        return fence if is_habit else None
+        return Fence(0.5, is_upper) if is_habit else None
     if series.measure.scale == "sign":
         return Fence(0, False) if has_hard_edge(values) else None
     if series.measure.scale == "number":
@@ -182,14 +187,14 @@ def _is_population(odd: np.ndarray, usual: np.ndarray) -> bool:
     return bool(not is_unit and ratio < math.log(max(_UNIT_FACTORS)))
 
 
-def _is_one_class(is_odd: np.ndarray, labels: np.ndarray) -> bool:
+def _follows_classes(is_odd: np.ndarray, labels: np.ndarray) -> bool:
     """Frauds are outliers, and the clips of the class "silence" are silent."""
-    own = labels[is_odd & (labels >= 0)]
-    if len(own) < 2:
-        return False
-    commonest = np.bincount(own).argmax()
-    count, size = np.count_nonzero(own == commonest), np.count_nonzero(labels == commonest)
-    return count >= 0.9 * len(own) and count >= _SHARE_OF_CLASS * size
+    sizes = np.bincount(labels + 1)
+    odd = np.bincount(labels + 1, is_odd)
+    # Where many records are odd, every class has many of them.
+    least_share = min(0.9, max(_SHARE_OF_CLASS, 2 * is_odd.mean()))
+    is_typical = (odd >= least_share * sizes) & (odd > 1)
+    return bool(odd[is_typical].sum() >= 0.9 * odd.sum() > 0)
 
 
 def _beyond(measurer: Measurer, measure: Measure, fence: Fence, view: View) -> np.ndarray:

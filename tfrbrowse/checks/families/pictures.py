@@ -142,8 +142,9 @@ class _Usual(NamedTuple):
         headers = [header for header in headers if not header.problem]
         sizes = [(header.width, header.height) for header in headers]
         size = usual_trait(sizes)
-        # Photographs often have one common size and a long tail of others.
-        varies = len(set(sizes)) > 4 and sizes.count(size or (0, 0)) < 0.9 * len(sizes)
+        # Photographs often have one common size, that size upright, and a few others.
+        has_others = len(set(sizes)) > 2 or (size is not None and size[::-1] in set(sizes) - {size})
+        varies = has_others and sizes.count(size or (0, 0)) < 0.9 * len(sizes)
         return cls(
             usual_trait(header.format for header in headers),
             usual_trait(header.channels for header in headers),

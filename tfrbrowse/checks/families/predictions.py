@@ -2,14 +2,16 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import combinations
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from tfrbrowse.checks.check import Results, not_checked
 from tfrbrowse.checks.families.parts import files_of, part_finding
 from tfrbrowse.checks.measures import features
-from tfrbrowse.checks.measures.measure import LENGTH, Measurer
+from tfrbrowse.checks.measures.measure import LENGTH
 from tfrbrowse.checks.measures.numbers import HOT, VALUE
 from tfrbrowse.checks.measures.profile import Profile, Series
 from tfrbrowse.checks.measures.words import CATEGORY, category_value
@@ -20,6 +22,9 @@ from tfrbrowse.description.model import Description
 from tfrbrowse.findings import LEAVE_OUT, Finding, Fix, Value, fault
 from tfrbrowse.records.keys import KeyFilter
 from tfrbrowse.records.record import FeatureKey
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_matrix
 
 _FALSE = "The model is taught something false."
 _CAUSES = "label_* image_* box_* mask_* schema_* nan inf all_zeros empty_text tokens_* unequal_*"
@@ -45,11 +50,11 @@ def classes_of(description: Description, profile: Profile) -> Iterator[tuple[Ser
     for series in profile.series:
         if series.measure in (VALUE, CATEGORY, HOT) and description[series.key].role == "label":
             is_single = description[series.key].observed.is_single or series.measure == HOT
-            if is_single and (labels := _class_places(series.values)) is not None:
+            if is_single and (labels := class_places(series.values)) is not None:
                 yield series, labels
 
 
-def _class_places(values: np.ndarray) -> np.ndarray | None:
+def class_places(values: np.ndarray) -> np.ndarray | None:
     distinct = np.unique(values[~np.isnan(values)])
     if len(distinct) > min(_MOST_CLASSES, max(10, len(values) / 5)) or (distinct % 1).any():
         return None
@@ -288,44 +293,34 @@ def _of_pairs(results: Results, profile: Profile) -> Iterator[Finding]:
     """A text goes with its translation, its answer or its sound in length, and often in words."""
     lengths = {s.measurer: np.log(s.values) for s in profile.series if s.measure == LENGTH}
     varying = [measurer for measurer, values in lengths.items() if np.nanstd(values) > 0.1]
-    worded = [measurer for measurer in varying if measurer.feature_kind == "words"]
-    for first, second in combinations(
-        [*worded[:2], *(m for m in varying if m not in worded)][:3], 2
-    ):
-        if first not in worded or results.description[second.key].group == (
-            results.description[first.key].group or ""
-        ):
+    worded = [measurer for measurer in varying if measurer.feature_kind == "words"][:2]
+    for text, partner in combinations([*worded, *(m for m in varying if m not in worded)][:3], 2):
+        if text not in worded or partner.key in results.description.parallel_to(text.key):
             continue
-        keys = (second.key, first.key) if second in worded else (first.key, second.key)
-        agreement = _pair_agreement(profile, lengths, first, second)
-        found = list(_slips(results, profile, keys, agreement))
-        yield from found or _unfitting_part(results, profile, keys, agreement(0))
+        keys = (partner.key, text.key) if partner in worded else (text.key, partner.key)
+        by_length = partial(_length_agreement, lengths[text], lengths[partner])
+        own, strangers = by_length(0), by_length(len(profile.indexes) // 2)
+        found = list(_slips(results, profile, keys, by_length))
+        if not found and partner in worded:
+            bags = features.sparse_bags(profile.features[text], profile.features[partner])
+            by_words = partial(_word_agreement, *bags)
+            found = list(_slips(results, profile, keys, by_words))
+            found = found or list(_unfitting_part(results, profile, keys, by_words(0)))
+        yield from found or _unfitting_part(results, profile, keys, own)
         yield from (
-            finding
-            for finding in _unfitting_records(
-                results, profile, keys, agreement(0), agreement(len(profile.indexes) // 2)
-            )
-            if finding.count
+            f for f in _unfitting_records(results, profile, keys, own, strangers) if f.count
         )
 
 
-def _pair_agreement(
-    profile: Profile, lengths: dict[Measurer, np.ndarray], first: Measurer, second: Measurer
-) -> Agreement:
-    ours, theirs = (features.standardised(lengths[measurer]) for measurer in (first, second))
-    is_known = ~np.isnan(lengths[first] + lengths[second])
-    bags = None
-    if second.feature_kind == "words":
-        bags = features.sparse_bags(profile.features[first], profile.features[second])
+def _length_agreement(ours: np.ndarray, theirs: np.ndarray, shift: int) -> np.ndarray:
+    """From the logs of the lengths. Their ratio should be the usual one."""
+    ratios = ours - np.roll(theirs, -shift)
+    return -np.abs(ratios - (np.nanmedian(ours) - np.nanmedian(theirs)))
 
-    def agreement(shift: int) -> np.ndarray:
-        scores = -np.abs(ours - np.roll(theirs, -shift))
-        if bags:
-            shared = bags[0].multiply(bags[1][np.roll(np.arange(len(ours)), -shift)]).sum(axis=1)
-            scores = scores + 10 * np.asarray(shared).ravel()
-        return np.where(is_known & np.roll(is_known, -shift), scores, np.nan)
 
-    return agreement
+def _word_agreement(ours: "csr_matrix", theirs: "csr_matrix", shift: int) -> np.ndarray:
+    rows = np.roll(np.arange(ours.shape[0]), -shift)
+    return np.asarray(ours.multiply(theirs[rows]).sum(axis=1), np.float64).ravel()
 
 
 def _giveaways(

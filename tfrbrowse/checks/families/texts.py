@@ -33,6 +33,7 @@ _MOJIBAKE = r"[a-z]Ã[\x{80}-\x{bf}]|Ã[\x{a0}-\x{bf}][a-z]|â€|\x{fffd}"
 _REPR = """^b('.*'|".*")$"""
 _NO_VALUE = {b"n/a", b"#n/a", b"null", b"nan", b"none", b"<na>", b"undefined", b"?", b"\\n"}
 _MOST_CATEGORIES = 1000
+_BOILERPLATE_COUNT = 5
 
 
 class TextValues(Check[None]):
@@ -95,8 +96,22 @@ class TextValues(Check[None]):
                 is_meant = not known.is_prose and {*empty} <= {b"?", b"none", b"None"}
                 locator = partial(locators.holding, key, "bytes", empty)
                 yield results.to_locate(finding.noted_if(is_meant), locator)
+            if key in results.description.prose + results.description.answers:
+                yield from _boilerplate(results, key, texts)
             if texts.distinct <= min(_MOST_CATEGORIES, texts.count / 3):
                 yield from _spellings(results, key, counts)
+
+
+def _boilerplate(results: Results, key: FeatureKey, texts: Texts) -> Iterator[Finding]:
+    """A sentence that recurs among texts that otherwise hardly do, such as an error message."""
+    if texts.distinct > texts.count / 2 > _BOILERPLATE_COUNT:
+        *common, usual = texts.top(4)
+        least = max(_BOILERPLATE_COUNT, 3 * usual.times)
+        stock = [e for e in common if e.is_whole and e.times >= least and e.value.count(b" ") > 2]
+        if stock:
+            cause = f"{value_text(stock[0].value, 60)} occurs {stock[0].times:,} times"
+            locator = partial(locators.holding, key, "bytes", [entry.value for entry in stock])
+            yield results.to_locate(Finding(PLACEHOLDER, (key,), cause, LEAVE_OUT), locator)
 
 
 def _invalid(texts: pa.Array) -> np.ndarray:

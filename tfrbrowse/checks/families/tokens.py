@@ -89,7 +89,7 @@ class Padding:
         usual = usual_trait(pads.tolist()) if len(pads) > 0.1 * len(ids.holders) else None
         token = token if usual in (None, IGNORED) else usual or 0
         covered = np.count_nonzero((lists[0] == token) & (lists[1] != 0)) if lists else 0
-        return cls(key, token, mask, covered > len(ids.holders) / 2)
+        return cls(key, token, mask, bool(covered > len(ids.holders) / 2))
 
     def spans(self, ids: Values) -> tuple[np.ndarray, np.ndarray]:
         """For each list, where in `ids.data` its tokens start and stop, or twice 0."""

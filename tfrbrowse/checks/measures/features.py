@@ -7,7 +7,7 @@ import numpy as np
 
 from tfrbrowse.checks.contents import SIDE
 from tfrbrowse.checks.measures.measure import Measure, Measurer, Oddity
-from tfrbrowse.checks.measures.numbers import IS_WHOLE, NumberList
+from tfrbrowse.checks.measures.numbers import IS_WHOLE, VALUE, NumberList
 from tfrbrowse.checks.measures.profile import Profile, Series
 from tfrbrowse.checks.methods.models import Block, isolation, principal_components
 from tfrbrowse.description.model import Description
@@ -120,7 +120,7 @@ def relative_series(profile: Profile) -> Iterator[Series]:
     columns = [
         series
         for series in profile.series
-        if series.measure.is_stored and series.measure.scale == "number"
+        if series.measure == VALUE
         if not np.isnan(series.values).any()
         and len(np.unique(series.values[:500])) > _MOST_CATEGORIES
     ][: min(_MOST_COLUMNS, len(profile.indexes) // 10)]

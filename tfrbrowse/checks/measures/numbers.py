@@ -200,7 +200,7 @@ class NumberList(Measurer):
         self.reach = float(np.median(np.nan_to_num(spans)))
         self.is_ordered = not 0 < self.fixed_length <= _MOST_COLUMNS or _is_smooth(values, usual)
         # Pixels are often black or white, and that is no clipping.
-        self.is_wave = not known.is_picture and (some.min() < 0 or np.mean(some == 0) < 0.2)
+        self.is_wave = not known.is_picture and bool(some.min() < 0 or np.mean(some == 0) < 0.2)
         self.has_spectrum = usual >= _FRAME * self.channels and not known.is_picture
 
     def measure(self, view: View) -> Readings:

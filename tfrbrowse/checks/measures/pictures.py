@@ -218,7 +218,9 @@ class Mask(_Looked):
         for look in reversed(self.looks(view)):
             counts = look.pixel_counts or {}
             background = 0 if 0 in counts else max(counts, key=counts.__getitem__)
-            features[look.row] = 255 * (look.thumbnail != background)
+            features[look.row] = 255 * ~np.isin(
+                look.thumbnail, [background, *self.not_classes - {0}]
+            )
         return features.reshape(view.size, -1)
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from tfrbrowse.checks.measures.measure import Measure, Measurer
 from tfrbrowse.checks.measures.numbers import IS_WHOLE, VALUE, Lead, NumberList, SingleNumber
 from tfrbrowse.checks.measures.pictures import BoxSet, Mask, Picture
-from tfrbrowse.checks.measures.words import Category, Pair, Text, Tokens
+from tfrbrowse.checks.measures.words import Category, Pair, Quote, Text, Tokens
 from tfrbrowse.description.key import DETAIL_ROLES
 from tfrbrowse.description.model import Description
 from tfrbrowse.records.record import FeatureKey
@@ -64,6 +64,15 @@ def measurers_of(
         and description[upper].group == description[lower].group
     )
     yield from islice((lead for lead in leads if lead.is_rule(sample)), _MOST_ORDERED_KEYS)
+    singles = description.where(lambda known: known.observed.is_single)
+    texts = [key for key in singles if key in description.texts][:_MOST_ORDERED_KEYS]
+    offsets = [key for key in singles if description[key].dtype == "int64"][:_MOST_PAIRED_TEXTS]
+    for whole in (text.key for text in worded[:_MOST_PAIRED_TEXTS] if text.key in texts):
+        for part in texts:
+            is_varied = description[part].observed.distinct_share > 0.2
+            if part != whole and is_varied and (quote := Quote(part, whole)).is_rule(sample):
+                placed = (Quote(offset, part, whole) for offset in offsets)
+                yield from (quote, *(other for other in placed if other.is_rule(sample)))
     for first, second in combinations(worded[:_MOST_PAIRED_TEXTS], 2):
         if type(first) is type(second):
             yield Pair(second, first)

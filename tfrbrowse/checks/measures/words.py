@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from tfrbrowse.checks.check import usual_trait
+from tfrbrowse.checks.check import is_rule, usual_trait
 from tfrbrowse.checks.measures.measure import (
     LENGTH,
     Measure,
@@ -20,7 +20,7 @@ from tfrbrowse.findings import fault
 from tfrbrowse.pipeline.similarity.texts import words_of
 from tfrbrowse.records.record import FeatureKey
 from tfrbrowse.summaries.summary import Summary
-from tfrbrowse.summaries.view import Values, View
+from tfrbrowse.summaries.view import NO_ROWS, Values, View
 
 TOKEN_OUT_OF_RANGE = fault(
     "token_out_of_range", "error", "The embedding fails on a CPU, and is 0 on a GPU."
@@ -111,7 +111,7 @@ def category_codes(view: View, key: FeatureKey) -> np.ndarray:
 def category_value(summary: Summary, key: FeatureKey, code: float) -> bytes | None:
     """The start of the value that has this code, if it is among the key's common ones."""
     texts = summary.features[key].by_dtype.get("bytes")
-    places = np.flatnonzero(texts.tally.values >> np.uint64(12) == code) if texts else ()
+    places = np.flatnonzero(texts.tally.values >> np.uint64(12) == code) if texts else NO_ROWS
     return texts.tally.labels[places[0]] if texts and len(places) else None
 
 
@@ -134,7 +134,11 @@ class Category(Measurer):
                 category_codes(sample, key),
                 values.offsets[1:][np.diff(values.offsets) > 1] - 1,
             )
-            if len(np.unique(codes)) <= _MOST_ROLES and np.mean(codes[1:] == codes[:-1]) < 0.1:
+            if (
+                len(lasts)
+                and len(np.unique(codes)) <= _MOST_ROLES
+                and np.mean(codes[1:] == codes[:-1]) < 0.1
+            ):
                 self.usual_end = usual_trait(codes[lasts].tolist())
             forms, counts = np.unique(_forms(values), return_counts=True)
             usual = int(forms[counts.argmax()])
@@ -247,7 +251,7 @@ class Text(_Words):
         if not is_filled.any():
             return {}
         starts, lengths = bounds[:-1][is_filled], np.diff(bounds)[is_filled]
-        has_markup = arrays.matching(values.data, _HTML)
+        has_markup = arrays.matching(values.data, f"(?s)({_HTML}).*({_HTML})")
         readings: Readings = {
             LENGTH: lengths,
             MARKUP: arrays.sums(has_markup, values.offsets)[is_filled] > 0,
@@ -352,3 +356,35 @@ class Pair(Measurer):
         # A few words more keep the ratio of two short texts from being extreme.
         ratios = (counts[0] + 2) / (counts[1] + 2)
         return {LENGTH_RATIO: ratios * is_long, SAME_WORDS: same * is_long}
+
+
+class Quote(Measurer):
+    """A text that is a part of another, such as an answer, with the key of its offset if any."""
+
+    def __init__(self, *keys: FeatureKey) -> None:
+        super().__init__(*keys)
+        whole = keys[-1]
+        what = f"it does not occur in {whole.name}"
+        if keys[2:]:
+            what = f"it is not the place of {keys[1].name} in {whole.name}"
+        self.fits = habit(f"place in {whole.name}", f"{what}, unlike in the other records")
+
+    def measure(self, view: View) -> Readings:
+        fits = np.full(view.size, np.nan)
+        rows, lists = view.side_by_side(*((key, "bytes") for key in self.keys[-2:]))
+        offsets = view.singles(self.key, "int64")
+        for row, part, whole in zip(rows, *(texts.to_pylist() for texts in lists), strict=True):
+            if part and not self.keys[2:]:
+                fits[row] = part in whole
+            elif part and part in whole and offsets[row] >= 0:
+                # An offset may count bytes or characters.
+                start = int(offsets[row])
+                tail = whole.decode(errors="replace")[start:].encode()
+                fits[row] = whole.startswith(part, start) or tail.startswith(part)
+        return {self.fits: fits}
+
+    def is_rule(self, sample: View) -> bool:
+        fits = self.measure(sample)[self.fits]
+        return is_rule(
+            np.count_nonzero(fits == 1), max(sample.size / 2, np.count_nonzero(fits >= 0))
+        )

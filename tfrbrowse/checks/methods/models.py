@@ -233,7 +233,7 @@ def unpaired(own: np.ndarray, strangers: np.ndarray) -> np.ndarray | None:
     limit = min(high, (typical + middle) / 2)
     between = np.count_nonzero((known >= limit) & (known < limit + (middle - limit) / 3))
     below = np.count_nonzero(known < limit)
-    return (own < limit) & (below >= 3 + 1.5 * between and 2 * below < len(known))
+    return (own < limit) & (below >= 3 + 3 * between and 2 * below < len(known))
 
 
 def tells(values: np.ndarray, classes: np.ndarray) -> bool:
@@ -280,7 +280,7 @@ def is_in_line(first: np.ndarray, second: np.ndarray, is_strict: bool) -> bool:
         return False
     if min(rank.max() for rank in ranks) < 20:
         return bool(np.mean(first != second) < _MOST_UNTOLD * np.mean(second != np.median(second)))
-    return bool(abs(np.corrcoef(*ranks)[0, 1]) > (0.999999 if is_strict else 0.999))
+    return bool(abs(np.corrcoef(ranks[0], ranks[1])[0, 1]) > (0.999999 if is_strict else 0.999))
 
 
 #: Where a slip is real, the neighbour's target is taken to fit better this often.
