@@ -48,13 +48,8 @@ SCENES = {
         (120, 34),
         [
             *("E up", Typed("caption=text"), "down down"),
-            *(Typed("image/encoded=jpeg(resize(image/encoded, 120, 160))"), "down"),
-            *(
-                Typed("boxes=len(image/object/bbox/xmin)"),
-                "down down",
-                Typed("image/height,image/width"),
-            ),
-            *("down down space down", Typed("train=0.8,val=0.2"), Wait("+ boxes")),
+            *(Typed("boxes=len(image/object/bbox/xmin)"), "down down", Typed("120,160")),
+            Wait("JPEG 160x120"),
         ],
     ),
     "damage": ("damaged.tfrecord", (100, 24), ["exclamation_mark"]),

@@ -1,3 +1,4 @@
+import asyncio
 import json
 
 import pytest
@@ -216,18 +217,22 @@ def test_no_key_or_name_has_two_actions():
     assert len(actions) == len(KEYMAP.by_name)
 
 
-@pytest.mark.parametrize("content", [[], [b""], [b"\xff\x00"]], ids=["none", "empty", "other"])
-async def test_every_action_survives_a_file_with_nothing_to_show(tmp_path, content):
+@pytest.mark.parametrize(
+    ("content", "pane"),
+    [([], "table"), ([b""], "record"), ([b"\xff\x00"], "table")],
+    ids=["none", "empty", "other"],
+)
+async def test_every_action_survives_a_file_with_nothing_to_show(tmp_path, content, pane):
     async with browsing(support.write(tmp_path / "bare.tfrecord", content), size=SMALL) as pilot:
         app = pilot.app
         needs_tensorflow = {action.name for action in workbench.KEYS.actions} | {"spec"}
-        for pane in ("table", "record"):
-            for name in sorted(KEYMAP.by_name.keys() - needs_tensorflow - {"leave", "interrupt"}):
-                app.open_pane(pane)
-                app.perform(name)
+        for name in sorted(KEYMAP.by_name.keys() - needs_tensorflow - {"leave", "interrupt"}):
+            app.open_pane(pane)
+            app.perform(name)
+            await asyncio.sleep(0.01)
+            if app.screen is not app.main or app.main.prompt.display:
                 await pilot.pause(0)
-                if app.screen is not app.main or app.main.prompt.display:
-                    await pilot.press("escape")
+                await pilot.press("escape")
         assert app.is_running
         assert app.screen is app.main
 

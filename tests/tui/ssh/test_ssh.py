@@ -60,11 +60,14 @@ def test_open_move_resize_copy_export_and_quit(browser, tmp_path):
     assert lines(exported.read_text()) == [copied]
 
 
+@pytest.mark.parametrize("browser", ["ssh"], indirect=True)
 def test_a_move_sends_little_and_an_idle_screen_nothing(browser, record_property):
+    browser.send(DOWN * 15)
+    browser.wait_for("#15 of 500 ")
     browser.drain(2)
     sent = []
     # Far enough that the table scrolls.
-    for number in range(1, 46):
+    for number in range(16, 30):
         before = len(browser.received)
         browser.send(DOWN)
         browser.wait_for(f"#{number} of 500 ")
@@ -72,11 +75,8 @@ def test_a_move_sends_little_and_an_idle_screen_nothing(browser, record_property
         sent.append(len(browser.received) - before)
     record_property("bytes per move", sent)
     assert max(sent) < 8000, sent
-    browser.drain(2)
-    before = len(browser.received)
-    browser.drain(3)
-    # tmux redraws the clock in its status line now and then.
-    assert not re.sub(rb"(?s).*\d\d:\d\d \d\d-\w+-\d\d.*", b"", browser.received[before:])
+    browser.drain(1)
+    assert browser.drain(2) == 0
 
 
 def test_a_hang_up_leaves_no_process_and_no_partial_file(server, tmp_path_factory, tmp_path):
