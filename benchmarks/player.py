@@ -17,7 +17,7 @@ from benchmarks.bench import Bench, Command, Row, duration, under
 from tfrbrowse.demo.examples import example
 from tfrbrowse.storage.tfrecord.framing import frame
 
-_STEPS = 600
+_STEPS = 900
 _QUESTION, _ANSWER = b"\x1b[6n", b"\x1b[1;1R"
 _STEP = re.compile(rb"step (\d+) of")
 _PACKET_BYTES = 1400
@@ -110,13 +110,15 @@ def write_episode(path: Path) -> None:
 def player(bench: Bench) -> Iterator[Row]:
     path = bench.scratch / "episode.tfrecord"
     write_episode(path)
-    for link, bytes_a_second, least_frames in ("a fast link", 125e6, 9.5), ("2 Mbit/s", 250e3, 0):
+    for link, bytes_a_second, least_frames in ("a fast link", 125e6, 10), ("2 Mbit/s", 250e3, 0):
         state = tempfile.mkdtemp(prefix="state-", dir=bench.scratch)
         environment = {**bench.environment, "XDG_STATE_HOME": state}
         with Remote(bench.tfrbrowse(path), environment, bytes_a_second) as remote:
             remote.run(60, b"i plays")
             remote.answer("i", "10/s")
             remote.run(3)
+            # At the usual speed, no more than the target could ever be measured.
+            remote.answer("+", "20/s")
             remote.answer(" ", "pause")
             remote.run(2)
             remote.most_queued, seconds = 0, 10
@@ -124,12 +126,12 @@ def player(bench: Bench) -> Iterator[Row]:
             rate, pace = len(steps) / seconds, (steps[-1] - steps[0]) / seconds
             detail = f"{pace:.1f} steps a second; at most {remote.most_queued / 1000:.0f} KB queued"
             target = ("10 a second", rate >= least_frames) if least_frames else ()
-            job = f"two 256x256 cameras, {link}"
+            job = f"two 256x256 cameras at 20 steps a second, {link}"
             yield Row(job, f"{rate:.1f} frames a second", "", detail, *target)
 
             times = []
             for turn in range(20):
-                times += remote.answer("+", "20/s"), remote.answer("-", "10/s")
+                times += remote.answer("-", "10/s"), remote.answer("+", "20/s")
                 remote.run(0.2 + turn / 100)
             worst = f"worst of {len(times)}: {duration(max(times))}"
             yield under(f"a key press while playing, {link}", statistics.median(times), 0.05, worst)
