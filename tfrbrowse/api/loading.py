@@ -42,10 +42,14 @@ def _load(request: LoadDataset) -> Any:
         raise UsageError("batch_size must be at least 1, and shuffle cannot be negative.")
     job = request.open(WARNING).selecting(keys=_patterns(request.keys), seed=request.seed)
     dataset = job.dataset
+    if dataset.layout and not job.selection.keys:
+        # Choosing keys makes Examples of ranking lists and other messages.
+        job = job.selecting(keys="*")
     plan = blueprint(job, request.read_all or None)
 
     def chunks() -> Iterator[list[bytes]]:
-        inline = replace(job.selecting(keys=None), workers=Workers(jobs=1))
+        inline = replace(job, workers=Workers(jobs=1))
+        inline = inline if dataset.layout else inline.selecting(keys=None)
         return (payloads for _, payloads in inline.map(attrgetter("payloads"), bulky=True))
 
     local = [
@@ -54,7 +58,7 @@ def _load(request: LoadDataset) -> Any:
         if source.format == "tfrecord" and isinstance(source.file, LocalFile)
     ]
     is_native = len(local) == len(plan.files) and job.selection.is_as_stored
-    is_native &= not dataset.merged_classes
+    is_native &= not (dataset.merged_classes or dataset.layout)
     shaping = Shaping(
         request.label, _patterns(request.stack), request.resize, request.scale, request.decode
     )

@@ -1,4 +1,5 @@
 import re
+import shlex
 from dataclasses import dataclass, replace
 
 from tfrbrowse.display.report import Report
@@ -36,9 +37,7 @@ class Spec(Reading[Module]):
         from tfrbrowse.specs.writing.module import Shaping, module_source
         from tfrbrowse.specs.writing.survey import blueprint
 
-        if job.dataset.layout and job.keeps_messages and not job.selection.keys:
-            # The code must parse what is stored, whichever records are selected.
-            job = replace(job, selection=Selection()).without_message_keys()
+        job = _as_stored(job)
         shaping = Shaping(self.label, self.stack, self._size(), self.scale, not self.no_decode)
         inputs = tuple(file.name for file in job.files)
         destination = Destination(str(self.output or STDOUT), self.force, inputs)
@@ -71,3 +70,26 @@ class Spec(Reading[Module]):
                 f"--resize: cannot read '{self.resize}'. Give a height and a width: 224x224."
             )
         return int(match[1]), int(match[2] or match[1])
+
+
+def _as_stored(job: Job) -> Job:
+    """The module reads the files with TensorFlow alone, so it sees only what is stored."""
+    from tfrbrowse.dataset.merging import RenumberedSource
+
+    paths = shlex.join(job.dataset.paths)
+    if any(isinstance(source, RenumberedSource) for source in job.dataset.sources):
+        raise UsageError(
+            "The inputs number their classes differently, and a spec gives the stored numbers. "
+            f"Merge them with `tfrbrowse convert {paths} -o merged.tfrecord`, and name that."
+        )
+    if job.dataset.layout is None:
+        return job
+    stored = replace(job, selection=Selection()).without_message_keys()
+    asks_for_keys = job.selection.keys or not job.keeps_messages
+    if asks_for_keys or stored.sample_schema().kind == "other":
+        raise UsageError(
+            "These keys are inside other messages, where a spec cannot read them. Write them out "
+            f"with `tfrbrowse convert {paths} -k '*' --to tfrecord -o keys.tfrecord` and your "
+            "other options, and name that."
+        )
+    return stored

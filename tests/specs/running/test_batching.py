@@ -106,6 +106,11 @@ def test_padding_that_tensorflow_refuses_fails(run):
     assert (ran.ok, ran.problem.line) == (False, 6)
 
 
+def test_later_steps_that_lead_to_no_batching_are_said_not_to_be_run(run):
+    ran = run("data = records.map(parse).map(lambda row: tf.reshape(row['ids'], [2]))")
+    assert "The steps after this map were not run: map." in ran.advice
+
+
 def test_an_unknown_size_is_more_than_one(run):
     ran = run("def load(params): return records.map(parse).batch(params['size'])")
     assert (ran.problem.record, ran.problem.fix) == (2, "Use padded_batch(), or resize.")

@@ -32,6 +32,7 @@ from tfrbrowse.specs.reading.values import (
     Table,
     TooLarge,
     Unknown,
+    children,
     file_of,
     imported_place,
     options_of,
@@ -196,18 +197,8 @@ def _fault(key: Any, value: Any) -> str | None:
             return f"A default may have at most {MAX_ELEMENTS // 8:,} elements. Check this one."
     level = [value]
     for _ in range(_MOST_NESTING):
-        level = [part for outer in level for part in _children(outer)]
+        level = [part for outer in level for part in children(outer)]
     return "This nests too deeply. Simplify it." if level else None
-
-
-def _children(value: Any) -> list[Any]:
-    if isinstance(value, FeatureSpec):
-        return [*value.arguments.values(), *value.surplus]
-    if isinstance(value, Call):
-        return [*value.args, *value.kwargs.values()]
-    if isinstance(value, dict):
-        return [*value, *value.values()]
-    return list(value) if isinstance(value, list | tuple) else []
 
 
 def _array_shape(call: Call) -> Any:

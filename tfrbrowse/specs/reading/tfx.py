@@ -18,7 +18,7 @@ from tfrbrowse.codec.spec import (
 )
 from tfrbrowse.description.sidecars import tfx
 from tfrbrowse.display.safe import safe
-from tfrbrowse.records.record import Dtype, FeatureKey, Section
+from tfrbrowse.records.record import Dtype, Section
 from tfrbrowse.specs.reading.values import MAX_ELEMENTS, MAX_KEYS, MAX_SOURCE_BYTES, SpecError
 
 
@@ -26,21 +26,13 @@ def is_schema(source: str) -> bool:
     return re.search(r"^feature[ \t]*:?[ \t]*\{\s*\w+\s*[:{]", source, re.MULTILINE) is not None
 
 
-def parse_schema(source: str) -> Any:
-    try:
-        return tfx.parse(source)
-    except tfx.SchemaSyntaxError as error:
-        raise SpecError(error.line, safe(error.cause)) from None
-
-
-def declared_features(schema: Any) -> Iterator[tuple[FeatureKey, Any, Dtype | None]]:
-    return ((key, feature, tfx.dtype_in_use(feature)) for key, feature in tfx.features(schema))
-
-
 def read_schema(source: str) -> Spec:
     if len(source) > MAX_SOURCE_BYTES:
         raise SpecError(None, "A schema may be at most 1 MiB of text. Leave out its domains.")
-    schema = parse_schema(source)
+    try:
+        schema = tfx.parse(source)
+    except tfx.SchemaSyntaxError as error:
+        raise SpecError(error.line, safe(error.cause)) from None
     lines: dict[str, int] = {}
     for number, line in enumerate(source.split("\n"), start=1):
         if match := re.search(r'\bname: *"(.*?)"', line):

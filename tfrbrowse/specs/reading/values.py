@@ -262,21 +262,26 @@ def text_of(node: Any) -> str:
     return node.text
 
 
+def children(value: Any) -> list[Any]:
+    if isinstance(value, SCALARS):
+        return []
+    if isinstance(value, VIEWS) and (gap := gap_in(value)):
+        return [gap]
+    if isinstance(value, FeatureSpec):
+        return [*value.arguments.values(), *value.surplus]
+    if isinstance(value, Call):
+        return [*value.args, *value.kwargs.values()]
+    if isinstance(value, dict):
+        return [*value, *value.values()]
+    return list(value) if isinstance(value, (list, tuple, set, *VIEWS)) else []  # type: ignore[call-overload]
+
+
 def parts(value: Any) -> Iterator[Any]:
     """The value and everything in it. One that holds itself never ends, so count them."""
     waiting = [value]
     while waiting:
         yield (value := waiting.pop())
-        if isinstance(value, SCALARS):
-            continue
-        if isinstance(value, (list, tuple, set, *VIEWS)):
-            waiting += [gap] if isinstance(value, VIEWS) and (gap := gap_in(value)) else value  # type: ignore[arg-type]
-        elif isinstance(value, dict):
-            waiting += [*value, *value.values()]
-        elif isinstance(value, FeatureSpec):
-            waiting += [*value.arguments.values(), *value.surplus]
-        elif isinstance(value, Call):
-            waiting += [*value.args, *value.kwargs.values()]
+        waiting += children(value)
         if len(waiting) > MAX_ITEMS:
             raise TooLarge
 

@@ -29,6 +29,7 @@ _ERRORS_OF_ABSENCE = (
     "ModuleNotFoundError",
     "ImportError",
 )
+_TRANSFORMING_METHODS = ("map", "filter", "flat_map", "interleave", "apply", "unbatch")
 _NOT_SEEN = "The script was not seen to batch these records."
 _REMEDIES = {
     "padded_batch": "Use padded_batch(), or resize.",
@@ -74,6 +75,8 @@ def check_batching(
             report.advice = "The script batches the records before it parses them."
         elif report.batching != "batch":
             report.advice += f" {_NOT_SEEN}"
+        if later := ", ".join(sorted(methods.intersection(_TRANSFORMING_METHODS))):
+            report.advice += f" The steps after this map were not run: {later}."
         return
     if methods == {"batch"} and report.batching == "batch":
         return
@@ -97,7 +100,7 @@ def check_batching(
             report.fails_later, report.advice = True, ""
             return
         said.append(f"The {title} works on every record.")
-    report.advice = " ".join(said or [report.advice, _NOT_SEEN])
+    report.advice = " ".join(said or [report.advice, "The script's own batching is not checked."])
 
 
 def _lacks_a_value(fault: Fault) -> bool:

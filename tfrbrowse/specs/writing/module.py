@@ -114,7 +114,7 @@ class _Module:
                 "These records are not Examples or SequenceExamples, so no spec parses them.",
                 "`tfrbrowse cat --to tree` shows what they are.",
             )
-        self._blueprint, self._shaping = blueprint, shaping
+        self._blueprint = blueprint
         spec = inferred_spec(schema, blueprint.shapes)
         if not spec.entries:
             what = "no keys that a spec can read" if schema.sampled else "no records"

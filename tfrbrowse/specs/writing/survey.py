@@ -73,5 +73,6 @@ def _some(job: Job) -> Iterable[bytes]:
     """The images of a selection may have a size in common that the whole has not."""
     if job.selection.takes_every_record:
         return job.sample()
-    chunks = job.selecting(keys=None).map(attrgetter("payloads"), bulky=True)
+    every_key = "*" if job.dataset.layout else None
+    chunks = job.selecting(keys=every_key).map(attrgetter("payloads"), bulky=True)
     return islice((payload for _, payloads in chunks for payload in payloads), DEFAULT_SAMPLE)

@@ -163,8 +163,8 @@ class AttributeAccess(Operations):
     def set_attribute(self, owner: Any, name: str, value: Any, node: Any) -> None:
         """A value of ABSENT deletes the attribute."""
         found = member(owner.cls, name) if isinstance(owner, Instance) else None
-        if isinstance(found, Descriptor) and found.setter:
-            self.call(found.setter, Arguments(node, [owner, value]))
+        if isinstance(found, Descriptor) and found.kind == "property":
+            self.hand_over(Arguments(node, [owner, value]), is_harmless=False)
         elif isinstance(owner, Instance | Class | Module) and name != "__dict__":
             if isinstance(owner, Module):
                 self.from_module(owner, name, node)

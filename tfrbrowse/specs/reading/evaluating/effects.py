@@ -264,5 +264,12 @@ def _callbacks(values: Iterable[Any], depth: int = 3) -> Iterator[Any]:
             methods = (
                 m for base in value.cls.order for m in getattr(base, "attributes", {}).values()
             )
-            outward = (m for m in methods if isinstance(m, Function) and written_outside(m.node))
-            yield from (Partial(m, (value,)) for m in outward if not m.name.endswith("__"))
+            for method in methods:
+                if isinstance(method, Function) and _may_reach_outside(method):
+                    yield Partial(method, (value,))
+
+
+def _may_reach_outside(method: Function) -> bool:
+    if method.name.endswith(("__enter__", "__exit__")):
+        return True
+    return bool(written_outside(method.node)) and not method.name.endswith("init__")

@@ -24,6 +24,7 @@ from tfrbrowse.specs.reading.evaluating.objects import (
 )
 from tfrbrowse.specs.reading.values import (
     ABSENT,
+    Arguments,
     Gap,
     Lazy,
     Table,
@@ -64,8 +65,7 @@ class Expressions(AttributeAccess):
                 self.risk(found)
             return found
         inner = [child for child in ast.iter_child_nodes(node) if isinstance(child, ast.expr)]
-        self.spoil(self.spread(inner, scope), Unknown(node, is_effect=True))
-        return Unknown(node)
+        return self.hand_over(Arguments(node, self.spread(inner, scope)), is_harmless=False)
 
     def setting(self, name: str, node: Any, scope: Scope) -> Any:
         """The value that --set gives. Text such as tf.int64 is looked up as the script would."""

@@ -29,8 +29,10 @@ def mentions(node: Any) -> Counter[str]:
 
 
 def is_generator(function: Any) -> bool:
+    """Whether its body runs later than its call. That holds for a coroutine too."""
     if not hasattr(function, "is_generator"):
-        waiting, function.is_generator = list(function.body), False
+        waiting = list(ast.iter_child_nodes(function))
+        function.is_generator = isinstance(function, ast.AsyncFunctionDef)
         while waiting and not function.is_generator:
             function.is_generator = isinstance(part := waiting.pop(), ast.Yield | ast.YieldFrom)
             waiting += () if isinstance(part, _FUNCTIONS) else ast.iter_child_nodes(part)

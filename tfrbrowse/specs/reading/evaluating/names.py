@@ -33,6 +33,7 @@ HARMLESS_LIBRARIES = {
 #: Except for these.
 _CHANGING = re.compile(
     r"(np\.)?random\.shuffle|np\.put|(heapq|bisect|operator|unittest|runpy|importlib)\b.*"
+    r"|functools\.(lru_)?cache"
     r"|sys\.modules.*|(absl|tf).*\.(flagsaver|set_default|override_value)\b.*"
 )
 _DTYPE = re.compile(
@@ -40,7 +41,8 @@ _DTYPE = re.compile(
     r"((?:q?u?int|b?float|complex)\d*|string|bool|half|double|(?:bytes|str|object|string)_?)"
 )
 _TYPES = ("int", "float", "str", "bytes", "bool", "object", "list", "tuple", "dict", "set")
-_MODES = {"TRAIN": "train", "EVAL": "eval", "PREDICT": "infer", "INFER": "infer"}
+#: tf.estimator.ModeKeys, which TensorFlow no longer has.
+MODES = {"TRAIN": "train", "EVAL": "eval", "PREDICT": "infer", "INFER": "infer"}
 #: What a snippet may use without importing it.
 _GIVEN = {
     **{name: name for name in ("tf", "np", "math", "collections", "functools")},
@@ -63,8 +65,8 @@ def imported(path: str, name: str, node: Any) -> Any:
     if dtype := _DTYPE.fullmatch(path):
         return Symbol(f"{dtype[1]}.{dtype[2]}")
     is_estimator = root in ("tf", "tensorflow_estimator") and "keras" not in path
-    if is_estimator and path.endswith(f"ModeKeys.{last}") and last in _MODES:
-        return _MODES[last]
+    if is_estimator and path.endswith(f"ModeKeys.{last}") and last in MODES:
+        return MODES[last]
     is_known = root in HARMLESS_LIBRARIES or hasattr(builtins, root) or path == "range"
     return Unknown(node, name, path=path, is_harmless=is_known and not _CHANGING.fullmatch(path))
 

@@ -66,8 +66,6 @@ class Function:
     options: dict[str, Any] = field(default_factory=dict)
     #: A decorator that cannot be read, and so may change its result.
     wrapper: Unknown | None = None
-    #: Its results so far, if it is decorated with functools.cache or lru_cache.
-    cache: Table | None = None
 
 
 @dataclass(eq=False)
@@ -93,7 +91,6 @@ class Descriptor:
 
     kind: str
     function: Any
-    setter: Any = None
 
 
 @dataclass(eq=False)

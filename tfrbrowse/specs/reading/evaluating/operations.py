@@ -75,6 +75,9 @@ class Operations(Effects):
             size, others = (0, []) if pure.are_numbers(args) else survey(args)
             self.spend(size // _ITEMS_A_STEP)
             if others and not (trust and trust(args, others)):
+                # An object of the script may have its own operators and its own iteration.
+                instances = [value for value in args if isinstance(value, Instance)]
+                self.call_back(Arguments(node, instances), Unknown(node, is_effect=True))
                 outermost = unknowns_in([*args, *map(gap_in, args)])
                 why = outermost or unknowns_in(others) or [Unknown(node)]
                 return Unknown.of(why, args)

@@ -123,7 +123,8 @@ class Calls(CallState):
         if isinstance(owner, FeatureSpec):
             return replace(owner, arguments=owner.arguments | given.kwargs, span=None)
         if isinstance(owner, Descriptor):
-            return replace(owner, setter=given.get(0, "")) if name == "setter" else owner
+            # A setter leaves the property as we read it.
+            return owner
         if (
             isinstance(owner, Table | list)
             and name in ("__setitem__", "__delitem__")

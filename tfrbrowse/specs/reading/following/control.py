@@ -5,10 +5,9 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
-from tfrbrowse.specs.reading.evaluating.attributes import member
 from tfrbrowse.specs.reading.evaluating.branches import Arm, Exit, Fork, OutOfSteps, State
 from tfrbrowse.specs.reading.evaluating.mentions import mentions
-from tfrbrowse.specs.reading.evaluating.objects import Function, Instance, Scope, Setup
+from tfrbrowse.specs.reading.evaluating.objects import Instance, Scope, Setup
 from tfrbrowse.specs.reading.following.statements import Statements
 from tfrbrowse.specs.reading.values import (
     MAX_STEPS,
@@ -75,68 +74,35 @@ class Control(Statements):
     _do_Continue = _do_Break
 
     def _do_If(self, node: ast.If, scope: Scope) -> Exit | None:
+        condition = self.condition(node.test, scope)
+        if not isinstance(condition, Unknown):
+            return self.block(node.body if condition else node.orelse, scope)
         arms = [partial(self.block, arm, scope) for arm in (node.body, node.orelse)]
-        return self._branch(self.condition(node.test, scope), *arms)
-
-    def _branch(self, condition: Any, body: Any, otherwise: Any) -> Exit | None:
-        if isinstance(condition, Unknown):
-            return self.perhaps(condition, [body, otherwise])
-        return body() if condition else otherwise()
+        return self.perhaps(condition, arms)
 
     def _do_Match(self, node: ast.Match, scope: Scope) -> Exit | None:
+        """Patterns are not read, so any case may be taken, or none."""
         subject = self.value(node.subject, scope)
-
-        def first_of(cases: list[ast.match_case]) -> Exit | None:
-            if not cases:
-                return None
-            verdict = self._matches(subject, cases[0].pattern, scope)
-            if cases[0].guard and verdict is not False:
-                guard = self.condition(cases[0].guard, scope)
-                verdict = guard if verdict is True else verdict
-            body = partial(self.block, cases[0].body, scope)
-            return self._branch(verdict, body, partial(first_of, cases[1:]))
-
-        return first_of(node.cases)
-
-    def _matches(self, subject: Any, pattern: ast.pattern, scope: Scope) -> Any:
-        if isinstance(pattern, ast.MatchValue):
-            return self.operate(pattern, ast.Eq(), subject, self.value(pattern.value, scope))
-        if isinstance(pattern, ast.MatchSingleton):
-            return self.operate(pattern, ast.Is(), subject, pattern.value)
-        if isinstance(pattern, ast.MatchOr):
-            verdicts = (self._matches(subject, option, scope) for option in pattern.patterns)
-            return next(filter(None, verdicts), False)
-        is_plain = isinstance(pattern, ast.MatchAs) and pattern.pattern is None
-        unread = Unknown(pattern, fault="this pattern is not read", holds=(subject,))
-        for part in ast.walk(pattern):
-            if name := getattr(part, "name", None) or getattr(part, "rest", None):
-                self.store(name, subject if is_plain else unread, scope)
-        return is_plain or unread
+        why = Unknown(node.subject, fault="`match` is not followed. Use --run", holds=(subject,))
+        for case in node.cases:
+            for part in ast.walk(case.pattern):
+                if name := getattr(part, "name", None) or getattr(part, "rest", None):
+                    self.store(name, why, scope)
+        arms = [partial(self.block, case.body, scope) for case in node.cases]
+        return self.perhaps(why, [*arms, lambda: None])
 
     def _do_With(self, node: ast.With, scope: Scope) -> Exit | None:
-        managers = []
+        may_suppress = False
         for item in node.items:
             manager = self.value(item.context_expr, scope)
-            if isinstance(manager, Lazy):
-                # It is a generator that contextlib.contextmanager has wrapped.
-                manager = self.consume(manager)
-            managers.append(manager)
-            if _defines(manager, "__enter__"):
-                found = self.call(self.attribute(manager, "__enter__", node), Arguments(node))
-            elif isinstance(manager, Unknown):
-                found = manager
-            else:
-                found = Unknown(item.context_expr, holds=(manager,))
+            may_suppress |= isinstance(manager, Instance) or "suppress" in mentions(item)
+            if not isinstance(manager, Unknown):
+                given = Arguments(item.context_expr, [manager])
+                manager = self.hand_over(given, is_harmless=not isinstance(manager, Instance))
             if item.optional_vars:
-                self.bind(item.optional_vars, found, scope)
+                self.bind(item.optional_vars, manager, scope)
         body = partial(self.block, node.body, scope)
-        if any("suppress" in mentions(item.context_expr) for item in node.items):
-            body = partial(self._attempt, node, body, [lambda: None])
-        left = body()
-        for manager in reversed(managers):
-            if _defines(manager, "__exit__"):
-                self.call(self.attribute(manager, "__exit__", node), Arguments(node, [None] * 3))
-        return left
+        return self._attempt(node, body, [lambda: None]) if may_suppress else body()
 
     _do_AsyncWith = _do_With
 
@@ -272,10 +238,6 @@ class Control(Statements):
                 self.allowed_steps = MAX_STEPS
             self.given_up.add(node)
         return instead(Unknown(node, fault=TOO_LONG, is_too_long=True))
-
-
-def _defines(value: Any, method: str) -> bool:
-    return isinstance(value, Instance) and isinstance(member(value.cls, method), Function)
 
 
 def _without(left: Exit, kinds: frozenset[type]) -> Exit | None:

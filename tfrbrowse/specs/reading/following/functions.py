@@ -21,7 +21,6 @@ from tfrbrowse.specs.reading.following.calls import SELF, Calls
 from tfrbrowse.specs.reading.values import (
     ABSENT,
     MORE,
-    SCALARS,
     Arguments,
     Table,
     Unknown,
@@ -33,9 +32,9 @@ from tfrbrowse.specs.reading.values import (
 
 _MOST_DEPTH = 20
 #: A decorator from any other library may fill the function's parameters.
-_PLAIN_DECORATORS = ("tf.", "functools.", "abc.", "typing.", "contextlib.")
+_PLAIN_DECORATORS = ("tf.", "functools.wraps", "abc.", "typing.", "contextlib.")
 #: These decorators are modelled in `libraries.standard`.
-_DESCRIBING = ("property", "staticmethod", "classmethod", "functools.cache", "functools.lru_cache")
+_DESCRIBING = ("property", "staticmethod", "classmethod")
 
 
 class Functions(Calls):
@@ -97,22 +96,12 @@ class Functions(Calls):
             self.spoil(given.all, too_deep := Unknown(node, fault="its calls nest too deeply"))
             return too_deep
         cls = getattr(given.get(0, ""), "cls", None) if "." in function.name else None
-        key = repr(
-            [
-                (argument if isinstance(argument, SCALARS) else id(argument))
-                for argument in given.all
-            ]
-        )
-        if function.cache is not None and key in function.cache:
-            return function.cache[key]
         scope = Scope(self.born(Variables()), function.scope)
         self._bind_arguments(function, given, scope, unprompted or function.is_configured)
-        if not isinstance(node, ast.Lambda) and is_generator(node):
+        if is_generator(node):
             found = self.lazy(given.node, partial(self._enter, function, cls, scope))
         else:
             found = self._enter(function, cls, scope)
-        if function.cache is not None:
-            self.put(function.cache, key, found, node)
         if function.wrapper and found is not None:
             return Unknown.of([function.wrapper], [found])
         return found

@@ -15,12 +15,6 @@ from tfrbrowse.specs.reading.values import (
     text_of,
 )
 
-_IN_PLACE: dict[tuple[type, type], str] = {
-    (list, ast.Add): "extend",
-    (dict, ast.BitOr): "update",
-    (set, ast.BitOr): "update",
-}
-
 
 class Statements(Imports):
     def bind(self, target: Any, value: Any, scope: Scope) -> None:
@@ -73,21 +67,14 @@ class Statements(Imports):
 
     def _do_AugAssign(self, node: ast.AugAssign, scope: Scope) -> None:
         old, more = self.value(node.target, scope), self.value(node.value, scope)
-        methods = (
-            m
-            for (kind, op), m in _IN_PLACE.items()
-            if isinstance(old, kind) and isinstance(node.op, op)
-        )
-        if method := next(methods, None):
-            self.method(old, method, Arguments(node, [more]))
+        if isinstance(old, list) and isinstance(node.op, ast.Add):
+            self.method(old, "extend", Arguments(node, [more]))
             return
+        if isinstance(old, dict) and isinstance(node.op, ast.BitOr):
+            self.method(old, "update", Arguments(node, [more]))
+            return
+        # The variable gets the result. Another name for the old object may or may not see it.
         found = self.operate(node, node.op, old, more)
-        if isinstance(old, list | set) and isinstance(found, type(old)):
-            self.method(old, "clear", Arguments(node))
-            self.method(
-                old, "extend" if isinstance(old, list) else "update", Arguments(node, [found])
-            )
-            return
         if isinstance(old, Unknown):
             self.change_through(old, node)
         elif isinstance(old, list | set | dict | Instance):

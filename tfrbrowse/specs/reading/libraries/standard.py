@@ -111,15 +111,6 @@ def _mapped_items(reader: CallState, given: Arguments, is_filter: bool) -> Any:
     return results
 
 
-def _next(reader: CallState, given: Arguments) -> Any:
-    if not isinstance(given.args[0], Lazy):
-        return reader.hand_over(given, is_harmless=True)
-    items = reader.listed(given.args[0], given.node)
-    if gap := gap_in(items):
-        return Unknown.of([gap])
-    return items[0] if items else given.get(1, "", Unknown(given.node))
-
-
 def _isinstance(reader: CallState, given: Arguments) -> Any:
     value, kinds = given.args[:2]
     if isinstance(value, Unknown):
@@ -196,14 +187,8 @@ def _field(reader: CallState, given: Arguments) -> Any:
     )
 
 
-def _cached(reader: CallState, given: Arguments) -> Any:
-    if isinstance(function := given.get(0, "", None), Function):
-        return replace(function, cache=reader.born(Table()))
-    return Unknown(given.node, path="functools.cache", is_harmless=True)
-
-
 def _descriptor(kind: str) -> Callable[..., Descriptor]:
-    return lambda _, given: Descriptor(kind, given.args[0], given.get(1, "fset", None))
+    return lambda _, given: Descriptor(kind, given.args[0])
 
 
 def introspect(reader: CallState, name: str, node: ast.Call, scope: Scope) -> Any:
@@ -227,14 +212,11 @@ _MODELS: dict[str, tuple[int, Callable[[CallState, Arguments], Any]]] = {
     "dataclasses.field": (0, _field),
     "dataclasses.replace": (1, _replace),
     "functools.partial": (1, lambda _, g: Partial(g.args[0], tuple(g.args[1:]), g.kwargs)),
-    "functools.cache": (0, _cached),
-    "functools.lru_cache": (0, _cached),
     "functools.cached_property": (1, _descriptor("cached_property")),
     **{kind: (1, _descriptor(kind)) for kind in ("property", "staticmethod", "classmethod")},
     **dict.fromkeys(["tqdm.tqdm", "tqdm.auto.tqdm"], (1, lambda _, given: given.args[0])),
     "map": (2, _map),
     "filter": (2, partial(_map, is_filter=True)),
-    "next": (1, _next),
     "bool": (1, lambda reader, given: reader.truth(given.args[0], given.node)),
     "isinstance": (2, _isinstance),
     "getattr": (2, _getattr),

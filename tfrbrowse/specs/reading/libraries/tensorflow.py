@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from tfrbrowse.codec.spec import PARTITIONS, SIGNATURES, Call, FeatureSpec, Symbol
+from tfrbrowse.codec.tensorflow.guest.batching import ORDERING_METHODS
 from tfrbrowse.specs.reading.evaluating.call_state import CallState
 from tfrbrowse.specs.reading.evaluating.effects import is_callback
 from tfrbrowse.specs.reading.evaluating.names import DATASET_PARSERS, PARSERS, imported
@@ -35,8 +36,6 @@ _COMPRESSIONS = {"NONE": "", "GZIP": "GZIP", "ZLIB": "ZLIB"}
 #: These call their function with each element.
 _MAPPING = {"map": "map_func", "flat_map": "map_func", "interleave": "map_func"}
 _BATCHING = ("batch", "padded_batch")
-#: These give the elements that they get.
-_ORDERING = ("shuffle", "repeat", "cache", "prefetch", "take", "skip", "shard", "with_options")
 _TRANSFORMATIONS = ("map_and_batch", "map_and_batch_with_legacy_function", "parallel_interleave")
 
 
@@ -96,7 +95,7 @@ def dataset_method(reader: CallState, dataset: Unknown, method: str, given: Argu
     element = Unknown(given.node, is_harmless=True, readers=dataset.readers, files=dataset.files)
     element.is_batched = dataset.is_batched
     reader.batches |= method == "batch" or (method == "padded_batch" and len(given.all) > 1)
-    if dataset.readers and method in (*_BATCHING, *_ORDERING):
+    if dataset.readers and method in (*_BATCHING, *ORDERING_METHODS):
         return replace(element, is_batched=dataset.is_batched or method in _BATCHING)
     function = given.get(0, _MAPPING.get(method, ""), None)
     is_reader = getattr(function, "path", "").rpartition(".")[2] in _READERS

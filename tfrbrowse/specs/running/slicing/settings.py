@@ -5,10 +5,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from tfrbrowse.codec.tensorflow.guest.loading import HOOKS
+from tfrbrowse.specs.reading.evaluating.names import MODES
 from tfrbrowse.specs.reading.libraries.flags import click_parameter
-
-#: tf.estimator.ModeKeys, which TensorFlow no longer has.
-_MODES = {"TRAIN": "train", "EVAL": "eval", "PREDICT": "infer"}
 
 
 def with_settings(tree: ast.Module, settings: Mapping[str, Any], is_script: bool) -> ast.Module:
@@ -80,8 +78,8 @@ class _Setter(ast.NodeTransformer):
 
     def visit_Name(self, node: Any) -> Any:
         if isinstance(node.ctx, ast.Load):
-            if last_name(getattr(node, "value", None)) == "ModeKeys" and last_name(node) in _MODES:
-                return ast.Constant(_MODES[node.attr])
+            if last_name(getattr(node, "value", None)) == "ModeKeys" and last_name(node) in MODES:
+                return ast.Constant(MODES[node.attr])
             if value := self._values.get(ast.unparse(node)):
                 return expression(value)
         return self.generic_visit(node)
