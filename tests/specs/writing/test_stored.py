@@ -8,6 +8,9 @@ import pytest
 
 import tfrbrowse
 from tests.support import write
+from tfrbrowse.dataset.dataset import Dataset
+from tfrbrowse.pipeline.job import Job
+from tfrbrowse.specs.writing.survey import starting_source
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -48,6 +51,10 @@ def lists():
 def test_spec_has_ranking_lists_converted(cli, lists, options):
     source = spec_after_the_advice(cli, lists, *options)
     assert '"docs/place": tf.io.FixedLenSequenceFeature([3], tf.float32)' in source
+
+
+def test_the_workbench_offers_no_spec_that_cannot_parse_ranking_lists(lists):
+    assert starting_source(Job(Dataset([lists]))).startswith("# These records are not Examples")
 
 
 def test_load_dataset_gives_the_items_of_ranking_lists(tf, lists):

@@ -56,8 +56,9 @@ def blueprint(job: Job, every: bool | None = None) -> Blueprint:
 
 def starting_source(job: Job) -> str:
     """The spec and the parse function that the browser's workbench opens with."""
+    stored = replace(job, notify=lambda _: None).without_message_keys()
     try:
-        return parser_source(blueprint(replace(job, notify=lambda _: None), every=False))
+        return parser_source(blueprint(stored, every=False))
     except NothingToParse as error:
         return f"# {error.cause}\n"
 
