@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from tests import support
 from tfrbrowse.codec.chunk import Chunk
 from tfrbrowse.codec.decode import decode
-from tfrbrowse.codec.encode import encode
+from tfrbrowse.codec.encode import encoded
 from tfrbrowse.codec.json_text import json_lines
 from tfrbrowse.records.keys import KeyFilter
 from tfrbrowse.records.record import FeatureKey, Record
@@ -146,7 +146,7 @@ def test_rare_keys_take_memory_for_their_values_alone():
         tracemalloc.start()
         batch = decode(payloads)
         assert batch.schema().context["c7"].present == 1
-        assert identities(encode(batch)) == identities(payloads)
+        assert identities(encoded(batch)) == identities(payloads)
         size = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         return size

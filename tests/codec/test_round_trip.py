@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 import tfrbrowse
 from tests import support
 from tfrbrowse.codec.decode import decode
-from tfrbrowse.codec.encode import encode
+from tfrbrowse.codec.encode import encoded
 from tfrbrowse.codec.payloads import Payloads
 from tfrbrowse.display.values import float_text
 from tfrbrowse.formats.jsonl.text import records_json
@@ -93,7 +93,7 @@ def test_whatever_tensorflow_writes_reads_back_equal(tf, tmp_path, cli, records,
 def test_a_batch_loses_nothing(engine, payloads, count):
     payloads *= count
     batch = decode(payloads, engine=engine)
-    assert list(map(canonical, encode(batch))) == list(map(canonical, payloads))
+    assert list(map(canonical, encoded(batch))) == list(map(canonical, payloads))
     assert batch.schema() == Schema.of(map(Record, payloads))
 
 
@@ -106,7 +106,7 @@ def test_mangled_payloads_decode_as_protobuf_reads_them(engine, payloads, chance
         with suppress(ValueError):
             data[chance.randrange(len(data))] = chance.choice([0, 1, 8, 10, 18, 26, 128, 255])
         mangled.append(bytes(data) + chance.choice([b"", b"", payloads[0]]))
-    assert list(map(canonical, encode(decode(mangled, engine=engine)))) == list(
+    assert list(map(canonical, encoded(decode(mangled, engine=engine)))) == list(
         map(canonical, mangled)
     )
 
@@ -116,7 +116,7 @@ def test_payloads_decode_alike_inside_their_frames(payloads, count):
     payloads *= count
     data = frame(payloads)
     batch = decode(Payloads.from_frames(data))
-    assert list(map(canonical, encode(batch))) == list(map(canonical, payloads))
+    assert list(map(canonical, encoded(batch))) == list(map(canonical, payloads))
 
 
 @given(st.lists(st.tuples(*[st.integers(-(2**63), 2**63 - 1)] * 2), min_size=1), copies)

@@ -168,7 +168,6 @@ def mark_values(
     is_faulty: np.ndarray,
     cause: str,
     *,
-    put: tuple[str, ...] = (),
     values_per_item: int = 1,
 ) -> Mark:
     """Marks the rows that hold a faulty value, each with the place of its first one in a list."""
@@ -177,7 +176,7 @@ def mark_values(
     positions: Sequence[int] | np.ndarray = ()
     if len(places) and np.diff(values.offsets).max() > 1:
         positions = (places[firsts] - values.offsets[holders]) // values_per_item
-    return Mark(kind, keys, values.holders[holders], cause, put, positions)
+    return Mark(kind, keys, values.holders[holders], cause, positions=positions)
 
 
 def values_per_step(description: Description, key: FeatureKey) -> int:

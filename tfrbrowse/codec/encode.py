@@ -15,10 +15,6 @@ from tfrbrowse.records.record import Dtype
 _NO_LISTS = [0] * 7
 
 
-def encode(batch: Batch) -> list[bytes]:
-    return list(encoded(batch))
-
-
 def encoded(batch: Batch) -> Payloads:
     fields = [
         _fields(name, section[name], batch.size)

@@ -342,9 +342,6 @@ class Description:
         declarations = tuple(d for d in self.declarations if d.is_glob or wanted(d.name))
         return replace(self, keys=kept, declarations=declarations)
 
-    def without(self, *names: str) -> "Description":
-        return self.only(lambda name: name not in names)
-
 
 def common_prefix(names: list[str]) -> str:
     """The whole words that all the names start with: "image/object", "edge"; or else ""."""

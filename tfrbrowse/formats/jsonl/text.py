@@ -43,9 +43,9 @@ def lines_of(texts: pa.Array) -> bytes:
     return arrays.binary_parts(arrays.concatenated(texts, b"\n"))[0].tobytes()
 
 
-def column_json(column: Column, scalars: bool = False) -> pa.Array:
+def column_json(column: Column) -> pa.Array:
     """The JSON of one key for each record; null where the record lacks the key."""
-    texts = [_cells(dtype, cells, scalars) for dtype, cells in column.cells.items()]
+    texts = [_cells(dtype, cells) for dtype, cells in column.cells.items()]
     if len(texts) == 1 and not texts[0].null_count:
         values = texts[0]
     else:
@@ -60,13 +60,9 @@ def items_json(dtype: Dtype, values: pa.Array) -> pa.Array:
     return _strings(values) if dtype == "bytes" else _numbers(arrays.number_parts(values))
 
 
-def _cells(dtype: Dtype, cells: pa.Array, scalars: bool) -> pa.Array:
+def _cells(dtype: Dtype, cells: pa.Array) -> pa.Array:
     values, offsets = arrays.list_parts(cells)
-    joined = arrays.grouped(items_json(dtype, values), offsets)
-    texts = bracketed(joined)
-    if scalars:
-        bare = arrays.masked(without_comma(joined), np.diff(offsets) == 1)
-        texts = arrays.first_valid(bare, texts)
+    texts = bracketed(arrays.grouped(items_json(dtype, values), offsets))
     return arrays.masked(texts, arrays.is_valid(cells)) if cells.null_count else texts
 
 

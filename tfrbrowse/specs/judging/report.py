@@ -196,8 +196,6 @@ class Report(report.Report):
             **({"run": self.run.to_dict()} if self.run else {}),
         }
 
-    to_json = to_dict
-
     def lines(self) -> Iterator[str]:
         if self.has_spec:
             yield from self._spec_lines()
