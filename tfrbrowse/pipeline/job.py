@@ -6,7 +6,7 @@ Whoever calls `map` is the sink. Commands and the browser's dialogs make the sam
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Generator, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import takewhile
@@ -225,7 +225,7 @@ class Job:
         peek: bool = False,
         is_light: bool = False,
         pool_worth_bytes: int = POOL_WORTH_BYTES,
-    ) -> Iterator[tuple[Places, _Result]]:
+    ) -> Generator[tuple[Places, _Result], None, None]:
         """The result of `work`, which must pickle, for each chunk that leaves the last stage.
 
         `bulky` says that results are as large as their chunks, so few may be held at once.

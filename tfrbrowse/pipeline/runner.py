@@ -8,7 +8,7 @@ source, and the stages after it start a new stream.
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Iterable, Iterator, MutableMapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, MutableMapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -135,7 +135,7 @@ class Stream:
         peek: bool = False,
         is_light: bool = False,
         pool_worth_bytes: int = POOL_WORTH_BYTES,
-    ) -> Iterator[tuple[Places, _Result]]:
+    ) -> Generator[tuple[Places, _Result], None, None]:
         """One pass. `Job.map` explains the options."""
         runner, source, account = self.runner, self.source, self.runner.account
         task = self._task(work)
@@ -150,16 +150,18 @@ class Stream:
             cutting = self._cutting(dispatcher.may_use_workers and not bulky, last_pass)
             portions: Iterable[Portion | Segment]
             portions = () if self._limit == 0 else source.portions(cutting)
-            for portion, finish in dispatcher.in_order(
-                portions, lambda portion: partial(task.run, portion, numbering.allowed)
-            ):
+
+            def call_for(portion: Portion | Segment) -> Callable[[], Outcome]:
+                return partial(task.run, portion, numbering.allowed)
+
+            for portion, finish in dispatcher.in_order(portions, call_for):
                 if numbering.has_passed(portion):
                     continue
                 outcome = finish()
                 self.stop_if_cancelled()
                 while correction := _correction(portion, outcome, numbering):
                     portion = correction
-                    outcome = dispatcher.run(portion, partial(task.run, portion, numbering.allowed))
+                    outcome = dispatcher.run(portion, call_for(portion))
                 account.add(outcome.tally)
                 yield from self._placed(portion, outcome, numbering)
                 meter.add(outcome.extent.rows or outcome.count, portion.stored_bytes)

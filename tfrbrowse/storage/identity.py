@@ -22,7 +22,7 @@ def identity(path: str) -> Hashable:
         from tfrbrowse.storage.locations.stores import request
 
         # s3:// and s3a://, or gs:// and gcs://, lead to the same objects.
-        return request(path, lambda filesystem, name: (type(filesystem), name))
+        return request(path, lambda filesystem, name: (type(filesystem).__name__, name))
     try:
         status = os.stat(path)
     except OSError:

@@ -115,9 +115,8 @@ def _fingerprints(part: Part, chunk: Chunk, batch: Batch) -> Fingerprints:
         key = FeatureKey("context", part.key.name)
         return texts.minhashes(texts.words_of(batch_of(batch.size, {key.name: column}), [key]))
     values, _ = arrays.list_parts(column.cells["bytes"])
-    signatures = map(_picture_signature, values.to_pylist())
-    rows = column.rows.tolist()
-    return pictures.fingerprints(dict(zip(rows, signatures, strict=True)), batch.size)
+    by_row = zip(column.rows.tolist(), map(_picture_signature, values.to_pylist()), strict=True)
+    return pictures.fingerprints(dict(by_row), batch.size)
 
 
 def _apart_where_wordless(

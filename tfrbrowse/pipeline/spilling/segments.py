@@ -45,7 +45,7 @@ class Rows(NamedTuple):
     def unpacked(cls, parts: Iterable[bytes]) -> "Rows":
         """The rows of one or more parts that `packed` gave."""
         frames, origins, keys = [], [], []
-        for part in map(memoryview, parts):
+        for part in (memoryview(data) for data in parts):
             frames_start = _LENGTH_BYTES + int.from_bytes(part[:_LENGTH_BYTES], "little")
             own_origins, dtype, own_keys = marshal.loads(part[_LENGTH_BYTES:frames_start])
             frames.append(part[frames_start:])

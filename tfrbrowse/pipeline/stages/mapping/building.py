@@ -62,7 +62,7 @@ class Builder:
         self._refuse_changes(plan)
         # `open` gives an empty list of numbers as an array, so any other empty list is of bytes.
         dtypes = {key: {Holds.NOTHING: "bytes", **own} for key, own in plan.dtypes.items()}
-        batch, faults = replace(plan, dtypes=dtypes).batch(objects)  # type: ignore[arg-type]
+        batch, faults = replace(plan, dtypes=dtypes).batch(objects)
         for cause in faults.values():
             raise _Unfit(f"{cause}.")
         return batch
