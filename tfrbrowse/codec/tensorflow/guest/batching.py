@@ -47,7 +47,9 @@ def pipelines(functions: list[Any]) -> list[list[Method]]:
                 continue
             methods = variables.get(source)
             if methods is not None:
-                methods = methods + [Method(*call)._replace(conditions=conditions) for call in calls]
+                methods = methods + [
+                    Method(*call)._replace(conditions=conditions) for call in calls
+                ]
                 ends = [at for at, method in enumerate(methods) if method.name in BATCHING_METHODS]
                 if ends:
                     found.append(methods[: ends[0] + 1])
