@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 #: The kinds of bytes that hold numbers.
 NUMBER_KINDS = ("raw", "tensor", "audio")
 SIDE = similar.SIDE
+MOST_VALUES = 1 << 20
 _EXIF_ORIENTATION = 0x0112
 #: Compression can make the levels of a picture of one colour differ by this much.
 _BLANK_RANGE = 3
@@ -38,6 +39,17 @@ def numbers_in(view: View, key: FeatureKey, meaning: Meaning | None) -> Values |
     if meaning is None or meaning.kind not in NUMBER_KINDS:
         return view.values(key, "float", "int64")
     return view.once(_NumberDecoder(meaning), key)
+
+
+def leading(values: Values | None) -> Values | None:
+    """The start of each list, so that one huge record costs no more memory."""
+    if not values or len(values.data) <= MOST_VALUES:
+        return values
+    counts = np.minimum(np.diff(values.offsets), MOST_VALUES)
+    if counts.sum() == len(values.data):
+        return values
+    data = values.data[arrays.runs(values.offsets[:-1], counts)]
+    return Values(data, values.holders, arrays.offsets_of(counts))
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from tfrbrowse.checks.contents import numbers_in
+from tfrbrowse.checks.contents import MOST_VALUES, numbers_in
 from tfrbrowse.checks.measures.measure import (
     ALL_ZEROS,
     CLIPPED,
@@ -76,8 +76,6 @@ ONE_HOT = habit(
 )
 HOT = Measure("place of its 1", "category", is_stored=True)
 
-#: A longer list is measured by its start, so that one huge record costs no more memory.
-MOST_VALUES = 1 << 20
 #: Each value of a vector up to this long is a column of its own, as in a table.
 _MOST_COLUMNS = 32
 #: Each channel of a series with up to this many is measured by itself.

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from tfrbrowse.checks.check import is_rule, usual_trait
+from tfrbrowse.checks.contents import leading
 from tfrbrowse.checks.measures.measure import (
     LENGTH,
     Measure,
@@ -281,7 +282,7 @@ class Tokens(_Words):
 
     def _unpadded(self, view: View, key: FeatureKey) -> Values | None:
         """Of the rows that have any token."""
-        ids = view.values(key, "int64")
+        ids = leading(view.values(key, "int64"))
         if not ids:
             return None
         is_token = (ids.data != self.pad) & (ids.data >= 0)
