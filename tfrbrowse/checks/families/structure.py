@@ -61,11 +61,13 @@ class Structure(Check[None]):
 
     def findings(self, results: Results, marked: list[Finding]) -> Iterator[Finding]:
         yield from marked
-        gaps = _Gaps(results)
+        gaps, layout = _Gaps(results), results.context.job.dataset.layout
+        # Any field of another message may be left out or repeated, and no spec parses it.
+        is_message = layout and not layout.is_ranking
         for key, feature in results.summary.items():
             if feature.dtype == "mixed":
                 yield _mixed(results, key, feature)
-            if key in gaps.counts:
+            if key in gaps.counts and not is_message:
                 yield from gaps.findings(key, feature)
                 yield from _odd_extents(results, key, feature)
         if gaps.rare:
@@ -153,6 +155,8 @@ class _Gaps:
         # A list that is often short may well be empty.
         extents = feature.steps or feature.lengths
         is_short_list = extents.high > 1 and bool(np.isin(extents.tally.values, (1, 2)).any())
+        # A feature with no kind is how TFX says so outright.
+        omits_values |= feature.dtypes[None] > 0
         is_optional = omits_values or (is_category and known.role != "answer") or is_short_list
         return kind.at("note" if is_optional else "warning")
 

@@ -80,6 +80,8 @@ HOT = Measure("place of its 1", "category", is_stored=True)
 _MOST_COLUMNS = 32
 #: Each channel of a series with up to this many is measured by itself.
 _MOST_CHANNELS = 16
+#: Fewer values than this are all small, or all 0, by chance.
+_FEWEST_VALUES = 4
 #: The order of fewer steps than this says nothing.
 _FEWEST_STEPS = 8
 #: A channel with more distinct values than this is a reading, and not a flag or a code.
@@ -227,8 +229,8 @@ class NumberList(Measurer):
         if self.readings.any():
             nonzero = series.total(data != 0).sum(axis=1)
             squares = series.total(np.square(data, dtype=np.float64)).sum(axis=1)
-            is_filled = np.where(nonzero > 0, 1, np.nan)
-            readings[NONZERO] = np.where(series.lengths >= 4, nonzero, np.nan)
+            is_filled = np.where((nonzero > 0) & (series.lengths >= _FEWEST_VALUES), 1, np.nan)
+            readings[NONZERO] = np.where(series.lengths >= _FEWEST_VALUES, nonzero, np.nan)
             readings[SCALE] = np.sqrt(squares / nonzero) * is_filled
             if self.fixed_length:
                 readings[UNIT_LENGTH] = (np.abs(np.sqrt(squares) - 1) < _TOLERANCE) * is_filled

@@ -4,6 +4,7 @@ Each rule looks at the sample and at what the rules before it found, and makes s
 keys. No statement overrules a declaration, and the first rule to give a key a role decides it.
 """
 
+from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 
@@ -95,6 +96,18 @@ def _without_foreign_sidecars(declared: Description, sample: Sample) -> Descript
         if FeatureKey(section, declaration.name) in sample.keys
     }
     foreign = sources.intersection(declared.sidecars) - relevant
+    # One key of another dtype is a fault. Several show that a TFX schema is of another version.
+    contradictions = Counter(
+        declaration.source
+        for declaration in declared.declarations
+        if declaration.source in declared.sidecars and declaration.source.endswith(".pbtxt")
+        if (dtype := sample[FeatureKey(declaration.section or "context", declaration.name)].dtype)
+        if declaration.statements.get("dtype", dtype) != dtype
+    )
+    for source in (source for source, count in contradictions.items() if count > 1):
+        foreign.add(source)
+        cause = f"{source} gives several keys other dtypes than they have, so it was not applied"
+        declared = replace(declared, unreadable=(*declared.unreadable, cause))
     if not foreign or not sample.size:
         return declared
     kept = tuple(d for d in declared.declarations if d.source not in foreign)
