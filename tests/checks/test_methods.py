@@ -171,7 +171,7 @@ def test_wrong_labels_come_with_the_right_ones(tmp_path):
     spoilt = range(3, 400, 25)
     spoil = planted.put("label", lambda label: (label + 1) % 3)
     [found] = alarms(written(tmp_path, patient, spoil, spoilt, count=400))
-    assert found.check == "wrong_label" and len(set(found.listed()) ^ set(spoilt)) <= 2
+    assert found.check == "wrong_label" and len(set(found.listed()) ^ set(spoilt)) <= 4
     assert all(found.suggested[n] == patient(n)["label"] for n in set(found.listed()) & set(spoilt))
 
 

@@ -134,7 +134,9 @@ class Repair:
             if (finding.proven or also(finding)) and fix_options(finding):
                 repair.taken[finding] = _sparing_last_copies(finding, repair.excluded)
         unasked = {f: lost for f, lost in repair.taken.items() if len(lost) and not also(f)}
-        if len(repair.excluded) >= results.summary.records > 0:
+        # A proven fault of every record has no fix, if it cannot be mended.
+        hopeless = [len(f.records) for f in repair.findings if f.proven and not f.fix]
+        if max([len(repair.excluded), *hopeless]) >= results.summary.records > 0:
             repair.refusal = "--fix would leave out every record, so nothing was written."
         elif unasked and (loss := _grave_loss(results, _union(list(unasked.values())))):
             largest_first = sorted(unasked, key=lambda finding: -len(unasked[finding]))

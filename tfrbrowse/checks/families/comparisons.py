@@ -7,6 +7,7 @@ from threadpoolctl import threadpool_limits
 
 from tfrbrowse.checks.check import Check, ChunkPlace, Context, Results, not_checked
 from tfrbrowse.checks.families.outliers import odd_records
+from tfrbrowse.checks.families.pairings import unfitting_regions, unfitting_texts
 from tfrbrowse.checks.families.parts import drift, odd_parts
 from tfrbrowse.checks.families.predictions import predictions
 from tfrbrowse.checks.families.tokens import Padding
@@ -61,5 +62,7 @@ class Comparisons(Check[Measured]):
             yield from odd_parts(results, extended)
             yield from odd_records(results, extended)
             yield from predictions(results, profile)
+            yield from unfitting_regions(results, profile)
+            yield from unfitting_texts(results, profile)
         if results.other:
             yield from drift(results, profile, self.theirs.profile())

@@ -243,6 +243,7 @@ class Copies(Check[_Hashes]):
             for key in description.inputs + _signals(description)
             if key not in description.texts or description[key].observed.typical_bytes > _NAME_BYTES
         ]
+        self.has_words = any(key in description.texts + description.tokens for key in rich)
         #: Whether different examples may well be equal in these keys.
         self.is_table = not (rich or context.job.selection.identity)
 
@@ -285,7 +286,8 @@ class Copies(Check[_Hashes]):
                 results, DUPLICATES.proven_if(self._is_unique(description)), (), cause, exact
             )
             is_chance = self._is_chance(summary, [*summary.features], exact.count, pairs)
-            yield finding.noted_if(is_chance or (not finding.proven and _are_few(results, exact)))
+            is_stock = self.has_words and not finding.proven and _are_few(results, exact)
+            yield finding.noted_if(is_chance or is_stock)
         if self._is_chance(summary, self.keys, same.count + torn.count + exact.count, pairs):
             return
         # A picture may have several captions or questions, and a text several readers.
@@ -330,8 +332,7 @@ class Copies(Check[_Hashes]):
 
     def _is_unique(self, description: Description) -> bool:
         """Whether no two examples can be equal. Two people, or two sentences, can."""
-        has_words = any(key in description.texts + description.tokens for key in self.keys)
-        return bool(description.ids) or not (self.is_table or has_words)
+        return bool(description.ids) or not (self.is_table or self.has_words)
 
     def _is_chance(
         self, summary: Summary, keys: list[FeatureKey], repeats: int, pairs: float

@@ -96,7 +96,7 @@ class TextValues(Check[None]):
                 is_meant = not known.is_prose and {*empty} <= {b"?", b"none", b"None"}
                 locator = partial(locators.holding, key, "bytes", empty)
                 yield results.to_locate(finding.noted_if(is_meant), locator)
-            if key in results.description.prose + results.description.answers:
+            if key in results.description.inputs + results.description.answers:
                 yield from _boilerplate(results, key, texts)
             if texts.distinct <= min(_MOST_CATEGORIES, texts.count / 3):
                 yield from _spellings(results, key, counts)

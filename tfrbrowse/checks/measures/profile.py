@@ -22,6 +22,7 @@ from tfrbrowse.summaries.view import View
 MOST_RECORDS, _FEWEST_RECORDS, _MOST_BYTES = 30_000, 2_000, 48 << 20
 #: Records are sampled in runs of this length, so that most have their neighbours.
 _RUN = 8
+_MOST_CLASSES = 200
 _FEWEST_TELLING_MEASURES = 10
 _MOST_PAIRED_TEXTS, _MOST_ORDERED_KEYS = 3, 16
 
@@ -120,6 +121,15 @@ class Series:
     @property
     def key(self) -> FeatureKey:
         return self.measurer.key
+
+    @cached_property
+    def classes(self) -> np.ndarray | None:
+        """If the values are a few whole numbers: each one's place among them, or -1 for none."""
+        distinct = np.unique(self.values[~np.isnan(self.values)])
+        most = min(_MOST_CLASSES, max(10, len(self.values) / 5))
+        if len(distinct) > most or (distinct % 1).any():
+            return None
+        return np.where(np.isnan(self.values), -1, distinct.searchsorted(self.values))
 
 
 @dataclass(frozen=True)

@@ -28,6 +28,9 @@ _NEAREST_SHARE = 0.25
 LEAST_RATIO = 4.0
 #: By chance, the commonest of many lengths is never twice as common as the next.
 _HEAP_RATIO, _FEWEST_LENGTHS, _SHORTEST_CUT = 2, 10, 8
+#: Between common units: inches, feet, months, hours, radians, minutes, levels of a byte, days.
+_UNIT_FACTORS = (2.54, 3.28, 10, 12, 24, 57.3, 60, 100, 255, 365, 1000)
+_FEWEST_IN_POPULATION = 20
 
 
 class Fence(NamedTuple):
@@ -110,6 +113,19 @@ def number_fence(ordered: np.ndarray, is_upper: bool, thinning: int = 1) -> Fenc
         fence = find_fence(ordered, ordered, is_upper, np.ptp(quartiles) or np.inf, thinning)
         return fence if fence and (fence.excludes(ordered) == (ordered < 0)).all() else None
     return fence
+
+
+def is_population(odd: np.ndarray, usual: np.ndarray) -> bool:
+    """Whether many odd values are a kind of their own, and not the usual ones in another unit."""
+    usual = usual[usual > 0]
+    is_many = len(np.unique(odd)) >= _FEWEST_IN_POPULATION and len(odd) >= len(usual) / 20
+    if not (is_many and len(usual) and odd.min() > 0):
+        return False
+    quartiles = np.log([np.quantile(side, [0.25, 0.5, 0.75]) for side in (odd, usual)])
+    ratio, spreads = abs(quartiles[0, 1] - quartiles[1, 1]), np.ptp(quartiles, axis=1)
+    slack = 0.1 + 2.5 * spreads.max() / math.sqrt(len(odd))
+    is_unit = np.abs(np.log(_UNIT_FACTORS) - ratio).min() < slack
+    return bool(not is_unit and ratio < math.log(max(_UNIT_FACTORS)))
 
 
 def has_hard_edge(differences: np.ndarray) -> bool:
