@@ -35,29 +35,23 @@ class Difference(NamedTuple):
 
 
 def schema_differences(a: Summary, b: Summary) -> Iterator[Difference]:
-    kinds = [", ".join(KIND_NAMES[kind] for kind in sorted(+one.kinds)) for one in (a, b)]
+    kinds = [", ".join(KIND_NAMES[kind] for kind in sorted(+side.kinds)) for side in (a, b)]
     if kinds[0] != kinds[1] and all(kinds):
         yield Difference(None, "kind", kinds[0], kinds[1])
     for key in dict(a.items()) | dict(b.items()):
         ours, theirs = a.features.get(key), b.features.get(key)
         if not (ours and theirs):
-            sides = [_dtypes(one) if one else "absent" for one in (ours, theirs)]
+            sides = [_dtypes(side) if side else "absent" for side in (ours, theirs)]
             yield Difference(key, f"only in {'A' if ours else 'B'}", sides[0], sides[1])
             continue
         if ours.by_dtype.keys() != theirs.by_dtype.keys():
             yield Difference(key, "dtype", _dtypes(ours), _dtypes(theirs))
-        for what, x, y in (
-            ("length", ours.lengths, theirs.lengths),
-            ("steps", ours.steps, theirs.steps),
-        ):
+        extents = {"length": (ours.lengths, theirs.lengths), "steps": (ours.steps, theirs.steps)}
+        for what, (here, there) in extents.items():
             # Where both vary, their extremes differ by chance.
-            if (
-                x
-                and y
-                and (x.low == x.high or y.low == y.high)
-                and (x.low, x.high) != (y.low, y.high)
-            ):
-                yield Difference(key, what, extent_text(x), extent_text(y))
+            is_fixed = here and there and (here.low == here.high or there.low == there.high)
+            if here and there and is_fixed and extent_text(here) != extent_text(there):
+                yield Difference(key, what, extent_text(here), extent_text(there))
         if (ours.present == a.records) != (theirs.present == b.records):
             present = percent_text(ours.present, a.records), percent_text(theirs.present, b.records)
             yield Difference(key, "present", *present)
@@ -92,7 +86,7 @@ def differences(
 
 def record_differences(a: Record, b: Record) -> Iterator[Difference]:
     if "other" in (a.kind, b.kind):
-        sides = [f"{KIND_NAMES[one.kind]}, {size_text(len(one.payload))}" for one in (a, b)]
+        sides = [f"{KIND_NAMES[side.kind]}, {size_text(len(side.payload))}" for side in (a, b)]
         yield Difference(None, "payload", sides[0], sides[1])
         return
     for key in sorted({*a.keys(), *b.keys()}):
@@ -110,7 +104,7 @@ def record_differences(a: Record, b: Record) -> Iterator[Difference]:
         else:
             for step, pair in enumerate(zip(ours, theirs, strict=True)):
                 if found := _first_difference(*pair):
-                    place = f"step {step}, " * (key.section == "sequence")
+                    place = f"step {step}, " if key.section == "sequence" else ""
                     yield Difference(key, place + found[0], found[1], found[2])
                     break
 
@@ -132,7 +126,9 @@ def _first_difference(a: Feature, b: Feature) -> tuple[str, str, str] | None:
     if texts[0] == texts[1] and isinstance(ours, bytes):
         byte = next(i for i, (p, q) in enumerate(zip_longest(ours, theirs)) if p != q)
         what += f", from byte {byte:,}"
-    return what + f" and {len(unequal) - 1:,} more" * (len(unequal) > 1), *texts
+    if len(unequal) > 1:
+        what += f" and {len(unequal) - 1:,} more"
+    return what, *texts
 
 
 def _dtypes(feature: FeatureStats) -> str:

@@ -120,10 +120,10 @@ def _encoded_bytes(name: str, column: Column, cells: dict[Dtype, Cells]) -> int:
     for dtype, (values, offsets, valid, binaries, is_flat) in cells.items():
         if is_flat and dtype != "bytes" and column.steps is None and name_size < 100:
             # Each of the five fields around so little has a tag and a length of one byte.
-            packed = values.nbytes
+            size = values.nbytes
             if dtype == "int64":
-                packed = len(values) + sum(map(np.count_nonzero, _further_bytes(values)))
-            return int(packed) + len(values) * (name_size + 10)
+                size = len(values) + sum(map(np.count_nonzero, _further_bytes(values)))
+            return int(size) + len(values) * (name_size + 10)
         if dtype == "bytes":
             lists = arrays.sums(_as_field(arrays.lengths(binaries)), offsets)
         else:

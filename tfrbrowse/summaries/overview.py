@@ -42,7 +42,7 @@ def charts_of(description: Description, sample: View, summary: Summary) -> Itera
                 bar._replace(label=f"{names.get(bar.label, '')} {bar.label}".strip())
                 for bar in bars
             ]
-            most = f", the {len(bars)} largest" * (values.distinct > len(bars))
+            most = f", the {len(bars)} largest" if values.distinct > len(bars) else ""
             yield Chart(f"class balance{most}", key, bars)
     for boxes in description.boxes:
         if (key := boxes.keys[0]) in summary.features:
@@ -53,11 +53,14 @@ def charts_of(description: Description, sample: View, summary: Summary) -> Itera
         shapes = [meaning.shape for meaning in map(image_meaning, pictures) if meaning]
         sizes = Counter(f"{shape[1]}x{shape[0]}" for shape in shapes if shape)
         shown = sizes.most_common(_MOST_BARS)
-        shown += [("others", rest)] if (rest := sizes.total() - sum(n for _, n in shown)) else []
+        if rest := sizes.total() - sum(count for _, count in shown):
+            shown.append(("others", rest))
         values = summary.features[key].values
-        of = f", in a sample of {len(pictures):,}" * bool(values and values.count != len(pictures))
+        is_sample = values and values.count != len(pictures)
+        title = f"picture sizes, in a sample of {len(pictures):,}" if is_sample else "picture sizes"
         bars = [Bar(size, n, percent_text(n, sizes.total()), "") for size, n in shown]
-        yield from [Chart(f"picture sizes{of}", key, bars)] * bool(bars)
+        if bars:
+            yield Chart(title, key, bars)
 
 
 def _class_names(description: Description, sample: View, key: FeatureKey) -> dict[str, str]:
@@ -75,14 +78,17 @@ def _box_bars(summary: Summary, key: FeatureKey, each: int) -> list[Bar]:
     feature, source = summary.features[key], summary.source_of(key)
     absent = 0 if feature.steps else summary.records - feature.present
     counts = Counter({0: absent})
-    for one in feature.lengths.top(feature.lengths.distinct):
-        counts[one.value // each] += one.times
+    for length in feature.lengths.top(feature.lengths.distinct):
+        counts[length.value // each] += length.times
     width = max(+counts, default=0) // _MOST_BARS + 1
     bars = []
     for low in range(min(+counts, default=0) // width * width, max(+counts, default=0) + 1, width):
         times = sum(counts[number] for number in range(low, low + width))
         where = f"{low * each} <= len({source}) < {(low + width) * each}"
-        where = "" if feature.steps else where + f" or not has({source})" * (not low)
-        label = f"{low:,}" + f" to {low + width - 1:,}" * (width > 1)
+        if feature.steps:
+            where = ""
+        elif low == 0:
+            where += f" or not has({source})"
+        label = f"{low:,} to {low + width - 1:,}" if width > 1 else f"{low:,}"
         bars.append(Bar(label, times, percent_text(times, counts.total()), where))
     return bars

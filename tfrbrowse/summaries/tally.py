@@ -129,7 +129,7 @@ class _Sketch:
         return self.coarsened(
             hashes[_firsts(hashes)][:_SKETCH_SIZE],
             shift,
-            np.concatenate([one.buckets >> (shift - one.shift) for one in (self, other)]),
+            np.concatenate([side.buckets >> (shift - side.shift) for side in (self, other)]),
             np.concatenate([self.counts, other.counts]),
         )
 

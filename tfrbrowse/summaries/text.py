@@ -28,14 +28,14 @@ class StatsRow(NamedTuple):
     dtype: str
     present: str
     length: str
-    min: str
-    median: str
-    max: str
-    mean: str
-    std: str
-    distinct: str
-    bytes: str
-    values: str
+    min: str = ""
+    median: str = ""
+    max: str = ""
+    mean: str = ""
+    std: str = ""
+    distinct: str = ""
+    bytes: str = ""
+    values: str = ""
 
 
 RIGHT = StatsRow._fields[2:-1]
@@ -74,34 +74,38 @@ def extent_text(numbers: Numbers) -> str:
 
 def stats_row(summary: Summary, key: FeatureKey) -> StatsRow:
     feature = summary.features[key]
-    values, figures, distinct, picture = feature.shown_values, [""] * 5, "", ""
-    if values and values.count:
-        about = "" if values.tally.exact else "~"
-        distinct = f"{about}{values.distinct:,}"
-    if isinstance(values, Numbers) and values.finite:
-        numbers = values.low, values.quantiles()[0.5], values.high, values.mean, values.std
-        figures = list(map(number_text, numbers))
-        figures[1] = about + figures[1]
-        picture = sparkline(values)
-    elif isinstance(values, Texts) and values.count:
+    values, length = feature.shown_values, extent_text(feature.lengths)
+    row = StatsRow(
+        key=safe(key.name, 200),
+        dtype=feature.dtype or "no kind",
+        present=percent_text(feature.present, summary.records),
+        length=f"{extent_text(feature.steps)} x {length or 0}" if feature.steps else length,
+        bytes=percent_text(feature.encoded_bytes, summary.stored_bytes),
+    )
+    if not values or not values.count:
+        return row
+    about = "" if values.tally.exact else "~"
+    row = row._replace(distinct=f"{about}{values.distinct:,}")
+    if isinstance(values, Texts):
         [top] = values.top(1)
-        picture = f"mean {size_text(values.sizes.mean)}"
         if top.is_whole and values.tally.distinct < max(2, values.count / 2):
-            picture = f"{value_text(top.value, 9)} {percent_text(top.times, values.count)}"
-    length = extent_text(feature.lengths)
-    if feature.steps:
-        length = f"{extent_text(feature.steps)} x {length or 0}"
-    return StatsRow._make(
-        [
-            *(safe(key.name, 200), feature.dtype or "no kind"),
-            *(percent_text(feature.present, summary.records), length, *figures, distinct),
-            *(percent_text(feature.encoded_bytes, summary.stored_bytes), picture),
-        ]
+            share = percent_text(top.times, values.count)
+            return row._replace(values=f"{value_text(top.value, 9)} {share}")
+        return row._replace(values=f"mean {size_text(values.sizes.mean)}")
+    if not values.finite:
+        return row
+    return row._replace(
+        min=number_text(values.low),
+        median=about + number_text(values.quantiles()[0.5]),
+        max=number_text(values.high),
+        mean=number_text(values.mean),
+        std=number_text(values.std),
+        values=sparkline(values),
     )
 
 
 def sparkline(numbers: Numbers) -> str:
-    counts = [one.times for one in numbers.histogram(_SPARK_BINS)]
+    counts = [bin.times for bin in numbers.histogram(_SPARK_BINS)]
     return "".join(_SPARKS[math.ceil(8 * count / max(counts))] for count in counts)
 
 
@@ -121,8 +125,9 @@ def facts(feature: FeatureStats, summary: Summary) -> list[tuple[str, str]]:
     sizes = feature.values.sizes if isinstance(feature.values, Texts) else None
     for name, numbers in ("steps", feature.steps), ("length", feature.lengths), ("size", sizes):
         if numbers and numbers.finite:
-            mean = f", mean {number_text(numbers.mean)}" * (numbers.low < numbers.high)
-            found.append((name, extent_text(numbers) + " bytes" * (name == "size") + mean))
+            unit = " bytes" if name == "size" else ""
+            mean = f", mean {number_text(numbers.mean)}" if numbers.low < numbers.high else ""
+            found.append((name, extent_text(numbers) + unit + mean))
     share = percent_text(feature.encoded_bytes, summary.stored_bytes)
     found.append(("bytes", f"{size_text(feature.encoded_bytes)}, {share} of the data"))
     if not values:
@@ -228,13 +233,13 @@ def frequency_bars(summary: Summary, key: FeatureKey, most: int) -> list[Bar]:
         top.sort(key=lambda frequency: -frequency.times)
     return [
         Bar(
-            value_text(one.value, 120) if one.is_whole else _start_text(one.value),
-            one.times,
-            percent_text(one.times, values.count),
-            _value_filter(summary, key, one),
+            value_text(common.value, 120) if common.is_whole else _start_text(common.value),
+            common.times,
+            percent_text(common.times, values.count),
+            _value_filter(summary, key, common),
             values.tally.exact,
         )
-        for one in top[:most]
+        for common in top[:most]
     ]
 
 
@@ -259,7 +264,9 @@ def charts(summary: Summary, key: FeatureKey, bins: int, top: int) -> list[tuple
     """Those that say something, each after its title."""
     histogram, frequent = histogram_bars(summary, key, bins), frequency_bars(summary, key, top)
     is_bytes = isinstance(summary.features[key].values, Texts)
-    found = [("sizes in bytes" if is_bytes else "histogram", histogram)] * (len(histogram) > 1)
+    found = []
+    if len(histogram) > 1:
+        found.append(("sizes in bytes" if is_bytes else "histogram", histogram))
     repeats = any(bar.times > 1 for bar in frequent) or not found
     says_more = is_bytes or not found or any(" to " in bar.label for bar in histogram)
     if frequent and repeats and says_more:

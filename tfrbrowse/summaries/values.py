@@ -189,7 +189,7 @@ class Numbers:
         """Where a long tail would leave nearly all in one bin, bins widen towards the tail."""
         even = self.histogram(most)
         values, counts = self.distribution()
-        if max(one.times for one in even) < _CROWDED * counts.sum() or len(values) <= most:
+        if max(bin.times for bin in even) < _CROWDED * counts.sum() or len(values) <= most:
             return even
         # One value, such as 0, may be most of the data. The rest then decide the scale.
         weights = np.minimum(counts, np.sort(counts)[-2]).cumsum()

@@ -68,7 +68,7 @@ class View:
 
     def is_flat(self, key: FeatureKey) -> bool:
         """Whether each row that has the key has one value."""
-        return key.section == "context" and any(one.is_flat for one in self.cells(key).values())
+        return key.section == "context" and any(cells.is_flat for cells in self.cells(key).values())
 
     def counts(self, key: FeatureKey, *dtypes: Dtype) -> np.ndarray:
         """The number of values in each row: of these dtypes, or of any."""
@@ -103,7 +103,7 @@ class View:
         lists = [values for key, dtype in typed if (values := self.values(key, dtype))]
         if len(lists) < len(typed):
             return NO_ROWS, []
-        counts = [self.counts(*one) for one in typed]
+        counts = [self.counts(key, dtype) for key, dtype in typed]
         agree = np.equal(counts, counts[0]).all(axis=0)
         if agree.all():
             return lists[0].rows, [values.data for values in lists]

@@ -70,6 +70,14 @@ async def test_a_warning_and_a_bar_lead_to_their_records(path, size):
         assert matches(pilot) == [4, 5, 6, 7]
 
 
+async def test_the_page_of_a_vector_has_each_dimension(tmp_path):
+    path = support.write(tmp_path / "v.tfrecord", [{"v": [n / 2, 7.5]} for n in range(9)])
+    async with browsing(path, size=(120, 40)) as pilot:
+        await press(pilot, "I")
+        await shown(pilot, "each dimension of 9 vectors")
+        assert "0 0 4 2 1.291 0.04 3.96" in " ".join(screen(pilot).split())
+
+
 async def test_frequencies_of_all_records_or_of_the_matches(path):
     async with browsing(path) as pilot:
         await enter(pilot, "&", "0 < id < 8")
@@ -85,7 +93,7 @@ async def test_frequencies_of_all_records_or_of_the_matches(path):
 async def test_closing_a_view_cancels_its_pass(path, monkeypatch):
     started = threading.Event()
 
-    def endless(job):
+    def endless(job, *options):
         started.set()
         job.cancelled.wait(120)
         job.stop_if_cancelled()

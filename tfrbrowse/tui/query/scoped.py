@@ -18,7 +18,6 @@ from tfrbrowse.errors import TfrbrowseError
 from tfrbrowse.operations.stats import Stats
 from tfrbrowse.pipeline.job import Job
 from tfrbrowse.pipeline.selection import Selection
-from tfrbrowse.pipeline.stages.options import Edits
 from tfrbrowse.records.record import FeatureKey
 from tfrbrowse.tui.lines import Span, fit
 from tfrbrowse.tui.model.matches import unordered
@@ -29,7 +28,8 @@ if TYPE_CHECKING:
     from tfrbrowse.summaries.text import Bar
 
 #: Those of whole datasets, so that coming back from a warning's records costs no second pass.
-_known: "WeakKeyDictionary[Dataset, dict[tuple[Edits, int], Statistics]]" = WeakKeyDictionary()
+#: Each comes after the edits, corrections and description under which it holds.
+_known: "WeakKeyDictionary[Dataset, tuple[object, Statistics]]" = WeakKeyDictionary()
 _BAR_WIDTH = 60
 DTYPE_ROLES = {"int64": "int64", "float": "float", "bytes": "bytes", "mixed": "error"}
 
@@ -107,17 +107,18 @@ class ScopedReport(Report):
 
     def _compute(self) -> None:
         state, scope = self.browser.state, self._scope
-        edits = state.edits, state.corrections.version
+        conditions = state.edits, state.corrections.version, state.view
         if state.matches:
             label = (scope and state.matches.label) or "all records"
             self.retitle(f"{self._name_shown}: {label}")
             self.show_hints([*self.scope_hints(), *self.HINTS])
 
         def work(job: Job) -> "Statistics":
-            known = _known.setdefault(job.dataset, {})
-            found = (not scope and known.get(edits)) or Stats.of(job).apply(job)
-            if not (scope or self._keys):
-                _known[job.dataset] = {edits: found}
+            known_under, found = _known.get(job.dataset, (None, None))
+            if scope or found is None or known_under != conditions:
+                found = Stats.of(job).apply(job)
+                if not (scope or self._keys):
+                    _known[job.dataset] = conditions, found
             with suppress(TfrbrowseError):  # The views of the text say what is wrong with it.
                 self._vocabulary = state.load_vocabulary() if state.token_keys() else None
             self.prepare(job, found)

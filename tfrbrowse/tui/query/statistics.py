@@ -85,11 +85,12 @@ class StatisticsView(ScopedReport):
         if summary.features:
             entries.append(plain())
             self._add_table(entries, summary)
-        self.charts.show([line for one in self._charts[id(summary)] for line in self._chart(one)])
-        self.entries.show(entries)
-        self.show_hints(
-            [*self.scope_hints(), *[("c", "charts")] * bool(self.charts.count), *self.HINTS]
+        self.charts.show(
+            [line for chart in self._charts[id(summary)] for line in self._chart(chart)]
         )
+        self.entries.show(entries)
+        chart_hints = [("c", "charts")] if self.charts.count else []
+        self.show_hints([*self.scope_hints(), *chart_hints, *self.HINTS])
 
     def action_charts(self) -> None:
         if self.charts.count:
@@ -185,7 +186,7 @@ def _row(summary: "Summary", key: FeatureKey) -> "StatsRow":
     if not (isinstance(texts, Texts) and texts.count):
         return row
     if row.values.endswith("%"):
-        counts = [one.times for one in texts.top(_BINS)]
+        counts = [common.times for common in texts.top(_BINS)]
         spark = "".join(_SPARKS[math.ceil(8 * count / counts[0])] for count in counts)
     else:
         spark = sparkline(texts.sizes)
