@@ -93,3 +93,14 @@ def test_the_fix_command_does_what_fix_does(cli, tmp_path):
     _, kept = fixed(cli, path, *options)
     assert len(kept) == 900 - 82 - 1
     assert kept == support.lines(cli("cat", tmp_path / "mended.tfrecord").out)
+
+
+def test_no_fix_takes_a_whole_episode_for_one_of_its_steps(cli, tmp_path):
+    episodes = [{"steps/reward": [n + 0.5, n + 0.25, n + 0.125]} for n in range(40)]
+    episodes[3]["steps/reward"][1] = float("nan")
+    path = support.write(tmp_path / "a.tfrecord", episodes)
+    report = json.loads(cli("audit", path, "--each", "steps", "--json").out)
+    assert [3] in [finding["records"] for finding in report["findings"]]
+    assert not report["fix_command"] and not any(found["fix"] for found in report["findings"])
+    ran, records = fixed(cli, path, "--each", "steps")
+    assert (ran.status, records) == (2, None) and "--each makes new ones" in ran.err

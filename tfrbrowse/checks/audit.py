@@ -218,6 +218,9 @@ def audit(
     found = list(causes.without_symptoms(found))
     # No fix is offered that would empty the data.
     records = survey.results.summary.records
+    if context.job.selection.remaking_option:
+        # A fix acts on stored records, so it would take the sound items with the faulty one.
+        found = [replace(finding, fix=None) for finding in found]
     found = [
         replace(f, fix=None) if f.count >= records <= len(left_out_by(f)) else f for f in found
     ]

@@ -110,6 +110,11 @@ class Audit(ReadingWhatIsThere["AuditReport"]):
             return
         if not _can_be_fixed(job):
             raise UsageError("--fix cannot follow --limit or --sample. Choose with --records.")
+        if option := job.selection.remaking_option:
+            raise UsageError(
+                f"--fix mends records as they are stored, and {option} makes new ones. "
+                "Write those with convert, and audit that output."
+            )
         export = Export(os.fspath(self.output), self.force).following(job)
         export.check()
         if export.shards is None and export.format.name == "tfrecord":

@@ -69,6 +69,12 @@ class Selection(Edits):
     def keeps_count(self) -> bool:
         return super().keeps_count and not self.pack_tokens
 
+    @property
+    def remaking_option(self) -> str | None:
+        """The option, if any, after which a record number no longer names just one record."""
+        given = {"--each": self.each, "--map": self.map, "--pack-tokens": self.pack_tokens}
+        return next((option for option, value in given.items() if value), None)
+
     def gives_key(self, name: str) -> bool:
         return super().gives_key(name) and (self.key_filter is None or self.key_filter(name))
 
