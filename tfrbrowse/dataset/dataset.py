@@ -65,6 +65,10 @@ class Entry:
         return Problem(self.source.file.name, self.number, self.index, self.content)
 
 
+#: What declares the classes that no sidecar lists.
+ANNOTATIONS, MERGED_LABEL_MAP = "the annotations", "the merged label map"
+
+
 class Dataset:
     """Safe to share between threads."""
 
@@ -78,34 +82,38 @@ class Dataset:
         notify: Notify | None = None,
         temp_dir: str | None = None,
         view: ViewOptions | None = None,
+        beside: Sequence[Source] = (),
     ) -> None:
-        """`view` may name the type of records that are other messages."""
+        """`view` may name the type of records that are other messages.
+
+        Classes are numbered as in the sources `beside`, with which these records will be compared.
+        """
         self.view = view or ViewOptions()
         self.paths = tuple(paths)
         self.options = options or ReadOptions()
         #: Readers speak up as they read, which may be after the browser has taken the terminal.
         self.notify: Notify = notify or (lambda message: None)
         discovery = discover(self.paths, self.options, self._say, temp_dir)
-        self._take(sources_of(discovery.found, self.options, self._say))
+        self._take(sources_of(discovery.found, self.options, self._say), beside)
         #: Shards that the names of the others call for, and that do not exist.
         self.missing_shards = discovery.missing_shards
         self._mixed_splits = discovery.mixed_splits
         self._start_numbering()
 
-    def _take(self, sources: list[Source]) -> None:
+    def _take(self, sources: list[Source], beside: Sequence[Source] = ()) -> None:
         self.sources = sources
         #: By key, where the inputs' lists of classes differ: the list that they are read by.
         self.merged_classes: dict[str, ClassList] = {}
         self.merged_sidecars: tuple[str, ...] = ()
         # Only files of records have sidecars. Readers of annotations merge their own classes.
-        sets = {source.file.set_name: source for source in sources}
+        sets = {source.file.set_name: source for source in [*beside, *sources]}
         if len(sets) < 2 or not all(map(stands_alone, sets.values())):
             return
         by_set = dict(zip(sets, representatives(list(sets)), strict=True))
         if len(set(by_set.values())) > 1:
             from tfrbrowse.dataset.merging import merged_by_name
 
-            described_as = [by_set[source.file.set_name] for source in sources]
+            described_as = [by_set[source.file.set_name] for source in [*beside, *sources]]
             self.sources, self.merged_classes, self.merged_sidecars = merged_by_name(
                 sources, described_as, self._say
             )
@@ -158,7 +166,7 @@ class Dataset:
         lists = self.merged_classes
         if classes := self.classes:
             lists = {LABEL_MAP_KEYS[0]: ClassList.by_number(classes)}
-        source = "the annotations" if classes else "the merged label map"
+        source = ANNOTATIONS if classes else MERGED_LABEL_MAP
         own = [classes.declared_for(name, source) for name, classes in lists.items()]
         declared = declare(view, [source.file.name for source in self.sources[:1]], own)
         return self._declared_by_form().overruled_by(declared)

@@ -41,18 +41,22 @@ class Merged(NamedTuple):
 def merged_by_name(
     sources: Sequence[Source], described_as: Sequence[str | None], notify: Notify
 ) -> Merged:
-    """`described_as` has, for each source, a file that has the same sidecars, if it has any."""
+    """`described_as` has, for each source, a file that has the same sidecars, if it has any.
+
+    It may start with the files of other data, whose numbers these sources then take.
+    """
     by_path = declare_each(dict.fromkeys(filter(None, described_as)))
     nothing = Description()
     declared = [by_path[path] if path else nothing for path in described_as]
     merged = merge_classes(declared)
     alike: defaultdict[int, list[int]] = defaultdict(list)
-    for position, description in enumerate(declared):
+    others = len(declared) - len(sources)
+    for position, description in enumerate(declared[others:]):
         alike[id(description)].append(position)
 
     result = list(sources)
     for positions in alike.values():
-        first = positions[0]
+        first = others + positions[0]
         tables = _tables(merged, first)
         if not tables:
             continue
@@ -61,7 +65,7 @@ def merged_by_name(
             result[position] = RenumberedSource(sources[position], renumbering)
         if moved := _moved_classes(tables, declared[first]):
             notify(f"The inputs' classes are matched by name, since their numbers differ. {moved}")
-    files = dict.fromkeys(path for group in alike.values() for path in declared[group[0]].files)
+    files = dict.fromkeys(path for description in by_path.values() for path in description.files)
     return Merged(result, {name: both.classes for name, both in merged.items()}, tuple(files))
 
 

@@ -192,7 +192,14 @@ class Job:
             # The input options of a table are not those of the TFRecords that were made from it.
             is_native = all(map(named_like_shards, paths))
             options = ReadOptions() if is_native else self.dataset.options
-            opened[key] = Dataset(paths, options, self.notify, self.selection.temp_dir, self.view)
+            opened[key] = Dataset(
+                paths,
+                options,
+                self.notify,
+                self.selection.temp_dir,
+                self.view,
+                self.dataset.sources,
+            )
         return opened[key]
 
     # Passes over the records

@@ -236,3 +236,15 @@ def test_only_files_with_sidecars_of_their_own_are_looked_at_singly():
         Path("out", name).touch()
     paths = [f"out/part-{n}.tfrecord" for n in range(3)] + ["out/val.tfrecord", "none/a.tfrecord"]
     assert representatives(paths) == [paths[0]] * 3 + [paths[3], None]
+
+
+def test_other_data_is_compared_by_class_name(cli):
+    labelled("a", ["car", "dog"]), labelled("b", ["dog", "bike"])
+    for inputs in ["a"], ["a", "b"]:
+        assert [row[TEXT] for row in lines(cli("cat", *inputs, "--not-in", "b").out)] == [["car"]]
+
+
+def test_a_merged_label_map_is_written_for_a_renamed_label(cli):
+    labelled("a", ["car", "dog"]), labelled("b", ["dog", "bike"])
+    cli("convert", "a", "b", "--rename", f"{LABEL}=kind", "-o", "out/all.tfrecord")
+    assert classes("out/label_map.pbtxt") == ("", "car", "dog", "bike")

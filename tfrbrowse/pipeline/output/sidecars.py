@@ -10,6 +10,7 @@ from dataclasses import dataclass, field, replace
 from types import ModuleType
 
 from tfrbrowse.content.small_files import read_bytes, read_text
+from tfrbrowse.dataset.dataset import ANNOTATIONS, MERGED_LABEL_MAP
 from tfrbrowse.dataset.sampling import Sample
 from tfrbrowse.description.class_lists import ClassList
 from tfrbrowse.description.conventions import LABEL_MAP_KEYS
@@ -115,9 +116,11 @@ class Sidecars:
 
     def _labels(self) -> KeyDescription | None:
         """The key that a label map would describe, under whatever name it now has."""
-        description = self.job.description
+        description, merged = self.job.description, self.job.dataset.merged_classes
         for key, known in description.keys.items():
-            is_from_map = known.declared.get("classes", "").endswith(".pbtxt")
+            source = known.declared.get("classes", "")
+            is_from_map = source.endswith(".pbtxt") or source == ANNOTATIONS
+            is_from_map |= source == MERGED_LABEL_MAP and LABEL_MAP_KEYS[0] in merged
             if key.name in LABEL_MAP_KEYS or (known.classes and is_from_map):
                 return known
         return description[LABEL_MAP_KEYS[0]] if description.masks else None
