@@ -122,3 +122,10 @@ def test_a_tfx_domain_may_forbid_nan(tmp_path):
     (tmp_path / "s.pbtxt").write_text(schema)
     path = support.write(tmp_path / "a.tfrecord", [{"x": 0.5}, {"x": float("nan")}])
     assert [found["records"] for found in findings(path, tmp_path / "s.pbtxt")] == [[1]]
+
+
+def test_a_key_that_an_edit_changes_is_not_new(tmp_path):
+    path = support.write(tmp_path / "a.tfrecord", [{"price": n / 7} for n in range(50)])
+    tfrbrowse.schema(path, save=tmp_path / "a.yaml")
+    found = findings(path, tmp_path / "a.yaml", put=["price=abs(price)", "tax=price / 5"])
+    assert [(finding["check"], finding["key"]) for finding in found] == [("schema_new_key", "tax")]

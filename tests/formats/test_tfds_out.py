@@ -317,3 +317,12 @@ def test_a_tfds_folder_is_mended_into_one_without_being_told(numbered, load, cli
 def test_features_json_is_not_put_beside_other_records(cli):
     ran = cli("convert", write(Path("a.tfrecord"), [{"n": 1}]), "--to", "tfds", "-o", ".")
     assert "a folder of its own" in ran.err and os.listdir() == ["a.tfrecord"]
+
+
+@pytest.mark.parametrize("name", ["segmentation", "regions"])
+def test_a_mask_is_still_one_in_a_folder_that_calls_it_an_image(name):
+    mask = np.tile(np.array([0, 9], "uint8"), (32, 16))
+    records = [{"photo": png(pixels(n, (32, 32, 3))), name: png(mask)} for n in range(4)]
+    tfrbrowse.convert(write(Path("a.tfrecord"), records), "out", to="tfds")
+    resized = tfrbrowse.open("out", resize="11,11")[0][name][0]
+    assert set(np.unique(Image.open(io.BytesIO(resized)))) <= {0, 9}

@@ -52,8 +52,8 @@ class Meaning:
     #: An image's Pillow mode (several are joined by "/"), or the rate and length of a sound.
     detail: str = ""
     base64: bool = False
-    #: Whether an image's pixels are class numbers.
-    mask: bool = False
+    #: Whether an image's pixels are class numbers. None where a declaration leaves that open.
+    mask: bool | None = False
     #: Whether a text is made of sentences, rather than a name or a code.
     prose: bool = False
     guess: bool = False

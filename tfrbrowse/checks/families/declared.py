@@ -95,9 +95,9 @@ class Declarations(Check[Counter[FeatureKey]]):
         if not least <= summary.records <= (math.inf if most is None else most):
             cause = f"there are {counted(summary.records, 'record')}, "
             yield Finding(PRESENCE, (), f"{cause}and the schema allows {_span_text(least, most)}")
-        listing = [
-            said for said in description.declarations if said.source == description.closed_by
-        ]
+        # An edit takes away what was declared of the key that it changes, but that key is not new.
+        declarations = description.declarations + results.context.job.declared.declarations
+        listing = [said for said in declarations if said.source == description.closed_by]
         listed = {FeatureKey(said.section or "context", said.name) for said in listing}
         for key in summary.features if description.closed_by else ():
             if key not in listed and not any(said.covers(key) for said in listing):

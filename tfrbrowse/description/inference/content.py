@@ -83,7 +83,8 @@ def with_declared_content(known: KeyDescription, sample: KeySample) -> KeyDescri
     if not (declared and found and confirms(declared, found)):
         return known
     shape = found.shape if declared.shape is None else declared.shape
-    return replace(known, content=replace(found, mask=declared.mask, shape=shape))
+    mask = (found.mask or None) if declared.mask is None else declared.mask
+    return replace(known, content=replace(found, mask=mask, shape=shape))
 
 
 def of_bytes(description: Description, sample: Sample) -> Statements:
@@ -256,7 +257,8 @@ def masks(description: Description, sample: Sample) -> Statements:
         content = known.content
         if content is None:
             continue
-        is_open = content.could_be_mask and not known.is_declared("content")
+        is_unsaid = content.mask is None or not known.is_declared("content")
+        is_open = content.could_be_mask and is_unsaid
         if content.mask or (is_open and _is_mask_by_values(description, sample, key)):
             yield key, {"role": "mask", "content": replace(content, mask=True)}
 

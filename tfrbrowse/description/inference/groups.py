@@ -42,7 +42,7 @@ def find(description: Description, sample: Sample) -> Statements:
     lone_lists = [key for key in free if key not in grouped and "/" in key.name]
     lone_lists = [key for key in lone_lists if not description[key].observed.is_single]
     for key in description:
-        if key.section == "sequence":
+        if key.section == "sequence" and not description[key].group:
             # A chat keeps the fields that only some messages have as feature lists.
             folders = [name for name in groups if key.name.startswith(f"{name}/")]
             group = folders[0] if folders else SEQUENCE
@@ -58,8 +58,10 @@ def find(description: Description, sample: Sample) -> Statements:
 
 def _may_join_a_group(known: KeyDescription) -> bool:
     """A key whose shape is settled for the whole record has no items."""
-    if known.group or known.is_declared("group") or (known.content and known.content.shape_from):
-        return known.dtype == "bytes" and not known.is_declared("group")
+    if known.group or known.is_declared("group"):
+        return False
+    if known.content and known.content.shape_from:
+        return known.dtype == "bytes"
     return not known.is_declared("shape") or known.kind == "array" or known.values_per_item is None
 
 

@@ -153,7 +153,9 @@ def _picture(image: Node, shape: tuple[int, ...]) -> Meaning:
     if image.get("dtype") == "float32":
         # Each float is stored as the four bytes of an RGBA pixel.
         return Meaning("raw", dtype="float32", shape=shape, packing="PNG")
-    return Meaning("image", dtype=image.get("dtype"), shape=shape if len(shape) == 3 else None)
+    # TFDS calls a mask an Image too.
+    sizes = shape if len(shape) == 3 else None
+    return Meaning("image", dtype=image.get("dtype"), shape=sizes, mask=None)
 
 
 def _tensor(tensor: Node) -> Statements:
