@@ -32,12 +32,12 @@ class Spool:
 
     def __init__(self, temp_dir: str | None = None) -> None:
         self.size = 0
-        self._temp_dir = temp_dir
+        self.temp_dir = temp_dir
         self._descriptor = -1
         self._appending = threading.Lock()
 
     def append(self, data: bytes | memoryview) -> Span:
-        with self._appending, spilling_to(local_folder(self._temp_dir)):
+        with self._appending, spilling_to(local_folder(self.temp_dir)):
             if self._descriptor < 0:
                 self._create()
             with open(self._descriptor, "wb", closefd=False) as stream:
@@ -61,7 +61,7 @@ class Spool:
     def _create(self) -> None:
         import tempfile
 
-        with tempfile.TemporaryFile(prefix=".tfrbrowse-", dir=local_folder(self._temp_dir)) as file:
+        with tempfile.TemporaryFile(prefix=".tfrbrowse-", dir=local_folder(self.temp_dir)) as file:
             self._descriptor = os.dup(file.fileno())
         weakref.finalize(self, os.close, self._descriptor)
 

@@ -8,9 +8,10 @@ from typing import BinaryIO
 
 from tfrbrowse.codec.chunk import Chunk
 from tfrbrowse.formats.arrayrecord import library
+from tfrbrowse.formats.contract import Records
 from tfrbrowse.formats.options import WriteOptions
 from tfrbrowse.formats.sharding import Shard, ShardWriter
-from tfrbrowse.storage.output import Draft
+from tfrbrowse.storage.output import Destination, Draft
 
 
 class Writer(ShardWriter):
@@ -21,6 +22,11 @@ class Writer(ShardWriter):
     def __init__(self, options: WriteOptions) -> None:
         super().__init__(options)
         library()
+        self._temp_dir: str | None = None
+
+    def write(self, records: Records, destination: Destination) -> int:
+        self._temp_dir = records.spool().temp_dir
+        return super().write(records, destination)
 
     def render(self, chunk: Chunk) -> list[bytes]:
         return chunk.payloads
@@ -30,7 +36,7 @@ class Writer(ShardWriter):
         return [size + size // 1000 + 96 for size in map(len, rendered)]
 
     def write_file(self, shard: Shard, runs: Iterable[list[bytes]]) -> None:
-        with shard.data.open() as stream, _path_to(stream, shard.data) as path:
+        with shard.data.open() as stream, _path_to(stream, shard.data, self._temp_dir) as path:
             writer = library().ArrayRecordWriter(path, "group_size:1")
             try:
                 for payloads in runs:
@@ -46,12 +52,12 @@ class Writer(ShardWriter):
 
 
 @contextmanager
-def _path_to(stream: BinaryIO, draft: Draft) -> Iterator[str]:
+def _path_to(stream: BinaryIO, draft: Draft, temp_dir: str | None) -> Iterator[str]:
     """The library writes to a path. Where the stream has none, a temporary file goes between."""
     if draft.is_local_file:
         yield stream.name
         return
-    with tempfile.NamedTemporaryFile(prefix="tfrbrowse-") as between:
+    with tempfile.NamedTemporaryFile(prefix=".tfrbrowse-", dir=temp_dir) as between:
         yield between.name
         shutil.copyfileobj(between, stream, 1 << 20)
 
