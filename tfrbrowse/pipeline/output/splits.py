@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping
 
+from tfrbrowse.errors import UsageError
 from tfrbrowse.formats.tfds.folder import Folder
 from tfrbrowse.pipeline.job import Job
 from tfrbrowse.pipeline.known_keys import require_keys
@@ -27,6 +28,11 @@ def split_weights(options: OutputOptions) -> dict[str, int]:
 def split_jobs(job: Job, options: OutputOptions, weights: Mapping[str, int]) -> dict[str, Job]:
     from tfrbrowse.pipeline.stages.arranging.splitting import Division, Split
 
+    if job.selection.pack_tokens and (options.group or options.stratify):
+        raise UsageError(
+            "--group and --stratify cannot follow --pack-tokens, since a row holds several "
+            "documents. Split first, and then pack each split."
+        )
     stratify = _known_keys("--stratify", options.stratify, job)
     group = _known_keys("--group", options.group, job)
     division = Division(dict(weights), job.selection.seed, stratify, group)
