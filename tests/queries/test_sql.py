@@ -182,3 +182,16 @@ def test_a_query_reaches_no_server_and_writes_no_file(cli, tmp_path, data):
             assert cli("sql", query, data).status != 0
         server.shutdown()
     assert requests == [] and tfrbrowse.count(data) == 500
+
+
+@pytest.mark.parametrize(
+    ("query", "to", "message"),
+    [
+        ("select [1, null] ids", "jsonl", "'ids' has a NULL inside a list. In the query"),
+        ("select [[1], [2, 3]] ids", "tfds", r"record 0 \(the result:0\): it has feature lists"),
+    ],
+)
+def test_a_result_that_cannot_be_written_is_spoken_of_as_such(tmp_path, query, to, message):
+    path = write(tmp_path / "a.tfrecord", [{"id": 1}])
+    with pytest.raises(DataError, match=message):
+        tfrbrowse.sql(query, path, tmp_path / "out", to=to)

@@ -53,25 +53,32 @@ def plain_schema(schema: pa.Schema) -> pa.Schema:
     return _with_leaves(schema, plain)
 
 
-def refuse_harmful_rounding(batch: pa.RecordBatch) -> None:
-    """A record holds its floats in 32 bits."""
+def refuse_what_no_record_holds(batch: pa.RecordBatch) -> None:
+    """A record holds its floats in 32 bits, and its lists have no gaps."""
     for name, column in zip(batch.schema.names, batch.columns, strict=True):
-        for doubles in _doubles_in(column):
-            if harm := first_harm(arrays.number_parts(doubles.drop_null())):
+        for values, is_listed in _leaves_of(column):
+            if is_listed and values.null_count:
+                raise DataError(
+                    f"The result's column '{name}' has a NULL inside a list. In the query, use "
+                    "coalesce(), or list(x) filter (x is not null)."
+                )
+            is_double = values.type == pa.float64()
+            if is_double and (harm := first_harm(arrays.number_parts(values.drop_null()))):
                 raise DataError(
                     f"In the result's column '{name}', {harm.cause}. In the query, cast it to "
                     "BIGINT or VARCHAR to keep its digits, or to FLOAT to round it."
                 )
 
 
-def _doubles_in(column: pa.Array) -> Iterator[pa.Array]:
+def _leaves_of(column: pa.Array, is_listed: bool = False) -> Iterator[tuple[pa.Array, bool]]:
+    """The arrays of plain values, and whether each lies right inside a list."""
     if pa.types.is_struct(column.type):
         for member in column.flatten():
-            yield from _doubles_in(member)
+            yield from _leaves_of(member)
     elif pa.types.is_list(column.type) or pa.types.is_fixed_size_list(column.type):
-        yield from _doubles_in(column.flatten())
-    elif column.type == pa.float64():
-        yield column
+        yield from _leaves_of(column.flatten(), is_listed=True)
+    else:
+        yield column, is_listed
 
 
 def _with_leaves(schema: pa.Schema, change: Callable[[pa.DataType], pa.DataType]) -> pa.Schema:

@@ -9,14 +9,14 @@ from dataclasses import replace
 import pyarrow as pa
 
 from tfrbrowse.dataset.dataset import Dataset
-from tfrbrowse.errors import UsageError
+from tfrbrowse.errors import DataError, UsageError
 from tfrbrowse.formats.options import ReadOptions
 from tfrbrowse.pipeline.job import Job
 from tfrbrowse.pipeline.output.export import Export, Written
 from tfrbrowse.pipeline.output.inputs import paths_read_by
 from tfrbrowse.pipeline.selection import Selection
 from tfrbrowse.queries.engine import run_query
-from tfrbrowse.queries.numbers import refuse_harmful_rounding
+from tfrbrowse.queries.numbers import refuse_what_no_record_holds
 from tfrbrowse.queries.result import QueryResult
 from tfrbrowse.storage.spool import spilling_to
 
@@ -38,8 +38,12 @@ def write_query(query: str, jobs: Mapping[str, Job], export: Export) -> Written:
             reader = pa.ipc.open_file(stream)
             _refuse_repeated_names(reader.schema.names)
             for position in range(reader.num_record_batches):
-                refuse_harmful_rounding(reader.get_batch(position))
-        return export.run(_job_of_result(path, _first(jobs)))
+                refuse_what_no_record_holds(reader.get_batch(position))
+        try:
+            return export.run(_job_of_result(path, _first(jobs)))
+        except DataError as error:
+            # The file is gone by the time that anyone reads this.
+            raise DataError(str(error).replace(path, "the result")) from None
 
 
 @contextmanager

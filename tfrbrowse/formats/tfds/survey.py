@@ -179,7 +179,7 @@ def _refuse_other_kinds(batch: Batch) -> None:
         row = int(np.flatnonzero(batch.is_sequence)[0])
         raise RowError(
             row,
-            "it has feature lists, and TFDS reads only Examples. Give --each sequence for an "
+            "it has feature lists, and TFDS reads only Examples. Give --each GROUP for an "
             "Example of each item, or leave the lists out with --drop.",
         )
 
