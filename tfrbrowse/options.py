@@ -288,9 +288,11 @@ def _checked(option: Option, value: Any) -> object:
         return value if isinstance(value, Hashable) else partial(value)
     if option.kind in ("many", "arguments"):
         return _several(option, value)
-    if isinstance(value, Mapping) and option.join:
+    if isinstance(value, Mapping) and (option.join or "=" in (option.metavar or "")):
         value = _several(option, value)
     if isinstance(value, list | tuple):
+        if value and "," in (option.metavar or "") and not isinstance(value[0], str):
+            return ",".join(map(str, value))
         return _one_of(option, [_checked(option, item) for item in value])
     if option.kind == "flag":
         return bool(value)

@@ -57,3 +57,17 @@ def test_what_is_opened_from_opened_records_keeps_their_copy_alive(path, tmp_pat
     del data
     gc.collect()
     assert not list(folder.iterdir())
+
+
+def test_opened_records_may_be_a_table(path):
+    table = {"few": tfrbrowse.open(path, limit=2)}
+    rows = tfrbrowse.sql("select id from data join few using (id) order by id", path, table=table)
+    assert rows.to_dict()["rows"] == [{"id": 0}, {"id": 1}]
+
+
+@pytest.mark.filterwarnings("ignore:--pack-tokens")
+def test_a_size_may_be_a_pair_and_a_length_a_dict(tmp_path):
+    path = write(tmp_path / "a.tfrecord", [{"pixels": bytes(784), "ids": [5, 6]}])
+    options = {"view_as": "pixels=raw:uint8[28,28,1]", "resize": (2, 3)}
+    assert tfrbrowse.open(path, **options)[0]["pixels"] == [bytes(6)]
+    assert tfrbrowse.open(path, pack_tokens={"ids": 3})[0]["ids"].tolist() == [5, 6, 0]

@@ -100,6 +100,8 @@ def _with_paths(request: type[Options], given: dict[str, Any]) -> dict[str, Any]
     def as_path(value: object) -> object:
         if isinstance(value, list | tuple):
             return [as_path(item) for item in value]
+        if isinstance(value, dict) and any(isinstance(item, Opened) for item in value.values()):
+            return {name: as_path(item) for name, item in value.items()}
         return value._as_path() if isinstance(value, Opened) else value
 
     if isinstance(opened := given.get("paths"), Opened):
