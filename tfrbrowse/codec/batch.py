@@ -91,6 +91,18 @@ class Column:
             cells[dtype] = arrays.lists(values, offsets[ends], arrays.is_valid(lists)[rows])
         return Column(self.present[rows], cells)
 
+    def take(self, records: np.ndarray) -> "Column":
+        """The column of these records, which may repeat."""
+        held, rows = self.held, np.flatnonzero(self.present[records])
+        places, steps = np.searchsorted(self.rows, records[rows]), None
+        if held.steps is not None:
+            step_counts = np.diff(held.steps)[places]
+            places = arrays.runs(held.steps[places], step_counts)
+            steps = arrays.offsets_of(step_counts)
+        cells = {dtype: lists.take(arrays.numbers(places)) for dtype, lists in held.cells.items()}
+        taken = Column(np.ones(len(rows), bool), cells, steps)
+        return taken if len(rows) == len(records) else Column.sparse(len(records), rows, taken)
+
     @property
     def cell_count(self) -> int:
         return len(self.present) if self.steps is None else int(self.steps[-1])

@@ -74,17 +74,6 @@ class Items:
             cells = {dtype: _cut(lists, counts, lengths) for dtype, lists in cells.items()}
         return self._of_items(column.rows, Column(np.ones(counts.sum(), bool), cells))
 
-    def repeated(self, column: Column) -> Column:
-        """Any other key, with its record's values for each item."""
-        held, counts = column.held, self.counts[column.rows]
-        places, steps = np.repeat(np.arange(len(counts)), counts), None
-        if held.steps is not None:
-            step_counts = np.diff(held.steps)[places]
-            places, steps = arrays.runs(held.steps[places], step_counts), step_counts
-        cells = {dtype: lists.take(arrays.numbers(places)) for dtype, lists in held.cells.items()}
-        steps = None if steps is None else arrays.offsets_of(steps)
-        return self._of_items(column.rows, Column(np.ones(counts.sum(), bool), cells, steps))
-
     def kept(self, key: FeatureKey, is_kept: np.ndarray) -> Column:
         """A key of the group, with only the flagged items."""
         column = self.columns[key]

@@ -52,6 +52,11 @@ class Outcome:
     def count(self) -> int:
         return sum(len(result.rows) for result in self.results if isinstance(result, Worked))
 
+    @property
+    def remaining(self) -> int | None:
+        """Of the limit. The stages after it keep the count, so the results tell what it let by."""
+        return None if self.allowed is None else self.allowed - self.count
+
 
 @dataclass(frozen=True)
 class Task:
@@ -73,7 +78,6 @@ class Task:
     def run(self, portion: Portion | Segment, allowed: int | None = None) -> Outcome:
         """`allowed` is what remains of the limit, if there is a Limit among the stages."""
         outcome = Outcome(allowed)
-        tally = outcome.tally
         for row, item in self._read(portion, outcome):
             if isinstance(item, Damage):
                 outcome.results.append(Damaged(row, item))
@@ -83,27 +87,37 @@ class Task:
             chunk = item if self.layout is None else replace(item, layout=self.layout)
             if not self.keeps_messages:
                 chunk = chunk.as_examples()
-            try:
-                for stage in self.stages:
-                    before = len(chunk)
-                    if allowed is not None and isinstance(stage, Limit):
-                        chunk = Limit(allowed)(chunk, tally)
-                        allowed -= len(chunk)
-                        # Else what an earlier stage added would count as never having been read.
-                        if any(fate == "added" for _, fate in +tally):
-                            tally[stage.label, "removed"] += before - len(chunk)
-                    elif before:
-                        chunk = stage(chunk, tally)
-                        fate = "removed" if len(chunk) <= before else "added"
-                        tally[stage.label, fate] += abs(len(chunk) - before)
-                if len(chunk):
-                    outcome.results.append(Worked(chunk.rows, chunk.lines, self.work(chunk)))
-            except RowError as error:
-                outcome.results.append(Worked(chunk.rows, chunk.lines, error))
-                break
-            if allowed == 0:
+            if not self._pass_on(chunk, self.stages, outcome):
                 break
         return outcome
+
+    def _pass_on(self, chunk: Chunk, stages: Sequence[Stage], outcome: Outcome) -> bool:
+        """Through these stages to the work. False once an error or the limit ends the task."""
+        tally = outcome.tally
+        if not len(chunk):
+            return outcome.remaining != 0
+        try:
+            if not stages:
+                outcome.results.append(Worked(chunk.rows, chunk.lines, self.work(chunk)))
+                return outcome.remaining != 0
+            stage, later = stages[0], stages[1:]
+            if isinstance(stage, Limit) and outcome.remaining is not None:
+                first = Limit(outcome.remaining)(chunk, tally)
+                # Else what an earlier stage added would count as never having been read.
+                if any(fate == "added" for _, fate in +tally):
+                    tally[stage.label, "removed"] += len(chunk) - len(first)
+                return self._pass_on(first, later, outcome)
+            unmatched, goes_on = len(chunk), True
+            for piece in stage.pieces(chunk, tally):
+                tally[stage.label, "added"] += max(len(piece) - max(unmatched, 0), 0)
+                unmatched -= len(piece)
+                if not (goes_on := self._pass_on(piece, later, outcome)):
+                    break
+            tally[stage.label, "removed"] += max(unmatched, 0)
+            return goes_on
+        except RowError as error:
+            outcome.results.append(Worked(chunk.rows, chunk.lines, error))
+            return False
 
     def _read(self, portion: Portion | Segment, outcome: Outcome) -> Iterator[Item]:
         if isinstance(portion, Portion):

@@ -10,7 +10,10 @@ from PIL import Image
 
 import tfrbrowse
 from tests import support
+from tfrbrowse.dataset.dataset import Dataset
 from tfrbrowse.errors import DataError, UsageError
+from tfrbrowse.pipeline.job import Job
+from tfrbrowse.pipeline.selection import Selection
 
 
 def plain(value):
@@ -216,3 +219,51 @@ def test_ranking_items_are_kept_and_split(corpus):
     assert 0 < relevant < tfrbrowse.count(path, each="examples")
     kept = read(path, keep="examples: relevance > 0")
     assert sum(len(record["sequence"]["relevance"]) for record in kept) == relevant
+
+
+@pytest.mark.parametrize("options", [{}, {"limit": 25}, {"where": "item_number % 7 == 0"}])
+def test_a_large_key_is_repeated_for_only_some_items_at_a_time(tmp_path, options):
+    records = [
+        {"map": bytes([number]) * (1 << 20), "steps/reward": list(range(count))}
+        for number, count in enumerate([40, 1, 30])
+    ]
+    del records[1]["map"]
+    path = support.write(tmp_path / "a.tfrecord", records)
+    job = Job(Dataset([str(path)]), Selection(each="steps", **options))
+
+    def summary(chunk):
+        assert sum(map(len, chunk.stored)) < 20 << 20
+        steps = chunk.batch.context["steps/reward"].cells["int64"].to_pylist()
+        return zip(steps, (len(payload) >> 20 for payload in chunk.stored), strict=True)
+
+    found = [
+        (number, step, megabytes)
+        for places, rows in job.map(summary, peek=True)
+        for number, ([step], megabytes) in zip(places.numbers, rows, strict=True)
+    ]
+    every = 7 if "where" in options else 1
+    expected = [
+        (number, step, int("map" in record))
+        for number, record in enumerate(records)
+        for step in record["steps/reward"][::every]
+    ]
+    assert found == expected[: options.get("limit")]
+
+
+def test_an_edit_of_another_key_leaves_a_group_whole(tmp_path):
+    rows = [
+        {"id": n, "items": [{"name": "a", "rank": k, "point": [1.0, 2.0]} for k in range(n % 4)]}
+        for n in range(12)
+    ]
+    tfrbrowse.write(rows, path := tmp_path / "a.tfrecord")
+    groups = tfrbrowse.schema(path, rename="id=number").to_dict()["groups"]
+    assert groups == {"items": ["items/name", "items/rank", "items/point"]}
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"sort": '"episode_id"'}, {"sort": "1"}, {"where": '"num_steps > 2"'}, {"keep": 'steps: "a"'}],
+)
+def test_an_order_or_a_filter_in_quotes_is_refused(episodes, options):
+    with pytest.raises(UsageError, match="names no key"):
+        read(episodes, **options)

@@ -77,8 +77,12 @@ class Stage(Step):
         To change the number of records, return `chunk.take(...)` or `chunk.becoming(...)`.
         """
 
+    def pieces(self, chunk: Chunk, tally: Tally) -> Iterator[Chunk]:
+        """What a call gives, as one chunk or more. A stage that multiplies its input gives more."""
+        yield self(chunk, tally)
+
     def preview(self, chunk: Chunk) -> Chunk:
-        return self(chunk, Tally())
+        return next(self.pieces(chunk, Tally()))
 
 
 class WholeStage(Step):

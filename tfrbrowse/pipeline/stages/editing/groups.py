@@ -4,6 +4,7 @@ import ast
 import math
 import re
 import shlex
+import sys
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -32,6 +33,8 @@ from tfrbrowse.records.schema import Extent, FeatureSchema, Schema
 
 #: These say something of a whole group, and so nothing of one item alone.
 _ROLES_IN_A_GROUP: tuple[Role, ...] = ("count", "index", "is_first", "is_last")
+#: --each gives its records in pieces that hold about this much of the repeated keys.
+_PIECE_BYTES = 16 << 20
 
 
 @dataclass(frozen=True)
@@ -160,16 +163,24 @@ class Each(Stage):
         return description
 
     def __call__(self, chunk: Chunk, tally: Tally) -> Chunk:
+        return next(self.pieces(chunk, tally, most_bytes=sys.maxsize))
+
+    def pieces(self, chunk: Chunk, tally: Tally, most_bytes: int = _PIECE_BYTES) -> Iterator[Chunk]:
+        """Every item gets a copy of the other keys, so all at once they might not fit in memory."""
         batch = chunk.decode(None)
         with self.members.explaining():
             items = self.members.items(batch)
-            record_numbers = np.array(chunk.numbers or range(len(chunk)), np.int64)
-            numbers = dict(
-                zip(self.NEW_KEYS, [record_numbers[items.owners], items.numbers], strict=True)
-            )
-            records = _item_records(batch, items, numbers)
         tally[self.label, "had no items, and so gave no record"] += int((items.counts == 0).sum())
-        return chunk.becoming(records if records.size else [], items.owners)
+        record_numbers = np.array(chunk.numbers or range(len(chunk)), np.int64)[items.owners]
+        numbers = dict(zip(self.NEW_KEYS, [record_numbers, items.numbers], strict=True))
+        in_group = {key.name for key in items.columns}
+        others = Chunk(batch.only(lambda name: name not in in_group)).stored
+        copied = np.cumsum(np.fromiter(map(len, others), np.int64)[items.owners])
+        cuts = np.flatnonzero(np.diff(copied // most_bytes)) + 1
+        for chosen in np.split(np.arange(len(copied)), cuts):
+            with self.members.explaining():
+                records = _item_records(batch, items, numbers, chosen)
+            yield chunk.becoming(records if records.size else [], items.owners[chosen])
 
 
 @dataclass(frozen=True)
@@ -250,7 +261,8 @@ class Keep(Stage):
 
     def _as_records(self, batch: Batch, items: Items) -> Batch:
         numbers = dict(zip(self.NUMBERS, [items.numbers, items.counts[items.owners]], strict=True))
-        return _item_records(batch.only(self.expression.wanted), items, numbers)
+        every_item = np.arange(len(items.owners))
+        return _item_records(batch.only(self.expression.wanted), items, numbers, every_item)
 
     def _kept(self, records: Batch, items: Items) -> np.ndarray:
         """An item that cannot be tested stops the job, since it would otherwise be lost."""
@@ -325,19 +337,24 @@ def _parsed(source: str, group: str, known: KnownKeys) -> ast.expr:
     return tree
 
 
-def _item_records(batch: Batch, items: Items, numbers: dict[str, np.ndarray]) -> Batch:
-    """A record for each item, with the keys of the batch and one for each of the numbers."""
-    context = {name: fixed_column(arrays.numbers(values), 1) for name, values in numbers.items()}
+def _item_records(
+    batch: Batch, items: Items, numbers: dict[str, np.ndarray], chosen: np.ndarray
+) -> Batch:
+    """A record for each chosen item, with the keys of the batch and one for each of the numbers."""
+    context = {
+        name: fixed_column(arrays.numbers(values[chosen]), 1) for name, values in numbers.items()
+    }
     sequence, is_sequence = {}, np.zeros(batch.size, bool)
+    owners, is_whole = items.owners[chosen], len(chosen) == len(items.owners)
     for key, column in batch.columns():
         if key in items.columns:
-            context[key.name] = items.split(key)
+            context[key.name] = items.split(key) if is_whole else items.split(key).take(chosen)
         elif key.section == "context":
-            context.setdefault(key.name, items.repeated(column))
+            context.setdefault(key.name, column.take(owners))
         else:
-            sequence[key.name] = items.repeated(column)
+            sequence[key.name] = column.take(owners)
             is_sequence[column.rows] = True
-    return batch_of(len(items.owners), context, sequence, is_sequence[items.owners])
+    return batch_of(len(chosen), context, sequence, is_sequence[owners])
 
 
 def _integers(column: Column) -> tuple[np.ndarray, np.ndarray]:
