@@ -168,6 +168,7 @@ def test_python_options_are_checked_as_on_the_command_line(tmp_path):
 def test_array_records_on_their_way_to_a_pipe_wait_in_the_temp_dir(cli, tmp_path, monkeypatch):
     pytest.importorskip("array_record")
     tfrbrowse.write([{"n": 1}], path := tmp_path / "a.tfrecord")
-    monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "absent"))
-    ran = cli("convert", path, "--to", "arrayrecord", "-o", "-", "--temp-dir", tmp_path)
+    with monkeypatch.context() as patch:
+        patch.setattr("tempfile.tempdir", str(tmp_path / "absent"))
+        ran = cli("convert", path, "--to", "arrayrecord", "-o", "-", "--temp-dir", tmp_path)
     assert ran.status == 0 and ran.data

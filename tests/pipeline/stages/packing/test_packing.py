@@ -153,6 +153,6 @@ def test_text_shows_where_each_document_ends(cli, tmp_path, options):
 @pytest.mark.parametrize("option", ["--group", "--stratify"])
 def test_packed_rows_are_not_split_by_a_key_of_their_documents(cli, tmp_path, option):
     path = write(tmp_path / "a.tfrecord", corpus(20, 5))
-    splitting = "--split-into", "a=0.5,b=0.5", option, "id", "-o", tmp_path / "{split}"
+    splitting = "--split-into", "a=0.5,b=0.5", option, "id", "-o", tmp_path / "{split}.csv"
     ran = cli("convert", path, "--pack-tokens", "ids=32", *splitting)
     assert ran.status == 2 and "Split first" in ran.err
