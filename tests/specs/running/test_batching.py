@@ -111,6 +111,15 @@ def test_later_steps_that_lead_to_no_batching_are_said_not_to_be_run(run):
     assert "The steps after this map were not run: map." in ran.advice
 
 
+def test_batching_that_is_out_of_sight_is_said_to_be_so_whatever_the_shapes(run):
+    ran = run("""
+        whole = parse
+        def parse(record): return whole(record)["ids"][:2]
+        def batched(dataset): return dataset.padded_batch(2, [1])
+        data = batched(records.map(parse))""")
+    assert ran.advice.endswith("The script was not seen to batch these records.")
+
+
 def test_an_unknown_size_is_more_than_one(run):
     ran = run("def load(params): return records.map(parse).batch(params['size'])")
     assert (ran.problem.record, ran.problem.fix) == (2, "Use padded_batch(), or resize.")

@@ -72,8 +72,8 @@ def check_batching(
     methods -= set(ORDERING_METHODS)
     if methods.isdisjoint(BATCHING_METHODS):
         if program.is_batched:
-            report.advice = "The script batches the records before it parses them."
-        elif report.batching != "batch":
+            report.advice = "The script batches before it parses. Batches of one were tried."
+        else:
             report.advice += f" {_NOT_SEEN}"
         if later := ", ".join(sorted(methods.intersection(_TRANSFORMING_METHODS))):
             report.advice += f" The steps after this map were not run: {later}."
@@ -99,7 +99,7 @@ def check_batching(
             report.problem = replace(problem, line=line, defined_at=defined_at)
             report.fails_later, report.advice = True, ""
             return
-        said.append(f"The {title} works on every record.")
+        said.append(f"The {title} works on every record. The check ends there.")
     report.advice = " ".join(said or [report.advice, "The script's own batching is not checked."])
 
 
