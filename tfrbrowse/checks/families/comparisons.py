@@ -6,6 +6,7 @@ from dataclasses import replace
 from threadpoolctl import threadpool_limits
 
 from tfrbrowse.checks.check import Check, ChunkPlace, Context, Results, not_checked
+from tfrbrowse.checks.contents import MOST_VALUES
 from tfrbrowse.checks.families.outliers import odd_records
 from tfrbrowse.checks.families.pairings import unfitting_regions, unfitting_texts
 from tfrbrowse.checks.families.parts import drift, odd_parts
@@ -44,6 +45,12 @@ class Comparisons(Check[Measured]):
         if unseen := [key for key, _ in results.summary.items() if key not in results.description]:
             cause = "the sample lacks this key, so its content was not examined"
             yield not_checked(cause, *unseen)
+        if long := [
+            key for key, stats in results.summary.items() if (stats.lengths.high or 0) > MOST_VALUES
+        ]:
+            yield not_checked(
+                f"only the first {MOST_VALUES:,} values of a list were compared", *long
+            )
         if not profile.series:
             return
         if records < FEWEST_RECORDS:

@@ -50,6 +50,8 @@ NEAR_LEAK = fault("near_leak", "error", _TESTED_ON, f"{_CAUSES} leak")
 _SHORTEST_SIGNAL = 32
 #: Shorter texts resemble each other by chance.
 _FEWEST_WORDS = 12
+#: Where this share of the records repeat a picture under another text, that is the design.
+_SHARED_BY_DESIGN = 0.3
 #: Texts up to this size are names and dates.
 _NAME_BYTES = 16
 #: Of the runs of a signal, one in so many is looked for.
@@ -291,7 +293,8 @@ class Copies(Check[_Hashes]):
         if self._is_chance(summary, self.keys, same.count + torn.count + exact.count, pairs):
             return
         # A picture may have several captions or questions, and a text several readers.
-        others = [key for key in description.prose if key not in keys]
+        is_common = same.count + torn.count > _SHARED_BY_DESIGN * summary.records
+        others = [key for key in description.prose if key not in keys and is_common]
         asks = bool(others) or any(key not in keys for key in description.with_role("question"))
         cause = f"{{pair}} have the same {self._named}"
         if torn.count:

@@ -47,7 +47,10 @@ ONE_SIDED = fault(
     "label_unknown rare_spelling",
 )
 MASK_VALUES = fault(
-    "mask_values", "error", "The loss fails, or pixels get the wrong class.", "image_* mask_size_*"
+    "mask_values",
+    "error",
+    "The loss fails, or pixels get the wrong class.",
+    "image_* mask_size_* label_* unequal_lengths",
 )
 
 _MOST_PAIRS = 100_000

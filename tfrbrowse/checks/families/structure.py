@@ -46,6 +46,7 @@ KEYS_DIFFER = fault("keys_differ", "warning", "One spec does not parse both.")
 _RARE_SHARE = 0.02
 #: A value this long that nearly always has one size is raw data, and not text.
 _RAW_BYTES = 64
+_EXACT_IN_FLOAT32 = 2**24
 #: Lists of tags and objects are shorter than this, and vectors of features are not.
 _SHORTEST_VECTOR = 8
 #: Short lists vary by design if more than this share of them have other lengths than the usual.
@@ -230,10 +231,14 @@ def _mixed(results: Results, key: FeatureKey, feature: FeatureStats) -> Finding:
     assert main
     others = [values for dtype, values in feature.by_dtype.items() if dtype != main]
     if main != "bytes" and not feature.steps and all(_casts(values, main) for values in others):
-        number = f"float({source})"
-        if main == "int64":
-            number = f'{source} if dtype({source}) == "int64" else int({number})'
-        fix = Fix((f"{source}={number}",))
+        numbers, texts = feature.by_dtype[main], feature.by_dtype.get("bytes")
+        if main == "float":
+            fix = Fix((f"{source}=float({source})",))
+        elif not texts or all(entry.value.isdigit() for entry in texts.top(texts.distinct)):
+            fix = Fix((f"{source}=int({source})",))
+        elif max(-numbers.low, numbers.high) <= _EXACT_IN_FLOAT32:
+            # Text such as "3.0" must pass through a float, and so must the sound values.
+            fix = Fix((f"{source}=int(float({source}))",))
     where = f'{source} is not None and dtype({source}) != "{main}"'
     cause = f"mixed dtype, which no spec can parse: {listed}"
     finding = Finding(MIXED, (key,), cause, fix, where=where)
@@ -249,7 +254,9 @@ def _casts(values: Numbers | Texts, dtype: str) -> bool:
     except ValueError:
         return False
     is_whole = all(number.is_integer() for number in numbers)
-    return all(abs(number) <= 2**24 for number in numbers) and (dtype == "float" or is_whole)
+    return all(abs(number) <= _EXACT_IN_FLOAT32 for number in numbers) and (
+        dtype == "float" or is_whole
+    )
 
 
 def _differing_keys(results: Results, other: Results) -> Iterator[Finding]:

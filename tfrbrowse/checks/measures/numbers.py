@@ -117,7 +117,11 @@ class Lead(Measurer):
     def is_rule(self, sample: View) -> bool:
         """Whether the order comes from within each record, and not from the keys' ranges."""
         rows, lists = sample.side_by_side(*((key, self.dtype) for key in self.keys))
-        if len(rows) < 50 or min(len(np.unique(values)) for values in lists) <= _MOST_CODES:
+        tallies = [np.unique(values, return_counts=True)[1] for values in lists]
+        # A key with a very common value, such as 0 for none, is no start or end of anything.
+        if len(rows) < 50 or any(
+            len(t) <= _MOST_CODES or t.max() > len(rows) / 10 for t in tallies
+        ):
             return False
         own, by_chance = (np.mean(lists[0] < np.roll(lists[1], s)) for s in (0, len(rows) // 2))
         return bool(own < 0.3 and by_chance > 1.3 * own + 0.05)
@@ -193,7 +197,7 @@ class NumberList(Measurer):
         #: For each channel, whether it is a reading rather than a flag or a code.
         self.readings = np.array([len(np.unique(channel)) > _MOST_CODES for channel in some.T])
         ends = (series.starts + series.steps - 1)[series.steps > 1]
-        self.is_padded = np.count_nonzero(series.changes[ends, 0] == 0) > len(ends) / 5
+        self.is_padded = int((series.changes[ends, 0] == 0).sum()) > len(ends) / 5
         is_one = np.abs(series.total(series.data).sum(axis=1) - 1) < _TOLERANCE
         self.is_one_hot = bool(self.fixed_length and is_one.mean() > 0.5 and some.min() >= 0)
         spans = series.greatest(series.data) + series.greatest(-series.data)

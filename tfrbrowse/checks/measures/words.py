@@ -386,6 +386,4 @@ class Quote(Measurer):
 
     def is_rule(self, sample: View) -> bool:
         fits = self.measure(sample)[self.fits]
-        return is_rule(
-            np.count_nonzero(fits == 1), max(sample.size / 2, np.count_nonzero(fits >= 0))
-        )
+        return is_rule((fits == 1).sum(), max(sample.size / 2, int((fits >= 0).sum())))

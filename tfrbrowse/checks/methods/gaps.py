@@ -136,9 +136,6 @@ def has_hard_edge(differences: np.ndarray) -> bool:
     negative, positive = -differences[differences < 0], differences[differences >= 0]
     if not 0 < len(negative) < len(positive) / 2:
         return False
-    # A few values that recur are codes, such as 0 for none.
-    if len(np.unique(negative)) < min(len(negative) / 2, 100) and len(negative) > 20:
-        return False
     typical = np.median(positive)
     below, above = (np.count_nonzero(side < typical / 3) for side in (negative, positive))
     is_sudden = below < above / 8 or (not above and len(negative) >= 2 * below)
