@@ -10,7 +10,7 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from tfrbrowse.codec.payloads import Payloads
-from tfrbrowse.kernel.library import FUNCTIONS, call, flagged, written, zeros
+from tfrbrowse.kernel.library import FUNCTIONS, NO_ROOM, blank_bytes, call, flagged, zeros
 from tfrbrowse.records.record import SECTIONS, Dtype, FeatureKey, Kind, Record
 from tfrbrowse.records.schema import Extent, FeatureSchema, Schema
 
@@ -24,6 +24,8 @@ FINGERPRINT_BYTES = 16
 Wanted = Callable[[str], bool] | None
 _SEED = int.from_bytes(os.urandom(7), "little")
 _TALLY_FIELDS = 14
+#: Those who hold records count only their bytes, so little of a buffer may be spare.
+_LEAST_FILLED = 0.75
 
 
 class Tally(NamedTuple):
@@ -132,8 +134,7 @@ class Survey:
         bounds = zeros(self.size + 1)
         arguments = self.handle, mask, added and added.handle, self.stored.described(), each, bounds
         room = self.stored.nbytes + (added.stored.nbytes if added else 0) + 2 * self.size + 1
-        data = written(lambda out, room: call("rebuild", *arguments, out, room), room)
-        return Payloads(bytes(data), bounds)
+        return Payloads(_frames("rebuild", arguments, room), bounds)
 
     def having(self, mask: bytes) -> bytearray:
         """For each record, whether it has any of the flagged keys."""
@@ -148,8 +149,14 @@ class Survey:
         bounds, stored = zeros(self.size + 1), self.stored.described()
         arguments = self.handle, b"".join(encoded), name_bounds, stored, rows, bounds
         room = self.stored.nbytes * 5 // 4 + 1
-        data = written(lambda out, room: call("rename", *arguments, out, room), room)
-        return Payloads(bytes(data), bounds)
+        return Payloads(_frames("rename", arguments, room), bounds)
+
+
+def _frames(function: str, arguments: Sequence[object], room: int) -> bytes:
+    """What the kernel writes. Spare room stays at the end, unless it is worth a copy to free it."""
+    while (size := call(function, *arguments, data := blank_bytes(room), room)) == NO_ROOM:
+        room *= 3
+    return data if size > _LEAST_FILLED * room else data[:size]
 
 
 def survey_of(payloads: Iterable[bytes]) -> Survey:

@@ -25,13 +25,13 @@ class Writer(ShardWriter):
             shard.offsets.open() if shard.offsets else nullcontext() as index,
         ):
             for payloads in runs:
-                frames, bounds = payloads.framed()
-                data.write(frames)
+                data.write(payloads.view())
                 data.flush()
                 if index:
                     # DALI's form: a line for each record, with its frame's offset and size.
+                    shift = written - payloads.bounds[0]
                     index.writelines(
-                        b"%d %d\n" % (written + start, end - start)
-                        for start, end in pairwise(bounds)
+                        b"%d %d\n" % (start + shift, end - start)
+                        for start, end in pairwise(payloads.bounds)
                     )
-                written += len(frames)
+                written += payloads.nbytes
