@@ -173,13 +173,18 @@ class KeyDescription:
 
     def inferring(self, **statements: Any) -> "KeyDescription":
         """Makes those of the statements that overrule no declaration."""
-        allowed = {name: value for name, value in statements.items() if name not in self.declared}
-        return replace(self, **allowed)
+        changes = {
+            name: value
+            for name, value in statements.items()
+            if name not in self.declared and value is not getattr(self, name)
+        }
+        return replace(self, **changes) if changes else self
 
     def without_observations(self) -> "KeyDescription":
         """What is declared, and what the key is for. A new sample is to tell the rest."""
         content = self.content if self.kind == "tokens" else None
-        return self.inferring(dtype=None, shape=None, content=content, observed=Observed())
+        unobserved = KeyDescription.observed
+        return self.inferring(dtype=None, shape=None, content=content, observed=unobserved)
 
     @property
     def kind(self) -> str | None:

@@ -65,11 +65,13 @@ class KeySample:
         return [number for numbers in self.lists.values() for number in numbers]
 
     def add(self, place: int, record: Record, key: FeatureKey, steps: Sequence[Feature]) -> None:
-        self.counts[place] = len(steps) if key.section == "sequence" else len(steps[0].values)
-        looked_at = steps[:_STEPS]
+        looked_at, filled = steps[:_STEPS], []
         for step in looked_at:
-            self.lengths[len(step.values)] += 1
-        filled = [step for step in looked_at if step.values]
+            length = len(step.values)
+            self.lengths[length] += 1
+            if length:
+                filled.append(step)
+        self.counts[place] = len(steps) if key.section == "sequence" else length
         if not filled:
             self.dtypes.update(step.dtype for step in looked_at[:1] if step.dtype)
             return
@@ -165,11 +167,11 @@ class Sample:
                 continue
             if record.kind == "other":
                 payloads[detection.detect_bytes(record.payload)] += 1
-            for key in record.keys():  # noqa: SIM118
+            for key, own_steps in record.all_features():
                 if key not in keys:
                     keys[key] = KeySample()
                     names.add(key.name)
-                keys[key].add(size, record, key, record.features(key) or [])
+                keys[key].add(size, record, key, own_steps)
             steps = sum(min(len(own.feature), _STEPS) for own in feature_lists.values())
             features += len(context) + len(feature_lists) + steps // _STEPS_TO_A_FEATURE
             size += 1

@@ -71,6 +71,15 @@ class Record:
             return self.sequence.get(key.name)
         return [self.context[key.name]] if key.name in self.context else None
 
+    def all_features(self) -> Iterator[tuple[FeatureKey, Sequence[Feature]]]:
+        """Each key with its `features`, in no order."""
+        context = self.message.context.feature
+        feature_lists = self.message.feature_lists.feature_list
+        for name in context:
+            yield FeatureKey("context", name), [_feature(context[name])]
+        for name in feature_lists:
+            yield FeatureKey("sequence", name), _Steps(feature_lists[name])
+
     def only(self, wanted: Callable[[str], bool]) -> "Record":
         if self.kind == "other":
             return self

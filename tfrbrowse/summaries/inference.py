@@ -1,8 +1,9 @@
 """The schema and the description of a selection, and how much of the data they rest on."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
+from tfrbrowse.codec.chunk import Chunk
 from tfrbrowse.dataset.sampling import DEFAULT_SAMPLE, Sample
 from tfrbrowse.description.inference import infer
 from tfrbrowse.description.model import Description
@@ -10,8 +11,10 @@ from tfrbrowse.display.schema_text import SchemaReport
 from tfrbrowse.display.values import counted
 from tfrbrowse.pipeline.job import Job
 from tfrbrowse.pipeline.known_keys import require_keys
-from tfrbrowse.records.record import Record
+from tfrbrowse.records.keys import KeyFilter
+from tfrbrowse.records.record import HUGE_BYTES, Record
 from tfrbrowse.records.schema import Schema
+from tfrbrowse.storage.tfrecord.scanning import BLOCK_BYTES
 
 
 @dataclass(frozen=True)
@@ -42,14 +45,7 @@ def from_sample(job: Job, size: int = DEFAULT_SAMPLE) -> Inference:
     sample = job.sample(size)
     keys = job.selection.key_filter
     schema = Schema()
-
-    def tallied() -> Iterator[Record]:
-        # Whole records go on, since the keys left out may hold the sizes of those chosen.
-        for record in _records(job, sample):
-            schema.add(record.only(keys) if keys else record)
-            yield record
-
-    description = infer(job.known_before_sampling, tallied())
+    description = infer(job.known_before_sampling, _tallied(_records(job, sample), schema, keys))
     if job.selection.put:
         # The sample leaves out the records that an edit fails on.
         return Inference(
@@ -70,6 +66,23 @@ def from_all(job: Job) -> Inference:
     description = infer(job.known_before_sampling, _records(job, job.sample()))
     noun = "record" if job.selection.takes_every_record else "selected record"
     return Inference(schema, description, f"all {counted(schema.sampled, noun)}", True)
+
+
+def _tallied(records: Iterable[Record], schema: Schema, keys: KeyFilter | None) -> Iterator[Record]:
+    """Whole records go on, since the keys left out may hold the sizes of those chosen."""
+    held, size = [], 0
+    for record in records:
+        yield record
+        if len(record.payload) > HUGE_BYTES:
+            # The kernel would need a copy of it.
+            schema.add(record.only(keys) if keys else record)
+            continue
+        held.append(record.payload)
+        size += len(record.payload)
+        if size > BLOCK_BYTES:
+            schema.merge(Chunk(held).schema(keys))
+            held, size = [], 0
+    schema.merge(Chunk(held).schema(keys))
 
 
 def _records(job: Job, sample: Sample) -> Iterator[Record]:

@@ -208,13 +208,15 @@ def _stays_within(lists: dict[int, Sequence[Any]], sizes: Counts) -> bool:
 
 def _fills(largest: dict[int, int], sizes: Counts) -> bool:
     """The largest value follows the number of items, as a label's does not."""
-    return mostly(
-        (
-            0.7 * (sizes.get(place, 0) - 1) <= number < sizes.get(place, 0)
-            for place, number in largest.items()
-        ),
-        0.7,
-    )
+    # Each list is tried against every other, so the search ends as soon as too many miss.
+    may_fit = len(largest)
+    for place, number in largest.items():
+        size = sizes.get(place, 0)
+        if not 0.7 * (size - 1) <= number < size:
+            may_fit -= 1
+            if may_fit < 0.7 * len(largest):
+                return False
+    return True
 
 
 def class_names(description: Description, sample: Sample) -> Statements:
