@@ -1,7 +1,7 @@
 """Reads a whole file that describes the data: a label map, a vocabulary, a schema."""
 
 import os
-from pathlib import Path
+import stat
 
 from tfrbrowse.errors import UsageError
 from tfrbrowse.storage.locations import paths
@@ -19,7 +19,7 @@ def require(path: str) -> None:
 
 
 def read_bytes(path: str) -> bytes:
-    if paths.is_url(path) or Path(path).is_fifo():
+    if paths.is_url(path) or _is_pipe(path):
         file = paths.expand(path).files[0]
     else:
         file = LocalFile(os.path.expanduser(path))
@@ -28,6 +28,10 @@ def read_bytes(path: str) -> bytes:
     if max(file.size or 0, len(data)) > MAX_BYTES:
         raise UsageError(f"{path} is larger than {MAX_BYTES >> 20} MiB. Check the path.")
     return data
+
+
+def _is_pipe(path: str) -> bool:
+    return os.path.exists(path) and stat.S_ISFIFO(os.stat(path).st_mode)
 
 
 def read_text(path: str) -> str:

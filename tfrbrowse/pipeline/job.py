@@ -27,7 +27,6 @@ from tfrbrowse.pipeline.executors.workers import Workers, WorkOptions
 from tfrbrowse.pipeline.known_keys import require_keys
 from tfrbrowse.pipeline.progress import Progress
 from tfrbrowse.pipeline.record_lists import index_to
-from tfrbrowse.pipeline.runner import Runner, Stream
 from tfrbrowse.pipeline.selection import Selection, plan_editing_steps, plan_steps
 from tfrbrowse.pipeline.sources import FileSource, SegmentSource
 from tfrbrowse.pipeline.spilling.spill import SpillArea
@@ -45,6 +44,7 @@ from tfrbrowse.storage.tfrecord.identify import named_like_tfrecord
 
 if TYPE_CHECKING:
     from tfrbrowse.description.model import Description
+    from tfrbrowse.pipeline.runner import Runner, Stream
 
 _Result = TypeVar("_Result")
 #: The browser makes a new job for each task, and they should not each draw a sample.
@@ -303,6 +303,9 @@ class Job:
 
     @property
     def runner(self) -> Runner:
+        # A count and the browser's first screen make no pass.
+        from tfrbrowse.pipeline.runner import Runner
+
         skip = self._tell_of_skipping if self.selection.skip_damaged else None
         return Runner(
             self.workers,

@@ -1,9 +1,11 @@
 """Starts the browser on a terminal, and cleans up however it ends."""
 
+import gc
 import os
 import signal
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 
@@ -76,9 +78,10 @@ def launch(job: Job, settings: Settings) -> bool:
         )
     take_terminal()
     _prepare_graphics(settings)
-    from tfrbrowse.tui.app import Browser
-    from tfrbrowse.tui.keys import KEYMAP
-    from tfrbrowse.tui.shell import escapes
+    with _uncollected():
+        from tfrbrowse.tui.app import Browser
+        from tfrbrowse.tui.keys import KEYMAP
+        from tfrbrowse.tui.shell import escapes
 
     app = Browser(state, KEYMAP)
 
@@ -102,6 +105,19 @@ def launch(job: Job, settings: Settings) -> bool:
         raise SystemExit(app.return_code)
     memory.keep()
     return bool(app.return_value)
+
+
+@contextmanager
+def _uncollected() -> Iterator[None]:
+    """For imports, which make many objects and no garbage."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        # This pair makes every object old without a look at it, so no collection is due.
+        gc.freeze()
+        gc.unfreeze()
+        gc.enable()
 
 
 def _prepare_graphics(settings: Settings) -> None:

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
 
-from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
 from google.protobuf.message import DecodeError
 
 from tfrbrowse.content.kinds import protos
@@ -59,6 +58,8 @@ def unknown_bytes(message: Any) -> int:
 @lru_cache(maxsize=32)
 def find_type(name: str, descriptor_set: bytes | None, path: str | None) -> Any:
     """By its full name, or its last part if only one type has that."""
+    from google.protobuf import message_factory
+
     pool, names = _read_set(descriptor_set, path) if descriptor_set is not None else (None, [])
     known = [protos.EVENT, protos.TENSOR, protos.PREDICTION_LOG, protos.EXAMPLE_LIST]
     name = name.lstrip(".")
@@ -93,6 +94,8 @@ def to_json(message: Any, payload: bytes) -> dict[str, Any]:
 
 
 def _read_set(data: bytes, path: str | None) -> tuple[Any, list[str]]:
+    from google.protobuf import descriptor_pb2, descriptor_pool
+
     described = parse(descriptor_pb2.FileDescriptorSet, data)
     if described is None or not described.file:
         raise UsageError(f"{path} is not a descriptor set. {_MAKE_ONE}")
