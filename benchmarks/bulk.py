@@ -104,7 +104,7 @@ def stats(bench: Bench) -> Iterator[Row]:
     theirs = bench.run(bench.script("tfdv", "with_tfdv", "mean_label", path))
     means = json.loads(ours.text)["context"]["Label"]["mean"], float(theirs.text.split()[-1])
     agree(*(round(mean, 6) for mean in means), "the mean label")
-    yield faster(f"`stats`, wide, {count:,}", ours.seconds, "TFDV", theirs.seconds, 25)
+    yield faster(f"`stats`, wide, {count:,}", ours.seconds, "TFDV", theirs.seconds, 40)
 
 
 def text(bench: Bench) -> Iterator[Row]:

@@ -99,4 +99,15 @@ def _outline(path: Path) -> tuple[int, list[object]]:
         return path.stat().st_size, [json.loads(next(lines)) for _ in range(500)]
 
 
-CASES = [floor, rare_keys, large_record]
+def statistics_of_a_long_list(bench: Bench) -> Iterator[Row]:
+    count = 20 * MILLION
+    ours = bench.run(
+        bench.tfrbrowse("stats", bench.data.small_integers(count), "--json"), once=True
+    )
+    agree(json.loads(ours.text)["context"]["v"]["values"], count, "the values")
+    ratio = ours.peak_mb * MILLION / (8 * count)
+    sizes = f"{ours.peak_mb:.0f} MB", "", f"{ratio:.1f}x its decoded size"
+    yield Row("memory, `stats` on 20 million integers", *sizes, "within 4x", ratio <= 4)
+
+
+CASES = [statistics_of_a_long_list, floor, rare_keys, large_record]

@@ -21,6 +21,8 @@ from tfrbrowse.summaries.view import NO_ROWS, View
 
 #: The record numbers that one finding keeps. The rest are only counted.
 MOST_KEPT = 1_000_000
+#: With one value under this size in each key, the time goes on the keys and not on their values.
+_CELL_BYTES = 100
 #: A chunk's summary, and for each check its marks and what it collected.
 Examined = tuple[ChunkSummary, list[tuple[list[Mark], object]]]
 
@@ -113,7 +115,13 @@ class Survey:
         # Decoding pictures repays workers far sooner than counting does.
         worth = POOL_WORTH_BYTES // 4 if self.results.description.pictures else POOL_WORTH_BYTES
         work = partial(_examine, self._fresh_checks, is_other)
-        for places, examined in job.map(work, bulky=True, pool_worth_bytes=worth):
+        is_table = all(
+            known.observed.is_single and known.observed.typical_bytes < _CELL_BYTES
+            for known in self.results.description.keys.values()
+        )
+        for places, examined in job.map(
+            work, bulky=True, coarsely=is_table, pool_worth_bytes=worth
+        ):
             self.add(places, examined, is_other)
 
     def add(self, places: Places, examined: Examined, is_other: bool = False) -> None:

@@ -8,7 +8,7 @@ from tfrbrowse.codec.payloads import Payloads
 from tfrbrowse.formats.contract import Part
 from tfrbrowse.storage.tfrecord.framing import Frames, shifted
 from tfrbrowse.storage.tfrecord.record_file import RecordFile
-from tfrbrowse.storage.tfrecord.scanning import BAD_PAYLOAD, Damage
+from tfrbrowse.storage.tfrecord.scanning import BAD_PAYLOAD, BLOCK_BYTES, Damage
 
 #: Records or a damaged span, after the row of the piece that they start at.
 Item = tuple[int, Chunk | Damage]
@@ -50,6 +50,8 @@ class RangePiece(_Stretch):
     stop: int | None = None
     #: Whether a frame is known to start at `start`. If not, the first header there is a guess.
     exact: bool = True
+    #: The most that one chunk holds, but for a larger record.
+    chunk_bytes: int = BLOCK_BYTES
 
     def read(self, extent: Extent) -> Iterator[Item]:
         extent.begin = self.start
@@ -57,7 +59,7 @@ class RangePiece(_Stretch):
             extent.begin = self.records.first_header(self.start, self.stop)
         if extent.begin is None:
             return
-        for item in self.records.scan(extent.begin, self.stop):
+        for item in self.records.scan(extent.begin, self.stop, block=self.chunk_bytes):
             extent.end = item.end
             yield from self._numbered(checked(item), extent)
         extent.notes = self.records.notes
@@ -70,7 +72,7 @@ class RangePiece(_Stretch):
         for start in range(self.start, self.stop, most_bytes):
             stop = min(self.stop, start + most_bytes)
             is_exact = self.exact and start == self.start
-            yield RangePiece(self.records, stop - start, start, stop, is_exact)
+            yield replace(self, stored_bytes=stop - start, start=start, stop=stop, exact=is_exact)
 
     def starting_at(self, offset: int) -> "RangePiece":
         return replace(self, start=offset, exact=True)
@@ -114,6 +116,23 @@ class PickedPiece(_Stretch):
 
 
 Piece = RangePiece | PartPiece | HeldPiece | PickedPiece
+
+
+def joined(pieces: Iterable[Piece], most_bytes: int) -> Iterator[Piece]:
+    """One file's pieces, with neighbouring byte ranges joined to be read as one chunk."""
+    held: RangePiece | None = None
+    for piece in pieces:
+        if not isinstance(piece, RangePiece) or piece.stop is None:
+            yield piece
+        elif held is None:
+            held = piece
+        elif (size := piece.stop - held.start) <= most_bytes:
+            held = replace(held, stored_bytes=size, stop=piece.stop, chunk_bytes=size)
+        else:
+            yield held
+            held = piece
+    if held:
+        yield held
 
 
 def is_brief(piece: Piece) -> bool:

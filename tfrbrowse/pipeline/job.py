@@ -231,6 +231,7 @@ class Job:
         last_pass: bool = False,
         peek: bool = False,
         is_light: bool = False,
+        coarsely: bool = False,
         pool_worth_bytes: int = POOL_WORTH_BYTES,
     ) -> Generator[tuple[Places, _Result], None, None]:
         """The result of `work`, which must pickle, for each chunk that leaves the last stage.
@@ -239,6 +240,7 @@ class Job:
         `last_pass` spares a pipe its copy on disk.
         `peek` says that only the first result is wanted, so workers are not started ahead.
         `is_light` says that the work only copies bytes, so no workers are started for it alone.
+        `coarsely` says that the work has a high cost for each chunk, however few its records.
         `pool_worth_bytes` is the size of data from which this work pays for starting them.
         """
         return self.prepare(last_pass=last_pass).map(
@@ -247,6 +249,7 @@ class Job:
             last_pass=last_pass,
             peek=peek,
             is_light=is_light,
+            coarsely=coarsely,
             pool_worth_bytes=pool_worth_bytes,
         )
 

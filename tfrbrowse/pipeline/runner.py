@@ -134,6 +134,7 @@ class Stream:
         last_pass: bool = False,
         peek: bool = False,
         is_light: bool = False,
+        coarsely: bool = False,
         pool_worth_bytes: int = POOL_WORTH_BYTES,
     ) -> Generator[tuple[Places, _Result], None, None]:
         """One pass. `Job.map` explains the options."""
@@ -147,7 +148,7 @@ class Stream:
         size = None if peek or self._limit is not None else source.stored_bytes
         with self._dispatcher(size, pool_worth_bytes, task.releases_gil) as dispatcher:
             dispatcher.warm_up(task)
-            cutting = self._cutting(dispatcher.may_use_workers and not bulky, last_pass)
+            cutting = self._cutting(dispatcher.may_use_workers and not bulky, last_pass, coarsely)
             portions: Iterable[Portion | Segment]
             portions = () if self._limit == 0 else source.portions(cutting)
 
@@ -282,7 +283,7 @@ class Stream:
         load = load._replace(runs_user_code=self._runs_user_code)
         return Dispatcher(self.runner.workers, load, self.runner.cancelled)
 
-    def _cutting(self, may_share_files: bool, last_pass: bool) -> Cutting:
+    def _cutting(self, may_share_files: bool, last_pass: bool, coarsely: bool = False) -> Cutting:
         is_limited = self._limit is not None
         has_files_to_share = len(self.source.dataset.sources) > 1 or self.runner.workers.scheduler
         # A filter may have to read far for its few matches, and that is best left to the workers.
@@ -293,6 +294,7 @@ class Stream:
             numbered=any(stage.needs_numbers for stage in self.stages),
             last_pass=last_pass,
             finely=self._runs_user_code,
+            coarsely=coarsely and not self._runs_user_code,
             stop_if_cancelled=self.stop_if_cancelled,
         )
 

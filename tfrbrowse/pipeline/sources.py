@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from tfrbrowse.codec.chunk import Chunk
 from tfrbrowse.dataset.dataset import Dataset, Entry
 from tfrbrowse.display.values import counted
-from tfrbrowse.formats.pieces import Extent, PickedPiece, Piece, RangePiece, is_brief
+from tfrbrowse.formats.pieces import Extent, PickedPiece, Piece, RangePiece, is_brief, joined
 from tfrbrowse.formats.source import Stored, sniffed
 from tfrbrowse.pipeline.progress import Meter
 from tfrbrowse.pipeline.record_lists import Excluded, count_listed, parse_records, record_numbers
@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 
 #: An input that is cut finely has at least this many portions.
 _FINE_PORTIONS = 16
+#: A large input that is cut coarsely has portions of this size.
+_COARSE_BYTES = 4 * BLOCK_BYTES
 EXCLUDE = "--exclude"
 
 
@@ -60,6 +62,8 @@ class Cutting:
     last_pass: bool
     #: The work may be so slow that even a small input is worth sharing among the workers.
     finely: bool
+    #: Much of the work is the same for a chunk of any size, so larger chunks save time.
+    coarsely: bool
     stop_if_cancelled: Callable[[], None]
     #: Counts the records that the source leaves out.
     left_out: Counter[tuple[str, str]] = field(default_factory=Counter)
@@ -136,10 +140,12 @@ class FileSource:
         sources = [self.dataset.sources[file] for file in files]
         ready = sources if cutting.small_first else sniffed(sources)
         most_bytes = cutting.finely and -(-(self.stored_bytes or 0) // _FINE_PORTIONS)
+        is_coarse = cutting.coarsely and (self.stored_bytes or 0) > _FINE_PORTIONS * _COARSE_BYTES
         for file, source in zip(files, ready, strict=True):
-            for piece in source.pieces(
+            pieces = source.pieces(
                 whole=cutting.whole_files, head=cutting.small_first, last_pass=cutting.last_pass
-            ):
+            )
+            for piece in joined(pieces, _COARSE_BYTES) if is_coarse else pieces:
                 if most_bytes and isinstance(piece, RangePiece):
                     yield from (Portion(part, file) for part in piece.cut(most_bytes))
                 else:
