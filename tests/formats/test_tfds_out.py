@@ -326,3 +326,13 @@ def test_a_mask_is_still_one_in_a_folder_that_calls_it_an_image(name):
     tfrbrowse.convert(write(Path("a.tfrecord"), records), "out", to="tfds")
     resized = tfrbrowse.open("out", resize="11,11")[0][name][0]
     assert set(np.unique(Image.open(io.BytesIO(resized)))) <= {0, 9}
+
+
+def test_a_shard_that_was_cut_between_records_stops_a_conversion(cli):
+    records = [{"n": number} for number in range(5)]
+    tfrbrowse.write(records, "set", to="tfds")
+    (shard,) = Path("set").glob("*.tfrecord-*")
+    write(shard, records[:3])
+    ran = cli("convert", "set", "-o", "out.tfrecord")
+    assert ran.status == 1 and "has 3 of the 5 records" in ran.err
+    assert tfrbrowse.convert("set", "out.csv", skip_damaged=True) == 3

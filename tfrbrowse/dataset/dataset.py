@@ -145,6 +145,20 @@ class Dataset:
                 "Copy the data again, or pass --skip-damaged to go on with the shards that exist."
             )
 
+    def refuse_short_shards(self) -> None:
+        """A shard that was cut between two records shows no damage, but TFDS notes its length."""
+        lengths = tfds.doubtful_lengths([source.file for source in self.sources])
+        for source in self.sources:
+            length = lengths.get(source.file, 0)
+            while source.known < length and not source.complete:
+                self.advance(source)
+            if source.known < length:
+                raise DataError(
+                    f"{source.file.name} has {source.known:,} of the {length:,} records that "
+                    f"{tfds.SIDECAR} gives it. Copy the data again, or pass --skip-damaged to go "
+                    "on with those."
+                )
+
     def opening(self) -> "Dataset | None":
         """A few records with provisional types, to show while the real ones are inferred."""
         first = self.sources[0]

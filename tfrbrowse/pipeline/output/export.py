@@ -232,6 +232,9 @@ class Export:
             job.dataset.refuse_mixed_splits()
         if not job.selection.skip_damaged:
             job.dataset.refuse_missing_shards()
+            # It may read the shards, which a job that wants only their first records need not.
+            if job.selection.limit is None or job.selection.is_arranged:
+                job.dataset.refuse_short_shards()
 
     def _writer_options(self, job: Job) -> WriteOptions:
         view = self.options.view

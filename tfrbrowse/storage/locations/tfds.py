@@ -25,12 +25,26 @@ class _Split(NamedTuple):
     lengths: list[int]
     payload_bytes: int
 
+    @property
+    def stored_bytes(self) -> int:
+        return self.payload_bytes + OVERHEAD_BYTES * sum(self.lengths)
+
 
 def declared_lengths(files: Sequence[InputFile]) -> dict[InputFile, int]:
     """The number of records that the sidecar gives each shard, rightly or not."""
     return {
         file: split.lengths[index]
         for family, split in _described(files)
+        for index, file in family.items()
+    }
+
+
+def doubtful_lengths(files: Sequence[InputFile]) -> dict[InputFile, int]:
+    """`declared_lengths`, less the splits whose files have just the size that it records."""
+    return {
+        file: split.lengths[index]
+        for family, split in _described(files)
+        if sum(size or 0 for size in sizes(list(family.values()))) != split.stored_bytes
         for index, file in family.items()
     }
 
@@ -55,13 +69,13 @@ def shards_of_absent_splits(files: Sequence[InputFile]) -> list[str]:
 def shard_lengths(files: Sequence[InputFile]) -> dict[InputFile, int]:
     """For each split that is all there, and whose files have just the size that it records."""
     found: dict[InputFile, int] = {}
-    for family, (lengths, payload_bytes) in _described(files if cache.is_on() else ()):
-        shards = [family[index] for index in sorted(family)]
+    for family, split in _described(files if cache.is_on() else ()):
+        shards, lengths = [family[index] for index in sorted(family)], split.lengths
         stored = [size or 0 for size in sizes(shards)]
         is_worth_it = sum(stored) >= LEAST_BYTES or len(shards) >= LEAST_SHARDS
         fits = (
             len(lengths) == len(shards)
-            and sum(stored) == payload_bytes + OVERHEAD_BYTES * sum(lengths)
+            and sum(stored) == split.stored_bytes
             and all(
                 0 < length * OVERHEAD_BYTES <= size or length == size == 0
                 for length, size in zip(lengths, stored, strict=True)
