@@ -32,8 +32,8 @@ def saved(tmp_path_factory):
 @pytest.mark.parametrize(("number", "size"), [(0, SIZE), (1, SIZE), (30, 25), (400, 2000)])
 def test_good_days_pass(cli, saved, tmp_path, number, size):
     path = written(tmp_path, days.day(number, size))
-    ran = cli("audit", path, "--schema", saved, "--fail-on", "warning")
-    assert ran.status == 0, ran.out
+    ran = cli("audit", path, "--schema", saved)
+    assert ran.status == 0 and "warning:" not in ran.out, ran.out
 
 
 @pytest.mark.parametrize("fault", days.FAULTS)
@@ -43,6 +43,14 @@ def test_bad_days_fail_at_the_right_key(saved, tmp_path, fault):
     is_broken = fault in BROKEN_DECLARATIONS
     verdict = found[0]["severity"], found[0]["proven"]
     assert verdict == (("error", True) if is_broken else ("warning", False))
+
+
+def test_drift_alone_fails_the_audit(cli, saved, tmp_path):
+    fault = next(fault for fault in days.FAULTS if fault not in BROKEN_DECLARATIONS)
+    path = written(tmp_path, days.spoilt(days.day(1, SIZE), fault))
+    ran = cli("audit", path, "--schema", saved)
+    assert ran.status == 1 and "schema_drift" in ran.out and "error:" not in ran.out
+    assert cli("audit", path, "--schema", saved, "--fail-on", "never").status == 0
 
 
 def test_the_gate_needs_no_names(tmp_path):

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 
 from tfrbrowse.checks import causes, families
 from tfrbrowse.checks.check import PARTLY_CHECKED, Context, Results
+from tfrbrowse.checks.families.declared import DRIFT
 from tfrbrowse.checks.fixing import FindingFilter, Repair, fix_text, left_out_by, title
 from tfrbrowse.checks.survey import Survey
 from tfrbrowse.description.model import Description
@@ -85,8 +86,11 @@ class AuditReport(Report):
 
     @property
     def ok(self) -> bool:
-        failing = {"error": ("error",), "warning": ("error", "warning")}.get(self.fail_on, ())
-        return not any(finding.severity in failing for finding in self.findings)
+        """Whoever saves a description wants a gate, so drift from it fails as an error does."""
+        failing = ("error", "warning") if self.fail_on == "warning" else ("error",)
+        return self.fail_on == "never" or not any(
+            finding.severity in failing or finding.fault == DRIFT for finding in self.findings
+        )
 
     @property
     def verdict(self) -> str:
