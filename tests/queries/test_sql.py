@@ -195,3 +195,12 @@ def test_a_result_that_cannot_be_written_is_spoken_of_as_such(tmp_path, query, t
     path = write(tmp_path / "a.tfrecord", [{"id": 1}])
     with pytest.raises(DataError, match=message):
         tfrbrowse.sql(query, path, tmp_path / "out", to=to)
+
+
+def test_packed_numbers_that_a_query_only_passes_on_keep_their_bytes(tmp_path):
+    path = write(tmp_path / "a.tfrecord", [{"id": 1, "pixels": bytes([1, 2, 3, 4])}])
+    options = {"view_as": "pixels=raw:uint8[4]", "output": tmp_path / "b.tfrecord", "force": True}
+    tfrbrowse.sql("from data where id = 1", path, **options)
+    assert tfrbrowse.open(options["output"])[0]["pixels"] == [bytes([1, 2, 3, 4])]
+    tfrbrowse.sql("select *, pixels[2] as second from data", path, **options)
+    assert tfrbrowse.open(options["output"])[0]["second"].tolist() == [2]

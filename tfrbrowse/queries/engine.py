@@ -23,16 +23,21 @@ _ROWS_AT_ONCE = 1 << 13
 _LISTED_COLUMNS = 12
 
 
-def run_query(query: str, jobs: Mapping[str, Job], folder: str) -> str:
+def run_query(query: str, jobs: Mapping[str, Job], folder: str, *, keeps_bytes: bool) -> str:
     """Returns the path of the result, an Arrow file in `folder`, where DuckDB also spills.
 
     `jobs` has the job of each table. The first gives the workers, and may cancel the query.
+    With `keeps_bytes`, packed numbers that the query only passes on with `*` stay as they are.
     """
     job = next(iter(jobs.values()))
     path = os.path.join(folder, "result.arrow")
     with _connection(job, folder) as connection:
         wanted = _named_columns(connection, query)
-        tables = {name: RecordTable(table_job, wanted) for name, table_job in jobs.items()}
+
+        def is_unpacked(column: str) -> bool:
+            return not keeps_bytes or column.lower() in query.lower()
+
+        tables = {name: RecordTable(own, wanted, is_unpacked) for name, own in jobs.items()}
         is_limited = True
         while True:
             try:

@@ -33,7 +33,9 @@ def write_query(query: str, jobs: Mapping[str, Job], export: Export) -> Written:
     export.check_early()
     for job in jobs.values():
         export.check_input(job)
-    with result_file(query, jobs) as path:
+    # A file gives a message its doubles back as numbers, but keeps an Example's bytes.
+    keeps_bytes = all(job.dataset.layout is None for job in jobs.values())
+    with result_file(query, jobs, keeps_bytes=keeps_bytes) as path:
         with pa.OSFile(path) as stream:
             reader = pa.ipc.open_file(stream)
             _refuse_repeated_names(reader.schema.names)
@@ -47,13 +49,13 @@ def write_query(query: str, jobs: Mapping[str, Job], export: Export) -> Written:
 
 
 @contextmanager
-def result_file(query: str, jobs: Mapping[str, Job]) -> Iterator[str]:
+def result_file(query: str, jobs: Mapping[str, Job], *, keeps_bytes: bool = False) -> Iterator[str]:
     """The path of an Arrow file with the result. It is removed on leaving."""
     home = _first(jobs).spill_area.local_folder
     with spilling_to(home):
         folder = tempfile.TemporaryDirectory(prefix=".tfrbrowse-", dir=home)
     with folder:
-        yield run_query(query, jobs, folder.name)
+        yield run_query(query, jobs, folder.name, keeps_bytes=keeps_bytes)
 
 
 def _refuse_repeated_names(names: list[str]) -> None:

@@ -1,6 +1,6 @@
 """The records of a job as a table that DuckDB scans, a chunk at a time."""
 
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -49,12 +49,13 @@ class RecordTable:
     raises Misfit or the query names an unknown column, and `survey` reads every record.
     """
 
-    def __init__(self, job: Job, wanted: NamedColumns) -> None:
+    def __init__(self, job: Job, wanted: NamedColumns, is_unpacked: Callable[[str], bool]) -> None:
         self.job = job
         self.is_surveyed = False
         #: Why a scan stopped. DuckDB passes on only the text of an exception.
         self.failure: BaseException | None = None
         self._wanted = wanted
+        self._is_unpacked = is_unpacked
         self._scans: list[Generator[pa.RecordBatch, None, None]] = []
 
     def survey(self) -> None:
@@ -72,7 +73,8 @@ class RecordTable:
 
     @property
     def _packed(self) -> PackedColumns:
-        return PackedColumns.of(self._heading, lambda: self.job.description)
+        contents = PackedColumns.of(self._heading, lambda: self.job.description).contents
+        return PackedColumns({name: contents[name] for name in filter(self._is_unpacked, contents)})
 
     def __arrow_c_schema__(self) -> object:
         return self.schema.__arrow_c_schema__()
