@@ -120,9 +120,10 @@ def _imported(function: FileFunction) -> RecordFunction:
     # A cluster's worker outlives a job, and may hold these modules as they were before an edit.
     for name, _, _ in function.neighbours:
         sys.modules.pop(name, None)
-    if str(folder) in sys.path:
-        sys.path.remove(str(folder))
-    sys.path.insert(0, str(folder))
+    # Behind Python's own modules, or a tokenize.py there would stop every new worker from starting.
+    library = os.path.dirname(os.__file__)
+    standard = [path for path in sys.path if path in (library, f"{library}/lib-dynload")]
+    sys.path[:] = dict.fromkeys([*standard, str(folder), *sys.path])
     invalidate_caches()
     module = sys.modules[_MODULE_NAME] = ModuleType(_MODULE_NAME)
     module.__file__ = str(folder / function.path.name)
