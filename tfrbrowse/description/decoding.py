@@ -42,7 +42,7 @@ def decoding(description: Description, key: FeatureKey) -> Decoding | None:
     meaning = description.meaning(key)
     if meaning is None:
         return None
-    sizes = meaning.shape
+    sizes, is_mask = meaning.shape, bool(meaning.mask) or description[key].role == "mask"
     if meaning.kind == "image":
         if not meaning.format and not description[key].is_declared("content"):
             # Only its name suggests a picture.
@@ -54,11 +54,11 @@ def decoding(description: Description, key: FeatureKey) -> Decoding | None:
         if channels not in (1, 3, 4) or op == "decode_image" or "CMYK" in modes:
             channels = 3
         has_palette = op == "decode_png" and "P" in modes
-        if has_palette and meaning.mask:
+        if has_palette and is_mask:
             channels, has_palette = (1, True) if modes <= {"P", "L"} else (channels, False)
         sizes = (height, width, channels)
         dtype = meaning.dtype if op == "decode_png" and meaning.dtype else "uint8"
-        found = Decoding(op, dtype, sizes, sizes, channels, meaning.base64, True, meaning.mask)
+        found = Decoding(op, dtype, sizes, sizes, channels, meaning.base64, True, is_mask)
         return replace(found, has_palette=has_palette)
     if meaning.kind not in ("raw", "tensor") or meaning.dtype is None:
         return None
@@ -72,7 +72,7 @@ def decoding(description: Description, key: FeatureKey) -> Decoding | None:
         meaning.shape_from or sizes,
         sizes,
         is_image=meaning.is_picture and (rank == 2 or channels_last),
-        mask=meaning.mask,
+        mask=is_mask,
         guess=meaning.guess,
         packing=meaning.packing,
     )

@@ -126,8 +126,8 @@ class Expression:
         """
         is_text = isinstance(self.tree, ast.Constant) and isinstance(self.tree.value, str | bytes)
         if self.use != "feature" and (is_text or (self.use == "one value" and not self.sources)):
-            cause = "it names no key, so it is the same for every record"
-            raise ExpressionError(f"{cause}. Write keys bare, or in `backticks`.", self.place)
+            fault = "it names no key, so it is the same for every record"
+            raise ExpressionError(f"{fault}. Write keys bare, or in `backticks`.", self.place)
         trial, results = Trial(), []
         is_mixed = any(source.feature.dtype == "mixed" for source in self.sources.values())
         for preferred in columns.DTYPES if is_mixed else [None]:

@@ -188,7 +188,7 @@ def _content(values: Values) -> Meaning:
 
 
 def _is_mask(values: Values) -> bool:
-    return _known(values).role == "mask" or _content(values).mask
+    return _known(values).role == "mask" or bool(_content(values).mask)
 
 
 def _changed(change: Callable[..., Picture], values: Values, *arguments: Values) -> Values:
