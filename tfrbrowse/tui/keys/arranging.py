@@ -3,7 +3,6 @@
 from tfrbrowse.errors import UsageError
 from tfrbrowse.tui.action import ActionGroup
 from tfrbrowse.tui.app import Browser
-from tfrbrowse.tui.key_dialogs import ChooseColumns
 
 KEYS = ActionGroup[Browser]("Arrange")
 
@@ -84,4 +83,6 @@ def fit_column(browser: Browser) -> None:
 
 @KEYS.on("C", "Choose columns")
 def choose_columns(browser: Browser) -> None:
+    from tfrbrowse.tui.key_dialogs import ChooseColumns
+
     browser.push_screen(ChooseColumns("Columns", browser))

@@ -5,7 +5,6 @@ from dataclasses import replace
 from tfrbrowse.tui.action import Action, ActionGroup
 from tfrbrowse.tui.app import Browser
 from tfrbrowse.tui.chooser import Chooser
-from tfrbrowse.tui.help import Help, main_sections
 from tfrbrowse.tui.lines import Span
 
 KEYS = ActionGroup[Browser]("General")
@@ -68,6 +67,8 @@ def back(browser: Browser) -> None:
 
 @KEYS.on("question_mark f1", "Help", hint="help")
 def show_help(browser: Browser) -> None:
+    from tfrbrowse.tui.help import Help, main_sections
+
     browser.push_screen(Help(main_sections(browser.keymap, browser.state)))
 
 

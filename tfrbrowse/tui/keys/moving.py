@@ -8,7 +8,6 @@ from tfrbrowse.formats.source import Problem
 from tfrbrowse.pipeline.job import Job
 from tfrbrowse.tui.action import ActionGroup
 from tfrbrowse.tui.app import Browser
-from tfrbrowse.tui.key_dialogs import FindKey
 
 KEYS = ActionGroup[Browser]("Move")
 
@@ -190,4 +189,6 @@ def _first_damaged(job: Job, after: int) -> int | None:
 
 @KEYS.on("f", "Find a key", hint="find key")
 def find_key(browser: Browser) -> None:
+    from tfrbrowse.tui.key_dialogs import FindKey
+
     browser.push_screen(FindKey("Find a key", browser))

@@ -47,6 +47,7 @@ class Background:
         self._tasks.start(partial(self._sample, job, self._state.edits))
 
     def painted(self) -> None:
+        self._state.loader.read_ahead()
         self._painted.set()
 
     def key_pressed(self) -> None:

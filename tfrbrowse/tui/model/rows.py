@@ -79,7 +79,7 @@ class RowLoader:
         self._wanted = Wanted()
         self._seen_keys: set[Key] = set()
         self._wake = threading.Event()
-        self._closed = self._loading = False
+        self._closed = self._loading = self._reads_ahead = False
 
     @property
     def is_idle(self) -> bool:
@@ -109,6 +109,11 @@ class RowLoader:
         if wanted != self._wanted:
             self._wanted = wanted
             self._wake.set()
+
+    def read_ahead(self) -> None:
+        """From now on, also fill the rows near the screen. They would delay the first paint."""
+        self._reads_ahead = True
+        self._wake.set()
 
     def learn(self, description: Description, keys: set[Key]) -> None:
         """Takes what a sample says, in place of what single rows did."""
@@ -153,7 +158,8 @@ class RowLoader:
                     self._changed()
         if filled or self.new_keys:
             self._changed()
-        if not any(self.rows.get(row_id, Row()).is_large for row_id in wanted.visible):
+        has_large_rows = any(self.rows.get(row_id, Row()).is_large for row_id in wanted.visible)
+        if self._reads_ahead and not has_large_rows:
             for row_id in self._until_woken(wanted.nearby):
                 self._fill(row_id, wanted.keys)
         if len(self.rows) > _KEPT_ROWS:
