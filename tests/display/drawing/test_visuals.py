@@ -95,3 +95,10 @@ def test_an_episode_fits_any_screen(cameras, size):
 def test_a_camera_that_stops_short_says_so():
     _, drawing = drawn(episode(cameras=1, frames=3), like=episode(cameras=1), step=4)
     assert drawing.problems == ["camera0: it has only 3 frames"]
+
+
+def test_an_episode_is_drawn_though_the_description_has_since_lost_its_group():
+    one = record(episode())
+    description = taught([one])
+    visual = visuals_of(record_nodes(one, description), description)[0]
+    assert painter_of(visual, taught([record({"a": 1})]))(SCREEN, Framing()).step_count == 5

@@ -23,8 +23,8 @@ def painter_of(visual: Visual, description: Description) -> Painter:
     node = visual.nodes[0]
     draw: Painter
     if visual.kind == "episode":
-        assert node.record
-        draw = Episode(node.record, description.groups[visual.name], visual.nodes, description).draw
+        assert node.record and visual.group
+        draw = Episode(node.record, visual.group, visual.nodes, description).draw
     elif visual.kind == "picture":
         draw = partial(draw_picture, node, description)
     elif visual.kind == "bands":

@@ -58,6 +58,8 @@ class Visual:
     nodes: Sequence[Node] = field(compare=False)
     #: Of a sound: samples a second.
     rate: int = field(default=0, compare=False)
+    #: Of an episode. By the time that it is drawn, the description may no longer have the group.
+    group: Group | None = field(default=None, compare=False)
 
     @property
     def has_steps(self) -> bool:
@@ -151,7 +153,7 @@ def _episodes(nodes: Sequence[Node], description: Description) -> Iterator[Visua
             is_filmed = any(node.meaning and node.meaning.is_picture for node in members)
             rank = Rank.EPISODE if group.name == conventions.STEPS else Rank.SERIES
             rank = Rank.FILMED_EPISODE if is_filmed else rank
-            yield Visual("episode", group.name, rank, members)
+            yield Visual("episode", group.name, rank, members, group=group)
 
 
 def instruction_at(record: Record, description: Description, step: int) -> str:
