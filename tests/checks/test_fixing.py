@@ -85,7 +85,9 @@ def test_the_fix_command_does_what_fix_does(cli, tmp_path):
     path = support.write(tmp_path / "a.tfrecord", records)
     path.write_bytes(path.read_bytes()[:-5])
     options = "--rename", "image/filename=name"
-    said = cli("audit", path, *options).out
+    ran = cli("audit", path, *options)
+    said = ran.out
+    assert "899 records in" in ran.err
     [command] = [line for line in said.split("\n") if line.startswith("  tfrbrowse convert")]
     assert "--exclude @" in command and len(command) < 600
     command = command.replace("tfrbrowse", " ".join(support.TFRBROWSE), 1)

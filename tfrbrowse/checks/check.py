@@ -14,6 +14,7 @@ from tfrbrowse.checks.numbering import Numbering
 from tfrbrowse.description.model import Description
 from tfrbrowse.findings import MOST_LISTED, Fault, Finding, RecordNumbers, fault
 from tfrbrowse.formats.source import Problem
+from tfrbrowse.pipeline.account import Account
 from tfrbrowse.pipeline.job import Job
 from tfrbrowse.records.record import FeatureKey
 from tfrbrowse.storage.spool import local_folder
@@ -65,7 +66,9 @@ class Context:
     @property
     def quiet_job(self) -> Job:
         """For a further pass. The first has told of the damage, and of what the edits did."""
-        return replace(self.job, on_problem=lambda problem: None, notify=lambda notice: None)
+        return replace(
+            self.job, on_problem=lambda _: None, notify=lambda _: None, account=Account()
+        )
 
     @property
     def spill_folder(self) -> str:
