@@ -70,8 +70,9 @@ def left_out_by(finding: Finding) -> np.ndarray:
     fix = finding.fix
     if fix is None:
         return NO_ROWS
-    own = np.setdiff1d(finding.records, fix.spared) if fix.leaves_out else NO_ROWS
-    return np.union1d(own, fix.barred).astype(np.int64)
+    own = np.asarray(finding.records if fix.leaves_out else NO_ROWS, np.int64)
+    own = np.sort(own[~np.isin(own, fix.spared)])
+    return np.union1d(own, fix.barred).astype(np.int64) if len(fix.barred) else own
 
 
 def fix_options(finding: Finding) -> ConvertOptions:

@@ -92,8 +92,11 @@ class View:
 
     def singles(self, key: FeatureKey, *dtypes: Dtype) -> np.ndarray:
         """Each row's number, or NaN where it has not exactly one."""
+        values = self.values(key, *dtypes or ("int64", "float"))
+        if values and len(values.data) == self.size and self.is_flat(key):
+            return values.data.astype(np.float64)
         singles = np.full(self.size, np.nan)
-        if values := self.values(key, *dtypes or ("int64", "float")):
+        if values:
             is_single = np.diff(values.offsets) == 1
             singles[values.holders[is_single]] = values.data[values.offsets[:-1][is_single]]
         return singles

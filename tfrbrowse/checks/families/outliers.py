@@ -88,6 +88,7 @@ def odd_records(results: Results, profile: Profile) -> Iterator[Finding]:
         for series in measured
         for oddity, is_upper in ((series.measure.low, False), (series.measure.high, True))
         if oddity and (fence := _fence(series, oddity, is_upper, profile))
+        if _leaves_a_rule(fence, series.values[profile.is_first])
     ]
     found.sort(key=lambda outliers: (outliers.oddity.fault == OUTLIER, -outliers.is_odd.sum()))
     listed: dict[FeatureKey, np.ndarray] = {}
@@ -136,6 +137,12 @@ def _fence(series: Series, oddity: Oddity, is_upper: bool, profile: Profile) -> 
     if fence and oddity.past is not None:
         fence = Fence((max if is_upper else min)(fence.limit, oddity.past), is_upper)
     return fence if fence and fence.excludes(ordered).any() else None
+
+
+def _leaves_a_rule(fence: Fence, values: np.ndarray) -> bool:
+    """Eleven records against fourteen are two kinds, and neither is odd."""
+    count = np.count_nonzero(~np.isnan(values))
+    return is_rule(count - np.count_nonzero(fence.excludes(values)), count)
 
 
 def _matters(series: Series, ordered: np.ndarray, fence: Fence) -> bool:

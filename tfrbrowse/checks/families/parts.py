@@ -169,6 +169,8 @@ def _judged(results: Results, profile: Profile, alike: list[_Difference]) -> Fin
             classes = np.unique(series.values, return_inverse=True)[1]
             others = [found for found in unexplained if found.series.key != series.key]
             left = [f for f in others if parts.differs_within_classes(f.binned, part, classes)]
+            if groups.distance > _GROSS_DISTANCE:
+                left = []  # The part is nearly a class, which leaves too little to compare it with.
             if len(left) < len(others):
                 unexplained, explainer = left, series.key
     is_by_class = bool(explainer and description[explainer].role == "label")

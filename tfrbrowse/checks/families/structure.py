@@ -193,6 +193,8 @@ def _odd_extents(results: Results, key: FeatureKey, feature: FeatureStats) -> It
     is_vector = feature.main_dtype == "float" or (feature.main_dtype == "int64" and typical > 3)
     # Sequences that were cut at one length have many others below it.
     is_vector &= known.kind != "tokens" and not known.group or feature.lengths.distinct <= 3
+    # A packed row has a value for each of its documents.
+    is_vector &= typical >= _SHORTEST_VECTOR or not results.description.with_role("segment_ids")
     other_length = f"has({source}) and len({source}) != "
 
     def finding(kind: Fault, extents: Numbers, cause: str, where: str) -> Finding:

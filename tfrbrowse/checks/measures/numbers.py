@@ -124,7 +124,14 @@ class Lead(Measurer):
         ):
             return False
         own, by_chance = (np.mean(lists[0] < np.roll(lists[1], s)) for s in (0, len(rows) // 2))
-        return bool(own < 0.3 and by_chance > 1.3 * own + 0.05)
+        # A start and its end move together. Two sides of a box do so more loosely.
+        is_ordered = lists[0] >= lists[1]
+        least = 0.5 if len(rows) > len(np.unique(rows)) else 0.95
+        return bool(
+            own < 0.3
+            and by_chance > 1.3 * own + 0.05
+            and np.corrcoef(lists[0][is_ordered], lists[1][is_ordered])[0, 1] > least
+        )
 
 
 class Steps:

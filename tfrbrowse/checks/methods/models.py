@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from tfrbrowse.checks.methods.parts import best_run
 
@@ -42,6 +43,8 @@ class KernelModel:
     """
 
     def __init__(self, features: np.ndarray) -> None:
+        from scipy.linalg import lapack
+
         # Squares of large numbers would overflow float32.
         self._scale = np.float32(np.abs(features).max() or 1)
         self._features = (features / self._scale).astype(np.float32)
@@ -49,7 +52,10 @@ class KernelModel:
         self._width = 2 * float(np.median(self._norms) or self._norms.mean() or 1) / _SHARPNESS
         kernel = self._likeness(self._features)
         kernel[np.diag_indices_from(kernel)] += _RIDGE
-        self._inverse = np.linalg.inv(kernel)
+        # LAPACK's routines for a positive definite matrix fill in one triangle of its inverse.
+        with threadpool_limits(1):
+            upper = lapack.spotri(lapack.spotrf(kernel)[0])[0]
+        self._inverse = upper + np.triu(upper, 1).T
 
     def _likeness(self, features: np.ndarray) -> np.ndarray:
         distances = features @ (-2 * self._features.T)
