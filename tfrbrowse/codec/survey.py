@@ -5,7 +5,6 @@ import weakref
 from array import array
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from hashlib import blake2b
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -114,6 +113,8 @@ class Survey:
 
     def fingerprints(self, wanted: Wanted, seed: bytes) -> bytearray:
         """Sixteen bytes for each record, under a seed of as many. Other payloads count whole."""
+        from hashlib import blake2b
+
         size = FINGERPRINT_BYTES
         assert len(seed) == size
         out = bytearray(size * self.size)

@@ -3,7 +3,6 @@
 An entry is a checksummed line of JSON, then blobs that are each read only when needed.
 """
 
-import hashlib
 import json
 import os
 from collections.abc import Sequence
@@ -97,6 +96,8 @@ def forget(key: str) -> None:
 
 
 def _path(key: str) -> str:
+    import hashlib
+
     return os.path.join(folder(), f"{hashlib.sha256(os.fsencode(key)).hexdigest()[:32]}.v{FORMAT}")
 
 
