@@ -98,7 +98,7 @@ def test_a_write_that_fails_leaves_nothing(cli, tmp_path, name):
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, limits[1]))
     try:
-        with pytest.raises(UsageError, match="Cannot write .*File too large"):
+        with pytest.raises(UsageError, match="Cannot (write|spill to) .*File too large"):
             tfrbrowse.convert(source, tmp_path / name)
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)

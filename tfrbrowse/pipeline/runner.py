@@ -155,7 +155,9 @@ class Stream:
             def call_for(portion: Portion | Segment) -> Callable[[], Outcome]:
                 return partial(task.run, portion, numbering.allowed)
 
-            for portion, finish in dispatcher.in_order(portions, call_for):
+            calls: Iterator[tuple[Portion | Segment, Callable[[], Outcome]]]
+            calls = dispatcher.in_order(portions, call_for)
+            for portion, finish in calls:
                 if numbering.has_passed(portion):
                     continue
                 outcome = finish()
