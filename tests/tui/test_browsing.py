@@ -237,6 +237,17 @@ async def test_every_action_survives_a_file_with_nothing_to_show(tmp_path, conte
         assert app.screen is app.main
 
 
+#: TensorFlow finds no Example in these files. The fields of their messages are shown as keys.
+A_KEY_OF_OTHER_MESSAGES = {
+    "lingvo-en_fr.tfrecord": "2/1",
+    "lingvo-events.out.tfevents.test": "summary/value/tag",
+    "ranking-elwc-bert.tfrecord": "input_ids",
+    "ranking-elwc-text.tfrecord": "document_tokens",
+    "tfreader-prediction_log.tfrecords": "predict_log/request/inputs/inputs",
+    "tfx-stats_tfrecord": "1/3/8/1",
+}
+
+
 @pytest.mark.parametrize(
     "entry", support.manifest() or [{"file": "absent"}], ids=lambda e: e["file"]
 )
@@ -244,5 +255,9 @@ async def test_every_corpus_file_opens(corpus, entry):
     async with browsing(corpus / entry["file"]) as pilot:
         await press(pilot, "G", "2", "e")
         assert f"#{entry['records'] - 1:,} of {entry['records']:,} " in screen(pilot)
-        assert pilot.app.state.record.kind == entry["kind"]
+        record = pilot.app.state.record
+        if name := A_KEY_OF_OTHER_MESSAGES.get(entry["file"]):
+            assert name in record.context or name in record.sequence
+        else:
+            assert record.kind == entry["kind"]
         assert pilot.app.main.record.count

@@ -66,7 +66,8 @@ async def test_every_option_of_a_selection_has_a_field(path):
         await pilot.press("E")
         await shown(pilot, "Record 0")
         lacking = {name for name in Selection.options() if not pilot.app.screen.query(f".{name}")}
-        assert lacking == {"records", "keys", "vocab", "temp_dir"}
+        # The browser sets these itself: --patch, for one, is the corrections made in it.
+        assert lacking == {"records", "keys", "vocab", "temp_dir", "patch"}
         field(pilot, "where").value = "label == 1"
         field(pilot, "limit").value = "3"
         await shown(pilot, "-n 3")
