@@ -1,3 +1,4 @@
+import compileall
 import os
 import uuid
 from dataclasses import dataclass
@@ -5,7 +6,7 @@ from dataclasses import dataclass
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tests.support import SHARED
+from tests.support import ROOT, SHARED
 from tfrbrowse import cli as command_line
 from tfrbrowse.codec.tensorflow import runtime
 
@@ -19,6 +20,12 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 runtime.keep_quiet()
+
+
+def pytest_configure(config):
+    """Tests start many processes. Where Python is told not to cache, each would compile us anew."""
+    if not hasattr(config, "workerinput"):
+        compileall.compile_dir(ROOT / "tfrbrowse", quiet=1)
 
 
 @pytest.fixture(scope="session", autouse=True)
