@@ -68,6 +68,17 @@ def test_the_three_layouts_of_ranking_lists_read_alike(cli, lists, layout):
     assert tfrbrowse.open(path)[5]["context"]["query"].tolist() == [5]
 
 
+@pytest.mark.parametrize(
+    ("layout", "kind"), list(zip(LAYOUTS, ["other", "example", "sequence_example"], strict=True))
+)
+def test_reports_give_the_kind_that_is_stored(cli, lists, layout, kind):
+    path = lists(layout)
+    assert json.loads(cli("schema", path, "--json").out)["kind"] == kind
+    for command in ("schema", "stats"):
+        assert json.loads(cli(command, path, "--json").out)["kinds"] == {kind: 12}
+        assert json.loads(cli(command, path, "--json", "-w", "query < 5").out)["kinds"] == {kind: 5}
+
+
 @pytest.mark.parametrize("layout", LAYOUTS[:2])
 @pytest.mark.parametrize("ending", ["", ".gz"])
 @pytest.mark.parametrize(

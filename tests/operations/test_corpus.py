@@ -15,6 +15,12 @@ each_file = pytest.mark.parametrize("entry", ENTRIES, ids=lambda entry: entry["f
 def test_schema_agrees_with_tensorflow(cli, corpus, entry, how):
     report = json.loads(cli("schema", corpus / entry["file"], "--json", *how).out)
     assert (report["kind"], report["sampled"]) == (entry["kind"], entry["records"])
+    if entry["kind"] == "other":
+        # TensorFlow finds no keys in other messages. Ours are their fields.
+        assert report["kinds"] == {"other": entry["records"]}
+        assert report["content"]
+        assert report["context"] or report["sequence"]
+        return
     for section in ("context", "sequence"):
         assert report[section].keys() == entry[section].keys()
         for name, expected in entry[section].items():
@@ -24,7 +30,7 @@ def test_schema_agrees_with_tensorflow(cli, corpus, entry, how):
 @each_file
 def test_payloads_agree_with_tensorflow(cli, corpus, entry):
     dataset = Dataset([str(corpus / entry["file"])])
-    payloads = [dataset.entry(number).content.payload for number in range(dataset.count())]
+    payloads = [dataset.stored_payload(number) for number in range(dataset.count())]
     assert hashlib.sha256(b"".join(payloads)).hexdigest() == entry["payload_sha256"]
     assert dataset.sources[0].compression == entry["compression"]
     assert cli("count", corpus / entry["file"]).out == f"{entry['records']}\n"
@@ -43,8 +49,9 @@ def test_folders_pass_over_their_sidecars(cli, corpus):
     for folder, total in [("tfx-taxi", 15000), ("datumaro-roboflow", 2)]:
         ran = cli("count", corpus / folder)
         assert (ran.out, ran.err) == (f"{total}\n", "")
-    ran = cli("count", corpus / "octo-tfds-folder")
-    told = "Read the splits train, val as one. For one alone, give --split NAME.\n"
+    folder = corpus / "octo-tfds-folder"
+    ran = cli("count", folder)
+    told = f"{folder} holds the splits train, val. For one alone, give --split NAME.\n"
     assert (ran.out, ran.err) == ("50\n", told)
 
 

@@ -238,11 +238,16 @@ def test_a_layout_gives_its_shape_to_the_viewer(cli, corpus):
     assert "32" in json.loads(ran.out)["context"]["image"]["content"]
 
 
-def test_shards_left_from_another_set_are_pointed_out(cli, ten, tmp_path):
-    assert "another set" not in cli("convert", ten, "-o", tmp_path / "out@4").err
-    assert (
-        "out-00000-of-00004 is of another set" in cli("convert", ten, "-o", tmp_path / "out@2").err
-    )
+def test_shards_of_another_set_are_never_left_beside_new_ones(cli, ten, tmp_path):
+    def shards():
+        return sorted(path.name for path in tmp_path.glob("out-*"))
+
+    assert cli("convert", ten, "-o", tmp_path / "out@4").status == 0
+    ran = cli("convert", ten, "-o", tmp_path / "out@2")
+    assert (ran.status, "out-00000-of-00004 already exists" in ran.err) == (2, True)
+    assert shards() == [f"out-0000{number}-of-00004" for number in range(4)]
+    assert cli("convert", ten, "-o", tmp_path / "out@2", "--force").status == 0
+    assert shards() == ["out-00000-of-00002", "out-00001-of-00002"]
 
 
 def test_a_view_of_an_unknown_key_is_reported(cli, tmp_path):

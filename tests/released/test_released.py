@@ -37,6 +37,13 @@ def narrowed(ours, theirs):
     return theirs if isinstance(theirs, float) and ours == pytest.approx(theirs) else ours
 
 
+def without_last_column(text, heading):
+    """`text`, less the column that its table has gained on the right."""
+    before, table = text.split("\n\n")
+    start = table.index(heading)
+    return f"{before}\n\n" + "".join(f"{row[:start].rstrip()}\n" for row in table.splitlines())
+
+
 @pytest.mark.parametrize("name", CASES)
 def test_the_output_is_as_released(cli, tmp_path, monkeypatch, name):
     monkeypatch.chdir(tmp_path)
@@ -47,6 +54,8 @@ def test_the_output_is_as_released(cli, tmp_path, monkeypatch, name):
     if name.endswith(".json"):
         theirs = json.loads(theirs)
         ours = narrowed(json.loads(ours), theirs)
+    elif name == "schema":
+        ours = without_last_column(ours, "role")
     assert ours == theirs
 
 

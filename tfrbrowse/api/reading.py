@@ -115,7 +115,7 @@ class Records(Opened):
         """As `tfrbrowse schema --json`. With `sample=None`, from every record."""
         from tfrbrowse.summaries.inference import inferred
 
-        return inferred(self._job, sample).report().to_dict()
+        return inferred(self._job, sample).report(self._job).to_dict()
 
     def to_arrow(self) -> "pyarrow.Table":
         """The selection as a table. A key that always holds one value is a plain column."""

@@ -17,7 +17,8 @@ from tfrbrowse.display.values import counted, size_text
 from tfrbrowse.findings import Finding, worst_first
 from tfrbrowse.pipeline.job import Job
 from tfrbrowse.pipeline.selection import Selection
-from tfrbrowse.records.record import FeatureKey
+from tfrbrowse.records.record import FeatureKey, Kind
+from tfrbrowse.records.schema import kinds_as_stored
 from tfrbrowse.summaries import text
 from tfrbrowse.summaries.features import FeatureStats
 from tfrbrowse.summaries.report import summary_json
@@ -54,12 +55,14 @@ def _warning_json(warning: Finding) -> dict[str, str | None]:
 class Statistics(Report):
     summary: Summary
     warnings: list[Finding]
+    stored_kind: Kind | None = None
     detail: bool = False
     top: int = 10
 
     def to_dict(self) -> dict[str, Any]:
         warnings = [_warning_json(warning) for warning in self.warnings]
-        return summary_json(self.summary, self.top) | {"warnings": warnings}
+        kinds = dict(kinds_as_stored(+self.summary.kinds, self.stored_kind))
+        return summary_json(self.summary, self.top) | {"kinds": kinds, "warnings": warnings}
 
     def lines(self) -> Iterator[str]:
         summary, warnings = self.summary, self.warnings
@@ -140,4 +143,5 @@ def statistics(job: Job, detail: bool, top: int, all_pictures: bool) -> Statisti
 def statistics_of(survey: Survey) -> Statistics:
     findings = causes.without_symptoms(survey.findings())
     warnings = [f for f in findings if f.severity != "note" or f.check in _SHOWN_NOTES]
-    return Statistics(survey.results.summary, worst_first(warnings))
+    results = survey.results
+    return Statistics(results.summary, worst_first(warnings), results.context.job.stored_kind)

@@ -1,7 +1,7 @@
 """The keys of a dataset as rows of short, safe text, and as the report of `schema`."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from tfrbrowse.content.meaning import shape_text
@@ -12,7 +12,7 @@ from tfrbrowse.display.report import Report, table
 from tfrbrowse.display.safe import safe
 from tfrbrowse.display.values import counted
 from tfrbrowse.records.record import FeatureKey, Kind
-from tfrbrowse.records.schema import Extent, FeatureSchema, Schema
+from tfrbrowse.records.schema import Extent, FeatureSchema, Schema, kinds_as_stored
 
 KIND_NAMES: dict[Kind, str] = {
     "example": "Example",
@@ -102,12 +102,14 @@ class SchemaReport(Report):
     #: In words, such as "all 100 records".
     basis: str
     exhaustive: bool
+    stored_kind: Kind | None = None
     #: The path that --save wrote, and the audit's warnings that the file accepts.
     saved: str | None = None
     accepted: tuple[str, ...] = ()
 
     def to_dict(self) -> dict[str, Any]:
-        report = self.schema.to_json()
+        kinds = kinds_as_stored(self.schema.kinds, self.stored_kind)
+        report = replace(self.schema, kinds=kinds).to_json()
         groups: dict[str, list[str]] = {}
         for key, _ in self.schema.items():
             known = self.description[key]

@@ -34,7 +34,7 @@ class Schema(Reading["SchemaReport"]):
 
         destination = self._destination(job)
         inference = inferred(job, None if self.all or destination else self.sample)
-        report, description = inference.report(), inference.description
+        report, description = inference.report(job), inference.description
         for cause in description.unreadable:
             job.notify(cause)
         for unused in description.unused_options(description.keys):

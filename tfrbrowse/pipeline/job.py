@@ -35,7 +35,7 @@ from tfrbrowse.pipeline.stages.key_choice import KeyChoice
 from tfrbrowse.pipeline.stages.stage import Stage, Step, WholeStage, previewed
 from tfrbrowse.pipeline.workspace import Workspace
 from tfrbrowse.records.keys import KeyFilter
-from tfrbrowse.records.record import Record
+from tfrbrowse.records.record import Kind, Record
 from tfrbrowse.records.schema import Schema
 from tfrbrowse.storage.locations.files import InputFile
 from tfrbrowse.storage.locations.shards import SHARD_PATTERN
@@ -145,6 +145,12 @@ class Job:
     @property
     def files(self) -> list[InputFile]:
         return [source.file for source in self.dataset.sources]
+
+    @property
+    def stored_kind(self) -> Kind | None:
+        """What the records really are, where they are only read as Examples of their fields."""
+        layout = self.dataset.layout
+        return layout.stored_kind if layout and not self.selection.changes_records else None
 
     # Jobs like this one
 

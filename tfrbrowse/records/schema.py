@@ -107,6 +107,14 @@ class Schema:
         return report
 
 
+def kinds_as_stored(kinds: Counter[Kind], stored_kind: Kind | None) -> Counter[Kind]:
+    """Programs choose a parser by the kind, so a message with keys must not pass for an Example."""
+    if stored_kind is None:
+        return kinds
+    keyed = kinds.total() - kinds["other"]
+    return Counter({stored_kind: keyed}) + Counter({"other": kinds["other"]})
+
+
 def _including(extent: Extent | None, count: int) -> Extent | None:
     if extent and extent.low <= count <= extent.high:
         return extent

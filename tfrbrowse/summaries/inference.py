@@ -27,8 +27,10 @@ class Inference:
     #: Damaged spans that the sample met and left out.
     damaged: int = 0
 
-    def report(self) -> SchemaReport:
-        return SchemaReport(self.schema, self.description, self.basis, self.exhaustive)
+    def report(self, job: Job) -> SchemaReport:
+        return SchemaReport(
+            self.schema, self.description, self.basis, self.exhaustive, job.stored_kind
+        )
 
 
 def inferred(job: Job, sample_size: int | None) -> Inference:

@@ -8,7 +8,7 @@ from array import array
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Protocol
+from typing import Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
 from google.protobuf.descriptor import FieldDescriptor
@@ -22,7 +22,7 @@ from tfrbrowse.content.kinds.protos import TENSOR
 from tfrbrowse.content.meaning import Meaning
 from tfrbrowse.description.model import Declaration, Description
 from tfrbrowse.records import wire
-from tfrbrowse.records.record import Dtype, Feature, Record, example
+from tfrbrowse.records.record import Dtype, Feature, Kind, Record, example
 
 #: A key, the kind of its values, and some of them. "double" is not yet a dtype.
 _Leaf = tuple[str, str, Sequence[Any]]
@@ -79,6 +79,7 @@ class MessageFields:
     #: Doubles that float32 would spoil, such as times. They are kept as raw bytes.
     exact_keys: frozenset[str]
     is_ranking = False
+    stored_kind: ClassVar[Kind] = "other"
 
     @classmethod
     def learnt_from(cls, type: MessageType, sample: Sequence[bytes]) -> "MessageFields | None":

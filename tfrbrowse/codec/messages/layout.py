@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Protocol
 if TYPE_CHECKING:
     from tfrbrowse.codec.payloads import Payloads
     from tfrbrowse.description.model import Description
+    from tfrbrowse.records.record import Kind
 
 #: The source of whatever the records declare by their form alone.
 OWN_FORM = "the form of the records"
@@ -24,6 +25,10 @@ class Layout(Protocol):
 
     @property
     def is_ranking(self) -> bool: ...
+
+    @property
+    def stored_kind(self) -> Kind:
+        """What the payloads are before they are keyed."""
 
     def keyed(self, payloads: Payloads) -> Payloads:
         """Each as an Example or a SequenceExample. One that does not fit stays as it is."""

@@ -22,7 +22,7 @@ from tfrbrowse.content.meaning import Meaning
 from tfrbrowse.description.model import Declaration, Description
 from tfrbrowse.records import protos
 from tfrbrowse.records.proto_files import ProtoFile
-from tfrbrowse.records.record import Feature, Record, example
+from tfrbrowse.records.record import Feature, Kind, Record, example
 
 GROUP = "examples"
 #: The inner Examples stay bytes, for the kernel to read. A context given twice is merged.
@@ -42,6 +42,10 @@ class RankingLists:
     @property
     def name(self) -> str:
         return "ExampleInExample" if self.is_in_example else EXAMPLE_LIST
+
+    @property
+    def stored_kind(self) -> Kind:
+        return "example" if self.is_in_example else "other"
 
     def declared(self) -> Description:
         items = Declaration("*", {"group": GROUP}, OWN_FORM, is_glob=True, section="sequence")
