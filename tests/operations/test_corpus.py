@@ -15,10 +15,9 @@ each_file = pytest.mark.parametrize("entry", ENTRIES, ids=lambda entry: entry["f
 def test_schema_agrees_with_tensorflow(cli, corpus, entry, how):
     report = json.loads(cli("schema", corpus / entry["file"], "--json", *how).out)
     assert (report["kind"], report["sampled"]) == (entry["kind"], entry["records"])
-    if entry["kind"] == "other":
+    assert entry["kind"] != "other" or report["kinds"] == {"other": entry["records"]}
+    if entry["kind"] == "other" and report["content"] != "text":
         # TensorFlow finds no keys in other messages. Ours are their fields.
-        assert report["kinds"] == {"other": entry["records"]}
-        assert report["content"]
         assert report["context"] or report["sequence"]
         return
     for section in ("context", "sequence"):
