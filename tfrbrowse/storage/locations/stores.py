@@ -4,9 +4,12 @@ import logging
 import os
 from collections.abc import Callable, Iterator
 from functools import cache
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from tfrbrowse.errors import TfrbrowseError, UsageError
+
+if TYPE_CHECKING:
+    from tenacity import Retrying
 
 _Result = TypeVar("_Result")
 
@@ -49,20 +52,31 @@ def is_web(url: str) -> bool:
 
 def request(url: str, call: Callable[[Any, str], _Result], *, verb: str = "read") -> _Result:
     """The result of `call(filesystem, path)`."""
-    from tenacity import Retrying, retry_if_exception, stop_after_attempt, wait_exponential
-
-    retrying = Retrying(
-        retry=retry_if_exception(_is_transient),
-        stop=stop_after_attempt(_WEB_ATTEMPTS if is_web(url) else 1),
-        wait=wait_exponential(FIRST_PAUSE_SECONDS, exp_base=_PAUSE_GROWTH),
-        reraise=True,
-    )
     try:
-        return retrying(lambda: call(*_locate(url)))
+        if is_web(url):
+            return _web_retrying()(lambda: call(*_locate(url)))
+        # The clients of object stores try again by themselves.
+        return call(*_locate(url))
     except TfrbrowseError:
         raise
     except Exception as error:
         raise _explained(url, verb, error) from error
+
+
+@cache
+def _web_retrying() -> "Retrying":
+    """One for all requests, since each holds a threading.local.
+
+    Python 3.11 can deadlock if it collects such an object while Dask's profiler reads the stacks.
+    """
+    from tenacity import Retrying, retry_if_exception, stop_after_attempt
+
+    return Retrying(
+        retry=retry_if_exception(_is_transient),
+        stop=stop_after_attempt(_WEB_ATTEMPTS),
+        wait=lambda tried: FIRST_PAUSE_SECONDS * _PAUSE_GROWTH ** (tried.attempt_number - 1),
+        reraise=True,
+    )
 
 
 def _locate(url: str) -> tuple[Any, str]:
