@@ -126,7 +126,17 @@ class Description:
     def with_role(self, *roles: Role, of: FeatureKey | str | None = None) -> list[FeatureKey]:
         """Such as `with_role("height", of=picture)` or `with_role("count", of="steps")`."""
         name = of.name if isinstance(of, FeatureKey) else of
-        return self.where(lambda known: known.role in roles and name in (None, known.of))
+        candidates = self._keys_by_referent.get(name, ())
+        return [key for key in candidates if self.keys[key].role in roles]
+
+    @cached_property
+    def _keys_by_referent(self) -> dict[str | None, list[FeatureKey]]:
+        """The keys that have a role; under None, all of them. Checks ask once for every key."""
+        found: dict[str | None, list[FeatureKey]] = {}
+        for key in self.where(lambda known: known.role):
+            for name in {None, self.keys[key].of}:
+                found.setdefault(name, []).append(key)
+        return found
 
     def referent(self, key: FeatureKey | str) -> FeatureKey | None:
         """The key that this key's role refers to; None where that is a group, or nothing."""
