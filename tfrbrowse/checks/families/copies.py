@@ -375,7 +375,8 @@ class NearCopies(Check[list[Fingerprints]]):
             if description[key].is_picture and description[key].observed.is_single
         ]
         worded = [key for key in keys if description[key].is_prose or key in description.tokens]
-        signals = [key for key in keys if key in _signals(description)]
+        all_signals = set(_signals(description))
+        signals = [key for key in keys if key in all_signals]
         self.keys = tuple(shown[:1] or worded or signals[:1])
         self.meaning = description[shown[0]].meaning if shown else None
         self.is_text = bool(worded and not shown)
