@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 import tfrbrowse
-from benchmarks.bench import Bench, Row, agree, faster, peak_mb, within
+from benchmarks.bench import Bench, Command, Row, agree, faster, peak_mb, within
 from benchmarks.workloads import WIDE_KEYS
 
 MILLION = 1_000_000
@@ -54,10 +54,7 @@ def keep(bench: Bench) -> Iterator[Row]:
     agree(tfrbrowse.diff(*outputs).to_dict()["same_order"], True, "the episodes")
     job = f"`--keep`, {count:,} episodes with pictures"
     yield faster(job, ours.seconds, "a loop over TFDS", theirs.seconds, 10)
-    shards = list(folder.glob("*.tfrecord*"))
-    one, five = (peak_mb(bench.tfrbrowse("convert", *shards * n, *options)) for n in (1, 5))
-    sizes = f"{five:.0f} MB", f"a fifth: {one:.0f} MB", f"{five / one:.2f}x"
-    yield Row("its memory at five times the data", *sizes, "within 1.1x", five <= 1.1 * one)
+    yield _memory_growth(bench, "convert", folder, options)
 
 
 def action_statistics(bench: Bench) -> Iterator[Row]:
@@ -71,10 +68,14 @@ def action_statistics(bench: Bench) -> Iterator[Row]:
         agree(np.allclose([figures[name] for figures in dimensions], expected), True, name)
     job = f"statistics of actions, {count:,} episodes with pictures"
     yield faster(job, ours.seconds, "a loop over TFDS", theirs.seconds, 10)
+    yield _memory_growth(bench, "stats", folder, options)
+
+
+def _memory_growth(bench: Bench, command: str, folder: Path, options: Command) -> Row:
     shards = list(folder.glob("*.tfrecord*"))
-    one, five = (peak_mb(bench.tfrbrowse("stats", *shards * n, *options)) for n in (1, 5))
+    one, five = (peak_mb(bench.tfrbrowse(command, *shards * n, *options)) for n in (1, 5))
     sizes = f"{five:.0f} MB", f"a fifth: {one:.0f} MB", f"{five / one:.2f}x"
-    yield Row("its memory at five times the data", *sizes, "within 1.1x", five <= 1.1 * one)
+    return Row("its memory at five times the data", *sizes, "within 1.1x", five <= 1.1 * one)
 
 
 def edit_large_record(bench: Bench) -> Iterator[Row]:
