@@ -101,7 +101,8 @@ class Padding:
         starts, stops = np.append(edges[:-1][is_real_run], 0), np.append(edges[1:][is_real_run], 0)
         bounds = starts[:-1].searchsorted(ids.offsets)
         is_filled = np.diff(bounds) > 0
-        return starts[bounds[:-1]] * is_filled, stops[bounds[1:] - 1] * is_filled
+        first_starts, last_stops = starts[bounds[:-1]], stops[bounds[1:] - 1]
+        return np.where(is_filled, first_starts, 0), np.where(is_filled, last_stops, 0)
 
     def ends(self, view: View) -> np.ndarray:
         """For each row, the place after its last token, or NaN."""

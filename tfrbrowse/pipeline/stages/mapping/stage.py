@@ -90,7 +90,8 @@ class Map(Stage):
             if workers.jobs == 1 and _why_unsendable(function):
                 return cls(function, Builder(), _Trial([], frozenset(), worker))._leaving(known)
             sample = known.sample(_TRIAL_RECORDS)
-            trial = partial(_tried, function, [payload for c in sample for payload in c.stored])
+            payloads = [payload for chunk in sample for payload in chunk.stored]
+            trial = partial(_tried, function, payloads)
             neighbours, builder, made, unchanged = worker.run(function, trial)
             if isinstance(function, FileFunction):
                 function = replace(function, neighbours=neighbours)
