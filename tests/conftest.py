@@ -28,6 +28,11 @@ def pytest_configure(config):
         compileall.compile_dir(ROOT / "tfrbrowse", quiet=1)
 
 
+def pytest_make_parametrize_id(val, argname):
+    """Workers must agree on the tests' names, and bytes such as gzip's hold the time of day."""
+    return argname if isinstance(val, bytes) else None
+
+
 @pytest.fixture(scope="session", autouse=True)
 def private_cache(tmp_path_factory):
     os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))

@@ -148,7 +148,7 @@ def test_pack_joins_columns_in_natural_order(read):
         "Sales, 2024\n\n" + CLEAN,
         "Sales,,\n,,\n" + CLEAN,
         "sep=,\n" + CLEAN,
-        gzip.compress(CLEAN.encode()),
+        gzip.compress(CLEAN.encode(), mtime=0),
     ],
     ids=lambda content: ascii(content[:16]),
 )
