@@ -4,6 +4,7 @@ import random
 import threading
 from collections import Counter, defaultdict
 
+import numpy as np
 import pytest
 
 import tfrbrowse
@@ -204,3 +205,68 @@ def test_packed_numbers_that_a_query_only_passes_on_keep_their_bytes(tmp_path):
     assert tfrbrowse.open(options["output"])[0]["pixels"] == [bytes([1, 2, 3, 4])]
     tfrbrowse.sql("select *, pixels[2] as second from data", path, **options)
     assert tfrbrowse.open(options["output"])[0]["second"].tolist() == [2]
+    assert tfrbrowse.open(options["output"])[0]["pixels"] == [bytes([1, 2, 3, 4])]
+    tfrbrowse.sql("select pixels as image from data", path, **options)
+    assert tfrbrowse.open(options["output"])[0]["image"] == [bytes([1, 2, 3, 4])]
+    tfrbrowse.sql("select list_sum(p) n from (select pixels as p from data)", path, **options)
+    assert tfrbrowse.open(options["output"])[0]["n"].tolist() == [10]
+
+
+def test_floats_that_a_query_compares_are_packed_again_bit_for_bit(tmp_path):
+    values = [np.random.default_rng(seed).normal(size=(2, 3)).astype("<f4") for seed in range(40)]
+    path = write(tmp_path / "a.tfrecord", [{"x": [row.tobytes() for row in v]} for v in values])
+    output = tmp_path / "b.tfrecord"
+    tfrbrowse.sql("from data where x[1][1] > 0", path, output, view_as="x=raw:float32[3]")
+    kept = [[row.tobytes() for row in v] for v in values if v[0, 0] > 0]
+    assert [record["x"] for record in tfrbrowse.open(output)] == kept
+
+
+def test_a_tensor_is_not_turned_into_a_list_unasked(tmp_path, tf):
+    tensor = tf.io.serialize_tensor(tf.constant([[1, 2], [3, 4]])).numpy()
+    path, output = write(tmp_path / "a.tfrecord", [{"x": tensor}]), tmp_path / "b.tfrecord"
+    with pytest.raises(UsageError, match='write "x" as "x"'):
+        tfrbrowse.sql("from data where x[1] = 1", path, output)
+    tfrbrowse.sql('select "x" as "x" from data where x[1] = 1', path, output)
+    assert tfrbrowse.open(output)[0]["x"].tolist() == [1, 2, 3, 4]
+
+
+LABEL = "image/object/class/label"
+
+
+def labelled(folder, names):
+    folder.mkdir()
+    items = (f'item {{ id: {number} name: "{name}" }}\n' for number, name in enumerate(names, 1))
+    (folder / "label_map.pbtxt").write_text("".join(items))
+    records = [{LABEL: [number, number], "name": name} for number, name in enumerate(names, 1)]
+    return write(folder / "a.tfrecord", records)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_classes_that_a_query_passes_on_keep_their_names(tmp_path):
+    paths = [labelled(tmp_path / "a", ["cat", "dog"]), labelled(tmp_path / "b", ["dog", "bike"])]
+    (tmp_path / "out").mkdir()
+    output = tmp_path / "out" / "c.tfrecord"
+    tfrbrowse.sql("from data order by name desc", paths, output)
+    for name, count in ("cat", 1), ("dog", 2), ("bike", 1):
+        found = tfrbrowse.open(output, where=f'any({LABEL} == "{name}")')
+        assert [record["name"] for record in found] == [[name.encode()]] * count
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        f'select [3 - "{LABEL}"[1]] as "{LABEL}" from data',
+        f'select * replace ([3 - "{LABEL}"[1]] as "{LABEL}") from data',
+        f'from (select [3 - "{LABEL}"[1]] from data) t("{LABEL}")',
+    ],
+)
+def test_classes_that_a_query_changes_get_no_names(tmp_path, query):
+    (tmp_path / "out").mkdir()
+    tfrbrowse.sql(query, labelled(tmp_path / "a", ["cat", "dog"]), tmp_path / "out" / "c.tfrecord")
+    assert [path.name for path in (tmp_path / "out").iterdir()] == ["c.tfrecord"]
+
+
+def test_a_key_with_no_kind_is_not_left_out_in_silence(tmp_path):
+    path = write(tmp_path / "a.tfrecord", [{"id": 1, "x": None}, {"id": 2, "x": 5}])
+    with pytest.warns(UserWarning, match="'x' has no kind in some records"):
+        tfrbrowse.sql("from data", path, tmp_path / "b.tfrecord")

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 
 from tfrbrowse.api.functions import WARNING, function
-from tfrbrowse.dataset.dataset import Dataset
+from tfrbrowse.dataset.dataset import Dataset, declared_groups
 from tfrbrowse.formats.common.arrow_out import Parcel, parcel_of, schema_of
 from tfrbrowse.formats.common.packed_columns import PackedColumns
 from tfrbrowse.formats.common.table import Heading, heading_of, rendered_as, write_table
@@ -112,7 +112,7 @@ class Write(Options):
                 with explained(path):
                     stream.write(chunk.framed()[0])
         dataset = Dataset([path])
-        dataset.given_groups = data.groups
+        dataset.given = declared_groups(data.groups)
         return Job(dataset, workers=Workers(jobs=1), notify=WARNING.notify)
 
 

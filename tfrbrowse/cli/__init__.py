@@ -80,7 +80,7 @@ def main() -> NoReturn:
     keep_quiet()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    # We multiply no matrices, and NumPy would start a spinning thread for each core.
+    # Our workers use the cores already, and NumPy would start a spinning thread for each.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Imports make many objects and no garbage: collecting less often takes a tenth off the start.
     gc.set_threshold(_YOUNG_OBJECTS)

@@ -8,7 +8,6 @@ from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import takewhile
-from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
 from tfrbrowse.codec.messages.choosing import layout_of
@@ -37,7 +36,7 @@ from tfrbrowse.storage.tfrecord.scanning import Damage
 
 if TYPE_CHECKING:
     from tfrbrowse.description.class_lists import ClassList
-    from tfrbrowse.description.model import Description
+    from tfrbrowse.description.model import Declaration, Description
 
 _CACHED_PAGES = 8
 #: A page with a record of this size is the only one that is kept.
@@ -69,11 +68,23 @@ class Entry:
 ANNOTATIONS, MERGED_LABEL_MAP = "the annotations", "the merged label map"
 
 
+def declared_groups(groups: Mapping[str, Sequence[str]]) -> "list[Declaration]":
+    """For records that were made from lists of objects. `groups` has the keys of each list."""
+    from tfrbrowse.description.model import Declaration
+
+    declarations = []
+    for group, names in groups.items():
+        for name in names:
+            declarations.append(Declaration(name, {"group": group}, OWN_FORM))
+            declarations.append(Declaration(name, {"shape": ()}, OWN_FORM, section="context"))
+    return declarations
+
+
 class Dataset:
     """Safe to share between threads."""
 
-    #: For a temporary file of records that were made from lists of objects: the keys of each list.
-    given_groups: Mapping[str, Sequence[str]] = MappingProxyType({})
+    #: For a temporary file: what is known of its records by whoever made them.
+    given: "Sequence[Declaration]" = ()
 
     def __init__(
         self,
@@ -187,24 +198,24 @@ class Dataset:
 
     def _declared_by_form(self) -> "Description":
         """A repeated message is a group, as is a list of objects once a reader has met it."""
-        from tfrbrowse.description.model import Declaration, Description
+        from tfrbrowse.description.model import Description
 
         if self.layout:
             return self.layout.declared()
-        groups = dict(self.given_groups)
+        declarations = list(self.given)
         for reader in {s.reader for s in self.sources if isinstance(s, ConvertedSource)}:
-            groups.update(reader.groups)
-        declarations = []
-        for group, names in groups.items():
-            for name in names:
-                declarations.append(Declaration(name, {"group": group}, OWN_FORM))
-                declarations.append(Declaration(name, {"shape": ()}, OWN_FORM, section="context"))
+            declarations += declared_groups(reader.groups)
         return Description(declarations=tuple(declarations))
 
     @property
     def has_classes_of_its_own(self) -> bool:
-        """Whether they come from annotations or from a merge, so that no sidecar lists them."""
-        return bool(self.merged_classes or self.classes)
+        """Whether they come from annotations, a merge or a query, so that no sidecar lists them."""
+        return bool(self.keys_with_own_classes or self.classes)
+
+    @property
+    def keys_with_own_classes(self) -> set[str]:
+        given = {known.name for known in self.given if known.statements.get("classes")}
+        return given.union(self.merged_classes)
 
     @property
     def classes(self) -> dict[int, str]:

@@ -1,6 +1,6 @@
 """The Description: one immutable value that says what a dataset's keys are."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, fields, replace
 from fnmatch import fnmatchcase
 from functools import cached_property
@@ -110,6 +110,17 @@ class Description:
         """The declarations of --as and --label that cover none of these keys."""
         given = [known for known in self.declarations if known.source.startswith("--")]
         return [declaration for declaration in given if not any(map(declaration.covers, keys))]
+
+    def declarations_of(
+        self, keys: Iterable[FeatureKey], but: Collection[str] = ()
+    ) -> list[Declaration]:
+        """What is declared of these keys, for other records that hold them unchanged."""
+        return [
+            Declaration(key.name, {fact: getattr(self[key], fact)}, source, section=key.section)
+            for key in keys
+            for fact, source in self[key].declared.items()
+            if hasattr(self[key], fact) and fact not in but
+        ]
 
     # Finding keys
 

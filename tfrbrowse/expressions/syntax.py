@@ -259,8 +259,10 @@ def _syntax_cause(text: str, tokens: list[_Token], error: SyntaxError) -> str:
         return "there are no loops. Write any(tokens > 5) or all(tokens > 5)."
     if words & {'"', "'", "`"}:
         return "a quote is never closed. Close it."
-    if "never closed" in error.msg:
-        return f"{error.msg}. Close it."
+    written = [token.python for token in tokens]
+    for opening, closing in "()", "[]", "{}":
+        if written.count(opening) > written.count(closing):
+            return f"'{opening}' was never closed. Close it."
     end = 0
     for token in tokens if error.offset else ():
         end += len(token.python) + 1

@@ -5,6 +5,7 @@ import os
 import threading
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
+from typing import NamedTuple
 
 import duckdb
 import pyarrow as pa
@@ -12,7 +13,7 @@ import pyarrow as pa
 from tfrbrowse.errors import DataError, UsageError
 from tfrbrowse.formats.common.table import Misfit
 from tfrbrowse.pipeline.job import Job
-from tfrbrowse.queries.columns import NamedColumns
+from tfrbrowse.queries.columns import ColumnUse
 from tfrbrowse.queries.numbers import plain_schema
 from tfrbrowse.queries.tables import RecordTable
 
@@ -23,26 +24,28 @@ _ROWS_AT_ONCE = 1 << 13
 _LISTED_COLUMNS = 12
 
 
-def run_query(query: str, jobs: Mapping[str, Job], folder: str, *, keeps_bytes: bool) -> str:
-    """Returns the path of the result, an Arrow file in `folder`, where DuckDB also spills.
+class Outcome(NamedTuple):
+    #: Of an Arrow file with the rows.
+    path: str
+    tables: list[RecordTable]
+
+
+def run_query(query: str, jobs: Mapping[str, Job], folder: str, *, is_written: bool) -> Outcome:
+    """The result goes into `folder`, where DuckDB also spills.
 
     `jobs` has the job of each table. The first gives the workers, and may cancel the query.
-    With `keeps_bytes`, packed numbers that the query only passes on with `*` stay as they are.
     """
     job = next(iter(jobs.values()))
     path = os.path.join(folder, "result.arrow")
     with _connection(job, folder) as connection:
-        wanted = _named_columns(connection, query)
-
-        def is_unpacked(column: str) -> bool:
-            return not keeps_bytes or column.lower() in query.lower()
-
-        tables = {name: RecordTable(own, wanted, is_unpacked) for name, own in jobs.items()}
+        [(tree,)] = connection.execute("select json_serialize_sql(?)", [query]).fetchall()
+        use = ColumnUse.of(json.loads(tree))
+        tables = {name: RecordTable(own, use, is_written=is_written) for name, own in jobs.items()}
         is_limited = True
         while True:
             try:
                 _write_result(connection, query, tables, path)
-                return path
+                return Outcome(path, list(tables.values()))
             except (Misfit, duckdb.BinderException) as error:
                 if all(table.is_surveyed for table in tables.values()):
                     raise error if isinstance(error, Misfit) else _unbound(error, jobs) from None
@@ -92,11 +95,6 @@ def _connection(job: Job, folder: str) -> Iterator[duckdb.DuckDBPyConnection]:
             job.stop_if_cancelled()
 
 
-def _named_columns(connection: duckdb.DuckDBPyConnection, query: str) -> NamedColumns:
-    [(tree,)] = connection.execute("select json_serialize_sql(?)", [query]).fetchall()
-    return NamedColumns.of(json.loads(tree))
-
-
 def _write_result(
     connection: duckdb.DuckDBPyConnection, query: str, tables: Mapping[str, RecordTable], path: str
 ) -> None:
@@ -110,9 +108,17 @@ def _write_result(
             raise UsageError("That gives no result. Write a query: select * from data limit 5.")
         with relation.to_arrow_reader(_ROWS_AT_ONCE) as batches:
             schema = plain_schema(batches.schema)
-            with pa.ipc.new_file(path, schema) as writer:
+
+            def finished(batch: pa.RecordBatch) -> pa.RecordBatch:
+                batch = batch if batch.schema == schema else batch.cast(schema)
+                for table in tables.values():
+                    batch = table.as_stored(batch)
+                return batch
+
+            no_rows = finished(pa.RecordBatch.from_pylist([], schema))
+            with pa.ipc.new_file(path, no_rows.schema) as writer:
                 for batch in batches:
-                    writer.write(batch if batch.schema == schema else batch.cast(schema))
+                    writer.write(finished(batch))
     except (duckdb.Error, pa.ArrowException, OSError) as error:
         raise next((table.failure for table in tables.values() if table.failure), error) from None
     finally:

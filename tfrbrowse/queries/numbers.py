@@ -7,7 +7,9 @@ import pyarrow as pa
 
 from tfrbrowse.codec import arrays
 from tfrbrowse.codec.narrowing import first_harm
-from tfrbrowse.errors import DataError
+from tfrbrowse.codec.unpacking import pack
+from tfrbrowse.content.meaning import Meaning
+from tfrbrowse.errors import DataError, UsageError
 
 #: A decimal of up to this many digits is the only such one that rounds to its float32.
 _SURE_DIGITS = 6
@@ -40,6 +42,26 @@ def widened(column: pa.Array) -> pa.Array:
         doubles = np.where(decimals.astype(np.float32) == floats, decimals, exact)
     validity = pa.py_buffer(np.packbits(arrays.is_valid(column), bitorder="little"))
     return pa.Array.from_buffers(pa.float64(), len(doubles), [validity, pa.py_buffer(doubles)])
+
+
+def packed(name: str, column: pa.Array, content: Meaning) -> pa.Array:
+    """Raw bytes in place of each innermost list of numbers."""
+    if content.kind != "raw" or content.packing == "PNG":
+        raise UsageError(
+            f"The query computes with '{name}' and also writes it, which would turn its bytes into "
+            f'numbers. Select records with -w, or for the numbers write "{name}" as "{name}".'
+        )
+    if pa.types.is_list(column.type.value_type):
+        inner = packed(name, column.values, content)
+        return pa.ListArray.from_arrays(column.offsets, inner, mask=column.is_null())
+    dtype = np.dtype(content.dtype).newbyteorder("<")
+    cells = [
+        pack(content, cell.values.to_numpy(zero_copy_only=False).astype(dtype), b"")
+        if cell.is_valid
+        else None
+        for cell in column
+    ]
+    return pa.array(cells, pa.binary())
 
 
 def plain_schema(schema: pa.Schema) -> pa.Schema:

@@ -9,20 +9,22 @@ from dataclasses import replace
 import pyarrow as pa
 
 from tfrbrowse.dataset.dataset import Dataset
+from tfrbrowse.description.model import Declaration
 from tfrbrowse.errors import DataError, UsageError
 from tfrbrowse.formats.options import ReadOptions
 from tfrbrowse.pipeline.job import Job
 from tfrbrowse.pipeline.output.export import Export, Written
 from tfrbrowse.pipeline.output.inputs import paths_read_by
 from tfrbrowse.pipeline.selection import Selection
-from tfrbrowse.queries.engine import run_query
+from tfrbrowse.queries.engine import Outcome, run_query
 from tfrbrowse.queries.numbers import refuse_what_no_record_holds
 from tfrbrowse.queries.result import QueryResult
+from tfrbrowse.queries.tables import RecordTable
 from tfrbrowse.storage.spool import spilling_to
 
 
 def show_query(query: str, jobs: Mapping[str, Job]) -> QueryResult:
-    with result_file(query, jobs) as path:
+    with _outcome(query, jobs, is_written=False) as (path, _):
         # The mapping outlives the file's name.
         return QueryResult(pa.ipc.open_file(pa.memory_map(path)).read_all())
 
@@ -33,29 +35,43 @@ def write_query(query: str, jobs: Mapping[str, Job], export: Export) -> Written:
     export.check_early()
     for job in jobs.values():
         export.check_input(job)
-    # A file gives a message its doubles back as numbers, but keeps an Example's bytes.
-    keeps_bytes = all(job.dataset.layout is None for job in jobs.values())
-    with result_file(query, jobs, keeps_bytes=keeps_bytes) as path:
+    with _outcome(query, jobs, is_written=True) as (path, tables):
         with pa.OSFile(path) as stream:
             reader = pa.ipc.open_file(stream)
             _refuse_repeated_names(reader.schema.names)
             for position in range(reader.num_record_batches):
                 refuse_what_no_record_holds(reader.get_batch(position))
+        result = _job_of_result(path, _first(jobs))
+        result.dataset.given = _declarations(tables, reader.schema)
+        for table in tables:
+            for name in sorted(table.kindless & table.passed_on(reader.schema).keys()):
+                result.notify(f"'{name}' has no kind in some records, and is written as absent.")
         try:
-            return export.run(_job_of_result(path, _first(jobs)))
+            return export.run(result)
         except DataError as error:
             # The file is gone by the time that anyone reads this.
             raise DataError(str(error).replace(path, "the result")) from None
 
 
 @contextmanager
-def result_file(query: str, jobs: Mapping[str, Job], *, keeps_bytes: bool = False) -> Iterator[str]:
-    """The path of an Arrow file with the result. It is removed on leaving."""
+def _outcome(query: str, jobs: Mapping[str, Job], *, is_written: bool) -> Iterator[Outcome]:
+    """Its file is removed on leaving."""
     home = _first(jobs).spill_area.local_folder
     with spilling_to(home):
         folder = tempfile.TemporaryDirectory(prefix=".tfrbrowse-", dir=home)
     with folder:
-        yield run_query(query, jobs, folder.name, keeps_bytes=keeps_bytes)
+        yield run_query(query, jobs, folder.name, is_written=is_written)
+
+
+def _declarations(tables: list[RecordTable], result: pa.Schema) -> list[Declaration]:
+    """A key that the query passes on keeps its meaning, but not its limits or distribution."""
+    declarations = []
+    # Another table's classes are the first's and its own, so the later table is the one to believe.
+    for table in tables:
+        keys = table.passed_on(result).values()
+        description = table.job.description.only({key.name for key in keys}.__contains__)
+        declarations += description.declarations_of(keys, but=("rules", "distribution"))
+    return declarations
 
 
 def _refuse_repeated_names(names: list[str]) -> None:

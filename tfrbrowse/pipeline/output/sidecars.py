@@ -131,7 +131,7 @@ class Sidecars:
         job, selection = self.job, self.job.selection
         source, old = self._of_input(saved), place.found(saved)
         # A label map could not hold the merged classes of other keys.
-        is_merged = bool(job.dataset.merged_classes.keys() - set(LABEL_MAP_KEYS))
+        is_merged = bool(job.dataset.keys_with_own_classes - set(LABEL_MAP_KEYS))
         keeps_keys = not (selection.changes_records or selection.keys or is_merged)
         # Such as the features.json of the input, if the edited records go into its folder.
         is_misdescribed = not keeps_keys and any(map(place.has_that_of_input, (tfds, tfx)))

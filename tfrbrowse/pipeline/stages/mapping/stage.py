@@ -13,7 +13,7 @@ import cloudpickle
 from tfrbrowse.codec.chunk import Chunk
 from tfrbrowse.dataset.dataset import Dataset
 from tfrbrowse.description.inference import infer
-from tfrbrowse.description.model import Declaration, Description
+from tfrbrowse.description.model import Description
 from tfrbrowse.errors import RowError, UsageError
 from tfrbrowse.pipeline.executors.dispatcher import result_of
 from tfrbrowse.pipeline.executors.pool import ProcessPool
@@ -134,12 +134,7 @@ class Map(Stage):
     def describe(self, description: Description) -> Description:
         """A key that the function left alone keeps what was declared of it."""
         stored_names = {key.name for key in description}
-        declarations = [
-            Declaration(key.name, {fact: getattr(description[key], fact)}, source)
-            for key in self.trial.unchanged
-            for fact, source in description[key].declared.items()
-            if hasattr(description[key], fact)
-        ]
+        declarations = description.declarations_of(self.trial.unchanged)
         # What was declared of a key that the input lacks is meant for the function's.
         declarations += [d for d in description.declarations if d.name not in stored_names]
         declared = replace(description, keys={}, declarations=tuple(declarations), closed_by=None)
