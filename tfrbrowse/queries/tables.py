@@ -83,8 +83,8 @@ class RecordTable:
 
     def passed_on(self, result: pa.Schema) -> dict[str, FeatureKey]:
         """The columns of the result that hold a key of this table as it is, by their names."""
-        own = {(column.name, column.type) for column in self.schema}
-        alike = {column.name for column in result if (column.name, column.type) in own}
+        own = {column.name: column.type for column in self.schema}
+        alike = {column.name for column in result if column.type == own.get(column.name)}
         return {
             name: key
             for name, key in self._heading.columns().items()
