@@ -24,13 +24,13 @@ _ROWS_AT_ONCE = 1 << 13
 _LISTED_COLUMNS = 12
 
 
-class Outcome(NamedTuple):
+class Answer(NamedTuple):
     #: Of an Arrow file with the rows.
     path: str
     tables: list[RecordTable]
 
 
-def run_query(query: str, jobs: Mapping[str, Job], folder: str, *, is_written: bool) -> Outcome:
+def run_query(query: str, jobs: Mapping[str, Job], folder: str, *, is_written: bool) -> Answer:
     """The result goes into `folder`, where DuckDB also spills.
 
     `jobs` has the job of each table. The first gives the workers, and may cancel the query.
@@ -45,7 +45,7 @@ def run_query(query: str, jobs: Mapping[str, Job], folder: str, *, is_written: b
         while True:
             try:
                 _write_result(connection, query, tables, path)
-                return Outcome(path, list(tables.values()))
+                return Answer(path, list(tables.values()))
             except (Misfit, duckdb.BinderException) as error:
                 if all(table.is_surveyed for table in tables.values()):
                     raise error if isinstance(error, Misfit) else _unbound(error, jobs) from None

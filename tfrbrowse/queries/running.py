@@ -16,7 +16,7 @@ from tfrbrowse.pipeline.job import Job
 from tfrbrowse.pipeline.output.export import Export, Written
 from tfrbrowse.pipeline.output.inputs import paths_read_by
 from tfrbrowse.pipeline.selection import Selection
-from tfrbrowse.queries.engine import Outcome, run_query
+from tfrbrowse.queries.engine import Answer, run_query
 from tfrbrowse.queries.numbers import refuse_what_no_record_holds
 from tfrbrowse.queries.result import QueryResult
 from tfrbrowse.queries.tables import RecordTable
@@ -24,7 +24,7 @@ from tfrbrowse.storage.spool import spilling_to
 
 
 def show_query(query: str, jobs: Mapping[str, Job]) -> QueryResult:
-    with _outcome(query, jobs, is_written=False) as (path, _):
+    with _answer(query, jobs, is_written=False) as (path, _):
         # The mapping outlives the file's name.
         return QueryResult(pa.ipc.open_file(pa.memory_map(path)).read_all())
 
@@ -35,7 +35,7 @@ def write_query(query: str, jobs: Mapping[str, Job], export: Export) -> Written:
     export.check_early()
     for job in jobs.values():
         export.check_input(job)
-    with _outcome(query, jobs, is_written=True) as (path, tables):
+    with _answer(query, jobs, is_written=True) as (path, tables):
         with pa.OSFile(path) as stream:
             reader = pa.ipc.open_file(stream)
             _refuse_repeated_names(reader.schema.names)
@@ -54,7 +54,7 @@ def write_query(query: str, jobs: Mapping[str, Job], export: Export) -> Written:
 
 
 @contextmanager
-def _outcome(query: str, jobs: Mapping[str, Job], *, is_written: bool) -> Iterator[Outcome]:
+def _answer(query: str, jobs: Mapping[str, Job], *, is_written: bool) -> Iterator[Answer]:
     """Its file is removed on leaving."""
     home = _first(jobs).spill_area.local_folder
     with spilling_to(home):
