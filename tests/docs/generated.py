@@ -1,4 +1,4 @@
-"""The parts of the manual that come from the code. Run it to rewrite them."""
+"""The manual's index of options, which comes from the code. Run this module to rewrite it."""
 
 import re
 
@@ -6,57 +6,38 @@ import click
 
 from tests.support import ROOT
 from tfrbrowse import cli
-from tfrbrowse.tui.keys import KEYMAP
+
+PAGE = ROOT / "docs" / "commands.md"
 
 
 def table(heading, rows):
     lines = [heading, ["---"] * len(heading), *rows]
-    return "\n".join(
-        f"| {' | '.join(cell.replace('|', '&#124;') for cell in row)} |" for row in lines
-    )
+    return "\n".join(f"| {' | '.join(row)} |" for row in lines)
 
 
-def keys():
-    return "\n\n".join(
-        table(
-            [group.title, ""],
-            [[" ".join(f"`{key}`" for key in a.shown_keys), a.help] for a in group.actions],
-        )
-        for group in KEYMAP.groups
-    )
+def flags(parameters):
+    options = [parameter for parameter in parameters if isinstance(parameter, click.Option)]
+    return " ".join(f"`{'/'.join(option.opts)}`" for option in options)
 
 
-def option_table(parameters):
-    context = click.Context(click.Command("tfrbrowse"))
-    records = [one.get_help_record(context) for one in parameters if isinstance(one, click.Option)]
-    rows = [[f"`{flags.replace('|', ',')}`", text.replace("*", r"\*")] for flags, text in records]
-    return [table(["option", "meaning"], rows)] if rows else []
-
-
-def every_option():
-    parts, shared = [], {}
+def option_index():
+    """A table of each command's own options, and one of the groups that commands share."""
+    commands, shared = [], {}
     for name in cli.COMMANDS:
         command = cli.load(name)
         own, *titles = (title for title, group in command.groups.items() if group)
+        commands.append([f"`{name}`", flags(command.groups[own])])
         for title in titles:
             shared[title] = max(shared.get(title, []), command.groups[title], key=len)
-        usage = " ".join([name, *command.collect_usage_pieces(click.Context(command))[1:]])
-        summary = command.help.partition("\n")[0]
-        groups = f" Shared options: {', '.join(titles)}." if titles else ""
-        parts += [f"### `{usage}`", summary + groups, *option_table(command.groups[own])]
-    for title, group in sorted(shared.items()):
-        parts += [f"### {title}", *option_table(group)]
-    return "\n\n".join(parts)
+    groups = [[title, flags(group)] for title, group in shared.items()]
+    tables = table(["command", "its own options"], commands), table(["shared", "options"], groups)
+    return "\n\n".join(tables)
 
 
-def up_to_date():
-    """Each page with a generated part, and what its text should be."""
-    for page, name, make in [("browser", "keys", keys), ("commands", "options", every_option)]:
-        path = ROOT / "docs" / f"{page}.md"
-        before, _, after = re.split(rf"<!-- /?{name} -->", path.read_text())
-        yield path, f"{before}<!-- {name} -->\n{make()}\n<!-- /{name} -->{after}"
+def current_page():
+    before, _, after = re.split(r"<!-- /?options -->", PAGE.read_text())
+    return f"{before}<!-- options -->\n{option_index()}\n<!-- /options -->{after}"
 
 
 if __name__ == "__main__":
-    for path, text in up_to_date():
-        path.write_text(text)
+    PAGE.write_text(current_page())

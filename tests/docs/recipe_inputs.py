@@ -1,4 +1,4 @@
-"""The files that logic.md and recipes.md read, which the demo does not have."""
+"""The files that recipes.md reads, which the demo does not have."""
 
 import json
 import random
@@ -58,5 +58,4 @@ def write_inputs(folder):
     save("exam.jsonl", [{"text": text} for text in exam()])
     save("chats.jsonl", [{"messages": chat} for chat in chats()])
     (folder / "words.txt").write_text("\n".join(VOCABULARY))
-    (folder / "users.csv").write_text("user,age\n" + "".join(f"{n},{20 + n}\n" for n in range(7)))
     write(folder / "clicks.tfrecord", clicks())

@@ -8,10 +8,10 @@ from pathlib import Path
 import pytest
 
 import tfrbrowse
-from tests.docs.generated import up_to_date
-from tests.docs.recipe_inputs import write_inputs
+from tests.docs import generated
 from tests.support import ROOT
 from tfrbrowse.demo import write_demo
+from tfrbrowse.expressions.syntax import FUNCTIONS
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
@@ -38,6 +38,10 @@ def examples(page):
                 yield "command", *exchange.partition("\n")[::2]
 
 
+# test_recipes.py runs the recipes, on inputs of their own.
+PAGES_WITH_EXAMPLES = [page for page in PAGES if any(examples(page)) and page.stem != "recipes"]
+
+
 def is_shown_truly(shown, printed):
     """`...` stands for anything. Spacing may differ, since tables are as wide as the terminal."""
     pattern = ".*".join(re.escape("".join(part.split())) for part in shown.split("..."))
@@ -45,11 +49,9 @@ def is_shown_truly(shown, printed):
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
-@pytest.mark.parametrize("page", [p for p in PAGES if any(examples(p))], ids=lambda page: page.stem)
+@pytest.mark.parametrize("page", PAGES_WITH_EXAMPLES, ids=lambda page: page.stem)
 def test_the_examples_run_and_print_what_is_shown(cli, demo, tmp_path, monkeypatch, page):
     monkeypatch.chdir(shutil.copytree(demo, tmp_path / "demo"))
-    if page.stem in ("logic", "recipes"):
-        write_inputs(tmp_path / "demo")
     for kind, text, shown in examples(page):
         if kind == "python" and shown:
             # A block with a name after its language is a file for the commands that follow.
@@ -83,9 +85,15 @@ def test_the_readme_lists_every_page():
     ] == []
 
 
-def test_generated_tables_are_current():
-    stale = [path.name for path, text in up_to_date() if path.read_text() != text]
-    assert not stale, "run `python -m tests.docs.generated`"
+def test_the_index_of_options_is_current():
+    is_current = generated.PAGE.read_text() == generated.current_page()
+    assert is_current, "run `python -m tests.docs.generated`"
+
+
+@pytest.mark.parametrize("names", [FUNCTIONS, tfrbrowse.__all__], ids=["expressions", "python"])
+def test_the_manual_names_every_function(names):
+    manual = "".join(page.read_text() for page in PAGES)
+    assert [name for name in names if not re.search(rf"`{name}`|\b{name}\(", manual)] == []
 
 
 def test_ci_runs_the_readme_test_command():
