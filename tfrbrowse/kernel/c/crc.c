@@ -89,9 +89,3 @@ void three_checksums(const Span spans[3], u32 found[3]) {
     for (int i = 0; i < 3; i++)
         found[i] = masked(~advance(crcs[i], spans[i].at + done, size_of(spans[i]) - done));
 }
-
-void seal(u8 *frame, i64 size) {
-    store64(frame, size);
-    store32(frame + 8, checksum(frame, 8));
-    store32(frame + HEADER + size, checksum(frame + HEADER, size));
-}

@@ -1,6 +1,6 @@
 // 128 bits for each record, equal where its keys and their values are, in whichever order.
 //
-// Each entry is hashed with SipHash-1-3, under a secret drawn from its key's name, and the hashes
+// Each entry is hashed under a secret that SipHash-1-3 draws from its key's name, and the hashes
 // are added up. Nothing is sorted or copied. Without the seed, no one can make two sums agree.
 #include "survey.h"
 
@@ -35,6 +35,13 @@ INLINE u128 sip_hash(u128 secret, Span bytes) {
     return (u128)squeezed(v) << 64 | low;
 }
 
+// Most values are one small number. Those are only multiplied by their secret, a universal hash.
+// Two such factors differ below bit 35, so the sums agree for one secret in 2^93 at most.
+INLINE u128 hash_of(u128 secret, Span body) {
+    if (!size_of(body) || size_of(body) > 4) return sip_hash(secret, body);
+    return secret * (short_word(body) << 3 | size_of(body));
+}
+
 // Of the wanted keys. With `tells_forms`, a SequenceExample with no feature lists is no Example.
 EXPORT i64 tfr_fingerprints(const Survey *survey, const u8 *wanted, i64 tells_forms,
                             const u8 *seed, u8 *out) {
@@ -53,7 +60,7 @@ EXPORT i64 tfr_fingerprints(const Survey *survey, const u8 *wanted, i64 tells_fo
         for (i64 place = survey->firsts[row]; place < survey->firsts[row + 1]; place++) {
             const Entry *entry = survey->entries + place;
             if (wanted[entry->key])
-                sum += sip_hash(secrets[entry->key][entry->kind], cell_of(entry, payload).body);
+                sum += hash_of(secrets[entry->key][entry->kind], cell_of(entry, payload).body);
         }
         memcpy(out + sizeof sum * row, &sum, sizeof sum);
     }

@@ -35,16 +35,22 @@ EXPORT i64 tfr_find_header(const u8 *data, i64 size) {
     return size;
 }
 
+// The checksums of up to three payloads, from `row` on. Returns how many there are.
+static int next_checksums(const Frames *frames, i64 row, Span spans[3], u32 found[3]) {
+    int count = frames->count - row < 3 ? frames->count - row : 3;
+    for (int i = 0; i < 3; i++) spans[i] = payload_of(frames, i < count ? row + i : row);
+    three_checksums(spans, found);
+    return count;
+}
+
 // Sets wrong[row] to whether the payload's checksum is wrong, and counts those.
 EXPORT i64 tfr_check(const Frames *frames, u8 *wrong) {
     if (!frames_fit(frames)) return BAD_ARGUMENT;
-    i64 total = 0, last = frames->count - 1;
-    for (i64 row = 0; row <= last; row += 3) {
+    i64 total = 0;
+    for (i64 row = 0; row < frames->count; row += 3) {
         Span spans[3];
         u32 found[3];
-        for (int i = 0; i < 3; i++) spans[i] = payload_of(frames, row + i < last ? row + i : last);
-        three_checksums(spans, found);
-        for (int i = 0; i < 3 && row + i <= last; i++)
+        for (int i = 0, count = next_checksums(frames, row, spans, found); i < count; i++)
             total += wrong[row + i] = found[i] != load32(spans[i].end);
     }
     return total;
@@ -53,8 +59,16 @@ EXPORT i64 tfr_check(const Frames *frames, u8 *wrong) {
 // Writes the header and the footer of each frame, whose payload is in place.
 EXPORT i64 tfr_seal(const Frames *frames) {
     if (!frames_fit(frames)) return BAD_ARGUMENT;
-    for (i64 row = 0; row < frames->count; row++)
-        seal((u8 *)frames->data + frames->bounds[row], size_of(payload_of(frames, row)));
+    for (i64 row = 0; row < frames->count; row += 3) {
+        Span spans[3];
+        u32 found[3];
+        for (int i = 0, count = next_checksums(frames, row, spans, found); i < count; i++) {
+            u8 *frame = (u8 *)spans[i].at - HEADER;
+            store64(frame, size_of(spans[i]));
+            store32(frame + 8, checksum(frame, 8));
+            store32((u8 *)spans[i].end, found[i]);
+        }
+    }
     return 0;
 }
 

@@ -55,8 +55,11 @@ INLINE void store64(void *to, u64 word) { memcpy(to, &word, 8); }
 
 // As memcpy, without the cost of a call for the short runs that keys and numbers are.
 INLINE u8 *put_bytes(u8 *to, const u8 *from, i64 size) {
-    if (size > 16) {
+    if (size > 32) {
         memcpy(to, from, size);
+    } else if (size >= 16) {
+        memcpy(to, from, 16);
+        memcpy(to + size - 16, from + size - 16, 16);
     } else if (size >= 8) {
         store64(to, load64(from));
         store64(to + size - 8, load64(from + size - 8));
@@ -77,12 +80,11 @@ INLINE Span payload_of(const Frames *frames, i64 row) {
 
 // frames.c
 bool frames_fit(const Frames *frames);
+EXPORT i64 tfr_seal(const Frames *frames);
 
 // crc.c
 u32 checksum(const u8 *data, i64 size);
 void three_checksums(const Span spans[3], u32 found[3]);
-// Writes the header and the footer around the `size` bytes at frame + HEADER.
-void seal(u8 *frame, i64 size);
 
 // Whether the text is UTF-8 is told one character at a time: its width, or 0 if it is not.
 INLINE int utf8_width(const u8 *at, const u8 *end) {

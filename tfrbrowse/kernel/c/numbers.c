@@ -85,7 +85,7 @@ u8 *put_float(u8 *to, u32 bits) {
     to += bits >> 31;
     if (!magnitude) return put_word(to, "0.0");
     int exponent;
-    u8 digits[32] = {0};
+    u8 digits[48] = {0};
     int count = put_digits(digits, shortest(magnitude, &exponent)) - digits;
     int whole = count + exponent;
     while (digits[count - 1] == '0') count--;

@@ -7,57 +7,100 @@ enum { AS_STORED, REBUILT, BARE };
 // One record's entries, in order.
 typedef struct {
     const Survey *survey;
-    i64 row, count, next;
     u64 *order;
+    // Each entry as it is stored. It has but one encoding, so it is copied whole.
+    Span *entries;
+    i64 row, count;
+    // How many of them are in the context.
+    i64 context_count;
 } Run;
 
-static const Key *next_key(const Run *run) {
-    if (run->next == run->count) return NULL;
-    return run->survey->keys + sorted_entry(run->survey, run->row, run->order, run->next)->key;
+INLINE i64 value_size(const Key *key, const Entry *entry) {
+    return key->has_steps ? entry->size : feature_size(entry->kind, entry->size);
 }
 
-static i64 value_size(const Key *key, const Entry *entry) {
-    return key->has_steps ? entry->size : feature_size(entry->kind, entry->size);
+INLINE const Key *key_at(const Run *run, i64 place) {
+    return run->survey->keys + sorted_entry(run->survey, run->row, run->order, place)->key;
+}
+
+static bool open_run(Run *run, const Survey *survey) {
+    *run = (Run){.survey = survey};
+    if (!survey) return true;
+    run->order = new_order(survey);
+    run->entries = malloc((survey->key_count + 1) * sizeof(Span));
+    return run->order && run->entries;
 }
 
 // Sorts a record's entries, and adds their sizes to those of the context and the feature lists.
 static void start_run(Run *run, i64 row, const u8 *wanted, i64 sizes[2]) {
-    run->row = row, run->next = 0;
-    run->count = run->survey ? sort_entries(run->survey, row, wanted, run->order) : 0;
-    for (i64 place = 0; place < run->count; place++) {
-        const Entry *entry = sorted_entry(run->survey, row, run->order, place);
-        const Key *key = run->survey->keys + entry->key;
-        sizes[key->has_steps] += entry_size(size_of(key->name), value_size(key, entry));
+    if (!run->survey) return;
+    const u8 *payload = payload_of(&run->survey->frames, row).at;
+    const Entry *entries = run->survey->entries + run->survey->firsts[row];
+    const Key *keys = run->survey->keys;
+    i64 count = sort_entries(run->survey, row, wanted, run->order);
+    i64 list_count = 0, list_bytes = 0, all_bytes = 0;
+    for (i64 place = 0; place < count; place++) {
+        const Entry *entry = entries + (u32)run->order[place];
+        const Key *key = keys + entry->key;
+        const u8 *end = payload + entry->start + entry->size;
+        i64 size = entry_size(size_of(key->name), value_size(key, entry));
+        run->entries[place] = (Span){end - size, end};
+        all_bytes += size;
+        if (key->has_steps) list_count++, list_bytes += size;
     }
+    sizes[0] += all_bytes - list_bytes, sizes[1] += list_bytes;
+    run->row = row, run->count = count, run->context_count = count - list_count;
 }
 
-static u8 *put_map(u8 *to, Run runs[2], bool has_steps) {
-    for (;;) {
-        const Key *ours = next_key(runs), *added = next_key(runs + 1);
-        bool is_added = added && (!ours || compare_keys(added, ours) < 0);
-        const Key *key = is_added ? added : ours;
-        if (!key || key->has_steps != has_steps) return to;
-        Run *run = runs + is_added;
-        const Entry *entry = sorted_entry(run->survey, run->row, run->order, run->next++);
-        to = put_entry_head(to, key->name, value_size(key, entry));
-        to = put_feature_head(to, entry->kind, entry->size);
-        to = put_bytes(to, payload_of(&run->survey->frames, run->row).at + entry->start,
-                       entry->size);
+// The first place from `low` up to `high` whose key does not come before `key`.
+static i64 place_for(const Run *run, const Key *key, i64 low, i64 high) {
+    while (low < high) {
+        i64 middle = (low + high) / 2;
+        if (compare_keys(key_at(run, middle), key) < 0)
+            low = middle + 1;
+        else
+            high = middle;
     }
+    return low;
 }
 
-static i64 put_record(Run runs[2], i64 row, const u8 *wanted, bool is_bare, u8 *frame, i64 room) {
+INLINE u8 *put_entries(u8 *to, const Span *entries, i64 first, i64 stop) {
+    for (i64 i = first; i < stop; i++) to = put_bytes(to, entries[i].at, size_of(entries[i]));
+    return to;
+}
+
+// The context or the feature lists, with the added entries in their places among ours.
+static u8 *put_map(u8 *to, const Run *ours, const Run *added, bool has_steps) {
+    i64 done = has_steps ? ours->context_count : 0;
+    i64 stop = has_steps ? ours->count : ours->context_count;
+    i64 added_stop = has_steps ? added->count : added->context_count;
+    for (i64 i = has_steps ? added->context_count : 0; i < added_stop; i++) {
+        i64 place = place_for(ours, key_at(added, i), done, stop);
+        to = put_entries(to, ours->entries, done, place);
+        to = put_entries(to, added->entries, i, i + 1);
+        done = place;
+    }
+    return put_entries(to, ours->entries, done, stop);
+}
+
+static i64 put_record(Run *ours, Run *added, i64 row, const u8 *wanted, bool is_bare, u8 *frame,
+                      i64 room) {
     i64 sizes[2] = {0, 0};
-    start_run(runs, row, wanted, sizes);
-    start_run(runs + 1, row, NULL, sizes);
-    bool has_lists = sizes[1] || (!is_bare && runs->survey->forms[row] == SEQUENCE_EXAMPLE);
+    start_run(ours, row, wanted, sizes);
+    start_run(added, row, NULL, sizes);
+    bool has_lists = sizes[1] || (!is_bare && ours->survey->forms[row] == SEQUENCE_EXAMPLE);
     i64 size = field_size(sizes[0]) + (has_lists ? field_size(sizes[1]) : 0);
     if (size > MAX_PAYLOAD) return TOO_LONG;
     if (size + OVERHEAD > room) return NO_ROOM;
-    u8 *to = put_map(put_head(frame + HEADER, FIELD_1, sizes[0]), runs, false);
-    if (has_lists) put_map(put_head(to, FIELD_2, sizes[1]), runs, true);
-    seal(frame, size);
+    u8 *to = put_map(put_head(frame + HEADER, FIELD_1, sizes[0]), ours, added, false);
+    if (has_lists) put_map(put_head(to, FIELD_2, sizes[1]), ours, added, true);
     return size + OVERHEAD;
+}
+
+// Frames the payloads that were written, and returns their size.
+static i64 sealed(u8 *out, const i64 *bounds, i64 count) {
+    i64 failure = tfr_seal(&(Frames){out, bounds[count], bounds, count});
+    return failure ? failure : bounds[count];
 }
 
 static i64 copy_record(const Frames *stored, i64 row, u8 *frame, i64 room) {
@@ -73,18 +116,18 @@ EXPORT i64 tfr_rebuild(const Survey *survey, const u8 *wanted, const Survey *add
     i64 count = survey->frames.count, size = bounds[0] = 0;
     if (!frames_fit(stored) || stored->count != count || (added && added->frames.count != count))
         return BAD_ARGUMENT;
-    Run runs[2] = {{survey, 0, 0, 0, new_order(survey)}, {added, 0, 0, 0, NULL}};
-    if (!runs->order || (added && !(runs[1].order = new_order(added)))) size = NO_MEMORY;
+    Run ours = {0}, more = {0};
+    if (!open_run(&ours, survey) || !open_run(&more, added)) size = NO_MEMORY;
     for (i64 row = 0; row < count && size >= 0; row++) {
         i64 used = bounds[row];
         if (fates[row] == AS_STORED)
             size = copy_record(stored, row, out + used, room - used);
         else
-            size = put_record(runs, row, wanted, fates[row] == BARE, out + used, room - used);
+            size = put_record(&ours, &more, row, wanted, fates[row] == BARE, out + used, room - used);
         bounds[row + 1] = used + size;
     }
-    free(runs[0].order), free(runs[1].order);
-    return size < 0 ? size : bounds[count];
+    free(ours.order), free(ours.entries), free(more.order), free(more.entries);
+    return size < 0 ? size : sealed(out, bounds, count);
 }
 
 // Key i gets the name from text[bounds[i]] up to text[bounds[i + 1]], unless that is empty.
@@ -131,7 +174,6 @@ static i64 put_renamed(const Survey *survey, i64 row, Names names, u8 *frame, i6
         }
         to = put_bytes(to, from, maps[has_steps].end - from);
     }
-    seal(frame, size);
     return size + OVERHEAD;
 }
 
@@ -147,7 +189,7 @@ EXPORT i64 tfr_rename(const Survey *survey, const u8 *text, const i64 *text_boun
                           : copy_record(stored, row, out + used, room - used);
         bounds[row + 1] = used + size;
     }
-    return size < 0 ? size : bounds[count];
+    return size < 0 ? size : sealed(out, bounds, count);
 }
 
 // Flags the records that have any of the wanted keys.
