@@ -5,13 +5,14 @@ write, and which takes that name when the job has succeeded.
 """
 
 import glob
+import io
 import os
 import stat
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
-from typing import BinaryIO
+from typing import TYPE_CHECKING, BinaryIO
 
 from tfrbrowse.errors import UsageError
 from tfrbrowse.options import Options, listed
@@ -20,7 +21,12 @@ from tfrbrowse.storage.identity import plain_path
 from tfrbrowse.storage.locations.paths import is_url
 from tfrbrowse.storage.staging import OutputExists, Staging, explained, hidden_name
 
+if TYPE_CHECKING:
+    from _typeshed import ReadableBuffer
+
 STDOUT = "-"
+#: The disk is set to work each time that so much more of a file has been written.
+_WRITE_BEHIND_BYTES = 16 << 20
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,6 +46,24 @@ class OutputOptions(Options):
         metavar="KEY",
         needs=("split_into",),
     )
+
+
+class _WrittenBehind(io.FileIO):
+    """A file that goes to the disk as it grows, and leaves the page cache once it is there.
+
+    So the last `fsync` has little to wait for, and the output does not crowd out the input.
+    """
+
+    _unsent_bytes = 0
+
+    def write(self, data: "ReadableBuffer", /) -> int:
+        written = super().write(data)
+        self._unsent_bytes += written
+        if self._unsent_bytes >= _WRITE_BEHIND_BYTES and hasattr(os, "posix_fadvise"):
+            self._unsent_bytes = 0
+            with suppress(OSError):  # It is only advice.
+                os.posix_fadvise(self.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+        return written
 
 
 @dataclass(frozen=True)
@@ -81,7 +105,7 @@ class Draft:
         else:
             # A task that a cluster runs twice must not write into its twin's file.
             attempt = os.path.join(os.path.dirname(self.location), hidden_name())
-            with open(attempt, "xb") as stream:
+            with io.BufferedWriter(_WrittenBehind(attempt, "xb")) as stream:
                 yield stream
                 stream.flush()
                 os.fsync(stream.fileno())
