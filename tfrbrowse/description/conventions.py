@@ -14,7 +14,7 @@ _PATTERNS = {
     "always_a_picture": r"^image/encoded$",
     "pixels": r"image|img|mask|pixel|raw|frame",
     "thumbnail": r"thumb",
-    "mask": r"mask|segment|annotation|label",
+    "mask": r"mask|segment|annotation|label|instance|panoptic|semantic|<seg(map)?>",
     "instance_mask": r"instance|panoptic|<objects?>",
     "tokens": r"<(tokens?|ids|inputs?|outputs?|targets?|source|src|tgt|wordpieces?)($|_)",
     "not_tokens": r"mask|segment|type|position|weight|pad|len|user|item|#|<(count|index|indices)"
@@ -55,6 +55,7 @@ _PATTERNS = {
     # Boxes
     "packed_boxes": r"<b?box(es)?$",
     "area": r"<areas?$",
+    "points": r"<(key_?points?|landmarks?)([/_][xy]s?)?$",
     # The Object Detection API, its SequenceExamples and TFDS all take boxes as fractions.
     "fractions": r"^(image/object|region|objects)/",
 }

@@ -39,7 +39,7 @@ class KeySample:
     firsts: dict[int, Any] = field(default_factory=dict)
     #: The start of some of the lists of numbers.
     lists: dict[int, Sequence[Any]] = field(default_factory=dict)
-    #: The height and width of the first value, where that is a picture.
+    #: The height and width of the first value, where that is a picture or an array.
     picture_sizes: dict[int, tuple[int, ...]] = field(default_factory=dict)
     #: The size of the first bytes value.
     byte_sizes: dict[int, int] = field(default_factory=dict)
@@ -90,7 +90,7 @@ class KeySample:
         if place < _FIRST_LISTS or place % _LIST_STRIDE == 0 or len(self.lists) < 4:
             self.lists[place] = _numbers_of(filled)
         if len(start) >= 16 and not self._is_dull:
-            self._count(values.detect_numbers(record, key.name, first))
+            self._count(place, values.detect_numbers(record, key.name, first))
 
     def _add_bytes(self, place: int, record: Record, key: FeatureKey, value: bytes) -> None:
         self.firsts[place] = value[:_KEPT_BYTES]
@@ -103,11 +103,11 @@ class KeySample:
         meaning = values.detect_bytes(record, key.name, value)
         if meaning or value.lstrip(b"\0"):
             # Bytes that are all zero fit every dtype, so they have no vote.
-            self._count(meaning)
-        if meaning and meaning.kind == "image" and meaning.shape:
-            self.picture_sizes[place] = meaning.shape[:2]
+            self._count(place, meaning)
 
-    def _count(self, meaning: Meaning | None) -> None:
+    def _count(self, place: int, meaning: Meaning | None) -> None:
+        if meaning and meaning.shape and len(meaning.shape) > 1:
+            self.picture_sizes[place] = meaning.shape[:2]
         self.meanings[meaning] += 1
         dull = self.meanings[None] + self.meanings[detection.TEXT]
         self._is_dull = dull == _PATIENCE == self.meanings.total()

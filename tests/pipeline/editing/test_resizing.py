@@ -124,3 +124,30 @@ def test_the_description_follows_trimming_and_resizing(corpus):
     assert (description["steps/action"].shape, description["steps/action"].group) == ((7,), "steps")
     frames = records[0]["steps/observation/image_0"]
     assert [Image.open(io.BytesIO(frame)).size for frame in frames] == [(32, 24)] * 3
+
+
+@pytest.mark.parametrize("form", ["colours", "16 bits", "raw", "list"])
+def test_a_mask_of_any_form_and_name_gets_no_new_classes(tmp_path, form):
+    random = np.random.default_rng(0)
+    classes = random.choice(np.uint8([0, 90, 200]), size=(12, 16))
+    stored, decode = {
+        "colours": (png(np.dstack([classes] * 3)), lambda x: Image.open(io.BytesIO(x[0]))),
+        "16 bits": (png(classes.astype(np.uint16)), lambda x: Image.open(io.BytesIO(x[0]))),
+        "raw": (classes.tobytes(), lambda x: list(x[0])),
+        "list": (classes.ravel().tolist(), np.asarray),
+    }[form]
+    photo = png(random.integers(256, size=(12, 16, 3), dtype=np.uint8))
+    record = {"photo": photo, "truth": stored, "height": 12, "width": 16}
+    assert np.unique(decode(edited(tmp_path, record, resize="7,9")["truth"])).tolist() == [
+        0,
+        90,
+        200,
+    ]
+
+
+def test_key_points_in_pixels_are_not_left_at_the_old_size(tmp_path):
+    record = {"photo": png(np.zeros((40, 40, 3), np.uint8)), "landmarks": [10.0, 30.0]}
+    with pytest.raises(UsageError, match="landmarks seems to be in pixels"):
+        edited(tmp_path, record, resize="20,20")
+    halved = edited(tmp_path, record, resize="20,20", put="landmarks=landmarks / 2")
+    assert halved["landmarks"].tolist() == [5, 15]

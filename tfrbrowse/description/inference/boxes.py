@@ -26,6 +26,8 @@ def find(description: Description, sample: Sample) -> Statements:
             unit = _unit([sample[key]])
             layout = _packed_layout(sample[key], unit)
             yield key, {"role": "box", "coordinates": LAYOUTS[layout], "unit": unit}
+        elif description.pictures and is_named("points", key.name):
+            yield key, {"unit": _unit([sample[key]])}
 
     for keys in sides.values():
         for layout_coordinates in LAYOUTS.values():

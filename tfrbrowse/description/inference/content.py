@@ -25,6 +25,8 @@ _TOKEN_IDS = range(-100, 2**21)
 _LARGEST_TAG = 300
 #: A picture with no more values than this, beside a photograph of its size, is its mask.
 _MOST_MASK_VALUES = 32
+#: A mask in colours that is also named as one may have this many, which no photograph has.
+_MOST_MASK_COLOURS = 255
 #: Quantized embeddings are at least this long, which hashes seldom are.
 _SHORTEST_EMBEDDING = 32
 
@@ -258,7 +260,7 @@ def masks(description: Description, sample: Sample) -> Statements:
         if content is None:
             continue
         is_unsaid = content.mask is None or not known.is_declared("content")
-        is_open = content.could_be_mask and is_unsaid
+        is_open = is_unsaid and (content.could_be_mask or content.format == "PNG")
         if content.mask or (is_open and _is_mask_by_values(description, sample, key)):
             yield key, {"role": "mask", "content": replace(content, mask=True)}
 
@@ -272,17 +274,37 @@ def _is_mask_by_values(description: Description, sample: Sample, key: FeatureKey
         if other != key
         and mostly(sample[other].picture_sizes.get(place) == size for place, size in sizes.items())
     ]
-    return (
-        bool(beside)
-        and _has_few_values(sample[key])
-        and not all(_has_few_values(sample[other]) for other in beside)
+    content = description[key].content
+    assert content
+    most = _MOST_MASK_COLOURS if is_named("mask", key.name) else _MOST_MASK_VALUES
+    counts = _value_counts(content, sample[key]) if beside else []
+    # A colour picture with one value is a camera that was off.
+    if not mostly(count <= most for count in counts) or (
+        max(counts) == 1 and not content.could_be_mask
+    ):
+        return False
+    return any(
+        count > _MOST_MASK_VALUES
+        for other in beside
+        for count in _value_counts(description[other].content, sample[other])
     )
 
 
-def _has_few_values(values: KeySample) -> bool:
+def _value_counts(content: Meaning | None, values: KeySample) -> list[float]:
+    """How many distinct values or colours a few of the pictures have. Infinity stands for many."""
+    if content and content.kind == "array":
+        return [len(set(numbers)) for numbers in values.lists.values()]
+    if content and content.kind == "raw":
+        return [len(set(pixels)) for pixels in values.whole_values.values()]
+    return [_colour_count(data) for data in values.whole_values.values()]
+
+
+def _colour_count(data: bytes) -> float:
     try:
-        pictures = map(images.load_image, values.whole_values.values())
-        return mostly(picture.getcolors(_MOST_MASK_VALUES) for picture in pictures)
+        picture = images.load_image(data)
     except (DataError, ValueError):
-        # Pillow does not count the colours of 16-bit pictures.
-        return False
+        return math.inf
+    # Pillow counts the values of a 16-bit picture only once they are 32 bits wide.
+    picture = picture.convert("I") if picture.mode.startswith("I") else picture
+    colours = picture.getcolors(_MOST_MASK_COLOURS)
+    return len(colours) if colours else math.inf

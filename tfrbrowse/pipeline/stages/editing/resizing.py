@@ -40,6 +40,8 @@ def puts_and_resizing(edits: "Edits", known: KnownKeys) -> Iterator[Put]:
         return
     before = known.description_before(puts[0]) if puts else known.description
     _refuse_stranded(puts, before, edits)
+    if edits.resize:
+        _refuse_stranded_points(puts, before, edits)
     yield from _following(puts, before, known)
     if edits.resize:
         before, puts = known.description, []
@@ -99,6 +101,16 @@ def _refuse_stranded(puts: Collection[Put], before: Description, edits: "Edits")
             raise UsageError(
                 f"--put: {names[0]} would no longer fit its picture. "
                 "Use --resize, which changes both, or else --put or --drop it."
+            )
+
+
+def _refuse_stranded_points(puts: Collection[Put], before: Description, edits: "Edits") -> None:
+    """Nothing says which numbers of a list of key points are x, y or a flag."""
+    for key in before.where(lambda known: known.unit == "pixel" and known.role != "box"):
+        if edits.gives_key(key.name) and all(put.key != key for put in puts):
+            raise UsageError(
+                f"--resize: {key.name} seems to be in pixels, and would no longer fit its picture. "
+                f"Scale it with --put, --drop it, or keep it by --put '{key.name}={key.name}'."
             )
 
 
