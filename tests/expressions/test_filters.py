@@ -342,3 +342,10 @@ expressions = st.recursive(
 def test_only_our_own_errors_come_out(dataset, text):
     with suppress(UsageError):
         assert set(matches(text, dataset)) <= set(range(len(PAYLOADS)))
+
+
+@pytest.mark.parametrize("where", ["n == 1 or 2", 's == "a" or "b"', "n == 1, n == 2"])
+def test_a_filter_with_a_part_that_always_holds_is_refused(cli, tmp_path, where):
+    path = support.write(tmp_path / "a.tfrecord", [{"n": 3, "s": "c"}])
+    ran = cli("count", path, "-w", where)
+    assert (ran.status, ran.out) == (2, "")

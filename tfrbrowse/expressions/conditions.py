@@ -32,7 +32,13 @@ _CONTAINS = table.OF_BYTES["contains"]
 
 def condition(evaluator: Evaluator, node: ast.expr, mode: Mode) -> Values:
     match node:
+        case ast.Tuple(elts=[_, _, *_]):
+            raise ExpressionError(
+                "a comma makes a list, which is always true. Write `and` or `or`."
+            )
         case ast.BoolOp(op=op, values=parts):
+            for part in parts:
+                _refuse_bare_value(part)
             tests = [condition(evaluator, part, mode) for part in parts]
             return _any_of(tests) if isinstance(op, ast.Or) else _all_of(tests)
         case ast.UnaryOp(op=ast.Not(), operand=operand):
@@ -46,6 +52,15 @@ def condition(evaluator: Evaluator, node: ast.expr, mode: Mode) -> Values:
         holds = _truth(lists.sole(values)).items | (values.flat().lengths > 1)
         return Values.single("bool", holds, values.record_gaps)
     return _truth(values)
+
+
+def _refuse_bare_value(part: ast.expr) -> None:
+    """`label == 1 or 2` is valid Python, and holds for every record."""
+    if isinstance(part, ast.Constant) and not isinstance(part.value, bool):
+        raise ExpressionError(
+            f"{shown(part)} is no condition by itself. To allow several values write "
+            "KEY in [1, 2], and to replace a missing one fill(KEY, 0)."
+        )
 
 
 def _comparison(

@@ -417,3 +417,9 @@ def test_a_label_can_be_compared_with_the_name_of_its_class(labelled):
 )
 def test_class_names_follow_their_numbers(labelled, put, classes):
     assert labelled(put=put)._job.description["y"].classes == classes
+
+
+def test_two_renames_in_one_option_make_no_odd_key(cli, tmp_path):
+    path = support.write(tmp_path / "a.tfrecord", [{"a": 1, "b": 2}])
+    ran = cli("cat", path, "--rename", "a=x,b=y")
+    assert ran.status == 2 and "its own --rename" in ran.err

@@ -132,6 +132,8 @@ def _rule(text: str, names: Collection[str]) -> tuple[str, str]:
     old, new = next((split for split in splits if split[0] in names), trimmed)
     if not new or not (old or old in names):
         raise UsageError(f"--rename: cannot read '{text}'. Write OLD=NEW, as in 'image/*=img/*'.")
+    if re.search(",.*=", new):
+        raise UsageError(f"--rename: '{text}' has several renames. Give each its own --rename.")
     if old not in names and new.count("*") > old.count("*"):
         raise UsageError(f"--rename: {new} has more * than {old} has. Each takes what one matched.")
     if re.search("[\ud800-\udfff]", new):
