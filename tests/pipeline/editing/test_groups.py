@@ -267,3 +267,28 @@ def test_an_edit_of_another_key_leaves_a_group_whole(tmp_path):
 def test_an_order_or_a_filter_in_quotes_is_refused(episodes, options):
     with pytest.raises(UsageError, match="names no key"):
         read(episodes, **options)
+
+
+def test_a_constant_put_into_a_group_goes_to_every_item(episodes, tmp_path):
+    put = ['steps/frame="gone"', "steps/discount=-0.5", "episode_id=7"]
+    tfrbrowse.convert(episodes, tmp_path / "out", put=put, to="tfds")
+    second = read(tmp_path / "out")[1]
+    assert second["steps/frame"] == [b"gone", b"gone"]
+    assert (second["steps/discount"], second["episode_id"]) == ([-0.5, -0.5], [7])
+    assert "steps/discount" in tfrbrowse.schema(tmp_path / "out").to_dict()["groups"]["steps"]
+
+
+def test_a_constant_that_often_equals_the_number_of_items_is_no_count(tmp_path):
+    records = [{"num_classes": 1, "box/a": [1] * n, "box/b": [2] * n} for n in [1, 1, 1, 2, 3] * 2]
+    with pytest.warns(match="no items left"):
+        kept = read(support.write(tmp_path / "a.tfrecord", records), keep="box: item_number > 0")
+    assert {record["num_classes"][0] for record in kept} == {1}
+
+
+def test_observations_with_one_step_more_are_not_left_out_of_line(tmp_path):
+    records = [
+        {"rewards": [0.5] * n, "actions": [1] * n, "observations": [0.5, 1.5] * (n + 1)}
+        for n in range(3, 9)
+    ]
+    with pytest.raises(DataError, match="observations"):
+        read(support.write(tmp_path / "a.tfrecord", records), keep="steps: item_number > 0")

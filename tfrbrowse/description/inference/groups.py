@@ -101,7 +101,13 @@ def _as_long_as_rewards(keys: list[FeatureKey], sample: Sample) -> list[FeatureK
     for key in keys:
         rewards = sample[key].counts
         if conventions.is_named("reward", key.name) and mostly(n > 2 for n in rewards.values()):
-            steps = [other for other in keys if _width(sample[other].counts, rewards)]
+            # Observations with one step more belong too, or trimming would put them out of line.
+            one_more = {place: n + 1 for place, n in rewards.items()} if _varies(rewards) else {}
+            steps = [
+                other
+                for other in keys
+                if _width(sample[other].counts, rewards) or _width(sample[other].counts, one_more)
+            ]
             return steps if len(steps) > 1 else []
     return []
 

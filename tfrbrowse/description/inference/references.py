@@ -162,17 +162,16 @@ def counts(description: Description, sample: Sample) -> Statements:
         if description[key].group or not description[key].observed.is_single:
             continue
         numbers = sample[key].firsts
-        is_count = is_named("count", key.name)
+        is_count, distinct = is_named("count", key.name), len(set(numbers.values()))
         # Without a name, two constants would be equal by chance.
-        if not is_count and len(set(numbers.values())) < 3:
+        if not is_count and distinct < 3:
             continue
+        # So would `num_classes`, and a number of boxes that is often but not always the same.
+        share = 0.51 if is_count and distinct > 1 else 0.9
         matches = [
             FeatureKey("context", name)
             for name, size in sizes.items()
-            if mostly(
-                (size.get(place, 0) == number for place, number in numbers.items()),
-                0.51 if is_count else 0.9,
-            )
+            if mostly((size.get(place, 0) == number for place, number in numbers.items()), share)
         ]
         if counted := nearest(key, matches):
             yield key, {"role": "count", "of": counted.name}

@@ -68,12 +68,15 @@ def described(name: str, expression: Expression, description: Description) -> Ke
 
 
 def _group(name: str, values: Values, description: Description) -> str | None:
-    """That of the keys whose lengths it has, or else the key's own, if it is still a list."""
+    """That of the keys whose lengths it has, or else, for a list, its own or its folder's."""
     section: Section = "context" if values.steps is None else "sequence"
     for source in [*sorted(values.origins), name]:
         key = FeatureKey(section, source)
         if key in description and description[key].group and values.is_list:
             return description[key].group
+    folders = [group for group in description.groups if name.startswith(f"{group}/")]
+    if folders and values.is_list and values.rows is None:
+        return folders[0]
     return None if values.steps is None else SEQUENCE
 
 

@@ -55,6 +55,8 @@ class Put(Stage):
         tree = known.parsed(source, place)
         if index:
             tree = ast.NamedExpr(known.parsed(key_source(name) + index, place), tree)  # type: ignore[arg-type]
+        elif _is_one_constant(tree) and (fellow := _fellow_in_group(name, known)):
+            tree = known.parsed(f"repeat({source}, len({key_source(fellow)}))", place)
         return cls.of(name, tree, known, place, f"--put {shlex.quote(shortened(text))}")
 
     @classmethod
@@ -175,6 +177,26 @@ class Put(Stage):
         steps = None if values.steps is None else like.steps or _ANY_LENGTH
         dtypes = Counter(map(columns.stored_dtype, results))
         return FeatureSchema(max(present, 1), dtypes, lengths, steps)
+
+
+def _is_one_constant(tree: ast.expr) -> bool:
+    unsigned = tree.operand if isinstance(tree, ast.UnaryOp) else tree
+    return isinstance(unsigned, ast.Constant) and unsigned.value is not None
+
+
+def _fellow_in_group(name: str, known: KnownKeys) -> str | None:
+    """If the key has one value for each item of a group, or would have, a key that counts them."""
+    feature = known.schema.context.get(name)
+    is_empty = not (feature and feature.lengths and feature.lengths.high)
+    if "/" not in name and (is_empty or (feature and feature.lengths == (1, 1))):
+        return None
+    description = known.description
+    for group in description.groups.values():
+        names = [key.name for key in group.keys if key.section == "context"]
+        is_member = name in names and description[name].shape == ()
+        if names and (is_member or (is_empty and name.startswith(f"{group.name}/"))):
+            return max(names, key=lambda fellow: description[fellow].observed.presence)
+    return None
 
 
 def _refuse_faulty_constant(values: Values, place: str) -> None:
