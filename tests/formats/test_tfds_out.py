@@ -152,7 +152,8 @@ def test_every_kind_of_feature_comes_through_a_filter(tfds, made_by_tfds, load):
 
 def test_whole_data_steps_keep_the_splits_apart(numbered, load):
     options = {"shuffle": True, "unique": True, "where": "n % 10 != 0", "shards": 3}
-    written = tfrbrowse.convert("in", "out", to="tfds", **options)
+    with pytest.warns(UserWarning, match="--unique looks within each split"):
+        written = tfrbrowse.convert("in", "out", to="tfds", **options)
     builder, splits = load("out")
     train, test = numbers(splits)["train"], numbers(splits)["test"]
     assert sorted(train) == [n for n in range(20) if n % 10] != train

@@ -141,15 +141,15 @@ def test_a_mistake_refuses_the_job_before_any_output(cli, data, tmp_path, line, 
     assert "fixes.jsonl, line 3: " in ran.err and cause in ran.err
 
 
-def test_a_torn_last_line_loses_nothing_else(cli, data, tmp_path):
+def test_a_patch_that_was_cut_short_is_refused(cli, data, tmp_path):
     whole = patch_file(tmp_path, {"record": 0, "remove": True}).read_bytes()
     last = '{"record": 1, "put": {"name": ["é}\\""]}, "remove": true}'.encode()
     for end in [*range(1, len(last), 4), len(last) - 1, len(last)]:
         patch = tmp_path / f"{end}.jsonl"
         patch.write_bytes(whole + last[:end])
         ran, is_torn = cli("count", data, "--patch", patch), end < len(last)
-        assert ran.out.split()[0] == ("9" if is_torn else "8")
-        assert ("line 3 is cut short" in ran.err) == is_torn
+        assert ran.out.split()[:1] == ([] if is_torn else ["8"])
+        assert ("line 3: it is not" in ran.err) == is_torn
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])

@@ -8,7 +8,6 @@ import base64
 import hashlib
 import json
 import math
-import re
 from collections.abc import Callable, Mapping, MutableSequence, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -34,7 +33,6 @@ _FIELDS: dict[str, tuple[type, str]] = {
 _NAMED_FLOATS = ("NaN", "Infinity", "-Infinity")
 #: float32 holds every whole number up to this one.
 LARGEST_EXACT = 2**24
-_STRING = re.compile(r'"(?:[^"\\]|\\.)*"')
 
 
 class Unfit(DataError):
@@ -86,17 +84,12 @@ class Correction:
 @dataclass(frozen=True)
 class Patch:
     corrections: tuple[Correction, ...] = ()
-    #: The number of a last line that was not written to its end, and so is left out.
-    torn_line: int | None = None
 
     @classmethod
     def parse(cls, data: bytes, path: str) -> "Patch":
-        # After a crash, some file systems leave zeros where the last write should be.
-        lines = _as_utf8(data).rstrip(b"\0").split(b"\n")
-        torn_line = len(lines) if _is_torn(lines[-1]) else None
         corrections, has_version = [], False
-        for number, line in enumerate(lines, 1):
-            if not line.strip() or number == torn_line:
+        for number, line in enumerate(_as_utf8(data).split(b"\n"), 1):
+            if not line.strip():
                 continue
             try:
                 fields = _json_object(line)
@@ -108,7 +101,7 @@ class Patch:
                     corrections.append(_correction(fields, number))
             except Unfit as error:
                 raise UsageError(f"{path}, line {number}: {error}.") from None
-        return cls(tuple(corrections), torn_line)
+        return cls(tuple(corrections))
 
     @cached_property
     def by_record(self) -> dict[int, list[Correction]]:
@@ -127,12 +120,6 @@ def _as_utf8(data: bytes) -> bytes:
     if data.startswith((b"\xff\xfe", b"\xfe\xff")):
         return data.decode("utf-16", "replace").encode()
     return data.removeprefix(b"\xef\xbb\xbf")
-
-
-def _is_torn(last_line: bytes) -> bool:
-    """Whether the text after the last line break is the start of an object that never ends."""
-    outside_strings = _STRING.sub("", last_line.decode(errors="replace")).partition('"')[0]
-    return outside_strings.count("{") > outside_strings.count("}")
 
 
 def _json_object(line: bytes) -> dict[str, Any]:

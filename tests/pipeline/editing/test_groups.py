@@ -292,3 +292,21 @@ def test_observations_with_one_step_more_are_not_left_out_of_line(tmp_path):
     ]
     with pytest.raises(DataError, match="observations"):
         read(support.write(tmp_path / "a.tfrecord", records), keep="steps: item_number > 0")
+
+
+def test_the_items_of_one_record_go_to_one_split(tmp_path):
+    episodes = [{"steps": [{"episode": n, "x": step} for step in range(6)]} for n in range(20)]
+    path, options = tmp_path / "a.jsonl", {"each": "steps", "split_into": "a=0.8,b=0.2"}
+    path.write_text("".join(json.dumps(episode) + "\n" for episode in episodes))
+
+    def episodes_by_split(**more):
+        tfrbrowse.convert(path, tmp_path / "{split}.tfrecord", force=True, **options, **more)
+        opened = (tfrbrowse.open(tmp_path / f"{name}.tfrecord") for name in "ab")
+        return [{int(record["steps/episode"][0]) for record in records} for records in opened]
+
+    first, second = episodes_by_split(keys="steps/*")
+    assert (len(first), len(second)) == (16, 4) and first.isdisjoint(second)
+    with pytest.raises(UsageError, match="needs record_number"):
+        episodes_by_split(drop="record_number,item_number")
+    first, second = episodes_by_split(group="record_number,item_number")
+    assert first & second

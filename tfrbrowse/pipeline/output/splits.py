@@ -35,8 +35,20 @@ def split_jobs(job: Job, options: OutputOptions, weights: Mapping[str, int]) -> 
         )
     stratify = _known_keys("--stratify", options.stratify, job)
     group = _known_keys("--group", options.group, job)
+    if job.selection.each and not (group or job.selection.pack_tokens):
+        group = _origin_of_items(job)
     division = Division(dict(weights), job.selection.seed, stratify, group)
     return {name: job.then(Split(division, name)) for name in weights}
+
+
+def _origin_of_items(job: Job) -> KeyFilter:
+    """The steps of one episode are nearly alike, so on both sides they would be a leak."""
+    if "record_number" not in job.sample().schema().context:
+        raise UsageError(
+            "After --each, --split-into needs record_number to keep each record's items together, "
+            "and an edit has removed it. Choose the written keys with -k, or give --group."
+        )
+    return KeyFilter.parse("record_number")
 
 
 def input_split_jobs(job: Job) -> dict[str, Job]:
@@ -51,6 +63,8 @@ def input_split_jobs(job: Job) -> dict[str, Job]:
         positions[name or _DEFAULT_SPLIT].append(position)
     if len(positions) == 1:
         return {_lone_split_name(next(iter(positions)), job.files[0].name): job}
+    if job.selection.unique:
+        job.notify("--unique looks within each split. `audit` finds the copies between them.")
     return {name: job.of_files(files) for name, files in positions.items()}
 
 

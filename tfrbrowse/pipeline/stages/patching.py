@@ -59,8 +59,6 @@ class ApplyPatch(Stage):
         stage = (cls if changes_values else _OnlyRemove)(
             path, text, dtypes_in(stored), Schema(), []
         )
-        if patch.torn_line:
-            stage.notices.append(f"{path}, line {patch.torn_line} is cut short, and was left out.")
         known_names = {*stored.context, *stored.sequence}
         for _, corrections in sorted(patch.by_record.items()):
             payload = stage._stored(dataset, corrections[0])
