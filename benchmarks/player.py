@@ -1,13 +1,15 @@
 """The player in a real pty of 160x48, at the far end of a link that buffers as SSH does."""
 
 import io
+import random
 import re
 import statistics
 import tempfile
 import time
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pexpect
@@ -17,28 +19,40 @@ from benchmarks.bench import Bench, Command, Row, duration, under
 from tfrbrowse.demo.examples import example
 from tfrbrowse.storage.tfrecord.framing import frame
 
-_STEPS = 900
+#: Enough to play for as long as the measurements take.
+_STEPS = 1200
 _QUESTION, _ANSWER = b"\x1b[6n", b"\x1b[1;1R"
-_STEP = re.compile(rb"step (\d+) of")
+_STEP = re.compile(rb"step ([\d,]+) of")
+_CURSOR_MOVE = re.compile(rb"\x1b\[(\d+);(\d+)H")
+#: These rows of the screen lie within the cameras' pictures.
+_PICTURE_ROWS = range(8, 24)
 _PACKET_BYTES = 1400
+_KEY_PRESSES = 60
+
+
+class Network(NamedTuple):
+    name: str
+    bytes_a_second: float
+    round_trip_seconds: float = 0
 
 
 class Remote:
     """Takes whatever the program writes at once, and shows it only as fast as the link allows."""
 
-    def __init__(
-        self, command: Command, environment: dict[str, str], bytes_a_second: float
-    ) -> None:
+    def __init__(self, command: Command, environment: dict[str, str], network: Network) -> None:
         program, *arguments = map(str, command)
         environment = {**environment, "TERM": "xterm-256color", "COLORTERM": "truecolor"}
         self._child = pexpect.spawn(program, arguments, dimensions=(48, 160), env=environment)
-        self._child.delaybeforesend = None
-        self._rate = bytes_a_second
-        #: Packets on their way, each with the time at which it arrives.
+        self._child.delaybeforesend = self._child.delayafterread = None
+        self._network = network
+        #: Packets on their way, each with the time at which it arrives. The whole round trip is
+        #: spent in this direction, which a user could not tell from half of it each way.
         self._on_the_way: deque[tuple[float, bytes]] = deque()
+        #: When the link will have sent all that it has been given.
+        self._idle_at = 0.0
         self._answered = 0
         self.shown = bytearray()
-        self.most_queued = 0
+        self.most_queued = 0.0
 
     def __enter__(self) -> "Remote":
         return self
@@ -65,32 +79,33 @@ class Remote:
         return bytes(self.shown[start:])
 
     def answer(self, key: str, text: str) -> float:
+        """The seconds until the text shows, less the round trip that any program would need."""
         pressed = time.perf_counter()
         self._child.send(key)
         self.run(30, text.encode())
-        return time.perf_counter() - pressed
+        return time.perf_counter() - pressed - self._network.round_trip_seconds
 
     def _take(self) -> None:
         try:
             data = self._child.read_nonblocking(1 << 16, 0.002)
         except pexpect.TIMEOUT:
             return
-        arrival = max(time.perf_counter(), self._on_the_way[-1][0] if self._on_the_way else 0)
+        now, (_, rate, round_trip) = time.perf_counter(), self._network
+        self._idle_at = max(now, self._idle_at)
         for start in range(0, len(data), _PACKET_BYTES):
             packet = data[start : start + _PACKET_BYTES]
-            arrival += len(packet) / self._rate
-            self._on_the_way.append((arrival, packet))
-        queued = sum(len(packet) for _, packet in self._on_the_way)
-        self.most_queued = max(self.most_queued, queued)
+            self._idle_at += len(packet) / rate
+            self._on_the_way.append((self._idle_at + round_trip, packet))
+        self.most_queued = max(self.most_queued, (self._idle_at - now) * rate)
 
 
 def write_episode(path: Path) -> None:
     """Two cameras of 256x256 that pan over a grainy scene, so that every character changes."""
-    random = np.random.default_rng(0)
+    chance = np.random.default_rng(0)
     side = 256 + _STEPS
-    blotches = Image.fromarray(random.integers(256, size=(60, 60, 3), dtype=np.uint8))
+    blotches = Image.fromarray(chance.integers(256, size=(60, 60, 3), dtype=np.uint8))
     scene = np.asarray(blotches.resize((side, side), Image.Resampling.BICUBIC), np.float32)
-    scene = (scene + random.normal(0, 8, scene.shape)).clip(0, 255).astype(np.uint8)
+    scene = (scene + chance.normal(0, 8, scene.shape)).clip(0, 255).astype(np.uint8)
 
     def jpeg(top: int, left: int) -> bytes:
         stream = io.BytesIO()
@@ -98,8 +113,8 @@ def write_episode(path: Path) -> None:
         return stream.getvalue()
 
     features = {
-        "steps/action": random.normal(size=(_STEPS, 7)).cumsum(0).ravel().tolist(),
-        "steps/observation/state": random.normal(size=(_STEPS, 7)).cumsum(0).ravel().tolist(),
+        "steps/action": chance.normal(size=(_STEPS, 7)).cumsum(0).ravel().tolist(),
+        "steps/observation/state": chance.normal(size=(_STEPS, 7)).cumsum(0).ravel().tolist(),
         "steps/language_instruction": ["wipe the table"] * _STEPS,
         "steps/observation/image": [jpeg(step, step) for step in range(_STEPS)],
         "steps/observation/wrist_image": [jpeg(_STEPS - step, step) for step in range(_STEPS)],
@@ -107,34 +122,54 @@ def write_episode(path: Path) -> None:
     path.write_bytes(frame([example(features)]))
 
 
+def whole_frames(shown: bytes) -> int:
+    """How often every row of the pictures was painted. The step's number may change more often."""
+    moves = Counter((int(row), column) for row, column in _CURSOR_MOVE.findall(shown))
+    return min(
+        max((times for (row, _), times in moves.items() if row == wanted), default=0)
+        for wanted in _PICTURE_ROWS
+    )
+
+
+def key_times(remote: Remote) -> list[float]:
+    """A user presses a key at any moment of a frame, and not just as the last answer arrives."""
+    pauses, times = random.Random(0), []
+    for key, answer in [("-", "10/s"), ("+", "20/s")] * (_KEY_PRESSES // 2):
+        remote.run(pauses.uniform(0.1, 0.4))
+        times.append(remote.answer(key, answer))
+    if not _STEP.search(remote.run(3)):
+        raise SystemExit("The episode stopped playing before the last key.")
+    return times
+
+
 def player(bench: Bench) -> Iterator[Row]:
     path = bench.scratch / "episode.tfrecord"
     write_episode(path)
-    for link, bytes_a_second, least_frames in ("a fast link", 125e6, 10), ("2 Mbit/s", 250e3, 0):
+    fast = Network("a fast link", 125e6)
+    for network in fast, Network("2 Mbit/s", 250e3), Network("2 Mbit/s, 40 ms away", 250e3, 0.04):
         state = tempfile.mkdtemp(prefix="state-", dir=bench.scratch)
         environment = {**bench.environment, "XDG_STATE_HOME": state}
-        with Remote(bench.tfrbrowse(path), environment, bytes_a_second) as remote:
+        with Remote(bench.tfrbrowse(path), environment, network) as remote:
             remote.run(60, b"i plays")
             remote.answer("i", "10/s")
             remote.run(3)
             # At the usual speed, no more than the target could ever be measured.
             remote.answer("+", "20/s")
             remote.answer(" ", "pause")
-            remote.run(2)
+            remote.run(1)
             remote.most_queued, seconds = 0, 10
-            steps = sorted(set(map(int, _STEP.findall(remote.run(seconds)))))
-            rate, pace = len(steps) / seconds, (steps[-1] - steps[0]) / seconds
-            detail = f"{pace:.1f} steps a second; at most {remote.most_queued / 1000:.0f} KB queued"
-            target = ("10 a second", rate >= least_frames) if least_frames else ()
-            job = f"two 256x256 cameras at 20 steps a second, {link}"
-            yield Row(job, f"{rate:.1f} frames a second", "", detail, *target)
+            shown = remote.run(seconds)
+            steps = [int(step.replace(b",", b"")) for step in _STEP.findall(shown)]
+            rate, pace = whole_frames(shown) / seconds, (steps[-1] - steps[0]) / seconds
+            times = key_times(remote)
 
-            times = []
-            for turn in range(20):
-                times += remote.answer("-", "10/s"), remote.answer("+", "20/s")
-                remote.run(0.2 + turn / 100)
-            worst = f"worst of {len(times)}: {duration(max(times))}"
-            yield under(f"a key press while playing, {link}", statistics.median(times), 0.05, worst)
+        detail = f"{pace:.1f} steps a second; at most {remote.most_queued / 1000:.0f} KB queued"
+        target = ("10 a second", rate >= 10) if network is fast else ()
+        job = f"two 256x256 cameras at 20 steps a second, {network.name}"
+        yield Row(job, f"{rate:.1f} frames a second", "", detail, *target)
+        detail = f"median {duration(statistics.median(times))}; worst {duration(max(times))}"
+        job = f"9 in 10 key presses while playing, {network.name}"
+        yield under(job, statistics.quantiles(times, n=10)[-1], 0.05, detail)
 
 
 CASES = [player]

@@ -15,6 +15,10 @@ class Terminal:
         self._stream = pyte.ByteStream(self._screen)
         #: Every byte that the program has sent.
         self.received = bytearray()
+        #: While this is false, its answers to the program's questions are held up.
+        self.is_answering = True
+        self._answers = []
+        self._screen.write_process_input = self._answers.append
         inherited = {k: v for k, v in os.environ.items() if k not in ("TMUX", "COLUMNS", "LINES")}
         self.child = pexpect.spawn(
             str(command[0]),
@@ -44,6 +48,8 @@ class Terminal:
 
     def read(self, seconds):
         """Takes in what arrives within `seconds`, and returns how many bytes that was."""
+        while self.is_answering and self._answers and self.child.isalive():
+            self.send(self._answers.pop(0))
         try:
             data = self.child.read_nonblocking(1 << 16, seconds)
         except (pexpect.TIMEOUT, pexpect.EOF):

@@ -6,8 +6,8 @@ from itertools import groupby
 from tfrbrowse.content.kinds.vocabulary import Vocabulary, load_vocabulary
 from tfrbrowse.content.meaning import Meaning
 from tfrbrowse.description.model import Description
-from tfrbrowse.display.pages.page import Span
 from tfrbrowse.display.safe import safe, safe_lines
+from tfrbrowse.display.spans import Span
 from tfrbrowse.display.values import counted
 from tfrbrowse.records.record import Feature, FeatureKey, Record
 

@@ -259,7 +259,7 @@ class Browser(BaseApp[bool]):
             self.background.key_pressed()
             await self._typeahead.take(event)
         elif isinstance(event, events.CursorPosition):
-            self.link.question_answered()
+            self.link.answered()
         elif not self._points_at_removed_widget(event):
             await super().on_event(event)
 

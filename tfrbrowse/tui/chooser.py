@@ -8,15 +8,14 @@ from textual.binding import Binding
 from textual.widgets import Input
 
 from tfrbrowse.display.safe import safe
-from tfrbrowse.tui.lines import CursorLines, Span
+from tfrbrowse.display.spans import Span
+from tfrbrowse.tui.lines import CursorLines
 from tfrbrowse.tui.shell.overlay import Overlay
 
 _Item = TypeVar("_Item")
 
 
 class Choices(CursorLines, Generic[_Item], can_focus=False):
-    HEADING_LINES = 0
-
     def __init__(self, spans: Callable[[_Item], list[Span]], pick: Callable[[], None]) -> None:
         super().__init__()
         self.items: Sequence[_Item] = []
@@ -26,9 +25,6 @@ class Choices(CursorLines, Generic[_Item], can_focus=False):
     @property
     def count(self) -> int:
         return len(self.items)
-
-    def heading(self, width: int, shown: range) -> list[list[Span]]:
-        return []
 
     def line(self, index: int, width: int) -> list[Span]:
         return [("› " if index == self.cursor else "  ", "mark"), *self._spans(self.items[index])]
@@ -53,7 +49,6 @@ class Chooser(Overlay[_Item]):
     DEFAULT_CSS = """
     Chooser > #frame { max-width: 90; max-height: 36; }
     Chooser Input { margin-bottom: 1; }
-    Chooser Choices { height: 1fr; }
     """
 
     def __init__(self, title: str, items: Sequence[_Item]) -> None:

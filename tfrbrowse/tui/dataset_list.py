@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import islice
 
 from rich.cells import cell_len
 from textual.app import ComposeResult
@@ -11,10 +12,11 @@ from textual.binding import Binding
 from tfrbrowse.dataset.dataset import Dataset
 from tfrbrowse.description.inference import infer
 from tfrbrowse.description.model import Description
-from tfrbrowse.display.drawing.drawing import Surface
+from tfrbrowse.display.drawing.drawing import Line, Surface
 from tfrbrowse.display.drawing.visuals import Rank, Visual, visuals_of
 from tfrbrowse.display.meaning_text import meaning_text
 from tfrbrowse.display.safe import safe
+from tfrbrowse.display.spans import Span, fit, fit_ends
 from tfrbrowse.display.trees.nodes import record_nodes
 from tfrbrowse.display.trees.tree_text import tree_lines
 from tfrbrowse.display.values import counted, size_text
@@ -23,8 +25,8 @@ from tfrbrowse.formats.options import ReadOptions
 from tfrbrowse.pipeline.job import Job
 from tfrbrowse.records.record import HUGE_BYTES, Record
 from tfrbrowse.tui.content.canvas import Canvas
-from tfrbrowse.tui.content.glance import Glance, glance, plain_glance
-from tfrbrowse.tui.lines import ScrollingLines, Span, fit, fit_ends
+from tfrbrowse.tui.content.glance import glance
+from tfrbrowse.tui.lines import CursorLines
 from tfrbrowse.tui.model.datasets import Choice
 from tfrbrowse.tui.shell.overlay import Overlay
 from tfrbrowse.tui.tasks import Tasks
@@ -59,7 +61,7 @@ class DatasetList(Overlay[Choice]):
         self._tasks = tasks
         self._list = _Datasets(choices, self._preview, self.dismiss)
         self._list.move_to(choices.index(last) if last else 0)
-        self._canvas = Canvas(self._preview)
+        self._canvas = Canvas()
 
     def body(self) -> ComposeResult:
         yield self._list
@@ -67,6 +69,7 @@ class DatasetList(Overlay[Choice]):
 
     def on_mount(self) -> None:
         self._summarise(0)
+        self._preview()
 
     def on_resize(self) -> None:
         lines = self._list.count + self._list.HEADING_LINES
@@ -74,12 +77,7 @@ class DatasetList(Overlay[Choice]):
         self._list.styles.height = lines if self._canvas.display else "1fr"
 
     def _preview(self) -> None:
-        if self._canvas.size.area:
-            work = partial(_look_at, self._list.choices[self._list.cursor], self._canvas.surface)
-            self._tasks.start(work, self._show, failed=self._canvas.complain, slot=self)
-
-    def _show(self, made: Glance) -> None:
-        self._canvas.show(made.lines, made.centred)
+        self._canvas.paint(partial(_look_at, self._list.choices[self._list.cursor]))
 
     def _summarise(self, place: int) -> None:
         """One at a time, from this one down."""
@@ -93,7 +91,9 @@ class DatasetList(Overlay[Choice]):
             self._tasks.start(partial(_summary_of, self._list.choices[place]), show)
 
 
-class _Datasets(ScrollingLines):
+class _Datasets(CursorLines):
+    HEADING_LINES = 1
+
     def __init__(
         self,
         choices: Sequence[Choice],
@@ -129,7 +129,7 @@ class _Datasets(ScrollingLines):
         ]
 
     def moved(self) -> None:
-        self.redraw()
+        super().moved()
         self._moved()
 
     def activate(self) -> None:
@@ -188,11 +188,12 @@ def _in_words(visuals: list[Visual], description: Description) -> str:
     return "; ".join(filter(None, [", ".join(parts), keys if names else "no Examples"]))
 
 
-def _look_at(choice: Choice, surface: Surface) -> Glance:
+def _look_at(choice: Choice, surface: Surface) -> list[Line]:
     _, records, description = _opened(choice)
     if not records:
-        return Glance([])
+        return []
     visuals = visuals_of(record_nodes(records[0], description), description)
     if visuals and visuals[0].rank < Rank.PLOT:
-        return glance("#0", visuals, None, description, surface, offers_keys=False)
-    return plain_glance(tree_lines(records[0], description), surface)
+        return glance("#0", visuals, None, description, surface, play_hint="")
+    lines = islice(tree_lines(records[0], description), surface.height)
+    return [[(fit(f" {line}", surface.width), "")] for line in lines]

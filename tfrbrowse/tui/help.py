@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 from textual.app import ComposeResult
 from textual.binding import Binding
 
+from tfrbrowse.display.spans import Span, clipped
 from tfrbrowse.tui.action import Action, Keymap
-from tfrbrowse.tui.lines import ScrollingLines, Span, clipped
+from tfrbrowse.tui.lines import CursorLines
 from tfrbrowse.tui.model.state import State
 from tfrbrowse.tui.shell.overlay import Overlay
 
@@ -59,8 +60,7 @@ class Help(Overlay[None]):
         yield _Columns(self._sections)
 
 
-class _Columns(ScrollingLines):
-    HEADING_LINES = 0
+class _Columns(CursorLines):
     SHOWS_CURSOR = False
 
     def __init__(self, sections: Sections) -> None:
@@ -70,9 +70,6 @@ class _Columns(ScrollingLines):
     @property
     def count(self) -> int:
         return max(map(len, self._dealt()))
-
-    def heading(self, width: int, shown: range) -> list[list[Span]]:
-        return []
 
     def line(self, index: int, width: int) -> list[Span]:
         columns = self._dealt()

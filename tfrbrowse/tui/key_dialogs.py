@@ -3,10 +3,10 @@
 from textual.binding import Binding
 
 from tfrbrowse.display.safe import safe
+from tfrbrowse.display.spans import Span
 from tfrbrowse.records.record import FeatureKey
 from tfrbrowse.tui.app import Browser
 from tfrbrowse.tui.chooser import Chooser
-from tfrbrowse.tui.lines import Span
 
 
 class FindKey(Chooser[FeatureKey]):

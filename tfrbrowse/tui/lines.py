@@ -4,93 +4,81 @@ Over SSH a full repaint costs twenty times a cursor move, and Textual's own tabl
 seconds to hold a hundred thousand rows.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
-from rich.cells import cell_len, set_cell_size
 from rich.segment import Segment
-from rich.style import Style
+from rich.style import Style as RichStyle
 from textual import events
 from textual.binding import Binding
 from textual.geometry import Region
 from textual.strip import Strip
+from textual.style import Style
 from textual.widget import Widget
 
-#: Safe text, and the names of its styles with spaces between.
-Span = tuple[str, str]
-_ROLES = [
-    *("dim", "key", "strong", "int64", "float", "bytes", "error", "mark"),
-    *("heading", "cursor", "resting", "cell"),
-]
+from tfrbrowse.display.drawing.drawing import Line, Pixels
+from tfrbrowse.display.spans import Span, clipped
+
+#: The style of each role. Any other word of a span's roles is itself a style, such as a colour.
+_ROLES = {
+    "dim": "$foreground 55%",
+    "key": "$text-primary",
+    "strong": "bold",
+    "int64": "$text-accent",
+    "float": "$text-warning",
+    "bytes": "$text-success",
+    "error": "bold $text-error",
+    "mark": "bold $text-accent",
+    "heading": "bold on $panel",
+    "cursor": "on #284b75",  # This is still blue among 256 colours.
+    "resting": "on $foreground 10%",
+    "cell": "bold $background on $primary",
+}
 _WHEEL_LINES = 3
 
 
-def fit(text: str, width: int, right: bool = False) -> str:
-    """Exactly `width` cells, with an ellipsis where it was cut."""
-    spare = width - (len(text) if text.isascii() else cell_len(text))
-    if spare < 0:
-        return set_cell_size(text, width - 1) + "…" if width > 0 else ""
-    return " " * spare + text if right else text + " " * spare
-
-
-def fit_end(text: str, width: int) -> str:
-    """At most `width` cells from the end, which is where keys and paths differ."""
-    if cell_len(text) <= width:
-        return text
-    text = text[len(text) - width + 1 :]
-    while cell_len(text) >= width > 0:
-        text = text[1:]
-    return "…" + text
-
-
-def fit_ends(text: str, width: int) -> str:
-    """At most `width` cells, cut in the middle: a name may differ from others at either end."""
-    if cell_len(text) <= width:
-        return text
-    start = set_cell_size(text, width * 2 // 5)
-    return start + fit_end(text, width - cell_len(start))
-
-
 class Lines(Widget):
+    """Subclasses give `draw`, and call `redraw` whenever its result may have changed."""
+
     ALLOW_SELECT = False
-    COMPONENT_CLASSES = {f"lines--{role}" for role in _ROLES}
-    DEFAULT_CSS = """
-    Lines {
-        & > .lines--dim { color: $foreground 55%; }
-        & > .lines--key { color: $text-primary; }
-        & > .lines--strong { text-style: bold; }
-        & > .lines--int64 { color: $text-accent; }
-        & > .lines--float { color: $text-warning; }
-        & > .lines--bytes { color: $text-success; }
-        & > .lines--error { color: $text-error; text-style: bold; }
-        & > .lines--mark { color: $text-accent; text-style: bold; }
-        & > .lines--heading { background: $panel; text-style: bold; }
-        & > .lines--cursor { background: #284b75; }  /* Still blue among 256 colours. */
-        & > .lines--resting { background: $foreground 10%; }
-        & > .lines--cell { background: $primary; color: $background; text-style: bold; }
-    }
-    """
 
     def __init__(self, id: str | None = None) -> None:
         super().__init__(id=id)
-        self._drawn: list[list[Span]] = []
-        self._role_styles: dict[str, Style] = {}
+        self.drawn: dict[int, Line] = {}
+        self._role_styles: dict[str, RichStyle] = {}
 
-    def draw(self, width: int, height: int) -> list[list[Span]]:
+    def draw(self, width: int, height: int) -> Sequence[Line]:
         raise NotImplementedError
 
     def redraw(self) -> None:
-        width, height = self.size
-        if not (self.display and width and height):
-            return
-        before, self._drawn = self._drawn, self.draw(width, height)
-        changed = [y for y in range(height) if before[y : y + 1] != self._drawn[y : y + 1]]
-        if changed:
-            self.refresh(*(Region(0, y, width, 1) for y in changed))
+        if self.display and self.size.area:
+            lines = dict(enumerate(self.draw(*self.size)))
+            changed, self.drawn = self.changed_rows(lines), lines
+            self.repaint(changed)
+
+    def changed_rows(self, lines: dict[int, Line]) -> list[int]:
+        return [row for row in range(self.size.height) if lines.get(row) != self.drawn.get(row)]
+
+    def repaint(self, rows: list[int]) -> None:
+        if rows:
+            self.refresh(*(Region(0, row, self.size.width, 1) for row in rows))
 
     def render_line(self, y: int) -> Strip:
-        spans = self._drawn[y] if y < len(self._drawn) else []
-        strip = Strip([Segment(text, self._style(roles)) for text, roles in spans]).simplify()
-        return strip.adjust_cell_length(self.size.width, self._style(""))
+        segments: list[Segment] = []
+        for part in self.drawn.get(y, ()):
+            segments += part.segments() if isinstance(part, Pixels) else [self.segment(part)]
+        return Strip(segments).adjust_cell_length(self.size.width, self.segment(("", "")).style)
+
+    def segment(self, span: Span) -> Segment:
+        text, roles = span
+        if roles not in self._role_styles:
+            words = roles.split()
+            styles = [_ROLES[word] for word in words if word in _ROLES]
+            styles.append(" ".join(word for word in words if word not in _ROLES))
+            if self.app.no_color and "cell" in words:
+                styles.append("reverse")
+            self._role_styles[roles] = sum(map(Style.parse, styles), self.visual_style).rich_style
+        return Segment(text, self._role_styles[roles])
 
     def on_resize(self) -> None:
         self.redraw()
@@ -99,27 +87,38 @@ class Lines(Widget):
         super().notify_style_update()
         self._role_styles.clear()
 
-    def _style(self, roles: str) -> Style:
-        if roles not in self._role_styles:
-            style = self.rich_style
-            for role in roles.split():
-                full = self.get_component_rich_style(f"lines--{role}")
-                own = self.get_component_styles(f"lines--{role}")
-                style += own.text_style + Style.from_color(
-                    full.color if own.has_rule("color") else None,
-                    full.bgcolor if own.has_rule("background") else None,
-                )
-                if self.app.no_color and role == "cell":
-                    style += Style(reverse=True)
-            self._role_styles[roles] = style
-        return self._role_styles[roles]
+
+class Move(NamedTuple):
+    #: Textual's names, with spaces between.
+    keys: str
+    help: str
+    run: Callable[["CursorLines"], object]
+
+
+#: The keys that work in every list, be it a pane or part of a dialog.
+MOVES = [
+    Move("j down", "Down", lambda lines: lines.step(1)),
+    Move("k up", "Up", lambda lines: lines.step(-1)),
+    Move("h left", "Previous column; in the tree, close", lambda lines: lines.sideways(-1)),
+    Move("l right", "Next column; in the tree, open", lambda lines: lines.sideways(1)),
+    Move("space", "Page down; in the tree, fold", lambda lines: lines.space()),
+    Move("pagedown", "Page down", lambda lines: lines.move_by_pages(1)),
+    Move("b pageup", "Page up", lambda lines: lines.move_by_pages(-1)),
+    Move("ctrl+d", "Half a page down", lambda lines: lines.move_by_pages(0.5)),
+    Move("ctrl+u", "Half a page up", lambda lines: lines.move_by_pages(-0.5)),
+    Move("g home", "First line", lambda lines: lines.move_to(0)),
+    Move("G end", "Last line", lambda lines: lines.move_to_end()),
+    Move("enter", "Open the record, then the value", lambda lines: lines.activate()),
+]
 
 
 class CursorLines(Lines, can_focus=True):
     """A list of any length under a few fixed lines, with a cursor and a scroll bar."""
 
-    HEADING_LINES = 1
+    HEADING_LINES = 0
     SHOWS_CURSOR = True
+    BINDINGS = [Binding(",".join(move.keys.split()), f"move({n})") for n, move in enumerate(MOVES)]
+    DEFAULT_CSS = "CursorLines { height: 1fr; }"
 
     def __init__(self, id: str | None = None) -> None:
         super().__init__(id=id)
@@ -140,7 +139,7 @@ class CursorLines(Lines, can_focus=True):
 
     def heading(self, width: int, shown: range) -> list[list[Span]]:
         """The fixed lines. It is called before the lines of `shown`, so it may lay them out."""
-        raise NotImplementedError
+        return []
 
     def line(self, index: int, width: int) -> list[Span]:
         raise NotImplementedError
@@ -154,6 +153,13 @@ class CursorLines(Lines, can_focus=True):
     def move(self, lines: int, scroll: bool = False) -> None:
         self.top += lines if scroll else 0
         self.move_to(self.cursor + lines)
+
+    def step(self, direction: int) -> None:
+        """With no cursor to see, the list scrolls."""
+        self.move(direction, scroll=not self.SHOWS_CURSOR)
+
+    def space(self) -> None:
+        self.move_by_pages(1)
 
     def move_by_pages(self, pages: float) -> None:
         self.move(round(self.page * pages), scroll=True)
@@ -172,8 +178,12 @@ class CursorLines(Lines, can_focus=True):
             self.activate()
 
     def moved(self) -> None:
-        """After the mouse has changed something."""
+        """After a key or the mouse has changed something."""
         self.redraw()
+
+    def action_move(self, number: int) -> None:
+        MOVES[number].run(self)
+        self.moved()
 
     def draw(self, width: int, height: int) -> list[list[Span]]:
         count, cursor, page = self.count, self.cursor, self.page
@@ -228,54 +238,3 @@ class CursorLines(Lines, can_focus=True):
             self.move(direction * _WHEEL_LINES, scroll=True)
         event.stop()
         self.moved()
-
-
-def clipped(spans: Iterable[Span], width: int, role: str = "") -> list[Span]:
-    """Exactly `width` cells, on the background of `role`."""
-    kept = []
-    for text, roles in spans:
-        size = len(text) if text.isascii() else cell_len(text)
-        roles = "" if (role, roles) == ("cursor", "dim") else roles
-        kept.append((fit(text, width) if size > width else text, f"{role} {roles}"))
-        width -= size
-        if width <= 0:
-            return kept
-    return [*kept, (" " * width, role)]
-
-
-class ScrollingLines(CursorLines):
-    """In a dialog, where the browser's keys do not reach, a list brings those for moving."""
-
-    BINDINGS = [
-        Binding("j,down", "by_lines(1)"),
-        Binding("k,up", "by_lines(-1)"),
-        Binding("space,pagedown", "by_pages(1)"),
-        Binding("b,pageup", "by_pages(-1)"),
-        Binding("ctrl+d", "by_pages(0.5)"),
-        Binding("ctrl+u", "by_pages(-0.5)"),
-        Binding("g,home", "to_line(0)"),
-        Binding("G,end", "to_line(-1)"),
-        Binding("l,right", "sideways(1)"),
-        Binding("h,left", "sideways(-1)"),
-        Binding("enter", "activate"),
-    ]
-    DEFAULT_CSS = "ScrollingLines { height: 1fr; }"
-
-    def action_by_lines(self, step: int) -> None:
-        self.move(step)
-        self.moved()
-
-    def action_by_pages(self, pages: float) -> None:
-        self.move_by_pages(pages)
-        self.moved()
-
-    def action_to_line(self, index: int) -> None:
-        self.move_to(index % max(1, self.count))
-        self.moved()
-
-    def action_sideways(self, steps: int) -> None:
-        self.sideways(steps)
-        self.moved()
-
-    def action_activate(self) -> None:
-        self.activate()

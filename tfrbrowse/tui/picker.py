@@ -9,12 +9,12 @@ from textual.binding import Binding
 from textual.screen import Screen
 
 from tfrbrowse.display.safe import safe
+from tfrbrowse.display.spans import Span
 from tfrbrowse.display.values import size_text
 from tfrbrowse.errors import os_cause
 from tfrbrowse.formats import registry
 from tfrbrowse.storage.locations.paths import natural_key
 from tfrbrowse.tui.chooser import Chooser
-from tfrbrowse.tui.lines import Span
 from tfrbrowse.tui.shell.base_app import BaseApp
 from tfrbrowse.tui.shell.notices import Notices
 from tfrbrowse.tui.tasks import Tasks

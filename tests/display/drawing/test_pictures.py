@@ -8,13 +8,12 @@ import pytest
 from PIL import Image
 from rich.color import Color
 from rich.console import Console
-from rich.segment import Segment
 from textual.strip import Strip
 
 from tests.content.samples import encoded, key, noise, record, records_of, taught
 from tfrbrowse.content.kinds.pixels import class_colour
 from tfrbrowse.display.drawing.blocks import blocks
-from tfrbrowse.display.drawing.drawing import Framing, Surface
+from tfrbrowse.display.drawing.drawing import Framing, Pixels, Surface
 from tfrbrowse.display.drawing.pictures import draw_picture
 from tfrbrowse.display.drawing.shapes import fitting_shapes
 from tfrbrowse.display.pages.value_pages import page_makers
@@ -32,7 +31,7 @@ def picture(one, name="image", size=(21, 21), section="context", cell_pixels=(1,
 
 def tags(one, *arguments, **options):
     lines = picture(one, *arguments, size=(100, 40), cell_pixels=None, **options).lines
-    return [part.text.strip() for line in lines for part in line if isinstance(part, Segment)]
+    return [part[0].strip() for line in lines for part in line if not isinstance(part, Pixels)]
 
 
 def segments(lines):

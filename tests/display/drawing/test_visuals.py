@@ -22,7 +22,7 @@ def drawn(features, surface=SCREEN, like=None, **framing):
 
 
 def text(drawing):
-    return "\n".join("".join(part.text for part in line) for line in drawing.lines)
+    return "\n".join("".join(part[0] for part in line) for line in drawing.lines)
 
 
 def test_a_curve_loses_no_spike_and_leaves_a_gap_for_what_is_not_finite():

@@ -18,8 +18,8 @@ from tfrbrowse.display.drawing.drawing import Drawing, Framing, Surface
 from tfrbrowse.display.drawing.pictures import draw_picture
 from tfrbrowse.display.drawing.plots import series_of
 from tfrbrowse.display.drawing.visuals import MAX_SERIES
-from tfrbrowse.display.pages.page import Span
 from tfrbrowse.display.safe import safe
+from tfrbrowse.display.spans import Span
 from tfrbrowse.display.table.titles import short_titles
 from tfrbrowse.display.trees.node import Node
 from tfrbrowse.display.trees.nodes import key_node

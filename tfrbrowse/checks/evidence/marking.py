@@ -10,9 +10,9 @@ from typing import TypeVar
 from tfrbrowse.content.kinds.vocabulary import Vocabulary, load_vocabulary
 from tfrbrowse.description.model import Description
 from tfrbrowse.display.cells import cell_text
-from tfrbrowse.display.pages.page import Span
 from tfrbrowse.display.prose import record_text, token_spans
 from tfrbrowse.display.safe import safe
+from tfrbrowse.display.spans import Span
 from tfrbrowse.display.values import counted, feature_text
 from tfrbrowse.errors import TfrbrowseError
 from tfrbrowse.records.record import Feature, FeatureKey, Record

@@ -12,10 +12,9 @@ import numpy as np
 from PIL import Image
 from rich.cells import cell_len
 from rich.color import Color
-from rich.segment import Segment
-from rich.style import Style
 
-from tfrbrowse.display.drawing.drawing import Line, Pixels
+from tfrbrowse.display.drawing.drawing import Line, Pixels, colour_role
+from tfrbrowse.display.spans import Span
 
 TAG_TEXT_COLOUR = (16, 16, 16)
 #: How many rows a tag tries before it is left out.
@@ -133,9 +132,9 @@ def _scattered(image: Image.Image) -> _Cells:
     return glyphs, front, back
 
 
-def _placed(tags: Sequence[Tag], height: int, width: int) -> dict[int, dict[int, Segment]]:
+def _placed(tags: Sequence[Tag], height: int, width: int) -> dict[int, dict[int, Span]]:
     """By row and column: each tag above its box, or lower where another is in the way."""
-    placed: dict[int, dict[int, Segment]] = {}
+    placed: dict[int, dict[int, Span]] = {}
     taken: set[tuple[int, int]] = set()
     for tag in tags:
         text = f" {tag.text} "
@@ -144,18 +143,18 @@ def _placed(tags: Sequence[Tag], height: int, width: int) -> dict[int, dict[int,
         for row in range(top, min(top + _TAG_TRIES, height)) if start >= 0 else ():
             if taken.isdisjoint(cells := [(row, x) for x in range(start, start + size)]):
                 taken.update(cells)
-                colours = Color.from_rgb(*TAG_TEXT_COLOUR), Color.from_rgb(*tag.colour)
-                placed.setdefault(row, {})[start] = Segment(text, Style.from_color(*colours))
+                colours = f"{colour_role(TAG_TEXT_COLOUR)} on {colour_role(tag.colour)}"
+                placed.setdefault(row, {})[start] = text, colours
                 break
     return placed
 
 
-def _with_tags(pixels: Pixels, tags: dict[int, Segment]) -> Line:
-    line: Line = []
+def _with_tags(pixels: Pixels, tags: dict[int, Span]) -> Line:
+    line: list[Span | Pixels] = []
     column = 0
     for start, tag in sorted(tags.items()):
         line += pixels.part(column, start), tag
-        column = start + tag.cell_length
+        column = start + cell_len(tag[0])
     return [*line, pixels.part(column, None)]
 
 

@@ -6,18 +6,15 @@ from functools import lru_cache
 from itertools import groupby
 from typing import TYPE_CHECKING, NamedTuple
 
-from rich.cells import cell_len, set_cell_size
+from rich.cells import cell_len
 from rich.color import Color
 from rich.segment import Segment
 from rich.style import Style
 
+from tfrbrowse.display.spans import Span, fit_start
+
 if TYPE_CHECKING:
     from PIL.Image import Image
-
-FAINT = Style(color="#8a8a8a")
-HEADING = Style(color="#5fafff", bold=True)
-STRONG = Style(bold=True)
-FAULT = Style(color="#ff5f5f", bold=True)
 
 
 class Pixels(NamedTuple):
@@ -61,7 +58,7 @@ class Pixels(NamedTuple):
         return "".join(parts) + "\x1b[0m"
 
 
-Line = list[Segment | Pixels]
+Line = Sequence[Span | Pixels]
 
 
 def _rgb_parameters(rgb: int) -> str:
@@ -123,30 +120,41 @@ class Drawing:
     bands: Sequence[str] = ()
 
 
-def text_line(text: str, style: Style | None, width: int) -> Line:
-    """Safe text, with an ellipsis if it is cut."""
-    if cell_len(text) > width:
-        text = set_cell_size(text, max(0, width - 1)) + "…"
-    return [Segment(text, style)]
-
-
 def line_width(line: Line) -> int:
-    return sum(len(p.text) if isinstance(p, Pixels) else cell_len(p.text) for p in line)
+    return sum(len(part.text) if isinstance(part, Pixels) else cell_len(part[0]) for part in line)
+
+
+def blank(width: int) -> Span:
+    return " " * width, ""
+
+
+def colour_role(rgb: Sequence[int]) -> str:
+    return "#{:02x}{:02x}{:02x}".format(*rgb)
 
 
 def centred(lines: Sequence[Line], width: int) -> list[Line]:
-    """The lines must be equally long."""
-    spare = max(0, width - line_width(lines[0])) if lines else 0
-    left, right = Segment(" " * (spare // 2)), Segment(" " * (spare - spare // 2))
-    return [[left, *line, right] for line in lines]
+    """Each line in the middle of `width` cells."""
+    spares = [max(0, width - line_width(line)) for line in lines]
+    return [
+        [blank(spare // 2), *line, blank(spare - spare // 2)]
+        for line, spare in zip(lines, spares, strict=True)
+    ]
 
 
 def side_by_side(columns: Sequence[Sequence[Line]], gap: int) -> list[Line]:
-    """The lines of each column must be equally long. A short column is blank at the bottom."""
-    lines: list[Line] = [[] for _ in range(max(map(len, columns), default=0))]
+    """Each column is as wide as its longest line. A short one is blank at the bottom."""
+    lines: list[list[Span | Pixels]] = [[] for _ in range(max(map(len, columns), default=0))]
     for place, column in enumerate(filter(None, columns)):
-        blank = [Segment(" " * line_width(column[0]))]
+        width = max(map(line_width, column))
         for row, line in enumerate(lines):
-            line.append(Segment(" " * gap if place else ""))
-            line += column[row] if row < len(column) else blank
-    return lines
+            part = column[row] if row < len(column) else []
+            line += blank(gap if place else 0), *part, blank(width - line_width(part))
+    return list(lines)
+
+
+def captioned(picture: Sequence[Line], caption: Span, tile: Surface) -> list[Line]:
+    """A tile of that size with the picture at its bottom, over a line for the caption."""
+    above: list[Line] = [[]] * (tile.height - len(picture))
+    text, role = caption
+    lines = [*above, *picture[: tile.height], [(fit_start(text, tile.width), role)]]
+    return centred(lines, tile.width)

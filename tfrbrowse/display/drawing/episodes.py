@@ -6,27 +6,24 @@ from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
-from rich.segment import Segment
 
 from tfrbrowse.content.kinds.arrays import array_of
 from tfrbrowse.description.groups import Group
 from tfrbrowse.description.model import Description
 from tfrbrowse.display.drawing.drawing import (
-    FAINT,
-    FAULT,
-    STRONG,
     Drawing,
     Framing,
     Line,
     Surface,
+    captioned,
     centred,
+    line_width,
     side_by_side,
-    text_line,
 )
 from tfrbrowse.display.drawing.pictures import draw_picture
 from tfrbrowse.display.drawing.step_plots import NARROWEST_COLUMN, StepPlots, lines_wanted
 from tfrbrowse.display.drawing.visuals import MAX_DIMENSIONS, instruction_at
-from tfrbrowse.display.pages.value_pages import wrapped
+from tfrbrowse.display.spans import Span, clipped, wrapped
 from tfrbrowse.display.table.titles import short_titles
 from tfrbrowse.display.trees.node import Node
 from tfrbrowse.display.values import feature_text
@@ -103,10 +100,7 @@ class Episode:
         drawing.problems += (f"{title}: {problem}" for problem in picture.problems)
         drawing.has_masks |= picture.has_masks
         drawing.box_count = max(drawing.box_count, picture.box_count)
-        blank: Line = [Segment(" " * width)]
-        lines = [blank] * (height - len(picture.lines)) + centred(picture.lines, width)
-        name = text_line(title, FAULT if picture.problems else FAINT, width)
-        return lines + centred([name], width)
+        return captioned(picture.lines, (title, "error" if picture.problems else "dim"), tile)
 
     # Numbers
 
@@ -144,11 +138,11 @@ class Episode:
     def _instruction(self, step: int, width: int) -> list[Line]:
         text = instruction_at(self._record, self._description, step)
         lines = wrapped(text, width)[:_MOST_INSTRUCTION_LINES] if text else []
-        return [[Segment(line.rstrip(), STRONG)] for line in lines]
+        return [[(line.rstrip(), "strong")] for line in lines]
 
     def _words(self, step: int, width: int) -> list[Line]:
         """The step's texts and classes, and the numbers that never change, on one line."""
-        line: list[Segment] = []
+        line: list[Span] = []
         for key in self._nodes:
             known = self._description[key]
             is_word = known.classes or known.kind in ("text", "json")
@@ -158,11 +152,11 @@ class Episode:
             if known.classes and known.meaning and all(isinstance(v, int) for v in values[:16]):
                 values = [(known.meaning.class_name(v) or str(v)).encode() for v in values[:16]]
             text = feature_text(Feature("bytes", values), _WIDEST_WORD)
-            line += Segment(f"{self._titles[key]} ", FAINT), Segment(f"{text}   ")
+            line += (f"{self._titles[key]} ", "dim"), (f"{text}   ", "")
         for title, array in self._arrays.items():
             if _is_one_number(array):
-                line += Segment(f"{title} ", FAINT), Segment(f"{array[0, 0]!s}   ")
-        return [[*Segment.adjust_line_length(line, width, pad=False)]] if line else []
+                line += (f"{title} ", "dim"), (f"{array[0, 0]!s}   ", "")
+        return [line if line_width(line) <= width else clipped(line, width)] if line else []
 
 
 def _steps_array(node: Node, values_per_step: int | None) -> np.ndarray | None:

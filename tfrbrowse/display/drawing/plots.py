@@ -4,25 +4,22 @@ import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
-from itertools import groupby
 
 import numpy as np
-from rich.segment import Segment
-from rich.style import Style
 
 from tfrbrowse.content.kinds.arrays import array_of
 from tfrbrowse.content.kinds.pixels import CLASS_COLOURS
 from tfrbrowse.display.array_text import statistics_text
 from tfrbrowse.display.drawing import braille
-from tfrbrowse.display.drawing.drawing import FAINT, Drawing, Framing, Line, Surface
+from tfrbrowse.display.drawing.drawing import Drawing, Framing, Line, Surface, colour_role
 from tfrbrowse.display.drawing.visuals import MAX_SERIES
 from tfrbrowse.display.meaning_text import meaning_text
+from tfrbrowse.display.spans import Span, runs
 from tfrbrowse.display.trees.node import Node
 from tfrbrowse.errors import DataError
 from tfrbrowse.records.record import Feature
 
 SERIES_COLOURS = [CLASS_COLOURS[place] for place in (1, 5, 3, 4, 0, 2, 7, 6)]
-SERIES_STYLES = [Style(color="#{:02x}{:02x}{:02x}".format(*rgb)) for rgb in SERIES_COLOURS]
 #: The columns left of a plot: a label such as "-1.234e+05", and the axis.
 MARGIN = 11
 #: The lines under a plot: the axis and its labels.
@@ -89,17 +86,15 @@ def curves(array: np.ndarray, width: int, height: int) -> list[Line]:
         dots = braille.curve(values, limits, width, height)
         bits |= dots
         owners[dots > 0] = place
-    lines = left_axis(*limits, height, "{:.4g}".format)
-    for line, row_bits, row_owners in zip(lines, bits, owners.tolist(), strict=True):
-        text, start = braille.text_of(row_bits), 0
-        for owner, run in groupby(row_owners):
-            stop = start + len(list(run))
-            line.append(Segment(text[start:stop], SERIES_STYLES[owner]))
-            start = stop
-    return lines
+    axis = left_axis(*limits, height, "{:.4g}".format)
+    roles = np.array([colour_role(colour) for colour in SERIES_COLOURS])[owners].tolist()
+    return [
+        [start, *runs(zip(braille.text_of(row_bits), row_roles, strict=True))]
+        for start, row_bits, row_roles in zip(axis, bits, roles, strict=True)
+    ]
 
 
-def left_axis(low: float, high: float, height: int, label: Callable[[float], str]) -> list[Line]:
+def left_axis(low: float, high: float, height: int, label: Callable[[float], str]) -> list[Span]:
     """The start of each line, `MARGIN` wide. The top line stands for `high`."""
     if low == high or height == 1:
         labels = {(height - 1) // 2: label(high)}
@@ -108,7 +103,7 @@ def left_axis(low: float, high: float, height: int, label: Callable[[float], str
         shares = {int(row): row / (height - 1) for row in rows}
         labels = {row: label(high * (1 - share) + low * share) for row, share in shares.items()}
     starts = (f"{labels[row]}┤" if row in labels else "│" for row in range(height))
-    return [[Segment(start.rjust(MARGIN), FAINT)] for start in starts]
+    return [(start.rjust(MARGIN), "dim") for start in starts]
 
 
 def bottom_axis(
@@ -126,7 +121,7 @@ def bottom_axis(
             rule[column] = "┬"
             labels = labels.ljust(start) + text
     texts = "└".rjust(MARGIN) + "".join(rule), labels.ljust(MARGIN + width)
-    return [[Segment(text, FAINT)] for text in texts]
+    return [[(text, "dim")] for text in texts]
 
 
 def _round_step(least: float) -> float:
@@ -136,6 +131,6 @@ def _round_step(least: float) -> float:
 
 
 def _legend(series_count: int) -> list[Line]:
-    styles = enumerate(SERIES_STYLES[:series_count])
-    entries: Line = [Segment(f"━ [{place}]  ", style) for place, style in styles]
+    colours = enumerate(SERIES_COLOURS[:series_count])
+    entries = [(f"━ [{place}]  ", colour_role(colour)) for place, colour in colours]
     return [entries] if series_count > 1 else []

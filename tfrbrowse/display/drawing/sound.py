@@ -50,7 +50,7 @@ class Sound:
         levels = loudness(samples, self._rate, 2 * width, 2 * height)
         picture = blocks(Image.fromarray(heat_colours(levels[::-1])), few_colours=few_colours)
         axis = plots.left_axis(0, 1, height, lambda up: f"{up**2 * self._rate / 2:,.0f} Hz")
-        return [start + line for start, line in zip(axis, picture, strict=True)]
+        return [[start, *line] for start, line in zip(axis, picture, strict=True)]
 
 
 def loudness(samples: np.ndarray, rate: int, columns: int, rows: int) -> np.ndarray:

@@ -4,13 +4,11 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
-from rich.cells import set_cell_size
-from rich.segment import Segment
-from rich.style import Style
 
 from tfrbrowse.display.drawing import braille
-from tfrbrowse.display.drawing.drawing import FAINT, HEADING, Line, side_by_side, text_line
-from tfrbrowse.display.drawing.plots import SERIES_COLOURS, SERIES_STYLES
+from tfrbrowse.display.drawing.drawing import Line, blank, colour_role, side_by_side
+from tfrbrowse.display.drawing.plots import SERIES_COLOURS
+from tfrbrowse.display.spans import fit
 
 #: Left of each plot stand the number of its dimension and its value, as in "12 -0.001234 ".
 _VALUE_WIDTH = 9
@@ -22,11 +20,9 @@ _FEWEST_PARTIAL_LINES = 6
 #: A plot much wider than this shows no more, so further room goes to its height.
 _WIDE_ENOUGH = 60
 #: The steps still to come are drawn darker.
-_FUTURE_STYLES = [
-    Style(color="#{:02x}{:02x}{:02x}".format(*(level * 5 // 8 for level in rgb)))
-    for rgb in SERIES_COLOURS
-]
-_CURSOR = Style(color="#ffffff", bgcolor="#444444")
+_FUTURE_ROLES = [colour_role([level * 5 // 8 for level in rgb]) for rgb in SERIES_COLOURS]
+_PAST_ROLES = [colour_role(rgb) for rgb in SERIES_COLOURS]
+_CURSOR = "#ffffff on #444444"
 
 
 class _Dimension(NamedTuple):
@@ -65,24 +61,23 @@ class StepPlots:
         for dimension in dimensions:
             if dimension.key != key:
                 key = dimension.key
-                (heading,) = text_line(key, HEADING, self._column_width)
-                lines.append([Segment(set_cell_size(heading.text, self._column_width), HEADING)])
+                lines.append([(fit(key, self._column_width), "key strong")])
             lines += self._plot(dimension, step)
         return lines
 
     def _plot(self, dimension: _Dimension, step: int) -> Iterator[Line]:
-        array, colour = self._numbers[dimension.key], dimension.place % len(SERIES_STYLES)
+        array, colour = self._numbers[dimension.key], dimension.place % len(SERIES_COLOURS)
         value = _value_text(array[step, dimension.place]) if step < len(array) else "-"
         number = str(dimension.place) if array.shape[1] > 1 else ""
-        label = [Segment(f"{number:>2} ", FAINT), Segment(f"{value:>{_VALUE_WIDTH}} ")]
+        label = [(f"{number:>2} ", "dim"), (f"{value:>{_VALUE_WIDTH}} ", "")]
         share = min(1, step / max(1, len(array) - 1))
         cursor = round(share * (2 * self._plot_width - 1)) // 2
         for row, text in enumerate(self._curves[dimension]):
             yield [
-                *(label if row == (self._plot_height - 1) // 2 else [Segment(" " * _LABEL_WIDTH)]),
-                Segment(text[:cursor], SERIES_STYLES[colour]),
-                Segment(text[cursor].replace(" ", "│"), _CURSOR),
-                Segment(text[cursor + 1 :], _FUTURE_STYLES[colour]),
+                *(label if row == (self._plot_height - 1) // 2 else [blank(_LABEL_WIDTH)]),
+                (text[:cursor], _PAST_ROLES[colour]),
+                (text[cursor].replace(" ", "│"), _CURSOR),
+                (text[cursor + 1 :], _FUTURE_ROLES[colour]),
             ]
 
 

@@ -7,8 +7,9 @@ from rich.cells import cell_len
 
 from tfrbrowse.content.kinds.vocabulary import Vocabulary
 from tfrbrowse.description.model import Description
-from tfrbrowse.display.pages.page import Page, Span
+from tfrbrowse.display.pages.page import Page
 from tfrbrowse.display.safe import safe
+from tfrbrowse.display.spans import Span
 from tfrbrowse.records.record import FeatureKey, Record
 
 MOST_TOKENS = 20_000

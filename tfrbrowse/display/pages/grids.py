@@ -3,15 +3,16 @@
 import math
 from typing import Any
 
-from rich.cells import cell_len, set_cell_size
+from rich.cells import cell_len
 
 from tfrbrowse.content.meaning import Meaning, shape_text
 from tfrbrowse.description.groups import Group
 from tfrbrowse.description.model import Description
 from tfrbrowse.description.values import meaning_of_feature
 from tfrbrowse.display import cells
-from tfrbrowse.display.pages.page import Page, Span
+from tfrbrowse.display.pages.page import Page
 from tfrbrowse.display.safe import safe
+from tfrbrowse.display.spans import Span, fit
 from tfrbrowse.display.table.order import column_ranks
 from tfrbrowse.display.table.titles import short_titles
 from tfrbrowse.records.record import Feature, FeatureKey, Record
@@ -98,14 +99,8 @@ def items_page(
         spans = [(f"{number:{margin},}  ", "dim")]
         for key in keys:
             text, role = cell(key, number)
-            spans.append((_padded(text, widths[key]), role))
+            spans.append((fit(text, widths[key]) + " ", role))
         return spans
 
-    columns = [f"{'#':>{margin}}  ", *(_padded(titles[key], widths[key]) for key in keys)]
+    columns = [f"{'#':>{margin}}  ", *(fit(titles[key], widths[key]) + " " for key in keys)]
     return Page(length, line, columns=tuple(columns))
-
-
-def _padded(text: str, width: int) -> str:
-    if cell_len(text) > width:
-        return set_cell_size(text, width - 1) + "… "
-    return set_cell_size(text, width) + " "

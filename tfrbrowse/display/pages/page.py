@@ -3,8 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-#: Safe text, and the name of its style.
-Span = tuple[str, str]
+from tfrbrowse.display.spans import Span
 
 
 class Page(NamedTuple):

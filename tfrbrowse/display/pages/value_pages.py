@@ -4,8 +4,6 @@ import re
 from collections.abc import Callable
 from functools import partial
 
-from rich.cells import cell_len, chop_cells
-
 from tfrbrowse.content.detection import is_text, parses_as_json
 from tfrbrowse.content.kinds.vocabulary import load_vocabulary
 from tfrbrowse.description.groups import SEQUENCE, Group
@@ -13,9 +11,9 @@ from tfrbrowse.description.model import Description
 from tfrbrowse.description.values import meaning_of_bytes
 from tfrbrowse.display import cells
 from tfrbrowse.display.pages import grids
-from tfrbrowse.display.pages.page import Page, Span
+from tfrbrowse.display.pages.page import Page
 from tfrbrowse.display.prose import record_text
-from tfrbrowse.display.safe import safe
+from tfrbrowse.display.spans import Span, wrapped
 from tfrbrowse.display.trees.node import Node
 from tfrbrowse.display.trees.wire_nodes import hex_line
 from tfrbrowse.display.values import counted, size_text
@@ -72,18 +70,6 @@ def _makers_of_value(
     if kind == "text" or (kind != "plain" and is_text(value)):
         makers["Text"] = partial(_text_page, value)
     return {**makers, "Hex": partial(_hex_page, value)}
-
-
-def wrapped(text: str, width: int) -> list[str]:
-    """Safe lines, broken at spaces where there are any."""
-    width = max(4, width)
-    piece = re.compile(rf".{{1,{width}}}$|.{{1,{width - 1}}} |.{{{width}}}")
-    lines: list[str] = []
-    for line in text.replace("\r\n", "\n").split("\n"):
-        for part in piece.findall(safe(line.expandtabs(4))) or [""]:
-            fits = part.isascii() or cell_len(part) <= width
-            lines += [part] if fits else chop_cells(part, width)
-    return lines
 
 
 def _text_page(value: bytes, width: int) -> Page:

@@ -1,6 +1,6 @@
 """Reviews a finding's records one at a time. Each verdict is one key, and moves on."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -11,13 +11,17 @@ from tfrbrowse.checks.evidence.exhibits import Exhibits, shown_numbers
 from tfrbrowse.checks.fixing import left_out_by, title
 from tfrbrowse.codec.patch import Correction, Patch
 from tfrbrowse.display.drawing.drawing import Line, Surface
-from tfrbrowse.display.pages.page import Span
 from tfrbrowse.display.safe import safe
+from tfrbrowse.display.spans import (
+    Span,
+    paragraph,
+)
 from tfrbrowse.errors import TfrbrowseError, UsageError
 from tfrbrowse.findings import Finding
 from tfrbrowse.records.record import Record
 from tfrbrowse.tui.app import Browser
 from tfrbrowse.tui.audit import panel
+from tfrbrowse.tui.content.canvas import Canvas
 from tfrbrowse.tui.corrections import saving
 from tfrbrowse.tui.corrections.changes import Class, Spot, in_words
 from tfrbrowse.tui.corrections.items import show_boxes
@@ -37,7 +41,7 @@ def shown_record(state: State, number: int) -> Record | None:
 def explanation(finding: Finding, width: int) -> list[Line]:
     doubt = " (suspected)" if finding.severity != "note" and not finding.proven else ""
     spans = [(f"{safe(finding.cause, 400)}{doubt}. ", ""), (finding.fault.why, "dim")]
-    return panel.wrapped(spans, width)
+    return [*paragraph(spans, width)]
 
 
 def open_record(browser: Browser, finding: Finding, number: int) -> None:
@@ -102,7 +106,7 @@ class Review(Dialog[None]):
         #: Each verdict so far: its place among the records, and whether it saved a correction.
         self._verdicts: list[tuple[int, bool]] = []
         self._count_before_dialog: int | None = None
-        self._panel = panel.Panel(self.browser)
+        self._panel = Canvas()
 
     def body(self) -> ComposeResult:
         yield self._panel
@@ -120,7 +124,7 @@ class Review(Dialog[None]):
     def action_step(self, steps: int) -> None:
         """The place after the last record sums up, so that a held key stops there."""
         self._place = max(0, min(self._place + steps, len(self._numbers)))
-        self._panel.display_lines(partial(self._lines, self.browser, self._place))
+        self._panel.paint(partial(self._lines, self.browser, self._place))
 
     def action_accept(self) -> None:
         self.browser.attempt(self._decide, self._accept)
@@ -186,7 +190,7 @@ class Review(Dialog[None]):
             raise UsageError("Each item has several values. Change one of them in the tree.")
         ask_value(Target.at(self.browser, number), spot)
 
-    def _lines(self, browser: Browser, place: int, surface: Surface) -> list[Line]:
+    def _lines(self, browser: Browser, place: int, surface: Surface) -> Sequence[Line]:
         corrections, total = browser.state.corrections, len(self._numbers)
         if place == total:
             removed = sum(bool(corrections.removal(number)) for number in self._numbers)
@@ -194,14 +198,14 @@ class Review(Dialog[None]):
             kept = total - changed - removed
             summary = f"{changed:,} changed, {removed:,} removed, {kept:,} left as they were."
             advice = " Esc goes back to the findings. In the table, H writes a corrected copy."
-            return panel.wrapped(
+            return paragraph(
                 [("That was the last record: ", "strong"), (summary, ""), (advice, "dim")],
                 surface.width,
             )
         number = self._numbers[place]
         status: list[Span] = [(f"{place + 1:,} of {total:,}  ", "strong")]
         if done := corrections.of(number):
-            status.append((f"✎ {safe(in_words(done[-1]), 150)}  ", "title"))
+            status.append((f"✎ {safe(in_words(done[-1]), 150)}  ", "key"))
         try:
             offer = self._offer(Target.at(browser, number))
             words = (
@@ -209,12 +213,12 @@ class Review(Dialog[None]):
                 if offer.remove
                 else offer.why.removeprefix(f"{self._finding.check}: ")
             )
-            status += ("a:", "shared"), (f" {safe(words, 200)}", "")
+            status += ("a:", "mark"), (f" {safe(words, 200)}", "")
         except TfrbrowseError as error:
             status.append((safe(str(error), 200), "dim"))
         lines = [
             *explanation(self._finding, surface.width)[:2],
-            *panel.wrapped(status, surface.width)[:2],
+            *paragraph(status, surface.width)[:2],
             [],
         ]
         sides = self._exhibits.of(self._finding, number)

@@ -31,6 +31,7 @@ from tfrbrowse.pipeline.progress import Progress
 from tfrbrowse.pipeline.selection import Selection
 from tfrbrowse.tui.app import Browser
 from tfrbrowse.tui.audit import panel, review
+from tfrbrowse.tui.content.canvas import Canvas
 from tfrbrowse.tui.query.report import Entry, Report, aligned, meter, plain
 
 _ROLES = {"error": "error", "warning": "float", "note": "dim"}
@@ -81,7 +82,7 @@ class AuditView(Report):
     AuditView {
         #verdict { height: auto; max-height: 4; }
         #entries { height: 3; max-height: 30%; }
-        Panel { margin-top: 1; }
+        Canvas { margin-top: 1; }
     }
     """
 
@@ -96,7 +97,7 @@ class AuditView(Report):
         #: Among the records of the finding under the cursor, the first that is shown.
         self._place = 0
         self._drawn: object = None
-        self._verdict, self._panel = Static(id="verdict"), panel.Panel(self.browser)
+        self._verdict, self._panel = Static(id="verdict"), Canvas()
         self.entries.after_move = self._moved
 
     def body(self) -> ComposeResult:
@@ -236,7 +237,7 @@ class AuditView(Report):
             paint = partial(_sample_lines, done.report, self._exhibits, self._place)
         else:
             paint = partial(_finding_lines, None, self._exhibits, 0)
-        self._panel.display_lines(paint)
+        self._panel.paint(paint)
 
     # Leaving
 
@@ -336,7 +337,7 @@ def _key_cells(report: AuditReport) -> list[list[tuple[str, str]]]:
 
 
 def _key_lines(report: AuditReport, surface: Surface) -> list[Line]:
-    return [panel.wrapped(row, 1000)[0] for row in _key_cells(report)[: surface.height]]
+    return [*_key_cells(report)]
 
 
 def _sample_lines(

@@ -1,14 +1,14 @@
 """The two lines under the stage: the timeline, and what is known of the record in view."""
 
 from collections.abc import Callable
-from itertools import groupby
 
 from rich.cells import cell_len
 from textual import events
 
 from tfrbrowse.display.safe import safe
+from tfrbrowse.display.spans import Span, clipped, runs
 from tfrbrowse.tui.content.scenes import Scene
-from tfrbrowse.tui.lines import Lines, Span, clipped
+from tfrbrowse.tui.lines import Lines
 from tfrbrowse.tui.model.playback import Playback
 from tfrbrowse.tui.model.state import State
 
@@ -53,7 +53,7 @@ class Controls(Lines):
             right += f"  keep {playback.kept[0]:,}–{playback.kept[-1]:,}"
         self._track = range(len(left), max(len(left) + 2, width - len(right)))
         cells = [self._track_cell(column) for column in range(len(self._track))]
-        track = [(glyph * len(list(run)), role) for (glyph, role), run in groupby(cells)]
+        track = runs(cells)
         return [(left, "strong"), *track, (right, "mark" if playback.is_marked else "dim")]
 
     def _track_cell(self, column: int) -> Span:

@@ -5,49 +5,45 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
-from rich.segment import Segment
-from rich.style import Style
 from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding
 
 from tfrbrowse.display.boxes import box_names
-from tfrbrowse.display.drawing.drawing import FAINT, Framing, Line, Surface, centred, side_by_side
+from tfrbrowse.display.drawing.drawing import (
+    Framing,
+    Line,
+    Surface,
+    captioned,
+    side_by_side,
+)
 from tfrbrowse.display.drawing.painters import painter_of
 from tfrbrowse.display.drawing.visuals import Visual, instruction_at, label_texts
 from tfrbrowse.display.safe import safe
+from tfrbrowse.display.spans import (
+    fit,
+)
 from tfrbrowse.display.trees.nodes import key_node
 from tfrbrowse.errors import TfrbrowseError
 from tfrbrowse.tui.app import Browser
-from tfrbrowse.tui.content.canvas import Canvas
+from tfrbrowse.tui.content.canvas import PacedCanvas
 from tfrbrowse.tui.dialog import FullScreen
-from tfrbrowse.tui.lines import fit
 from tfrbrowse.tui.model.current import RowId
-from tfrbrowse.tui.theme import THEME
 
 #: About how many columns a thumbnail has, at each size.
 _WIDTHS = (14, 20, 28, 36, 48, 64)
 GAP = 2
-CURSOR = Style(reverse=True, bold=True)
-_SELECTED = Style(color=THEME.accent, bold=True)
 
 
 class Thumbnail(NamedTuple):
     lines: list[Line]
     caption: str
-    caption_style: Style = FAINT
+    caption_role: str = "dim"
 
 
-def grid(thumbnails: list[Thumbnail], across: int, size: Surface) -> list[Line]:
-    """Each in a tile of that size, over its caption."""
-    blank: Line = [Segment(" " * size.width)]
-    tiles: list[list[Line]] = [
-        [
-            *[blank] * (size.height - len(lines)),
-            *centred(lines[: size.height], size.width),
-            [Segment(fit(caption, size.width), style)],
-        ]
-        for lines, caption, style in thumbnails
+def grid(thumbnails: list[Thumbnail], across: int, tile: Surface) -> list[Line]:
+    tiles = [
+        captioned(lines, (fit(text, tile.width), role), tile) for lines, text, role in thumbnails
     ]
     rows = (tiles[start : start + across] for start in range(0, len(tiles), across))
     return [line for row in rows for line in side_by_side(row, GAP)]
@@ -77,7 +73,7 @@ class Gallery(FullScreen[bool]):
         meaning = visual.nodes[0].meaning
         height, width = (*((meaning and meaning.shape) or ()), 1, 1)[:2]
         self._aspect = 0.75 if height < width else 1.0
-        self._canvas = Canvas(self._resized, browser.link)
+        self._canvas = PacedCanvas(self._resized)
         #: They were made for this size of tile and this version of the loader.
         self._thumbnails: dict[RowId, Thumbnail] = {}
         self._made_for: tuple[Surface, int] | None = None
@@ -159,7 +155,7 @@ class Gallery(FullScreen[bool]):
 
             add = partial(self._add, made_for)
             self.browser.tasks.start(make, add, failed=self._canvas.complain, slot=self)
-        self._canvas.show(grid(list(map(self._captioned, ids)), across, tile), centred=False)
+        self._canvas.show(grid(list(map(self._captioned, ids)), across, tile))
         hints = [("←↓↑→", "move"), ("Enter", "open"), ("+ -", "size"), ("Space b", "page")]
         if state.selected:
             hints.insert(0, ("●", f"{state.selected.count(state.known):,} selected"))
@@ -171,11 +167,11 @@ class Gallery(FullScreen[bool]):
         self.redraw()
 
     def _captioned(self, row_id: RowId) -> Thumbnail:
-        lines, caption, style = self._thumbnails.get(row_id, Thumbnail([], ""))
+        lines, caption, role = self._thumbnails.get(row_id, Thumbnail([], ""))
         caption = f"#{row_id}  {caption}"
         if row_id.number in self._state.selected:
-            caption, style = f"●{caption}", _SELECTED
-        return Thumbnail(lines, caption, CURSOR if row_id == self._state.row_id else style)
+            caption, role = f"●{caption}", "mark"
+        return Thumbnail(lines, caption, "cell" if row_id == self._state.row_id else role)
 
     def _thumbnail(self, row_id: RowId, tile: Surface) -> Thumbnail:
         description = self._state.description

@@ -1,7 +1,7 @@
 """Reads a record and draws one of its visuals for the stage. This runs off the UI thread."""
 
-from collections import OrderedDict
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import NamedTuple
 
 from tfrbrowse.display.drawing.drawing import Drawing, Framing, Surface
@@ -44,40 +44,27 @@ class _Loaded:
     visuals: list[Visual]
     labels: dict[str, str]
     painters: dict[Visual, Painter] = field(default_factory=dict)
-    last_scene: Scene | None = None
 
 
 class Scenes:
     def __init__(self, state: State, first: Visual) -> None:
         self._state = state
         #: It may be of a value deep in the tree, which a look at the record would not find.
-        self._first = (state.row_id, state.loader.version), first
-        self._loaded: OrderedDict[tuple[RowId, int], _Loaded] = OrderedDict()
-
-    def scene(self, shot: Shot) -> Scene:
-        loaded = self._load(shot.row_id, shot.version)
-        if not (loaded.last_scene and loaded.last_scene.shot == shot):
-            loaded.last_scene = self._draw(loaded, shot)
-        return loaded.last_scene
+        self._first, self._first_place = first, (state.row_id, state.loader.version)
+        self.scene = lru_cache(_KEPT_RECORDS)(self._draw)
+        self._loaded = lru_cache(_KEPT_RECORDS)(self._load)
 
     def _load(self, row_id: RowId, version: int) -> _Loaded:
-        place = row_id, version
-        if place not in self._loaded:
-            while len(self._loaded) >= _KEPT_RECORDS:
-                self._loaded.popitem(last=False)
-            current = self._state.loader.read(*row_id)
-            description = self._state.description
-            visuals = [visual for visual in current.visuals if visual.kind != "text"]
-            if place == self._first[0] and self._first[1] not in visuals:
-                visuals.append(self._first[1])
-            record = current.record
-            labels = label_texts(record, description, _LABEL_WIDTH) if record else {}
-            self._loaded[place] = _Loaded(current, visuals, labels)
-        self._loaded.move_to_end(place)
-        return self._loaded[place]
+        current, description = self._state.loader.read(*row_id), self._state.description
+        visuals = current.drawable
+        if (row_id, version) == self._first_place and self._first not in visuals:
+            visuals.append(self._first)
+        labels = label_texts(current.record, description, _LABEL_WIDTH) if current.record else {}
+        return _Loaded(current, visuals, labels)
 
-    def _draw(self, loaded: _Loaded, shot: Shot) -> Scene:
-        record, description = loaded.current.record, self._state.description
+    def _draw(self, shot: Shot) -> Scene:
+        loaded, description = self._loaded(shot.row_id, shot.version), self._state.description
+        record, labels = loaded.current.record, loaded.labels
         if not (record and loaded.visuals):
             cause = "nothing to draw in this record" if record else "this record is damaged"
             return Scene(shot, Drawing(shot.framing, problems=[cause]))
@@ -86,9 +73,7 @@ class Scenes:
             loaded.painters[visual] = painter_of(visual, description)
         drawing = loaded.painters[visual](shot.surface, shot.framing)
         drawing.caption = drawing.caption or safe(loaded.current.entry.origin.rpartition("/")[2])
-        labels = loaded.labels
-        if visual.kind == "picture" and (
-            task := instruction_at(record, description, drawing.framing.step)
-        ):
+        task = instruction_at(record, description, drawing.framing.step)
+        if task and visual.kind == "picture":
             labels = {"": safe(task, 2 * _LABEL_WIDTH), **labels}
         return Scene(shot, drawing, visual, loaded.visuals, labels)

@@ -13,9 +13,8 @@ from tfrbrowse.display.drawing.pictures import draw_picture
 from tfrbrowse.display.drawing.shapes import fitting_shapes
 from tfrbrowse.display.trees.node import Node
 from tfrbrowse.errors import DataError
-from tfrbrowse.tui.app import Browser
-from tfrbrowse.tui.content.canvas import Canvas
-from tfrbrowse.tui.content.gallery import CURSOR, GAP, Thumbnail, grid
+from tfrbrowse.tui.content.canvas import PacedCanvas
+from tfrbrowse.tui.content.gallery import GAP, Thumbnail, grid
 from tfrbrowse.tui.dialog import Dialog
 
 
@@ -31,10 +30,10 @@ class ShapePicker(Dialog[str]):
         Binding("enter", "choose"),
     ]
 
-    def __init__(self, browser: Browser, name: str, value: bytes) -> None:
+    def __init__(self, name: str, value: bytes) -> None:
         super().__init__(f"Shapes that fit the {len(value):,} bytes of {name}, the likeliest first")
         self._value = value
-        self._canvas = Canvas(self._resized, browser.link)
+        self._canvas = PacedCanvas(self._resized)
         #: The caption of each is a dtype and a shape.
         self._thumbnails: list[Thumbnail] = []
         self._cursor, self._across, self._tile = 0, 1, Surface(0, 0)
@@ -75,5 +74,5 @@ class ShapePicker(Dialog[str]):
     def _show(self, thumbnails: list[Thumbnail]) -> None:
         self._thumbnails, self._cursor = thumbnails, min(self._cursor, len(thumbnails) - 1)
         shown = list(thumbnails)
-        shown[self._cursor] = shown[self._cursor]._replace(caption_style=CURSOR)
-        self._canvas.show(grid(shown, self._across, self._tile), centred=False)
+        shown[self._cursor] = shown[self._cursor]._replace(caption_role="cell")
+        self._canvas.show(grid(shown, self._across, self._tile))

@@ -81,7 +81,7 @@ def _show_item(browser: Browser, item: int | None) -> None:
 
 def _visuals(browser: Browser) -> list[Visual]:
     current = browser.state.current
-    return [visual for visual in current.visuals if visual.kind != "text"] if current else []
+    return current.drawable if current else []
 
 
 def _item_of(node: Node, browser: Browser) -> int | None:

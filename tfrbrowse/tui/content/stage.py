@@ -15,7 +15,7 @@ from tfrbrowse.errors import TfrbrowseError, UsageError
 from tfrbrowse.tui.app import Browser
 from tfrbrowse.tui.chooser import Chooser
 from tfrbrowse.tui.content import graphics
-from tfrbrowse.tui.content.canvas import Canvas
+from tfrbrowse.tui.content.canvas import PacedCanvas, in_the_middle
 from tfrbrowse.tui.content.controls import Controls
 from tfrbrowse.tui.content.gallery import Gallery
 from tfrbrowse.tui.content.scenes import Scene, Scenes, Shot
@@ -80,8 +80,7 @@ class Stage(FullScreen[None]):
         self._scene: Scene | None = None
         self._direction = 1
         self._ticker: Timer | None = None
-        self._canvas = Canvas(self.redraw, browser.link)
-        self._canvas.caught_up = self._tick
+        self._canvas = PacedCanvas(self.redraw, self._tick)
         self._controls = Controls(browser.state, self.playback, self._go_to)
         self._room = Container(id="stage")
 
@@ -302,9 +301,9 @@ class Stage(FullScreen[None]):
             graphic.image = drawing.image  # type: ignore[attr-defined]
             graphic.display, self._canvas.display = bool(drawing.image), not drawing.image
         if drawing.lines or drawing.image:
-            self._canvas.show(drawing.lines)
+            self._canvas.show(in_the_middle(drawing.lines, scene.shot.surface))
         else:
-            self._canvas.say("! " + "; ".join(drawing.problems))
+            self._canvas.complain("; ".join(drawing.problems))
         self.redraw()
         if is_latest and drawing.step_count == 1:
             self.set_timer(_DRAW_AHEAD_SECONDS, partial(self._draw_ahead, scene.shot))

@@ -10,13 +10,13 @@ from tfrbrowse.description.language import FORMS, with_meaning
 from tfrbrowse.description.sidecars import saved
 from tfrbrowse.display.meaning_text import meaning_text
 from tfrbrowse.display.safe import safe
+from tfrbrowse.display.spans import Span
 from tfrbrowse.errors import TfrbrowseError, UsageError
 from tfrbrowse.operations.schema import Schema
 from tfrbrowse.records.record import FeatureKey
 from tfrbrowse.storage.staging import OutputExists
 from tfrbrowse.tui.app import Browser
 from tfrbrowse.tui.chooser import Chooser
-from tfrbrowse.tui.lines import Span
 from tfrbrowse.tui.model.state import State
 from tfrbrowse.tui.shell.overlay import Confirm
 from tfrbrowse.tui.writing.draft import input_stem
@@ -61,7 +61,7 @@ def ask(browser: Browser) -> None:
         if form == _SHAPES and value:
             from tfrbrowse.tui.content.shape_picker import ShapePicker
 
-            browser.push_screen(ShapePicker(browser, key.name, value), chosen)
+            browser.push_screen(ShapePicker(key.name, value), chosen)
         elif form:
             browser.later(_take, browser, key, form)
 

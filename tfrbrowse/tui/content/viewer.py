@@ -10,14 +10,17 @@ from tfrbrowse.display.drawing.visuals import visual_of
 from tfrbrowse.display.pages.page import Page
 from tfrbrowse.display.pages.value_pages import ITEMS, page_makers
 from tfrbrowse.display.safe import safe
+from tfrbrowse.display.spans import Span, fit
 from tfrbrowse.display.trees.node import Node
 from tfrbrowse.errors import TfrbrowseError
 from tfrbrowse.tui.app import Browser
 from tfrbrowse.tui.dialog import Dialog
-from tfrbrowse.tui.lines import ScrollingLines, Span, fit
+from tfrbrowse.tui.lines import CursorLines
 
 
-class PageView(ScrollingLines):
+class PageView(CursorLines):
+    HEADING_LINES = 1
+
     def __init__(self, chosen: Callable[[], None]) -> None:
         super().__init__()
         self.shown = Page(0, lambda index: [])

@@ -15,7 +15,7 @@ from tfrbrowse.display.values import feature_text
 from tfrbrowse.errors import UsageError
 from tfrbrowse.records.record import Feature, Record
 from tfrbrowse.tui.app import Browser
-from tfrbrowse.tui.content.canvas import Canvas
+from tfrbrowse.tui.content.canvas import Canvas, in_the_middle
 from tfrbrowse.tui.corrections import saving
 from tfrbrowse.tui.corrections.changes import Spot, values_of
 from tfrbrowse.tui.corrections.saving import Target
@@ -60,7 +60,7 @@ class BoxList(Dialog[None]):
         super().__init__(f"Boxes of #{number:,}")
         self._boxes, self._number = boxes, number
         self._target = Target.at(self.browser, number)
-        self._canvas, self._list = Canvas(self._draw), Entries()
+        self._canvas, self._list = Canvas(), Entries()
         self._list.after_move = self._draw
         self._first = box
 
@@ -113,10 +113,10 @@ class BoxList(Dialog[None]):
     def _draw(self) -> None:
         description, record = self.browser.state.description, self._target.record
         key = self._boxes.picture or next(iter(description.pictures), None)
-        if (node := key and key_node(record, key, description)) and self._canvas.size.area:
-            framing = Framing(box=self._list.cursor)
-            work = partial(draw_picture, node, description, self._canvas.surface, framing)
-            self.browser.tasks.start(work, lambda drawn: self._canvas.show(drawn.lines), slot=self)
+        framing = Framing(box=self._list.cursor)
+        if node := key and key_node(record, key, description):
+            draw = partial(draw_picture, node, description)
+            self._canvas.paint(lambda room: in_the_middle(draw(room, framing).lines, room))
 
     def _label(self, record: Record, box: int) -> str:
         for key in filter(None, [self._boxes.names, self._boxes.label]):

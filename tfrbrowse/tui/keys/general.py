@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
+from tfrbrowse.display.spans import Span
 from tfrbrowse.tui.action import Action, ActionGroup
 from tfrbrowse.tui.app import Browser
 from tfrbrowse.tui.chooser import Chooser
-from tfrbrowse.tui.lines import Span
 
 KEYS = ActionGroup[Browser]("General")
 

@@ -70,3 +70,8 @@ class Current:
     @cached_property
     def visuals(self) -> list[Visual]:
         return visuals_of(self.nodes, self.describe(self.record)) if self.record else []
+
+    @property
+    def drawable(self) -> list[Visual]:
+        """The visuals that the stage can show."""
+        return [visual for visual in self.visuals if visual.kind != "text"]

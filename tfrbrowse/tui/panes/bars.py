@@ -11,9 +11,10 @@ from textual import events
 
 from tfrbrowse.display.safe import safe
 from tfrbrowse.display.schema_text import kinds_text
+from tfrbrowse.display.spans import Span, fit
 from tfrbrowse.display.values import counted, size_text
 from tfrbrowse.records.record import FeatureKey
-from tfrbrowse.tui.lines import Lines, Span, fit
+from tfrbrowse.tui.lines import Lines
 from tfrbrowse.tui.model.datasets import title_of
 from tfrbrowse.tui.panes.prompt import Prompt
 from tfrbrowse.tui.shell.host import Hint, Host

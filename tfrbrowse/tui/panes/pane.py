@@ -6,6 +6,8 @@ from tfrbrowse.tui.shell.host import Host
 
 
 class Pane(CursorLines):
+    HEADING_LINES = 1
+
     def __init__(self, host: Host, id: str) -> None:
         super().__init__(id)
         self.browser, self.state = host, host.state

@@ -3,11 +3,11 @@
 from rich.cells import cell_len
 
 from tfrbrowse.display.safe import safe
+from tfrbrowse.display.spans import Span, fit, fit_end
 from tfrbrowse.display.trees.nodes import Node
 from tfrbrowse.display.values import size_text
 from tfrbrowse.formats.source import Stored
 from tfrbrowse.records.record import FeatureKey
-from tfrbrowse.tui.lines import Span, fit, fit_end
 from tfrbrowse.tui.model.current import Current
 from tfrbrowse.tui.model.outline import Line, Outline, Path
 from tfrbrowse.tui.model.rows import Wanted

@@ -6,9 +6,9 @@ from rich.cells import cell_len
 from textual.content import Content
 
 from tfrbrowse.display.schema_text import DECLARED, SchemaRow, schema_rows
+from tfrbrowse.display.spans import Span, fit, fit_end
 from tfrbrowse.records.record import FeatureKey
 from tfrbrowse.summaries.inference import Inference
-from tfrbrowse.tui.lines import Span, fit, fit_end
 from tfrbrowse.tui.panes.pane import Pane
 from tfrbrowse.tui.shell.host import Host
 

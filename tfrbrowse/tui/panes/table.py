@@ -5,10 +5,10 @@ import re
 from rich.cells import cell_len
 
 from tfrbrowse.display.safe import safe
+from tfrbrowse.display.spans import Span, fit, fit_ends
 from tfrbrowse.display.table.cell import ColumnKey
 from tfrbrowse.display.values import size_text
 from tfrbrowse.records.record import FeatureKey
-from tfrbrowse.tui.lines import Span, fit, fit_ends
 from tfrbrowse.tui.model.current import RowId
 from tfrbrowse.tui.model.ranges import END
 from tfrbrowse.tui.model.rows import Row, Wanted

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 from textual.binding import Binding
 
 from tfrbrowse.display.safe import safe
+from tfrbrowse.display.spans import fit_end
 from tfrbrowse.display.values import counted
 from tfrbrowse.operations.diff import Diff
 from tfrbrowse.pipeline.selection import Selection
 from tfrbrowse.records.record import FeatureKey
 from tfrbrowse.tui.app import Browser
-from tfrbrowse.tui.lines import fit_end
 from tfrbrowse.tui.panes.prompt import PathCompleter
 from tfrbrowse.tui.query.report import Entry, Report, aligned, plain, wrapped
 

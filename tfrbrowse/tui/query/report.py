@@ -8,13 +8,14 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 
 from tfrbrowse.display.safe import safe
+from tfrbrowse.display.spans import Span, fit
 from tfrbrowse.display.values import counted
 from tfrbrowse.errors import Cancelled, TfrbrowseError
 from tfrbrowse.pipeline.job import Job
 from tfrbrowse.pipeline.progress import Progress
 from tfrbrowse.pipeline.selection import Selection
 from tfrbrowse.tui.dialog import Dialog
-from tfrbrowse.tui.lines import ScrollingLines, Span, fit
+from tfrbrowse.tui.lines import CursorLines
 
 _METER_WIDTH = 30
 
@@ -55,9 +56,7 @@ def aligned(
     ]
 
 
-class Entries(ScrollingLines):
-    HEADING_LINES = 0
-
+class Entries(CursorLines):
     def __init__(self, id: str | None = None) -> None:
         super().__init__(id)
         self.entries: Sequence[Entry] = []
@@ -73,9 +72,6 @@ class Entries(ScrollingLines):
         self.move_to(first if cursor is None else cursor)
         self.moved()
 
-    def heading(self, width: int, shown: range) -> list[list[Span]]:
-        return []
-
     def line(self, index: int, width: int) -> list[Span]:
         entry = self.entries[index]
         # The mark shows the cursor where there is no colour.
@@ -90,14 +86,13 @@ class Entries(ScrollingLines):
         self.redraw()
         self.after_move()
 
-    def action_by_lines(self, step: int) -> None:
+    def step(self, step: int) -> None:
         ahead = range(self.cursor + step, self.count if step > 0 else -1, step)
         stop = next((i for i in ahead[: self.page] if self.entries[i].run), None)
         if stop is not None:
             self.move_to(stop)
         elif self.count > self.page:
             self.move(step)
-        self.moved()
 
 
 class Report(Dialog[None]):

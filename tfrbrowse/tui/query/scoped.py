@@ -14,12 +14,12 @@ from textual.binding import Binding
 from tfrbrowse.content.kinds.vocabulary import Vocabulary
 from tfrbrowse.dataset.dataset import Dataset
 from tfrbrowse.display.safe import safe
+from tfrbrowse.display.spans import Span, fit
 from tfrbrowse.errors import TfrbrowseError
 from tfrbrowse.operations.stats import Stats
 from tfrbrowse.pipeline.job import Job
 from tfrbrowse.pipeline.selection import Selection
 from tfrbrowse.records.record import FeatureKey
-from tfrbrowse.tui.lines import Span, fit
 from tfrbrowse.tui.model.matches import unordered
 from tfrbrowse.tui.query.report import Entry, Report
 

@@ -11,6 +11,7 @@ from textual.content import Content
 from textual.widgets import Input, Static
 
 from tfrbrowse.display.safe import safe
+from tfrbrowse.display.spans import Span, fit
 from tfrbrowse.display.values import counted
 from tfrbrowse.errors import TfrbrowseError
 from tfrbrowse.operations.sql import Sql
@@ -20,23 +21,13 @@ from tfrbrowse.pipeline.progress import Progress
 from tfrbrowse.queries.result import QueryResult, cell_text, is_number
 from tfrbrowse.storage.staging import OutputExists
 from tfrbrowse.tui.dialog import Confirm, Dialog
-from tfrbrowse.tui.lines import CursorLines, Span, fit
+from tfrbrowse.tui.lines import CursorLines
 
 FIRST_QUERY = "select * from data limit 100"
 
 
 class ResultTable(CursorLines):
-    BINDINGS = [
-        Binding("j,down", "by_lines(1)"),
-        Binding("k,up", "by_lines(-1)"),
-        Binding("space,pagedown", "by_pages(1)"),
-        Binding("b,pageup", "by_pages(-1)"),
-        Binding("g,home", "by_pages(-1e12)"),
-        Binding("G,end", "by_pages(1e12)"),
-        Binding("l,right", "by_columns(1)"),
-        Binding("h,left", "by_columns(-1)"),
-    ]
-    DEFAULT_CSS = "ResultTable { height: 1fr; }"
+    HEADING_LINES = 1
 
     def __init__(self) -> None:
         super().__init__()
@@ -72,18 +63,6 @@ class ResultTable(CursorLines):
 
     def line(self, index: int, width: int) -> list[Span]:
         return self._lines[index]
-
-    def action_by_lines(self, lines: int) -> None:
-        self.move(lines)
-        self.redraw()
-
-    def action_by_pages(self, pages: float) -> None:
-        self.move_by_pages(pages)
-        self.redraw()
-
-    def action_by_columns(self, steps: int) -> None:
-        self.sideways(steps)
-        self.redraw()
 
     def sideways(self, steps: int) -> None:
         self._first_column = max(0, min(self._first_column + steps, self._rows.num_columns - 1))

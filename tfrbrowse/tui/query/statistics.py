@@ -12,10 +12,10 @@ from textual.content import Content
 from textual.widget import Widget
 
 from tfrbrowse.display.safe import safe
+from tfrbrowse.display.spans import Span, fit, fit_end
 from tfrbrowse.display.values import counted, size_text
 from tfrbrowse.pipeline.job import Job
 from tfrbrowse.records.record import FeatureKey
-from tfrbrowse.tui.lines import Span, fit, fit_end
 from tfrbrowse.tui.query.report import Entries, Entry, aligned, plain, title, wrapped
 from tfrbrowse.tui.query.scoped import DTYPE_ROLES, ScopedReport
 

@@ -3,17 +3,14 @@
 Textual resets the style after each run of text, and spells it out in full before the next.
 """
 
-import asyncio
 import re
-from collections.abc import Callable
-from contextlib import suppress
-from functools import lru_cache, partial
-from typing import Any, TextIO, cast
+from functools import lru_cache
+from typing import Any
 
 from textual.app import App
 from textual.drivers.linux_driver import LinuxDriver
 
-from tfrbrowse.tui.shell.link import QUESTION, Link, Verbatim
+from tfrbrowse.tui.shell.link import Link, Verbatim
 
 _COLOUR = r"8;(?:5;\d+|2;\d+;\d+;\d+)"
 #: A reset and then two colours is most of a picture, and is read without a call of our own.
@@ -26,24 +23,10 @@ _FOREGROUND, _BACKGROUND = re.compile(r"[39]\d"), re.compile(r"4\d|10\d")
 class ThriftyDriver(LinuxDriver):
     def __init__(self, link: Link, app: App[Any], **options: Any) -> None:
         super().__init__(app, **options)
-        loop = asyncio.get_running_loop()
-        # Textual's writing thread takes this file, and offers no other way to learn its progress.
-        sent = partial(loop.call_soon_threadsafe, link.question_sent)
-        self._file = _Output(cast(TextIO, self._file), sent)  # type: ignore[assignment]
         link.write = self.write
 
-
-class _Output:
-    def __init__(self, stream: TextIO, question_sent: Callable[[], object]) -> None:
-        self._stream, self._question_sent = stream, question_sent
-        self.flush, self.fileno = stream.flush, stream.fileno
-
     def write(self, data: str) -> None:
-        self._stream.write(data if isinstance(data, Verbatim) else shortened(data))
-        if data == QUESTION:
-            self._stream.flush()
-            with suppress(RuntimeError):  # The app has ended.
-                self._question_sent()
+        super().write(data if isinstance(data, Verbatim) else shortened(data))
 
 
 #: Effects such as bold, the foreground and the background, each as its parameters.

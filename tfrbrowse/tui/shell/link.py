@@ -1,15 +1,16 @@
-"""Knows when what was painted has reached the terminal, so that pictures never queue up.
+"""Sends pictures no faster than they reach the terminal, so that none of them queues up.
 
-A write to SSH returns long before its bytes arrive: megabytes may wait in buffers, and the answer
-to a key would wait behind them. So a slice of a picture is followed by a question that terminals
-answer, and the next slice waits for that answer.
+A write to SSH returns long before its bytes arrive. Megabytes may wait in buffers, and the answer
+to a key would wait behind them. So the link follows its bytes with a question that every terminal
+answers, and counts them as on their way until the answer comes.
 """
 
 import asyncio
 import math
 import time
+from collections import deque
 from collections.abc import Callable
-from contextlib import suppress
+from typing import NamedTuple
 
 
 class Verbatim(str):
@@ -18,57 +19,82 @@ class Verbatim(str):
 
 #: "Where is the cursor?"
 QUESTION = Verbatim("\x1b[6n")
-#: How long a slice may occupy the link, unless a round trip takes longer than this anyway.
-_SLICE_SECONDS = 0.03
-_FIRST_SLICE_LINES, _MOST_SLICE_LINES = 8, 256
+#: How long the answer to a key may wait behind a picture.
+_QUEUE_SECONDS = 0.015
+#: The link's rate is judged by this many of the latest answers.
+_RATE_SAMPLES = 50
+#: With several questions in each window, the link need not fall idle while an answer travels.
+_QUESTIONS_A_WINDOW = 8
 #: After this long an answer is taken for lost.
-_PATIENCE_SECONDS = 5
+_PATIENCE_SECONDS = 3
+
+
+class _Question(NamedTuple):
+    asked_at: float
+    #: The link's counts of bytes at that time.
+    sent: int
+    arrived: int
 
 
 class Link:
-    def __init__(self) -> None:
+    def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
         #: Writes to the terminal. It is None where there is none, as in tests.
         self.write: Callable[[str], None] | None = None
-        #: How many lines of a picture to send before asking again.
-        self.slice_lines = _FIRST_SLICE_LINES
-        self._asked = self._sent = self._answered = 0
+        self._clock = clock
+        self._sent = self._asked_about = self._arrived = 0
+        self._unanswered: deque[_Question] = deque()
+        self._answer_came = asyncio.Event()
         self._round_trip = math.inf
-        self._progress = asyncio.Event()
+        self._rates: deque[float] = deque(maxlen=_RATE_SAMPLES)
+        #: Whether the terminal has let its first question go unanswered.
+        self._is_mute = False
 
-    def question_sent(self) -> None:
-        self._sent += 1
-        self._progress.set()
+    @property
+    def _window(self) -> float:
+        """How many bytes may be on their way.
 
-    def question_answered(self) -> None:
-        self._answered += 1
-        self._progress.set()
+        Each of the rates is too low if anything, since its time includes the way back.
+        """
+        return max(self._rates) * (self._round_trip + _QUEUE_SECONDS) if self._rates else 0
+
+    @property
+    def is_full(self) -> bool:
+        return bool(self._unanswered) and self._sent - self._arrived > self._window
 
     def send(self, escape_codes: str) -> None:
         if self.write:
             self.write(Verbatim(escape_codes))
+            self.count(len(escape_codes.encode()))
 
-    async def deliver(self, lines: int) -> None:
-        """Waits for the `lines` that were just painted to arrive, and sizes the next slice."""
-        if self.write is None:
-            return
-        started = time.monotonic()
-        self._asked += 1
-        self.write(QUESTION)
-        await self._until(lambda: self._sent >= self._asked)
-        # Of a terminal that has never answered, it is only known that it has read the bytes.
-        if self._answered:
-            with suppress(asyncio.TimeoutError):
-                answer = self._until(lambda: self._answered >= self._asked)
-                await asyncio.wait_for(answer, _PATIENCE_SECONDS)
-            self._answered = self._asked
-            self._round_trip = min(self._round_trip, time.monotonic() - started)
-        delay = self._round_trip if self._answered else 0
-        busy_seconds = max(time.monotonic() - started - delay, 1e-4)
-        fitting = int(lines * max(_SLICE_SECONDS, delay) / busy_seconds)
-        if lines >= self.slice_lines or fitting < lines:
-            self.slice_lines = max(1, min(fitting, 2 * self.slice_lines, _MOST_SLICE_LINES))
+    def count(self, size: int) -> None:
+        """Takes note of a part of a picture that has just been written."""
+        self._sent += size
+        if self._sent - self._asked_about > self._window / _QUESTIONS_A_WINDOW:
+            self.ask()
 
-    async def _until(self, condition: Callable[[], bool]) -> None:
-        while not condition():
-            self._progress.clear()
-            await self._progress.wait()
+    def ask(self) -> None:
+        if self.write and not self._is_mute:
+            self._asked_about = self._sent
+            self._unanswered.append(_Question(self._clock(), self._sent, self._arrived))
+            self.write(QUESTION)
+
+    def answered(self) -> None:
+        self._is_mute = False
+        if self._unanswered:
+            question = self._unanswered.popleft()
+            seconds = max(self._clock() - question.asked_at, 1e-6)
+            self._round_trip = min(self._round_trip, seconds)
+            self._rates.append((question.sent - question.arrived) / seconds)
+            self._arrived = question.sent
+            self._answer_came.set()
+
+    async def room(self, for_everything: bool = False) -> None:
+        """Waits until more may be sent, or else until every question has been answered."""
+        await asyncio.sleep(0)  # However fast the link is, keys get their turn.
+        while self.is_full or (for_everything and self._unanswered):
+            self._answer_came.clear()
+            try:
+                await asyncio.wait_for(self._answer_came.wait(), _PATIENCE_SECONDS)
+            except asyncio.TimeoutError:
+                self._is_mute, self._arrived = not self._rates, self._sent
+                self._unanswered.clear()

@@ -5,10 +5,11 @@ from collections.abc import Callable
 from textual.binding import Binding
 
 from tfrbrowse.display.safe import safe
+from tfrbrowse.display.spans import Span, fit, fit_end
 from tfrbrowse.records.keys import KeyFilter
 from tfrbrowse.records.schema import Schema
 from tfrbrowse.storage.locations.paths import natural_key
-from tfrbrowse.tui.lines import ScrollingLines, Span, fit, fit_end
+from tfrbrowse.tui.lines import CursorLines
 from tfrbrowse.tui.writing.draft import Draft
 
 _TYPE_WIDTH = 7
@@ -16,7 +17,8 @@ _TYPE_WIDTH = 7
 _DTYPES = ("float", "bytes", "int64")
 
 
-class KeyList(ScrollingLines):
+class KeyList(CursorLines):
+    HEADING_LINES = 1
     BINDINGS = [
         Binding("space", "tick"),
         Binding("a", "tick_all"),
