@@ -66,11 +66,16 @@ class Lines(Widget):
     def render_line(self, y: int) -> Strip:
         segments: list[Segment] = []
         for part in self.drawn.get(y, ()):
-            segments += part.segments() if isinstance(part, Pixels) else [self.segment(part)]
-        return Strip(segments).adjust_cell_length(self.size.width, self.segment(("", "")).style)
+            segments += self.segments(part)
+        return Strip(segments).adjust_cell_length(self.size.width, self._style(""))
 
-    def segment(self, span: Span) -> Segment:
-        text, roles = span
+    def segments(self, part: Span | Pixels) -> list[Segment]:
+        if isinstance(part, Pixels):
+            return part.segments()
+        text, roles = part
+        return [Segment(text, self._style(roles))] if text else []
+
+    def _style(self, roles: str) -> RichStyle:
         if roles not in self._role_styles:
             words = roles.split()
             styles = [_ROLES[word] for word in words if word in _ROLES]
@@ -78,7 +83,7 @@ class Lines(Widget):
             if self.app.no_color and "cell" in words:
                 styles.append("reverse")
             self._role_styles[roles] = sum(map(Style.parse, styles), self.visual_style).rich_style
-        return Segment(text, self._role_styles[roles])
+        return self._role_styles[roles]
 
     def on_resize(self) -> None:
         self.redraw()

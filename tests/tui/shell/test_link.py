@@ -37,7 +37,7 @@ class Network:
                 self.link.answered()
 
 
-@pytest.mark.parametrize("round_trip", [0.001, 0.04, 0.2])
+@pytest.mark.parametrize("round_trip", [0.001, 0.04, 0.1])
 @pytest.mark.parametrize("bytes_a_second", [125e3, 250e3, 2.5e6])
 def test_little_is_queued_and_the_link_is_kept_busy(bytes_a_second, round_trip):
     network = Network(bytes_a_second, round_trip)

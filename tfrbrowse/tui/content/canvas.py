@@ -165,7 +165,7 @@ class PacedCanvas(Canvas):
         has_colours = console.color_system in ("256", "truecolor") and not self.app.no_color
         if isinstance(part, Pixels) and has_colours:
             return part.escape_codes()
-        strip = Strip(part.segments() if isinstance(part, Pixels) else [self.segment(part)])
+        strip = Strip(self.segments(part))
         for line_filter in self.get_line_filters():
             strip = strip.apply_filter(line_filter, self.background_colors[1])
         return strip.render(console)

@@ -21,6 +21,8 @@ class Verbatim(str):
 QUESTION = Verbatim("\x1b[6n")
 #: How long the answer to a key may wait behind a picture.
 _QUEUE_SECONDS = 0.015
+#: A far terminal may also wait a tenth of its round trip, or its rate would take long to find.
+_GAIN = 1.1
 #: The link's rate is judged by this many of the latest answers.
 _RATE_SAMPLES = 50
 #: With several questions in each window, the link need not fall idle while an answer travels.
@@ -55,7 +57,7 @@ class Link:
 
         Each of the rates is too low if anything, since its time includes the way back.
         """
-        return max(self._rates) * (self._round_trip + _QUEUE_SECONDS) if self._rates else 0
+        return max(self._rates) * (self._round_trip * _GAIN + _QUEUE_SECONDS) if self._rates else 0
 
     @property
     def is_full(self) -> bool:
