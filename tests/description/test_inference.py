@@ -3,7 +3,9 @@
 import numpy as np
 import pytest
 
+from tests import support
 from tests.content.samples import encoded, noise, record, taught
+from tfrbrowse.codec.thinning import studied_records
 from tfrbrowse.display.trees.tree_text import tree_lines
 
 PICTURE = encoded(noise(8, 8, 3), "JPEG")
@@ -84,3 +86,23 @@ def test_in_the_text_tree_a_picture_is_a_line_about_it():
     one, several, other = tree_lines(record({"a": PICTURE, "b": [PICTURE] * 3, "c": blob}))
     assert "JPEG 8x8 RGB" in one and "3 × JPEG 8x8" in several and "999 B" in other
     assert max(map(len, (one, several, other))) < 80
+
+
+def test_a_key_of_one_wide_record_in_a_thousand_is_still_described():
+    rows = [{f"k{column}": row % 2 for column in range(100)} for row in range(1000)]
+    rows[777]["photo"] = PICTURE
+    records = list(studied_records(support.example(row) for row in rows))
+    description = taught(records)
+    assert len(records) < 200
+    assert description["photo"].kind == "image"
+    assert not description["k0"].observed.is_constant
+
+
+def test_a_bag_of_words_keeps_its_label_and_all_its_keys():
+    def make(random, number):
+        return {"label": number % 2, **{f"word{number}_{n}": 0.5 for n in range(20)}}
+
+    description = described(make, "word7_7=weight", count=60)
+    assert [key.name for key in description][:3] == ["label", "word0_0", "word0_1"]
+    assert (len(description.keys), description["word9_9"].dtype) == (1201, "float")
+    assert (description["label"].role, description["word7_7"].role) == ("label", "weight")

@@ -3,6 +3,7 @@
 import inspect
 import json
 import sys
+from contextlib import suppress
 from itertools import chain
 from typing import Any
 
@@ -74,9 +75,19 @@ class Command(click.Command):
         return status
 
 
+def _json_text(content: dict[str, Any]) -> str:
+    """Python indents slowly. But only it escapes all that is not ASCII, and takes any type."""
+    import orjson
+
+    with suppress(orjson.JSONEncodeError):
+        if (text := orjson.dumps(content, option=orjson.OPT_INDENT_2).decode()).isascii():
+            return text
+    return json.dumps(content, indent=2, allow_nan=False)
+
+
 def _print(report: Report, as_json: bool) -> None:
     if as_json:
-        print(json.dumps(report.to_dict(), indent=2, allow_nan=False))
+        print(_json_text(report.to_dict()))
     for line in () if as_json else report.lines():
         is_bold = isinstance(line, Heading) and sys.stdout.isatty()
         print(f"\x1b[1m{line}\x1b[0m" if is_bold else line)

@@ -5,12 +5,13 @@ import weakref
 from array import array
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
 from itertools import accumulate
 from typing import NamedTuple
 
 from tfrbrowse.codec.payloads import Payloads
 from tfrbrowse.kernel.library import FUNCTIONS, NO_ROOM, blank_bytes, call, flagged, zeros
-from tfrbrowse.records.record import SECTIONS, Dtype, FeatureKey, Kind, Record
+from tfrbrowse.records.record import SECTIONS, Dtype, FeatureKey, Kind, Record, Section
 from tfrbrowse.records.schema import Extent, FeatureSchema, Schema
 
 #: By the kernel's number for each kind, which is that of its field in a Feature.
@@ -36,6 +37,22 @@ class Tally(NamedTuple):
     values: "array[int]"
     lengths: Extent
     steps: Extent
+
+
+def _tally(row: "array[int]") -> Tally:
+    return Tally(row[0], row[1:5], row[5:9], Extent(*row[10:12]), Extent(*row[12:]))
+
+
+@lru_cache(maxsize=256)
+def _feature_schema(row: bytes, section: Section) -> FeatureSchema:
+    """Where there are thousands of keys, most have the same tally."""
+    tally = _tally(array("q", row))
+    return FeatureSchema(
+        tally.records,
+        Counter({dtype: count for dtype, count in zip(DTYPES, tally.cells, strict=True) if count}),
+        tally.lengths if any(tally.cells) else None,
+        tally.steps if section == "sequence" else None,
+    )
 
 
 class Survey:
@@ -81,9 +98,7 @@ class Survey:
         tallies = {}
         for number in flagged(bytearray(mask)):
             row = table[_TALLY_FIELDS * number : _TALLY_FIELDS * (number + 1)]
-            tallies[number] = Tally(
-                row[0], row[1:5], row[5:9], Extent(*row[10:12]), Extent(*row[12:])
-            )
+            tallies[number] = _tally(row)
         return table, tallies
 
     def schema(self, wanted: Wanted = None) -> Schema:
@@ -91,15 +106,12 @@ class Survey:
         kinds: Counter[Kind] = Counter({"sequence_example": sequences, "other": len(self.other)})
         kinds["example"] = self.size - kinds.total()
         schema = Schema(+kinds)
-        tallies = self.tallies(self.mask(wanted))[1]
-        for number in sorted(tallies, key=self.keys.__getitem__):
-            key, tally = self.keys[number], tallies[number]
-            getattr(schema, key.section)[key.name] = FeatureSchema(
-                tally.records,
-                Counter({d: n for d, n in zip(DTYPES, tally.cells, strict=True) if n}),
-                tally.lengths if any(tally.cells) else None,
-                tally.steps if key.section == "sequence" else None,
-            )
+        mask = self.mask(wanted)
+        call("tally", self.handle, mask, table := zeros(_TALLY_FIELDS * len(mask)))
+        for number in sorted(flagged(bytearray(mask)), key=self.keys.__getitem__):
+            section, name = self.keys[number]
+            row = table[_TALLY_FIELDS * number : _TALLY_FIELDS * (number + 1)]
+            getattr(schema, section)[name] = _feature_schema(row.tobytes(), section)
         return schema
 
     def singles(self, name: str) -> "array[int] | array[float] | None":

@@ -178,13 +178,13 @@ class KeyDescription:
             for name, value in statements.items()
             if name not in self.declared and value is not getattr(self, name)
         }
-        return replace(self, **changes) if changes else self
-
-    def without_observations(self) -> "KeyDescription":
-        """What is declared, and what the key is for. A new sample is to tell the rest."""
-        content = self.content if self.kind == "tokens" else None
-        unobserved = KeyDescription.observed
-        return self.inferring(dtype=None, shape=None, content=content, observed=unobserved)
+        if not changes:
+            return self
+        # `replace` takes five times as long, and inference comes here twice for every key.
+        changed = object.__new__(KeyDescription)
+        vars(changed).update(vars(self), **changes)
+        vars(changed).pop("meaning", None)
+        return changed
 
     @property
     def kind(self) -> str | None:

@@ -10,13 +10,14 @@ from tfrbrowse.content.meaning import Meaning
 from tfrbrowse.description.conventions import is_named
 from tfrbrowse.description.groups import LAYOUTS, SEQUENCE, Boxes, Group
 from tfrbrowse.description.key import KeyDescription, Role
-from tfrbrowse.records.record import FeatureKey, Section
+from tfrbrowse.records.record import SECTIONS, FeatureKey, Section
 
 #: Raw bytes, a tensor or a sound of this size is a model's input, and not one feature of many.
 _LARGE_BYTES = 256
 #: A text shorter than this, beside at least so many other columns, is a title or an address.
 _TITLE_BYTES = 50
 _TABLE_COLUMNS = 3
+_UNKNOWN = {section: KeyDescription(section) for section in SECTIONS}
 
 
 @dataclass(frozen=True)
@@ -86,15 +87,23 @@ class Description:
     def __getitem__(self, key: FeatureKey | str) -> KeyDescription:
         """Of a key that the sample missed, only what is declared is known."""
         key = self.key(key)
-        if key in self.keys:
-            return self.keys[key]
-        return self._declared(key, KeyDescription(key.section))
+        return self.keys.get(key) or self._declared(key, _UNKNOWN[key.section])
 
     def _declared(self, key: FeatureKey, known: KeyDescription) -> KeyDescription:
-        for declaration in self.declarations:
+        places = self._places_of_declarations
+        for place in sorted(places.get(key.name, []) + places.get(None, [])):
+            declaration = self.declarations[place]
             if declaration.covers(key):
                 known = known.declaring(declaration.source, **declaration.statements)
         return known
+
+    @cached_property
+    def _places_of_declarations(self) -> dict[str | None, list[int]]:
+        """By the name that they cover, with globs under None. A schema may list thousands."""
+        places: dict[str | None, list[int]] = {}
+        for place, declaration in enumerate(self.declarations):
+            places.setdefault(None if declaration.is_glob else declaration.name, []).append(place)
+        return places
 
     def __iter__(self) -> Iterator[FeatureKey]:
         return iter(self.keys)

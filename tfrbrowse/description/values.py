@@ -35,7 +35,7 @@ def detect_bytes(record: Record, name: str, value: bytes) -> Meaning | None:
 
 def detect_numbers(record: Record, name: str, feature: Feature) -> Meaning | None:
     """An array, if the record states a shape that the list fits."""
-    stated = stated_shape(record, name)
+    stated = len(feature.values) >= raw.SHORTEST_ARRAY and stated_shape(record, name)
     return raw.shaped_list(record, stated, feature) if stated else None
 
 

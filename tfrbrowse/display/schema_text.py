@@ -11,7 +11,7 @@ from tfrbrowse.display.meaning_text import meaning_text
 from tfrbrowse.display.report import Report, table
 from tfrbrowse.display.safe import safe
 from tfrbrowse.display.values import counted
-from tfrbrowse.records.record import FeatureKey, Kind
+from tfrbrowse.records.record import SECTIONS, FeatureKey, Kind
 from tfrbrowse.records.schema import Extent, FeatureSchema, Schema, kinds_as_stored
 
 KIND_NAMES: dict[Kind, str] = {
@@ -111,11 +111,12 @@ class SchemaReport(Report):
         kinds = kinds_as_stored(self.schema.kinds, self.stored_kind)
         report = replace(self.schema, kinds=kinds).to_json()
         groups: dict[str, list[str]] = {}
-        for key, _ in self.schema.items():
-            known = self.description[key]
-            report[key.section][key.name] |= _key_json(known)
-            if known.group:
-                groups.setdefault(known.group, []).append(key.name)
+        for section in SECTIONS:
+            for name, entry in report[section].items():
+                known = self.description[FeatureKey(section, name)]
+                entry |= _key_json(known)
+                if known.group:
+                    groups.setdefault(known.group, []).append(name)
         payloads = meaning_text(self.description.payloads)
         return {**report, "content": payloads or None, "groups": groups}
 
@@ -156,5 +157,5 @@ def _key_json(known: KeyDescription) -> dict[str, Any]:
         "of": known.of,
         "group": known.group,
         "source": "declared" if known.declared else "inferred",
-        "declared": {name: known.declared[name] for name in statements if name in known.declared},
+        "declared": {name: by for name, by in known.declared.items() if name in statements},
     }

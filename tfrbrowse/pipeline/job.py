@@ -35,7 +35,7 @@ from tfrbrowse.pipeline.stages.key_choice import KeyChoice
 from tfrbrowse.pipeline.stages.stage import Stage, Step, WholeStage, previewed
 from tfrbrowse.pipeline.workspace import Workspace
 from tfrbrowse.records.keys import KeyFilter
-from tfrbrowse.records.record import Kind, Record
+from tfrbrowse.records.record import Kind
 from tfrbrowse.records.schema import Schema
 from tfrbrowse.storage.locations.files import InputFile
 from tfrbrowse.storage.locations.shards import SHARD_PATTERN
@@ -127,11 +127,13 @@ class Job:
     @property
     def stored_description(self) -> Description:
         """`declared`, completed from a sample of the stored records."""
+        from tfrbrowse.codec.thinning import studied_records
         from tfrbrowse.description.inference import infer
 
         by_view = _stored_descriptions.setdefault(self.dataset, {})
         if self.view not in by_view:
-            by_view[self.view] = infer(self.declared_in_full, map(Record, Sample(self.dataset)))
+            records = studied_records(Sample(self.dataset))
+            by_view[self.view] = infer(self.declared_in_full, records)
         return by_view[self.view]
 
     @cached_property

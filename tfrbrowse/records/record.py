@@ -30,6 +30,11 @@ class FeatureKey(NamedTuple):
     name: str
 
 
+def key_order(key: FeatureKey) -> tuple[Section, object]:
+    """Sorts the context first, and each section in natural order."""
+    return key.section, natural_key(key.name)
+
+
 class Feature(NamedTuple):
     #: None for a feature with no kind.
     dtype: Dtype | None
@@ -55,10 +60,8 @@ class Record:
         self.kind: Kind = "other" if parsed is None else "example"
         if self.message.HasField("feature_lists"):
             self.kind = "sequence_example"
-        self.context: Mapping[str, Feature] = _Map(self.message.context.feature, _feature)
-        self.sequence: Mapping[str, Sequence[Feature]] = _Map(
-            self.message.feature_lists.feature_list, _Steps
-        )
+        self.context = _Map(self.message.context.feature, _feature)
+        self.sequence = _Map(self.message.feature_lists.feature_list, _Steps)
 
     def keys(self) -> list[FeatureKey]:
         return [
@@ -71,14 +74,9 @@ class Record:
             return self.sequence.get(key.name)
         return [self.context[key.name]] if key.name in self.context else None
 
-    def all_features(self) -> Iterator[tuple[FeatureKey, Sequence[Feature]]]:
-        """Each key with its `features`, in no order."""
-        context = self.message.context.feature
-        feature_lists = self.message.feature_lists.feature_list
-        for name in context:
-            yield FeatureKey("context", name), [_feature(context[name])]
-        for name in feature_lists:
-            yield FeatureKey("sequence", name), _Steps(feature_lists[name])
+    def names(self) -> list[str]:
+        """Those of both sections, in no order."""
+        return [*self.message.context.feature, *self.message.feature_lists.feature_list]
 
     def only(self, wanted: Callable[[str], bool]) -> "Record":
         if self.kind == "other":
@@ -214,3 +212,8 @@ class _Map(Mapping[str, _Value]):
         if key not in self._entries:
             raise KeyError(key)
         return self._wrap(self._entries[key])
+
+    def unsorted(self) -> Iterator[tuple[str, _Value]]:
+        """As `items`, in no order and several times as fast."""
+        names = list(self._entries)
+        return zip(names, map(self._wrap, map(self._entries.__getitem__, names)), strict=True)

@@ -1,11 +1,11 @@
 """What many records have in common: their keys, types, lengths and presence."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from tfrbrowse.records.record import SECTIONS, Dtype, FeatureKey, Kind, Record
+from tfrbrowse.records.record import SECTIONS, Dtype, Feature, FeatureKey, Kind, Record, Section
 from tfrbrowse.storage.locations.paths import natural_key
 
 
@@ -14,8 +14,10 @@ class Extent(NamedTuple):
     high: int
 
 
-@dataclass
+@dataclass(frozen=True)
 class FeatureSchema:
+    """It never changes, so keys that are alike may share one."""
+
     #: Records that have the key, even empty or with no kind.
     present: int = 0
     #: Features of each dtype, a step counting as one; under None, those with no kind.
@@ -30,11 +32,29 @@ class FeatureSchema:
         found = [dtype for dtype in self.dtypes if dtype]
         return "mixed" if len(found) > 1 else next(iter(found), None)
 
-    def merge(self, other: "FeatureSchema") -> None:
-        self.present += other.present
-        self.dtypes.update(other.dtypes)
-        self.lengths = _union(self.lengths, other.lengths)
-        self.steps = _union(self.steps, other.steps)
+    @property
+    def is_one_number(self) -> bool:
+        """Whether no feature or step holds more than that."""
+        return "bytes" not in self.dtypes and (self.lengths is None or self.lengths.high <= 1)
+
+    @classmethod
+    def of(cls, key: FeatureKey, features: Sequence[Feature]) -> "FeatureSchema":
+        """Of one record's feature, or its steps."""
+        lengths = [len(feature.values) for feature in features]
+        return cls(
+            1,
+            Counter(feature.dtype for feature in features),
+            Extent(min(lengths), max(lengths)) if lengths else None,
+            Extent(len(lengths), len(lengths)) if key.section == "sequence" else None,
+        )
+
+    def merged(self, other: "FeatureSchema") -> "FeatureSchema":
+        return FeatureSchema(
+            self.present + other.present,
+            self.dtypes + other.dtypes,
+            _union(self.lengths, other.lengths),
+            _union(self.steps, other.steps),
+        )
 
     def to_json(self) -> dict[str, Any]:
         low, high = self.lengths or (0, 0)
@@ -80,24 +100,18 @@ class Schema:
 
     def add(self, record: Record) -> None:
         self.kinds[record.kind] += 1
-        for name, (dtype, values) in record.context.items():
-            known = self.context.get(name) or self.context.setdefault(name, FeatureSchema())
-            known.present += 1
-            known.dtypes[dtype] += 1
-            known.lengths = _including(known.lengths, len(values))
-        for name, steps in record.sequence.items():
-            known = self.sequence.setdefault(name, FeatureSchema())
-            known.present += 1
-            known.steps = _including(known.steps, len(steps))
-            for dtype, values in steps:
-                known.dtypes[dtype] += 1
-                known.lengths = _including(known.lengths, len(values))
+        for key in record.keys():  # noqa: SIM118
+            self.add_key(key.section, key.name, FeatureSchema.of(key, record.features(key) or ()))
+
+    def add_key(self, section: Section, name: str, feature: FeatureSchema) -> None:
+        features = getattr(self, section)
+        features[name] = features[name].merged(feature) if name in features else feature
 
     def merge(self, other: "Schema") -> None:
         self.kinds.update(other.kinds)
-        for ours, theirs in (self.context, other.context), (self.sequence, other.sequence):
-            for name, feature in theirs.items():
-                ours.setdefault(name, FeatureSchema()).merge(feature)
+        for section in SECTIONS:
+            for name, feature in getattr(other, section).items():
+                self.add_key(section, name, feature)
 
     def to_json(self) -> dict[str, Any]:
         report: dict[str, Any] = {"kind": self.kind, "sampled": self.sampled}
@@ -113,12 +127,6 @@ def kinds_as_stored(kinds: Counter[Kind], stored_kind: Kind | None) -> Counter[K
         return kinds
     keyed = kinds.total() - kinds["other"]
     return Counter({stored_kind: keyed}) + Counter({"other": kinds["other"]})
-
-
-def _including(extent: Extent | None, count: int) -> Extent | None:
-    if extent and extent.low <= count <= extent.high:
-        return extent
-    return _union(extent, Extent(count, count))
 
 
 def _union(first: Extent | None, second: Extent | None) -> Extent | None:

@@ -4,7 +4,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from tfrbrowse.codec.chunk import Chunk
-from tfrbrowse.dataset.sampling import DEFAULT_SAMPLE, Sample
+from tfrbrowse.codec.thinning import blocks, studied_records
+from tfrbrowse.dataset.sampling import DEFAULT_SAMPLE
 from tfrbrowse.description.inference import infer
 from tfrbrowse.description.model import Description
 from tfrbrowse.display.schema_text import SchemaReport
@@ -14,7 +15,6 @@ from tfrbrowse.pipeline.known_keys import require_keys
 from tfrbrowse.records.keys import KeyFilter
 from tfrbrowse.records.record import HUGE_BYTES, Record
 from tfrbrowse.records.schema import Schema
-from tfrbrowse.storage.tfrecord.scanning import BLOCK_BYTES
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ def from_sample(job: Job, size: int = DEFAULT_SAMPLE) -> Inference:
     sample = job.sample(size)
     keys = job.selection.key_filter
     schema = Schema()
-    description = infer(job.known_before_sampling, _tallied(_records(job, sample), schema, keys))
+    description = _description(job, _tallied(sample, schema, keys))
     if job.selection.put:
         # The sample leaves out the records that an edit fails on.
         return Inference(
@@ -65,29 +65,27 @@ def from_sample(job: Job, size: int = DEFAULT_SAMPLE) -> Inference:
 def from_all(job: Job) -> Inference:
     """The schema is of every selected record. The description still rests on a sample."""
     schema = job.full_schema()
-    description = infer(job.known_before_sampling, _records(job, job.sample()))
+    description = _description(job, job.sample())
     noun = "record" if job.selection.takes_every_record else "selected record"
     return Inference(schema, description, f"all {counted(schema.sampled, noun)}", True)
 
 
-def _tallied(records: Iterable[Record], schema: Schema, keys: KeyFilter | None) -> Iterator[Record]:
-    """Whole records go on, since the keys left out may hold the sizes of those chosen."""
-    held, size = [], 0
-    for record in records:
-        yield record
-        if len(record.payload) > HUGE_BYTES:
+def _tallied(payloads: Iterable[bytes], schema: Schema, keys: KeyFilter | None) -> Iterator[bytes]:
+    """Whole payloads go on, since the keys left out may hold the sizes of those chosen."""
+    for block in blocks(payloads):
+        if len(block[0]) > HUGE_BYTES:
             # The kernel would need a copy of it.
+            record = Record(block[0])
             schema.add(record.only(keys) if keys else record)
-            continue
-        held.append(record.payload)
-        size += len(record.payload)
-        if size > BLOCK_BYTES:
-            schema.merge(Chunk(held).schema(keys))
-            held, size = [], 0
-    schema.merge(Chunk(held).schema(keys))
+        else:
+            schema.merge(Chunk(block).schema(keys))
+        yield from block
 
 
-def _records(job: Job, sample: Sample) -> Iterator[Record]:
-    for payload in sample:
-        job.stop_if_cancelled()
-        yield Record(payload)
+def _description(job: Job, payloads: Iterable[bytes]) -> Description:
+    def records() -> Iterator[Record]:
+        for record in studied_records(payloads):
+            job.stop_if_cancelled()
+            yield record
+
+    return infer(job.known_before_sampling, records())

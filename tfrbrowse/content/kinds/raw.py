@@ -16,6 +16,8 @@ from tfrbrowse.records.record import Feature, Record
 MAX_UNPACKED_BYTES = 256 << 20
 #: Fewer bytes than this say too little about their dtype.
 _SHORTEST_GUESS = 32
+#: A shorter list may fit a stated shape by chance.
+SHORTEST_ARRAY = 16
 _PROBE_BYTES = 512
 _HIGHEST_RANK = 8
 
@@ -66,7 +68,7 @@ def shaped_bytes(record: Record, stated: tuple[Dimension, ...], value: bytes) ->
 def shaped_list(record: Record, stated: tuple[Dimension, ...], feature: Feature) -> Meaning | None:
     """An array, if the list fills the shape that the record states."""
     shape, count = sizes(record, stated) or (), len(feature.values)
-    if len(shape) < 2 or count < 16 or math.prod(shape) != count:
+    if len(shape) < 2 or math.prod(shape) != count:
         return None
     return Meaning("array", dtype=list_dtype(feature), shape=shape, shape_from=stated)
 

@@ -7,13 +7,15 @@ keys. No statement overrules a declaration, and the first rule to give a key a r
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from typing import get_args
 
 from tfrbrowse.description.inference import boxes, content, groups, references, roles
 from tfrbrowse.description.inference.statements import Statements
-from tfrbrowse.description.key import Rules
+from tfrbrowse.description.key import KeyDescription, Observed, Rules
 from tfrbrowse.description.model import Description
-from tfrbrowse.description.sample import Sample, key_order
-from tfrbrowse.records.record import SECTIONS, FeatureKey, Record
+from tfrbrowse.description.sample import KeySample, Sample
+from tfrbrowse.records.record import SECTIONS, Dtype, FeatureKey, Record, key_order
+from tfrbrowse.records.schema import Extent
 
 _RULES: list[Callable[[Description, Sample], Statements]] = [
     content.of_bytes,
@@ -35,24 +37,33 @@ _RULES: list[Callable[[Description, Sample], Statements]] = [
     roles.unnamed_label,
     references.class_names,
 ]
+_MANY_KEYS, _MANY_RECORDS = 1000, 50
 
 
 def infer(declared: Description, records: Iterable[Record]) -> Description:
     """`declared` may also describe the records as they were before some edits."""
     sample = Sample.of(records)
-    description = _with_sampled_keys(_without_foreign_sidecars(declared, sample), sample)
+    declared = _without_foreign_sidecars(declared, sample)
+    keys, lone = _all_keys(declared, sample), _lone_numbers(declared, sample)
+    studied = {
+        key: _observed(declared[key], sample[key], sample.size) for key in keys if key not in lone
+    }
+    payloads = declared.payloads or content.agreed(sample.payloads)
+    description = replace(declared, keys=studied, sampled=sample.size, payloads=payloads)
     for rule in _RULES:
-        keys = dict(description.keys)
-        for key, statements in rule(description, sample):
-            known = keys[key]
-            role = statements.get("role")
-            if role and known.role not in (None, role):
-                continue
-            keys[key] = known.inferring(**statements)
-            if "group" in statements:
-                keys[key] = groups.with_item_shape(keys[key])
-        description = replace(description, keys=keys)
-    return description
+        description = _with_statements(description, rule(description, sample))
+    return replace(description, keys={key: lone.get(key) or description.keys[key] for key in keys})
+
+
+def _with_statements(description: Description, found: Statements) -> Description:
+    changed: dict[FeatureKey, KeyDescription] = {}
+    for key, statements in found:
+        known = changed.get(key) or description.keys[key]
+        role = statements.get("role")
+        if not role or known.role in (None, role):
+            known = known.inferring(**statements)
+            changed[key] = groups.with_item_shape(known) if "group" in statements else known
+    return replace(description, keys={**description.keys, **changed}) if changed else description
 
 
 def extended(description: Description, record: Record) -> Description:
@@ -63,23 +74,43 @@ def extended(description: Description, record: Record) -> Description:
     return replace(description, keys={key: keys[key] for key in sorted(keys, key=key_order)})
 
 
-def _with_sampled_keys(declared: Description, sample: Sample) -> Description:
-    required = [
+def _all_keys(declared: Description, sample: Sample) -> list[FeatureKey]:
+    """Those of the sample, and those that a declaration requires."""
+    required = {
         FeatureKey(declaration.section, declaration.name)
         for declaration in declared.declarations
         if declaration.section
         and not declaration.is_glob
         and _requires(declaration.statements.get("rules", Rules()))
-    ]
-    keys = {}
-    for key in sorted({*sample.keys, *required}, key=key_order):
-        known = declared[key].without_observations()
-        if key in sample.keys:
-            observed = sample[key].observed(key, sample.size)
-            known = known.inferring(dtype=sample[key].dtype, observed=observed)
-        keys[key] = content.with_declared_content(groups.with_item_shape(known), sample[key])
-    payloads = declared.payloads or content.agreed(sample.payloads)
-    return replace(declared, keys=keys, sampled=sample.size, payloads=payloads)
+    }
+    return sorted([*sample.keys, *required - sample.keys.keys()], key=key_order)
+
+
+def _observed(known: KeyDescription, values: KeySample, records: int) -> KeyDescription:
+    """Of an earlier inference, only what the key is for is kept. The sample tells the rest."""
+    observed = values.observed(records) if values.counts else Observed()
+    tokens = known.content if known.kind == "tokens" else None
+    known = known.inferring(dtype=values.dtype, shape=None, content=tokens, observed=observed)
+    return content.with_declared_content(groups.with_item_shape(known), values)
+
+
+def _lone_numbers(declared: Description, sample: Sample) -> dict[FeatureKey, KeyDescription]:
+    """A bag of words has thousands of keys that the sample meets once, as one number.
+
+    The rules would spend most of their time on those and learn nothing, so they are kept apart.
+    """
+    if len(sample.keys) < _MANY_KEYS or sample.size < _MANY_RECORDS:
+        return {}
+    observed = Observed(1 / sample.size, Extent(1, 1), is_single=True, distinct_share=1)
+    by_dtype = {
+        dtype: KeyDescription(dtype=dtype, shape=(), observed=observed)
+        for dtype in (None, *get_args(Dtype))
+    }
+    return {
+        key: by_dtype[values.dtype]
+        for key, values in sample.keys.items()
+        if values.is_lone_number and key not in declared.keys and not declared[key].declared
+    }
 
 
 def _requires(rules: Rules) -> bool:

@@ -39,10 +39,10 @@ def find(description: Description, sample: Sample) -> Statements:
 
 
 def _is_packed(description: Description, key: FeatureKey, values: KeySample) -> bool:
-    fours = [length % 4 == 0 for length in values.lengths.elements()]
+    fours = (length % 4 == 0 for length in values.lengths)
     if is_named("packed_boxes", key.name):
         return mostly(fours, 0.5)
-    if not description.pictures or len(values.lengths) < 2 or not mostly(fours):
+    if not description.pictures or len(set(values.lengths)) < 2 or not mostly(fours):
         return False
     # A sorted list has its corners in order too.
     boxes = _boxes(values)

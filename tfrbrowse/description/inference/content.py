@@ -3,8 +3,9 @@
 import math
 import re
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import replace
-from itertools import pairwise, permutations
+from itertools import islice, pairwise, permutations
 from statistics import median_low
 
 from tfrbrowse.content.kinds import images
@@ -29,14 +30,19 @@ _MOST_MASK_VALUES = 32
 _MOST_MASK_COLOURS = 255
 #: Quantized embeddings are at least this long, which hashes seldom are.
 _SHORTEST_EMBEDDING = 32
+#: Every two keys are tried as a height and a width, so only this many are.
+_MOST_SIZE_KEYS = 8
 
 
-def agreed(votes: Counter[Meaning | None]) -> Meaning | None:
+def agreed(meanings: Collection[Meaning | None]) -> Meaning | None:
     """The kind that most values have, with only the details that all of those share."""
+    if not any(meanings):
+        return None
+    votes = Counter(meanings)
     kinds: Counter[str | None] = Counter()
     for meaning, count in votes.items():
         kinds[meaning.kind if meaning else None] += count
-    kind, support = kinds.most_common(1)[0] if kinds else (None, 0)
+    kind, support = kinds.most_common(1)[0]
     alike = [meaning for meaning, _ in votes.most_common() if meaning and meaning.kind == kind]
     alike = [meaning for meaning in alike if not meaning.problem] or alike
     if not alike or 2 * support < votes.total():
@@ -77,7 +83,8 @@ def _shared_shape(shapes: list[tuple[int, ...] | None]) -> tuple[int, ...] | Non
 
 def with_declared_content(known: KeyDescription, sample: KeySample) -> KeyDescription:
     """Adds what the sample shows, such as the format, to a content that was declared."""
-    declared, found = known.content, agreed(sample.meanings)
+    declared = known.content
+    found = declared and agreed(sample.meanings.values())
     if declared and declared.kind == "text":
         return replace(known, content=replace(declared, prose=_is_prose(sample)))
     if declared and found and declared.shape_from and declared.shape_from == found.shape_from:
@@ -90,13 +97,16 @@ def with_declared_content(known: KeyDescription, sample: KeySample) -> KeyDescri
 
 
 def of_bytes(description: Description, sample: Sample) -> Statements:
+    singles = description.where(lambda known: known.dtype == "int64" and known.observed.is_single)
+    sides = (key for key in singles if mostly(n >= 4 for n in _integers(sample[key])))
+    sizes = list(islice(sides, _MOST_SIZE_KEYS))
     for key in description.where(lambda known: known.dtype == "bytes" and not known.content):
         values = sample[key]
-        content = agreed(values.meanings)
+        content = agreed(values.meanings.values())
         if _is_picture_by_name(key, content, values):
             content = Meaning("image")
         if content is None or (content.guess and not content.shape_from):
-            content = _pixels_of_stored_size(description, sample, key) or content
+            content = _pixels_of_stored_size(sample, key, sizes) or content
         content = content or _text_in_another_encoding(values) or _quantized(values)
         if content and content.kind in ("text", "json"):
             is_called_prose = is_named("prose", key.name) and not is_named("names", key.name)
@@ -114,11 +124,9 @@ def _is_picture_by_name(key: FeatureKey, content: Meaning | None, values: KeySam
 
 
 def _pixels_of_stored_size(
-    description: Description, sample: Sample, key: FeatureKey
+    sample: Sample, key: FeatureKey, sizes: list[FeatureKey]
 ) -> Meaning | None:
-    """Raw pixels whose height and width stand in two keys that are not named so."""
-    sizes = description.where(lambda known: known.dtype == "int64" and known.observed.is_single)
-    sizes = [size for size in sizes if mostly(n >= 4 for n in _integers(sample[size]))][:8]
+    """Raw pixels whose height and width stand in two of the keys `sizes`, whatever their names."""
     values = sample[key]
     choices = []
     for height, width in permutations(sizes, 2):
@@ -184,7 +192,7 @@ def of_arrays(description: Description, sample: Sample) -> Statements:
     """Lists of numbers whose shape the record or an Earth Engine mixer states."""
     for key in description.where(lambda known: holds_numbers(known) and not known.content):
         known = description[key]
-        content = agreed(sample[key].meanings)
+        content = agreed(sample[key].meanings.values())
         lengths = known.observed.lengths
         if not content and description.patch and lengths and lengths.low == lengths.high:
             shape = _patch_shape(description.patch[0], lengths.low)

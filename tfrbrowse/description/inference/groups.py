@@ -140,6 +140,8 @@ def _by_lengths(keys: list[FeatureKey], sample: Sample) -> list[list[FeatureKey]
 
 def _varies(counts: Counts) -> bool:
     """More than a few faulty records differ from the usual length."""
+    if len(set(counts.values())) < 2:
+        return False
     lengths = Counter(filter(None, counts.values()))
     unusual = lengths.total() - max(lengths.values(), default=0)
     return unusual >= max(2, 0.1 * lengths.total())
@@ -196,10 +198,10 @@ def shapes(description: Description, sample: Sample) -> Statements:
             yield key, {"shape": (-1,) if width is None else () if width == 1 else (width,)}
 
 
-def _fixed_length(lengths: Counter[int]) -> int | None:
+def _fixed_length(lengths: list[int]) -> int | None:
     """An empty list stands for a missing value, and says nothing of the shape."""
-    filled = [length for length in lengths if length]
-    return filled[0] if len(filled) == 1 else None
+    filled = set(lengths) - {0}
+    return filled.pop() if len(filled) == 1 else None
 
 
 def with_item_shape(known: KeyDescription) -> KeyDescription:

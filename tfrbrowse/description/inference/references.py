@@ -1,7 +1,7 @@
 """Keys that say something about another key: its size, its padding, its count, its names."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -34,7 +34,7 @@ def pictures_of_masks_and_boxes(description: Description, sample: Sample) -> Sta
 def picture_details(description: Description, sample: Sample) -> Statements:
     """The keys that store the height, width, channels and format of a picture or an array."""
     integers = description.where(lambda known: known.dtype == "int64")
-    names = {key.name for key in integers if key.section == "context"}
+    names = dict.fromkeys(key.name for key in integers if key.section == "context")
     shaped = description.where(
         lambda known: known.kind == "image" or bool(known.content and known.content.shape_from)
     )
@@ -58,7 +58,7 @@ def picture_details(description: Description, sample: Sample) -> Statements:
 
 
 def _size_keys(
-    description: Description, sample: Sample, key: FeatureKey, integers: set[str]
+    description: Description, sample: Sample, key: FeatureKey, integers: Collection[str]
 ) -> Iterator[tuple[FeatureKey, Role]]:
     content = description[key].content
     assert content
@@ -72,16 +72,15 @@ def _size_keys(
             yield FeatureKey("context", size), role
 
 
-def _sizes_by_values(sample: Sample, picture: FeatureKey, integers: set[str]) -> list[str]:
+def _sizes_by_values(sample: Sample, picture: FeatureKey, integers: Collection[str]) -> list[str]:
     """The two keys that nearly always equal the picture's height and its width."""
     sizes = sample[picture].picture_sizes
     found: list[str] = []
     for side in 0, 1:
-        for key in sample.keys:
-            firsts = sample[key].firsts
-            is_free = key.name in integers and key.name not in found
-            if is_free and mostly((firsts.get(p) == size[side] for p, size in sizes.items()), 0.8):
-                found.append(key.name)
+        for name in (name for name in integers if name not in found):
+            firsts = sample[FeatureKey("context", name)].firsts
+            if mostly((firsts.get(place) == size[side] for place, size in sizes.items()), 0.8):
+                found.append(name)
                 break
     return found if len(found) == 2 else []
 

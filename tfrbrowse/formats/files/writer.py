@@ -10,6 +10,7 @@ from itertools import chain
 from typing import NamedTuple
 
 from tfrbrowse.codec.chunk import Chunk
+from tfrbrowse.codec.thinning import studied_records
 from tfrbrowse.content.file_forms import file_form
 from tfrbrowse.description.inference import infer
 from tfrbrowse.description.model import Description
@@ -126,7 +127,7 @@ class _Extractor:
     def __call__(self, chunk: Chunk) -> list[_File]:
         # Sizes and labels are under keys that were not chosen.
         records = replace(chunk, keys=None).records()
-        description = infer(self.description, records)
+        description = infer(self.description, studied_records(record.payload for record in records))
         return [
             file
             for row, record in enumerate(records)

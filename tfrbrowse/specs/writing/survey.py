@@ -6,13 +6,12 @@ from itertools import islice
 from operator import attrgetter
 
 from tfrbrowse.codec.lengths import take_census
+from tfrbrowse.codec.thinning import studied_records
 from tfrbrowse.dataset.sampling import DEFAULT_SAMPLE
 from tfrbrowse.description.decoding import decoding
-from tfrbrowse.description.inference import infer
 from tfrbrowse.description.model import Description
 from tfrbrowse.display.values import counted
 from tfrbrowse.pipeline.job import Job
-from tfrbrowse.records.record import FeatureKey, Record
 from tfrbrowse.records.schema import Schema
 from tfrbrowse.specs.judging.passes import census_schema
 from tfrbrowse.specs.judging.readers import COMPRESSION_TYPES
@@ -43,7 +42,7 @@ def blueprint(job: Job, every: bool | None = None) -> Blueprint:
         (source.file.name, COMPRESSION_TYPES.get(source.compression, ""))
         for source in job.dataset.sources
     ]
-    description = _description(job, [key for key, _ in schema.items()])
+    description = _description(job, schema)
     decodings, shapes = {}, {}
     for key, facts in schema.items():
         meaning = description.meaning(key)
@@ -63,9 +62,14 @@ def starting_source(job: Job) -> str:
         return f"# {error.cause}\n"
 
 
-def _description(job: Job, keys: list[FeatureKey]) -> Description:
-    description = infer(job.known_before_sampling, map(Record, _some(job)))
-    for unused in description.unused_options(keys):
+def _description(job: Job, schema: Schema) -> Description:
+    description, facts = job.known_before_sampling, dict(schema.items())
+    # A single number has no shape and needs no decoding, so a table of those needs no inference.
+    if description.declarations or not all(feature.is_one_number for feature in facts.values()):
+        from tfrbrowse.description.inference import infer
+
+        description = infer(description, studied_records(_some(job)))
+    for unused in description.unused_options(facts):
         job.notify(f"{unused.source}: no key matches '{unused.name}'.")
     return description
 

@@ -169,7 +169,7 @@ class Put(Stage):
         """What the next stage can know of the key, without working it out."""
         values, like = results[0], FeatureSchema()
         for name in values.origins:
-            like.merge(self.expression.source(name).feature)
+            like = like.merged(self.expression.source(name).feature)
         if not values.is_list or (values.rows == 1 and not values.row_shape):
             lengths = like.lengths if like.lengths == (0, 1) else Extent(1, 1)
         else:

@@ -18,7 +18,6 @@ from tfrbrowse.errors import RowError, UsageError
 from tfrbrowse.pipeline.stages.editing import UNREAD
 from tfrbrowse.pipeline.stages.key_search import KnownKeys
 from tfrbrowse.pipeline.stages.stage import Stage, Tally
-from tfrbrowse.records.schema import FeatureSchema
 
 
 @dataclass(frozen=True)
@@ -43,8 +42,7 @@ class Rename(Stage):
         stage._refuse_sampled_clashes(known)
         schema = replace(known.schema, context={}, sequence={})
         for key, feature in known.schema.items():
-            features = schema.context if key.section == "context" else schema.sequence
-            features.setdefault(stage.new_name(key.name), FeatureSchema()).merge(feature)
+            schema.add_key(key.section, stage.new_name(key.name), feature)
         known.schema = schema
         for name in names - known.names:
             known.gone[name] = f"--rename makes it {stage.new_name(name)}"

@@ -11,6 +11,7 @@ from typing import TypeVar
 import cloudpickle
 
 from tfrbrowse.codec.chunk import Chunk
+from tfrbrowse.codec.thinning import studied_records
 from tfrbrowse.dataset.dataset import Dataset
 from tfrbrowse.description.inference import infer
 from tfrbrowse.description.model import Description
@@ -29,7 +30,7 @@ from tfrbrowse.pipeline.stages.mapping.function import (
     UserFunction,
 )
 from tfrbrowse.pipeline.stages.stage import Stage, Tally
-from tfrbrowse.records.record import FeatureKey, Record
+from tfrbrowse.records.record import FeatureKey
 
 _Result = TypeVar("_Result")
 #: Enough to show the keys and their types, and few enough for a function that is slow.
@@ -138,7 +139,7 @@ class Map(Stage):
         # What was declared of a key that the input lacks is meant for the function's.
         declarations += [d for d in description.declarations if d.name not in stored_names]
         declared = replace(description, keys={}, declarations=tuple(declarations), closed_by=None)
-        return infer(declared, map(Record, self.trial.made))
+        return infer(declared, studied_records(self.trial.made))
 
     def _previewed(self, payloads: list[bytes]) -> tuple[list[bytes], list[int]]:
         objects, rows = call_on_each(self.function, payloads, skips_failures=True)
