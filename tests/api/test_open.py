@@ -81,3 +81,11 @@ def test_one_record_reads_as_protobuf_reads_it(payload, data):
 def test_a_record_too_large_for_the_quick_way_is_whole(features):
     record = plain.plain(support.example(features))
     assert {name: values.tolist() for name, values in record.items()} == features
+
+
+def test_a_notice_is_a_warning_at_the_callers_line(tmp_path):
+    path = tmp_path / "a.jsonl"
+    path.write_text('{"a": 1}\nnot JSON\n')
+    with pytest.warns(UserWarning, match="Skipped") as caught:
+        tfrbrowse.convert(path, tmp_path / "b.tfrecord", skip_damaged=True)
+    assert {warning.filename for warning in caught} == {__file__}

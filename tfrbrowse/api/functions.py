@@ -3,6 +3,8 @@
 import inspect
 import os
 import re
+import sys
+import traceback
 import warnings
 from collections.abc import Callable
 from functools import cached_property
@@ -18,7 +20,17 @@ _Request = TypeVar("_Request", bound=Options)
 _Result = TypeVar("_Result")
 _Report = TypeVar("_Report", bound=Report)
 
-WARNING = Watcher(lambda message: warnings.warn(message, stacklevel=2))
+_PACKAGE_FOLDER = os.path.dirname(os.path.dirname(__file__)) + os.sep
+
+
+def _warn(message: str) -> None:
+    """Python shows a warning once for each line that raises it, so that must be the caller's."""
+    files = [frame.f_code.co_filename for frame, _ in traceback.walk_stack(sys._getframe())]
+    own_depths = [depth for depth, file in enumerate(files, 1) if file.startswith(_PACKAGE_FOLDER)]
+    warnings.warn(message, stacklevel=own_depths[-1] + 1)
+
+
+WARNING = Watcher(_warn)
 
 
 class Opened:
