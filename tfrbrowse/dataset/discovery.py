@@ -10,9 +10,8 @@ from tfrbrowse.dataset import completeness, folders
 from tfrbrowse.dataset.folders import Found
 from tfrbrowse.formats import registry
 from tfrbrowse.formats.contract import Notify
-from tfrbrowse.formats.format import Format
 from tfrbrowse.formats.options import ReadOptions, refuse_unused
-from tfrbrowse.formats.tfrecord.declaration import FORMAT as TFRECORD
+from tfrbrowse.formats.registry import TFRECORD, Format
 from tfrbrowse.storage.locations import paths, tfds
 from tfrbrowse.storage.locations.files import InputFile, LocalFile
 
@@ -86,7 +85,7 @@ def _found_by_place(
         found: list[Found] = []
         named: list[Found] = []
         for listing in run:
-            if forced and forced.gather:
+            if forced and forced.is_folder:
                 found += folders.gathered(forced, listing, notify)
             elif listing.named:
                 named += _named_files(listing, forced, has_shards, notify)
@@ -114,7 +113,7 @@ def _named_files(
             found.append(Found(file, format.name))
         elif has_shards and not forced and folders.is_sidecar_of_shards(file):
             notify(f"Passed over {file.name}, which holds no records.")
-        elif (format := forced or _format_of_named(file)).gather:
+        elif (format := forced or _format_of_named(file)).is_folder:
             found += folders.gathered(format, listing, notify)
         else:
             found.append(Found(file, format.name))
@@ -136,7 +135,7 @@ def _by_first_shard(found: list[Found]) -> list[Found]:
         return found
     with first.open() as stream:
         actual = registry.by_content(stream.read(registry.SIGNATURE_BYTES))
-    if not (actual and actual.source):
+    if not (actual and actual.holds_payloads):
         return found
     return [Found(file, actual.name if name == TFRECORD.name else name) for file, name in found]
 

@@ -11,8 +11,8 @@ from tfrbrowse.dataset import completeness
 from tfrbrowse.errors import UsageError
 from tfrbrowse.formats import registry
 from tfrbrowse.formats.contract import Notify
-from tfrbrowse.formats.format import Format
-from tfrbrowse.formats.tfrecord.declaration import FORMAT as TFRECORD
+from tfrbrowse.formats.implementations import reader_of
+from tfrbrowse.formats.registry import TFRECORD, Format
 from tfrbrowse.storage.locations import paths
 from tfrbrowse.storage.locations.files import InputFile, LocalFile
 from tfrbrowse.storage.locations.names import partitions, some
@@ -54,7 +54,7 @@ def data_files(top: paths.Listing, forced: Format | None, notify: Notify) -> lis
         found = _pick(listing.files, forced) if listing is not top else []
     if not found:
         for format in () if forced else map(format_by_name, listing.files):
-            if format and format.gather:
+            if format and format.is_folder:
                 return gathered(format, listing, notify)
         raise UsageError(f"{listing.path}: no data files there. {_advice(listing.files)}")
 
@@ -81,7 +81,7 @@ def data_files(top: paths.Listing, forced: Format | None, notify: Notify) -> lis
 def gathered(format: Format, listing: paths.Listing, notify: Notify) -> list[Found]:
     """For a format in which a whole folder, or each of its splits, is one input."""
     listing = _at_any_depth(listing)
-    inputs = format.load("gather")(listing.path, listing.files, notify)
+    inputs = reader_of(format).inputs(listing.path, listing.files, notify)
     _tell_of_folders(listing, notify)
     return [Found(file, format.name) for file in inputs]
 
@@ -90,9 +90,9 @@ def without_stale_files(found: list[Found], root: str, notify: Notify) -> list[F
     """Some folders hold old versions or caches, and a log that says which files are the data."""
     for name in dict.fromkeys(item.format for item in found):
         format = registry.FORMATS[name]
-        if format.choose:
+        if format.input == "file":
             files = [item.file for item in found if item.format == name]
-            live = set(format.load("choose")(root, files, notify))
+            live = set(reader_of(format).inputs(root, files, notify))
             found = [item for item in found if item.format != name or item.file in live]
     return found
 
@@ -125,7 +125,7 @@ def _pick(files: list[InputFile], forced: Format | None) -> list[Found]:
     found = [
         Found(file, format.name)
         for file, format in zip(files, formats, strict=True)
-        if format and not format.gather
+        if format and not format.is_folder
     ]
     return [item for item in found if item.format == TFRECORD.name] or found
 
@@ -133,7 +133,7 @@ def _pick(files: list[InputFile], forced: Format | None) -> list[Found]:
 def _data_format(file: InputFile) -> Format | None:
     # Going by the name where it is telling keeps ten thousand shards or images unopened.
     format = format_by_name(file)
-    if format and (format is TFRECORD or format.gather or format.signature):
+    if format and (format is TFRECORD or format.is_folder or format.signature):
         return format
     if holds_records(file):
         return TFRECORD
@@ -233,7 +233,7 @@ def _is_companion(file: InputFile) -> bool:
     if _is_sidecar(file.base_name):
         return True
     if format := format_by_name(file):
-        return bool(format.gather)
+        return format.is_folder
     return file.base_name.lower().startswith(_LIKELY_SIDECAR_STARTS)
 
 

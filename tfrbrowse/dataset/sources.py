@@ -10,6 +10,7 @@ from tfrbrowse.codec.chunk import Chunk
 from tfrbrowse.errors import TfrbrowseError
 from tfrbrowse.formats.common.converted_source import ConvertedSource
 from tfrbrowse.formats.contract import Notify
+from tfrbrowse.formats.implementations import reader_of, source_of
 from tfrbrowse.formats.options import ReadOptions
 from tfrbrowse.formats.pieces import Extent
 from tfrbrowse.formats.registry import FORMATS
@@ -27,23 +28,23 @@ def sources_of(
     spool = Spool(found[0][0].temp_dir if found else None)
     for name in dict.fromkeys(name for _, name in found):
         format = FORMATS[name]
-        if format.source:
-            makers[name] = format.load("source")
+        if format.holds_payloads:
+            makers[name] = source_of(format)
             continue
         # One reader for each format, since types are inferred over all of its files.
         files = [file for file, own in found if own == name]
-        reader = format.load("reader")(files, options, notify)
+        reader = reader_of(format)(files, options, notify)
         if (options.embed or options.images) and format.takes("embed", writing=False):
-            from tfrbrowse.formats.embedding.reader import Embedding
+            from tfrbrowse.formats.embedding import Embedding
 
-            reader = Embedding(reader, options)
+            reader = Embedding(reader)
         makers[name] = partial(ConvertedSource, format=name, reader=reader, spool=spool)
     return [makers[name](file) for file, name in found]
 
 
 def stands_alone(source: Source) -> bool:
     """Whether it shares no reader with others, and so can be pickled, or indexed in a thread."""
-    return FORMATS[source.format].source is not None
+    return FORMATS[source.format].holds_payloads
 
 
 def first_payloads(sources: Iterable[Source]) -> Generator[Sequence[bytes], None, None]:

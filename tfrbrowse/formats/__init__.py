@@ -1,1 +1,1 @@
-"""One module per format, its reader and writer side by side."""
+"""The formats that records are read from and written to. Start at `registry` and `contract`."""

@@ -3,13 +3,13 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from types import MappingProxyType
+from functools import cache
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from tfrbrowse.codec.chunk import Chunk
 from tfrbrowse.codec.messages.layout import Layout
 from tfrbrowse.content.options import ViewOptions
-from tfrbrowse.formats.options import WriteOptions
+from tfrbrowse.formats.options import ReadOptions, WriteOptions
 from tfrbrowse.formats.places import Places
 from tfrbrowse.records.schema import Schema
 from tfrbrowse.storage.locations.files import InputFile
@@ -36,10 +36,23 @@ class Part:
 
 
 class Reader(ABC):
-    """Made from `(files, options, notify)` for all the files that share a format."""
+    """One reads all the files that share a format, since types are inferred over them all."""
 
-    #: The keys of each list of objects. They are known by the time of the first record.
-    groups: Mapping[str, Sequence[str]] = MappingProxyType({})
+    def __init__(self, files: Sequence[InputFile], options: ReadOptions, notify: Notify) -> None:
+        self.files = files
+        self.options = options
+        #: Files may be read several times, and each notice is given once.
+        self.notify: Notify = cache(notify)
+        #: The keys of each list of objects. They are known by the time of the first record.
+        self.groups: Mapping[str, Sequence[str]] = {}
+
+    @staticmethod
+    def inputs(folder: str, files: list[InputFile], notify: Notify, /) -> Sequence[InputFile]:
+        """What is to be read of the files that were found under a folder.
+
+        Some formats leave out stale files. In others the folder, or each split of it, is one input.
+        """
+        return files
 
     @abstractmethod
     def parts(self, file: InputFile) -> Iterator[Part]: ...
@@ -103,18 +116,19 @@ class Records(Protocol):
     ) -> Iterator[tuple[Places, _Result]]: ...
 
 
-class Writer(Protocol):
-    """Made from the `WriteOptions`, for one output."""
+class Writer(ABC):
+    """One writes one output."""
 
+    def __init__(self, options: WriteOptions) -> None:
+        self.options = options
+
+    @abstractmethod
     def write(self, records: Records, destination: Destination) -> int:
         """Returns the number of records written."""
 
 
-class StreamWriter(ABC):
+class StreamWriter(Writer):
     """A writer that renders each chunk to bytes, in a worker, and joins them in order."""
-
-    def __init__(self, options: WriteOptions) -> None:
-        self.options = options
 
     @abstractmethod
     def render(self, chunk: Chunk) -> Any: ...

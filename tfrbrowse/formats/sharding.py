@@ -1,7 +1,7 @@
 """Writers whose output is one file or a set of shards, and how many records each shard takes."""
 
 import re
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from array import array
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from tfrbrowse.codec.chunk import Chunk
 from tfrbrowse.display.values import counted
 from tfrbrowse.errors import UsageError
-from tfrbrowse.formats.contract import Notify, Records
+from tfrbrowse.formats.contract import Notify, Records, Writer
 from tfrbrowse.formats.options import WriteOptions
 from tfrbrowse.formats.shard_sets import INDEX_ENDING, MAX_SHARDS, earlier_files, shard_names
 from tfrbrowse.storage.output import Destination, Draft
@@ -27,7 +27,7 @@ class Shard(NamedTuple):
     offsets: Draft | None
 
 
-class ShardWriter(ABC):
+class ShardWriter(Writer):
     """A writer of a format that takes --shards and --shard-size. It must pickle."""
 
     #: Whether rendering only copies bytes.
@@ -36,7 +36,7 @@ class ShardWriter(ABC):
     overhead_bytes = 0
 
     def __init__(self, options: WriteOptions) -> None:
-        self.options = options
+        super().__init__(options)
         self._limit = _parse_size(str(options.shard_size)) if options.shard_size else None
         if options.shard_size and options.shards:
             raise UsageError("--shards and --shard-size both choose the shards. Give one.")

@@ -42,7 +42,7 @@ class Text(Reading[Written]):
         return self.job(paths, watcher)
 
     def apply(self, job: Job) -> Written:
-        from tfrbrowse.formats.text.writer import Writer
+        from tfrbrowse.formats.text.writer import TextWriter
 
         names, style, vocab = tuple(self.key), self.style, self.meaning.vocab
         if names and job.selection.keys:
@@ -61,7 +61,7 @@ class Text(Reading[Written]):
         meaning = replace(self.meaning, vocab=vocab).changed()
         options = WriteOptions(to="text", style=style or "lines", **meaning)
         export = Export(str(self.output or self.output_text or STDOUT), self.force, options)
-        return export.run(job, Writer(options, names, self.control_code, self.sequence_len))
+        return export.run(job, TextWriter(options, names, self.control_code, self.sequence_len))
 
 
 def _padding_masks(job: Job, names: Collection[str]) -> list[str]:

@@ -140,10 +140,10 @@ async def test_it_asks_before_replacing_and_never_replaces_its_input(data, tmp_p
 
 
 async def test_cancelling_leaves_nothing(data, tmp_path, monkeypatch):
-    released, render = threading.Event(), jsonl.Writer.render
+    released, render = threading.Event(), jsonl.JsonWriter.render
     async with browsing(data) as pilot:
         await opened(pilot)
-        monkeypatch.setattr(jsonl.Writer, "render", lambda *a: released.wait(60) and render(*a))
+        monkeypatch.setattr(jsonl.JsonWriter, "render", lambda *a: released.wait(60) and render(*a))
         await pilot.press("ctrl+s")
         await shown(pilot, "Esc cancel")
         await pilot.press("escape")
@@ -153,12 +153,12 @@ async def test_cancelling_leaves_nothing(data, tmp_path, monkeypatch):
 
 
 async def test_browsing_goes_on_during_an_export(data, tmp_path, monkeypatch):
-    released, render = threading.Event(), jsonl.Writer.render
+    released, render = threading.Event(), jsonl.JsonWriter.render
     async with browsing(data) as pilot:
         await pilot.press("ampersand", *"n < 5", "enter", "a")
         await shown(pilot, "5 matching")
         await opened(pilot)
-        monkeypatch.setattr(jsonl.Writer, "render", lambda *a: released.wait(60) and render(*a))
+        monkeypatch.setattr(jsonl.JsonWriter, "render", lambda *a: released.wait(60) and render(*a))
         await pilot.press("ctrl+s", "b", "j")
         await shown(pilot, "#1 of 30")
         assert "exporting" in screen(pilot)

@@ -1,13 +1,13 @@
 """Arrow in: a file, or a stream."""
 
 import io
-from collections.abc import Iterable, Iterator
-from functools import cache
+from collections.abc import Iterable, Iterator, Sequence
 from typing import BinaryIO
 
 import pyarrow as pa
 
 from tfrbrowse.errors import DataError
+from tfrbrowse.formats.arrow.saved_datasets import files_of_rows
 from tfrbrowse.formats.common.arrow_in import TableReader, group_columns, named_range_index
 from tfrbrowse.formats.common.reading import PART_BYTES, FirstPass
 from tfrbrowse.formats.contract import Notify, Part, Reader
@@ -20,9 +20,10 @@ _END_OF_STREAM = bytes(4)
 
 
 class ArrowReader(Reader):
-    def __init__(self, files: list[InputFile], options: ReadOptions, notify: Notify) -> None:
-        self._files = files
-        self._notify: Notify = cache(notify)
+    inputs = staticmethod(files_of_rows)
+
+    def __init__(self, files: Sequence[InputFile], options: ReadOptions, notify: Notify) -> None:
+        super().__init__(files, options, notify)
         self._tables = TableReader(options, notify)
         self._first_pass = FirstPass(self._tables.first_pass(self._tables_with_groups))
 
@@ -34,7 +35,7 @@ class ArrowReader(Reader):
 
     def _tables_with_groups(self) -> Iterator[tuple[str, pa.Table]]:
         """None, if the first rows have no such column."""
-        for file in self._files:
+        for file in self.files:
             for table, _ in self._tables_of(file):
                 if not group_columns(table.schema):
                     return
@@ -72,7 +73,7 @@ class ArrowReader(Reader):
             if len(index) == rows:
                 field = pa.field(name, pa.int64())
                 return reader.schema.append(field), _with_index(batches, field, index)
-            self._notify(f"The pandas index '{name}' is left out. Write it after reset_index().")
+            self.notify(f"The pandas index '{name}' is left out. Write it after reset_index().")
         return reader.schema, batches
 
     def _to_its_end(
@@ -84,7 +85,7 @@ class ArrowReader(Reader):
         if not has_ended and is_file:
             raise OSError("it has no footer")
         if not has_ended:
-            self._notify(f"{name} lacks the mark that ends a stream, so it may be cut short.")
+            self.notify(f"{name} lacks the mark that ends a stream, so it may be cut short.")
         elif not is_file and source.read(1):
             raise DataError(
                 f"{name} goes on after the end of its stream. If streams were joined, give them "

@@ -20,7 +20,7 @@ _INFO = "dataset_info.json"
 _CACHE_FILE = re.compile(r"cache-[0-9a-f]+(_\d+_of_\d+)?\.arrow")
 
 
-def choose(root: str, files: list[InputFile], notify: Notify) -> list[InputFile]:
+def files_of_rows(root: str, files: list[InputFile], notify: Notify) -> list[InputFile]:
     by_folder: defaultdict[str, list[InputFile]] = defaultdict(list)
     for file in files:
         by_folder[os.path.dirname(file.name)].append(file)

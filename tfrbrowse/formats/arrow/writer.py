@@ -6,26 +6,17 @@ from functools import partial
 
 import pyarrow as pa
 
-from tfrbrowse.formats.common.arrow_out import Parcel, parcel_of, schema_of, table_outline
+from tfrbrowse.formats.common.arrow_out import Parcel, parcel_of, schema_of
 from tfrbrowse.formats.common.packed_columns import PackedColumns
 from tfrbrowse.formats.common.table import Heading, write_table
-from tfrbrowse.formats.contract import Records
-from tfrbrowse.formats.options import WriteOptions
+from tfrbrowse.formats.contract import Records, Writer
 from tfrbrowse.storage.output import Destination
 
 
-class Writer:
-    def __init__(self, options: WriteOptions) -> None:
-        pass
-
+class ArrowWriter(Writer):
     def write(self, records: Records, destination: Destination) -> int:
         sink = partial(_sink, records, destination)
         return write_table(records, parcel_of, sink, is_stream=destination.is_stream)
-
-
-def outline(path: str) -> Iterator[tuple[str, ...]]:
-    with pa.OSFile(path) as file:
-        return table_outline(pa.ipc.open_file(file).read_all())
 
 
 @contextmanager

@@ -3,7 +3,6 @@
 import math
 import re
 from dataclasses import dataclass
-from typing import Protocol
 
 from tfrbrowse.errors import UsageError
 
@@ -18,16 +17,6 @@ _STORED = {
 _FIELD = re.compile(r"\s*([^:,]+?)\s*:\s*(\w+)\s*(?:\[((?:\s*\d{1,12}\s*[,x]?)+)\])?\s*(?:,|$)")
 
 
-class _Layout(Protocol):
-    """The options that say what a record holds."""
-
-    @property
-    def layout(self) -> str | None: ...
-
-    @property
-    def record_bytes(self) -> int | None: ...
-
-
 @dataclass(frozen=True)
 class Field:
     name: str
@@ -39,17 +28,23 @@ class Field:
     def size(self) -> int:
         return math.prod(self.shape) * int(_STORED[self.stored][1])
 
+    @property
+    def view(self) -> str | None:
+        """The --as that gives it its shape, if it has several dimensions."""
+        dtype = self.stored.replace("bytes", "uint8")
+        return f"{self.name}=raw:{dtype}{list(self.shape)}" if len(self.shape) > 1 else None
+
     def numpy(self, byte_order: str) -> str:
         return {"little": "<", "big": ">"}[byte_order] + _STORED[self.stored]
 
 
-def fields_of(options: _Layout) -> list[Field]:
-    if options.layout is None and options.record_bytes is None:
+def fields_of(layout: str | None, record_bytes: int | None) -> list[Field]:
+    if layout is None and record_bytes is None:
         raise UsageError(
             "Binary records need --record-bytes N, or a --layout such as "
             "'label:uint8,image:uint8[3,32,32]'."
         )
-    layout = options.layout or f"data:uint8[{options.record_bytes}]"
+    layout = layout or f"data:uint8[{record_bytes}]"
     fields: dict[str, Field] = {}
     position = 0
     while position < len(layout):
@@ -63,21 +58,11 @@ def fields_of(options: _Layout) -> list[Field]:
         fields[match[1]] = Field(match[1], match[2].lower(), shape)
         position = match.end()
     size = sum(field.size for field in fields.values())
-    if options.record_bytes not in (None, size):
+    if record_bytes not in (None, size):
         raise UsageError(
-            f"--layout covers {size:,} bytes, but --record-bytes is {options.record_bytes:,}. "
+            f"--layout covers {size:,} bytes, but --record-bytes is {record_bytes:,}. "
             "Add a field such as rest:bytes[N] for the others."
         )
     if size > MAX_RECORD_BYTES:
         raise UsageError(f"A record of {size:,} bytes is over the limit of 256 MiB.")
     return list(fields.values())
-
-
-def implied_views(options: _Layout) -> tuple[str, ...]:
-    """A feature has no shape, so the shapes in a layout reach the viewer as --as values."""
-    fields = fields_of(options) if options.layout else []
-    return tuple(
-        f"{field.name}=raw:{field.stored.replace('bytes', 'uint8')}{list(field.shape)}"
-        for field in fields
-        if len(field.shape) > 1
-    )

@@ -1,7 +1,7 @@
 """Fixed-length binary records in, as FixedLengthRecordDataset and decode_raw read them."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 import numpy as np
@@ -24,16 +24,16 @@ from tfrbrowse.storage.tfrecord.scanning import Damage, StreamFault
 
 
 class BinaryReader(Reader):
-    def __init__(self, files: list[InputFile], options: ReadOptions, notify: Notify) -> None:
-        self._options = options
-        fields, types = fields_of(options), Types.parse(options.types)
+    def __init__(self, files: Sequence[InputFile], options: ReadOptions, notify: Notify) -> None:
+        super().__init__(files, options, notify)
+        fields, types = fields_of(options.layout, options.record_bytes), Types.parse(options.types)
         types.check(field.name for field in fields)
         self._dtypes = {field: _dtype(field, types.of(field.name)) for field in fields}
         self._size = sum(field.size for field in fields)
         self._doubles = [f for f in fields if f.stored == "float64" and not types.of(f.name)]
 
     def parts(self, file: InputFile) -> Iterator[Part]:
-        header, footer = self._options.header_bytes, self._options.footer_bytes
+        header, footer = self.options.header_bytes, self.options.footer_bytes
         held, offset, fault = b"", 0, None
         with content_of(file) as content:
             try:
@@ -45,7 +45,7 @@ class BinaryReader(Reader):
                         records, held = held[:cut], held[cut:]
                         self._refuse_harm(file, records)
                         load = partial(
-                            _load, records, offset, self._dtypes, self._options.byte_order
+                            _load, records, offset, self._dtypes, self.options.byte_order
                         )
                         yield Part(content.newly_read(), load)
                         offset += cut
@@ -64,7 +64,7 @@ class BinaryReader(Reader):
     def _refuse_harm(self, file: InputFile, records: bytes) -> None:
         for field, raw in _split(records, list(self._dtypes)):
             if field in self._doubles:
-                doubles = raw.ravel().view(field.numpy(self._options.byte_order))
+                doubles = raw.ravel().view(field.numpy(self.options.byte_order))
                 if harm := find_harm(doubles.astype(np.float64)):
                     raise harm_error(file.name, field.name, harm.cause)
 

@@ -1,6 +1,5 @@
 """Records as Arrow columns. Absent is null, and a feature list is a list of lists."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import pyarrow as pa
@@ -40,13 +39,6 @@ def parcel_of(heading: Heading, batch: Batch) -> Parcel:
 
 def array_of(heading: Heading, key: FeatureKey, column: Column) -> pa.Array:
     return _values(column, _field(heading, key.name, key).type)
-
-
-def table_outline(table: pa.Table) -> Iterator[tuple[str, ...]]:
-    """Each column with its type and first values, for a preview."""
-    for field, column in zip(table.schema, table.columns, strict=True):
-        kind = str(field.type).replace("element: ", "").replace("item: ", "")
-        yield field.name, kind, ", ".join(map(repr, column[:5].to_pylist()))
 
 
 def _field(heading: Heading, name: str, key: FeatureKey | None) -> pa.Field:

@@ -48,15 +48,6 @@ def whole_lines(data: bytes) -> int:
     return data.rfind(b"\n") + 1
 
 
-def check_encoding(name: str | None) -> None:
-    try:
-        "".encode(name or "utf-8")
-    except LookupError:
-        raise UsageError(
-            f"--encoding {name} is not known. Give one such as utf-8, cp1252 or gb18030."
-        ) from None
-
-
 def refuse_foreign(name: str, head: bytes, *, also_markup: bool = False) -> None:
     """Any bytes can be read as text, so an archive or a failed download would give records.
 
@@ -158,4 +149,11 @@ class _Transcoder:
 
 
 def _decoder(encoding: str) -> codecs.IncrementalDecoder:
+    try:
+        # This also refuses the codecs that are not for text, such as zlib.
+        "".encode(encoding)
+    except LookupError:
+        raise UsageError(
+            f"--encoding {encoding} is not known. Give one such as utf-8, cp1252 or gb18030."
+        ) from None
     return codecs.getincrementaldecoder(encoding)("tfrbrowse")

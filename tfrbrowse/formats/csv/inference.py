@@ -36,7 +36,7 @@ class CsvInference:
         self._notify = notify
         self.dialects: dict[InputFile, Dialect] = {}
 
-    def steps(self, files: list[InputFile]) -> Iterator[None]:
+    def steps(self, files: Sequence[InputFile]) -> Iterator[None]:
         for file in files:
             self.dialects[file] = dialect_of(file, self._options, self._notify)
             yield

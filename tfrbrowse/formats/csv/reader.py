@@ -5,15 +5,14 @@ The browser cannot wait for that, nor for NumPy and Arrow to load, so it starts 
 
 import csv
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from functools import cache, partial
+from functools import partial
 from itertools import islice
 
 from tfrbrowse.codec.chunk import Chunk
 from tfrbrowse.formats.common.given_types import Types
 from tfrbrowse.formats.common.reading import FirstPass, Opening
-from tfrbrowse.formats.common.text_blocks import check_encoding
 from tfrbrowse.formats.contract import Notify, Part, Reader
 from tfrbrowse.formats.csv.dialect import delimiter_option, dialect_of, row_blocks
 from tfrbrowse.formats.options import ReadOptions
@@ -27,27 +26,25 @@ _DECIMAL = re.compile(r"-?(0|[1-9]\d{0,5})(\.\d+)?")
 
 
 class CsvReader(Reader):
-    def __init__(self, files: list[InputFile], options: ReadOptions, notify: Notify) -> None:
-        check_encoding(options.encoding)
+    def __init__(self, files: Sequence[InputFile], options: ReadOptions, notify: Notify) -> None:
+        super().__init__(files, options, notify)
         delimiter_option(options.delimiter)
-        self._options = options
-        self._notify: Notify = cache(notify)
         self._first_pass = FirstPass(self._infer(files, Types.parse(options.types)))
 
     def parts(self, file: InputFile) -> Iterator[Part]:
         yield from self._first_pass.waiting()
         dialect = self._inference.dialects[file]
-        for block in row_blocks(file, dialect, self._options, self._notify):
+        for block in row_blocks(file, dialect, self.options, self.notify):
             load = partial(self._inference.plan.load, block, dialect)
             yield Part(block.stored_bytes, load, releases_gil=b'"' not in block.data)
 
     def opening(self, file: InputFile) -> Reader:
-        return Opening(partial(_first_rows, file, self._options))
+        return Opening(partial(_first_rows, file, self.options))
 
-    def _infer(self, files: list[InputFile], types: Types) -> Iterator[None]:
+    def _infer(self, files: Sequence[InputFile], types: Types) -> Iterator[None]:
         from tfrbrowse.formats.csv.inference import CsvInference
 
-        self._inference = CsvInference(self._options, types, self._notify)
+        self._inference = CsvInference(self.options, types, self.notify)
         yield from self._inference.steps(files)
 
 

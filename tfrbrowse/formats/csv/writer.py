@@ -19,10 +19,9 @@ from tfrbrowse.formats.common.table import (
     scalars_of,
     write_table,
 )
-from tfrbrowse.formats.contract import Records
+from tfrbrowse.formats.contract import Records, Writer
 from tfrbrowse.formats.csv import formulas
 from tfrbrowse.formats.jsonl.text import column_json, items_json, lines_of, without_comma
-from tfrbrowse.formats.options import WriteOptions
 from tfrbrowse.records.record import Dtype, FeatureKey
 from tfrbrowse.storage.output import Destination
 
@@ -33,10 +32,10 @@ _EMPTY_RECORD = b'""'
 _Cells = dict[int, tuple[pa.Array, Sequence[int]]]
 
 
-class Writer:
-    def __init__(self, options: WriteOptions) -> None:
-        self._delimiter = "\t" if options.to == "tsv" else ","
-        self._keep_formulas = options.keep_formulas
+class CsvWriter(Writer):
+    @property
+    def _delimiter(self) -> str:
+        return "\t" if self.options.to == "tsv" else ","
 
     def write(self, records: Records, destination: Destination) -> int:
         sink = partial(self._sink, records, destination)
@@ -105,7 +104,7 @@ class Writer:
 
     def _inert(self, texts: pa.Array) -> tuple[pa.Array, bool]:
         """With an apostrophe before each formula, and whether there was any."""
-        if self._keep_formulas or not (risky := formulas.need_guard(texts)).any():
+        if self.options.keep_formulas or not (risky := formulas.need_guard(texts)).any():
             return texts, False
         guarded = arrays.masked(arrays.concatenated(b"'", texts), risky)
         return arrays.first_valid(guarded, texts), True

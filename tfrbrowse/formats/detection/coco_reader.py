@@ -10,7 +10,7 @@ from tfrbrowse.formats.common.reading import content_of
 from tfrbrowse.formats.contract import Notify
 from tfrbrowse.formats.detection.examples import LABEL, Box, Picture, fault
 from tfrbrowse.formats.detection.reading import AnnotationReader, finite_number
-from tfrbrowse.formats.embedding.named_files import Folders, NotFound
+from tfrbrowse.formats.embedding import Folders, NotFound
 from tfrbrowse.records.record import Dtype
 from tfrbrowse.storage.locations.files import InputFile
 from tfrbrowse.storage.locations.splits import named_split
@@ -31,7 +31,7 @@ class _Entry(NamedTuple):
     labels: dict[int | None, int]
 
 
-def gather(path: str, files: list[InputFile], notify: Notify) -> list[InputFile]:
+def _inputs(path: str, files: list[InputFile], notify: Notify) -> list[InputFile]:
     """One file, or a folder with one file for each split."""
     if len(files) == 1:
         return files
@@ -47,7 +47,9 @@ def gather(path: str, files: list[InputFile], notify: Notify) -> list[InputFile]
     return found
 
 
-class Reader(AnnotationReader[InputFile, _Entry]):
+class CocoReader(AnnotationReader[InputFile, _Entry]):
+    inputs = staticmethod(_inputs)
+
     def list_entries(self) -> Mapping[InputFile, Sequence[_Entry | Damage]]:
         self._used_labels: set[int | None] = set()
         entries = {file: self._entries_of(file) for file in self.files}

@@ -4,18 +4,16 @@ import json
 import math
 import os
 import re
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from tfrbrowse.codec.chunk import Chunk
 from tfrbrowse.content.kinds.images import Header, header_of
 from tfrbrowse.content.options import ViewOptions
-from tfrbrowse.display.values import counted, size_text
+from tfrbrowse.display.values import counted
 from tfrbrowse.errors import DataError, RowError
-from tfrbrowse.formats.contract import Records
+from tfrbrowse.formats.contract import Records, Writer
 from tfrbrowse.formats.detection import examples
 from tfrbrowse.formats.detection.examples import LABEL, OBJECT, SIDES, TEXT
-from tfrbrowse.formats.options import WriteOptions
 from tfrbrowse.records.record import Dtype, Record
 from tfrbrowse.storage.locations.names import some
 from tfrbrowse.storage.output import Destination
@@ -57,10 +55,7 @@ class _Image(NamedTuple):
     keys: set[str]
 
 
-class Writer:
-    def __init__(self, options: WriteOptions) -> None:
-        pass
-
+class CocoWriter(Writer):
     def write(self, records: Records, destination: Destination) -> int:
         images: dict[str, _Image] = {}
         classes = _Classes()
@@ -92,11 +87,6 @@ class Writer:
         if left_out := sorted(keys - _CARRIED):
             records.notify(f"Not carried over to COCO: {some(left_out, 8)}.")
         return len(images)
-
-
-def outline(path: str) -> Iterator[tuple[str, ...]]:
-    for name in [ANNOTATIONS, *(f"{IMAGES}/{n}" for n in sorted(os.listdir(f"{path}/{IMAGES}")))]:
-        yield name, size_text(os.path.getsize(os.path.join(path, name)))
 
 
 class _Classes:

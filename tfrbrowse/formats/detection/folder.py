@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from functools import cached_property
 
 from tfrbrowse.errors import UsageError
-from tfrbrowse.formats.images.folder import named_like_image
+from tfrbrowse.formats.images import named_like_image
 from tfrbrowse.storage.locations import paths, splits
 from tfrbrowse.storage.locations.files import FileGroup, InputFile, LocalFile
 

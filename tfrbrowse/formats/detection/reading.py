@@ -11,7 +11,7 @@ from typing import Generic, TypeVar, cast
 
 from tfrbrowse.formats.contract import Notify, Part, Reader
 from tfrbrowse.formats.detection.examples import Picture, example_of
-from tfrbrowse.formats.embedding.named_files import local_folder
+from tfrbrowse.formats.embedding import local_folder
 from tfrbrowse.formats.making import Maker, parts_of
 from tfrbrowse.formats.options import ReadOptions
 from tfrbrowse.storage.locations.files import InputFile
@@ -25,10 +25,10 @@ _Entry = TypeVar("_Entry")
 class AnnotationReader(Reader, Generic[_File, _Entry]):
     """It lists the records of all its files first, since the classes are numbered over them all."""
 
-    def __init__(self, files: list[_File], options: ReadOptions, notify: Notify) -> None:
-        self.files = files
-        self.options = options
-        self.notify = notify
+    files: Sequence[_File]
+
+    def __init__(self, files: Sequence[InputFile], options: ReadOptions, notify: Notify) -> None:
+        super().__init__(files, options, notify)
         self.images = local_folder(options.images) if options.images else None
         #: Names by number, once the records are listed.
         self.classes: dict[int, str] = {}

@@ -39,7 +39,7 @@ class _Fit(NamedTuple):
     has_stated_name: bool
 
 
-def gather(path: str, files: list[InputFile], notify: Notify) -> list[AnnotationFolder]:
+def _inputs(path: str, files: list[InputFile], notify: Notify) -> list[AnnotationFolder]:
     folder = AnnotationFolder(path, files)
     annotations = folder.ending_in(".xml")
     if not annotations:
@@ -63,7 +63,9 @@ def _listed_splits(annotations_folder: str) -> dict[str, str]:
     return split_by_stem
 
 
-class Reader(AnnotationReader[AnnotationFolder, Picture]):
+class VocReader(AnnotationReader[AnnotationFolder, Picture]):
+    inputs = staticmethod(_inputs)
+
     def list_entries(self) -> Mapping[AnnotationFolder, Sequence[Picture | Damage]]:
         self._left_out: set[str] = set()
         self._misnamed: list[str] = []

@@ -39,7 +39,7 @@ class _Pair(NamedTuple):
     labels: str | None
 
 
-def gather(path: str, files: list[InputFile], notify: Notify) -> list[AnnotationFolder]:
+def _inputs(path: str, files: list[InputFile], notify: Notify) -> list[AnnotationFolder]:
     folder = AnnotationFolder(path, files)
     members = folder.pictures(None) or folder.ending_in(".txt")
     split_by_place = dict(reversed(list(_listed_places(folder.home))))
@@ -79,7 +79,9 @@ def _listed_split(member: str, split_by_place: Mapping[str, str]) -> str | None:
     return split_by_place.get(path)
 
 
-class Reader(AnnotationReader[AnnotationFolder, _Pair]):
+class YoloReader(AnnotationReader[AnnotationFolder, _Pair]):
+    inputs = staticmethod(_inputs)
+
     def list_entries(self) -> Mapping[AnnotationFolder, Sequence[_Pair]]:
         whole_folders = {folder.name: folder for folder in self.files}
         pairs = {name: self._pairs(folder) for name, folder in whole_folders.items()}

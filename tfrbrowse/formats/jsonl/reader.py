@@ -1,14 +1,14 @@
 """JSON Lines in, ours and ordinary ones. A first pass over every line settles each key's type."""
 
 from collections.abc import Iterator, Sequence
-from functools import cache, partial
+from functools import partial
 from itertools import islice
 
 from tfrbrowse.codec.building import batch_of
 from tfrbrowse.codec.chunk import Chunk
 from tfrbrowse.formats.common.given_types import Types
 from tfrbrowse.formats.common.reading import FirstPass, Opening, around_faults, tell_of_empty
-from tfrbrowse.formats.common.text_blocks import Block, blocks, check_encoding
+from tfrbrowse.formats.common.text_blocks import Block, blocks
 from tfrbrowse.formats.contract import Notify, Part, Reader
 from tfrbrowse.formats.jsonl.array import STARTS_ARRAY, ArrayBlock, item_blocks
 from tfrbrowse.formats.jsonl.flat import flat_columns
@@ -21,10 +21,8 @@ from tfrbrowse.storage.tfrecord.scanning import Damage
 
 
 class JsonReader(Reader):
-    def __init__(self, files: list[InputFile], options: ReadOptions, notify: Notify) -> None:
-        check_encoding(options.encoding)
-        self._options = options
-        self._notify: Notify = cache(notify)
+    def __init__(self, files: Sequence[InputFile], options: ReadOptions, notify: Notify) -> None:
+        super().__init__(files, options, notify)
         self._plan = Plan(Types.parse(options.types))
         self._first_pass = FirstPass(self._make_plan(files))
 
@@ -45,13 +43,13 @@ class JsonReader(Reader):
             yield from _load(inference.plan(lambda message: None), block)
 
     def _blocks(self, file: InputFile, small: bool = False) -> Iterator[Block]:
-        read = partial(blocks, file, self._options.encoding, self._notify, small=small)
+        read = partial(blocks, file, self.options.encoding, self.notify, small=small)
         # An array may be one line of any length, so it is cut anywhere.
         start = next(read(whole_rows=len), None)
         is_array = start is not None and STARTS_ARRAY.match(start.data)
         return item_blocks(read(whole_rows=len)) if is_array else read()
 
-    def _make_plan(self, files: list[InputFile]) -> Iterator[None]:
+    def _make_plan(self, files: Sequence[InputFile]) -> Iterator[None]:
         types = self._plan.types
         inference = Inference(types, is_json=True)
         with_rows = set()
@@ -62,13 +60,13 @@ class JsonReader(Reader):
                         with_rows.add(file)
                     _infer_from(block, file.name, inference, types)
                     yield
-        tell_of_empty([file for file in files if file not in with_rows], self._notify)
+        tell_of_empty([file for file in files if file not in with_rows], self.notify)
         if inference.names:
             types.check(inference.names)
-        self._plan = inference.plan(self._notify)
+        self._plan = inference.plan(self.notify)
         self.groups = self._plan.groups
         if self.groups.keys() >= {"images", "annotations", "categories"}:
-            self._notify(f"{files[0].name} looks like COCO. For its pictures, give --from coco.")
+            self.notify(f"{files[0].name} looks like COCO. For its pictures, give --from coco.")
 
 
 @without_gc()

@@ -12,10 +12,10 @@ if TYPE_CHECKING:
     from tfrbrowse.description.model import Description
 
 
-class Writer(StreamWriter):
+class JsonWriter(StreamWriter):
     @property
     def releases_gil(self) -> bool:
-        return type(self).lines is Writer.lines
+        return type(self).lines is JsonWriter.lines
 
     def render(self, chunk: Chunk) -> bytes | bytearray:
         if self._writes_messages(chunk):

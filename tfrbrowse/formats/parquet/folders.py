@@ -4,6 +4,7 @@ import glob
 import os
 import re
 from collections import defaultdict
+from collections.abc import Sequence
 from urllib.parse import unquote
 
 import pyarrow as pa
@@ -22,7 +23,7 @@ _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 _HUDI_NAME = re.compile(r".+_\d+-\d+-\d+_\d+\.parquet")
 
 
-def choose(root: str, files: list[InputFile], notify: Notify) -> list[InputFile]:
+def live_files(root: str, files: list[InputFile], notify: Notify) -> list[InputFile]:
     """A table with a log keeps the files of its old versions, which hold removed rows."""
     top = root.rstrip("/") + "/" if root else ""
     is_one_table = bool(root and delta.log_of(top))
@@ -45,7 +46,7 @@ def choose(root: str, files: list[InputFile], notify: Notify) -> list[InputFile]
     return [file for file in files if file not in stale]
 
 
-def partition_values(files: list[InputFile]) -> dict[InputFile, dict[str, pa.Scalar]]:
+def partition_values(files: Sequence[InputFile]) -> dict[InputFile, dict[str, pa.Scalar]]:
     """From folders named KEY=VALUE: those below the folder given, and any that tell files apart."""
     texts_by_file = {file: partitions(file.name) for file in files}
     keys_below_root = {key for file in files if file.root for key in partitions(file.below_root)}

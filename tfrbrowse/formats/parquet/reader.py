@@ -1,8 +1,7 @@
 """Parquet in, with the columns that only the names of its folders or its metadata hold."""
 
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache
 from typing import BinaryIO
 
 import numpy as np
@@ -21,7 +20,7 @@ from tfrbrowse.formats.common.arrow_in import (
 from tfrbrowse.formats.common.reading import PART_BYTES, FirstPass
 from tfrbrowse.formats.contract import Notify, Part, Reader
 from tfrbrowse.formats.options import ReadOptions
-from tfrbrowse.formats.parquet.folders import partition_values
+from tfrbrowse.formats.parquet.folders import live_files, partition_values
 from tfrbrowse.storage.locations.files import InputFile
 
 #: The furthest from 1970 that int64 reaches in nanoseconds.
@@ -29,9 +28,10 @@ _MOST_MILLISECONDS = 2**63 // 10**6 - 1
 
 
 class ParquetReader(Reader):
-    def __init__(self, files: list[InputFile], options: ReadOptions, notify: Notify) -> None:
-        self._files = files
-        self._notify: Notify = cache(notify)
+    inputs = staticmethod(live_files)
+
+    def __init__(self, files: Sequence[InputFile], options: ReadOptions, notify: Notify) -> None:
+        super().__init__(files, options, notify)
         self._tables = TableReader(options, notify)
         self._partitions = partition_values(files)
         self._first_pass = FirstPass(self._tables.first_pass(self._tables_with_groups))
@@ -42,7 +42,7 @@ class ParquetReader(Reader):
         with _errors_of(file), file.open() as stream:
             parquet = _opened(stream, "ns")
             if far := (yield from _far_timestamps(stream, parquet)):
-                self._notify(
+                self.notify(
                     f"{file.name}: '{far}' has a date outside the years 1677 to 2262, so this "
                     "file's old-style timestamps are read in microseconds, not nanoseconds."
                 )
@@ -61,7 +61,7 @@ class ParquetReader(Reader):
 
     def _tables_with_groups(self) -> Iterator[tuple[str, pa.Table]]:
         """Only those columns. There are none if the first file has no such column."""
-        for file in self._files:
+        for file in self.files:
             with _errors_of(file), file.open() as stream:
                 parquet = _opened(stream, "us")
                 names = list(filter(self._tables.is_wanted, group_columns(parquet.schema_arrow)))
@@ -77,7 +77,7 @@ class ParquetReader(Reader):
             if len(index) == rows:
                 found[name] = index
             else:
-                self._notify(
+                self.notify(
                     f"The pandas index '{name}' is left out: its values were not stored. "
                     "Write the frame with index=True."
                 )

@@ -12,11 +12,10 @@ import pyarrow.parquet as pq
 
 from tfrbrowse.codec import arrays
 from tfrbrowse.codec.batch import Batch
-from tfrbrowse.formats.common.arrow_out import Parcel, array_of, schema_of, table_outline
+from tfrbrowse.formats.common.arrow_out import Parcel, array_of, schema_of
 from tfrbrowse.formats.common.packed_columns import PackedColumns
 from tfrbrowse.formats.common.table import ColumnType, Heading, column_in, is_rare, write_table
-from tfrbrowse.formats.contract import Records
-from tfrbrowse.formats.options import WriteOptions
+from tfrbrowse.formats.contract import Records, Writer
 from tfrbrowse.storage.output import Destination
 
 _ROW_GROUP_BYTES = 32 << 20
@@ -26,17 +25,10 @@ _ROW_GROUP_ROWS = 1 << 20
 _SLICE_BYTES = 400
 
 
-class Writer:
-    def __init__(self, options: WriteOptions) -> None:
-        pass
-
+class ParquetWriter(Writer):
     def write(self, records: Records, destination: Destination) -> int:
         sink = partial(_open_file, records, destination)
         return write_table(records, _rows_of, sink, is_stream=destination.is_stream)
-
-
-def outline(path: str) -> Iterator[tuple[str, ...]]:
-    return table_outline(pq.read_table(path))
 
 
 class _Rows(NamedTuple):

@@ -13,7 +13,7 @@ from tfrbrowse.description.model import Description
 from tfrbrowse.display.safe import safe_lines
 from tfrbrowse.display.values import counted
 from tfrbrowse.errors import DataError, UsageError
-from tfrbrowse.formats.contract import Records
+from tfrbrowse.formats.contract import Records, Writer
 from tfrbrowse.formats.options import WriteOptions
 from tfrbrowse.formats.text import ctrl
 from tfrbrowse.formats.text.rendering import TextColumn, TextWork
@@ -23,8 +23,8 @@ from tfrbrowse.storage.locations.paths import is_url
 from tfrbrowse.storage.output import Destination
 
 
-@dataclass(frozen=True)
-class Writer:
+@dataclass
+class TextWriter(Writer):
     options: WriteOptions
     #: In the order of their columns. With none, the selected keys that hold ids or strings.
     keys: tuple[str, ...] = ()

@@ -59,6 +59,15 @@ class Leaf:
         return keys
 
     @property
+    def summary(self) -> str:
+        """Such as `Image uint8[?, ?, 3]`."""
+        kind = self.node["pythonClassName"].rpartition(".")[2]
+        body = next(value for value in self.node.values() if isinstance(value, dict))
+        sizes = [*(repeat.length for repeat in self.repeats), *dimensions(body)]
+        shape = ", ".join("?" if size == -1 else str(size) for size in sizes)
+        return f"{kind} {body.get('dtype', '')}[{shape}]"
+
+    @property
     def labels_file(self) -> str:
         """The name of the file in which TFDS looks for its class names."""
         names = (step.replace("/", ".") for step in self.path if isinstance(step, str))

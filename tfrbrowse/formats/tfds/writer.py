@@ -4,13 +4,12 @@ import json
 import math
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 from tfrbrowse.codec.chunk import Chunk
 from tfrbrowse.codec.payloads import Payloads
-from tfrbrowse.display.values import size_text
 from tfrbrowse.errors import DataError, UsageError
 from tfrbrowse.formats.contract import Records
 from tfrbrowse.formats.options import WriteOptions
@@ -19,7 +18,7 @@ from tfrbrowse.formats.tfds import layout
 from tfrbrowse.formats.tfds.features import FeatureBuilder, Features
 from tfrbrowse.formats.tfds.folder import FEATURES, INFO, LICENSE, METADATA, Folder
 from tfrbrowse.formats.tfds.survey import Survey
-from tfrbrowse.formats.tfrecord import writer as tfrecord
+from tfrbrowse.formats.tfrecord.writer import TFRecordWriter
 from tfrbrowse.storage.locations.paths import is_url
 from tfrbrowse.storage.output import Destination
 
@@ -37,14 +36,14 @@ class _Split(NamedTuple):
     survey: Survey
 
 
-class _ExampleWriter(tfrecord.Writer):
+class _ExampleWriter(TFRecordWriter):
     """TFDS reads nothing but Examples, so another message is written as one of its keys."""
 
     def render(self, chunk: Chunk) -> Payloads:
         return chunk.as_examples().chosen
 
 
-class Writer:
+class TfdsWriter:
     """Replaces the dataset in a folder, or with `name`, only some splits of the one so named."""
 
     def __init__(self, options: WriteOptions, name: str | None = None) -> None:
@@ -122,18 +121,6 @@ class Writer:
         writer = _ExampleWriter(options)
         writer.write(split.records, destination)
         return writer.shard_lengths
-
-
-def outline(path: str) -> Iterator[tuple[str, ...]]:
-    """Each feature with its class and shape, and then the files."""
-    for name, leaf in Folder.at(path).leaves.items():
-        kind = leaf.node["pythonClassName"].rpartition(".")[2]
-        body = next(value for value in leaf.node.values() if isinstance(value, dict))
-        sizes = [repeat.length for repeat in leaf.repeats] + list(layout.dimensions(body))
-        shape = ", ".join("?" if size == -1 else str(size) for size in sizes)
-        yield name, f"{kind} {body.get('dtype', '')}[{shape}]"
-    for name in sorted(os.listdir(path)):
-        yield name, size_text(os.path.getsize(os.path.join(path, name)))
 
 
 def _surveyed(

@@ -9,7 +9,7 @@ from tfrbrowse.codec.payloads import Payloads
 from tfrbrowse.formats.sharding import Shard, ShardWriter
 
 
-class Writer(ShardWriter):
+class TFRecordWriter(ShardWriter):
     is_light = releases_gil = True
 
     def render(self, chunk: Chunk) -> Payloads:

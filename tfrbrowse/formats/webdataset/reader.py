@@ -1,6 +1,6 @@
 """WebDataset in: neighbours in a tar file that have one stem make a record."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
 from typing import NamedTuple
@@ -36,8 +36,8 @@ class _Entry(NamedTuple):
 
 
 class TarReader(Reader):
-    def __init__(self, files: list[InputFile], options: ReadOptions, notify: Notify) -> None:
-        self._notify = notify
+    def __init__(self, files: Sequence[InputFile], options: ReadOptions, notify: Notify) -> None:
+        super().__init__(files, options, notify)
         self._told: set[str] = set()
 
     def parts(self, file: InputFile) -> Iterator[Part]:
@@ -100,7 +100,7 @@ class TarReader(Reader):
     def _tell_once(self, topic: str, message: str) -> None:
         if topic not in self._told:
             self._told.add(topic)
-            self._notify(message)
+            self.notify(message)
 
 
 def _sample(stem: str, entries: Iterator[_Entry]) -> bytes | Damage:

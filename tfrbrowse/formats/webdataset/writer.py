@@ -7,7 +7,6 @@ from itertools import chain
 from typing import NamedTuple
 
 from tfrbrowse.codec.chunk import Chunk
-from tfrbrowse.display.values import size_text
 from tfrbrowse.errors import DataError, RowError
 from tfrbrowse.formats.sharding import Shard, ShardWriter
 from tfrbrowse.formats.webdataset.members import STEM_KEY, Member, member_of
@@ -25,7 +24,7 @@ class _Sample(NamedTuple):
     members: list[Member]
 
 
-class Writer(ShardWriter):
+class TarWriter(ShardWriter):
     overhead_bytes = len(_END)
 
     def render(self, chunk: Chunk) -> list[_Sample]:
@@ -50,12 +49,6 @@ class Writer(ShardWriter):
                 stream.write(b"".join(_tar_entries(sample)))
                 last = sample.stem
             stream.write(_END)
-
-
-def outline(path: str) -> Iterator[tuple[str, ...]]:
-    with tarfile.open(path) as archive:
-        for header in archive:
-            yield header.name, size_text(header.size)
 
 
 def _tar_entries(sample: _Sample) -> Iterator[bytes]:

@@ -9,6 +9,7 @@ from tfrbrowse.display.values import counted
 from tfrbrowse.errors import UsageError
 from tfrbrowse.formats import registry
 from tfrbrowse.formats.contract import Writer
+from tfrbrowse.formats.implementations import writer_of
 from tfrbrowse.formats.options import WriteOptions, refuse_unused
 from tfrbrowse.formats.shard_sets import shard_names, shard_pattern
 from tfrbrowse.formats.sharding import ShardWriter
@@ -128,7 +129,7 @@ class Export:
             makes_folders=bool(weights) or self.format.holds_splits,
         )
         if destination.is_terminal:
-            if not self.format.textual or self.compression != "none":
+            if self.format.output != "text" or self.compression != "none":
                 raise UsageError("That output is binary. Redirect it, or write a file with -o.")
             # The records themselves show the progress.
             job = replace(job, on_progress=lambda progress: None)
@@ -164,7 +165,7 @@ class Export:
             name: replace(destination, path=destination.path.replace(PLACEHOLDER, name))
             for name in weights or [PLACEHOLDER]
         }
-        new_writer = self._format_for(job).load("writer")
+        new_writer = writer_of(self._format_for(job))
         writers = {name: stand_in or new_writer(options) for name in files}
         for writer, file in zip(writers.values(), files.values(), strict=True):
             if isinstance(writer, ShardWriter):
@@ -226,7 +227,7 @@ class Export:
 
     def check_input(self, job: Job) -> None:
         """A look at the data, or at records picked by number, needs no whole dataset."""
-        if (self.output == STDOUT and self.format.textual) or job.selection.records:
+        if (self.output == STDOUT and self.format.output == "text") or job.selection.records:
             return
         if self.options.split_into or not self.format.holds_splits:
             job.dataset.refuse_mixed_splits()
@@ -238,7 +239,7 @@ class Export:
 
     def _writer_options(self, job: Job) -> WriteOptions:
         view = self.options.view
-        if self.format.outline is None:
+        if self.format.output != "binary":
             # Shapes that input options imply are for showing. Arrays take only those asked for.
             view = job.dataset.options.viewed(view)
         selection = job.selection

@@ -1,6 +1,7 @@
 """What an export would write, shown by writing a few records to a temporary folder."""
 
 import os
+import tarfile
 import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -8,14 +9,17 @@ from itertools import islice
 from typing import NamedTuple
 
 from tfrbrowse.display.safe import safe
+from tfrbrowse.display.values import size_text
 from tfrbrowse.formats.contract import Notify
 from tfrbrowse.formats.options import WriteOptions
+from tfrbrowse.formats.tfds.folder import Folder
 from tfrbrowse.pipeline.executors.workers import Workers
 from tfrbrowse.pipeline.job import Job
 from tfrbrowse.pipeline.output.export import Export
 from tfrbrowse.pipeline.selection import Selection
 from tfrbrowse.pipeline.stages.options import Edits
 from tfrbrowse.records.schema import Schema
+from tfrbrowse.storage.locations.paths import below
 
 MOST_RECORDS = 20
 _MOST_BYTES = 512 << 10
@@ -46,7 +50,7 @@ def preview(job: Job, request: Export, candidates: Sequence[int], notify: Notify
         **chosen.part(Edits).changed(),
     )
     format = request.format
-    to = format.name if format.outline or format.textual else "tree"
+    to = "tree" if format.output == "records" else format.name
     options = request.options.changed().items()
     kept = {name: value for name, value in options if name not in _OF_THE_WHOLE}
     inline = replace(job, selection=few, workers=Workers(jobs=1), engine=Job.engine, notify=notify)
@@ -55,7 +59,7 @@ def preview(job: Job, request: Export, candidates: Sequence[int], notify: Notify
         Export(path, options=replace(WriteOptions(**kept), to=to), writes_sidecars=False).run(
             inline
         )
-        lines = _aligned(list(format.load("outline")(path))) if format.outline else _text(path)
+        lines = _aligned(list(_outline(to, path))) if format.output == "binary" else _text(path)
         shown = [safe(line, _LINE_WIDTH) for line in islice(lines, _MOST_LINES)]
     return Preview(shown, inline.selecting(keys=None).full_schema())
 
@@ -83,6 +87,30 @@ def _text(path: str) -> Iterator[str]:
             yield part.removesuffix("\n").expandtabs()
             while part and not part.endswith("\n"):
                 part = stream.readline(_MOST_BYTES)
+
+
+def _outline(format: str, path: str) -> Iterator[Sequence[str]]:
+    """Rows of cells that describe an output which is no text."""
+    import numpy as np
+    from pyarrow import feather, parquet
+
+    if format in ("parquet", "arrow"):
+        table = parquet.read_table(path) if format == "parquet" else feather.read_table(path)
+        for field, column in zip(table.schema, table.columns, strict=True):
+            kind = str(field.type).replace("element: ", "").replace("item: ", "")
+            yield field.name, kind, ", ".join(map(repr, column[:5].to_pylist()))
+    elif format == "npz":
+        with np.load(path) as arrays:
+            for name, array in arrays.items():
+                first_values = " ".join(map(str, array.ravel()[:8]))
+                yield name, f"{array.dtype}{list(array.shape)}", first_values
+    elif format == "webdataset":
+        with tarfile.open(path) as archive:
+            yield from ((member.name, size_text(member.size)) for member in archive)
+    else:
+        yield from ((name, leaf.summary) for name, leaf in Folder.at(path).leaves.items())
+        for file in sorted(below(path).files, key=lambda file: file.name.count("/")):
+            yield os.path.relpath(file.name, path), size_text(file.size or 0)
 
 
 def _aligned(rows: list[Sequence[str]]) -> Iterator[str]:

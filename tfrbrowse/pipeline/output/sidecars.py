@@ -19,7 +19,7 @@ from tfrbrowse.description.model import Description
 from tfrbrowse.description.sidecars import Finder, label_map, mixer, saved, tf_agents, tfds, tfx
 from tfrbrowse.errors import UsageError
 from tfrbrowse.formats import registry
-from tfrbrowse.formats.format import Format
+from tfrbrowse.formats.registry import Format
 from tfrbrowse.pipeline.job import Job
 from tfrbrowse.storage.identity import identity
 from tfrbrowse.storage.locations.sidecar_names import folder_of, stem_of

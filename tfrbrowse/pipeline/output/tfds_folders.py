@@ -21,9 +21,9 @@ def write_folder(
     job: Job, options: WriteOptions, weights: Mapping[str, int], destination: Destination
 ) -> dict[str, int]:
     """Gives the number of records in each split."""
-    from tfrbrowse.formats.tfds.writer import Writer
+    from tfrbrowse.formats.tfds.writer import TfdsWriter
 
-    writer = Writer(options)
+    writer = TfdsWriter(options)
     parts = {} if weights else input_split_jobs(job)
     writer.check(destination, list(weights or parts))
     counts = writer.write_splits(parts or split_jobs(job, options, weights), destination)
@@ -57,12 +57,12 @@ def write_into_folder(
     job: Job, options: WriteOptions, weights: Mapping[str, int], destination: Destination
 ) -> dict[str, int]:
     """Adds or replaces some splits. Gives the number of records, by a path that reads each."""
-    from tfrbrowse.formats.tfds.writer import Writer
+    from tfrbrowse.formats.tfds.writer import TfdsWriter
 
     prefix = folder_of(destination.path)
     match = _SHARDS.fullmatch(destination.path.removeprefix(prefix))
     assert match
-    writer, folder = Writer(options, match["dataset"]), replace(destination, path=prefix or ".")
+    writer, folder = TfdsWriter(options, match["dataset"]), replace(destination, path=prefix or ".")
     writer.check(folder, list(weights) or [match["split"]])
     parts = split_jobs(job, options, weights) if weights else {match["split"]: job}
     counts = writer.write_splits(parts, folder)

@@ -10,8 +10,8 @@ from tfrbrowse.dataset.dataset import Dataset
 from tfrbrowse.display.values import counted
 from tfrbrowse.errors import UsageError
 from tfrbrowse.formats import registry
-from tfrbrowse.formats.format import Format
 from tfrbrowse.formats.options import ReadOptions
+from tfrbrowse.formats.registry import Format
 from tfrbrowse.operations.convert import Convert
 from tfrbrowse.options import Option
 from tfrbrowse.pipeline.job import Job

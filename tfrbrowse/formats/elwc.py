@@ -8,12 +8,12 @@ from tfrbrowse.description.groups import SEQUENCE, Group
 from tfrbrowse.description.model import Description
 from tfrbrowse.errors import RowError, UsageError
 from tfrbrowse.formats.contract import Records
-from tfrbrowse.formats.tfrecord.writer import Writer
+from tfrbrowse.formats.tfrecord.writer import TFRecordWriter
 from tfrbrowse.records.record import FeatureKey
 from tfrbrowse.storage.output import Destination
 
 
-class ListWriter(Writer):
+class RankingListWriter(TFRecordWriter):
     is_light = releases_gil = False
 
     def write(self, records: Records, destination: Destination) -> int:

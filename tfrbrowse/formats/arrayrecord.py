@@ -1,23 +1,25 @@
-"""An ArrayRecord file as a source. Its footer says where each record is."""
+"""ArrayRecord, which Grain and TensorFlow Datasets read by record number."""
 
 import os
 import re
 import shutil
 import tempfile
 import threading
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from functools import cached_property, lru_cache, partial
-from typing import Any
+from typing import Any, BinaryIO
 
 from tfrbrowse.codec.chunk import Chunk
-from tfrbrowse.errors import DataError
-from tfrbrowse.formats.arrayrecord import FORMAT, library
-from tfrbrowse.formats.contract import Part
+from tfrbrowse.errors import DataError, UsageError
+from tfrbrowse.formats.contract import Part, Records
 from tfrbrowse.formats.making import chunked
+from tfrbrowse.formats.options import WriteOptions
 from tfrbrowse.formats.pieces import PartPiece, Piece
+from tfrbrowse.formats.sharding import Shard, ShardWriter
 from tfrbrowse.formats.source import Stored
 from tfrbrowse.storage.locations.files import InputFile, LocalFile
+from tfrbrowse.storage.output import Destination, Draft
 from tfrbrowse.storage.spool import local_folder, spilling_to
 from tfrbrowse.storage.tfrecord.scanning import BLOCK_BYTES, FIRST_BLOCK_BYTES, Damage
 
@@ -27,8 +29,20 @@ _MOST_ROWS = 1 << 14
 _ONE_AT_A_TIME = "readahead_buffer_size:0,max_parallelism:0"
 
 
+def library() -> Any:
+    try:
+        from array_record.python import array_record_module
+    except ImportError as error:
+        raise UsageError(
+            "ArrayRecord needs one more package. Run: pip install 'tfrbrowse[arrayrecord]'"
+        ) from error
+    return array_record_module
+
+
 class ArrayRecordSource:
-    format = FORMAT.name
+    """The footer of the file says where each record is."""
+
+    format = "arrayrecord"
     compression = "none"
     declared: int | None = None
 
@@ -154,3 +168,61 @@ def _load(file: LocalFile, start: int, stop: int) -> list[Chunk | Damage]:
 
 def _cause(error: Exception) -> str:
     return re.sub(r" \(computed .*?\)|^Corrupted Riegeli/records file: ", "", str(error))[:200]
+
+
+class ArrayRecordWriter(ShardWriter):
+    """It writes a record to a group, as Grain and TensorFlow Datasets want for random access."""
+
+    is_light = True
+    #: The footer, and the padding to whole blocks before and after it.
+    overhead_bytes = 3 << 16
+
+    def __init__(self, options: WriteOptions) -> None:
+        super().__init__(options)
+        library()
+        self._temp_dir: str | None = None
+
+    def write(self, records: Records, destination: Destination) -> int:
+        self._temp_dir = records.spool().temp_dir
+        return super().write(records, destination)
+
+    def render(self, chunk: Chunk) -> list[bytes]:
+        return chunk.payloads
+
+    def sizes(self, rendered: list[bytes]) -> list[int]:
+        """At most: with a group's header, its line in the footer, and the headers of blocks."""
+        return [size + size // 1000 + 96 for size in map(len, rendered)]
+
+    def write_file(self, shard: Shard, runs: Iterable[list[bytes]]) -> None:
+        with shard.data.open() as stream, _path_to(stream, shard.data, self._temp_dir) as path:
+            writer = library().ArrayRecordWriter(path, "group_size:1")
+            try:
+                for payloads in runs:
+                    with _as_os_error():
+                        for payload in payloads:
+                            writer.write(payload)
+            except BaseException:
+                with suppress(RuntimeError):
+                    writer.close()
+                raise
+            with _as_os_error():
+                writer.close()
+
+
+@contextmanager
+def _path_to(stream: BinaryIO, draft: Draft, temp_dir: str | None) -> Iterator[str]:
+    """The library writes to a path. Where the stream has none, a temporary file goes between."""
+    if draft.is_local_file:
+        yield stream.name
+        return
+    with tempfile.NamedTemporaryFile(prefix=".tfrbrowse-", dir=temp_dir) as between:
+        yield between.name
+        shutil.copyfileobj(between, stream, 1 << 20)
+
+
+@contextmanager
+def _as_os_error() -> Iterator[None]:
+    try:
+        yield
+    except RuntimeError as error:
+        raise OSError(str(error).partition(";")[0]) from error

@@ -1,16 +1,27 @@
-"""A folder of images as one input file. Each sub-folder is a class, unless they are the splits."""
+"""A folder of images in: image_raw, height, width, and a label for each sub-folder.
+
+Sub-folders with names such as train and test are splits, and the classes are below them.
+"""
 
 import re
 from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import partial
 
+from tfrbrowse.content.kinds.images import header_of
 from tfrbrowse.errors import UsageError
-from tfrbrowse.formats.contract import Notify
-from tfrbrowse.formats.images import FORMAT
+from tfrbrowse.formats.contract import Notify, Part, Reader
+from tfrbrowse.formats.making import Maker, parts_of
+from tfrbrowse.formats.options import ReadOptions
+from tfrbrowse.formats.registry import FORMATS
+from tfrbrowse.records.record import Feature, example
 from tfrbrowse.storage.locations.files import FileGroup, InputFile
 from tfrbrowse.storage.locations.names import some
 from tfrbrowse.storage.locations.splits import is_split_name
+from tfrbrowse.storage.tfrecord.scanning import Damage
 
 _CLUTTER = re.compile(r"[._]|readme|licen[cs]e|thumbs\.db$|.*\.(md|txt|json)$", re.IGNORECASE)
+_NAMED_CLASSES = 12
 
 
 class ImageFolder(FileGroup):
@@ -27,7 +38,7 @@ class ImageFolder(FileGroup):
 
 
 def named_like_image(name: str) -> bool:
-    return name.lower().endswith(FORMAT.extensions)
+    return name.lower().endswith(FORMATS["images"].extensions)
 
 
 def _annotations_among(files: list[InputFile], images: int) -> str | None:
@@ -38,7 +49,7 @@ def _annotations_among(files: list[InputFile], images: int) -> str | None:
     return "yolo" if 2 * sum(name.endswith(".txt") for name in names) > max(images, 4) else None
 
 
-def gather(path: str, files: list[InputFile], notify: Notify) -> list[ImageFolder]:
+def _inputs(path: str, files: list[InputFile], notify: Notify) -> list[ImageFolder]:
     images, left_out = [], []
     for file in files:
         name = file.base_name
@@ -67,3 +78,37 @@ def gather(path: str, files: list[InputFile], notify: Notify) -> list[ImageFolde
     for split in splits:
         split.shared_classes = frozenset(filter(None, classes))
     return splits
+
+
+class ImageReader(Reader):
+    inputs = staticmethod(_inputs)
+
+    def __init__(self, files: Sequence[ImageFolder], options: ReadOptions, notify: Notify) -> None:
+        super().__init__(files, options, notify)
+        classes = {folder.class_of(image) for folder in files for image in folder.members}
+        classes = classes.union(*(folder.shared_classes for folder in files))
+        # Keras numbers them in this order too.
+        self._labels = {name: label for label, name in enumerate(sorted(filter(None, classes)))}
+        self._has_strays = None in classes
+
+    def parts(self, folder: InputFile) -> Iterator[Part]:
+        assert isinstance(folder, ImageFolder)
+        if self._labels:
+            named = [f"{label} {name}" for name, label in self._labels.items()]
+            strays = " Images outside the sub-folders have no label." if self._has_strays else ""
+            self.notify(f"Labels, by folder: {some(named, _NAMED_CLASSES)}.{strays}")
+        yield from parts_of(self._maker(folder, image) for image in folder.members)
+
+    def _maker(self, folder: ImageFolder, image: InputFile) -> tuple[int, Maker]:
+        label = self._labels.get(folder.class_of(image) or "")
+        return image.size or 0, partial(_example, image, label)
+
+
+def _example(image: InputFile, label: int | None) -> bytes | Damage:
+    with image.open() as stream:
+        data = stream.read()
+    if (header := header_of(data)) is None:
+        return Damage(0, 0, f"{image.name} is no image that can be read")
+    numbers = {"width": header.size[0], "height": header.size[1], "label": label}
+    features = {name: Feature("int64", [n]) for name, n in numbers.items() if n is not None}
+    return example({"image_raw": Feature("bytes", [data]), **features})

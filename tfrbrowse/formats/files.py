@@ -15,10 +15,9 @@ from tfrbrowse.content.file_forms import file_form
 from tfrbrowse.description.inference import infer
 from tfrbrowse.description.model import Description
 from tfrbrowse.description.values import meaning_of_bytes, meaning_of_feature, meaning_of_payload
-from tfrbrowse.display.values import as_text, counted, size_text, value_text
+from tfrbrowse.display.values import as_text, counted, value_text
 from tfrbrowse.errors import DataError
-from tfrbrowse.formats.contract import Records
-from tfrbrowse.formats.options import WriteOptions
+from tfrbrowse.formats.contract import Records, Writer
 from tfrbrowse.records.record import FeatureKey, Record
 from tfrbrowse.storage.output import Destination
 from tfrbrowse.storage.spool import Span, Spool
@@ -41,10 +40,7 @@ class _File(NamedTuple):
     labels: dict[str, str]
 
 
-@dataclass(frozen=True)
-class Writer:
-    options: WriteOptions
-
+class FilesWriter(Writer):
     def write(self, records: Records, destination: Destination) -> int:
         extract = _Extractor(records.dataset.declared(self.options.view))
         names, index, count = _Names(), _Index(records.spool()), 0
@@ -111,11 +107,6 @@ def _earlier_files(folder: str) -> list[str]:
             return [match[1].decode() for line in stream if (match := _LISTED_FILE.match(line))]
     except OSError:
         return []
-
-
-def outline(path: str) -> Iterator[tuple[str, ...]]:
-    for name in sorted(os.listdir(path)):
-        yield name, size_text(os.path.getsize(os.path.join(path, name)))
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,10 @@
-"""--embed, around the reader of any table."""
+"""Files that a table or an annotation names, stored in the records.
+
+Data from elsewhere must not reach the rest of the disk, so names may lead only into some folders.
+"""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -9,20 +12,55 @@ from pathlib import Path
 from tfrbrowse.codec.chunk import Chunk
 from tfrbrowse.errors import UsageError, os_cause
 from tfrbrowse.formats.contract import Part, Reader
-from tfrbrowse.formats.embedding import EmbeddingInput
-from tfrbrowse.formats.embedding.named_files import Folders, NotFound, local_folder
 from tfrbrowse.formats.making import Maker, parts_of
 from tfrbrowse.formats.source import Stored, flattened
 from tfrbrowse.records.keys import advice_on_key
 from tfrbrowse.records.record import Feature, Record, fill
 from tfrbrowse.storage.locations.files import InputFile
+from tfrbrowse.storage.locations.paths import is_url
 from tfrbrowse.storage.tfrecord.scanning import Damage
 
 MAX_EMBEDDED_BYTES = 1 << 30
 
 
+class NotFound(Exception):
+    """Its text says why."""
+
+
+class Folders:
+    def __init__(self, folders: Sequence[str]) -> None:
+        """Names are relative to the first of these that has them, and may lead into any."""
+        self._folders = folders
+        self._allowed = tuple(os.path.join(os.path.realpath(path), "") for path in folders)
+
+    def find(self, name: str) -> str:
+        is_outside = False
+        for folder in self._folders if "\0" not in name else ():
+            for spelling in dict.fromkeys([name, name.replace("\\", "/")]):
+                path = os.path.realpath(os.path.join(folder, spelling))
+                if not os.path.join(path, "").startswith(self._allowed):
+                    is_outside = True
+                elif os.path.isfile(path):
+                    return path
+        where = " and ".join(folder or "." for folder in self._folders)
+        if is_outside:
+            raise NotFound(f"'{name}' leads out of {where}; allow its folder with --images DIR")
+        raise NotFound(f"'{name}' is missing from {where}; --images DIR says where to look")
+
+
+def local_folder(path: str) -> str:
+    folder = os.path.expanduser(path)
+    if is_url(path) or not os.path.isdir(folder):
+        raise UsageError(f"--images {path} is no local folder. Check the path.")
+    return folder
+
+
 class Embedding(Reader):
-    def __init__(self, table: Reader, options: EmbeddingInput) -> None:
+    """--embed, around the reader of any table."""
+
+    def __init__(self, table: Reader) -> None:
+        options = table.options
+        super().__init__(table.files, options, table.notify)
         if not options.embed:
             raise UsageError("--images needs --embed KEY=COLUMN, or --from coco, voc or yolo.")
         self._table = table

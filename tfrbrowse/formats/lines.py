@@ -1,27 +1,21 @@
 """Text lines in: one record for each, blank ones too, under the key `text`."""
 
 from collections.abc import Iterator
-from functools import cache, partial
+from functools import partial
 
 from tfrbrowse.codec import arrays
 from tfrbrowse.codec.building import batch_of, scalar_column
 from tfrbrowse.codec.chunk import Chunk
 from tfrbrowse.formats.common.reading import around_faults
-from tfrbrowse.formats.common.text_blocks import BAD_ENCODING, Block, blocks, check_encoding
-from tfrbrowse.formats.contract import Notify, Part, Reader
-from tfrbrowse.formats.options import ReadOptions
+from tfrbrowse.formats.common.text_blocks import BAD_ENCODING, Block, blocks
+from tfrbrowse.formats.contract import Part, Reader
 from tfrbrowse.storage.locations.files import InputFile
 from tfrbrowse.storage.tfrecord.scanning import Damage
 
 
 class LinesReader(Reader):
-    def __init__(self, files: list[InputFile], options: ReadOptions, notify: Notify) -> None:
-        check_encoding(options.encoding)
-        self._encoding = options.encoding
-        self._notify: Notify = cache(notify)
-
     def parts(self, file: InputFile) -> Iterator[Part]:
-        for block in blocks(file, self._encoding, self._notify):
+        for block in blocks(file, self.options.encoding, self.notify):
             yield Part(block.stored_bytes, partial(_load, block))
 
 

@@ -22,8 +22,7 @@ from tfrbrowse.content.meaning import Meaning
 from tfrbrowse.description.declaring import declare
 from tfrbrowse.errors import DataError, RowError
 from tfrbrowse.formats.common.table import Heading, column_in
-from tfrbrowse.formats.contract import Notify, Records
-from tfrbrowse.formats.options import WriteOptions
+from tfrbrowse.formats.contract import Notify, Records, Writer
 from tfrbrowse.records.record import Dtype, FeatureKey
 from tfrbrowse.records.schema import FeatureSchema, Schema
 from tfrbrowse.storage.output import Destination
@@ -38,11 +37,9 @@ _NUMBER_DTYPES = {"int64": "<i8", "float": "<f4"}
 _UNSAFE_IN_NAME = re.compile(r"[\0-\x1f\x7f\\%]|^/|(?:^|(?<=/))\.(?=\.(?:/|$))")
 
 
-class Writer:
-    def __init__(self, options: WriteOptions) -> None:
-        self._declared = declare(options.view)
-
+class NpzWriter(Writer):
     def write(self, records: Records, destination: Destination) -> int:
+        declared = declare(self.options.view)
         heading, schema, waiting = Heading(), Schema(), _WaitingColumns(records.spool())
         for _, (own_heading, own_schema, pickled) in records.map(
             _split, bulky=True, last_pass=True
@@ -57,15 +54,9 @@ class Writer:
                 dtype = heading.dtype(key, "an array") or "bytes"
                 feature = getattr(schema, key.section)[key.name]
                 whole = _WholeKey(waiting, key, dtype, feature, schema.sampled)
-                for array in whole.arrays(self._declared[key].content, records.notify):
+                for array in whole.arrays(declared[key].content, records.notify):
                     _store(archive, name, array)
         return schema.sampled
-
-
-def outline(path: str) -> Iterator[tuple[str, ...]]:
-    with np.load(path) as archive:
-        for name, array in archive.items():
-            yield name, f"{array.dtype}{list(array.shape)}", " ".join(map(str, array.ravel()[:8]))
 
 
 def _split(chunk: Chunk) -> tuple[Heading, Schema, dict[FeatureKey, bytes]]:

@@ -9,12 +9,12 @@ from tfrbrowse.codec import arrays
 from tfrbrowse.codec.batch import Batch, Column
 from tfrbrowse.codec.chunk import Chunk
 from tfrbrowse.codec.json_text import dumps
-from tfrbrowse.formats.jsonl import writer as jsonl
 from tfrbrowse.formats.jsonl.text import bracketed, items_json, lines_of, with_others, without_comma
+from tfrbrowse.formats.jsonl.writer import JsonWriter
 from tfrbrowse.records.record import Dtype
 
 
-class Writer(jsonl.Writer):
+class ProtoJsonWriter(JsonWriter):
     def _writes_messages(self, chunk: Chunk) -> bool:
         return chunk.holds_messages
 
