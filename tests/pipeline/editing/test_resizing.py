@@ -151,3 +151,10 @@ def test_key_points_in_pixels_are_not_left_at_the_old_size(tmp_path):
         edited(tmp_path, record, resize="20,20")
     halved = edited(tmp_path, record, resize="20,20", put="landmarks=landmarks / 2")
     assert halved["landmarks"].tolist() == [5, 15]
+
+
+def test_a_matrix_that_states_its_shape_is_no_picture(tmp_path):
+    words = np.random.default_rng(0).normal(size=(5, 32)).astype(np.float32)
+    photo = png(np.zeros((40, 40, 3), np.uint8))
+    record = {"photo": photo, "words/value": words.ravel().tolist(), "words/shape": [5, 32]}
+    assert np.array_equal(edited(tmp_path, record, resize="20,20")["words/value"], words.ravel())

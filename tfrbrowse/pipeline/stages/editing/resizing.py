@@ -130,9 +130,9 @@ def _is_picture(key: FeatureKey, description: Description) -> bool:
     return (
         known.role == "mask"
         or is_packed_in_png
-        or (is_stated and (known.is_picture or len(shape) == 2))
+        or (is_stated and known.is_picture)
         or is_like_a_picture
-        or (is_as_large_as_one and -1 not in sides)
+        or (is_as_large_as_one and (is_stated or -1 not in sides))
     )
 
 
