@@ -50,6 +50,8 @@ class Option(NamedTuple):
     excludes: tuple[str, ...] = ()
     #: From Python, its value may also be a function.
     takes_function: bool = False
+    #: From Python, what an empty list stands for, where that is not the default.
+    when_empty: str | None = None
     #: These two are filled in by `Options.options`.
     name: str = ""
     heading: str = ""
@@ -75,6 +77,7 @@ class _Rules(TypedDict, total=False):
     needs: tuple[str, ...]
     excludes: tuple[str, ...]
     takes_function: bool
+    when_empty: str
 
 
 def flag(help: str, *flags: str, **rules: Unpack[_Rules]) -> Any:
@@ -290,6 +293,8 @@ def _checked(option: Option, value: Any) -> object:
         return _several(option, value)
     if isinstance(value, Mapping) and (option.join or "=" in (option.metavar or "")):
         value = _several(option, value)
+    if isinstance(value, range) or getattr(value, "ndim", 0) == 1:
+        value = list(value)
     if isinstance(value, list | tuple):
         if value and "," in (option.metavar or "") and not isinstance(value[0], str):
             return ",".join(map(str, value))
@@ -324,7 +329,7 @@ def _several(option: Option, value: Any) -> tuple[str, ...]:
 def _one_of(option: Option, values: list[Any]) -> object:
     """The single value that stands for all those given."""
     if not values:
-        return option.default
+        return option.when_empty or option.default
     if len(values) > 1 and option.join:
         return option.join(values)
     first, *others = dict.fromkeys(values)

@@ -3,6 +3,7 @@
 import gc
 import pickle
 
+import numpy as np
 import pytest
 
 import tfrbrowse
@@ -71,3 +72,9 @@ def test_a_size_may_be_a_pair_and_a_length_a_dict(tmp_path):
     options = {"view_as": "pixels=raw:uint8[28,28,1]", "resize": (2, 3)}
     assert tfrbrowse.open(path, **options)[0]["pixels"] == [bytes(6)]
     assert tfrbrowse.open(path, pack_tokens={"ids": 3})[0]["ids"].tolist() == [5, 6, 0]
+
+
+@pytest.mark.parametrize("numbers", [[], range(1, 3), np.array([2, 0]), np.array([], int)])
+def test_any_list_of_numbers_picks_just_those_records(tmp_path, numbers):
+    path = write(tmp_path / "a.tfrecord", [{"n": n} for n in range(4)])
+    assert [record["n"][0] for record in tfrbrowse.open(path, records=numbers)] == list(numbers)

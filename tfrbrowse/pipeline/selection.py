@@ -29,7 +29,9 @@ def _all_of(filters: Sequence[str]) -> str:
 class Selection(Edits):
     heading = "Selection"
 
-    records: str | None = listed("Numbers and slices: 0:10,42,-1; or @FILE, one a line.", "-r")
+    records: str | None = listed(
+        "Numbers and slices: 0:10,42,-1; or @FILE, one a line.", "-r", when_empty="0:0"
+    )
     exclude: str | None = listed("Leave out these records, written as for -r.")
     where: str | None = text("EXPR", "A filter: 'label == 3 and len(ids) > 8'.", "-w", join=_all_of)
     not_in: Collection[str] = many("PATH", "Leave out records that this other data has too.")
