@@ -51,7 +51,8 @@ class Command(click.Command):
             if isinstance(given[name], tuple) and "" in given[name]:
                 named = option.metavar if option.kind == "arguments" else option.long_flag
                 raise UsageError(f"{named} got an empty value. Is a shell variable not set?")
-        request = self.request.build(**given)
+        # For an option that was left out, Click gives an empty tuple.
+        request = self.request.build(**{n: None if v == () else v for n, v in given.items()})
         bar, status = ProgressBar(), 0
         account: list[str] = []
         try:
