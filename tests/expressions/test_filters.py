@@ -17,7 +17,6 @@ from tfrbrowse.dataset.dataset import Dataset
 from tfrbrowse.errors import UsageError
 from tfrbrowse.expressions.syntax import key_source, value_source
 from tfrbrowse.pipeline.job import Job
-from tfrbrowse.pipeline.stages import planning
 
 NAN = math.nan
 RECORDS = [
@@ -41,7 +40,7 @@ def dataset(tmp_path_factory):
 
 
 def matches(text, dataset, payloads=PAYLOADS):
-    compiled = pickle.loads(pickle.dumps(planning.record_stages(Job(dataset), text)[0]))
+    compiled = pickle.loads(pickle.dumps(Job(dataset).selecting(where=text).steps[0]))
     return compiled.matches(Chunk(payloads), Counter())
 
 

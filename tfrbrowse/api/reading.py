@@ -19,7 +19,6 @@ from tfrbrowse.errors import DataError
 from tfrbrowse.formats.source import Stored
 from tfrbrowse.operations.request import Reading
 from tfrbrowse.pipeline.job import Job
-from tfrbrowse.pipeline.known_keys import require_keys
 from tfrbrowse.pipeline.selection import Selection
 from tfrbrowse.storage.spool import Spool
 from tfrbrowse.storage.tfrecord.framing import FOOTER_BYTES, HEADER_BYTES, shifted
@@ -166,7 +165,7 @@ def _restored(request: Open, dataset: Dataset, selection: Selection) -> Records:
 def _opened(request: Open) -> Records:
     job = request.open(WARNING)
     if job.selection.is_as_stored and (keys := job.selection.key_filter):
-        require_keys("", keys, job)
+        job.planner.require_keys("", keys)
     return Records(request, job)
 
 

@@ -16,7 +16,8 @@ from tfrbrowse.display.values import counted
 from tfrbrowse.findings import MOST_LISTED, Fault, Finding, Place
 from tfrbrowse.formats.places import Places
 from tfrbrowse.formats.source import Problem
-from tfrbrowse.pipeline.job import POOL_WORTH_BYTES, Job
+from tfrbrowse.pipeline.executors.dispatcher import POOL_WORTH_BYTES
+from tfrbrowse.pipeline.job import Job
 
 if TYPE_CHECKING:
     from tfrbrowse.checks.check import Check

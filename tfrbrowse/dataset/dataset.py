@@ -3,12 +3,12 @@
 import threading
 from bisect import bisect_right
 from collections import OrderedDict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import takewhile
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from tfrbrowse.codec.messages.choosing import layout_of
 from tfrbrowse.codec.messages.layout import OWN_FORM, Layout
@@ -38,6 +38,7 @@ if TYPE_CHECKING:
     from tfrbrowse.description.class_lists import ClassList
     from tfrbrowse.description.model import Declaration, Description
 
+_Learnt = TypeVar("_Learnt")
 _CACHED_PAGES = 8
 #: A page with a record of this size is the only one that is kept.
 _HUGE_BYTES = 4 << 20
@@ -223,6 +224,12 @@ class Dataset:
         first = self.sources[0] if self.sources else None
         return first.reader.listed_classes() if isinstance(first, ConvertedSource) else {}
 
+    def remembered(self, key: Hashable, learn: Callable[[], _Learnt]) -> _Learnt:
+        """For what takes a sample to learn. The browser makes a new job for each of its tasks."""
+        if key not in self._learnt:
+            self._learnt[key] = learn()
+        return self._learnt[key]
+
     def _say(self, message: str) -> None:
         self.notify(message)
 
@@ -246,6 +253,7 @@ class Dataset:
         #: The number of the first record of each file that indexing has reached.
         self.starts = [0]
         self._has_read_sidecars = False
+        self._learnt: dict[Hashable, Any] = {}
         self._indexing = threading.RLock()
         self._caching = threading.Lock()
         self._pages: OrderedDict[tuple[int, int], list[Stored | Damage]] = OrderedDict()
@@ -305,6 +313,11 @@ class Dataset:
             self.advance()
         return True
 
+    def index_to(self, number: float, stop_if_cancelled: Callable[[], None]) -> None:
+        while self.known <= number and not self.complete:
+            stop_if_cancelled()
+            self.advance()
+
     def count(self) -> int:
         if not self.complete:
             self.read_sidecars()
@@ -327,7 +340,7 @@ class Dataset:
     def without_message_keys(self) -> "Dataset":
         """The same records, and the same index, with other messages left as bare payloads."""
         bare = object.__new__(Dataset)
-        vars(bare).update(vars(self), layout=None)
+        vars(bare).update(vars(self), layout=None, _learnt={})
         return bare
 
     def entry(self, number: int) -> Entry:

@@ -2,9 +2,10 @@
 
 import random
 from collections.abc import Callable, Iterator
-from weakref import WeakKeyDictionary
+from typing import TYPE_CHECKING
 
 from tfrbrowse.codec.chunk import Chunk
+from tfrbrowse.content.options import ViewOptions
 from tfrbrowse.dataset.dataset import Dataset
 from tfrbrowse.formats.source import Source, Stored, sniffed
 from tfrbrowse.formats.tfrecord.source import TFRecordSource
@@ -12,6 +13,9 @@ from tfrbrowse.records.keys import KeyFilter
 from tfrbrowse.records.schema import Schema
 from tfrbrowse.storage.prefetching import ahead
 from tfrbrowse.storage.tfrecord.scanning import BLOCK_BYTES, Damage
+
+if TYPE_CHECKING:
+    from tfrbrowse.description.model import Description
 
 DEFAULT_SAMPLE = 1000
 #: Stored bytes worth indexing to draw a sample by record number.
@@ -21,7 +25,6 @@ _REMOTE_INDEX_BUDGET = 8 << 20
 _PAYLOAD_BUDGET = 256 << 20
 _MOST_FILES = 32
 _MOST_PROBES = 64
-_schemas: WeakKeyDictionary[Dataset, Schema] = WeakKeyDictionary()
 
 
 class Sample:
@@ -138,9 +141,22 @@ class Sample:
 
 def sample_schema(dataset: Dataset) -> Schema:
     """Of the stored records, drawn once."""
-    if dataset not in _schemas:
-        _schemas[dataset] = Sample(dataset).schema()
-    return _schemas[dataset]
+    return dataset.remembered(Schema, Sample(dataset).schema)
+
+
+def stored_description(
+    dataset: Dataset, view: ViewOptions, stop_if_cancelled: Callable[[], None]
+) -> "Description":
+    """What is declared of the stored records, completed from a sample that is drawn once."""
+    from tfrbrowse.codec.thinning import studied_records
+    from tfrbrowse.description.inference import infer
+
+    def inferred() -> "Description":
+        # A reader of JSON or tables finds its groups in its first pass.
+        dataset.index_to(0, stop_if_cancelled)
+        return infer(dataset.declared(view), studied_records(Sample(dataset)))
+
+    return dataset.remembered(view, inferred)
 
 
 def _spread(total: int, count: int) -> list[int]:

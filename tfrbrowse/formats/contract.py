@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import TYPE_CHECKING, Any, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Protocol, TypedDict, TypeVar
 
 from tfrbrowse.codec.chunk import Chunk
 from tfrbrowse.codec.messages.layout import Layout
@@ -18,6 +18,8 @@ from tfrbrowse.storage.spool import Spool
 from tfrbrowse.storage.tfrecord.scanning import Damage
 
 if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
     from tfrbrowse.description.model import Description
     from tfrbrowse.formats.sharding import Shard, ShardWriter
 
@@ -73,6 +75,23 @@ class _Dataset(Protocol):
     def declared(self, view: ViewOptions) -> "Description": ...
 
 
+class PassHints(TypedDict, total=False):
+    """What a sink knows of its own work. These change the cost of a pass, and never its result."""
+
+    #: The results are as large as their chunks, so few may be held at once.
+    bulky: bool
+    #: No pass follows, which spares a pipe its copy on disk.
+    last_pass: bool
+    #: Only the first result is wanted, so workers are not started ahead.
+    peek: bool
+    #: The work only copies bytes, so no processes are started for it alone.
+    is_light: bool
+    #: The work has a high cost for each chunk, however few its records.
+    coarsely: bool
+    #: The size of data from which the work pays for the start of workers.
+    pool_worth_bytes: int
+
+
 class Records(Protocol):
     """The selected records, as a writer sees them. Each call is a pass over them."""
 
@@ -106,13 +125,7 @@ class Records(Protocol):
     def full_schema(self) -> Schema: ...
 
     def map(
-        self,
-        work: Callable[[Chunk], _Result],
-        *,
-        bulky: bool = ...,
-        last_pass: bool = ...,
-        peek: bool = ...,
-        is_light: bool = ...,
+        self, work: Callable[[Chunk], _Result], **hints: "Unpack[PassHints]"
     ) -> Iterator[tuple[Places, _Result]]: ...
 
 

@@ -40,7 +40,6 @@ class Audit(ReadingWhatIsThere["AuditReport"]):
         from tfrbrowse.checks.audit import Fixed, audit
         from tfrbrowse.checks.check import Context
         from tfrbrowse.checks.fixing import FindingFilter, Repair
-        from tfrbrowse.pipeline.known_keys import check_viewed_keys, require_keys
         from tfrbrowse.records.keys import KeyFilter
         from tfrbrowse.storage.output import Destination
 
@@ -57,9 +56,9 @@ class Audit(ReadingWhatIsThere["AuditReport"]):
         page = Destination(os.path.expanduser(self.html), self.force, inputs) if self.html else None
         if page:
             page.check()
-        check_viewed_keys(self.view, job)
+        job.check_viewed_keys(self.view)
         for label in self.view.label:
-            require_keys("--label: ", KeyFilter((label,)), job)
+            job.planner.require_keys("--label: ", KeyFilter((label,)))
         report = replace(audit(Context(job, against), other, ignored, watch), fail_on=self.fail_on)
         repair = Repair.plan(report.results, report.findings, also)
         if repair.taken and not repair.refusal and _can_be_fixed(job):

@@ -58,7 +58,7 @@ class _Counter:
             for source, started in self._started():
                 known, damage = started()
                 for index, span in damage.items():
-                    job.runner.handle(Problem(source.file.name, self._records + index, index, span))
+                    job.meet_damage(Problem(source.file.name, self._records + index, index, span))
                 self._records += known
                 self._bytes += source.file.size or 0
                 self._report(0, 0)

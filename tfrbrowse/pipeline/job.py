@@ -11,28 +11,27 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import takewhile
 from typing import TYPE_CHECKING, Any, TypeVar
-from weakref import WeakKeyDictionary
 
 from tfrbrowse.codec.chunk import Chunk
 from tfrbrowse.content.options import ViewOptions
 from tfrbrowse.dataset.dataset import Dataset
-from tfrbrowse.dataset.sampling import DEFAULT_SAMPLE, Sample
-from tfrbrowse.formats.contract import Notify
+from tfrbrowse.dataset.sampling import DEFAULT_SAMPLE, Sample, stored_description
+from tfrbrowse.errors import DataError, UsageError
+from tfrbrowse.formats.contract import Notify, PassHints
 from tfrbrowse.formats.options import ReadOptions
 from tfrbrowse.formats.places import Places
 from tfrbrowse.formats.source import Problem
 from tfrbrowse.pipeline.account import Account
-from tfrbrowse.pipeline.executors.dispatcher import POOL_WORTH_BYTES, stop_if_set
+from tfrbrowse.pipeline.executors.dispatcher import stop_if_set
 from tfrbrowse.pipeline.executors.workers import Workers, WorkOptions
-from tfrbrowse.pipeline.known_keys import require_keys
+from tfrbrowse.pipeline.planning import Planner
 from tfrbrowse.pipeline.progress import Progress
-from tfrbrowse.pipeline.record_lists import index_to
-from tfrbrowse.pipeline.selection import Selection, plan_editing_steps, plan_steps
+from tfrbrowse.pipeline.selection import Selection
 from tfrbrowse.pipeline.sources import FileSource, SegmentSource
 from tfrbrowse.pipeline.spilling.spill import SpillArea
-from tfrbrowse.pipeline.stages.holding import Hold
 from tfrbrowse.pipeline.stages.key_choice import KeyChoice
-from tfrbrowse.pipeline.stages.stage import Stage, Step, WholeStage, previewed
+from tfrbrowse.pipeline.stages.stage import Stage, Step, previewed
+from tfrbrowse.pipeline.stages.whole import Hold, WholeStage, run_whole_stages
 from tfrbrowse.pipeline.workspace import Workspace
 from tfrbrowse.records.keys import KeyFilter
 from tfrbrowse.records.record import Kind
@@ -43,13 +42,12 @@ from tfrbrowse.storage.spool import Spool
 from tfrbrowse.storage.tfrecord.identify import named_like_tfrecord
 
 if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
     from tfrbrowse.description.model import Description
-    from tfrbrowse.pipeline.runner import Runner, Stream
+    from tfrbrowse.pipeline.runner import Stream
 
 _Result = TypeVar("_Result")
-#: The browser makes a new job for each task, and they should not each draw a sample.
-_stored_descriptions: WeakKeyDictionary[Dataset, dict[ViewOptions, Description]]
-_stored_descriptions = WeakKeyDictionary()
 
 
 def named_like_shards(path: str) -> bool:
@@ -72,8 +70,7 @@ class Job:
     on_problem: Callable[[Problem], None] | None = None
     #: What the user says the keys mean.
     view: ViewOptions = field(default_factory=ViewOptions)
-    #: Stages that come before, and after, those of the selection. Only --keys follows `last`.
-    first: tuple[Stage, ...] = ()
+    #: Stages that come after those of the selection. Only --keys follows them.
     last: tuple[WholeStage, ...] = ()
     #: If not None, only the dataset's sources at these positions are read.
     only_files: frozenset[int] | None = None
@@ -89,14 +86,42 @@ class Job:
         return FileSource(self.dataset, selection.records, selection.exclude, self.only_files)
 
     @cached_property
+    def planner(self) -> Planner:
+        selection = replace(self.selection, keys=None)
+        ours = Planner(self.source, selection, self.view, self.cancelled, self.notify, self.workers)
+        return self.workspace.planners.setdefault(ours, ours)
+
+    @cached_property
     def steps(self) -> list[Step]:
         """In order. Planning checks each against a sample of the records."""
-        steps = plan_steps(self, self.source, self.first, self.last)
+        steps = [*self._selected_steps, *self.last]
         if keys := self.selection.key_filter:
             if patterns := keys.unmatched(name for step in steps for name in step.new_keys):
-                require_keys("", KeyFilter(tuple(patterns)), self)
+                self.planner.require_keys("", KeyFilter(tuple(patterns)))
             steps.append(KeyChoice(keys))
         return steps
+
+    @property
+    def _selected_steps(self) -> list[Step]:
+        planned, paths = self.workspace.steps, list(self.selection.not_in)
+        if self.planner not in planned:
+            planned[self.planner] = self.planner.steps(self.other_dataset(paths) if paths else None)
+        return planned[self.planner]
+
+    def quick_planner(self, where: str | None = None) -> Planner:
+        """For a look at the edits and this filter. It never searches all the data for a key."""
+        return replace(self.selecting(where=where).planner, is_thorough=False)
+
+    def check_viewed_keys(self, view: ViewOptions) -> None:
+        """Tells of a key in --as that no record has."""
+        for text in view.view_as:
+            from tfrbrowse.description.language import parse_declaration
+
+            keys = KeyFilter((parse_declaration(text).name,))
+            try:
+                self.planner.require_keys("--as: ", keys, is_vital=False)
+            except UsageError as unknown:
+                self.notify(str(unknown))
 
     def __str__(self) -> str:
         lines = [f"read {self.source.label}"]
@@ -127,14 +152,7 @@ class Job:
     @property
     def stored_description(self) -> Description:
         """`declared`, completed from a sample of the stored records."""
-        from tfrbrowse.codec.thinning import studied_records
-        from tfrbrowse.description.inference import infer
-
-        by_view = _stored_descriptions.setdefault(self.dataset, {})
-        if self.view not in by_view:
-            records = studied_records(Sample(self.dataset))
-            by_view[self.view] = infer(self.declared_in_full, records)
-        return by_view[self.view]
+        return stored_description(self.dataset, self.view, self.stop_if_cancelled)
 
     @cached_property
     def description(self) -> Description:
@@ -187,7 +205,6 @@ class Job:
             selection=Selection(
                 skip_damaged=self.selection.skip_damaged, temp_dir=self.selection.temp_dir
             ),
-            first=(),
             last=(),
             only_files=None,
             account=Account(),
@@ -214,16 +231,15 @@ class Job:
 
     def prepare(self, *, wants_payloads: bool = True, last_pass: bool = False) -> Stream:
         """Runs the whole stages, unless that has been done. What remains is one pass."""
-        selection = replace(self.selection, keys=None)
-        key = self.dataset, selection, self.only_files
+        key = self.source, self.planner.selection
         done = self.workspace.done
         # The user's function may be slow, random or keep a state, so it gets each record once.
         if self._ends_in_user_code and (done[key, True] or not last_pass):
             return self.held().prepare()
         # What was prepared with its payloads also serves those who do without them.
         wants_payloads = wants_payloads or bool(done[key, True] or self.last)
-        return self.runner.run_up_to_sink(
-            self.source, self.steps, done[key, wants_payloads], wants_payloads=wants_payloads
+        return run_whole_stages(
+            self._stream(), self.steps, done[key, wants_payloads], wants_payloads
         )
 
     @property
@@ -232,34 +248,10 @@ class Job:
         return any(step.runs_user_code for step in last_stages)
 
     def map(
-        self,
-        work: Callable[[Chunk], _Result],
-        *,
-        bulky: bool = False,
-        last_pass: bool = False,
-        peek: bool = False,
-        is_light: bool = False,
-        coarsely: bool = False,
-        pool_worth_bytes: int = POOL_WORTH_BYTES,
+        self, work: Callable[[Chunk], _Result], **hints: Unpack[PassHints]
     ) -> Generator[tuple[Places, _Result], None, None]:
-        """The result of `work`, which must pickle, for each chunk that leaves the last stage.
-
-        `bulky` says that results are as large as their chunks, so few may be held at once.
-        `last_pass` spares a pipe its copy on disk.
-        `peek` says that only the first result is wanted, so workers are not started ahead.
-        `is_light` says that the work only copies bytes, so no workers are started for it alone.
-        `coarsely` says that the work has a high cost for each chunk, however few its records.
-        `pool_worth_bytes` is the size of data from which this work pays for starting them.
-        """
-        return self.prepare(last_pass=last_pass).map(
-            work,
-            bulky=bulky,
-            last_pass=last_pass,
-            peek=peek,
-            is_light=is_light,
-            coarsely=coarsely,
-            pool_worth_bytes=pool_worth_bytes,
-        )
+        """The result of `work`, which must pickle, for each chunk that leaves the last stage."""
+        return self.prepare(last_pass=hints.get("last_pass", False)).map(work, **hints)
 
     def places(self) -> Iterator[Places]:
         """Which records are selected, a chunk at a time. None of their values is spilled."""
@@ -304,21 +296,16 @@ class Job:
 
     def edited(self, chunk: Chunk) -> Chunk:
         """The chunk after the steps that change records, less the records that one fails on."""
-        return previewed(self._editing_steps, chunk)
-
-    @cached_property
-    def _editing_steps(self) -> list[Step]:
-        return plan_editing_steps(self)
+        return previewed([step for step in self._selected_steps if step.changes_records], chunk)
 
     # What the passes need
 
-    @property
-    def runner(self) -> Runner:
+    def _stream(self) -> Stream:
         # A count and the browser's first screen make no pass.
-        from tfrbrowse.pipeline.runner import Runner
+        from tfrbrowse.pipeline.runner import Stream
 
-        skip = self._tell_of_skipping if self.selection.skip_damaged else None
-        return Runner(
+        return Stream(
+            self.source,
             self.workers,
             self.engine,
             self.spill_area,
@@ -326,7 +313,8 @@ class Job:
             self.cancelled,
             self.notify,
             self.on_progress,
-            on_damage=self.on_problem or skip,
+            on_damage=self.meet_damage,
+            stops_at_damage=not (self.on_problem or self.selection.skip_damaged),
             on_oddity=self.on_problem,
             keeps_messages=self.keeps_messages,
         )
@@ -348,10 +336,14 @@ class Job:
         stop_if_set(self.cancelled)
 
     def index_to(self, number: float) -> None:
-        index_to(self.dataset, number, self.stop_if_cancelled)
+        self.dataset.index_to(number, self.stop_if_cancelled)
 
-    def _tell_of_skipping(self, problem: Problem) -> None:
-        damage = problem.damage
-        size = damage.end - damage.offset
-        has_size_to_add = size > 0 and "bytes" not in damage.cause
-        self.notify(f"Skipped {problem}" + (f" ({size:,} bytes)" if has_size_to_add else ""))
+    def meet_damage(self, problem: Problem) -> None:
+        if self.on_problem:
+            self.on_problem(problem)
+        elif self.selection.skip_damaged:
+            size = problem.damage.end - problem.damage.offset
+            has_size_to_add = size > 0 and "bytes" not in problem.damage.cause
+            self.notify(f"Skipped {problem}" + (f" ({size:,} bytes)" if has_size_to_add else ""))
+        else:
+            raise DataError(f"{problem}. Pass --skip-damaged to go on past it.")

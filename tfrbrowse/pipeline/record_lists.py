@@ -3,7 +3,7 @@
 import os
 import re
 from bisect import bisect_left
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from tfrbrowse.dataset.dataset import Dataset
 from tfrbrowse.errors import UsageError, os_cause
@@ -49,12 +49,6 @@ def count_listed(terms: list[int | slice], dataset: Dataset) -> int | None:
         return None
     every = range(dataset.known) if dataset.complete else _EVERY
     return sum(1 if isinstance(term, int) else len(every[term]) for term in terms)
-
-
-def index_to(dataset: Dataset, number: float, stop_if_cancelled: Callable[[], None]) -> None:
-    while dataset.known <= number and not dataset.complete:
-        stop_if_cancelled()
-        dataset.advance()
 
 
 class Excluded:

@@ -1,24 +1,14 @@
-"""Which records and keys a command works on and in which order: the options, and their stages.
+"""The options that say which records and keys a command works on, and in which order.
 
-A new whole stage needs its own file, and here its option and a line in `plan_steps`.
+A new whole stage needs its own file, its option here, and a line in `Planner.steps`.
 """
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from functools import partial
-from typing import TYPE_CHECKING, Protocol
 
 from tfrbrowse.options import count, flag, listed, many, path, text
-from tfrbrowse.pipeline.known_keys import require_keys
-from tfrbrowse.pipeline.sources import FileSource
-from tfrbrowse.pipeline.stages import planning
-from tfrbrowse.pipeline.stages.limiting import Limit, TakeFirst
 from tfrbrowse.pipeline.stages.options import Edits
-from tfrbrowse.pipeline.stages.stage import Stage, Step, WholeStage
 from tfrbrowse.records.keys import KeyFilter
-
-if TYPE_CHECKING:
-    from tfrbrowse.description.model import Description
 
 
 def _all_of(filters: Sequence[str]) -> str:
@@ -100,140 +90,3 @@ class Selection(Edits):
     def mends(self) -> bool:
         """Whether the job ends with an account of its steps."""
         return self.changes_records or self.is_arranged or self.exclude is not None
-
-
-class SelectedData(planning.EditedData, Protocol):
-    """What stages are planned against. A job is one."""
-
-    @property
-    def selection(self) -> Selection: ...
-
-    def other(self, paths: Sequence[str]) -> planning.EditedData: ...
-
-
-def plan_steps(
-    data: SelectedData,
-    source: FileSource,
-    first: Sequence[Stage] = (),
-    last: Sequence[WholeStage] = (),
-) -> list[Step]:
-    """Every step but --keys, in order. A stage's module is imported only if it is used."""
-    selection = data.selection
-    steps: list[Step] = [*first, *planning.record_stages(data, selection.where)]
-    if selection.not_in:
-        steps.append(_not_in(data))
-    if selection.unique:
-        steps.append(_unique(data))
-    if selection.unique and selection.near:
-        steps.append(_near_unique(data))
-    if selection.sample is not None:
-        _add_sample(steps, selection.sample, selection, source)
-    if selection.sort:
-        steps.append(plan_sort(data))
-    if selection.shuffle:
-        steps.append(_shuffle(selection))
-    if selection.pack_tokens:
-        steps.append(_pack(data))
-    if selection.limit is not None:
-        _add_limit(steps, selection.limit)
-    return [*steps, *last]
-
-
-def plan_editing_steps(data: SelectedData) -> list[Step]:
-    """Only the steps that change records, for a look at a sample."""
-    steps: list[Step] = [*planning.record_stages(data)]
-    return [*steps, _pack(data)] if data.selection.pack_tokens else steps
-
-
-def plan_sort(data: SelectedData, *, thorough: bool = True) -> WholeStage:
-    from tfrbrowse.pipeline.stages.arranging.sorting import Sort
-
-    selection = data.selection
-    plan = partial(Sort.plan, selection.sort or "", selection.descending, _most_wanted(selection))
-    return planning.after_edits(plan, data, thorough=thorough)
-
-
-def _not_in(data: SelectedData) -> WholeStage:
-    from tfrbrowse.pipeline.stages.arranging.repeats import NotIn
-
-    selection = data.selection
-    keys = _identity_keys(data)
-    other = data.other(list(selection.not_in))
-    if keys:
-        place = f"--identity, in {other.dataset.paths[0]}: "
-        require_keys(place, keys, other)
-    if not selection.near:
-        return NotIn.plan(keys, planning.edited_schema(data), other.dataset)
-    from tfrbrowse.pipeline.stages.arranging.near_copies import NearNotIn
-
-    return NearNotIn.plan(keys, _edited_description(data), other.stored_description, other.dataset)
-
-
-def _unique(data: SelectedData) -> WholeStage:
-    from tfrbrowse.pipeline.stages.arranging.repeats import Identity, Unique
-
-    return Unique(Identity(_identity_keys(data)))
-
-
-def _near_unique(data: SelectedData) -> WholeStage:
-    from tfrbrowse.pipeline.stages.arranging.near_copies import NearUnique
-
-    return NearUnique.plan(_identity_keys(data), _edited_description(data))
-
-
-def _edited_description(data: SelectedData) -> "Description":
-    return planning.after_edits(lambda known: known.description, data)
-
-
-def _identity_keys(data: SelectedData) -> KeyFilter | None:
-    if not data.selection.identity:
-        return None
-    keys = KeyFilter.parse(data.selection.identity)
-    require_keys("--identity: ", keys, data)
-    return keys
-
-
-def _shuffle(selection: Selection) -> WholeStage:
-    from tfrbrowse.pipeline.stages.arranging.reordering import Shuffle
-
-    return Shuffle(most=_most_wanted(selection), seed=selection.seed)
-
-
-def _most_wanted(selection: Selection) -> int | None:
-    """Of the ordered records. After packing, -n counts rows, which any number of them may fill."""
-    return None if selection.pack_tokens else selection.limit
-
-
-def _pack(data: SelectedData) -> WholeStage:
-    from tfrbrowse.pipeline.stages.packing.stage import Pack
-
-    return planning.after_edits(partial(Pack.plan, data.selection.pack_tokens or ""), data)
-
-
-def _add_sample(steps: list[Step], size: int, selection: Selection, source: FileSource) -> None:
-    """Where it can, it draws stored records by number, so that only those are read and edited."""
-    from tfrbrowse.pipeline.stages.arranging.sampling import Sample, SampleByNumber
-
-    position = _once_count_is_final(steps)
-    if any(step.changes_records or isinstance(step, WholeStage) for step in steps[:position]):
-        steps.append(Sample(size, selection.seed))
-        return
-    # Drawing from all the numbers could draw damage, and skipping that would leave too few.
-    draws_from_all = source.is_everything and not position and not selection.skip_damaged
-    steps.insert(position, SampleByNumber(size, selection.seed, source.dataset, draws_from_all))
-
-
-def _add_limit(steps: list[Step], limit: int) -> None:
-    if steps and isinstance(steps[-1], WholeStage) and steps[-1].gives_segments:
-        steps.append(TakeFirst(limit))
-    else:
-        # Before the edits that keep the count, which then spare the records past the limit.
-        steps.insert(_once_count_is_final(steps), Limit(limit))
-
-
-def _once_count_is_final(steps: Sequence[Step]) -> int:
-    """The position after the last step that may remove or add records."""
-    position = len(steps)
-    while position and steps[position - 1].keeps_count:
-        position -= 1
-    return position

@@ -11,8 +11,7 @@ from tfrbrowse.codec.messages.layout import Layout
 from tfrbrowse.errors import OriginError, RowError
 from tfrbrowse.formats.pieces import Extent, Item
 from tfrbrowse.pipeline.sources import Portion
-from tfrbrowse.pipeline.stages.limiting import Limit
-from tfrbrowse.pipeline.stages.stage import Stage, Tally
+from tfrbrowse.pipeline.stages.stage import Limit, Stage, Tally
 from tfrbrowse.storage.tfrecord.scanning import Damage
 
 if TYPE_CHECKING:

@@ -5,8 +5,10 @@ from collections import defaultdict
 from collections.abc import Hashable
 
 from tfrbrowse.dataset.dataset import Dataset
+from tfrbrowse.pipeline.planning import Planner
 from tfrbrowse.pipeline.sources import Source
 from tfrbrowse.pipeline.spilling.spill import SpillArea
+from tfrbrowse.pipeline.stages.stage import Step
 from tfrbrowse.storage.spool import local_folder
 
 
@@ -17,7 +19,10 @@ class Workspace:
         self.output_bytes = 0
         #: The data of --not-in and --against, by its paths. A pipe could not be opened twice.
         self.other_datasets: dict[tuple[str, ...], Dataset] = {}
-        #: For each selection, what its whole stages gave. The runner fills these.
+        #: The first of each set of equal planners, and its steps once it has planned them.
+        self.planners: dict[Planner, Planner] = {}
+        self.steps: dict[Planner, list[Step]] = {}
+        #: For each selection, what its whole stages gave.
         self.done: defaultdict[Hashable, dict[tuple[str, ...], Source]] = defaultdict(dict)
         self._areas: dict[str, SpillArea] = {}
 

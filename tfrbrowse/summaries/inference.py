@@ -11,7 +11,6 @@ from tfrbrowse.description.model import Description
 from tfrbrowse.display.schema_text import SchemaReport
 from tfrbrowse.display.values import counted
 from tfrbrowse.pipeline.job import Job
-from tfrbrowse.pipeline.known_keys import require_keys
 from tfrbrowse.records.keys import KeyFilter
 from tfrbrowse.records.record import HUGE_BYTES, Record
 from tfrbrowse.records.schema import Schema
@@ -38,7 +37,7 @@ def inferred(job: Job, sample_size: int | None) -> Inference:
     if sample_size is None or not job.selection.takes_every_record or job.selection.put:
         return from_all(job)
     if keys := job.selection.key_filter:
-        require_keys("", keys, job)
+        job.planner.require_keys("", keys)
     return from_sample(job, sample_size)
 
 

@@ -11,7 +11,6 @@ from functools import partial
 
 from tfrbrowse.errors import TfrbrowseError, UsageError
 from tfrbrowse.pipeline.job import Job
-from tfrbrowse.pipeline.stages import planning
 from tfrbrowse.tui.model.datasets import Choice
 from tfrbrowse.tui.model.memory import Memory
 from tfrbrowse.tui.model.state import Settings, State
@@ -68,7 +67,7 @@ def launch(job: Job, settings: Settings) -> bool:
         # A wrong edit, too, is better named on the command line.
         state.loader.editor.stages()
     if state.corrections.is_named and len(state.corrections):
-        planning.record_stages(job)
+        _ = job.selecting(where=None).planner.record_stages
     elif len(state.corrections):
         state.notices.append("Your corrections are as you left them. H lists them.")
     elif related := state.corrections.files_of_related_data():

@@ -30,7 +30,7 @@ from tfrbrowse.pipeline.executors.workers import Workers
 from tfrbrowse.pipeline.job import Job
 from tfrbrowse.pipeline.selection import Selection
 from tfrbrowse.pipeline.stages.options import Edits
-from tfrbrowse.pipeline.stages.stage import WholeStage
+from tfrbrowse.pipeline.stages.whole import WholeStage
 from tfrbrowse.records.record import FeatureKey, Record
 
 #: Gives a record by its number, or None if it cannot be shown.

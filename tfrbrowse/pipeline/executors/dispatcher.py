@@ -1,7 +1,6 @@
 """Decides where each call of a pass runs, keeps several under way, and gives them in order."""
 
 import math
-import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -16,8 +15,8 @@ from tfrbrowse.storage.tfrecord.scanning import BLOCK_BYTES
 
 #: Below this many stored bytes of ordinary work, starting workers costs more than they save.
 POOL_WORTH_BYTES = 24 << 20
-#: For work that costs less than its result's trip from another process.
-NEVER_WORTH_BYTES = sys.maxsize
+#: Copying is bound by the memory and the disk. More threads would only hold more records.
+_COPYING_THREADS = 2
 #: This much ordinary work takes less time than the browser's screen can be kept waiting.
 _UNNOTICED_BYTES = 256 << 10
 _CANCEL_POLL_SECONDS = 0.05
@@ -45,6 +44,8 @@ class Load(NamedTuple):
     worth_bytes: int = POOL_WORTH_BYTES
     #: Whether threads can share it.
     releases_gil: bool = False
+    #: Whether it costs less than its result's trip from another process.
+    only_copies: bool = False
     needs_tensorflow: bool = False
     runs_user_code: bool = False
 
@@ -56,7 +57,7 @@ def inline_bytes(load: Load, workers: Workers) -> float:
     if load.runs_user_code:
         # With -j 1 it stays here, where its prints are seen and a debugger works.
         return math.inf if workers.jobs == 1 and workers.are_local else -1
-    is_ordinary = load.worth_bytes in (POOL_WORTH_BYTES, NEVER_WORTH_BYTES)
+    is_ordinary = load.worth_bytes == POOL_WORTH_BYTES
     if workers.isolated:
         return _UNNOTICED_BYTES if is_ordinary and not load.needs_tensorflow else -1
     is_small = load.stored_bytes is not None and load.stored_bytes < load.worth_bytes
@@ -76,7 +77,8 @@ class Dispatcher:
         self._workers = workers
         self._cancelled = cancelled
         self._inline_bytes = inline_bytes(load, workers)
-        self._suits_threads = load.releases_gil and workers.are_local
+        self._only_copies = load.only_copies and workers.are_local
+        self._suits_threads = self._only_copies or (load.releases_gil and workers.are_local)
         self._executor: Executor | None = None
         self._threads: Executor | None = None
         #: How many calls may be under way beyond the one that is waited for.
@@ -91,7 +93,7 @@ class Dispatcher:
 
     @property
     def may_use_workers(self) -> bool:
-        return self._inline_bytes < math.inf
+        return self._inline_bytes < math.inf and not self._only_copies
 
     def warm_up(self, task: object) -> None:
         """Has the workers start, and import what `task` needs, while the first block runs here."""
@@ -104,22 +106,27 @@ class Dispatcher:
     ) -> Iterator[tuple[_Item, Callable[[], _Result]]]:
         """Each item, with a function that gives the result of its call."""
         running: deque[tuple[_Item, Future[_Result]]] = deque()
+
+        def oldest() -> tuple[_Item, Callable[[], _Result]]:
+            item, future = running.popleft()
+            return item, partial(result_of, future, self._cancelled)
+
         failure = None
         try:
             for item in items:
                 if self._runs_here(item):
+                    while running:
+                        yield oldest()
                     yield item, call_for(item)
                     continue
                 running.append((item, self._submit(item, call_for(item))))
                 while running and (len(running) > self._window or running[0][1].done()):
-                    first, future = running.popleft()
-                    yield first, partial(result_of, future, self._cancelled)
+                    yield oldest()
         except TfrbrowseError as error:
             # A file that cannot be opened does not hide the records before it.
             failure = error
         while running:
-            first, future = running.popleft()
-            yield first, partial(result_of, future, self._cancelled)
+            yield oldest()
         if failure:
             raise failure
 
@@ -132,7 +139,7 @@ class Dispatcher:
     def _runs_here(self, item: Item) -> bool:
         stop_if_set(self._cancelled)
         self._inline_bytes -= item.stored_bytes
-        return self._inline_bytes >= 0
+        return self._inline_bytes >= 0 or (self._only_copies and not item.is_brief)
 
     def _submit(self, item: Item, call: Callable[[], _Result]) -> Future[_Result]:
         # Threads start at once and copy no results. But they cannot be killed, so each of their
@@ -143,9 +150,10 @@ class Dispatcher:
 
     def _started_threads(self) -> Executor:
         if self._threads is None:
-            self._threads = ThreadPoolExecutor(self._workers.count)
+            count = _COPYING_THREADS if self._only_copies else self._workers.count
+            self._threads = ThreadPoolExecutor(count)
             self._cleanup.callback(self._threads.shutdown, cancel_futures=True)
-            self._window = 2 * self._workers.count
+            self._window = 2 * count
         return self._threads
 
     def _started_executor(self) -> Executor:

@@ -15,7 +15,6 @@ from tfrbrowse.formats.shard_sets import shard_names, shard_pattern
 from tfrbrowse.formats.sharding import ShardWriter
 from tfrbrowse.formats.tfds.folder import Folder
 from tfrbrowse.pipeline.job import Job
-from tfrbrowse.pipeline.known_keys import check_viewed_keys
 from tfrbrowse.pipeline.output import tfds_folders
 from tfrbrowse.pipeline.output.inputs import has_sidecars, paths_read_by
 from tfrbrowse.pipeline.output.splits import PLACEHOLDER, split_jobs, split_weights
@@ -247,7 +246,7 @@ class Export:
         is_used = self.format.name == "text" or re.search(r"\b(text|tokenize)\s*\(", expressions)
         if view.vocab and not is_used:
             job.notify("Token ids stay numbers in this format. --to text decodes them.")
-        check_viewed_keys(view, job)
+        job.check_viewed_keys(view)
         # Compressing is the destination's job.
         return replace(
             self.options,

@@ -17,7 +17,7 @@ _Shares = list[tuple[Shard, int]]
 
 
 def write_shards(stream: Stream, writer: ShardWriter, shares: _Shares) -> None:
-    if stream.runner.workers.scheduler:
+    if stream.workers.scheduler:
         least = _SEGMENTS_IN_A_TASK * max((part.count for part in stream.segments()), default=0)
         runs = [(_total(group), partial(_fill, writer, group)) for group in _groups(shares, least)]
         stream.hand_out(writer.render, runs)

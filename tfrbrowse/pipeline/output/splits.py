@@ -6,7 +6,6 @@ from collections.abc import Mapping
 from tfrbrowse.errors import UsageError
 from tfrbrowse.formats.tfds.folder import Folder
 from tfrbrowse.pipeline.job import Job
-from tfrbrowse.pipeline.known_keys import require_keys
 from tfrbrowse.records.keys import KeyFilter
 from tfrbrowse.storage.locations.splits import named_split
 from tfrbrowse.storage.output import OutputOptions
@@ -80,5 +79,5 @@ def _known_keys(option: str, names: str | None, job: Job) -> KeyFilter | None:
     if not names:
         return None
     keys = KeyFilter.parse(names)
-    require_keys(f"{option}: ", keys, job)
+    job.planner.require_keys(f"{option}: ", keys)
     return keys

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TypeVar
-from weakref import WeakKeyDictionary
 
 from tfrbrowse.codec.chunk import Chunk
 from tfrbrowse.dataset.dataset import Dataset
@@ -22,7 +21,7 @@ from tfrbrowse.expressions.syntax import (
 )
 from tfrbrowse.formats.pieces import Extent
 from tfrbrowse.pipeline.stages.stage import Stage, previewed
-from tfrbrowse.records.keys import nearest_key
+from tfrbrowse.records.keys import KeyFilter, advice_on_key, nearest_key
 from tfrbrowse.records.schema import Schema
 
 #: How much is read without a word in search of a key that the sample lacks.
@@ -105,11 +104,37 @@ class KnownKeys:
         if name in self.gone:
             raise ExpressionError(f"there is no key '{name}' by then: {self.gone[name]}.", place)
         advice = self._advice(name, in_expression)
-        if not self.tolerates_unknown_key(is_vital):
+        if not self._tolerates_unknown_key(is_vital):
             raise UnknownKey(f"{place}: there is no key '{name}'. {advice}")
         self.notices.append(f"{place}: no record seen so far has the key '{name}'. {advice}")
 
-    def tolerates_unknown_key(self, is_vital: bool) -> bool:
+    def require_matches(self, option: str, keys: KeyFilter, is_vital: bool) -> None:
+        """For an option that takes patterns. `option` starts the message.
+
+        With no match at all, a vital option would empty every record, so all the data is searched.
+        """
+        missing = keys.unmatched(self.names) if self.schema.sampled else []
+        for pattern in missing:
+            if gone := next(filter(KeyFilter((pattern,)), self.gone), None):
+                if not is_vital:
+                    # Such an option also serves the edits that come before the key goes.
+                    continue
+                raise UsageError(
+                    f"{option}There is no key '{gone}' by then: {self.gone[gone]}. "
+                    "-k comes last, and can leave a key out of the output alone."
+                )
+            advice = advice_on_key(pattern, self.names)
+            if not self._tolerates_unknown_key(is_vital and len(missing) == len(keys.patterns)):
+                raise UnknownKey(f"{option}No key matches '{pattern}'. {advice}")
+            self.notices.append(
+                f"{option}No key in a sample of the records matches '{pattern}'. {advice}"
+            )
+
+    def without_notices(self) -> "KnownKeys":
+        self.notices.clear()
+        return self
+
+    def _tolerates_unknown_key(self, is_vital: bool) -> bool:
         """Whether a key that was not found, but may yet be there, gets only a notice."""
         return self.has_searched_long and not (is_vital and self.is_thorough)
 
@@ -145,9 +170,6 @@ class _Search:
         return self.stored_bytes >= SEARCH_BYTES and not self.is_complete
 
 
-_searches: WeakKeyDictionary[Dataset, _Search] = WeakKeyDictionary()
-
-
 def planned(
     plan: Callable[[KnownKeys], _Planned],
     dataset: Dataset,
@@ -157,9 +179,7 @@ def planned(
     thorough: bool,
 ) -> _Planned:
     """Tries `plan` again whenever more keys are found, for as long as it lacks one."""
-    if dataset not in _searches:
-        _searches[dataset] = _Search(sample_schema(dataset))
-    search = _searches[dataset]
+    search = dataset.remembered(_Search, lambda: _Search(sample_schema(dataset)))
     pieces, has_told = _read_on(dataset, search), False
     while True:
         schema, is_long = search.schema, search.is_long

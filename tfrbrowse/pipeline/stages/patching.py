@@ -5,7 +5,6 @@ import shlex
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from weakref import WeakKeyDictionary
 
 from tfrbrowse.codec.chunk import Chunk
 from tfrbrowse.codec.patch import Correction, Patch, Unfit
@@ -21,8 +20,6 @@ from tfrbrowse.records.schema import Schema
 
 #: A worker gets the stage anew with each portion, and parses the file only once.
 _parsed = lru_cache(maxsize=1)(Patch.parse)
-#: A job is planned several times, and the check reads every corrected record.
-_checked: "WeakKeyDictionary[Dataset, dict[Hashable, ApplyPatch]]" = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -40,11 +37,13 @@ class ApplyPatch(Stage):
 
     @classmethod
     def plan(cls, path: str, known: KnownKeys) -> "ApplyPatch":
-        checked, version = _checked.setdefault(known.dataset, {}), _version_of(path)
-        if version not in checked:
-            checked.clear()
-            checked[version] = cls._checked_against(known.dataset, path)
-        stage, stored = checked[version], known.schema
+        # The check reads every corrected record, so the browser's tasks share it.
+        latest: dict[Hashable, ApplyPatch] = known.dataset.remembered(ApplyPatch, dict)
+        version = _version_of(path)
+        if version not in latest:
+            latest.clear()
+            latest[version] = cls._checked_against(known.dataset, path)
+        stage, stored = latest[version], known.schema
         known.notices += stage.notices
         known.schema = Schema()
         known.schema.merge(stored)

@@ -1,30 +1,22 @@
-"""The two kinds of step that records pass through between a job's source and its sink.
+"""The steps that records pass through between a job's source and its sink.
 
-A `Stage` takes a chunk and gives a chunk, in whichever worker holds it. A `WholeStage` must see
-every record before it gives any. Neither knows the job, nor where its work runs.
+A `Stage` takes a chunk and gives a chunk, in whichever worker holds it. The other kind of step is
+in `whole.py`. Neither knows the job, nor where its work runs.
 """
 
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, Protocol, TypeVar
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, ClassVar
 
 from tfrbrowse.codec.chunk import Chunk
 from tfrbrowse.errors import RowError
 
 if TYPE_CHECKING:
-    from tfrbrowse.codec.messages.layout import Layout
-    from tfrbrowse.dataset.dataset import Dataset
     from tfrbrowse.description.model import Description
-    from tfrbrowse.formats.places import Places
-    from tfrbrowse.pipeline.account import Account
-    from tfrbrowse.pipeline.sources import FileSource
-    from tfrbrowse.pipeline.spilling.segments import Segment
-    from tfrbrowse.pipeline.spilling.spill import SpillArea
-
-_Result = TypeVar("_Result")
 
 #: Records, by a stage's label and what befell them there: "removed", "changed" or a remark.
 Tally = Counter[tuple[str, str]]
@@ -85,18 +77,25 @@ class Stage(Step):
         return next(self.pieces(chunk, Tally()))
 
 
-class WholeStage(Step):
-    """It stays in the job's own process, and hands its bulk work to the workers."""
+@dataclass(frozen=True)
+class Limit(Stage):
+    """--limit. The pass lowers `count` as records go by, and ends when it reaches 0.
 
+    Every stage after this one in the same pass must keep the count.
+    """
+
+    count: int
+
+    keeps_count = False
     changes_records = False
-    #: False if it needs only to know which records there are. A count then spills no values.
-    reads_payloads: ClassVar[bool] = True
-    #: False if `arrange` gives a FileSource, whose records have yet to be read and counted.
-    gives_segments: ClassVar[bool] = True
+    releases_gil = True
 
-    @abstractmethod
-    def arrange(self, records: Upstream) -> list[Segment] | FileSource:
-        """The records that go out, in order."""
+    @property
+    def label(self) -> str:
+        return f"--limit {self.count}"
+
+    def __call__(self, chunk: Chunk, tally: Tally) -> Chunk:
+        return chunk if len(chunk) <= self.count else chunk.take(range(self.count))
 
 
 def previewed(steps: Sequence[Step], chunk: Chunk) -> Chunk:
@@ -111,55 +110,3 @@ def previewed(steps: Sequence[Step], chunk: Chunk) -> Chunk:
             except RowError as error:
                 chunk = chunk.take([row for row in range(len(chunk)) if row != error.row])
     return chunk
-
-
-class Upstream(Protocol):
-    """The records that reach a whole stage, and the means to work on them."""
-
-    @property
-    def spill_area(self) -> SpillArea: ...
-
-    @property
-    def account(self) -> Account: ...
-
-    @property
-    def are_payloads_wanted(self) -> bool:
-        """False if all who come after this stage want only to know which records it gives."""
-
-    @property
-    def layout(self) -> Layout | None:
-        """For a chunk of payloads that were loaded from a segment."""
-
-    @property
-    def expected_bytes(self) -> int | None:
-        """Their stored size, if that is known without reading them."""
-
-    def notify(self, message: str, /) -> None: ...
-
-    def stop_if_cancelled(self) -> None: ...
-
-    def map(
-        self, work: Callable[[Chunk], _Result], *, bulky: bool = ..., is_light: bool = ...
-    ) -> Iterator[tuple[Places, _Result]]:
-        """One pass: the result of `work`, which must pickle, for each chunk in order."""
-
-    def segments(
-        self,
-        look: Callable[[Chunk], _Result] | None = ...,
-        take: Callable[[_Result], object] | None = ...,
-    ) -> list[Segment]:
-        """The records in a form that can be counted, masked and read again.
-
-        On the way, a worker may `look` at each chunk. `take` gets what it saw, in order.
-        """
-
-    def spread(
-        self, task: Callable[[Any], _Result], items: Sequence[Any], *, is_light: bool = ...
-    ) -> Iterator[_Result]:
-        """The result of `task` for each item, in order.
-
-        An item has `count`, `stored_bytes` and `is_brief`, as a segment has.
-        """
-
-    def over(self, records: list[Segment] | Dataset) -> Upstream:
-        """The same means, for other records."""

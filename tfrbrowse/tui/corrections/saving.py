@@ -7,7 +7,6 @@ from tfrbrowse.codec.chunk import Chunk
 from tfrbrowse.codec.patch import Correction, Json
 from tfrbrowse.errors import UsageError
 from tfrbrowse.formats.source import Stored
-from tfrbrowse.pipeline.stages import planning
 from tfrbrowse.pipeline.stages.patching import dtypes_in
 from tfrbrowse.pipeline.stages.stage import Tally
 from tfrbrowse.records.record import Record
@@ -51,7 +50,7 @@ class Target:
         """What these options of `convert` would do to the record."""
         job = self.browser.state.stored_job().selecting(**edits)
         chunk = Chunk([self.record.payload], rows=[0])
-        for stage in planning.record_stages(job, thorough=False):
+        for stage in job.quick_planner().record_stages:
             chunk = stage(chunk, Tally())
         return difference(self.number, self.record, chunk.records()[0])
 

@@ -9,14 +9,12 @@ from tfrbrowse.dataset.dataset import Entry
 from tfrbrowse.errors import DataError, RowError
 from tfrbrowse.formats.source import Stored
 from tfrbrowse.pipeline.job import Job
-from tfrbrowse.pipeline.stages import planning
 from tfrbrowse.pipeline.stages.stage import Stage
 
 
 class Editor:
     def __init__(self, job: Job) -> None:
         self._job = job
-        self._planned: list[Stage] | None = None
         self._planning = threading.Lock()
         #: A record and what it became. Under --each, that is many rows of the table.
         self._last: tuple[Entry, list[bytes]] | None = None
@@ -24,9 +22,7 @@ class Editor:
     def stages(self) -> list[Stage]:
         """Planning reads a sample, so it waits for the first record."""
         with self._planning:
-            if self._planned is None:
-                self._planned = planning.record_stages(self._job)
-            return self._planned
+            return self._job.planner.record_stages
 
     def edited(self, entry: Entry, item: int) -> Entry:
         """One of the records that the edits make of this one."""

@@ -7,7 +7,6 @@ from tfrbrowse.expressions.completion import choices, completed
 from tfrbrowse.expressions.syntax import parse
 from tfrbrowse.pipeline.job import Job
 from tfrbrowse.pipeline.selection import Selection
-from tfrbrowse.pipeline.stages import planning
 from tfrbrowse.tui.app import Browser
 from tfrbrowse.tui.model.state import State
 from tfrbrowse.tui.panes.prompt import Completer
@@ -43,7 +42,7 @@ def _apply(browser: Browser, text: str) -> None:
     state.selects_next_matches = False
 
     def check(job: Job) -> None:
-        planning.record_stages(replace(job, notify=lambda notice: None), text, thorough=False)
+        _ = replace(job, notify=lambda notice: None).quick_planner(text).record_stages
         job.stop_if_cancelled()
 
     def refuse(error: TfrbrowseError) -> None:

@@ -10,8 +10,6 @@ from tfrbrowse.display.values import counted, type_text
 from tfrbrowse.errors import DataError, RowError
 from tfrbrowse.formats.source import Stored
 from tfrbrowse.pipeline.job import Job
-from tfrbrowse.pipeline.selection import plan_sort
-from tfrbrowse.pipeline.stages import planning
 from tfrbrowse.pipeline.stages.editing.renaming import Rename
 from tfrbrowse.pipeline.stages.stage import Tally
 from tfrbrowse.records.record import FeatureKey, Record
@@ -42,11 +40,10 @@ class Comparison(NamedTuple):
 
 def compare(job: Job, number: int | None, width: int) -> Comparison:
     dataset, notices = job.dataset, list[str]()
-    job = replace(job, notify=notices.append)
-    stages = planning.record_stages(job, thorough=False)
+    planner = replace(job, notify=notices.append).quick_planner()
+    stages, schema = planner.record_stages, planner.edited_keys.schema
     if job.selection.sort:
-        plan_sort(job, thorough=False)
-    schema = planning.edited_schema(job, thorough=False)
+        planner.sort(job.selection.sort)
     names = [key.name for side in (sample_schema(dataset), schema) for key, _ in side.items()]
     content = None if number is None else dataset.entry(number).content
     if not isinstance(content, Stored):

@@ -17,7 +17,6 @@ from tfrbrowse.operations.convert import Convert
 from tfrbrowse.options import Option
 from tfrbrowse.pipeline.job import Job
 from tfrbrowse.pipeline.selection import Selection
-from tfrbrowse.pipeline.stages import planning
 from tfrbrowse.storage.locations.paths import natural_key
 from tfrbrowse.storage.output import OutputOptions
 from tfrbrowse.tui.app import Browser
@@ -133,7 +132,7 @@ class EditDialog(WritingDialog):
             return
 
         def check(job: Job) -> None:
-            planning.record_stages(job.selecting(**vars(edits)), thorough=False)
+            _ = job.selecting(**vars(edits)).quick_planner().record_stages
 
         def apply(_: None) -> None:
             self.dismiss()

@@ -10,6 +10,7 @@ from tfrbrowse.description.key import KeyDescription
 from tfrbrowse.description.model import Description
 from tfrbrowse.display.values import counted
 from tfrbrowse.errors import UsageError
+from tfrbrowse.pipeline.runner import Stream
 from tfrbrowse.pipeline.similarity import texts
 from tfrbrowse.pipeline.similarity.records import Likeness, method_of
 from tfrbrowse.pipeline.similarity.search import (
@@ -20,7 +21,7 @@ from tfrbrowse.pipeline.similarity.search import (
 )
 from tfrbrowse.pipeline.spilling.segments import Segment, numbered
 from tfrbrowse.pipeline.stages.arranging.repeats import without
-from tfrbrowse.pipeline.stages.stage import Upstream, WholeStage
+from tfrbrowse.pipeline.stages.whole import WholeStage
 from tfrbrowse.records.keys import KeyFilter
 from tfrbrowse.records.record import FeatureKey
 
@@ -63,7 +64,7 @@ class NearUnique(WholeStage):
     def label(self) -> str:
         return "--unique --near"
 
-    def arrange(self, records: Upstream) -> list[Segment]:
+    def arrange(self, records: Stream) -> list[Segment]:
         search = CopySearch(records.spill_area.local_folder, self.likeness.are_alike)
         segments = records.segments(_Fingerprinting(self.likeness), lambda p: search.add(p[0]))
         pairs = copies_of_kept(search.pairs(records.stop_if_cancelled))
@@ -111,7 +112,7 @@ class NearNotIn(WholeStage):
     def label(self) -> str:
         return "--not-in --near"
 
-    def arrange(self, records: Upstream) -> list[Segment]:
+    def arrange(self, records: Stream) -> list[Segment]:
         folder = records.spill_area.local_folder
         wholes, passages = CopySearch(folder, self.ours.are_alike), CopySearch(folder)
         # Records whose keys do not pair up can still share a passage.
@@ -169,7 +170,7 @@ def _of_same_kinds(
     return [key for key, kind in zip(keys, own_kinds, strict=True) if kind in kinds]
 
 
-def _numbers_at(places: np.ndarray, segments: list[Segment], records: Upstream) -> np.ndarray:
+def _numbers_at(places: np.ndarray, segments: list[Segment], records: Stream) -> np.ndarray:
     """The numbers in the dataset of the records at these places among the segments."""
     wanted = np.unique(places)
     chosen = []
@@ -184,9 +185,7 @@ def _numbers_at(places: np.ndarray, segments: list[Segment], records: Upstream) 
     return numbers[np.searchsorted(wanted, places)]
 
 
-def _report(
-    label: str, likeness: Likeness, pairs: np.ndarray, where: str, records: Upstream
-) -> None:
+def _report(label: str, likeness: Likeness, pairs: np.ndarray, where: str, records: Stream) -> None:
     """`pairs` has rows of a record's number and that of its match, which is `where`."""
     records.account.pairs[label] = pairs
     keys = ", ".join(key.name for key in likeness.keys)

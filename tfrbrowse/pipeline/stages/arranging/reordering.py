@@ -17,10 +17,11 @@ import numpy as np
 from tfrbrowse.codec.chunk import Chunk
 from tfrbrowse.codec.messages.layout import Layout
 from tfrbrowse.errors import OriginError, RowError
+from tfrbrowse.pipeline.runner import Stream
 from tfrbrowse.pipeline.spilling.segments import Rows, Segment, Spilled, numbered, total
 from tfrbrowse.pipeline.spilling.spill import Extract, Spill
 from tfrbrowse.pipeline.stages.arranging.chance import draws
-from tfrbrowse.pipeline.stages.stage import Upstream, WholeStage
+from tfrbrowse.pipeline.stages.whole import WholeStage
 from tfrbrowse.storage.locations.paths import is_url
 from tfrbrowse.storage.prefetching import ahead
 
@@ -52,7 +53,7 @@ class Reordering(WholeStage):
     def keys(self, chunk: Chunk, places: np.ndarray) -> np.ndarray:
         """A key for each record, no two alike. `places` counts the records as they came in."""
 
-    def arrange(self, records: Upstream) -> list[Segment]:
+    def arrange(self, records: Stream) -> list[Segment]:
         if records.are_payloads_wanted and self.most is None and records.expected_bytes:
             records.spill_area.require_room(records.expected_bytes)
         segments = records.segments()
@@ -104,7 +105,7 @@ class _Sorter:
     layout: Layout | None
 
     @classmethod
-    def suiting(cls, order: Reordering, records: Upstream, segments: list[Segment]) -> "_Sorter":
+    def suiting(cls, order: Reordering, records: Stream, segments: list[Segment]) -> "_Sorter":
         size, most = BUCKET_BYTES, MOST_BUCKETS
         if records.spill_area.is_remote:
             # There is a part for each batch and bucket, and a batch is as large as two buckets.
@@ -203,7 +204,7 @@ class _Bucket:
 
 
 def _made_small(
-    records: Upstream, sorter: _Sorter, buckets: list[_Bucket], dealt: int
+    records: Stream, sorter: _Sorter, buckets: list[_Bucket], dealt: int
 ) -> list[Segment]:
     """The buckets as segments. One that is too large is dealt again, unless that got nowhere."""
     segments: list[Segment] = []
@@ -226,7 +227,7 @@ def _made_small(
 
 
 def _dealt(
-    records: Upstream, batches: list[_Batch], splitters: np.ndarray, *, drops_rest: bool = False
+    records: Stream, batches: list[_Batch], splitters: np.ndarray, *, drops_rest: bool = False
 ) -> list[_Bucket]:
     """A bucket ends with its splitter. One more takes the rest, unless those are dropped."""
     sorter = batches[0].sorter
@@ -256,7 +257,7 @@ def _even_splitters(buckets: int) -> np.ndarray:
     return np.array([(number << 64) // buckets for number in range(1, buckets)], np.uint64)
 
 
-def _sampled_splitters(records: Upstream, batches: list[_Batch], buckets: int) -> np.ndarray:
+def _sampled_splitters(records: Stream, batches: list[_Batch], buckets: int) -> np.ndarray:
     weight = _weight(segment for batch in batches for _, segment in batch.segments)
     sample = partial(_sampled_keys, max(1, weight // buckets // _SAMPLES_PER_BUCKET))
     keys = np.sort(np.concatenate(list(records.spread(sample, batches))))
@@ -272,7 +273,7 @@ def _sampled_keys(step_bytes: int, batch: _Batch) -> np.ndarray:
     return _keys_of(rows)[np.searchsorted(ends, np.arange(start, ends[-1], step_bytes))]
 
 
-def _lowest_keys(records: Upstream, batches: list[_Batch], count: int) -> np.ndarray:
+def _lowest_keys(records: Stream, batches: list[_Batch], count: int) -> np.ndarray:
     each_batch = records.spread(partial(_first_keys, count), batches)
     lowest = next(each_batch)
     for keys in each_batch:

@@ -13,9 +13,10 @@ from tfrbrowse.dataset.dataset import Dataset
 from tfrbrowse.dataset.sampling import sample_schema
 from tfrbrowse.display.values import counted
 from tfrbrowse.errors import UsageError
+from tfrbrowse.pipeline.runner import Stream
 from tfrbrowse.pipeline.spilling.partitions import Partitions, blank_marks, run_starts
 from tfrbrowse.pipeline.spilling.segments import Segment, marked, total
-from tfrbrowse.pipeline.stages.stage import Upstream, WholeStage
+from tfrbrowse.pipeline.stages.whole import WholeStage
 from tfrbrowse.records.keys import KeyFilter
 from tfrbrowse.records.schema import Schema
 
@@ -109,7 +110,7 @@ class Unique(WholeStage):
     def label(self) -> str:
         return "--unique"
 
-    def arrange(self, records: Upstream) -> list[Segment]:
+    def arrange(self, records: Stream) -> list[Segment]:
         copies = ExactCopies(records.spill_area.local_folder)
         segments = records.segments(self.identity, copies.add)
         repeats = (places for places, _ in copies.pairs())
@@ -150,7 +151,7 @@ class NotIn(WholeStage):
     def label(self) -> str:
         return "--not-in"
 
-    def arrange(self, records: Upstream) -> list[Segment]:
+    def arrange(self, records: Stream) -> list[Segment]:
         copies = ExactCopies(records.spill_area.local_folder)
         for _, prints in records.over(self.other).map(self.identity, bulky=True):
             copies.add_other(prints)
@@ -162,7 +163,7 @@ class NotIn(WholeStage):
 def without(
     places: Iterable[np.ndarray],
     segments: list[Segment],
-    records: Upstream,
+    records: Stream,
     label: str,
     unknown: int = 0,
 ) -> list[Segment]:

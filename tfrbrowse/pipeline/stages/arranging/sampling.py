@@ -7,16 +7,16 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from tfrbrowse.dataset.dataset import Dataset
-from tfrbrowse.pipeline.record_lists import index_to
+from tfrbrowse.pipeline.runner import Stream
 from tfrbrowse.pipeline.sources import FileSource
-from tfrbrowse.pipeline.stages.stage import Upstream, WholeStage
+from tfrbrowse.pipeline.stages.whole import WholeStage
 
 if TYPE_CHECKING:
     from tfrbrowse.pipeline.spilling.segments import Segment
 
 
 @dataclass(frozen=True)
-class Sample(WholeStage):
+class SampleOfArrivals(WholeStage):
     """Draws from whatever records reach it."""
 
     size: int
@@ -29,7 +29,7 @@ class Sample(WholeStage):
     def label(self) -> str:
         return f"--sample {self.size}"
 
-    def arrange(self, records: Upstream) -> "list[Segment] | FileSource":
+    def arrange(self, records: Stream) -> "list[Segment] | FileSource":
         from tfrbrowse.pipeline.spilling.segments import total
         from tfrbrowse.pipeline.stages.arranging.splitting import divided
 
@@ -42,7 +42,7 @@ class Sample(WholeStage):
 
 
 @dataclass(frozen=True)
-class SampleByNumber(Sample):
+class SampleByNumber(SampleOfArrivals):
     """For records that are still as stored: it draws their numbers, and only those are read."""
 
     dataset: Dataset
@@ -51,10 +51,10 @@ class SampleByNumber(Sample):
 
     gives_segments = False
 
-    def arrange(self, records: Upstream) -> FileSource:
+    def arrange(self, records: Stream) -> FileSource:
         chance = random.Random(self.seed)
         if self.draws_from_all:
-            index_to(self.dataset, math.inf, records.stop_if_cancelled)
+            self.dataset.index_to(math.inf, records.stop_if_cancelled)
             candidates = self.dataset.known
             drawn = chance.sample(range(candidates), min(self.size, candidates))
         else:
@@ -62,6 +62,6 @@ class SampleByNumber(Sample):
             numbers = (number for places, _ in chunks for number in places.numbers)
             drawn = heapq.nsmallest(self.size, numbers, key=lambda _: chance.random())
             candidates = records.account.out
-            index_to(self.dataset, max(drawn, default=0), records.stop_if_cancelled)
+            self.dataset.index_to(max(drawn, default=0), records.stop_if_cancelled)
         records.account.remove(self.label, candidates - len(drawn))
         return FileSource(self.dataset, sorted(drawn))

@@ -13,11 +13,12 @@ import numpy as np
 
 from tfrbrowse.codec.chunk import Chunk
 from tfrbrowse.display.values import counted
+from tfrbrowse.pipeline.runner import Stream
 from tfrbrowse.pipeline.spilling.partitions import Partitions, blank_marks, run_starts
 from tfrbrowse.pipeline.spilling.segments import Segment, marked, total
 from tfrbrowse.pipeline.stages.arranging.chance import draws
 from tfrbrowse.pipeline.stages.arranging.shares import quotas
-from tfrbrowse.pipeline.stages.stage import Upstream, WholeStage
+from tfrbrowse.pipeline.stages.whole import WholeStage
 from tfrbrowse.records.keys import KeyFilter
 
 #: The columns of the table that has a row for each record.
@@ -35,7 +36,7 @@ class Division:
     group: KeyFilter | None = None
     _drawn: dict[str, list[Segment]] = field(default_factory=dict)
 
-    def segments_of(self, name: str, records: Upstream) -> list[Segment]:
+    def segments_of(self, name: str, records: Stream) -> list[Segment]:
         if not self._drawn:
             weights = list(self.weights.values())
             parts = divided(
@@ -61,7 +62,7 @@ class Split(WholeStage):
     def label(self) -> str:
         return f"--split-into, its part {self.name}"
 
-    def arrange(self, records: Upstream) -> list[Segment]:
+    def arrange(self, records: Stream) -> list[Segment]:
         return self.division.segments_of(self.name, records)
 
 
@@ -85,7 +86,7 @@ class _KeyValues(NamedTuple):
 
 
 def divided(
-    records: Upstream,
+    records: Stream,
     segments: list[Segment],
     weights: list[int],
     seed: int,
@@ -118,7 +119,7 @@ def divided(
 
 
 def _strata_and_groups(
-    records: Upstream, segments: list[Segment], stratify: KeyFilter | None, group: KeyFilter | None
+    records: Stream, segments: list[Segment], stratify: KeyFilter | None, group: KeyFilter | None
 ) -> Iterator[tuple[_KeyValues, _KeyValues]]:
     if stratify or group:
         for _, values in records.over(segments).map(partial(_values_of, stratify, group)):

@@ -15,13 +15,14 @@ from tfrbrowse.description.key import KeyDescription
 from tfrbrowse.description.model import Description
 from tfrbrowse.display.values import counted
 from tfrbrowse.errors import DataError, OriginError, RowError, UsageError
+from tfrbrowse.pipeline.runner import Stream
 from tfrbrowse.pipeline.spilling.segments import Rows, Segment, Spilled, runs, total
 from tfrbrowse.pipeline.spilling.spill import Extract, Spill
 from tfrbrowse.pipeline.stages.key_search import KnownKeys
 from tfrbrowse.pipeline.stages.packing.keys import KeyCounts, KeyPlan, count_tokens
 from tfrbrowse.pipeline.stages.packing.layout import lay_out
 from tfrbrowse.pipeline.stages.packing.rows import lengths_key, packed_rows
-from tfrbrowse.pipeline.stages.stage import Upstream, WholeStage
+from tfrbrowse.pipeline.stages.whole import WholeStage
 
 #: A window is large enough to give the layout a choice, and small enough to pack in memory.
 _LEAST_WINDOW_TOKENS = 1 << 19
@@ -67,7 +68,7 @@ class Pack(WholeStage):
     def new_keys(self) -> tuple[str, ...]:
         return self._keys_made_by(self.expected)
 
-    def arrange(self, records: Upstream) -> list[Segment]:
+    def arrange(self, records: Stream) -> list[Segment]:
         windows = _Windows(
             min(max(_LEAST_WINDOW_TOKENS, _LEAST_WINDOW_ROWS * self.length), _MOST_WINDOW_TOKENS)
         )
@@ -191,7 +192,7 @@ class _Share:
 
     @property
     def is_brief(self) -> bool:
-        return False
+        return all(segment.is_brief for segment in self.segments)
 
 
 def _shares(segments: list[Segment], window_sizes: list[int]) -> Iterator[_Share]:
@@ -211,6 +212,7 @@ class _Packer:
     stage: Pack
     plan: KeyPlan
     spill: Spill
+    releases_gil = True
 
     def __call__(self, share: _Share) -> list[Segment]:
         documents = Rows.joined([segment.load() for segment in share.segments])
