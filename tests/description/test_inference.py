@@ -4,8 +4,11 @@ import numpy as np
 import pytest
 
 from tests import support
-from tests.content.samples import encoded, noise, record, taught
+from tests.content.samples import encoded, key, noise, record, taught
 from tfrbrowse.codec.thinning import studied_records
+from tfrbrowse.content.file_forms import file_form
+from tfrbrowse.description.decoding import decoding
+from tfrbrowse.display.meaning_text import meaning_text
 from tfrbrowse.display.trees.tree_text import tree_lines
 
 PICTURE = encoded(noise(8, 8, 3), "JPEG")
@@ -62,23 +65,49 @@ def test_a_declared_group_gives_its_keys_their_shapes():
     assert (description["a"].shape, description["b"].shape) == ((), (2,))
 
 
+def sixteen_bit_pictures(dtype, draw, *view_as):
+    def make(random, number):
+        return {"x": draw(random).astype(dtype).tobytes(), "x/shape": [32, 32]}
+
+    return described(make, *view_as)
+
+
 @pytest.mark.parametrize(
     ("dtype", "draw"),
     [
-        ("float16", lambda random: random.normal(size=256)),
-        ("float16", lambda random: random.random(256)),
-        ("float16", lambda random: random.uniform(1, 10, 256)),
-        ("float16", lambda random: random.uniform(0, 255, 256)),
-        ("uint16", lambda random: random.integers(500, 4000, 256)),
-        ("uint16", lambda random: random.normal(9000, 1500, 256)),
-        ("uint16", lambda random: random.integers(0, 65_535, 256)),
+        ("float16", lambda random: random.normal(size=1024)),
+        ("float16", lambda random: random.random(1024)),
+        ("float16", lambda random: random.uniform(1, 10, 1024)),
+        ("float16", lambda random: random.uniform(0, 255, 1024)),
+        ("float16", lambda random: random.lognormal(8, 0.5, 1024)),
+        ("uint16", lambda random: random.integers(500, 4000, 1024)),
+        ("uint16", lambda random: random.normal(9000, 1500, 1024)),
+        ("uint16", lambda random: random.normal(15_000, 800, 1024)),
+        ("uint16", lambda random: random.integers(0, 65_535, 1024)),
+        ("int16", lambda random: 32_000 * np.sin(random.random() + np.arange(1024) / 9)),
     ],
 )
 def test_half_floats_are_told_from_integers(dtype, draw):
-    def make(random, number):
-        return {"x": draw(random).astype(dtype).tobytes(), "x/shape": [16, 16]}
+    content = sixteen_bit_pictures(dtype, draw)["x"].content
+    assert (content.dtype, content.undecided) == (dtype, False)
 
-    assert described(make)["x"].content.dtype == dtype
+
+@pytest.mark.parametrize(
+    ("dtype", "draw"),
+    [
+        ("float16", lambda random: random.normal(300, 8, 1024)),
+        ("float16", lambda random: random.normal(-40, 1, 1024)),
+        ("float16", lambda random: random.uniform(1100, 1300, 1024)),
+        ("uint16", lambda random: random.normal(14_800, 50, 1024)),
+    ],
+)
+def test_sixteen_bits_that_may_be_either_are_not_decoded_unasked(dtype, draw):
+    description = sixteen_bit_pictures(dtype, draw)
+    assert meaning_text(description.meaning("x")) == "raw float16[32,32] or integers?"
+    assert decoding(description, key("x")) is None
+    assert file_form(bytes(2048), description.meaning("x"))[0] == "bin"
+    told = sixteen_bit_pictures(dtype, draw, f"x=raw:{dtype}[32,32]")
+    assert decoding(told, key("x")).dtype == dtype
 
 
 def test_in_the_text_tree_a_picture_is_a_line_about_it():

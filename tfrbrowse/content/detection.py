@@ -4,7 +4,7 @@ import json
 import re
 from itertools import islice
 
-from tfrbrowse.content.kinds import raw
+from tfrbrowse.content.kinds import number_types
 from tfrbrowse.content.kinds.audio import audio_meaning
 from tfrbrowse.content.kinds.images import image_meaning
 from tfrbrowse.content.kinds.messages import recognised_type
@@ -19,6 +19,9 @@ _CHECKED_TEXT_BYTES = 1024
 _CHECKED_JSON_BYTES = 1 << 16
 #: Fewer bytes than this often parse as a protobuf message by chance.
 _SHORTEST_MESSAGE = 12
+#: The shortest message of a known type is an Event with only its time.
+_SHORTEST_EVENT = 9
+_CHECKED_KEYS, _CHECKED_FIELDS = 8, 64
 #: Real messages have small field numbers, and random bytes do not.
 _FIELD_NUMBERS = 64
 
@@ -35,14 +38,13 @@ def recognised(value: bytes) -> Meaning | None:
         return found
     if is_text(value):
         return Meaning("json") if _is_json(value) else TEXT
-    # The shortest is an Event with only its time.
-    name = recognised_type(value) if len(value) >= 9 else None
+    name = recognised_type(value) if len(value) >= _SHORTEST_EVENT else None
     return Meaning("message", name) if name else None
 
 
 def guessed(value: bytes) -> Meaning | None:
     """For bytes that have no header."""
-    return raw.bare_numbers(value) or _any_message(value)
+    return number_types.numbers_of_any_width(value) or _any_message(value)
 
 
 def is_text(value: bytes) -> bool:
@@ -69,14 +71,16 @@ def _example(value: bytes) -> Meaning | None:
     if not starts_with_features or len(value) < _SHORTEST_MESSAGE:
         return None
     inner = Record(value)
-    firsts = (step for key in inner.keys()[:8] for step in (inner.features(key) or [])[:1])
-    if not any(feature.dtype for feature in firsts):
+    lists = (inner.features(key) for key in inner.keys()[:_CHECKED_KEYS])
+    if not any(features and features[0].dtype for features in lists):
         return None
     return Meaning("example", "Example" if inner.kind == "example" else "SequenceExample")
 
 
 def _is_json(value: bytes) -> bool:
-    if value[:64].lstrip()[:1] + value[-64:].rstrip()[-1:] not in (b"{}", b"[]"):
+    """An object or an array. Of a long one, only the start and the end are looked at."""
+    first, last = value[:64].lstrip()[:1], value[-64:].rstrip()[-1:]
+    if first + last not in (b"{}", b"[]"):
         return False
     if len(value) > _CHECKED_JSON_BYTES:
         return re.match(rb'\s*(\{\s*"|\[\s*[-\d"\[{])', value) is not None
@@ -87,9 +91,9 @@ def _any_message(value: bytes) -> Meaning | None:
     if len(value) < _SHORTEST_MESSAGE:
         return None
     try:
-        numbers = [field.number for field in islice(wire.fields(value), 64)]
+        numbers = [field.number for field in islice(wire.fields(value), _CHECKED_FIELDS)]
     except wire.WireError:
         return None
     # A stretch of equal pixels parses as one field, again and again.
-    is_flat = len(numbers) == 64 and len(set(numbers)) == 1
+    is_flat = len(numbers) == _CHECKED_FIELDS and len(set(numbers)) == 1
     return None if is_flat or max(numbers) >= _FIELD_NUMBERS else Meaning("message", guess=True)

@@ -35,6 +35,10 @@ RAW_DTYPES = {
     "bool": "?",
 }
 
+#: Grey, colour, and colour with alpha.
+CHANNEL_COUNTS = (1, 3, 4)
+_TOO_FEW_PIXELS = range(4)
+
 #: A name stands for all the values of that context key.
 Dimension = int | str
 
@@ -57,12 +61,19 @@ class Meaning:
     #: Whether a text is made of sentences, rather than a name or a code.
     prose: bool = False
     guess: bool = False
+    #: Whether a guess of float16 has nothing to speak for it over 16-bit integers.
+    undecided: bool = False
     #: Class names by number.
     names: tuple[str, ...] = ()
     #: Why this value is not what its key should hold.
     problem: str = ""
     #: What raw bytes are wrapped in, "zlib" or "PNG", if anything. `raw.unpacked` takes it off.
     packing: str = ""
+
+    @property
+    def may_be_decoded(self) -> bool:
+        """Whether output may rest on it. A guess needs at least a shape that the record states."""
+        return not self.guess or (bool(self.shape_from) and not self.undecided)
 
     @property
     def is_picture(self) -> bool:
@@ -72,14 +83,19 @@ class Meaning:
 
     @property
     def _has_pixel_shape(self) -> bool:
+        """-1 stands for any size, so it is never too small."""
         shape = self.shape or ()
-        if self.dtype in ("string", None) or any(0 <= size < 4 for size in shape[1:2]):
+        if self.dtype in ("string", None) or len(shape) < 2 or shape[1] in _TOO_FEW_PIXELS:
             return False
-        if len(shape) == 2 and not 0 <= shape[0] < 4:
-            return self.mask or self.dtype == "uint8" or len(self.shape_from or ()) == 2
+        if len(shape) == 2:
+            # A matrix of floats is a picture only if the record gives it a height and a width.
+            is_meant = self.mask or self.dtype == "uint8" or len(self.shape_from or ()) == 2
+            return is_meant and shape[0] not in _TOO_FEW_PIXELS
         if len(shape) == 3:
-            return self.dtype == "uint8" or shape[2] in (1, 3, 4) or shape[0] in (1, 3)
-        return len(shape) == 4 and shape[3] in (1, 3, 4)
+            has_channels_first = shape[0] in (1, 3)
+            return self.dtype == "uint8" or shape[2] in CHANNEL_COUNTS or has_channels_first
+        # Four dimensions are the frames of a video.
+        return len(shape) == 4 and shape[3] in CHANNEL_COUNTS
 
     @property
     def could_be_mask(self) -> bool:
@@ -98,8 +114,10 @@ class Meaning:
         return replace(self, shape_from=tuple(sizes))
 
     def class_name(self, number: int) -> str | None:
-        return self.names[number] or None if 0 <= number < len(self.names) else None
+        return (self.names[number] or None) if 0 <= number < len(self.names) else None
 
 
 def shape_text(shape: tuple[Dimension, ...] | None) -> str:
-    return "" if shape is None else f"[{','.join('?' if n == -1 else str(n) for n in shape)}]"
+    if shape is None:
+        return ""
+    return "[" + ",".join("?" if size == -1 else str(size) for size in shape) + "]"

@@ -62,7 +62,7 @@ def decoding(description: Description, key: FeatureKey) -> Decoding | None:
         return replace(found, has_palette=has_palette)
     if meaning.kind not in ("raw", "tensor") or meaning.dtype is None:
         return None
-    if meaning.guess and not meaning.shape_from:
+    if not meaning.may_be_decoded:
         return None
     rank = len(sizes or ())
     channels_last = rank == 3 and sizes is not None and not (sizes[0] in (1, 3) and sizes[2] > 4)

@@ -81,8 +81,9 @@ def _entry(name: str, known: KeyDescription, path: str) -> list[str]:
     for field, value in _fields(known, path):
         is_guess = field == "content" and known.content and known.content.guess
         if is_guess and known.kind != "tokens":
+            doubt = "Or uint16" if known.content and known.content.undecided else "A guess"
             lines.append(
-                f"    # {field}: {_flow(value)}  # A guess. Remove the first # to confirm it."
+                f"    # {field}: {_flow(value)}  # {doubt}. Remove the first # to confirm it."
             )
         elif field in ("min", "max") and known.unit in TIME_UNITS:
             year = 1970 + value / TIME_UNITS[known.unit] / _SECONDS_IN_A_YEAR

@@ -28,7 +28,8 @@ def _words(meaning: Meaning) -> list[str]:
         return ["base64" if meaning.base64 else "", meaning.format or "image", mask, size]
     if kind in ("raw", "tensor", "array"):
         sizes = shape_text(meaning.shape_from if shape is None else shape)
-        return [meaning.packing, kind, (meaning.dtype or "") + sizes, mask]
+        rival = "or integers" if meaning.undecided else ""
+        return [meaning.packing, kind, (meaning.dtype or "") + sizes, rival, mask]
     if kind == "classes":
         named = [name for name in meaning.names if name]
         shown = named if len(named) <= _SHOWN_CLASSES else [*named[:_SHOWN_CLASSES], "…"]

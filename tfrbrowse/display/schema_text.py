@@ -136,6 +136,12 @@ class SchemaReport(Report):
             notes.append(marks if has_marks else f"The dtypes are declared by {names}.")
         if any(row.content.endswith("?") for row in rows.values()):
             notes.append("? marks a guess. Confirm or overrule it with --as KEY=MEANING.")
+        contents = (self.description[key].content for key in rows)
+        if any(content and content.undecided for content in contents):
+            notes.append(
+                "The values do not tell float16 from 16-bit integers, so no spec or export "
+                "decodes them until you say which."
+            )
         if notes:
             yield "\n" + "\n".join(notes)
 

@@ -1,7 +1,6 @@
 """Any value that holds numbers, as a NumPy array."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -12,34 +11,45 @@ from tfrbrowse.content.meaning import Meaning, shape_text
 from tfrbrowse.errors import DataError
 from tfrbrowse.records.record import Feature
 
-
-def array_of(value: Any, meaning: Meaning | None) -> np.ndarray | None:
-    """`value` is bytes, a Feature or its steps. None if it holds no numbers."""
-    if isinstance(value, Feature):
-        if value.dtype == "bytes":
-            return array_of(value.values[0], meaning) if len(value.values) == 1 else None
-        array = np.asarray(value.array())
-        shaped = meaning and meaning.kind == "array" and not meaning.problem
-        return array.reshape(meaning.shape or ()) if meaning and shaped else array
-    if not isinstance(value, bytes):
-        return _stacked(value) if isinstance(value, Sequence) else None
-    kind = meaning and meaning.kind
-    if meaning and kind == "raw":
-        if meaning.problem:
-            raise DataError(f"{meaning.dtype}{shape_text(meaning.shape)} {meaning.problem}")
-        return np.frombuffer(unpacked(meaning, value), meaning.dtype).reshape(meaning.shape or ())
-    return tensor_array(value) if kind == "tensor" else samples(value) if kind == "audio" else None
+#: One long step among many short ones must not make a huge array of padding.
+_MOST_PADDED_VALUES = 1 << 26
 
 
-def _stacked(steps: Sequence[Feature]) -> np.ndarray | None:
-    """Steps by values. Steps of unequal length are padded with NaN."""
+def array_of(value: object, meaning: Meaning | None) -> np.ndarray | None:
+    """`value` is bytes, a Feature or the steps of a feature list. None if it holds no numbers."""
+    if isinstance(value, bytes):
+        return _of_bytes(value, meaning) if meaning else None
+    if not isinstance(value, Feature):
+        return _of_steps(value) if isinstance(value, Sequence) else None
+    if value.dtype == "bytes":
+        return array_of(value.values[0], meaning) if len(value.values) == 1 else None
+    array = np.asarray(value.array())
+    if meaning and meaning.kind == "array" and not meaning.problem:
+        return array.reshape(meaning.shape or ())
+    return array
+
+
+def _of_bytes(value: bytes, meaning: Meaning) -> np.ndarray | None:
+    if meaning.kind == "tensor":
+        return tensor_array(value)
+    if meaning.kind == "audio":
+        return samples(value)
+    if meaning.kind != "raw":
+        return None
+    if meaning.problem:
+        raise DataError(f"{meaning.dtype}{shape_text(meaning.shape)} {meaning.problem}")
+    return np.frombuffer(unpacked(meaning, value), meaning.dtype).reshape(meaning.shape or ())
+
+
+def _of_steps(steps: Sequence[Feature]) -> np.ndarray | None:
+    """A row for each step. Steps of unequal length are padded with NaN."""
     if not steps or any(step.dtype == "bytes" for step in steps):
         return None
     rows = [np.asarray(step.array()) for step in steps]
     lengths = {len(row) for row in rows}
     if len(lengths) == 1:
         return np.stack(rows)
-    if len(rows) * max(lengths) > 1 << 26:
+    if len(rows) * max(lengths) > _MOST_PADDED_VALUES:
         return np.concatenate(rows)
     padded = np.full((len(rows), max(lengths)), np.nan)
     for target, row in zip(padded, rows, strict=True):

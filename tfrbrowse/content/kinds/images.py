@@ -26,6 +26,9 @@ _MAGIC = re.compile(
 _TIFF_MAGIC = b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"
 _ORIENTATION_TAG = 0x0112
 UPRIGHT = 1
+#: Where a PNG states the bits of each channel.
+_PNG_DEPTH_BYTE = 24
+#: The same magic numbers as base64 spells them, in either alphabet, perhaps in a data URI.
 _BASE64 = re.compile(rb"(data:image/[\w.+-]{1,20};base64,)?(?=[/_]9j[/_]|iVBORw0K|R0lGOD|UklGR|Qk)")
 _FROM_WEB_SAFE = bytes.maketrans(b"-_", b"+/")
 
@@ -53,16 +56,16 @@ def image_meaning(value: bytes) -> Meaning | None:
     format = image_format(data)
     if format is None:
         return None
-    encoded = data is not value
+    is_base64 = data is not value
     try:
         image = _opened(data, format)
     except DataError as error:
-        return Meaning("image", format, base64=encoded, problem=str(error))
+        return Meaning("image", format, base64=is_base64, problem=str(error))
     channels = 3 if image.mode == "P" else len(image.getbands())
     # Pillow reads 16-bit colour as 8-bit, so the header is asked.
-    dtype = "uint16" if format == "PNG" and data[24] == 16 else "uint8"
+    dtype = "uint16" if format == "PNG" and data[_PNG_DEPTH_BYTE] == 16 else "uint8"
     shape = (image.height, image.width, channels)
-    return Meaning("image", format, dtype, shape, detail=image.mode, base64=encoded)
+    return Meaning("image", format, dtype, shape, detail=image.mode, base64=is_base64)
 
 
 class Header(NamedTuple):
@@ -126,6 +129,7 @@ def not_an_image(value: bytes) -> str:
 
 
 def _opened(data: bytes, format: str) -> Any:
+    """A Pillow image of which only the header has been read."""
     # Image.open would hide the cause of a failure, and refuse to tell a huge image's size.
     name = "WebP" if format == "WebP" else format.title()
     opener = getattr(import_module(f"PIL.{name}ImagePlugin"), f"{name}ImageFile")
@@ -138,6 +142,6 @@ def _opened(data: bytes, format: str) -> Any:
 
 
 def _corrupt(format: str, error: Exception) -> DataError:
-    """Pillow's plugins raise errors of many kinds on bad bytes."""
-    cut_short = isinstance(error.__cause__ or error, IndexError | struct.error)
-    return DataError(f"corrupt {format}: {'it is cut short' if cut_short else error}")
+    """Pillow raises errors of many types. Two of them mean that it ran out of bytes."""
+    ran_out = isinstance(error.__cause__ or error, IndexError | struct.error)
+    return DataError(f"corrupt {format}: {'it is cut short' if ran_out else error}")

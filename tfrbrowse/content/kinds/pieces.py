@@ -14,6 +14,7 @@ _CHARACTER_OF = {byte: character for character, byte in _BYTE_OF.items()}
 
 
 def convention(tokens: Sequence[str | None]) -> str:
+    """The one of `PIECES` whose marks the tokens bear most often."""
     text = "\n".join(["", *filter(None, tokens), ""])
     marks = {
         "WordPiece": len(re.findall(r"\n##[^#\n]", text)),

@@ -3,6 +3,8 @@
 import numpy as np
 from PIL import Image
 
+from tfrbrowse.content.meaning import CHANNEL_COUNTS
+
 #: Far enough apart to tell in 256 colours.
 CLASS_COLOURS = [
     (255, 95, 95),
@@ -24,7 +26,8 @@ def channels_last(array: np.ndarray) -> np.ndarray:
     """Height, width and channels."""
     if array.ndim == 2:
         return array[..., None]
-    return np.moveaxis(array, 0, 2) if array.shape[0] in (1, 3) and array.shape[2] > 4 else array
+    has_channels_first = array.shape[0] in (1, 3) and array.shape[2] > max(CHANNEL_COUNTS)
+    return np.moveaxis(array, 0, 2) if has_channels_first else array
 
 
 def planes(array: np.ndarray) -> np.ndarray:
@@ -32,7 +35,7 @@ def planes(array: np.ndarray) -> np.ndarray:
     if array.ndim == 4:
         return array
     array = channels_last(array)
-    return array[None] if array.shape[2] in (1, 3, 4) else np.moveaxis(array, 2, 0)[..., None]
+    return array[None] if array.shape[2] in CHANNEL_COUNTS else np.moveaxis(array, 2, 0)[..., None]
 
 
 def array_picture(pixels: np.ndarray) -> Image.Image:
@@ -44,7 +47,8 @@ def array_picture(pixels: np.ndarray) -> Image.Image:
         finite = levels[np.isfinite(levels)]
         low, high = (finite.min(), finite.max()) if finite.size else (0, 1)
         if pixels.shape[2] > 1 and low >= 0 and high <= 255:
-            low, high = 0, 1 if high <= 1 else 255
+            # Colours from 0 to 1, or to 255, are shown as they are meant.
+            low, high = 0, (1 if high <= 1 else 255)
         levels = np.nan_to_num((levels - low) / (high - low or 1)).clip(0, 1)
     if pixels.shape[2] > 1:
         return flattened(Image.fromarray((levels * 255).round().astype(np.uint8)))
@@ -58,6 +62,7 @@ def heat_colours(levels: np.ndarray) -> np.ndarray:
 
 
 def flattened(image: Image.Image) -> Image.Image:
+    """As RGB, with a dark backdrop behind what is transparent."""
     if image.mode.startswith(("I", "F")):
         return array_picture(np.asarray(image)[..., None])
     if not image.has_transparency_data:

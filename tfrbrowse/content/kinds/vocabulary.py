@@ -4,7 +4,6 @@ import base64
 import json
 import os
 import re
-from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from functools import cached_property, lru_cache, partial
 from itertools import groupby, takewhile
@@ -21,11 +20,23 @@ _UNKNOWN = ("[UNK]", "<unk>", "<UNK>", "<|unk|>", "[unk]", "<OOV>", "<oov>", "UN
 _MAX_ID = 1 << 24
 #: T5 numbers these down from the top, above the ids of its model.
 _T5_SENTINELS = 100
+#: It is a protobuf message that starts with a piece: its text, and then a float score.
+_SENTENCEPIECE_MODEL = re.compile(rb"\n.\n.[^\x15]{1,64}\x15", re.DOTALL)
+#: The start of an object, or of a list of texts. A list of tokens may start with "[PAD]" or "{".
 _JSON = re.compile(r"""\s*(\{\s*"(\\.|[^"\\\n])*"\s*:|\[\s*\[?\s*"(\\.|[^"\\\n])*"\s*[,\]])""")
 
 
-class Vocabulary(ABC):
-    def __init__(self, path: str, kind: str, tokens: Sequence[str | None]) -> None:
+class Vocabulary:
+    """`decode_one` turns one list of ids into text. A library gives it, or else a subclass."""
+
+    def __init__(
+        self,
+        path: str,
+        kind: str,
+        tokens: Sequence[str | None],
+        decode_one: Callable[[list[int]], str],
+    ) -> None:
+        self._decode_one = decode_one
         self.path = path
         self.kind = kind
         #: By id. None where an id has no token.
@@ -35,9 +46,9 @@ class Vocabulary(ABC):
         #: The token that stands for any other, if there is one.
         self.unknown = next((name for name in _UNKNOWN if name in tokens), None)
 
-    @abstractmethod
     def decode(self, rows: list[list[int]]) -> list[str]:
         """The text of each list of ids, all of which must be in the vocabulary."""
+        return [self._decode_one(ids) if ids else "" for ids in rows]
 
     @cached_property
     def encoder(self) -> Encoder | None:
@@ -88,7 +99,7 @@ class ListVocabulary(Vocabulary):
     """A text is its pieces end to end, less the space before the first word or after the last."""
 
     def __init__(self, path: str, tokens: Sequence[str | None], kind: str | None = None) -> None:
-        super().__init__(path, kind or pieces.convention(tokens), tokens)
+        super().__init__(path, kind or pieces.convention(tokens), tokens, self._joined)
 
     @cached_property
     def encoder(self) -> Encoder | None:
@@ -104,32 +115,15 @@ class ListVocabulary(Vocabulary):
         piece = pieces.PIECES[self.kind]
         return [piece(token or "") for token in self.tokens]
 
-    def decode(self, rows: list[list[int]]) -> list[str]:
-        piece, tokens = pieces.PIECES[self.kind], self.tokens
-        return [self.text(b"".join(piece(tokens[number] or "") for number in ids)) for ids in rows]
+    def _joined(self, ids: list[int]) -> str:
+        piece = pieces.PIECES[self.kind]
+        return self.text(b"".join(piece(self.tokens[number] or "") for number in ids))
 
     def text(self, joined: bytes) -> str:
         if self.kind not in pieces.EXACT:
             trim = bytes.removeprefix if self.kind in pieces.SPACES_LEAD else bytes.removesuffix
             joined = trim(joined, b" ")
         return joined.decode(errors="replace")
-
-
-class LibraryVocabulary(Vocabulary):
-    def __init__(
-        self,
-        path: str,
-        kind: str,
-        tokens: Sequence[str | None],
-        decode: Callable[[list[int]], str],
-        encoder: Encoder | None,
-    ) -> None:
-        super().__init__(path, kind, tokens)
-        self.encoder = encoder
-        self._decode = decode
-
-    def decode(self, rows: list[list[int]]) -> list[str]:
-        return [self._decode(ids) if ids else "" for ids in rows]
 
 
 def load_vocabulary(path: str, style: str = "lines") -> Vocabulary:
@@ -140,11 +134,11 @@ def load_vocabulary(path: str, style: str = "lines") -> Vocabulary:
 
 @lru_cache(maxsize=4)
 def _load(path: str, style: str, *identity: object) -> Vocabulary:
+    """`identity` only tells the cache one file, and one version of it, from another."""
     data = read_bytes(path)
     if not data.strip():
         raise UsageError(f"{path} is empty. Give a vocabulary with --vocab.")
-    # A SentencePiece model is a protobuf message: pieces, each with a float score.
-    is_model = re.match(rb"\n.\n.[^\x15]{1,64}\x15", data, re.DOTALL)
+    is_model = _SENTENCEPIECE_MODEL.match(data)
     text = "" if is_model else _text(data, path)
     is_json = _JSON.match(text)
     if style == "ctrl":
@@ -152,8 +146,10 @@ def _load(path: str, style: str, *identity: object) -> Vocabulary:
             raise UsageError(f"The style ctrl needs one token a line, unlike {path}. Leave it out.")
         fields = [line.partition(" ")[0] for line in text.split("\n")]
         return ListVocabulary(path, [*fields, "<unk>", "\n"], "CTRL")
-    if is_model or is_json:
-        return _sentencepiece(path, data) if is_model else _from_json(path, text)
+    if is_model:
+        return _sentencepiece(path, data)
+    if is_json:
+        return _from_json(path, text)
     return _from_lines(path, text.rstrip("\n").split("\n"))
 
 
@@ -174,6 +170,7 @@ def _from_lines(path: str, lines: list[str]) -> Vocabulary:
     if ranked := _tiktoken(lines):
         return ListVocabulary(path, ranked, "tiktoken")
     if all(re.fullmatch(r"(['\"]).+\1", line) for line in lines):
+        # Tensor2Tensor quotes each token, and ends a word with "_".
         tokens = [line[1:-1] for line in lines]
         if not any(token.endswith("_") for token in tokens):
             return ListVocabulary(path, tokens)
@@ -181,7 +178,7 @@ def _from_lines(path: str, lines: list[str]) -> Vocabulary:
         def decode(ids: list[int]) -> str:
             return pieces.tensor2tensor_text([tokens[number] for number in ids])
 
-        return LibraryVocabulary(path, "Tensor2Tensor subwords", tokens, decode, None)
+        return Vocabulary(path, "Tensor2Tensor subwords", tokens, decode)
     if numbered := _numbered(lines):
         return ListVocabulary(path, numbered)
     vocabulary = ListVocabulary(path, _first_fields(lines))
@@ -206,9 +203,8 @@ def _tiktoken(lines: list[str]) -> list[str | None] | None:
     matches = list(takewhile(bool, map(form.fullmatch, lines)))
     if len(matches) < len(lines) or not any("=" in line[1:] for line in lines):
         return None
-    return _by_id(
-        {pieces.byte_level_token(base64.b64decode(m[1])): int(m[2]) for m in matches if m}
-    )
+    ranks = {base64.b64decode(match[1]): int(match[2]) for match in matches if match}
+    return _by_id({pieces.byte_level_token(token): rank for token, rank in ranks.items()})
 
 
 def _numbered(lines: list[str]) -> list[str | None] | None:
@@ -275,7 +271,8 @@ def _tokenizer(path: str, content: dict[str, Any]) -> Vocabulary:
     tokenizer = encoders.compiled(tokenizers.Tokenizer.from_str(whole))
     decode = partial(tokenizer.decode, skip_special_tokens=False)
     tokens = _by_id(tokenizer.get_vocab())
-    vocabulary = LibraryVocabulary(path, "tokenizer.json", tokens, decode, encoders.of(tokenizer))
+    vocabulary = Vocabulary(path, "tokenizer.json", tokens, decode)
+    vocabulary.encoder = encoders.of(tokenizer)
     vocabulary.bare_encoder = encoders.of(tokenizer, adds_special=False)
     if "pad_id" in padding:
         vocabulary.padding = padding["pad_id"]
@@ -300,17 +297,18 @@ def _sentencepiece(path: str, data: bytes) -> Vocabulary:
         raise UsageError(f"{path} is a damaged SentencePiece model. Copy it again.") from error
     size = model.get_piece_size()
     tokens = model.id_to_piece(list(range(size)))
-    if (model.pad_id(), model.eos_id(), model.unk_id(), model.bos_id()) == (0, 1, 2, -1):
+    is_t5 = (model.pad_id(), model.eos_id(), model.unk_id(), model.bos_id()) == (0, 1, 2, -1)
+    if is_t5:
         tokens += [f"<extra_id_{number}>" for number in reversed(range(_T5_SENTINELS))]
 
-    def decode(ids: list[int]) -> str:
-        runs = ((is_own, list(run)) for is_own, run in groupby(ids, lambda number: number < size))
-        texts = (
-            model.decode(run) if own else " ".join(tokens[n] for n in run) for own, run in runs
-        )
+    def decode_with_sentinels(ids: list[int]) -> str:
+        texts = []
+        for is_in_model, run in groupby(ids, lambda number: number < size):
+            numbers = list(run)
+            texts += [model.decode(numbers)] if is_in_model else [tokens[n] for n in numbers]
         return " ".join(filter(None, texts))
 
-    is_plain = len(tokens) == size
-    return LibraryVocabulary(
-        path, "SentencePiece model", tokens, model.decode if is_plain else decode, model.encode
-    )
+    decode = decode_with_sentinels if is_t5 else model.decode
+    vocabulary = Vocabulary(path, "SentencePiece model", tokens, decode)
+    vocabulary.encoder = model.encode
+    return vocabulary

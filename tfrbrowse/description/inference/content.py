@@ -9,6 +9,7 @@ from itertools import islice, pairwise, permutations
 from statistics import median_low
 
 from tfrbrowse.content.kinds import images
+from tfrbrowse.content.kinds.number_types import sixteen_bit_numbers
 from tfrbrowse.content.meaning import Meaning
 from tfrbrowse.description.conventions import is_named
 from tfrbrowse.description.inference.statements import Statements, holds_numbers
@@ -32,6 +33,7 @@ _MOST_MASK_COLOURS = 255
 _SHORTEST_EMBEDDING = 32
 #: Every two keys are tried as a height and a width, so only this many are.
 _MOST_SIZE_KEYS = 8
+_POOLED_OF_A_VALUE = 8192
 
 
 def agreed(meanings: Collection[Meaning | None]) -> Meaning | None:
@@ -107,11 +109,29 @@ def of_bytes(description: Description, sample: Sample) -> Statements:
             content = Meaning("image")
         if content is None or (content.guess and not content.shape_from):
             content = _pixels_of_stored_size(sample, key, sizes) or content
+        if content and content.guess and content.dtype in ("float16", "uint16", "int16"):
+            content = _settled_sixteen_bits(content, values)
         content = content or _text_in_another_encoding(values) or _quantized(values)
         if content and content.kind in ("text", "json"):
             is_called_prose = is_named("prose", key.name) and not is_named("names", key.name)
             content = replace(content, prose=is_called_prose or _is_prose(values))
         yield key, {"content": content}
+
+
+def _settled_sixteen_bits(content: Meaning, values: KeySample) -> Meaning:
+    """One value seldom has enough numbers to tell half floats from integers. All together may."""
+    whole_values = [value for value in values.whole_values.values() if len(value) % 2 == 0]
+    starts = [start for place, start in values.firsts.items() if place not in values.whole_values]
+    codes: list[int] = []
+    for value in whole_values + starts:
+        if isinstance(value, bytes) and len(value) % 2 == 0:
+            numbers = memoryview(value).cast("H")
+            codes += numbers[:: len(numbers) // _POOLED_OF_A_VALUE | 1]
+    pooled = sixteen_bit_numbers(b"".join(whole_values), codes)
+    # Every value has had its vote on the sign of integers.
+    if "float16" not in (content.dtype, pooled.dtype):
+        return content
+    return replace(content, dtype=pooled.dtype, undecided=pooled.undecided)
 
 
 def _is_picture_by_name(key: FeatureKey, content: Meaning | None, values: KeySample) -> bool:
