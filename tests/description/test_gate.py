@@ -1,5 +1,7 @@
 """`audit --schema FILE` as a gate for tomorrow's data."""
 
+import numpy as np
+import pyarrow as pa
 import pytest
 
 import tfrbrowse
@@ -55,7 +57,8 @@ def test_drift_alone_fails_the_audit(cli, saved, tmp_path):
 
 def test_the_gate_needs_no_names(tmp_path):
     def unnamed(columns):
-        columns = {key: values for key, values in columns.items() if key != "day"}
+        dates = "day", "is_weekend"
+        columns = {key: values for key, values in columns.items() if key not in dates}
         return written(tmp_path, {f"k{n}": values for n, values in enumerate(columns.values())})
 
     schema = tmp_path / "s.yaml"
@@ -69,6 +72,18 @@ def test_a_file_sorted_by_price_still_watches_its_prices(tmp_path):
     prices = sorted(days.day(0, SIZE)["price"])
     tfrbrowse.schema(written(tmp_path, {"price": prices}), save=tmp_path / "s.yaml")
     assert findings(written(tmp_path, {"price": [100 * p for p in prices]}), tmp_path / "s.yaml")
+
+
+def test_a_rate_of_one_in_two_thousand_may_not_fall_to_zero(tmp_path):
+    def day(name, every):
+        sales = np.arange(1, 40_001) % every == 0
+        tfrbrowse.write(pa.table({"sale": sales.astype(int)}), tmp_path / name)
+        return tmp_path / name
+
+    schema = tmp_path / "s.yaml"
+    tfrbrowse.schema(day("a.tfrecord", 2000), save=schema)
+    assert findings(day("b.tfrecord", 2500), schema) == []
+    assert [found["key"] for found in findings(day("c.tfrecord", 10**6), schema)] == ["sale"]
 
 
 def test_only_the_chosen_keys_are_held_to_it(saved, tmp_path):

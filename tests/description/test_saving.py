@@ -98,6 +98,11 @@ def test_the_corpus_is_described_alike_with_its_saved_file(cli, corpus, tmp_path
         ("keys:\n  x:\n    classes: gone.txt", 4, "gone.txt"),
         ("keys:\n  x: {}\n  x: {}", 4, "twice"),
         ("keys:\n  x:\n    seen:\n      quantiles: [1]", 5, "7 numbers"),
+        ("keys:\n  x:\n    seen:\n      range: [2, 1]", 5, "from the least upwards"),
+        ("keys:\n  x:\n    seen: {presence: 0.5}", 4, "'records: N'"),
+        ("keys:\n  x:\n    min_length: 3\n    max_length: 2", 5, "less than min_length"),
+        ("keys:\n  x:\n    shape: [None, 3]", 4, "-1 for a size that varies"),
+        ("keys:\n  x:\n    required: 95%", 4, "from 0 to 1"),
         ("keys:\n\tx: {}", 3, "not YAML"),
     ],
 )

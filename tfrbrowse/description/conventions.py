@@ -35,7 +35,8 @@ _PATTERNS = {
     "id": r"<(ids?|idx|g?uu?id|guid|index|key|(file_?)?(name|path)|ur[il]|sha\d*|md5|hash)$",
     "weight": r"(^|<(sample|example|instance|importance|class|loss)_)weights?$",
     "time": r"<(time|timestamp|ts|date|datetime|epoch)s?>|_at$",
-    "calendar": r"<(year|month|week|day|weekday|dow|hour|dt|ds|batch|run|partition)>",
+    "calendar": r"<(year|quarter|season|month|week|day|hour|dow|dt|ds|batch|run|partition)>"
+    r"|week(day|end)|holiday|(day|hour|week)of",
     "instruction": r"<(instruction|task)s?>",
     "question": r"<(question|query|prompt)s?>",
     "format": r"<format$",

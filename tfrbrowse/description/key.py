@@ -118,6 +118,8 @@ class Distribution:
     quantiles: tuple[float, ...] = ()
     sizes: tuple[float, ...] = ()
     lengths: tuple[float, ...] = ()
+    #: The least and the greatest of its numbers.
+    range: tuple[float, ...] = ()
 
 
 @dataclass(frozen=True)

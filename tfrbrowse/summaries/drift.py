@@ -79,6 +79,7 @@ def distribution_of(
     # One value may fill a day if it is its date, but not if it is an id or a moment.
     is_varied = bool(values and 2 * values.distinct > values.count)
     may_stick = is_described or is_varied or course == "serial"
+    measures = values if isinstance(values, Numbers) and is_described else None
     return Distribution(
         records,
         presence=_share(stats.present, records),
@@ -86,9 +87,10 @@ def distribution_of(
         not_finite=_not_finite(values),
         shares=shares,
         commonest=_commonest(values)[1] if values and may_stick and not shares else None,
-        quantiles=_quantiles(values) if isinstance(values, Numbers) and is_described else (),
+        quantiles=_quantiles(measures) if measures else (),
         sizes=_quantiles(values.sizes) if isinstance(values, Texts) and is_described else (),
         lengths=_quantiles(lengths) if stats.steps or lengths.high > 1 else (),
+        range=_rounded([measures.low, measures.high]) if measures and measures.finite else (),
     )
 
 
@@ -135,7 +137,9 @@ def _is_counter(values: Numbers, is_rising: bool) -> bool:
 
 
 def _share(part: int, whole: int) -> float:
-    return round(part / whole, 4) if whole else 0.0
+    share = part / whole if whole else 0.0
+    # A rate of one in 50,000 must not be saved as none.
+    return round(share, 4) if share >= _LEAST_MOVE else float(f"{share:.2g}")
 
 
 def _not_finite(values: Numbers | Texts | None) -> float:
@@ -178,7 +182,13 @@ def _quantiles(numbers: Numbers) -> tuple[float, ...]:
     places = counts.cumsum().searchsorted(np.multiply(Distribution.QUANTILES, counts.sum()))
     if isinstance(numbers.low, int):
         return tuple(round(value) for value in values[places].tolist())
-    return tuple(float(f"{value:.6g}") for value in values[places].tolist())
+    return _rounded(values[places].tolist())
+
+
+def _rounded(numbers: list[float]) -> tuple[float, ...]:
+    return tuple(
+        number if isinstance(number, int) else float(f"{number:.6g}") for number in numbers
+    )
 
 
 def departures(
@@ -190,9 +200,10 @@ def departures(
         for key, distribution in saved.items()
         if distribution.records and summary.records
     }
-    least_chance = _FALSE_ALARMS / max(1, sum(map(len, shifts.values())))
     found: dict[FeatureKey, list[Shift]] = {}
     for key, counted_shifts in shifts.items():
+        # Each key has an equal part, so that one of a hundred categories does not dull the rest.
+        least_chance = _FALSE_ALARMS / len(shifts) / len(counted_shifts)
         for shift, saved_count, count in counted_shifts:
             is_told = any(shift.what == earlier.what for earlier in found.get(key, ()))
             if not is_told and _is_far(shift) and _chance(shift, saved_count, count) < least_chance:
@@ -231,6 +242,7 @@ def _of_values(saved: Distribution, stats: FeatureStats) -> Iterator[Shift]:
         yield Shift("values", "commonest", saved.commonest, share, wording, _FAR_DIFFERENCE)
     if isinstance(values, Numbers):
         yield from _of_quantiles("values", saved.quantiles, values, "values")
+        yield from _of_range(saved, values)
     yield from _of_shares(saved, values)
     if isinstance(values, Texts):
         yield from _of_quantiles("size", saved.sizes, values.sizes, "sizes in bytes")
@@ -251,7 +263,25 @@ def _of_shares(saved: Distribution, values: Numbers | Texts) -> Iterator[Shift]:
     # The value that has lost the most comes first.
     for name in sorted(saved.shares, key=lambda n: shares.get(n, 0) / (saved.shares[n] or 1)):
         wording = f"'{safe(name)}' is {{now}} of its values, and was {{saved}}"
-        yield Shift("values", f"'{safe(name)}'", saved.shares[name], shares.get(name, 0), wording)
+        was, now = saved.shares[name], shares.get(name, 0)
+        # A rare category may come and go. The rarer of only two values is a rate, and must stay.
+        is_rate = len(saved.shares) == 2 and was < 0.5 and others < _LEAST_MOVE
+        yield Shift("values", f"'{safe(name)}'", was, now, wording, 0 if is_rate else _LEAST_MOVE)
+
+
+def _of_range(saved: Distribution, numbers: Numbers) -> Iterator[Shift]:
+    """A unit that changes in one small source hardly moves the quantiles, but leaves the range."""
+    if not saved.range or not numbers.finite:
+        return
+    low, high = saved.range
+    values, counts = numbers.distribution()
+    # The saved file rounds, so even a range of one value has some width.
+    reach = max(high - low, 1e-5 * abs(high))
+    is_far = (values < low - reach) | (values > high + reach)
+    share = float(counts[is_far].sum() / counts.sum())
+    span = f"{_number(low)} to {_number(high)}"
+    wording = f"{{now}} of its values are far outside {span}, where all were"
+    yield Shift("values", f"far outside {span}:", 0, share, wording)
 
 
 def _of_quantiles(
@@ -261,7 +291,8 @@ def _of_quantiles(
         return
     values, counts = numbers.distribution()
     below = np.append(0, counts.cumsum()) / counts.sum()
-    median = f"; their median is now {_number(_quantiles(numbers)[len(saved) // 2])}"
+    was_median, median = (_number(row[len(row) // 2]) for row in (saved, _quantiles(numbers)))
+    of_median = "" if median == was_median else f"; their median is now {median}"
     quantiles = dict(zip(Distribution.QUANTILES, saved, strict=True))
     # The median tells most, and the tails least.
     for share, quantile in sorted(quantiles.items(), key=lambda pair: abs(pair[0] - 0.5)):
@@ -281,7 +312,7 @@ def _of_quantiles(
             f"{side} {_number(quantile)}:",
             was,
             max(now, was),
-            wording + median,
+            wording + of_median,
             _LEAST_MOVE_OF_A_TAIL,
         )
 

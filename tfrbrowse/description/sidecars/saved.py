@@ -6,6 +6,7 @@ is called `no`, `1e3` or `null` keeps its name.
 
 import math
 import os
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -82,7 +83,8 @@ class _Reader:
             opened = error.context_mark if error.context and "block" not in error.context else None
             mark = opened or error.problem_mark
             place = f"{self._path}, line {mark.line + 1}" if mark else self._path
-            raise UsageError(f"{place}: this is not YAML: {error.problem}.") from None
+            advice = "In this line and the one above, indent with spaces and put one after a colon."
+            raise UsageError(f"{place}: this is not YAML: {error.problem}. {advice}") from None
         except (yaml.YAMLError, RecursionError):
             raise UsageError(f"{self._path} is not YAML text. Check the path.") from None
         if root is None:
@@ -162,6 +164,8 @@ class _Reader:
             case "min_length":
                 return replace(rules, min_length=self._integer(node))
             case "max_length":
+                if self._integer(node) < (rules.min_length or 0):
+                    self._fail(node, "max_length is less than min_length")
                 return replace(rules, max_length=self._integer(node))
             case "min" | "max" if dtype == "bytes":
                 self._fail(node, f"{name} is for numbers, and the dtype is bytes")
@@ -179,10 +183,11 @@ class _Reader:
         return replace(rules, values=tuple(self._text(item).encode() for item in items))
 
     def _shape(self, node: "Node") -> tuple[int, ...]:
-        sizes = tuple(self._integer(item, -1) for item in self._list(node))
-        if sizes.count(-1) > 1:
-            self._fail(node, "a shape may have at most one -1")
-        return sizes
+        sizes = [self._text(item) for item in self._list(node)]
+        are_sizes = all(re.fullmatch(r"-1|[0-9]{1,18}", size) for size in sizes)
+        if not are_sizes or sizes.count("-1") > 1:
+            self._fail(node, "a shape has whole numbers, and at most one -1 for a size that varies")
+        return tuple(map(int, sizes))
 
     def _classes(self, node: "Node") -> dict[str, Any]:
         """A list of names, names by number, or the path of a file."""
@@ -204,12 +209,16 @@ class _Reader:
         for name, value in fields.items():
             if name == "shares":
                 seen[name] = {word: self._share(share) for word, _, share in self._entries(value)}
-            elif name in ("quantiles", "lengths", "sizes"):
-                seen[name] = tuple(map(self._number, self._list(value)))
-                if len(seen[name]) != len(Distribution.QUANTILES):
-                    self._fail(value, f"{name} needs {len(Distribution.QUANTILES)} numbers")
+            elif name in ("quantiles", "lengths", "sizes", "range"):
+                count = 2 if name == "range" else len(Distribution.QUANTILES)
+                seen[name] = numbers = tuple(map(self._number, self._list(value)))
+                if len(numbers) != count or list(numbers) != sorted(numbers):
+                    self._fail(value, f"{name} needs {count} numbers, from the least upwards")
             else:
                 seen[name] = self._share(value)
+        if seen and not self._records:
+            cause = "seen needs the number of records that it sums up"
+            self._fail(node, f"{cause}. Put the line 'records: N' back at the top")
         return Distribution(self._records, **seen)
 
     def _beside(self, path: str) -> str:
@@ -279,8 +288,10 @@ class _Reader:
         return spellings[node.value.lower()]
 
     def _share(self, node: "Node") -> float:
-        share = self._boolean(node) if self._text(node).isalpha() else self._number(node)
-        if not 0 <= share <= 1:
+        text = self._text(node)
+        if text.isalpha():
+            return float(self._boolean(node))
+        if text.endswith("%") or not 0 <= (share := self._number(node)) <= 1:
             self._fail(node, f"{node.value} is not a share from 0 to 1")
         return float(share)
 
