@@ -51,7 +51,7 @@ def class_names(text: str, path: str = "The label map") -> tuple[str, ...]:
     """By number, with "" for a number that has no class."""
     if _FIRST_ITEM.search(text):
         return _by_number(text, path, "display_name")
-    return tuple(line.strip() for line in text.rstrip().split("\n"))
+    return tuple(line.strip() for line in text.rstrip().splitlines())
 
 
 def _by_number(text: str, path: str, preferred_field: str) -> tuple[str, ...]:
