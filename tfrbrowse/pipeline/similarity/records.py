@@ -22,8 +22,10 @@ from tfrbrowse.records.record import FeatureKey
 
 Method = Literal["picture", "words", "exact"]
 
-#: A list of frames or of messages is compared at these shares of its length.
+#: A list of frames is compared at these shares of its length.
 _FIRST_MIDDLE_AND_LAST = (0.0, 0.5, 1.0)
+#: These reach every message after the first in a chat of up to five.
+_LATER_MESSAGES = (0.25, 0.5, 0.75, 1.0)
 _EXACT_BYTES = 16
 
 
@@ -68,7 +70,7 @@ class Likeness:
             parts.append(Part(key, method))
             if is_list and known.is_prose:
                 # A long first message that all the chats share must not make them copies.
-                parts += [Part(key, method, share) for share in _FIRST_MIDDLE_AND_LAST[1:]]
+                parts += [Part(key, method, share) for share in _LATER_MESSAGES]
         return cls(tuple(parts))
 
     @property

@@ -125,3 +125,12 @@ def test_text_cannot_match_token_ids(cli, tmp_path):
     ids = [{"input_ids": random.Random(n).sample(range(3000), 50 + n)} for n in range(9)]
     ran = cli("count", ours, "--not-in", write(tmp_path / "b.tfrecord", ids), "--near")
     assert ran.status == 2 and "none could match" in ran.err
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_chats_that_differ_only_in_their_request_all_stay(tmp_path):
+    rules = " ".join(f"rule {number} applies" for number in range(60))
+    requests = ["Book a flight to Rome", "Cancel my last order", "Book a flight to Rome!"]
+    chats = [{"turns": [rules, request, "ok", "thanks", "You are welcome"]} for request in requests]
+    tfrbrowse.write(chats, tmp_path / "a.tfrecord")
+    assert tfrbrowse.count(tmp_path / "a.tfrecord", unique=True, near=True) == 2
