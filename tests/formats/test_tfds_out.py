@@ -11,6 +11,7 @@ from PIL import Image
 
 import tfrbrowse
 from tests.support import sequence_example, write
+from tfrbrowse.errors import DataError
 
 
 @pytest.fixture(scope="module")
@@ -337,3 +338,18 @@ def test_a_shard_that_was_cut_between_records_stops_a_conversion(cli):
     ran = cli("convert", "set", "-o", "out.tfrecord")
     assert ran.status == 1 and "has 3 of the 5 records" in ran.err
     assert tfrbrowse.convert("set", "out.csv", skip_damaged=True) == 3
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_one_robots_actions_are_not_cut_into_rows_of_anothers_length(tmp_path):
+    folders = [tmp_path / "short", tmp_path / "long"]
+    for folder, width in zip(folders, [2, 4], strict=True):
+        episodes = [{"steps/action": [0.5] * width * n, "steps/reward": [0.0] * n} for n in (2, 3)]
+        tfrbrowse.write(episodes, tmp_path / "plain.tfrecord", force=True)
+        tfrbrowse.convert(tmp_path / "plain.tfrecord", folder, to="tfds")
+    kept = tfrbrowse.open(folders, keep="steps: item_number == 0")
+    assert [len(episode["steps/action"]) for episode in kept] == [2, 2, 4, 4]
+    assert "'dimensions'" not in str(tfrbrowse.stats(folders, keys="steps/action").to_dict())
+    with pytest.raises(DataError, match="'steps/action' different shapes"):
+        tfrbrowse.convert(folders, tmp_path / "both")
+    assert tfrbrowse.convert(folders, tmp_path / "both", drop="steps/action") == 4

@@ -117,6 +117,7 @@ class Dataset:
         #: By key, where the inputs' lists of classes differ: the list that they are read by.
         self.merged_classes: dict[str, ClassList] = {}
         self.merged_sidecars: tuple[str, ...] = ()
+        self.merged_declarations: Sequence[Declaration] = ()
         # Only files of records have sidecars. Readers of annotations merge their own classes.
         sets = {source.file.set_name: source for source in [*beside, *sources]}
         if len(sets) < 2 or not all(map(stands_alone, sets.values())):
@@ -126,8 +127,8 @@ class Dataset:
             from tfrbrowse.dataset.merging import merged_by_name
 
             described_as = [by_set[source.file.set_name] for source in [*beside, *sources]]
-            self.sources, self.merged_classes, self.merged_sidecars = merged_by_name(
-                sources, described_as, self._say
+            self.sources, self.merged_classes, self.merged_sidecars, self.merged_declarations = (
+                merged_by_name(sources, described_as, self._say)
             )
 
     def reread(self, options: ReadOptions, notify: Notify) -> "Dataset":
@@ -194,6 +195,7 @@ class Dataset:
             lists = {LABEL_MAP_KEYS[0]: ClassList.by_number(classes)}
         source = ANNOTATIONS if classes else MERGED_LABEL_MAP
         own = [classes.declared_for(name, source) for name, classes in lists.items()]
+        own += self.merged_declarations
         declared = declare(view, [source.file.name for source in self.sources[:1]], own)
         return self._declared_by_form().overruled_by(declared)
 
@@ -242,7 +244,7 @@ class Dataset:
 
     def __getstate__(self) -> dict[str, Any]:
         kept = ["paths", "options", "view", "sources", "missing_shards", "_mixed_splits"]
-        kept += ["merged_classes", "merged_sidecars"]
+        kept += ["merged_classes", "merged_sidecars", "merged_declarations"]
         return {name: vars(self)[name] for name in kept}
 
     def __setstate__(self, state: dict[str, Any]) -> None:

@@ -11,11 +11,13 @@ from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from tfrbrowse.codec.chunk import Chunk
+from tfrbrowse.content.meaning import Meaning
 from tfrbrowse.dataset.sources import first_payloads
 from tfrbrowse.description.class_lists import ClassList, MergedClasses, merge_classes
 from tfrbrowse.description.conventions import CLASS_MASK_KEY, LABEL_MAP_KEYS, is_named
 from tfrbrowse.description.declaring import declare_each
-from tfrbrowse.description.model import Description
+from tfrbrowse.description.key import Rules
+from tfrbrowse.description.model import DIFFERING_INPUTS, Declaration, Description
 from tfrbrowse.formats.contract import Notify
 from tfrbrowse.formats.pieces import Piece
 from tfrbrowse.formats.source import Source, Stored
@@ -36,6 +38,8 @@ class Merged(NamedTuple):
     classes: dict[str, ClassList]
     #: The sidecars that were read.
     files: tuple[str, ...]
+    #: What holds in all the inputs, of each key whose shape or content they declare differently.
+    shared: Sequence[Declaration]
 
 
 def merged_by_name(
@@ -66,7 +70,26 @@ def merged_by_name(
         if moved := _moved_classes(tables, declared[first]):
             notify(f"The inputs' classes are matched by name, since their numbers differ. {moved}")
     files = dict.fromkeys(path for description in by_path.values() for path in description.files)
-    return Merged(result, {name: both.classes for name, both in merged.items()}, tuple(files))
+    classes = {name: both.classes for name, both in merged.items()}
+    own = [declared[others + positions[0]] for positions in alike.values()]
+    return Merged(result, classes, tuple(files), list(_shared_declarations(own, notify)))
+
+
+def _shared_declarations(declared: Sequence[Description], notify: Notify) -> Iterator[Declaration]:
+    """One robot's actions must not be cut into rows of another's length."""
+    for name in dict.fromkeys(said.name for said in declared[0].declarations if not said.is_glob):
+        keys = [inputs[name] for inputs in declared if inputs[name].is_declared("shape")]
+        shapes = {key.shape for key in keys}
+        contents = {key.content for key in keys if key.kind in ("image", "raw") and key.content}
+        if len(shapes) < 2 and len(contents) < 2:
+            continue
+        notify(f"The inputs declare {name} differently, so only what they share is applied.")
+        shape = shapes.pop() if len(shapes) == 1 else (-1,)
+        statements: dict[str, object] = {"shape": shape, "rules": Rules()}
+        if len(contents) > 1:
+            are_files = all(content.kind == "image" for content in contents)
+            statements["content"] = Meaning("image", mask=None) if are_files else Meaning("plain")
+        yield Declaration(name, statements, DIFFERING_INPUTS)
 
 
 def _tables(merged: Mapping[str, MergedClasses], position: int) -> dict[str, dict[int, int]]:

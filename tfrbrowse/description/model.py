@@ -20,6 +20,10 @@ _TABLE_COLUMNS = 3
 _UNKNOWN = {section: KeyDescription(section) for section in SECTIONS}
 
 
+#: The source of what is left where the sidecars of several inputs disagree.
+DIFFERING_INPUTS = "the inputs, which differ"
+
+
 @dataclass(frozen=True)
 class Declaration:
     """What an option or a sidecar says about the keys of one name."""

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from tfrbrowse.codec.chunk import Chunk
 from tfrbrowse.codec.payloads import Payloads
+from tfrbrowse.description.model import DIFFERING_INPUTS, Description
 from tfrbrowse.errors import DataError, UsageError
 from tfrbrowse.formats.contract import Records
 from tfrbrowse.formats.options import WriteOptions
@@ -82,7 +83,7 @@ class TfdsWriter:
         first = next(iter(parts.values()))
         paths = (file.name for part in parts.values() for file in part.files)
         sources = list(dict.fromkeys(map(Folder.holding, paths)))
-        _refuse_other_encodings(sources)
+        _refuse_disagreements(first.description)
         builder = FeatureBuilder(first.description, sources[0].leaves)
         splits, whole = _surveyed(parts, builder)
         features = builder.build(whole)
@@ -200,20 +201,15 @@ def _json(content: dict[str, Any]) -> str:
     return json.dumps(content, indent=2, sort_keys=True) + "\n"
 
 
-def _refuse_other_encodings(sources: list[Folder]) -> None:
-    """Raw bytes do not show what they hold, so the survey cannot find this."""
-    seen: dict[str, tuple[Folder, object]] = {}
-    for source in sources:
-        for name, leaf in source.leaves.items():
-            body = leaf.node.get("tensor", {})
-            is_encoded = layout.encoding_of(body) != "none"
-            form = (body["encoding"], body.get("dtype"), body.get("shape")) if is_encoded else None
-            other, other_form = seen.setdefault(name, (source, form))
-            if form != other_form:
-                raise DataError(
-                    f"'{name}' is encoded in one way in {other.prefix} and in another in "
-                    f"{source.prefix}, but a TFDS dataset has one. Convert them apart."
-                )
+def _refuse_disagreements(description: Description) -> None:
+    """Neither raw bytes nor a flat list shows its shape, so the survey cannot find this."""
+    for key, known in description.keys.items():
+        is_unknown = known.kind == "plain" or (known.group and known.shape == (-1,))
+        if is_unknown and known.declared.get("shape") == DIFFERING_INPUTS:
+            raise DataError(
+                f"The inputs give '{key.name}' different shapes or encodings, but a TFDS dataset "
+                "has one. Convert them apart, or leave it out with --drop."
+            )
 
 
 def _refuse_other_features(features: Features, old: Folder) -> None:
