@@ -153,6 +153,53 @@ def test_classes_and_keys_of_one_side(audit, tmp_path):
     ]
 
 
+def test_other_data_that_numbers_its_classes_differently_is_an_error(audit, tmp_path):
+    for start, names in (0, planted.ANIMALS), (100, planted.ANIMALS[::-1]):
+        (folder := tmp_path / f"from{start}").mkdir()
+        items = (f'item {{ id: {n + 1} name: "{name}" }}' for n, name in enumerate(names))
+        (folder / "label_map.pbtxt").write_text("\n".join(items))
+        records = made(detection, 12, start)
+        for record in records:
+            record[CLASS + "label"] = [names.index(name) + 1 for name in record[CLASS + "text"]]
+            del record[planted.MASK]
+        support.write(folder / "a.tfrecord", records)
+    [found] = audit(tmp_path / "from0", "--against", tmp_path / "from100")
+
+    assert (found["check"], found["severity"]) == ("label_name_mismatch", "error")
+    assert "numbers its classes in another way" in found["cause"]
+
+
+def test_a_spelling_is_found_however_common_it_is(audit, tmp_path):
+    cities = ["Nairobi", "Lisbon", "Niarobi", "lisbon ", "Nairobi", "Lisbon", "Niarobi", "Nairobi"]
+    records = [table(n) | {"city": cities[n % 8]} for n in range(80)]
+    [found] = audit(support.write(tmp_path / "a.tfrecord", records))
+    assert (found["check"], found["count"]) == ("rare_spelling", 30)
+
+
+def test_a_key_that_no_item_of_a_declared_group_has_may_be_left_out(audit, tmp_path):
+    records = [{"turn/role": ["u", "a"], "turn/tool": ["", "c"]}, {"turn/role": ["u"]}]
+    path = support.write(tmp_path / "a.tfrecord", records)
+    assert audit(path, "--as", "turn/*=group:turn") == []
+    support.write(path, [records[0], records[1] | {"turn/tool": ["a", "b"]}])
+    assert told(audit(path, "--as", "turn/*=group:turn")) == [("unequal_lengths", [1])]
+
+
+@pytest.mark.parametrize(
+    ("make", "spoil"),
+    [
+        (lambda n: {"logs": [-Random(n).random(), -1 - n / 99]}, planted.first("logs", -math.inf)),
+        (lambda n: reviews(n) | {"image": planted.picture(n)}, planted.put("image", b"")),
+        (lambda n: {"text": reviews(n)["text"][5:]}, planted.put("text", b"caf\xe9 au lait")),
+        (detection, lambda record: [record.pop(CLASS + name) for name in ("label", "text")]),
+    ],
+)
+def test_what_sound_data_may_have_is_only_suspected(audit, tmp_path, make, spoil):
+    records = made(make, 40)
+    spoil(records[7])
+    found = audit(support.write(tmp_path / "a.tfrecord", records))
+    assert [(one["records"], one["proven"]) for one in found] == [([7], False)]
+
+
 def test_labels_that_count_from_zero_are_shifted(audit, cli, tmp_path):
     items = (f'item {{ id: {n + 1} name: "{name}" }}' for n, name in enumerate(planted.ANIMALS))
     (tmp_path / "label_map.pbtxt").write_text("\n".join(items))
@@ -258,6 +305,10 @@ SOUND = {
     },
     "centres and sizes": lambda n: boxed(n, [0.5, 0.6, 0.1, 0.2 + n / 999]),
     "padded boxes": lambda n: boxed(n, planted.corners(Random(n)), [-1.0] * 8),
+    "short histories": lambda n: {
+        "user": f"u{n}",
+        "input_ids": (np.random.default_rng(n).zipf(1.3, 1 + n % 30) % 9000 + 5).tolist(),
+    },
     "titles": lambda n: table(n) | {"title": f"The film number {max(n, 9)}"},
     "omitted values": lambda n: {
         key: value

@@ -1,5 +1,7 @@
 """The general methods find faults that no check was written for, and spare sound data."""
 
+import math
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -236,3 +238,68 @@ def test_a_vocabulary_of_other_data_proves_nothing(tmp_path):
     assert report.ok and any("vocab.txt is too small" in line for line in report.not_checked)
     report = tfrbrowse.audit(tmp_path / "a", vocab=tmp_path / "vocab.txt")
     assert not report.ok and "fix:" not in str(report)
+
+
+def test_a_moderate_shift_is_a_note_in_a_series_and_a_warning_among_shuffled_records(tmp_path):
+    def year(n):
+        return {"flow": generator(n).normal(115 if 60 <= n < 130 else 100, 8)}
+
+    assert [
+        found.check for found in alarms(support.write(tmp_path / "a", map(year, range(300))))
+    ] == ["odd_part"]
+    dated = (year(n) | {"level": n / 7 + generator(n, 1).normal()} for n in range(300))
+    findings = tfrbrowse.audit(support.write(tmp_path / "b", dated)).findings
+    assert [found.severity for found in findings if found.check == "odd_part"] == ["note"]
+
+
+def test_two_columns_that_changed_places_in_one_shard_are_found(tmp_path):
+    def day(n):
+        low = 8 * math.sin(n / 20) + generator(n).normal(0, 2)
+        return {"low": low, "high": low + generator(n, 1).gamma(5, 1.5)}
+
+    def swap(record):
+        record.update(low=record["high"], high=record["low"])
+
+    assert alarms(written(tmp_path, day, count=600)) == []
+    [found] = alarms(written(tmp_path, day, swap, range(150, 300), count=600))
+    assert found.listed() == list(range(150, 300))
+
+
+def test_texts_that_changed_places_with_their_translations_are_found(tmp_path):
+    def pair(n):
+        return translation(n) | {"target": translation(n)["target"].replace("w", "v")}
+
+    def swap(record):
+        record.update(source=record["target"], target=record["source"])
+
+    found = alarms(written(tmp_path, pair, swap, range(5, 200, 10)))
+    assert {n for finding in found for n in finding.listed()} == set(range(5, 200, 10))
+
+
+def test_copies_do_not_make_the_other_records_look_lonely(tmp_path):
+    def make(n):
+        vector = generator(n if n % 5 < 2 else 1000).normal(size=40).tolist()
+        return {"vector": vector, "take": generator(n, 1).normal()}
+
+    found = alarms(support.write(tmp_path / "a", map(make, range(100))))
+    assert "outlier" not in [finding.check for finding in found]
+
+
+def test_a_packed_row_has_a_value_for_each_of_its_documents(tmp_path):
+    def make(n):
+        row = packed(n)
+        if n not in (3, 9):
+            size = row["tokens_segment_ids"].count(1)
+            row = {key: planted.padded(values[:size], 64) for key, values in row.items()}
+        return row | {"source": [n % 5] * max(row["tokens_segment_ids"])}
+
+    found = alarms(support.write(tmp_path / "a", map(make, range(60))))
+    assert "odd_length" not in [finding.check for finding in found]
+
+
+def test_a_group_with_one_class_does_not_give_the_label_away(tmp_path):
+    def visit(n):
+        ward = int(generator(n).integers(40))
+        return {"ward": f"ward {ward}", "pulse": generator(n, 1).normal(), "label": ward % 2}
+
+    assert alarms(support.write(tmp_path / "a", map(visit, range(600)))) == []

@@ -22,7 +22,7 @@ _NEVER_CAUSES = (
     "leak",
     "near_leak",
 )
-_PARTS = ("odd_part",)
+_PART = "odd_part"
 _UNEXPLAINED_SHARE = 0.2
 
 
@@ -49,7 +49,7 @@ def without_symptoms(findings: Sequence[Finding]) -> Iterator[Finding]:
             continue
         for cause in causes:
             records = np.setdiff1d(records, cause.records, assume_unique=True)
-        if finding.check in _PARTS:
+        if finding.check == _PART:
             # A part is listed whole, unless particular faults account for nearly all of it.
             if len(records) > _UNEXPLAINED_SHARE * len(finding.records):
                 yield finding
@@ -68,12 +68,8 @@ def merged(findings: Sequence[Finding]) -> Iterator[Finding]:
     for finding in findings:
         fix = finding.fix or Fix()
         is_plain = fix.leaves_out != bool(fix.put) and not fix.options
-        same = (
-            finding.fault.name,
-            np.asarray(finding.records).tobytes(),
-            fix.leaves_out,
-            finding.proven,
-        )
+        records = np.asarray(finding.records).tobytes()
+        same = finding.check, records, fix.leaves_out, finding.proven
         groups.setdefault(same if is_plain and finding.key else finding, []).append(finding)
     for group in groups.values():
         first, *rest = worst_first(group)
@@ -92,7 +88,7 @@ def _explains(cause: Finding, symptom: Finding) -> bool:
         return False
     if name in _CAUSES_OF_ALL:
         return True
-    is_vague = globs == ("*",) or symptom.check in _PARTS
+    is_vague = globs == ("*",) or symptom.check == _PART
     # A note is no excuse for an error, nor for copies that are exact.
     is_firm = is_vague or symptom.severity == "error" or not symptom.keys
     if cause.severity == "note" and symptom.severity != "note" and is_firm:

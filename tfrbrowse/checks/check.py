@@ -12,10 +12,11 @@ import numpy as np
 from tfrbrowse.checks.locators import first_places
 from tfrbrowse.checks.numbering import Numbering
 from tfrbrowse.description.model import Description
-from tfrbrowse.findings import MOST_LISTED, Fault, Finding, RecordNumbers, fault
+from tfrbrowse.findings import MOST_LISTED, Fault, Finding, Fix, RecordNumbers, fault
 from tfrbrowse.formats.source import Problem
 from tfrbrowse.pipeline.account import Account
 from tfrbrowse.pipeline.job import Job
+from tfrbrowse.records.keys import KeyFilter
 from tfrbrowse.records.record import FeatureKey
 from tfrbrowse.storage.spool import local_folder
 from tfrbrowse.summaries.sample import sample_view
@@ -23,6 +24,8 @@ from tfrbrowse.summaries.summary import Summary
 from tfrbrowse.summaries.view import Values, View
 
 PARTLY_CHECKED = fault("partly_checked", "note", "A fault in the rest goes unseen.")
+#: Classes and their names are never so many. The limit bounds memory where a key is no label.
+_MOST_COUNTED = 300_000
 
 Collected = TypeVar("Collected")
 _Trait = TypeVar("_Trait", bound=Hashable)
@@ -96,6 +99,17 @@ class Results:
         """The split of each file, by its name."""
         return {file.name: file.split for file in self.context.job.files}
 
+    @cached_property
+    def most_documents(self) -> float:
+        """The most that are packed into one row. It is 1 where rows are not packed."""
+        features = map(self.summary.features.get, self.description.with_role("segment_ids"))
+        numbers = [feature.by_dtype.get("int64") for feature in features if feature]
+        return max([1, *(segments.high for segments in numbers if segments and segments.finite)])
+
+    def is_exception(self, finding: Finding) -> bool:
+        """If not, most records are like this, so that it may be meant."""
+        return is_minority(finding.count, self.summary.records)
+
     def is_size_of_split(self, count: int) -> bool:
         """Whether one of several splits has so many records. A test split may have no labels."""
         sizes: Counter[str | None] = Counter()
@@ -147,8 +161,29 @@ class Check(Generic[Collected]):
         return marked
 
 
+class Counting(Check[Counter[_Trait]]):
+    """A check that needs to know only how often some things occur in all the chunks."""
+
+    def begin(self, context: Context) -> None:
+        self.counts: Counter[_Trait] = Counter()
+
+    def count(self, view: View) -> Iterable[_Trait] | Counter[_Trait]:
+        raise NotImplementedError
+
+    def collect(self, view: View) -> Counter[_Trait]:
+        return Counter(self.count(view))
+
+    def merge(self, place: ChunkPlace, collected: Counter[_Trait]) -> None:
+        if len(self.counts) < _MOST_COUNTED:
+            self.counts.update(collected)
+
+
 def not_checked(cause: str, *keys: FeatureKey, advice: str = PARTLY_CHECKED.why) -> Finding:
     return Finding(replace(PARTLY_CHECKED, why=advice), keys, cause)
+
+
+def dropping(key: FeatureKey, *put: str) -> Fix:
+    return Fix(put, options={"drop": str(KeyFilter.exactly([key.name]))})
 
 
 def mark_rows(
@@ -180,12 +215,6 @@ def mark_values(
     if len(places) and np.diff(values.offsets).max() > 1:
         positions = (places[firsts] - values.offsets[holders]) // values_per_item
     return Mark(kind, keys, values.holders[holders], cause, positions=positions)
-
-
-def values_per_step(description: Description, key: FeatureKey) -> int:
-    """How many of a key's values make one position: a step or item in a group, or else a value."""
-    known = description[key]
-    return (known.values_per_item or 1) if known.group else 1
 
 
 def is_minority(count: float, total: float) -> bool:

@@ -52,6 +52,13 @@ def leading(values: Values | None) -> Values | None:
     return Values(data, values.holders, arrays.offsets_of(counts))
 
 
+def count_in_lists(is_counted: np.ndarray, values: Values) -> np.ndarray:
+    """For each list, how many of its values are counted. It makes no copy of them."""
+    counts, is_filled = np.zeros(len(values.holders), np.int64), np.diff(values.offsets) > 0
+    counts[is_filled] = np.add.reduceat(is_counted, values.offsets[:-1][is_filled], dtype=np.int32)
+    return counts
+
+
 @dataclass(frozen=True)
 class _NumberDecoder:
     meaning: Meaning
@@ -122,20 +129,10 @@ def each_bytes(view: View, key: FeatureKey) -> Iterator[tuple[int, int, bytes]]:
         yield from zip(values.rows.tolist(), places.tolist(), values.data.to_pylist(), strict=True)
 
 
-class Texture(NamedTuple):
-    #: The mean change of level from one pixel to the next: along a row, and down a column.
-    across: float = math.nan
-    down: float = math.nan
-    #: The share of the rows or columns that are all of one level.
-    plain: float = math.nan
-
-
 class Look(NamedTuple):
     """What a quick decoding shows of one picture or mask."""
 
     row: int
-    #: Its place among the frames of its record.
-    frame: int
     height: int = 0
     width: int = 0
     #: Why it cannot be decoded, where its header was sound.
@@ -144,7 +141,10 @@ class Look(NamedTuple):
     thumbnail: np.ndarray | None = None
     #: For the search for near copies.
     signature: bytes = b""
-    texture: Texture = Texture()
+    #: The mean change of level to the next pixel across, plus that to the next one down.
+    roughness: float = math.nan
+    #: The share of the rows or columns that are all of one level.
+    plain_share: float = math.nan
     is_blank: bool = False
     is_turned: bool = False
     ends_grey: bool = False
@@ -165,18 +165,14 @@ class _LookDecoder:
 
     def __call__(self, view: View, key: FeatureKey) -> list[Look]:
         if self.meaning.kind == "image":
-            looks = [self._of_encoded(header) for header in headers_of(view, key)]
-        else:
-            looks = [
-                self._of_array(row, frame if frame.shape[2] in (1, 3, 4) else frame[..., :1])
-                for row, frame in array_frames(view, key, self.meaning)
-            ]
-        rows = np.array([look.row for look in looks], np.int64)
-        frames = np.arange(len(rows)) - rows.searchsorted(rows)
-        return [look._replace(frame=n) for look, n in zip(looks, frames.tolist(), strict=True)]
+            return [self._of_encoded(header) for header in headers_of(view, key)]
+        return [
+            self._of_array(row, frame if frame.shape[2] in (1, 3, 4) else frame[..., :1])
+            for row, frame in array_frames(view, key, self.meaning)
+        ]
 
     def _of_encoded(self, header: Header) -> Look:
-        look = Look(header.row, 0, header.height, header.width)
+        look = Look(header.row, header.height, header.width)
         if header.problem or header.width * header.height > images.MAX_PIXELS:
             return look
         try:
@@ -200,7 +196,7 @@ class _LookDecoder:
     def _of_array(self, row: int, pixels: np.ndarray) -> Look:
         from tfrbrowse.content.kinds.pixels import array_picture
 
-        look = Look(row, 0, *pixels.shape[:2])
+        look = Look(row, *pixels.shape[:2])
         if self.is_mask:
             return _mask_look(look, pixels)
         if pixels.dtype.kind == "i" and pixels.min() >= 0 and pixels.max() <= 255:
@@ -217,19 +213,22 @@ def _verify_checksums(png: bytes) -> None:
 
 
 def _picture_look(look: Look, image: "Image") -> Look:
-    is_blank = _is_one_colour(image)
     encoding = similar.encoding_of(image, look.width, look.height)
     thumbnail = similar.thumbnail_of(image, look.width, look.height)
     left, top = (max(0, (side - _TEXTURE_SIDE) // 2) for side in image.size)
     grey = np.asarray(image.convert("L"))
     middle = grey[top : top + _TEXTURE_SIDE, left : left + _TEXTURE_SIDE].astype(np.int16)
-    across, down = (np.abs(np.diff(middle, axis=axis)).sum() / middle.size for axis in (1, 0))
-    plain = max((np.ptp(grey, axis=axis) <= _BLANK_RANGE).mean() for axis in (1, 0))
+    changes = np.abs(middle[1:] - middle[:-1]).sum() + np.abs(middle[:, 1:] - middle[:, :-1]).sum()
+    plain_share = max(
+        np.count_nonzero(grey.max(axis) - grey.min(axis) <= _BLANK_RANGE) / grey.shape[1 - axis]
+        for axis in (0, 1)
+    )
     return look._replace(
         thumbnail=np.asarray(thumbnail),
         signature=similar.signature_of(thumbnail, encoding),
-        texture=Texture(across, down, plain),
-        is_blank=is_blank,
+        roughness=changes / middle.size,
+        plain_share=plain_share,
+        is_blank=plain_share == 1 and _is_one_colour(image),
     )
 
 

@@ -52,14 +52,8 @@ class Verification(Report):
     def run(self, job: Job) -> "Verification":
         self.files = len(job.files)
         for name in job.dataset.missing_shards:
-            self._add(
-                Finding(
-                    integrity.MISSING_SHARD,
-                    (),
-                    "this shard of the set is missing",
-                    place=Place(name),
-                )
-            )
+            cause = "this shard of the set is missing"
+            self._add(Finding(integrity.MISSING_SHARD, (), cause, place=Place(name)))
         stored = job.dataset.stored_bytes
         parse = self.parse or (stored is not None and stored <= PARSED_UNASKED_BYTES)
         is_light = not (parse or self.content or job.workers.isolated)
@@ -109,9 +103,8 @@ class Verification(Report):
     @property
     def summary(self) -> str:
         verdict = counted(self.flaw_count, "problem") if self.flaw_count else "No damage"
-        text = (
-            f"{verdict}; {counted(self.records, 'intact record')} in {counted(self.files, 'file')}."
-        )
+        intact = counted(self.records, "intact record")
+        text = f"{verdict}; {intact} in {counted(self.files, 'file')}."
         if self.flaw_count > len(self.flaws):
             text += f" Only {len(self.flaws):,} are listed."
         return text
@@ -191,17 +184,11 @@ class _Looking:
 
             view = View(chunk)
             for mark in (mark for check in self.checks for mark in check.mark(view)):
-                in_content += [
-                    flaw(mark.fault, int(row), f"{mark.keys[0].name}: {mark.cause}")
-                    for row in mark.rows
-                ]
+                cause = f"{mark.keys[0].name}: {mark.cause}"
+                in_content += [flaw(mark.fault, int(row), cause) for row in mark.rows]
         rows, causes, skimmed = integrity.foreign_payloads(chunk, self.may_skim)
-        return _Seen(
-            skimmed,
-            len(rows),
-            list(map(partial(flaw, integrity.OTHER_PAYLOADS), rows, causes)),
-            in_content,
-        )
+        unparsed = list(map(partial(flaw, integrity.OTHER_PAYLOADS), rows, causes))
+        return _Seen(skimmed, len(rows), unparsed, in_content)
 
 
 def _placed(flaws: list[tuple[int, Finding]], places: Places) -> Iterator[Finding]:

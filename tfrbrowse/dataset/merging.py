@@ -65,9 +65,10 @@ def merged_by_name(
         if not tables:
             continue
         renumbering = _Renumbering(tables, declared[first], [sources[p] for p in positions])
+        moved = _moved_classes(tables, declared[first])
         for position in positions:
-            result[position] = RenumberedSource(sources[position], renumbering)
-        if moved := _moved_classes(tables, declared[first]):
+            result[position] = RenumberedSource(sources[position], renumbering, moved)
+        if moved:
             notify(f"The inputs' classes are matched by name, since their numbers differ. {moved}")
     files = dict.fromkeys(path for description in by_path.values() for path in description.files)
     classes = {name: both.classes for name, both in merged.items()}
@@ -162,7 +163,9 @@ class RenumberedSource:
 
     declared: int | None = None
 
-    def __init__(self, stored: Source, renumbering: _Renumbering) -> None:
+    def __init__(self, stored: Source, renumbering: _Renumbering, moved: str | None) -> None:
+        #: A sentence on the first class that gets another number.
+        self.moved = moved
         self.file = stored.file
         self.format = stored.format
         self._stored = stored

@@ -41,10 +41,8 @@ class Arrays(Check[None]):
         #: For each key of tensors or sounds: which of them it holds, and their usual form.
         self.usual: dict[FeatureKey, tuple[str, str | None]] = {}
         for key in description.where(lambda known: known.kind in ("tensor", "audio")):
-            kind, values = (
-                str(description[key].kind),
-                islice(each_bytes(sample, key), _FORMS_SAMPLED),
-            )
+            kind = str(description[key].kind)
+            values = islice(each_bytes(sample, key), _FORMS_SAMPLED)
             self.usual[key] = kind, usual_trait(_form(kind, value) for _, _, value in values)
         rates = description.with_role("sample_rate")
         self.rates = {key: usual_trait(sample.singles(key).tolist()) for key in rates}
@@ -111,9 +109,7 @@ def _of_size(view: View, key: FeatureKey, meaning: Meaning) -> Iterator[Mark]:
     if is_wrong.any():
         first = is_wrong.argmax()
         cause = f"it has {sizes[first]:,} {unit}, and {dtype}{shape_text(dimensions)} needs "
-        cause += (
-            f"a multiple of {needed[first]:,.0f}" if -1 in dimensions else f"{needed[first]:,.0f}"
-        )
+        cause += f"{'a multiple of ' if -1 in dimensions else ''}{needed[first]:,.0f}"
         yield Mark(RAW_SIZE, (key,), np.unique(rows[is_wrong]), cause)
 
 

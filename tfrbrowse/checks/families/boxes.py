@@ -93,9 +93,8 @@ class _BoxRules:
 
         has_corners = "xmax" in boxes.places
         can_mend = has_corners and sides[0].section == "context"
-        fits = (high > LEAST_PIXELS).all(axis=1) & ((corners >= 0) & (corners <= limits)).all(
-            axis=1
-        )
+        is_inside = (corners >= 0) & (corners <= limits)
+        fits = (high > LEAST_PIXELS).all(axis=1) & is_inside.all(axis=1)
         fits &= can_mend and not boxes.is_packed
         cause = "is in pixels, not from 0 to 1"
         yield from mark(PIXELS, is_large & fits, cause, *self._scaled(sides))

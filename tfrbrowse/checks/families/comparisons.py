@@ -45,18 +45,15 @@ class Comparisons(Check[Measured]):
         if unseen := [key for key, _ in results.summary.items() if key not in results.description]:
             cause = "the sample lacks this key, so its content was not examined"
             yield not_checked(cause, *unseen)
-        if long := [
-            key for key, stats in results.summary.items() if (stats.lengths.high or 0) > MOST_VALUES
-        ]:
-            yield not_checked(
-                f"only the first {MOST_VALUES:,} values of a list were compared", *long
-            )
+        features = results.summary.items()
+        if long := [key for key, stats in features if (stats.lengths.high or 0) > MOST_VALUES]:
+            cause = f"only the first {MOST_VALUES:,} values of a list were compared"
+            yield not_checked(cause, *long)
         if not profile.series:
             return
         if records < FEWEST_RECORDS:
-            cause = (
-                f"with only {counted(records, 'record')}, little can be told from comparing them"
-            )
+            few = counted(records, "record")
+            cause = f"with only {few}, little can be told from comparing them"
             yield not_checked(cause, advice="Odd parts and wrong labels go unseen.")
         if records < FEWEST_VALUES:
             return

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -49,7 +49,7 @@ NEAR_LEAK = fault("near_leak", "error", _TESTED_ON, f"{_CAUSES} leak")
 #: A list of numbers this long is a signal or an embedding, and not a few columns of a table.
 _SHORTEST_SIGNAL = 32
 #: Shorter texts resemble each other by chance.
-_FEWEST_WORDS = 12
+_FEWEST_WORDS, _FEWEST_TOKENS = 12, 5
 #: Where this share of the records repeat a picture under another text, that is the design.
 _SHARED_BY_DESIGN = 0.3
 #: Texts up to this size are names and dates.
@@ -58,6 +58,7 @@ _NAME_BYTES = 16
 _RUN_THINNING = np.uint64(4)
 #: This is added to an index, unless the record is of the data of --against.
 OURS = np.uint64(1 << 62)
+_NO_PAIRS = np.zeros((0, 2), np.int64)
 
 
 def content_keys(context: Context) -> list[FeatureKey]:
@@ -91,12 +92,11 @@ def _signals(description: Description) -> list[FeatureKey]:
     return [key for key in lists if key not in description.answers]
 
 
-@dataclass
 class _Matches:
     """Pairs of a record's index and that of its match. Past a limit they are only counted."""
 
-    parts: list[np.ndarray] = field(default_factory=lambda: [np.zeros((0, 2), np.int64)])
-    count: int = 0
+    def __init__(self, pairs: np.ndarray = _NO_PAIRS) -> None:
+        self.parts, self.count = [pairs], len(pairs)
 
     def add(self, indexes: np.ndarray, matches: np.ndarray) -> None:
         pairs = np.column_stack([indexes, matches]).astype(np.int64)
@@ -106,7 +106,7 @@ class _Matches:
     @cached_property
     def pairs(self) -> np.ndarray:
         pairs = np.concatenate(self.parts)
-        return pairs[np.argsort(pairs[:, 0], kind="stable")]
+        return pairs.take(np.argsort(pairs[:, 0]), axis=0)
 
 
 def _copies_finding(
@@ -114,7 +114,8 @@ def _copies_finding(
 ) -> Finding:
     """It lists the copies with their originals, and its fix keeps the originals."""
     copies, originals = results.numbering.numbers_at(matches.pairs).T
-    spared = np.unique(originals[~np.isin(originals, copies)])
+    ordered = np.sort(originals)
+    spared = np.setdiff1d(ordered[run_starts(ordered)], copies, assume_unique=True)
     # Exact copies have the same other faults as their originals, so no fix needs their pairs.
     shown = slice(None) if keys else slice(MOST_LISTED)
     return Finding(
@@ -130,21 +131,29 @@ def _copies_finding(
 
 
 def _leak_finding(
-    results: Results, kind: Fault, keys: tuple[FeatureKey, ...], cause: str, matches: _Matches
+    results: Results,
+    kind: Fault,
+    keys: tuple[FeatureKey, ...],
+    what: str,
+    matches: _Matches,
+    other: Results | None,
 ) -> Finding:
-    """The matches are records of the data of --against."""
-    assert results.other
-    ours = results.numbering.numbers_at(matches.pairs[:, 0])
-    theirs = results.other.numbering.numbers_at(matches.pairs[:, 1])
+    """The matches are records of `other`, or without it of another split of the same data."""
+    numbering, place = results.numbering, results.context.against
+    if not other:
+        files = (numbering.files[run] for run in numbering.file_runs_at(matches.pairs[0]))
+        place = "the splits " + " and ".join(str(results.splits[file]) for file in files)
+    ours = numbering.numbers_at(matches.pairs[:, 0])
+    theirs = (other or results).numbering.numbers_at(matches.pairs[:, 1])
     return Finding(
         kind,
         keys,
-        cause,
+        f"{what} is in {place}",
         LEAVE_OUT,
         np.unique(ours),
         matches.count - len(ours),
         matches=dict(zip(ours.tolist(), theirs.tolist(), strict=True)),
-        matches_other=True,
+        matches_other=bool(other),
         is_joint=len(keys) > 2,
     )
 
@@ -164,21 +173,6 @@ def _across_splits(results: Results, pairs: np.ndarray) -> tuple[np.ndarray, np.
     is_across = (sides[:, 0] != sides[:, 1]) & (sides != "").all(axis=1)
     is_turned = np.char.startswith(sides[is_across, 1:], "train")
     return is_across, np.where(is_turned, pairs[is_across, ::-1], pairs[is_across])
-
-
-def _split_leak(
-    results: Results, kind: Fault, keys: tuple[FeatureKey, ...], what: str, pairs: np.ndarray
-) -> Finding:
-    numbering = results.numbering
-    first, second = (
-        results.splits[numbering.files[run]] for run in numbering.file_runs_at(pairs[0])
-    )
-    ours, theirs = numbering.numbers_at(pairs).T
-    matches = dict(zip(ours.tolist(), theirs.tolist(), strict=True))
-    cause = f"{what} is in the splits {first} and {second}"
-    return Finding(
-        kind, keys, cause, LEAVE_OUT, np.unique(ours), matches=matches, is_joint=len(keys) > 2
-    )
 
 
 class _Found:
@@ -246,6 +240,7 @@ class Copies(Check[_Hashes]):
             if key not in description.texts or description[key].observed.typical_bytes > _NAME_BYTES
         ]
         self.has_words = any(key in description.texts + description.tokens for key in rich)
+        self.are_tokens = bool(rich) and set(self.keys) <= set(description.tokens)
         #: Whether different examples may well be equal in these keys.
         self.is_table = not (rich or context.job.selection.identity)
 
@@ -254,9 +249,11 @@ class Copies(Check[_Hashes]):
 
     def collect(self, view: View) -> _Hashes:
         whole = view.fingerprints()
-        contents = np.where(
-            view.has_any(self.keys, filled=True), view.fingerprints(self.keys), whole
-        )
+        has_content = view.has_any(self.keys, filled=True)
+        if self.are_tokens:
+            # Two users may well have the same history of a few items, so those are judged whole.
+            has_content = sum(view.counts(key) for key in self.keys) >= _FEWEST_TOKENS
+        contents = np.where(has_content, view.fingerprints(self.keys), whole)
         return contents, view.fingerprints(self.answers), whole
 
     def merge(self, place: ChunkPlace, collected: _Hashes) -> None:
@@ -269,27 +266,27 @@ class Copies(Check[_Hashes]):
         for entries in self.entries:
             results.context.job.stop_if_cancelled()
             starts = run_starts(entries[:, 0])
-            if len(repeated := entries[~(starts & np.append(starts[1:], True))]):
+            if len(repeated := entries.compress(~(starts & np.append(starts[1:], True)), axis=0)):
                 found.add(results, repeated)
-        yield from self._within(results, found.exact, found.same, found.torn)
-        yield from self._leaks(results, found.leaked, found.leaked_whole, found.across)
+        yield from self._within(results, found)
+        yield from self._leaks(results, found)
 
-    def _within(
-        self, results: Results, exact: _Matches, same: _Matches, torn: _Matches
-    ) -> Iterator[Finding]:
+    def _within(self, results: Results, found: _Found) -> Iterator[Finding]:
         summary, description, keys = results.summary, results.description, tuple(self.keys)
+        exact, same, torn = found.exact, found.same, found.torn
         pairs = summary.records**2 / 2
         # Records that agree in the chosen keys alone are no duplicates.
         if exact.count and results.context.job.selection.keys:
             same.add(*exact.pairs.T)
         elif exact.count:
-            cause = counted(exact.count, "duplicate record")
-            finding = _copies_finding(
-                results, DUPLICATES.proven_if(self._is_unique(description)), (), cause, exact
+            # Two people can be alike, and so can two sentences. Two ids or pictures cannot.
+            kind = DUPLICATES.proven_if(
+                bool(description.ids) or not (self.is_table or self.has_words)
             )
+            cause = counted(exact.count, "duplicate record")
             is_chance = self._is_chance(summary, [*summary.features], exact.count, pairs)
-            is_stock = self.has_words and not finding.proven and _are_few(results, exact)
-            yield finding.noted_if(is_chance or is_stock)
+            is_stock = self.has_words and not kind.proven and _are_few(results, exact)
+            yield _copies_finding(results, kind, (), cause, exact).noted_if(is_chance or is_stock)
         if self._is_chance(summary, self.keys, same.count + torn.count + exact.count, pairs):
             return
         # A picture may have several captions or questions, and a text several readers.
@@ -306,36 +303,27 @@ class Copies(Check[_Hashes]):
         if same.count:
             yield _copies_finding(results, SAME_CONTENT, keys, cause, same).noted_if(asks)
 
-    def _leaks(
-        self, results: Results, leaked: _Matches, leaked_whole: _Matches, across: _Matches
-    ) -> Iterator[Finding]:
-        summary, name, keys = results.summary, results.context.against, tuple(self.keys)
-        kind, what = LEAK.proven_if(not self.is_table), f"the same {self._named}"
-        if across.count and not self._is_chance(
-            summary, self.keys, across.count, summary.records**2 / 4
-        ):
+    def _leaks(self, results: Results, found: _Found) -> Iterator[Finding]:
+        summary, other, keys = results.summary, results.other, tuple(self.keys)
+        what, across = f"the same {self._named}", found.across
+        pairs = summary.records**2 / 4
+        if across.count and not self._is_chance(summary, self.keys, across.count, pairs):
             # Splits are written apart, so there is no one copy of the data to mend.
-            yield _split_leak(results, LEAK, keys, what, across.pairs)
-        if not results.other:
+            yield _leak_finding(results, LEAK, keys, what, across, None)
+        if not other:
             return
-        theirs = results.other.summary
-        if theirs.records and (lacking := [key for key in keys if key not in theirs.features]):
-            cause = f"{name} lacks this key, so the same content is not recognised there"
-            yield not_checked(cause, *lacking)
-        pairs = summary.records * theirs.records
+        lacking = [key for key in keys if key not in other.summary.features]
+        if other.summary.records and lacking:
+            cause = "lacks this key, so the same content is not recognised there"
+            yield not_checked(f"{results.context.against} {cause}", *lacking)
+        kind, pairs = LEAK.proven_if(not self.is_table), summary.records * other.summary.records
+        leaked, whole = found.leaked, found.leaked_whole
         if leaked.count and not self._is_chance(summary, self.keys, leaked.count, pairs):
-            yield _leak_finding(results, kind, keys, f"{what} is in {name}", leaked)
-        elif leaked_whole.count:
-            finding = _leak_finding(
-                results, kind, (), f"the same record is in {name}", leaked_whole
-            )
-            yield finding.noted_if(
-                self._is_chance(summary, [*summary.features], leaked_whole.count, pairs)
-            )
-
-    def _is_unique(self, description: Description) -> bool:
-        """Whether no two examples can be equal. Two people, or two sentences, can."""
-        return bool(description.ids) or not (self.is_table or self.has_words)
+            yield _leak_finding(results, kind, keys, what, leaked, other)
+        elif whole.count:
+            is_chance = self._is_chance(summary, [*summary.features], whole.count, pairs)
+            finding = _leak_finding(results, kind, (), "the same record", whole, other)
+            yield finding.noted_if(is_chance)
 
     def _is_chance(
         self, summary: Summary, keys: list[FeatureKey], repeats: int, pairs: float
@@ -356,9 +344,9 @@ class Copies(Check[_Hashes]):
     @property
     def _named(self) -> str:
         names = [key.name for key in self.keys] or ["payload"]
-        return (
-            " and ".join(names) if len(names) < 3 else f"{names[0]} and {len(names) - 1} more keys"
-        )
+        if len(names) < 3:
+            return " and ".join(names)
+        return f"{names[0]} and {len(names) - 1} more keys"
 
 
 class NearCopies(Check[list[Fingerprints]]):
@@ -369,11 +357,8 @@ class NearCopies(Check[list[Fingerprints]]):
     def __init__(self, context: Context) -> None:
         description = context.description
         keys = [key for key in content_keys(context) if description[key].role not in DETAIL_ROLES]
-        shown = [
-            key
-            for key in keys
-            if description[key].is_picture and description[key].observed.is_single
-        ]
+        singles = [key for key in keys if description[key].observed.is_single]
+        shown = [key for key in singles if description[key].is_picture]
         worded = [key for key in keys if description[key].is_prose or key in description.tokens]
         all_signals = set(_signals(description))
         signals = [key for key in keys if key in all_signals]
@@ -440,37 +425,26 @@ class NearCopies(Check[list[Fingerprints]]):
                 (search.add_other if place.is_other else search.add)(prints)
 
     def findings(self, results: Results, marked: list[Finding]) -> Iterator[Finding]:
-        stop, name = results.context.job.stop_if_cancelled, results.context.against
-        noun = "picture" if self.meaning else "text"
+        stop = results.context.job.stop_if_cancelled
+        what = f"nearly the same {'picture' if self.meaning else 'text'}"
         if results.other and results.other.numbering.count:
-            whole, quoted = (
-                search.pairs(stop) if search else np.zeros((0, 2), np.int64)
-                for search in (self.against, self.passages)
-            )
-            leaks = _Matches()
-            leaks.add(*first_matches(np.concatenate([whole, quoted])).T)
-            what = f"nearly the same {noun}"
-            if len(quoted):
-                what = (
-                    f"a run of {texts.PASSAGE_WORDS} of its {'words' if self.is_text else 'values'}"
-                )
+            whole = self.against.pairs(stop) if self.against else _NO_PAIRS
+            quoted = self.passages.pairs(stop) if self.passages else _NO_PAIRS
+            leaks = _Matches(first_matches(np.concatenate([whole, quoted])))
+            run = f"a run of {texts.PASSAGE_WORDS} of its {'words' if self.is_text else 'values'}"
             if leaks.count:
-                finding = _leak_finding(
-                    results, NEAR_LEAK, self.keys, f"{what} is in {name}", leaks
-                )
+                shared = run if len(quoted) else what
+                finding = _leak_finding(results, NEAR_LEAK, self.keys, shared, leaks, results.other)
                 yield finding.noted_if(not len(whole) and _are_few(results, leaks))
         if self.within and len(pairs := self.within.pairs(stop)):
             is_across, turned = _across_splits(results, pairs)
+            copies = _Matches(copies_of_kept(pairs[~is_across]))
             # The frames of a video resemble each other, and so do texts from one template.
-            copies = _Matches()
-            copies.add(*copies_of_kept(pairs[~is_across]).T)
-            is_meant = 2 * copies.count > results.summary.records
-            is_meant |= self.is_text and _are_few(results, copies)
+            are_many = 2 * copies.count > results.summary.records
             if len(turned):
-                finding = _split_leak(
-                    results, NEAR_LEAK, self.keys, f"nearly the same {noun}", first_matches(turned)
-                )
-                yield finding.noted_if(self.is_text and 2 * copies.count > results.summary.records)
+                leaks = _Matches(first_matches(turned))
+                finding = _leak_finding(results, NEAR_LEAK, self.keys, what, leaks, None)
+                yield finding.noted_if(self.is_text and are_many)
             if copies.count:
-                cause = f"{{pair}} have nearly the same {noun}"
-                yield _copies_finding(results, NEAR, self.keys, cause, copies).noted_if(is_meant)
+                finding = _copies_finding(results, NEAR, self.keys, f"{{pair}} have {what}", copies)
+                yield finding.noted_if(are_many or (self.is_text and _are_few(results, copies)))

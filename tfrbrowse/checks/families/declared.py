@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from tfrbrowse.checks import locators
-from tfrbrowse.checks.check import Check, ChunkPlace, Context, Mark, Results, mark_values
+from tfrbrowse.checks.check import Context, Counting, Mark, Results, mark_values
 from tfrbrowse.codec import arrays
 from tfrbrowse.content.meaning import shape_text
 from tfrbrowse.description.key import KeyDescription, Rules
@@ -36,7 +36,7 @@ DRIFT = fault("schema_drift", "warning", "The pipeline was built for other data 
 _ROUNDING = 1e-6
 
 
-class Declarations(Check[Counter[FeatureKey]]):
+class Declarations(Counting[FeatureKey]):
     def __init__(self, context: Context) -> None:
         wanted, description = context.job.selection.key_filter, context.description
         self._declared = {
@@ -44,8 +44,6 @@ class Declarations(Check[Counter[FeatureKey]]):
             for key in description.declared_keys
             if not wanted or wanted(key.name)
         }
-        #: For a key of which only a share of the values must be in the domain, how many are not.
-        self._outside: Counter[FeatureKey] = Counter()
 
     def mark(self, view: View) -> Iterator[Mark]:
         for key, known in self._declared.items():
@@ -65,16 +63,14 @@ class Declarations(Check[Counter[FeatureKey]]):
             if known.rules.min_presence or known.rules.min_records:
                 yield Mark(PRESENCE, (key,), np.flatnonzero(~has_kind), "it is missing")
 
-    def collect(self, view: View) -> Counter[FeatureKey] | None:
+    def count(self, view: View) -> Counter[FeatureKey]:
+        """For a key of which only a share of the values must be in the domain, those outside."""
         outside: Counter[FeatureKey] = Counter()
         for key, known in self._declared.items():
             is_lenient = known.rules.min_share_in_values < 1
             if known.dtype and is_lenient and (values := view.values(key, known.dtype)):
                 outside[key] = int(_is_outside(values, known).sum())
-        return outside or None
-
-    def merge(self, place: ChunkPlace, collected: Counter[FeatureKey]) -> None:
-        self._outside += collected
+        return outside
 
     def findings(self, results: Results, marked: list[Finding]) -> Iterator[Finding]:
         summary, description = results.summary, results.description
@@ -83,9 +79,9 @@ class Declarations(Check[Counter[FeatureKey]]):
             rules = self._declared[key].rules
             if finding.fault == PRESENCE:
                 yield from _too_few_have_it(finding, rules, summary.records)
-            elif finding.fault == DOMAIN and key in self._outside:
+            elif finding.fault == DOMAIN and key in self.counts:
                 count = summary.features[key].by_dtype[self._declared[key].dtype or "bytes"].count
-                if self._outside[key] > (1 - rules.min_share_in_values) * count + _ROUNDING:
+                if self.counts[key] > (1 - rules.min_share_in_values) * count + _ROUNDING:
                     # Some values may be outside, so no one record is at fault.
                     yield replace(finding, fix=None)
             else:
@@ -115,11 +111,8 @@ def _too_few_have_it(missing: Finding, rules: Rules, records: int) -> Iterator[F
     present = records - missing.count
     if present < max(rules.min_presence * records - _ROUNDING, rules.min_records):
         is_by_share = present >= rules.min_records or rules.min_presence == 1
-        due = (
-            f"{100 * rules.min_presence:g}%"
-            if is_by_share
-            else counted(rules.min_records, "record")
-        )
+        share, count = f"{100 * rules.min_presence:g}%", counted(rules.min_records, "record")
+        due = share if is_by_share else count
         cause = f"in {percent_text(present, records)} of the records, and the schema demands {due}"
         # Where some may lack the key, no one record is at fault.
         yield replace(missing, cause=cause, fix=missing.fix if rules.min_presence == 1 else None)

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -19,9 +19,10 @@ from tfrbrowse.checks.check import (
     some_of,
 )
 from tfrbrowse.display.values import counted
-from tfrbrowse.findings import Finding, Fix, fault
+from tfrbrowse.findings import MOST_LISTED, Finding, Fix, fault
+from tfrbrowse.pipeline.spilling.partitions import run_starts
 from tfrbrowse.records.record import FeatureKey
-from tfrbrowse.summaries.view import View
+from tfrbrowse.summaries.view import NO_ROWS, View
 
 NO_RECORDS = fault("no_records", "error", "There is nothing to train on.", proven=True)
 EMPTY_SHARD = fault("empty_shard", "warning", "The job that wrote it may have failed.")
@@ -30,7 +31,7 @@ SORTED = fault(
     "sorted", "warning", "Each batch holds few classes, so the model forgets the others."
 )
 
-_MOST_RUNS_KEPT = 25_000
+_FEWEST_SORTED = 10
 #: Data is sorted if its label changes this many times less often than it would if shuffled.
 _SORTED_RATIO = 5
 
@@ -85,65 +86,58 @@ def _shards(results: Results) -> Iterator[Finding]:
             cause = f"uneven shards: {counted(sizes[least], 'record')} in {least}, "
             cause += f"{sizes[most]:,} in {most}"
             start = results.numbering.first_number_of(least)
-            finding = Finding(
-                UNEVEN, (), cause, even_out, examples=f"{start}:{start + sizes[least]}"
-            )
+            examples = f"{start}:{start + sizes[least]}"
+            finding = Finding(UNEVEN, (), cause, even_out, examples=examples)
             # A writer that fills each shard leaves the last one short.
             is_rest = len(files) > 2 and all(sizes[file] == sizes[most] for file in files[:-1])
             yield finding.noted_if(is_rest)
 
 
-class _ChunkRuns(NamedTuple):
-    """The runs of records with one label, in one chunk."""
+class _Runs(NamedTuple):
+    """The runs of records that have one label."""
 
-    first_label: float
-    last_label: float
-    starts: np.ndarray
-
-
-@dataclass
-class _Runs:
+    #: Where each starts. Only the first of very many are kept.
+    starts: np.ndarray = NO_ROWS
     count: int = 0
-    last_label: float | None = None
-    #: The indexes at which the first of them start.
-    starts: list[int] = field(default_factory=list)
+    first_label: int | None = None
+    last_label: int | None = None
 
 
-class Order(Check[dict[FeatureKey, _ChunkRuns]]):
+class Order(Check[dict[FeatureKey, _Runs]]):
+    """Finds records that are sorted by their label."""
+
     def __init__(self, context: Context) -> None:
         description = context.description
         singles = [key for key in description.labels if description[key].observed.is_single]
-        self.runs = {key: _Runs() for key in singles}
+        self.runs = dict.fromkeys(singles, _Runs())
 
-    def collect(self, view: View) -> dict[FeatureKey, _ChunkRuns]:
+    def collect(self, view: View) -> dict[FeatureKey, _Runs]:
         collected = {}
         for key in self.runs:
             if len(rows := np.flatnonzero(view.counts(key))):
                 labels = view.fingerprints([key])[rows]
-                starts = rows[np.append(True, labels[1:] != labels[:-1])]
-                collected[key] = _ChunkRuns(labels[0].item(), labels[-1].item(), starts)
+                starts = rows[run_starts(labels)]
+                collected[key] = _Runs(starts, len(starts), int(labels[0]), int(labels[-1]))
         return collected
 
-    def merge(self, place: ChunkPlace, collected: dict[FeatureKey, _ChunkRuns]) -> None:
-        for key, (first_label, last_label, starts) in collected.items():
+    def merge(self, place: ChunkPlace, collected: dict[FeatureKey, _Runs]) -> None:
+        for key, added in collected.items():
             runs = self.runs[key]
-            starts = starts[1:] if first_label == runs.last_label else starts
-            runs.count += len(starts)
-            runs.last_label = last_label
-            runs.starts += (place.start + starts[: _MOST_RUNS_KEPT - len(runs.starts)]).tolist()
+            new = added.starts[1:] if added.first_label == runs.last_label else added.starts
+            starts = np.append(runs.starts, place.start + new)[:MOST_LISTED]
+            self.runs[key] = _Runs(starts, runs.count + len(new), None, added.last_label)
 
     def findings(self, results: Results, marked: list[Finding]) -> Iterator[Finding]:
         for key, runs in self.runs.items():
             feature = results.summary.features.get(key)
-            if not (feature and feature.values and feature.present >= 10):
+            if not (feature and feature.values and feature.present >= _FEWEST_SORTED):
                 continue
             shuffled = feature.present * (1 - feature.chance_of_equal)
             is_grouped = runs.count <= feature.values.distinct + 2 and runs.count < shuffled / 2
             if runs.count > 1 and (is_grouped or runs.count < shuffled / _SORTED_RATIO):
                 cause = f"the records are sorted by it, in {runs.count:,} runs, "
                 cause += "so a shuffle buffer mixes little"
-                examples = numbers_text(results.numbering.numbers_at(np.array(runs.starts)))
-                yield Finding(
-                    SORTED, (key,), cause, Fix(options={"shuffle": True}), examples=examples
-                )
+                examples = numbers_text(results.numbering.numbers_at(runs.starts))
+                shuffle = Fix(options={"shuffle": True})
+                yield Finding(SORTED, (key,), cause, shuffle, examples=examples)
                 return

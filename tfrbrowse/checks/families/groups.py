@@ -7,15 +7,7 @@ from itertools import permutations
 
 import numpy as np
 
-from tfrbrowse.checks.check import (
-    Check,
-    Context,
-    Mark,
-    Results,
-    is_minority,
-    is_rule,
-    mark_values,
-)
+from tfrbrowse.checks.check import Check, Context, Mark, Results, is_rule, mark_values
 from tfrbrowse.checks.families.tokens import Padding
 from tfrbrowse.checks.locators import extents
 from tfrbrowse.description.model import Description
@@ -35,7 +27,7 @@ EPISODE_ENDS = fault(
 )
 
 #: Every two lists are compared, so only this many of them are.
-_MOST_LISTS = 200
+_MOST_LISTS, _MOST_INDEXES = 200, 10
 #: Lengths that agree in this many more records than they would by chance belong together.
 _FEWEST_AGREEMENTS = 10
 
@@ -49,8 +41,10 @@ class _Member:
     extra: int = 0
     #: Whether it stores the number of items, rather than values for them.
     is_count: bool = False
-    #: Whether it must be there wherever there are items, by a declaration or as a part of a box.
+    #: Whether it surely belongs to the group, by a declaration or as a part of a box.
     is_bound: bool = False
+    #: Whether it must be there wherever there are items. Most keys may be left out.
+    is_required: bool = False
 
     def items(self, view: View) -> np.ndarray:
         """For each row, how many items it holds. NaN where it does not say."""
@@ -58,7 +52,8 @@ class _Member:
             return view.singles(self.key, "int64")
         lengths = extents(self.key, view)
         items = (lengths - self.extra) / self.width
-        return np.where(lengths > 0, items, 0 if self.is_bound else np.nan)
+        says_none = self.is_required | (self.is_bound & (lengths == 0))
+        return np.where(lengths > 0, items, np.where(says_none, 0, np.nan))
 
 
 class ParallelLists(Check[None]):
@@ -67,6 +62,7 @@ class ParallelLists(Check[None]):
     def __init__(self, context: Context) -> None:
         description = context.description
         self.groups = list(_bound_groups(description))
+        self.sides = description.with_role("box")
         lists = description.where(lambda known: not known.observed.is_single)
         if not lists:
             return
@@ -99,9 +95,8 @@ class ParallelLists(Check[None]):
                 expected = width * counts + extra
                 agreeing = np.count_nonzero(own == expected)
                 by_chance = np.count_nonzero(own == np.roll(expected, len(own) // 2 | 1))
-                is_clear = agreeing - by_chance >= max(
-                    _FEWEST_AGREEMENTS, 3 * (len(own) - agreeing) / 4
-                )
+                needed = max(_FEWEST_AGREEMENTS, 3 * (len(own) - agreeing) / 4)
+                is_clear = agreeing - by_chance >= needed
                 if is_rule(agreeing, len(own)) and is_clear:
                     group.append(replace(member, width=width, extra=extra))
                     return True
@@ -116,12 +111,15 @@ class ParallelLists(Check[None]):
             is_odd = ~np.isnan(items) & ((items != usual) | (items % 1 > 0))
             at_fault = np.where(is_odd.any(axis=0), is_odd.argmax(axis=0), -1)
             for place in np.unique(at_fault[at_fault >= 0]).tolist():
-                rows, member = np.flatnonzero(at_fault == place), group[place]
-                winner = group[winners[rows[0]]]
-                kind = UNEQUAL.proven_if(member.is_bound)
+                member = group[place]
                 keys = (member.key, *[other.key for other in group if other != member][:1])
-                cause = _disagreement(view, rows[0], member, winner, usual[rows[0]])
-                yield Mark(kind, keys, rows, cause)
+                # Boxes with no classes at all may be waiting for their labels.
+                is_proven = member.is_bound & (view.has(member.key) | (member.key in self.sides))
+                for proven in True, False:
+                    if len(rows := np.flatnonzero((at_fault == place) & (is_proven == proven))):
+                        winner = group[winners[rows[0]]]
+                        cause = _disagreement(view, rows[0], member, winner, usual[rows[0]])
+                        yield Mark(UNEQUAL.proven_if(proven), keys, rows, cause)
 
     def findings(self, results: Results, marked: list[Finding]) -> Iterator[Finding]:
         for finding in marked:
@@ -148,6 +146,7 @@ def _disagreement(view: View, row: int, member: _Member, winner: _Member, items:
 def _bound_groups(description: Description) -> Iterator[list[_Member]]:
     """The groups that are declared, and the keys of each set of boxes with their classes."""
     groups = [group.keys for group in description.groups.values() if group.is_declared]
+    of_boxes = {key for boxes in description.boxes for key in (*boxes.keys, boxes.label)}
     declared = {key for keys in groups for key in keys}
     for boxes in description.boxes:
         if declared.isdisjoint(boxes.keys):
@@ -162,7 +161,7 @@ def _bound_groups(description: Description) -> Iterator[list[_Member]]:
             # A key that is empty in every record was left out on purpose.
             lengths = known.observed.lengths
             if width and lengths and lengths.high:
-                members.append(_Member(key, width, is_bound=True))
+                members.append(_Member(key, width, is_bound=True, is_required=key in of_boxes))
         if members:
             yield members
 
@@ -182,15 +181,14 @@ class References(Check[None]):
             elif target := group.keys[0] if group else target:
                 width = group.values_per_item[target] if group else 1
                 self.targets[key] = _Member(target, target.section == "sequence" or width or 1)
-        self.spans = [
-            (start, end)
-            for start, end in permutations(list(self.targets)[:10], 2)
-            if description[start].of == description[end].of
-            and is_rule(
-                np.count_nonzero(sample.singles(start) < sample.singles(end)), sample.size / 2
-            )
-            and is_rule(np.count_nonzero(sample.singles(start) <= sample.singles(end)), sample.size)
-        ]
+        #: The pairs of indexes that are a start and its end.
+        self.spans = []
+        for start, end in permutations(list(self.targets)[:_MOST_INDEXES], 2):
+            lengths = sample.singles(end) - sample.singles(start)
+            is_span = is_rule((lengths > 0).sum(), sample.size / 2)
+            is_span &= is_rule((lengths >= 0).sum(), sample.size)
+            if is_span and description[start].of == description[end].of:
+                self.spans.append((start, end))
         #: For each key of flags, whether it marks the last step rather than the first.
         self.flags: dict[FeatureKey, bool] = {}
         for key in description.where(lambda known: known.dtype == "int64" and known.group):
@@ -224,7 +222,7 @@ class References(Check[None]):
     def findings(self, results: Results, marked: list[Finding]) -> Iterator[Finding]:
         for finding in marked:
             # Records may be windows that were cut from episodes.
-            is_common = not is_minority(finding.count, results.summary.records)
+            is_common = not results.is_exception(finding)
             yield finding.noted_if(finding.fault == EPISODE_ENDS and is_common)
 
 

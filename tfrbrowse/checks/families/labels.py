@@ -10,8 +10,8 @@ import numpy as np
 from tfrbrowse.checks import locators
 from tfrbrowse.checks.check import (
     Check,
-    ChunkPlace,
     Context,
+    Counting,
     Mark,
     Results,
     is_minority,
@@ -23,6 +23,7 @@ from tfrbrowse.checks.families.tokens import IGNORED
 from tfrbrowse.checks.measures.measure import LABEL_UNKNOWN
 from tfrbrowse.checks.measures.pictures import IGNORED_PIXEL
 from tfrbrowse.content.meaning import Meaning
+from tfrbrowse.dataset.merging import RenumberedSource
 from tfrbrowse.description.conventions import LABEL_MAP_KEYS
 from tfrbrowse.description.key import KeyDescription
 from tfrbrowse.display.schema_text import percent_text
@@ -53,7 +54,6 @@ MASK_VALUES = fault(
     "image_* mask_size_* label_* unequal_lengths",
 )
 
-_MOST_PAIRS = 100_000
 _IMBALANCE_RATIO = 19
 Class = int | float | bytes
 
@@ -194,28 +194,24 @@ def _one_sided(results: Results, theirs: Summary, key: FeatureKey) -> Iterator[F
             yield finding
 
 
-#: For each key of class numbers, how often each number stands beside each name.
-_Pairs = dict[FeatureKey, Counter[tuple[int, bytes]]]
-
-
-class ClassNames(Check[_Pairs]):
+class ClassNames(Counting[tuple[FeatureKey, tuple[int, bytes]]]):
     def __init__(self, context: Context) -> None:
         description = context.description
         referents = {key: description.referent(key) for key in description.with_role("names")}
         self.names = {label: key for key, label in referents.items() if label}
-        self.pairs: _Pairs = {label: Counter() for label in self.names}
 
-    def collect(self, view: View) -> _Pairs:
-        return {label: Counter(_pairs(view, label, key)[1]) for label, key in self.names.items()}
-
-    def merge(self, place: ChunkPlace, collected: _Pairs) -> None:
-        for label, pairs in collected.items():
-            if len(self.pairs[label]) < _MOST_PAIRS:
-                self.pairs[label].update(pairs)
+    def count(self, view: View) -> Iterator[tuple[FeatureKey, tuple[int, bytes]]]:
+        for label, key in self.names.items():
+            yield from ((label, pair) for pair in _pairs(view, label, key)[1])
 
     def findings(self, results: Results, marked: list[Finding]) -> Iterator[Finding]:
-        for label, pairs in self.pairs.items():
-            key = self.names[label]
+        others = results.other.context.job.dataset.sources if results.other else []
+        moves = (source.moved for source in others if isinstance(source, RenumberedSource))
+        if moved := next(filter(None, moves), None):
+            cause = f"{results.context.against} numbers its classes in another way. {moved}"
+            yield Finding(NAME.proven_if(True), (), cause)
+        for label, key in self.names.items():
+            pairs = Counter({pair: n for (of, pair), n in self.counts.items() if of == label})
             name_of, wrong = _misnamed(pairs, results.description[label])
             if wrong:
                 number, name = wrong[0]
@@ -266,15 +262,10 @@ def _misnamed(
     ]
 
 
-#: For each key of masks, how many records have each value.
-_MaskCounts = dict[FeatureKey, Counter[int]]
-
-
-class MaskValues(Check[_MaskCounts]):
+class MaskValues(Counting[tuple[FeatureKey, int]]):
     def __init__(self, context: Context) -> None:
         description, sample = context.description, context.sample
         self.meanings = {key: description[key].meaning for key in description.masks}
-        self.counts: _MaskCounts = {key: Counter() for key in self.meanings}
         #: For each key of masks, the label that lists their classes.
         self.labels: dict[FeatureKey, FeatureKey] = {}
         some = View(sample.chunk.take(range(0, sample.size, sample.size // 100 + 1)))
@@ -303,20 +294,15 @@ class MaskValues(Check[_MaskCounts]):
             cause = f"its classes are not those that {label.name} lists"
             yield Mark(MASK_VALUES, (key, label), self._unlisted(view, key, label), cause)
 
-    def collect(self, view: View) -> _MaskCounts:
-        return {
-            key: Counter(value for values in _mask_values(view, key, meaning) for value in values)
-            for key, meaning in self.meanings.items()
-        }
-
-    def merge(self, place: ChunkPlace, collected: _MaskCounts) -> None:
-        for key, counts in collected.items():
-            if len(self.counts[key]) < _MOST_PAIRS:
-                self.counts[key].update(counts)
+    def count(self, view: View) -> Iterator[tuple[FeatureKey, int]]:
+        for key, meaning in self.meanings.items():
+            for values in _mask_values(view, key, meaning):
+                yield from ((key, value) for value in values)
 
     def findings(self, results: Results, marked: list[Finding]) -> Iterator[Finding]:
         yield from marked
-        for key, counts in self.counts.items():
+        for key in self.meanings:
+            counts = {value: count for (of, value), count in self.counts.items() if of == key}
             names, values = (
                 results.description[key].classes,
                 sorted(counts.keys() - {IGNORED_PIXEL}),

@@ -8,20 +8,11 @@ from functools import partial
 import numpy as np
 
 from tfrbrowse.checks import locators
-from tfrbrowse.checks.check import (
-    Check,
-    Context,
-    Mark,
-    Results,
-    is_minority,
-    mark_values,
-    values_per_step,
-)
+from tfrbrowse.checks.check import Check, Context, Mark, Results, dropping, is_minority, mark_values
 from tfrbrowse.checks.contents import numbers_in
 from tfrbrowse.description.conventions import is_named
 from tfrbrowse.display.values import counted, value_text
-from tfrbrowse.findings import LEAVE_OUT, Finding, Fix, fault
-from tfrbrowse.records.keys import KeyFilter
+from tfrbrowse.findings import LEAVE_OUT, Finding, fault
 from tfrbrowse.records.record import Dtype, FeatureKey
 from tfrbrowse.summaries.features import FeatureStats
 from tfrbrowse.summaries.text import number_text
@@ -61,14 +52,17 @@ class NumberValues(Check[None]):
             if known.content and known.kind in ("raw", "tensor")
             if "float" in (known.content.dtype or "float")
         }
-        self.widths = {key: values_per_step(description, key) for key in description}
+        self.widths = {
+            key: description[key].values_per_item
+            for key in description.where(lambda known: known.group)
+        }
 
     def mark(self, view: View) -> Iterator[Mark]:
         for key in view.columns:
             meaning = self.packed.get(key)
             values = numbers_in(view, key, meaning) if meaning else view.values(key, "float")
             if values and not np.isfinite(values.data).all():
-                width = self.widths.get(key, 1)
+                width = self.widths.get(key) or 1
                 for kind, test, name in (NAN, np.isnan, "NaN"), (INF, np.isinf, "infinity"):
                     # The dtype of raw bytes may be only a guess.
                     kind = kind.proven_if(not (meaning and meaning.guess))
@@ -79,13 +73,13 @@ class NumberValues(Check[None]):
         summary, description = results.summary, results.description
         for finding in marked:
             if floats := summary.features[finding.keys[0]].by_dtype.get("float"):
-                name, count = (
-                    ("NaN", floats.nan) if finding.check == "nan" else ("infinity", floats.inf)
-                )
+                cause = f"NaN in {counted(floats.nan, 'value')}"
+                if finding.check == INF.name:
+                    cause = f"infinity in {counted(floats.inf, 'value')}"
                 where = f"is{finding.check}({summary.source_of(finding.keys[0])})"
-                finding = replace(
-                    finding, cause=f"{name} in {counted(count, 'value')}", where=where
-                )
+                finding = replace(finding, cause=cause, where=where)
+                if finding.check == INF.name and floats.finite and floats.high <= 0:
+                    finding = finding.proven_if(False)  # The log of a chance of 0 is -inf.
             yield finding
         # Padding is meant to stand for no value.
         padded = {description[key].group for key in description.with_role("padding_mask")}
@@ -121,11 +115,10 @@ def _constant(results: Results, key: FeatureKey, feature: FeatureStats) -> Itera
     if values.tally.distinct == 1 and (not inputs or key in inputs):
         [only] = values.top(1)
         if only.times == values.count:
-            fix = Fix(options={"drop": str(KeyFilter.exactly([key.name]))})
+            fix = dropping(key)
             where = f"has({results.summary.source_of(key)})"
-            yield Finding(
-                CONSTANT, (key,), f"always {value_text(only.value, 40)}", fix, where=where
-            )
+            cause = f"always {value_text(only.value, 40)}"
+            yield Finding(CONSTANT, (key,), cause, fix, where=where)
 
 
 def _placeholders(

@@ -1,31 +1,35 @@
 """Single records that lie far from the others on some measure."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import numpy as np
 
-from tfrbrowse.checks import locators
 from tfrbrowse.checks.check import Results, is_rule
 from tfrbrowse.checks.families.predictions import labels_of
+from tfrbrowse.checks.families.tokens import IGNORED
 from tfrbrowse.checks.measures.measure import LENGTH, OUTLIER, STUCK, Measure, Measurer, Oddity
 from tfrbrowse.checks.measures.numbers import VALUE
 from tfrbrowse.checks.measures.profile import Profile, Series
-from tfrbrowse.checks.measures.words import CATEGORY, Text
+from tfrbrowse.checks.measures.words import CATEGORY, Text, Tokens
 from tfrbrowse.checks.methods import gaps
 from tfrbrowse.checks.methods.gaps import Fence
 from tfrbrowse.codec import arrays
-from tfrbrowse.findings import LEAVE_OUT, Finding
+from tfrbrowse.description.conventions import is_named
+from tfrbrowse.display.schema_text import percent_text
+from tfrbrowse.findings import LEAVE_OUT, Finding, fault
 from tfrbrowse.records.record import FeatureKey
 from tfrbrowse.summaries.text import number_text
 from tfrbrowse.summaries.view import NO_ROWS, View
 
+TRUNCATED = fault("tokens_truncated", "note", "The end of the text, perhaps the answer, is lost.")
+
 #: Odd records are a class's nature if they are this share of it, and nearly all are of that class.
 _SHARE_OF_CLASS = 0.3
 #: A key with so few values holds codes, and the last may be any number up to so many spans away.
-_MOST_CODES, _SPANS_OF_CODES = 12, 3.5
+_MOST_CODES, _SPANS_OF_CODES = 24, 3.5
 #: A stuck reading repeats at least this often, and five times as often as any other: 0.7 as a log.
 _SHORTEST_STUCK_RUN, _STUCK_RUN_GAP = 12, 0.7
 
@@ -100,7 +104,7 @@ def odd_records(results: Results, profile: Profile) -> Iterator[Finding]:
         listed[series.key] |= is_odd
         finding = outliers.finding(labels, categories)
         if profile.thinning > 1 and not series.measure.is_relative:
-            locator = partial(_beyond, series.measurer, series.measure, outliers.fence)
+            locator = partial(_measuring, series.measurer, series.measure, outliers.fence.excludes)
             yield results.to_locate(finding, locator)
             continue
         numbers = results.numbering.numbers_at(profile.indexes[is_new])
@@ -111,7 +115,7 @@ def odd_records(results: Results, profile: Profile) -> Iterator[Finding]:
     for series in measured:
         if series.measure == VALUE:
             yield from _stuck_run(results, profile, series)
-        if series.measure == LENGTH and isinstance(series.measurer, Text):
+        if series.measure == LENGTH and isinstance(series.measurer, Text | Tokens):
             yield from _cut_texts(results, series)
 
 
@@ -154,11 +158,13 @@ def _matters(series: Series, ordered: np.ndarray, fence: Fence) -> bool:
     return series.measure.is_stored or bool(gap > series.measurer.reach / 2)
 
 
-def _beyond(measurer: Measurer, measure: Measure, fence: Fence, view: View) -> np.ndarray:
+def _measuring(
+    measurer: Measurer, measure: Measure, is_meant: Callable[[np.ndarray], np.ndarray], view: View
+) -> np.ndarray:
     readings = measurer.measure(view)
     if measure not in readings:
         return NO_ROWS
-    rows = np.flatnonzero(fence.excludes(readings[measure]) & np.isfinite(readings[measure]))
+    rows = np.flatnonzero(is_meant(readings[measure]) & np.isfinite(readings[measure]))
     return np.array([rows, readings[measure.position][rows]], int) if measure.position else rows
 
 
@@ -181,13 +187,21 @@ def _stuck_run(results: Results, profile: Profile, series: Series) -> Iterator[F
 
 
 def _cut_texts(results: Results, series: Series) -> Iterator[Finding]:
-    """Texts that were all cut at the greatest length were cut on purpose."""
+    """Texts that were all cut at the greatest length were cut on purpose, for the model."""
     lengths = Counter(series.values[series.values > 0].astype(int).tolist())
-    if (length := gaps.pile_up(lengths)) and length < max(lengths) / 1.2:
-        cause = f"many texts have just {length:,} bytes, as if they were cut"
-        finding = Finding(OUTLIER, (series.key,), cause, LEAVE_OUT)
-        yield results.to_locate(finding, partial(_of_size, series.key, length))
-
-
-def _of_size(key: FeatureKey, size: int, view: View) -> np.ndarray:
-    return np.setdiff1d(locators.having(key, view), locators.of_other_size(key, size, view))
+    if not (length := gaps.pile_up(lengths)):
+        return
+    keys, share = (series.key,), percent_text(lengths[length], lengths.total())
+    locator = partial(_measuring, series.measurer, LENGTH, partial(np.equal, length))
+    # Some keys hold only ids that were picked out of a text, with -100 in place of the others.
+    ids = results.summary.features[series.key].by_dtype.get("int64")
+    is_picked = is_named("scattered_tokens", series.key.name) or (ids and ids.low == IGNORED)
+    if isinstance(series.measurer, Text):
+        if length < max(lengths) / 1.2:
+            cause = f"{share} of the texts have just {length:,} bytes, as if they were cut"
+            yield results.to_locate(Finding(OUTLIER, keys, cause, LEAVE_OUT), locator)
+    elif results.most_documents == 1 and not is_picked:
+        cause = f"{share} of the records have just {length:,} tokens, so were probably cut"
+        is_early = length < max(lengths) - 2
+        kind = TRUNCATED.at("warning") if is_early else TRUNCATED
+        yield results.to_locate(Finding(kind, keys, cause), locator)

@@ -33,8 +33,9 @@ FEWEST_RECORDS = 50
 _SHIFTS = (1, -1, 2, -2)
 #: A region that fits a picture better by this much, from 0 to 1, is plainly the right one.
 _CLEAR_GAIN = 0.25
-#: A part fits badly if its typical record fits worse than all but this share of the others.
-_WORST_SHARE = 0.15
+#: A part fits badly if the first share of its records are among the second share that fit worst.
+#: Two classes that were swapped spoil only some of its records, so a small distance counts too.
+_BAD_SHARE, _WORST_SHARE, _LEAST_DISTANCE = 0.4, 0.15, 0.25
 #: A dataset has about this many pairings, which the test of parts must allow for.
 _PAIRINGS = 3
 
@@ -75,10 +76,11 @@ class Pairing:
 
     def unfitting_part(self) -> list[Finding]:
         own = self.agreement(0)
-        part = parts.find_part(own, False, files_of(self.results, self.profile), _PAIRINGS)
+        files = files_of(self.results, self.profile)
+        part = parts.find_part(own, False, files, _PAIRINGS, _LEAST_DISTANCE)
         if part is None or np.isnan(own[part]).mean() > 0.5 or np.isnan(own[~part]).all():
             return []
-        if np.nanmedian(own[part]) >= np.nanquantile(own[~part], _WORST_SHARE):
+        if np.nanquantile(own[part], _BAD_SHARE) >= np.nanquantile(own[~part], _WORST_SHARE):
             return []
         finding = part_finding(self.results, self.profile, MISFIT, part)
         cause = f"in {finding.cause} it fits its input far worse than elsewhere"
@@ -91,9 +93,9 @@ class Pairing:
         """Those that fit no better than a stranger would. None if that cannot be told."""
         own, strangers = self.agreement(0), self.with_strangers()
         is_known = ~np.isnan(own + strangers)
-        is_odd = (
-            models.unpaired(own, strangers[is_known]) if is_known.sum() >= FEWEST_RECORDS else None
-        )
+        if is_known.sum() < FEWEST_RECORDS:
+            return None
+        is_odd = models.unpaired(own, strangers[is_known])
         if is_odd is None:
             return None
         return self.misfits(is_odd, f"it fits its {self.keys[1].name} no better than another's")

@@ -9,11 +9,12 @@ import numpy as np
 from tfrbrowse.checks.check import Results, some_of
 from tfrbrowse.checks.measures.features import PATTERN
 from tfrbrowse.checks.measures.profile import Profile, Series
-from tfrbrowse.checks.measures.words import CATEGORY, category_text
+from tfrbrowse.checks.measures.words import CATEGORY, category_value
 from tfrbrowse.checks.methods import parts
 from tfrbrowse.checks.methods.parts import Binned
 from tfrbrowse.checks.survey import MOST_KEPT
 from tfrbrowse.codec import arrays
+from tfrbrowse.display.values import value_text
 from tfrbrowse.findings import LEAVE_OUT, Fault, Finding, fault
 from tfrbrowse.summaries.summary import Summary
 from tfrbrowse.summaries.text import number_text
@@ -65,12 +66,17 @@ class _Difference:
         return is_even and self.series.measure.is_stored
 
     @property
+    def is_plain(self) -> bool:
+        """Whether nearly every record shows by itself which side it is on."""
+        return self.distance >= _GROSS_DISTANCE
+
+    @property
     def is_gross(self) -> bool:
         if self.series.measure.scale not in ("number", "log") or not all(map(len, self.sides)):
             return False
         small, large = sorted(float(np.median(np.abs(side))) for side in self.sides)
         is_varied = all(len(np.unique(side)) > 5 for side in self.sides)
-        return is_varied and self.distance >= _GROSS_DISTANCE and large >= _GROSS_RATIO * small
+        return is_varied and self.is_plain and large >= _GROSS_RATIO * small
 
     def text(self, summary: Summary, here: str, there: str) -> str:
         measure, values = self.series.measure, self.series.values
@@ -96,7 +102,8 @@ class _Difference:
             value = distinct[(inside - outside).argmax()]
             shown = number_text(value)
             if measure == CATEGORY:
-                shown = category_text(summary, self.series.key, value)
+                text = category_value(summary, self.series.key, value)
+                shown = "one value" if text is None else value_text(text, 40)
             return shares(f"its {measure.name} is {shown}", values == value)
         spans = [_span_text(side) for side in self.sides]
         return f"its {measure.name} is mostly {spans[0]} {here}, and {spans[1]} {there}"
@@ -123,9 +130,8 @@ def _comparable(results: Results, profile: Profile) -> list[Series]:
 def files_of(results: Results, profile: Profile) -> np.ndarray:
     """For each record of the profile, a number for its file."""
     numbering = results.numbering
-    return np.unique(numbering.files, return_inverse=True)[1][
-        numbering.file_runs_at(profile.indexes)
-    ]
+    file_of_run = np.unique(numbering.files, return_inverse=True)[1]
+    return file_of_run[numbering.file_runs_at(profile.indexes)]
 
 
 def odd_parts(results: Results, profile: Profile) -> Iterator[Finding]:
@@ -133,12 +139,10 @@ def odd_parts(results: Results, profile: Profile) -> Iterator[Finding]:
     found = []
     for series in comparable:
         results.context.job.stop_if_cancelled()
-        part = parts.find_part(
-            series.values, series.measure.scale == "category", files, len(comparable)
-        )
-        if part is not None and (
-            not series.measure.is_relative or part.sum() >= parts.FEWEST_RECORDS
-        ):
+        is_category = series.measure.scale == "category"
+        part = parts.find_part(series.values, is_category, files, len(comparable))
+        fewest = parts.FEWEST_RECORDS if series.measure.is_relative else 0
+        if part is not None and part.sum() >= fewest:
             found.append(_Difference(series, part))
     # A measure with a name says more than a pattern does.
     found.sort(key=lambda d: (d.series.measure == PATTERN, -d.binned.evidence(d.is_inside)))
@@ -169,7 +173,7 @@ def _judged(results: Results, profile: Profile, alike: list[_Difference]) -> Fin
             classes = np.unique(series.values, return_inverse=True)[1]
             others = [found for found in unexplained if found.series.key != series.key]
             left = [f for f in others if parts.differs_within_classes(f.binned, part, classes)]
-            if groups.distance > _GROSS_DISTANCE:
+            if groups.is_plain:
                 left = []  # The part is nearly a class, which leaves too little to compare it with.
             if len(left) < len(others):
                 unexplained, explainer = left, series.key
@@ -189,8 +193,27 @@ def _judged(results: Results, profile: Profile, alike: list[_Difference]) -> Fin
     stored = [_Difference(s, part) for s in _comparable(results, profile) if s.measure.is_stored]
     differing = {found.series.key for found in stored + alike if found.is_real(len(stored) + 1)}
     is_population = len(differing) >= _MANY_KEYS and not description.inputs
-    is_meant = not gross and (is_population or not unexplained)
+    is_meant = not gross and (
+        is_population or not unexplained or _is_phase(results, profile, alike)
+    )
     return replace(finding, keys=keys, cause=cause).noted_if(is_meant)
+
+
+def _is_phase(results: Results, profile: Profile, alike: list[_Difference]) -> bool:
+    """In records that are in some order, such as by time, values do shift for a while.
+
+    A slip of the pipeline leaves little overlap with the sound values, or fills whole files.
+    """
+    part, files = alike[0].is_inside, files_of(results, profile)
+    is_whole_files = np.array_equal(np.isin(files, files[part]), part)
+    if is_whole_files or any(found.is_plain for found in alike):
+        return False
+    differing = [found.series for found in alike]
+    return any(
+        parts.is_series(series.values[~part])
+        for series in profile.series
+        if series.measure.is_stored and series not in differing
+    )
 
 
 def part_finding(results: Results, profile: Profile, kind: Fault, is_inside: np.ndarray) -> Finding:
@@ -223,17 +246,15 @@ def drift(results: Results, ours: Profile, theirs: Profile) -> Iterator[Finding]
     others = {(series.measurer, series.measure): series.values for series in theirs.series}
     found = []
     for series in comparable:
-        if (values := others.get((series.measurer, series.measure))) is not None:
-            difference = _Difference(
-                replace(series, values=np.append(series.values, values)), is_ours
-            )
-            if difference.is_real(len(comparable)) and difference.distance >= _LEAST_DRIFT:
-                # A series wanders, so that any later stretch of it differs.
-                wanders = parts.is_series(series.values) and not difference.is_gross
-                is_large = (
-                    difference.distance >= parts.LARGE_DISTANCE and not difference.is_ordering
-                )
-                found.append((is_large and not wanders, difference.distance, difference))
+        if (values := others.get((series.measurer, series.measure))) is None:
+            continue
+        both = replace(series, values=np.append(series.values, values))
+        difference = _Difference(both, is_ours)
+        if difference.is_real(len(comparable)) and difference.distance >= _LEAST_DRIFT:
+            # A series wanders, so that any later stretch of it differs.
+            wanders = parts.is_series(series.values) and not difference.is_gross
+            is_large = difference.distance >= parts.LARGE_DISTANCE and not difference.is_ordering
+            found.append((is_large and not wanders, difference.distance, difference))
     told = set()
     for is_large, _, difference in sorted(found, key=lambda entry: entry[:2], reverse=True):
         if (key := difference.series.key) not in told:

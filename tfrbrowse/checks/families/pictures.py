@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tfrbrowse.checks.check import Check, Context, Mark, Results, is_minority, usual_trait
+from tfrbrowse.checks.check import Check, Context, Mark, Results, usual_trait
 from tfrbrowse.checks.contents import Header, Look, headers_of, looks_of
 from tfrbrowse.content.kinds import images
 from tfrbrowse.description.key import Role
@@ -113,11 +113,8 @@ class StatedSizes(Check[None]):
             for header in headers_of(view, key):
                 if header.problem:
                     continue
-                size, height, width = (
-                    (header.height, header.width),
-                    heights[header.row],
-                    widths[header.row],
-                )
+                size = header.height, header.width
+                height, width = heights[header.row], widths[header.row]
                 cause = f"it is {header.width}x{header.height}, which disagrees with "
                 if not np.isnan(height + width) and (height, width) != size:
                     cause += f"the stored width and height, {width:.0f}x{height:.0f}"
@@ -199,17 +196,13 @@ class Pictures(StatedSizes):
 
         for finding in marked:
             key, kind, fix = finding.keys[0], finding.fault, finding.fix
-            is_common = finding.count > 3 and not is_minority(
-                finding.count, results.summary.records
-            )
+            is_common = finding.count > 3 and not results.is_exception(finding)
             if fix and fix.put:
                 unread = records_of((EMPTY, UNDECODABLE, HUGE), key)
                 finding = replace(finding, fix=replace(fix, barred=unread))
             # Sizes that fit only the turned picture show that its labels were drawn on that.
-            if (
-                kind == TURNED
-                and np.isin(finding.records, records_of((SIZE, MASK_SIZE), key)).any()
-            ):
+            misfitting = records_of((SIZE, MASK_SIZE), key)
+            if kind == TURNED and np.isin(finding.records, misfitting).any():
                 finding = finding.at("error")
             elif kind == MASK_SIZE and is_common:
                 finding = finding.at("warning")
@@ -218,6 +211,8 @@ class Pictures(StatedSizes):
             elif kind in (BLANK, EMPTY) and len(results.description.pictures) > 1:
                 # One of several cameras is often left empty, or filled with zeros, on purpose.
                 finding = finding.proven_if(False).noted_if(is_common)
+            elif kind == EMPTY and results.description.prose:
+                finding = finding.proven_if(False)  # Some examples may be of text alone.
             yield finding.noted_if(kind == CUT and is_common)
 
     def _are_resized(self, results: Results, keys: tuple[FeatureKey, ...]) -> bool:

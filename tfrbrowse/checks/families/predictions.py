@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from tfrbrowse.checks.check import Results, not_checked
+from tfrbrowse.checks.check import Results, dropping, not_checked
 from tfrbrowse.checks.families import pairings
 from tfrbrowse.checks.families.pairings import Pairing
 from tfrbrowse.checks.families.parts import part_finding
@@ -17,8 +17,7 @@ from tfrbrowse.checks.methods import models, parts
 from tfrbrowse.checks.methods.gaps import number_fence
 from tfrbrowse.description.conventions import class_name_keys, is_named
 from tfrbrowse.description.model import Description
-from tfrbrowse.findings import LEAVE_OUT, Finding, Fix, Value, fault
-from tfrbrowse.records.keys import KeyFilter
+from tfrbrowse.findings import LEAVE_OUT, Finding, Value, fault
 from tfrbrowse.records.record import FeatureKey
 
 WRONG_LABEL = fault("wrong_label", "warning", pairings.MISFIT.why, pairings.CAUSES_OF_MISFIT)
@@ -146,7 +145,8 @@ def _class_values(results: Results, target: Series) -> list[Value]:
 def _giveaways(description: Description, inputs: Inputs, target: Series) -> Iterator[Finding]:
     name, classes, is_known = target.key.name, target.classes, ~np.isnan(target.values)
     causes: dict[FeatureKey, str] = {}
-    separating = []
+    is_sorted = parts.is_series(target.values)
+    separating, grouping = [], []
     for key, what, values, is_column in inputs.candidates():
         is_present = is_known & ~np.isnan(values)
         # The last reading of a series is meant to be close to the next.
@@ -158,6 +158,8 @@ def _giveaways(description: Description, inputs: Inputs, target: Series) -> Iter
             elif models.tells(values[is_present], classes[is_present]):
                 causes[key] = f"it alone tells {name}"
                 separating.append(key)
+                if is_sorted or models.are_nested(values[is_present], classes[is_present]):
+                    grouping.append(key)
     for key in description.with_role("names", of=target.key):
         is_called_so = key.name in class_name_keys(name) or is_named("names", key.name)
         if not (is_called_so or description.inputs):
@@ -167,8 +169,9 @@ def _giveaways(description: Description, inputs: Inputs, target: Series) -> Iter
             causes[key] = f"each class of {name} has a word that only its texts have"
     for key, cause in causes.items():
         is_column = description[key].observed.is_single and key not in description.inputs
-        fix = Fix(options={"drop": str(KeyFilter.exactly([key.name]))}) if is_column else None
+        fix = dropping(key) if is_column else None
         # Beside pictures or text, other keys are seldom shown to the model. And where several
         # keys each tell the label, its classes just lie far apart.
         is_meant = (description.inputs and is_column) or (key in separating and separating[1:])
-        yield Finding(GIVEAWAY, (key,), cause, fix).noted_if(is_meant)
+        # A patient has one diagnosis, and where records are sorted, whatever moves on tells it.
+        yield Finding(GIVEAWAY, (key,), cause, fix).noted_if(is_meant or key in grouping)

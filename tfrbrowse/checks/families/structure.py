@@ -8,11 +8,11 @@ from functools import partial
 import numpy as np
 
 from tfrbrowse.checks import locators
-from tfrbrowse.checks.check import Check, Mark, Results, is_minority, is_rule, some_of
+from tfrbrowse.checks.check import Check, Mark, Results, dropping, is_minority, is_rule, some_of
 from tfrbrowse.display.values import counted
 from tfrbrowse.expressions.syntax import key_source
 from tfrbrowse.findings import LEAVE_OUT, Fault, Finding, Fix, fault
-from tfrbrowse.records.keys import KeyFilter, nearest_key
+from tfrbrowse.records.keys import nearest_key
 from tfrbrowse.records.record import FeatureKey
 from tfrbrowse.summaries.comparison import schema_differences
 from tfrbrowse.summaries.features import FeatureStats
@@ -122,10 +122,8 @@ class _Gaps:
         if twin != key and key.section == twin.section == "context":
             if (feature.present, key.name) > (absent, twin.name):
                 put = f"{source}={key_source(twin.name)}"
-                fix = Fix((put,), options={"drop": str(KeyFilter.exactly([twin.name]))})
-                finding = Finding(
-                    MISSING, (key, twin), f"{cause}, and as many have {twin.name}", fix
-                )
+                cause += f", and as many have {twin.name}"
+                finding = Finding(MISSING, (key, twin), cause, dropping(twin, put))
         elif is_minority(absent, self.total) or (absent and is_only_label):
             kind = self._graded(MISSING, key, feature)
             if near := nearest_key(key.name, (rare.name for rare in self.rare)):
@@ -193,15 +191,17 @@ def _odd_extents(results: Results, key: FeatureKey, feature: FeatureStats) -> It
     is_vector = feature.main_dtype == "float" or (feature.main_dtype == "int64" and typical > 3)
     # Sequences that were cut at one length have many others below it.
     is_vector &= known.kind != "tokens" and not known.group or feature.lengths.distinct <= 3
-    # A packed row has a value for each of its documents.
-    is_vector &= typical >= _SHORTEST_VECTOR or not results.description.with_role("segment_ids")
+    # A packed row has a value for each of its documents, and the number of those varies.
+    is_by_document = 1 < (feature.lengths.high or 0) <= results.most_documents
+    if is_by_document and not feature.steps:
+        return
+    is_vector &= typical >= _SHORTEST_VECTOR or results.most_documents == 1
     other_length = f"has({source}) and len({source}) != "
 
     def finding(kind: Fault, extents: Numbers, cause: str, where: str) -> Finding:
         is_fatal = extents.distinct <= 5 and (is_vector or kind is ODD_SIZE or typical == 1)
-        return Finding(
-            kind if is_fatal else kind.at("warning"), (key,), cause, LEAVE_OUT, where=where
-        )
+        graded = kind if is_fatal else kind.at("warning")
+        return Finding(graded, (key,), cause, LEAVE_OUT, where=where)
 
     if odd := _exceptions(feature.lengths, is_vector):
         cause = f"length is {odd[0]:,} in all but {counted(odd[1], cell)}"
@@ -215,9 +215,8 @@ def _odd_extents(results: Results, key: FeatureKey, feature: FeatureStats) -> It
         cause = f"has {counted(odd[0], 'step')} in all but {counted(odd[1], 'record')}"
         found = finding(ODD_LENGTH, feature.steps, cause, f"{other_length}{odd[0]}").at("warning")
         yield results.to_locate(found, partial(locators.of_other_extent, key, odd[0]))
-    is_raw = known.kind in (None, "plain", "raw") and not (
-        known.content and known.content.shape_from
-    )
+    states_shape = known.content and known.content.shape_from
+    is_raw = known.kind in (None, "plain", "raw") and not states_shape
     texts: Texts | None = feature.by_dtype.get("bytes") if is_raw else None
     if texts and (odd := _exceptions(texts.sizes, True)) and odd[0] >= _RAW_BYTES:
         cause = f"size is {odd[0]:,} bytes in all but {counted(odd[1], 'value')}"
@@ -256,9 +255,8 @@ def _casts(values: Numbers | Texts, dtype: str) -> bool:
     except ValueError:
         return False
     is_whole = all(number.is_integer() for number in numbers)
-    return all(abs(number) <= _EXACT_IN_FLOAT32 for number in numbers) and (
-        dtype == "float" or is_whole
-    )
+    is_exact = all(abs(number) <= _EXACT_IN_FLOAT32 for number in numbers)
+    return is_exact and (dtype == "float" or is_whole)
 
 
 def _differing_keys(results: Results, other: Results) -> Iterator[Finding]:

@@ -1,5 +1,6 @@
 """Text that is not what was meant: wrongly encoded, empty, or a category spelt another way."""
 
+import os
 import re
 import unicodedata
 from collections.abc import Iterator
@@ -9,7 +10,15 @@ import numpy as np
 import pyarrow as pa
 
 from tfrbrowse.checks import locators
-from tfrbrowse.checks.check import Check, Context, Mark, Results, is_minority, mark_values, some_of
+from tfrbrowse.checks.check import (
+    Context,
+    Counting,
+    Mark,
+    Results,
+    is_minority,
+    mark_values,
+    some_of,
+)
 from tfrbrowse.checks.families.numbers import PLACEHOLDER
 from tfrbrowse.codec import arrays
 from tfrbrowse.display.values import value_text
@@ -34,9 +43,11 @@ _REPR = """^b('.*'|".*")$"""
 _NO_VALUE = {b"n/a", b"#n/a", b"null", b"nan", b"none", b"<na>", b"undefined", b"?", b"\\n"}
 _MOST_CATEGORIES = 1000
 _BOILERPLATE_COUNT = 5
+#: A name with one other letter is a slip only if it is this many times rarer.
+_SLIP_RATIO = 10
 
 
-class TextValues(Check[None]):
+class TextValues(Counting[FeatureKey]):
     def __init__(self, context: Context) -> None:
         description = context.description
         self.texts = description.texts
@@ -61,7 +72,7 @@ class TextValues(Check[None]):
             if (is_repr := arrays.matching(texts, _REPR)).any():
                 cause = f"{value_text(texts[int(is_repr.argmax())].as_py(), 60)} is str() of bytes"
                 yield mark_values(GARBLED, (key,), values, is_repr, cause)
-            if arrays.binary_parts(texts)[0].max(initial=0) < 0x80:
+            if _is_ascii(texts):
                 continue
             if (is_invalid := _invalid(texts)).any():
                 cause = f"{_around_fault(texts[int(is_invalid.argmax())].as_py())} is not UTF-8"
@@ -71,13 +82,23 @@ class TextValues(Check[None]):
                 cause = f"{value_text(texts[int(is_garbled.argmax())].as_py(), 60)} looks garbled"
                 yield mark_values(GARBLED, (key,), values, is_garbled, cause)
 
+    def count(self, view: View) -> Iterator[FeatureKey]:
+        """The keys that have valid UTF-8 past ASCII. In others, all may be in one old encoding."""
+        for key in self.texts:
+            values = view.values(key, "bytes")
+            if not values or _is_ascii(values.data):
+                continue
+            if (arrays.matching(values.data, r"[^\x00-\x7f]") & ~_invalid(values.data)).any():
+                yield key
+
     def findings(self, results: Results, marked: list[Finding]) -> Iterator[Finding]:
         summary = results.summary
         for finding in marked:
-            is_common = not is_minority(finding.count, summary.records)
+            is_common = not results.is_exception(finding)
             is_optional = is_common or not self.is_needed.get(finding.keys[0])
             # Bytes that are seldom UTF-8 may be no text at all.
-            finding = finding.proven_if(finding.fault == NOT_UTF8 and not is_common)
+            is_mixed = finding.keys[0] in self.counts and not is_common
+            finding = finding.proven_if(finding.fault == NOT_UTF8 and is_mixed)
             yield finding.noted_if(finding.fault == EMPTY_TEXT and is_optional)
         for key in self.texts:
             feature, known = summary.features.get(key), results.description[key]
@@ -114,6 +135,10 @@ def _boilerplate(results: Results, key: FeatureKey, texts: Texts) -> Iterator[Fi
             yield results.to_locate(Finding(PLACEHOLDER, (key,), cause, LEAVE_OUT), locator)
 
 
+def _is_ascii(texts: pa.Array) -> bool:
+    return bool(arrays.binary_parts(texts)[0].max(initial=0) < 0x80)
+
+
 def _invalid(texts: pa.Array) -> np.ndarray:
     try:
         texts.cast(pa.large_string())
@@ -137,10 +162,11 @@ def _spellings(results: Results, key: FeatureKey, counts: dict[bytes, int]) -> I
     meant: dict[bytes, bytes] = {}
     for value, count in counts.items():
         for other in common:
-            if count >= counts[other]:
+            if other == value:
                 break
-            is_same = forms[value] == forms[other] and len(forms[value]) > 1
-            if is_same or (10 * count <= counts[other] and _is_slip(forms[value], forms[other])):
+            typed, right = forms[value], forms[other]
+            is_rare = _SLIP_RATIO * count <= counts[other]
+            if (typed == right and len(typed) > 1) or _is_slip(typed, right, is_rare):
                 meant[value] = meant.get(other, other)
                 break
     if meant:
@@ -160,15 +186,20 @@ def _plain(value: bytes) -> str:
     return re.sub(r"(?<=[^\W\d])[\s_-]+(?=[^\W\d])", "", text)
 
 
-def _is_slip(typed: str, meant: str) -> bool:
-    """One letter lost, doubled or changed, or two swapped, inside a word that is not short."""
+def _is_slip(typed: str, meant: str, is_rare: bool) -> bool:
+    """Whether, in a word that is not short, two letters are swapped or one is doubled.
+
+    A letter that is lost or changed may make another word, so that must also be rare.
+    """
     if len(meant) < 5 or abs(len(typed) - len(meant)) > 1 or typed[:1] != meant[:1]:
         return False
-    if typed == meant + meant[-1] or (typed == meant[:-1] and len(meant) > 6):
-        return meant[-2:].isalpha() and meant[-1] != "s"
-    start = next((i for i, (a, b) in enumerate(zip(typed, meant, strict=False)) if a != b), None)
-    if start is None or not (typed[start] + meant[start]).isalpha():
+    start = len(os.path.commonprefix([typed, meant]))
+    ours, theirs = typed[start:], meant[start:]
+    if not (ours[:1] + theirs[:1]).isalpha():
         return False
-    a, b = typed[start:], meant[start:]
-    is_swap = a[:2] == b[1::-1] and a[2:] == b[2:]
-    return is_swap or a[1:] == b or a == b[1:] or (a[1:] == b[1:] and len(b) > 2 and start > 2)
+    if not (ours and theirs):
+        is_doubled, is_lost = ours + theirs == meant[start - 1], not ours and len(meant) > 6
+        return (is_doubled or (is_lost and is_rare)) and meant[-2:].isalpha() and meant[-1] != "s"
+    is_swap = ours == theirs[1::-1] + theirs[2:]
+    is_changed = ours[1:] == theirs[1:] and len(theirs) > 2 and start > 2
+    return is_swap or (is_rare and (is_changed or ours[1:] == theirs or ours == theirs[1:]))

@@ -1,32 +1,26 @@
 """Token ids that no model can take, masks that disagree with them, and nothing to learn."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 
 from tfrbrowse.checks.check import (
-    Check,
-    ChunkPlace,
     Context,
+    Counting,
     Mark,
     Results,
-    is_minority,
     is_rule,
     mark_rows,
     mark_values,
     not_checked,
     usual_trait,
 )
+from tfrbrowse.checks.contents import count_in_lists
 from tfrbrowse.checks.measures.words import TOKEN_OUT_OF_RANGE, TOKENS_UNKNOWN
-from tfrbrowse.checks.methods.gaps import pile_up
-from tfrbrowse.codec import arrays
 from tfrbrowse.content.kinds.vocabulary import Vocabulary, load_vocabulary
 from tfrbrowse.description.conventions import is_named
-from tfrbrowse.display.schema_text import percent_text
 from tfrbrowse.expressions.syntax import key_source
 from tfrbrowse.findings import LEAVE_OUT, Finding, fault
 from tfrbrowse.records.record import FeatureKey
@@ -51,7 +45,6 @@ UNFRAMED = fault(
 PACKING = fault(
     "packing_mismatch", "error", "Packed documents attend to each other.", "tokens_empty"
 )
-CUT = fault("tokens_truncated", "note", "The end of the text, perhaps the answer, is lost.")
 
 #: The label that a loss passes over, by convention.
 IGNORED = -100
@@ -121,9 +114,7 @@ class Padding:
         places = np.arange(len(ids.data))
         is_outside = places < np.repeat(starts - self.ends_text, lengths)
         is_outside |= places >= np.repeat(stops + self.ends_text, lengths)
-        agrees = arrays.spread(lengths, ids.holders, view.size) == arrays.spread(
-            np.diff(values.offsets), values.holders, view.size
-        )
+        agrees = view.counts(self.key, "int64") == view.counts(other, "int64", "float")
         kept = agrees[ids.rows]
         return ids.rows[kept], ids.data[kept], values.data[agrees[values.rows]], is_outside[kept]
 
@@ -184,10 +175,8 @@ class _TokenRules:
         if not len(rows):
             return
         is_first = np.diff(rows, prepend=-1) > 0
-        steps, lists = (
-            np.diff(values, prepend=0)[~is_first & ~is_outside],
-            np.count_nonzero(is_first),
-        )
+        steps = np.diff(values, prepend=0)[~is_first & ~is_outside]
+        lists = np.count_nonzero(is_first)
         if is_rule(np.count_nonzero(values[is_first] == 0), lists) and np.mean(steps == 1) > 0.7:
             self.positions = other
         elif is_rule(np.count_nonzero(values[is_first] == 1), lists) and 1 < values.max() < 1000:
@@ -217,13 +206,11 @@ class _TokenRules:
 
         is_word = (data != pad) & (data != self.first) & (data != self.last) & (data != IGNORED)
         words = count_in_lists(is_word, ids)
+        bare = ids.holders[words == 0]
         if self.is_answer:
-            yield Mark(
-                NOTHING, (key, *lists), ids.holders[words == 0], "it has no token to predict"
-            )
+            yield Mark(NOTHING, (key, *lists), bare, "it has no token to predict")
         else:
-            cause = "it has no tokens but padding and special ones"
-            yield Mark(EMPTY, (key, *lists), ids.holders[words == 0], cause)
+            yield Mark(EMPTY, (key, *lists), bare, "it has no tokens but padding and special ones")
         if self.unknown is not None:
             unknown = count_in_lists(data == self.unknown, ids)
             is_lost = (2 * unknown > words) & ((unknown > 2) | self.is_answer & (unknown == words))
@@ -241,12 +228,8 @@ class _TokenRules:
                 yield Mark(UNFRAMED, (key,), ids.holders[is_lacking], cause)
                 is_doubled = (data[inner.clip(0, len(data) - 1)] == usual) & (words > 0)
                 is_doubled &= data[places] == usual
-                yield Mark(
-                    UNFRAMED,
-                    (key,),
-                    ids.holders[is_doubled],
-                    f"it has id {usual} twice at its {end}",
-                )
+                cause = f"it has id {usual} twice at its {end}"
+                yield Mark(UNFRAMED, (key,), ids.holders[is_doubled], cause)
         yield from self._of_neighbours(view)
 
     def _of_neighbours(self, view: View) -> Iterator[Mark]:
@@ -265,13 +248,6 @@ class _TokenRules:
             yield mark_rows(MASK, (other, key), rows, is_wrong, cause)
         if self.segments:
             yield from _of_packing(view, key, self.segments, self.positions, pad)
-
-
-def count_in_lists(is_counted: np.ndarray, values: Values) -> np.ndarray:
-    """For each list, how many of its values are counted. It makes no copy of them."""
-    counts, is_filled = np.zeros(len(values.holders), np.int64), np.diff(values.offsets) > 0
-    counts[is_filled] = np.add.reduceat(is_counted, values.offsets[:-1][is_filled], dtype=np.int32)
-    return counts
 
 
 def _frame_id(ids: Values, places: np.ndarray, vocabulary: Vocabulary | None) -> int | None:
@@ -304,11 +280,7 @@ def _of_packing(
         yield mark_rows(PACKING, (positions, segments, key), rows, is_astray, cause)
 
 
-#: By key: how many records have each number of tokens, and whether a padding id is among them.
-_Lengths = dict[FeatureKey, tuple[Counter[int], bool]]
-
-
-class Tokens(Check[_Lengths]):
+class Tokens(Counting[FeatureKey]):
     def __init__(self, context: Context) -> None:
         description, sample = context.description, context.sample
         self.rules = {
@@ -328,9 +300,6 @@ class Tokens(Check[_Lengths]):
             if is_rule(sample.size - len(values.rows_with(values.data > 1)), sample.size)
             if all(rules.segments != key for rules in self.rules.values())
         ]
-        self.lengths: dict[FeatureKey, Counter[int]] = {key: Counter() for key in self.rules}
-        #: Keys in which the padding's id also stands among the tokens.
-        self.ambiguous: set[FeatureKey] = set()
 
     def mark(self, view: View) -> Iterator[Mark]:
         for key, rules in self.rules.items():
@@ -338,61 +307,31 @@ class Tokens(Check[_Lengths]):
                 yield from rules.marks(view, ids, self.lists)
         for key in self.binary:
             if values := view.values(key, "int64"):
-                is_bad, cause = (
-                    (values.data < 0) | (values.data > 1),
-                    "the others have only 0 and 1",
-                )
+                is_bad, cause = ~np.isin(values.data, (0, 1)), "the others have only 0 and 1"
                 yield mark_values(TOKEN_OUT_OF_RANGE, (key,), values, is_bad, cause)
         for key, nothing in self.nothings.items():
             if values := view.values(key, "float", "int64"):
                 rows = values.holders[count_in_lists(values.data != nothing, values) == 0]
                 yield Mark(NOTHING, (key, *self.lists), rows, f"every value is {nothing}")
 
-    def collect(self, view: View) -> _Lengths:
-        collected = {}
+    def count(self, view: View) -> Iterator[FeatureKey]:
+        """The keys in which the padding's id also stands among the tokens."""
         for key, rules in self.rules.items():
             if ids := view.values(key, "int64"):
                 starts, stops = rules.padding.spans(ids)
-                is_inside = (stops - starts).sum() > np.count_nonzero(
-                    ids.data != rules.padding.token
-                )
-                collected[key] = Counter((stops - starts).tolist()), bool(is_inside)
-        return collected
-
-    def merge(self, place: ChunkPlace, collected: _Lengths) -> None:
-        for key, (lengths, is_ambiguous) in collected.items():
-            self.lengths[key].update(lengths)
-            if is_ambiguous:
-                self.ambiguous.add(key)
+                if (stops - starts).sum() > np.count_nonzero(ids.data != rules.padding.token):
+                    yield key
 
     def findings(self, results: Results, marked: list[Finding]) -> Iterator[Finding]:
         for finding in marked:
             if finding.fault == MASK and finding.fix and finding.fix.put:
-                is_clear = self.ambiguous.isdisjoint(finding.keys)
+                is_clear = self.counts.keys().isdisjoint(finding.keys)
                 finding = finding.proven_if(True) if is_clear else replace(finding, fix=LEAVE_OUT)
-            is_common = not is_minority(finding.count, results.summary.records)
+            is_common = not results.is_exception(finding)
             yield finding.noted_if(finding.fault == UNFRAMED and is_common)
-        for key, rules in self.rules.items():
-            lengths = self.lengths[key]
-            length = pile_up(lengths) if rules.is_text and not rules.segments else None
-            if length:
-                share = percent_text(lengths[length], lengths.total())
-                cause = f"{share} of the records have just {length:,} tokens, so were probably cut"
-                # Where other records are longer, the cut was not made for the model.
-                finding = Finding(
-                    CUT if length >= max(lengths) - 2 else CUT.at("warning"), (key,), cause
-                )
-                yield results.to_locate(finding, partial(_of_length, rules.padding, length))
         if unchecked := [key for key, rules in self.rules.items() if not rules.path]:
             advice = "An id just past its end goes unseen. Give --vocab."
             cause = "the ids were not checked against a vocabulary"
             if beside := results.description.vocabulary:
                 cause += f"; {beside} is too small to be theirs"
             yield not_checked(cause, *unchecked, advice=advice)
-
-
-def _of_length(padding: Padding, length: int, view: View) -> np.ndarray:
-    if not (ids := view.values(padding.key, "int64")):
-        return NO_ROWS
-    starts, stops = padding.spans(ids)
-    return ids.holders[stops - starts == length]

@@ -7,7 +7,7 @@ import numpy as np
 
 from tfrbrowse.checks.contents import SIDE
 from tfrbrowse.checks.measures.measure import Measure, Measurer, Oddity
-from tfrbrowse.checks.measures.numbers import IS_WHOLE, VALUE, NumberList
+from tfrbrowse.checks.measures.numbers import IS_WHOLE, NumberList
 from tfrbrowse.checks.measures.profile import Profile, Series
 from tfrbrowse.checks.methods.models import Block, isolation, principal_components
 from tfrbrowse.description.model import Description
@@ -20,14 +20,8 @@ PATTERN = Measure("score for a pattern in the data", "linear", is_relative=True)
 ISOLATION = Measure(
     "distance from its nearest", "log", high=Oddity("it is like no other", 0.25), is_relative=True
 )
-_CONTRADICTS = Oddity("it contradicts other keys, which it follows elsewhere", 0.5)
-RESIDUAL = Measure(
-    "departure from what other keys suggest", "linear", _CONTRADICTS, _CONTRADICTS, is_relative=True
-)
 
 _PATTERNS = 5
-#: A column follows the others if they explain all but one part in so many of its variance.
-_LEAST_PRECISION = 30
 #: A far outlier counts as if it were this many standard deviations out.
 _MOST_DEVIATIONS = 4
 #: The commonest values of a category each get a column.
@@ -77,12 +71,8 @@ class Inputs:
         for series in self._series:
             if series.measure.is_stored:
                 is_column = self._description[series.key].observed.is_single
-                yield (
-                    series.key,
-                    "it" if is_column else f"its {series.measure.name}",
-                    series.values,
-                    is_column,
-                )
+                name = "it" if is_column else f"its {series.measure.name}"
+                yield series.key, name, series.values, is_column
         for measurer, rows in self._features.items():
             if isinstance(measurer, NumberList):
                 places = range(measurer.plain_width)
@@ -97,9 +87,8 @@ class Inputs:
 
 def _feature_blocks(features: dict[Measurer, np.ndarray]) -> Iterator[tuple[Measurer, np.ndarray]]:
     """The centred features of the few keys that have most. A spectrum is a block of its own."""
-    for measurer in sorted(features, key=lambda measurer: -features[measurer].shape[1])[
-        :_MOST_BLOCKS
-    ]:
+    widest_first = sorted(features, key=lambda measurer: -features[measurer].shape[1])
+    for measurer in widest_first[:_MOST_BLOCKS]:
         rows = features[measurer]
         parts = [_dense_bag(rows) if measurer.feature_kind == "words" else rows]
         if isinstance(measurer, NumberList):
@@ -117,28 +106,6 @@ def relative_series(profile: Profile) -> Iterator[Series]:
                 yield Series(measurer, PATTERN, values * is_known)
         if measurer.feature_kind != "words":
             yield Series(measurer, ISOLATION, isolation(rows) * is_known)
-    columns = [
-        series
-        for series in profile.series
-        if series.measure == VALUE
-        if not np.isnan(series.values).any()
-        and len(np.unique(series.values[:500])) > _MOST_CATEGORIES
-    ][: min(_MOST_COLUMNS, len(profile.indexes) // 10)]
-    if len(columns) > 1:
-        # By ranks, so that a record which is merely large in every column is not odd.
-        scores = np.column_stack([_normal_scores(series.values) for series in columns])
-        precision = np.linalg.pinv(np.corrcoef(scores.T) + 1e-4 * np.eye(len(columns)))
-        residuals = scores @ precision / np.diag(precision)
-        for series, values, weight in zip(columns, residuals.T, np.diag(precision), strict=True):
-            if weight > _LEAST_PRECISION:
-                yield Series(series.measurer, RESIDUAL, values)
-
-
-def _normal_scores(values: np.ndarray) -> np.ndarray:
-    from scipy.special import ndtri
-
-    _, places, counts = np.unique(values, return_inverse=True, return_counts=True)
-    return ndtri((counts.cumsum() - counts / 2) / len(values))[places]
 
 
 def _columns(series: Series) -> list[np.ndarray]:
@@ -193,10 +160,8 @@ def sparse_bags(*tables: np.ndarray) -> list["csr_matrix"]:
 def _dense_bag(words: np.ndarray) -> np.ndarray:
     [bag] = sparse_bags(words)
     holders = np.bincount(bag.indices, minlength=bag.shape[1])
-    common = np.argsort(-holders, kind="stable")[
-        : min(_BAG_WORDS, np.count_nonzero(holders > 1) or 1)
-    ]
-    return bag[:, common].toarray()
+    count = min(_BAG_WORDS, np.count_nonzero(holders > 1) or 1)
+    return bag[:, np.argsort(-holders, kind="stable")[:count]].toarray()
 
 
 class RegionFit:
@@ -205,9 +170,8 @@ class RegionFit:
     def __init__(self, pictures: np.ndarray, regions: np.ndarray) -> None:
         pixels = pictures.reshape(-1, SIDE, SIDE, 3).astype(np.float32)
         background = np.median(pixels, axis=(1, 2), keepdims=True)
-        self._colours = _unit(pixels - pixels.mean(axis=(1, 2), keepdims=True)).reshape(
-            len(pixels), -1, 3
-        )
+        colours = _unit(pixels - pixels.mean(axis=(1, 2), keepdims=True))
+        self._colours = colours.reshape(len(pixels), -1, 3)
         self._standouts = _centred(np.linalg.norm(pixels - background, axis=3))
         self._edges = _centred(_edges(pixels).sum(axis=3))
         self._regions = regions.reshape(-1, SIDE, SIDE)

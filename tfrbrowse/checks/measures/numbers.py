@@ -43,7 +43,6 @@ SCALE = Measure(
 MEAN = Measure("mean", "number", _FAR, _FAR)
 LEAST = Measure("least value", "number", low=_FAR)
 GREATEST = Measure("greatest value", "number", high=_FAR)
-NEGATIVE = Measure("share of negative values", "linear")
 ZEROS = Measure("share of zeros", "linear", high=Oddity("much of it is zeros", 0.15, STUCK))
 REPEATS = Measure("share of repeated steps", "linear", high=Oddity("it is stuck", 0.15, STUCK))
 AT_PEAK = Measure(
@@ -55,7 +54,6 @@ ROUGHNESS = Measure(
     Oddity("it is far smoother than the others", 0.5),
     Oddity("it is far noisier than the others, or scrambled", 0.3),
 )
-LEVELS = Measure("share of distinct values", "log", Oddity("it has been rounded coarsely", 0.5))
 LEAP_AT = Measure("place of its largest step", "position")
 LEAP = Measure(
     "largest step, as a multiple of its usual one",
@@ -68,7 +66,6 @@ RISES = replace(
     habit("rising order", "it does not rise at every step, as the others do", OUT_OF_ORDER),
     position=FALL_AT,
 )
-UNIT_LENGTH = habit("length of 1", "it does not have a length of 1, as the other vectors do")
 #: Lists of 0 and 1 may well have one 1 in most records, and more in the rest.
 ADDS_UP = habit("sum of 1", "it does not add up to 1, as the others do", most_share=0.15)
 ONE_HOT = habit(
@@ -87,6 +84,9 @@ _FEWEST_STEPS = 8
 #: A channel with more distinct values than this is a reading, and not a flag or a code.
 _MOST_CODES = 16
 _TOLERANCE = 0.01
+#: One key leads another if it does so in this share of at least so many pairs, though this share
+#: of the pairs from different records would be the other way round.
+_ORDERED_SHARE, _FEWEST_PAIRS, _UNORDERED_BY_CHANCE = 0.7, 50, 0.05
 #: A vector up to this long is given to a model as it is. Longer ones are given as a spectrum.
 _MOST_FEATURES = 4096
 _FRAME, _MOST_FRAMES, _BANDS = 256, 64, 32
@@ -117,21 +117,22 @@ class Lead(Measurer):
     def is_rule(self, sample: View) -> bool:
         """Whether the order comes from within each record, and not from the keys' ranges."""
         rows, lists = sample.side_by_side(*((key, self.dtype) for key in self.keys))
-        tallies = [np.unique(values, return_counts=True)[1] for values in lists]
-        # A key with a very common value, such as 0 for none, is no start or end of anything.
-        if len(rows) < 50 or any(
-            len(t) <= _MOST_CODES or t.max() > len(rows) / 10 for t in tallies
-        ):
+        if len(rows) < _FEWEST_PAIRS:
             return False
-        own, by_chance = (np.mean(lists[0] < np.roll(lists[1], s)) for s in (0, len(rows) // 2))
-        # A start and its end move together. Two sides of a box do so more loosely.
         is_ordered = lists[0] >= lists[1]
-        least = 0.5 if len(rows) > len(np.unique(rows)) else 0.95
-        return bool(
-            own < 0.3
-            and by_chance > 1.3 * own + 0.05
-            and np.corrcoef(lists[0][is_ordered], lists[1][is_ordered])[0, 1] > least
-        )
+        upper, lower = (values[is_ordered] for values in lists)
+        if is_ordered.mean() < _ORDERED_SHARE:
+            return False
+        if np.mean(upper < np.roll(lower, len(lower) // 2)) < _UNORDERED_BY_CHANCE:
+            return False
+        # A key with a very common value, such as 0 for none, is no start or end of anything.
+        tallies = [np.unique(values, return_counts=True)[1] for values in lists]
+        if any(len(tally) <= _MOST_CODES or tally.max() > len(rows) / 10 for tally in tallies):
+            return False
+        # A few exceptions are suspect only between keys that move closely together. The sides of
+        # boxes move more loosely, and many exceptions show for themselves if they are a tail.
+        may_be_loose = len(rows) > len(np.unique(rows)) or len(rows) - len(upper) >= _FEWEST_PAIRS
+        return bool(np.corrcoef(upper, lower)[0, 1] > (0.5 if may_be_loose else 0.95))
 
 
 class Steps:
@@ -187,9 +188,8 @@ class NumberList(Measurer):
         self.sum_measure = ONE_HOT if known.role == "label" else ADDS_UP
         self.channels, self.fixed_length = 1, 0
         self.readings = np.zeros(1, bool)
-        self.is_ordered = self.is_wave = self.is_padded = self.is_one_hot = self.has_spectrum = (
-            False
-        )
+        self.is_ordered = self.is_wave = self.has_spectrum = False
+        self.is_padded = self.is_one_hot = False
         values = numbers_in(sample, key, self.meaning)
         if not values or not len(values.data):
             return
@@ -232,9 +232,8 @@ class NumberList(Measurer):
         means = series.mean(data)
         readings: Readings = {}
         if self.is_one_hot:
-            readings[self.sum_measure] = adds_up = (
-                np.abs(series.total(data).sum(axis=1) - 1) < _TOLERANCE
-            )
+            adds_up = np.abs(series.total(data).sum(axis=1) - 1) < _TOLERANCE
+            readings[self.sum_measure] = adds_up
             peaks = series.at_each_step(series.greatest(data))
             readings[HOT] = np.where(adds_up, series.first_step(data == peaks), np.nan)
         if self.readings.any():
@@ -243,10 +242,7 @@ class NumberList(Measurer):
             is_filled = np.where((nonzero > 0) & (series.lengths >= _FEWEST_VALUES), 1, np.nan)
             readings[NONZERO] = np.where(series.lengths >= _FEWEST_VALUES, nonzero, np.nan)
             readings[SCALE] = np.sqrt(squares / nonzero) * is_filled
-            if self.fixed_length:
-                readings[UNIT_LENGTH] = (np.abs(np.sqrt(squares) - 1) < _TOLERANCE) * is_filled
             readings[IS_WHOLE] = series.mean(data == data.round()).mean(axis=1)
-            readings[NEGATIVE] = series.mean(data < 0).mean(axis=1)
         if 1 < self.channels <= _MOST_CHANNELS:
             spreads = np.sqrt(series.mean(np.square(data - series.at_each_step(means))))
             for channel, is_reading in enumerate(self.readings.tolist()):
@@ -308,33 +304,21 @@ class NumberList(Measurer):
             arrivals = is_at_peak & ~np.roll(is_at_peak, 1, axis=0)
             arrivals[series.starts] = is_at_peak[series.starts]
             readings[AT_PEAK] = series.total(arrivals).max(axis=1)
-        if self.has_spectrum:
-            readings[LEVELS] = self._distinct_shares(series)
         is_long = np.where(series.steps >= _FEWEST_STEPS, 1, np.nan)
         return self._of_rise(series) | {name: row * is_long for name, row in readings.items()}
 
-    def _distinct_shares(self, series: Steps) -> np.ndarray:
-        places = series.starts[:, None] + np.arange(_FRAME) * series.steps[:, None] // _FRAME
-        ordered = np.sort(series.data[places, self.readings.argmax()], axis=1)
-        return (np.count_nonzero(np.diff(ordered), axis=1) + 1) / np.minimum(series.steps, _FRAME)
-
     def features(self, view: View) -> np.ndarray | None:
-        is_plain = _MOST_COLUMNS < self.fixed_length <= _MOST_FEATURES
-        if not (is_plain or self.has_spectrum):
+        width = self.plain_width
+        if not (width or self.has_spectrum):
             return None
-        width = self.plain_width + (_BANDS if self.has_spectrum else 0)
-        features = np.zeros((view.size, width), np.float32)
+        features = np.zeros((view.size, width + (_BANDS if self.has_spectrum else 0)), np.float32)
         values = numbers_in(view, self.key, self.meaning)
         if not values:
             return features
-        if is_plain:
-            is_whole = np.diff(values.offsets) == self.fixed_length
-            data = values.data
-            if not is_whole.all():
-                data = data[np.repeat(is_whole, np.diff(values.offsets))]
-            features[values.holders[is_whole], : self.fixed_length] = data.reshape(
-                -1, self.fixed_length
-            )
+        if width:
+            is_whole = np.diff(values.offsets) == width
+            data = values.data[np.repeat(is_whole, np.diff(values.offsets))]
+            features[values.holders[is_whole], :width] = data.reshape(-1, width)
         if self.has_spectrum:
             bounds = zip(values.holders, values.offsets, values.offsets[1:], strict=False)
             for row, start, stop in bounds:

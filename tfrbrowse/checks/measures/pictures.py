@@ -28,7 +28,6 @@ LIGHTEST = Measure("lightest level", "log", Oddity("it is nearly black", 0.4))
 CONTRAST = Measure("contrast", "log", Oddity("it is nearly of one colour", 0.45))
 _TINTED = Oddity("its colours are unlike the others', as if its channels were swapped", 30)
 RED_OVER_BLUE = Measure("excess of red over blue", "linear", _TINTED, _TINTED)
-GREEN = Measure("excess of green", "linear", _TINTED, _TINTED)
 #: Most collections of photographs have a few in black and white, so this finds only whole parts.
 COLOURFULNESS = Measure("colourfulness", "log")
 SHARPNESS = Measure(
@@ -38,10 +37,6 @@ SHARPNESS = Measure(
     Oddity("it is noisy, or its pixels are scrambled", 0.3),
 )
 PLAIN = Measure("share of plain rows", "linear", high=Oddity("much of it is of one colour", 0.35))
-_TURNED = Oddity("it seems to be turned or mirrored", 30)
-TOP_LIGHT = Measure("excess of light at the top", "linear", _TURNED, _TURNED)
-LEFT_LIGHT = Measure("excess of light at the left", "linear", _TURNED, _TURNED)
-GRAIN = Measure("ratio of upright to level edges", "log")
 HEIGHT, WIDTH = Measure("height", "log"), Measure("width", "log")
 DENSITY = Measure("number of bytes for each pixel", "log")
 FROZEN_AT = Measure("place of its first frozen frame", "position")
@@ -114,32 +109,25 @@ class Picture(_Looked):
             return {}
         pixels = np.array([look.thumbnail for look in looks], np.float32)
         grey = pixels.mean(axis=3)
-        red, green, blue = pixels.mean(axis=(1, 2)).T
+        red, _, blue = pixels.mean(axis=(1, 2)).T
         contrast = grey.std(axis=(1, 2))
-        across, down, plain = np.array([look.texture for look in looks]).T
+        roughness, plain = np.array([(look.roughness, look.plain_share) for look in looks]).T
         heights, widths = np.array([(look.height, look.width) for look in looks], np.float64).T
-        half = SIDE // 2
         readings = {
             BRIGHTNESS: grey.mean(axis=(1, 2)),
             LIGHTEST: grey.max(axis=(1, 2)) + 1,
             CONTRAST: contrast + 0.1,
             RED_OVER_BLUE: red - blue,
-            GREEN: green - (red + blue) / 2,
             COLOURFULNESS: np.abs(pixels - grey[..., None]).mean(axis=(1, 2, 3)) + 0.1,
             PLAIN: plain,
-            SHARPNESS: (across + down + 0.1) / (contrast + 1),
-            TOP_LIGHT: (grey[:, :half] - grey[:, half:]).mean(axis=(1, 2)),
-            LEFT_LIGHT: (grey[:, :, :half] - grey[:, :, half:]).mean(axis=(1, 2)),
-            GRAIN: (across + 0.1) / (down + 0.1),
+            SHARPNESS: (roughness + 0.1) / (contrast + 1),
             HEIGHT: heights,
             WIDTH: widths,
         }
         readings = _mean_by_row(view, looks, readings)
-        if (
-            self.meaning
-            and self.meaning.kind == "image"
-            and (stored := view.values(self.key, "bytes"))
-        ):
+        if self.meaning and self.meaning.kind == "image":
+            stored = view.values(self.key, "bytes")
+            assert stored
             sizes = np.bincount(stored.rows, arrays.lengths(stored.data), view.size)
             frames = view.counts(self.key, "bytes")
             readings[DENSITY] = sizes / frames / readings[HEIGHT] / readings[WIDTH]

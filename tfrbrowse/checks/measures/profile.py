@@ -16,7 +16,7 @@ from tfrbrowse.description.key import DETAIL_ROLES
 from tfrbrowse.description.model import Description
 from tfrbrowse.records.record import FeatureKey
 from tfrbrowse.summaries.hashing import mixed
-from tfrbrowse.summaries.view import View
+from tfrbrowse.summaries.view import NO_ROWS, View
 
 #: A profile holds at most this many records, and fewer where they would take more bytes.
 MOST_RECORDS, _FEWEST_RECORDS, _MOST_BYTES = 30_000, 2_000, 48 << 20
@@ -55,28 +55,35 @@ def measurers_of(
             yield NumberList(key, known, sample)
     for boxes in description.boxes:
         yield BoxSet(boxes, pictures.get(boxes.picture))
-    plain = description.where(
-        lambda known: known.role in (None, "time") and known.dtype != "bytes" and known.shape == ()
-    )
-    leads = (
-        Lead(upper, lower, dtype)
-        for upper, lower in permutations(plain[:_MOST_ORDERED_KEYS], 2)
-        if (dtype := description[upper].dtype)
-        and description[upper].group == description[lower].group
-    )
-    yield from islice((lead for lead in leads if lead.is_rule(sample)), _MOST_ORDERED_KEYS)
-    singles = description.where(lambda known: known.observed.is_single)
-    texts = [key for key in singles if key in description.texts][:_MOST_ORDERED_KEYS]
-    offsets = [key for key in singles if description[key].dtype == "int64"][:_MOST_PAIRED_TEXTS]
-    for whole in (text.key for text in worded[:_MOST_PAIRED_TEXTS] if text.key in texts):
-        for part in texts:
-            is_varied = description[part].observed.distinct_share > 0.2
-            if part != whole and is_varied and (quote := Quote(part, whole)).is_rule(sample):
-                placed = (Quote(offset, part, whole) for offset in offsets)
-                yield from (quote, *(other for other in placed if other.is_rule(sample)))
+    yield from islice(_leads(description, sample), _MOST_ORDERED_KEYS)
+    yield from _quotes(description, sample, [text.key for text in worded[:_MOST_PAIRED_TEXTS]])
     for first, second in combinations(worded[:_MOST_PAIRED_TEXTS], 2):
         if type(first) is type(second):
             yield Pair(second, first)
+
+
+def _leads(description: Description, sample: View) -> Iterator[Lead]:
+    """The pairs of numbers of which one is nearly always the greater, as an end is than a start."""
+    plain = description.where(
+        lambda known: known.role in (None, "time") and known.dtype != "bytes" and known.shape == ()
+    )
+    for upper, lower in permutations(plain[:_MOST_ORDERED_KEYS], 2):
+        dtype = description[upper].dtype
+        is_together = description[upper].group == description[lower].group
+        if dtype and is_together and (lead := Lead(upper, lower, dtype)).is_rule(sample):
+            yield lead
+
+
+def _quotes(description: Description, sample: View, wholes: list[FeatureKey]) -> Iterator[Quote]:
+    """The texts that are nearly always a part of one of `wholes`, and the keys of their offsets."""
+    singles = description.where(lambda known: known.observed.is_single)
+    texts = [key for key in singles if key in description.texts][:_MOST_ORDERED_KEYS]
+    offsets = [key for key in singles if description[key].dtype == "int64"][:_MOST_PAIRED_TEXTS]
+    for whole, part in permutations(texts, 2):
+        is_varied = description[part].observed.distinct_share > 0.2
+        if whole in wholes and is_varied and (quote := Quote(part, whole)).is_rule(sample):
+            placed = (Quote(offset, part, whole) for offset in offsets)
+            yield from (quote, *(other for other in placed if other.is_rule(sample)))
 
 
 class Measured(NamedTuple):
@@ -99,9 +106,8 @@ class Measured(NamedTuple):
         table = np.array(list(readings.values()), np.float64).reshape(-1, view.size)
         table[np.isinf(table)] = np.nan
         features = {place: measurer.features(view) for place, measurer in enumerate(measurers)}
-        return cls(
-            list(readings), table, {p: rows for p, rows in features.items() if rows is not None}
-        )
+        kept = {place: rows for place, rows in features.items() if rows is not None}
+        return cls(list(readings), table, kept)
 
     def only(self, is_kept: np.ndarray) -> "Measured":
         features = {place: rows[is_kept] for place, rows in self.features.items()}
@@ -158,24 +164,31 @@ class Profile:
         )
 
 
+class _Part(NamedTuple):
+    """The records that are kept of one chunk."""
+
+    indexes: np.ndarray
+    #: For each row of its readings, the row of the profile's table.
+    rows: np.ndarray
+    measured: Measured
+
+    def thinned(self, thinning: int) -> "_Part":
+        is_kept = mixed((self.indexes // _RUN).astype(np.uint64)) % np.uint64(thinning) == 0
+        return _Part(self.indexes[is_kept], self.rows, self.measured.only(is_kept))
+
+
 class ProfileBuilder:
     """Which records it keeps depends on their indexes alone, and not on how chunks were cut."""
 
     def __init__(self, measurers: list[Measurer], sample: View) -> None:
         self._measurers = measurers
-        some = (
-            Measured.of(measurers, View(sample.chunk.take(range(min(sample.size, 5)))))
-            if sample.size
-            else None
-        )
-        row_bytes = (
-            8 * len(some.names) + sum(rows[0].nbytes for rows in some.features.values())
-            if some
-            else 0
-        )
+        row_bytes = 0
+        if sample.size:
+            some = Measured.of(measurers, View(sample.chunk.take(range(min(sample.size, 5)))))
+            row_bytes = 8 * len(some.names) + sum(rows[0].nbytes for rows in some.features.values())
         self._limit = min(MOST_RECORDS, max(_FEWEST_RECORDS, _MOST_BYTES // max(1, row_bytes)))
         self._thinning = 1
-        self._parts: list[tuple[np.ndarray, np.ndarray, Measured]] = []
+        self._parts: list[_Part] = []
         self._rows: dict[tuple[int, Measure], int] = {}
         self._extremes = np.zeros((0, 2))
 
@@ -189,40 +202,30 @@ class ProfileBuilder:
             own = pick.reduce(measured.readings, axis=1)
             self._extremes[rows, side] = pick(self._extremes[rows, side], own)
         stop = start + measured.readings.shape[1]
-        if stop > self._limit * self._thinning:
-            while stop > self._limit * self._thinning:
-                self._thinning *= 2
-            self._parts = [self._thinned(*part) for part in self._parts]
-        self._parts.append(self._thinned(np.arange(start, stop), rows, measured._replace(names=[])))
-        self._parts = [part for part in self._parts if len(part[0])]
-
-    def _thinned(
-        self, indexes: np.ndarray, rows: np.ndarray, measured: Measured
-    ) -> tuple[np.ndarray, np.ndarray, Measured]:
-        is_kept = mixed((indexes // _RUN).astype(np.uint64)) % np.uint64(self._thinning) == 0
-        return indexes[is_kept], rows, measured.only(is_kept)
+        while stop > self._limit * self._thinning:
+            self._thinning *= 2
+            self._parts = [part.thinned(self._thinning) for part in self._parts]
+        added = _Part(np.arange(start, stop), rows, measured._replace(names=[]))
+        self._parts.append(added.thinned(self._thinning))
+        self._parts = [part for part in self._parts if len(part.indexes)]
 
     def profile(self) -> Profile:
-        indexes = np.concatenate([np.zeros(0, np.int64), *(part[0] for part in self._parts)])
+        indexes = np.concatenate([NO_ROWS, *(part.indexes for part in self._parts)])
         table, start = np.full((len(self._rows), len(indexes)), np.nan), 0
         for own, rows, measured in self._parts:
             table[rows, start : start + len(own)] = measured.readings
             start += len(own)
         series = []
-        for (place, measure), row in sorted(
-            self._rows.items(), key=lambda e: (e[0][0], e[0][1].name)
-        ):
+        for place, measure in sorted(self._rows, key=lambda name: (name[0], name[1].name)):
+            row = self._rows[place, measure]
             measurer, values = self._measurers[place], table[row]
             if not np.isnan(self._extremes[row, 0]):
                 series.append(Series(measurer, measure, values, tuple(self._extremes[row])))
-            if measure == VALUE and (values % 1 > 0).any():
-                series.append(
-                    Series(measurer, IS_WHOLE, np.where(np.isnan(values), np.nan, values % 1 == 0))
-                )
-        features = {
-            self._measurers[place]: np.concatenate(
-                [part[2].features[place] for part in self._parts]
-            )
-            for place in (self._parts[0][2].features if self._parts else ())
-        }
+            if measure == VALUE and (is_broken := values > np.floor(values)).any():
+                is_whole = np.where(np.isnan(values), np.nan, ~is_broken)
+                series.append(Series(measurer, IS_WHOLE, is_whole))
+        features = {}
+        for place in self._parts[0].measured.features if self._parts else ():
+            blocks = [part.measured.features[place] for part in self._parts]
+            features[self._measurers[place]] = np.concatenate(blocks)
         return Profile(indexes, self._thinning, series, features)

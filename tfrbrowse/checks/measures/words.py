@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from tfrbrowse.checks.check import is_rule, usual_trait
-from tfrbrowse.checks.contents import leading
+from tfrbrowse.checks.contents import count_in_lists, leading
 from tfrbrowse.checks.measures.measure import (
     LENGTH,
     Measure,
@@ -16,7 +16,6 @@ from tfrbrowse.checks.measures.measure import (
     habit,
 )
 from tfrbrowse.codec import arrays
-from tfrbrowse.display.values import value_text
 from tfrbrowse.findings import fault
 from tfrbrowse.pipeline.similarity.texts import words_of
 from tfrbrowse.records.record import FeatureKey
@@ -52,12 +51,9 @@ HAS_END = Measure("closing punctuation", "flag")
 LARGEST_ID = Measure(
     "largest id", "number", high=Oddity("it has an id far above the rest", fault=TOKEN_OUT_OF_RANGE)
 )
-TYPICAL_ID = Measure("typical id", "log")
 FIRST_ID, LAST_ID = Measure("first id", "category"), Measure("last id", "category")
-ENDS_PADDED = habit("padding at the end", "it is padded at the start, and the others at the end")
-STARTS_PADDED = habit(
-    "padding at the start", "it is padded at the end, and the others at the start"
-)
+_OTHER_SIDE = Oddity("it is padded at the other end than the others")
+ENDS_PADDED = Measure("padding at the end", "flag", _OTHER_SIDE, _OTHER_SIDE)
 TAKES_TURNS = habit("turns in order", "one value follows itself, where the others take turns")
 USUAL_END = habit("usual last value", "it does not end as the others do")
 LENGTH_RATIO = Measure(
@@ -72,7 +68,8 @@ SAME_WORDS = Measure(
     Oddity("it does not repeat its partner, as the others do", 0.5),
     Oddity("it is a copy of its partner", 0.5),
 )
-PAD_ID = Measure("padding id", "category")
+_SWAPPED = Oddity("its words are like its partner's, as if the two were swapped")
+LIKENESS = Measure("likeness to its own key", "sign", _SWAPPED)
 
 #: A record is described by its first so many words, each hashed to 16 bits. 0 is no word.
 _MOST_WORDS = 256
@@ -116,11 +113,6 @@ def category_value(summary: Summary, key: FeatureKey, code: float) -> bytes | No
     return texts.tally.labels[places[0]] if texts and len(places) else None
 
 
-def category_text(summary: Summary, key: FeatureKey, code: float) -> str:
-    value = category_value(summary, key, code)
-    return "one value" if value is None else value_text(value, 40)
-
-
 class Category(Measurer):
     """Short text: a name, a code or a date. Of a list of them, the first."""
 
@@ -131,15 +123,9 @@ class Category(Measurer):
         self.usual_end: float | None = None
         values = sample.values(key, "bytes")
         if values and len(values.data):
-            codes, lasts = (
-                category_codes(sample, key),
-                values.offsets[1:][np.diff(values.offsets) > 1] - 1,
-            )
-            if (
-                len(lasts)
-                and len(np.unique(codes)) <= _MOST_ROLES
-                and np.mean(codes[1:] == codes[:-1]) < 0.1
-            ):
+            codes = category_codes(sample, key)
+            lasts = values.offsets[1:][np.diff(values.offsets) > 1] - 1
+            if len(np.unique(codes)) <= _MOST_ROLES and np.mean(codes[1:] == codes[:-1]) < 0.1:
                 self.usual_end = usual_trait(codes[lasts].tolist())
             forms, counts = np.unique(_forms(values), return_counts=True)
             usual = int(forms[counts.argmax()])
@@ -183,7 +169,7 @@ class _Words(Measurer):
     def __init__(self, key: FeatureKey, sample: View) -> None:
         super().__init__(key)
         self.width = _MOST_WORDS
-        words = self._table(sample)
+        words = self._table(sample, key)
         self.width = max(1, int(np.count_nonzero(words.any(axis=0))))
         ordered = np.sort(words, axis=1)
         is_new = np.diff(ordered, axis=1, prepend=0) > 0
@@ -201,34 +187,36 @@ class _Words(Measurer):
     def _hashes(words: np.ndarray) -> np.ndarray:
         return np.square(words, dtype=np.int64).sum(axis=1)
 
-    def _table(self, view: View) -> np.ndarray:
+    def _table(self, view: View, key: FeatureKey) -> np.ndarray:
         table = np.zeros((view.size, self.width), np.uint16)
         if words := self.words(view):
             counts = np.minimum(np.diff(words.offsets), self.width)
             kept = words.data[arrays.runs(words.offsets[:-1], counts)].astype(np.uint64)
-            is_used = (
-                np.arange(self.width) < arrays.spread(counts, words.holders, view.size)[:, None]
-            )
+            used = arrays.spread(counts, words.holders, view.size)
+            is_used = np.arange(self.width) < used[:, None]
             table[is_used] = kept % np.uint64(_BUCKETS - 1) + np.uint64(1)
         return table
 
     def features(self, view: View) -> np.ndarray:
-        return view.once(self._table_of, self.key)
+        return view.once(self._table, self.key)
 
-    def _table_of(self, view: View, key: FeatureKey) -> np.ndarray:
-        return self._table(view)
+    def familiarity(self, words: np.ndarray) -> np.ndarray:
+        """For each row of a table of words, how common they are under this key."""
+        # A sampled record does not count as a holder of its own words.
+        is_sampled = np.isin(self._hashes(words), self.sampled)
+        others = self.holders[words].astype(np.int16) - is_sampled[:, None]
+        totals = np.sqrt(others.clip(0), dtype=np.float32).sum(axis=1)
+        return totals / np.count_nonzero(words, axis=1) + 0.5
 
     def _of_words(self, view: View) -> Readings:
         words = self.features(view)
         counts = np.count_nonzero(words, axis=1).astype(np.float64)
         counts[counts < _FEWEST_WORDS] = np.nan
         ordered = np.sort(words, axis=1, kind="stable")
-        # A sampled record does not count as a holder of its own words.
-        is_sampled = np.isin(self._hashes(words), self.sampled)
-        others = self.holders[words].astype(np.int16) - is_sampled[:, None]
+        distinct = np.count_nonzero(np.diff(ordered, axis=1, prepend=0), axis=1)
         readings = {
-            self.variety: np.count_nonzero(np.diff(ordered, axis=1, prepend=0), axis=1) / counts,
-            FAMILIARITY: np.sqrt(others.clip(0), dtype=np.float32).sum(axis=1) / counts + 0.5,
+            self.variety: distinct / counts,
+            FAMILIARITY: np.where(np.isnan(counts), np.nan, self.familiarity(words)),
         }
         for measure, word in zip(COMMONEST, self.commonest, strict=True):
             readings[measure] = np.count_nonzero(words == word, axis=1) / counts
@@ -286,13 +274,12 @@ class Tokens(_Words):
         if not ids:
             return None
         is_token = (ids.data != self.pad) & (ids.data >= 0)
-        is_filled = np.diff(ids.offsets) > 0
         if not is_token.any():
             return None
-        counts = np.add.reduceat(is_token, ids.offsets[:-1][is_filled], dtype=np.int64)
+        counts = count_in_lists(is_token, ids)
         data = ids.data if is_token.all() else ids.data[is_token]
         offsets = arrays.offsets_of(counts[counts > 0])
-        return Values(data, ids.holders[is_filled][counts > 0], offsets)
+        return Values(data, ids.holders[counts > 0], offsets)
 
     def measure(self, view: View) -> Readings:
         ids, stored = self.words(view), view.values(self.key, "int64")
@@ -302,34 +289,17 @@ class Tokens(_Words):
         ordinary = ids.data
         if len(self.special):
             ordinary = np.where(np.isin(ids.data, self.special), 0, ids.data)
-        words = self.features(view)
-        typical = np.log(np.maximum(words, 1, dtype=np.float32)).sum(axis=1)
+        lists = stored.holders.searchsorted(ids.holders)
+        at_start = stored.data[stored.offsets[lists]] == self.pad
+        at_end = stored.data[stored.offsets[lists + 1] - 1] == self.pad
         readings: Readings = {
             LENGTH: np.diff(ids.offsets),
             LARGEST_ID: np.maximum.reduceat(ordinary, starts),
-            TYPICAL_ID: np.exp(typical / np.count_nonzero(words, axis=1))[ids.holders],
             FIRST_ID: ids.data[starts],
             LAST_ID: ids.data[lasts],
+            ENDS_PADDED: np.where(at_start != at_end, at_end, np.nan),
         }
-        return (
-            by_row(view, ids.holders, readings)
-            | self._of_words(view)
-            | self._of_padding(view, stored)
-        )
-
-    def _of_padding(self, view: View, ids: Values) -> Readings:
-        is_long = np.diff(ids.offsets) >= 3
-        starts, lasts = ids.offsets[:-1][is_long], ids.offsets[1:][is_long] - 1
-        first, last = ids.data[starts], ids.data[lasts]
-        at_start, at_end = first == self.pad, last == self.pad
-        is_padded = np.where(at_start != at_end, 1, np.nan)
-        is_run = (last == ids.data[lasts - 1]) & (last == ids.data[lasts - 2])
-        readings = {
-            ENDS_PADDED: at_end * is_padded,
-            STARTS_PADDED: at_start * is_padded,
-            PAD_ID: np.where(is_run, last, np.nan),
-        }
-        return by_row(view, ids.holders[is_long], readings)
+        return by_row(view, ids.holders, readings) | self._of_words(view)
 
 
 class Pair(Measurer):
@@ -356,7 +326,12 @@ class Pair(Measurer):
         is_long[np.minimum(*counts) == 0] = np.nan
         # A few words more keep the ratio of two short texts from being extreme.
         ratios = (counts[0] + 2) / (counts[1] + 2)
-        return {LENGTH_RATIO: ratios * is_long, SAME_WORDS: same * is_long}
+        text, partner = self.texts
+        as_stored = text.familiarity(ours) * partner.familiarity(theirs)
+        if_swapped = text.familiarity(theirs) * partner.familiarity(ours)
+        likeness = np.log(as_stored / if_swapped)
+        readings = {LENGTH_RATIO: ratios, SAME_WORDS: same, LIKENESS: likeness}
+        return {measure: values * is_long for measure, values in readings.items()}
 
 
 class Quote(Measurer):

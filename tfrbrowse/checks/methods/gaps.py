@@ -31,6 +31,8 @@ _HEAP_RATIO, _FEWEST_LENGTHS, _SHORTEST_CUT = 2, 10, 8
 #: Between common units: inches, feet, months, hours, radians, minutes, levels of a byte, days.
 _UNIT_FACTORS = (2.54, 3.28, 10, 12, 24, 57.3, 60, 100, 255, 365, 1000)
 _FEWEST_IN_POPULATION = 20
+#: Of two stretches of a tail that are equally wide, the outer never holds this many times more.
+_HUMP_RATIO = 3
 
 
 class Fence(NamedTuple):
@@ -139,7 +141,10 @@ def has_hard_edge(differences: np.ndarray) -> bool:
     typical = np.median(positive)
     below, above = (np.count_nonzero(side < typical / 3) for side in (negative, positive))
     is_sudden = below < above / 8 or (not above and len(negative) >= 2 * below)
-    return bool(np.median(negative) > typical / 2 > 0 and is_sudden)
+    # A tail only thins out. Values of the wrong sign have a hump of their own, away from 0.
+    hump = np.count_nonzero(np.abs(negative - np.median(negative)) < typical / 6)
+    has_hump = hump >= _HUMP_RATIO * (below + 2)
+    return bool(np.median(negative) > typical / 2 > 0 and (is_sudden or has_hump))
 
 
 def pile_up(lengths: Counter[int]) -> int | None:

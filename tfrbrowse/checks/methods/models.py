@@ -21,6 +21,8 @@ _TREES = 60
 _MOST_NEIGHBOURS = 500
 #: A model learns from this many records. Its cost grows with their cube.
 MOST_LEARNT = 2000
+#: A model of so many records is tried first. It must beat chance by so many standard errors.
+_TRIED_FIRST, _PROMISE = 500, 2.5
 #: Below the first a model has found nothing, and above the second there is no more to find.
 _NO_SKILL, _FULL_SKILL = 0.05, 0.95
 #: A key gives the label away if it leaves this share of the errors that guessing would make.
@@ -29,8 +31,11 @@ _MOST_UNTOLD = 0.03
 #: square of its whole rate of errors, and likewise for three quarters. That held for logistic
 #: labels, and for real tables, pictures and texts with rates from 1% to 33%.
 _OVERLAP_FACTORS = {0.5: 2.4, 0.75: 3.8}
+#: A model that errs more often than that by itself cannot tell its errors from wrong labels.
+_MOST_OWN_ERRORS = 0.33
 _FALSE_ALARM_RATE = 0.003
 _SHARPNESSES = np.geomspace(1, 80, 24)
+_RANDOM_SHARES = np.geomspace(0.002, 0.7, 24)
 #: Real data always has a few records that no model gets right. So a smaller share of wrong labels
 #: than this counts only where the model makes hardly any errors of its own.
 _LEAST_WRONG_SHARE = 0.012
@@ -43,8 +48,6 @@ class KernelModel:
     """
 
     def __init__(self, features: np.ndarray) -> None:
-        from scipy.linalg import lapack
-
         # Squares of large numbers would overflow float32.
         self._scale = np.float32(np.abs(features).max() or 1)
         self._features = (features / self._scale).astype(np.float32)
@@ -52,10 +55,7 @@ class KernelModel:
         self._width = 2 * float(np.median(self._norms) or self._norms.mean() or 1) / _SHARPNESS
         kernel = self._likeness(self._features)
         kernel[np.diag_indices_from(kernel)] += _RIDGE
-        # LAPACK's routines for a positive definite matrix fill in one triangle of its inverse.
-        with threadpool_limits(1):
-            upper = lapack.spotri(lapack.spotrf(kernel)[0])[0]
-        self._inverse = upper + np.triu(upper, 1).T
+        self._inverse = _inverse(kernel)
 
     def _likeness(self, features: np.ndarray) -> np.ndarray:
         distances = features @ (-2 * self._features.T)
@@ -73,6 +73,33 @@ class KernelModel:
         blocks = np.array_split(features, len(features) // _ROWS_AT_ONCE + 1)
         scores = [self._likeness(block / self._scale) @ weights for block in blocks]
         return np.concatenate(scores) + targets.mean(axis=0)
+
+
+def _inverse(kernel: np.ndarray) -> np.ndarray:
+    if len(kernel) <= _TRIED_FIRST:
+        return np.linalg.inv(kernel)
+    from scipy.linalg import lapack  # Slow to import, but several times as fast.
+
+    # LAPACK's routines for a positive definite matrix fill in one triangle of its inverse.
+    with threadpool_limits(1):
+        upper = lapack.spotri(lapack.spotrf(kernel)[0])[0]
+    return upper + np.triu(upper, 1).T
+
+
+def _shows_promise(features: np.ndarray, answers: np.ndarray, learnt: np.ndarray) -> bool:
+    """Whether a model of a few records finds anything, in their own answers or a neighbour's."""
+    if len(learnt) <= _TRIED_FIRST:
+        return True
+    some = np.random.default_rng(0).permutation(learnt)[:_TRIED_FIRST]
+    model = KernelModel(features[some])
+    for shift in 0, 1, -1:
+        targets = np.roll(answers, -shift, axis=0)[some]
+        scores = model.held_out(targets)
+        # A weak model does worse than guessing, but its scores still lean the right way.
+        leanings = ((scores - scores.mean(axis=0)) * (targets - targets.mean(axis=0))).sum(axis=1)
+        if leanings.mean() > _PROMISE * leanings.std() / math.sqrt(len(some)):
+            return True
+    return False
 
 
 class Block(NamedTuple):
@@ -103,6 +130,8 @@ def best_fit(blocks: Iterable[Block], answers: np.ndarray, is_known: np.ndarray)
         fits.append(Fit(scores, skill(scores[known], answers[known])))
 
     for features, is_table in blocks:
+        if not _shows_promise(features, answers, learnt):
+            continue
         model = KernelModel(features[learnt])
         add(model.held_out(answers[learnt]), model.predict(answers[learnt], features[others]))
         own_skill = fits[-1].skill
@@ -110,10 +139,8 @@ def best_fit(blocks: Iterable[Block], answers: np.ndarray, is_known: np.ndarray)
             shifted = np.roll(answers, -shift, axis=0)[learnt]
             if (shifted_skill := skill(model.held_out(shifted), shifted)) > 4 * _NO_SKILL:
                 fits.append(Fit(fits[-1].scores, shifted_skill, shift))
-        is_promising = (
-            max(_NO_SKILL, 0.8 * max(fit.skill for fit in fits)) < own_skill < _FULL_SKILL
-        )
-        if is_table and is_promising and answers.shape[1] > 1:
+        least_skill = max(_NO_SKILL, 0.8 * max(fit.skill for fit in fits))
+        if is_table and answers.shape[1] > 1 and least_skill < own_skill < _FULL_SKILL:
             add(*_forest_scores(features, answers, learnt, others))
     if not fits:
         return None
@@ -182,9 +209,7 @@ def judge_labels(scores: np.ndarray, labels: np.ndarray) -> Verdicts:
 
     # A label that is drawn at random is sometimes right.
     wrong_share = float(is_contradicted[: int(max(_OVERLAP_FACTORS) * len(labels))].mean())
-    shares = np.array([wrong_share / (1 - 1 / classes), 0, *np.geomspace(0.002, 0.7, 24)]).clip(
-        0, 0.9
-    )
+    shares = np.append([min(0.9, wrong_share / (1 - 1 / classes)), 0], _RANDOM_SHARES)
     table = likelihoods(shares)
     is_sure = chance_by_overlap < _FALSE_ALARM_RATE
     column = 0 if is_sure else int(table.max(axis=0).argmax())
@@ -195,8 +220,10 @@ def judge_labels(scores: np.ndarray, labels: np.ndarray) -> Verdicts:
     given, random = chances[rows, labels], shares[column]
     doubts = random / classes * (1 - given) / (random / classes + (1 - random) * given + 1e-300)
     wrong_share = random * (1 - 1 / classes)
-    is_many = wrong_share >= min(_LEAST_WRONG_SHARE, 5 * (error_rate - wrong_share))
-    return Verdicts(doubts, chances.argmax(axis=1), wrong_share, bool(is_sure and is_many))
+    own_errors = error_rate - wrong_share
+    is_many = wrong_share >= min(_LEAST_WRONG_SHARE, 5 * own_errors)
+    is_clear = bool(is_sure and is_many and own_errors <= _MOST_OWN_ERRORS)
+    return Verdicts(doubts, chances.argmax(axis=1), wrong_share, is_clear)
 
 
 def _softmax(logits: np.ndarray) -> np.ndarray:
@@ -208,7 +235,11 @@ def isolation(features: np.ndarray) -> np.ndarray:
     """For each record, the distance to its tenth nearest among a sample of the others."""
     features = features / np.float32(np.abs(features).max() or 1)
     others = features[:: len(features) // _MOST_NEIGHBOURS + 1]
+    # Copies of one record count as one neighbour, or their distance of 0 would seem the usual one.
+    others = np.array(list({row.tobytes(): row for row in others}.values()))
     norms, rank = np.square(others).sum(axis=1), min(10, len(others) // 4)
+    if rank < 2:
+        return np.full(len(features), np.nan)
     distances = []
     for block in np.array_split(features, len(features) // _ROWS_AT_ONCE + 1):
         squares = np.square(block).sum(axis=1)[:, None] + norms - 2 * block @ others.T
@@ -253,6 +284,13 @@ def tells(values: np.ndarray, classes: np.ndarray) -> bool:
         changes = np.diff(classes[shuffled][np.argsort(values[shuffled], kind="stable")])
         wrong = (np.count_nonzero(changes) + 1 - kinds) / 2
     return bool(wrong <= _MOST_UNTOLD * guessed_wrong)
+
+
+def are_nested(values: np.ndarray, classes: np.ndarray) -> bool:
+    """Whether the values are codes of which each class has many, scattered among the others'."""
+    _, firsts = np.unique(values, return_index=True)
+    changes = np.count_nonzero(np.diff(classes[firsts]))
+    return len(firsts) < len(values) / 10 and changes > 3 * len(np.unique(classes))
 
 
 def errors_by_table(values: np.ndarray, classes: np.ndarray) -> float:

@@ -8,6 +8,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
@@ -104,13 +105,11 @@ def _g_statistic(inside: np.ndarray, total: np.ndarray) -> np.ndarray:
 
 def is_significant(evidence: float, freedom: int, tests: int) -> bool:
     """Whether a G statistic is too large for chance, where so many tests are made."""
-    rate = FALSE_ALARM_RATE / tests
-    # Most statistics fall short of this bound, and so SciPy is seldom imported.
-    if freedom < 1 or evidence < freedom - 1.5 * math.log(rate):
+    if freedom < 1:
         return False
-    from scipy.special import chdtrc
-
-    return bool(chdtrc(freedom, evidence) < rate)
+    # The cube root of a chi-squared variable is nearly normal (Wilson and Hilferty, 1931).
+    deviations, variance = -NormalDist().inv_cdf(FALSE_ALARM_RATE / tests), 2 / (9 * freedom)
+    return evidence > freedom * (1 - variance + deviations * math.sqrt(variance)) ** 3
 
 
 def best_run(scores: np.ndarray) -> tuple[int, int, float]:
@@ -154,12 +153,16 @@ def _strangest_window(binned: Binned) -> _Window:
 
 
 def find_part(
-    values: np.ndarray, is_category: bool, files: np.ndarray, tests: int
+    values: np.ndarray,
+    is_category: bool,
+    files: np.ndarray,
+    tests: int,
+    least: float = LARGE_DISTANCE,
 ) -> np.ndarray | None:
     """Says for each record whether it is in the odd part, if there is one.
 
     `values` is in the order of the records, with NaN for none. `files` numbers the file of each,
-    from 0. `tests` is how many such series the dataset has.
+    from 0. `tests` is how many such series the dataset has, and `least` the least distance.
     """
     if len(values) < FEWEST_RECORDS:
         return None
@@ -171,13 +174,11 @@ def find_part(
         # A run is free to choose its ends, so it must explain more than a file does.
         candidates.append((binned.evidence(part) - 3 * math.log(len(values)), part))
     for _, part in sorted(candidates, key=lambda candidate: -candidate[0]):
-        if (
-            np.count_nonzero(_smaller(part)) < _SMALLEST_PART
-            or binned.distance(_smaller(part)) < LARGE_DISTANCE
-        ):
+        part = _smaller(part)
+        if np.count_nonzero(part) < _SMALLEST_PART or binned.distance(part) < least:
             continue
         if _is_peculiar(values, binned, part) or (not is_category and _leaps(values, part)):
-            return _smaller(part)
+            return part
     return None
 
 
@@ -263,7 +264,6 @@ def _leaps(values: np.ndarray, part: np.ndarray) -> bool:
     is_wandering = min(np.mean(steps > 0), np.mean(steps < 0)) > 0.2
     if not is_wandering or np.isnan(values).mean() > 0.2:
         return False
-    part = _smaller(part)
     bounds = np.unique([0, *runs_of(part).ravel(), len(values)])
     size = max(_SHORTEST_BLOCK, min(np.count_nonzero(part) // 4, len(values) // 32))
     stretches = [
