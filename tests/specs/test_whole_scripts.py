@@ -6,7 +6,7 @@ from textwrap import dedent
 
 import pytest
 
-import tfrbrowse
+from tests.specs.support import verdict_of
 from tests.support import write
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -94,6 +94,12 @@ RUN = {
         for _ in later: pass
         wrong()
         data = tf.data.TFRecordDataset("train.tfrecord").map(parse)""",
+    "a destructor": """
+        class Resizer:
+            def __del__(self): SIZE[0] = COUNT
+        resizer = Resizer()
+        del resizer
+        data = tf.data.TFRecordDataset("train.tfrecord").map(parse)""",
     "the map of these files": """
         def of_size(size): return lambda record: tf.reshape(flat(record), size)
         def flat(record): return parser({"x": ints(3)})(record)["x"]
@@ -117,7 +123,7 @@ def verdicts(tf, tmp_path, monkeypatch):
 
     def both(source, count, **options):
         (tmp_path / "train.py").write_text(START + source.replace("COUNT", str(count)))
-        ours = tfrbrowse.check("train.tfrecord", spec="train.py", **options).to_dict()["verdict"]
+        ours = verdict_of("train.tfrecord", **options)
         try:
             list(runpy.run_path("train.py")["data"])
         except (tf.errors.OpError, ValueError):
@@ -125,7 +131,8 @@ def verdicts(tf, tmp_path, monkeypatch):
         return ours, "ok"
 
     yield both
-    sys.modules.pop("sibling", None)
+    for name in "sibling", "installed":
+        sys.modules.pop(name, None)
 
 
 @pytest.mark.parametrize(("count", "verdict"), [(3, "ok"), (2, "fail")])
@@ -144,7 +151,6 @@ def test_run_sees_what_an_installed_package_does_to_the_spec(verdicts, tmp_path,
     (tmp_path / "site").mkdir()
     (tmp_path / "site/installed.py").write_text(SIBLING)
     monkeypatch.syspath_prepend(tmp_path / "site")
-    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "site"))
     source = """
         import installed
         spec = {"x": tf.io.FixedLenFeature([3], tf.int64)}

@@ -24,7 +24,6 @@ from tfrbrowse.specs.judging.report import Report, RunReport
 from tfrbrowse.specs.judging.review import Review
 from tfrbrowse.specs.reading import choosing, notebook
 from tfrbrowse.specs.reading.script_spec import ScriptSpec
-from tfrbrowse.specs.reading.specs import NoSpec
 from tfrbrowse.specs.reading.values import SpecError
 from tfrbrowse.specs.running.run import run_function
 from tfrbrowse.specs.script import Script
@@ -182,7 +181,7 @@ def _refuse_unless_ready(
     job: Job, outcome: Outcome, name: str | None, function: str | None
 ) -> None:
     chosen = outcome.chosen
-    if function and (chosen or isinstance(outcome.error, NoSpec)):
+    if function:
         # Running the function gives the spec, however little of it could be read.
         return
     if chosen and not name:

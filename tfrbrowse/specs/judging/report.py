@@ -95,8 +95,10 @@ class RunReport:
     tensorflow: str = ""
     #: How it was run.
     notes: list[str] = field(default_factory=list)
-    #: Whether the function itself passes, and the problem is in the steps up to its batching.
+    #: Whether the function itself passes, and the problem is in the script's other steps.
     fails_later: bool = False
+    #: Whether that step could not be run here, and so may work or not.
+    is_unknown: bool = False
 
     @property
     def ok(self) -> bool:
@@ -110,7 +112,7 @@ class RunReport:
     @property
     def failure(self) -> str:
         if self.fails_later:
-            return f"the results of {self.name} cannot be batched as the script batches them"
+            return f"a step after {self.name} {'cannot be checked' if self.is_unknown else 'fails'}"
         return f"{self.name} {'fails' if self.failed else 'cannot be run'}"
 
     @property
@@ -123,7 +125,8 @@ class RunReport:
         return self.failure if self.problem else f"{self.name} met no records"
 
     def lines(self) -> Iterator[str]:
-        yield " ".join([f"{'OK' if self.ok else 'FAIL'}: {self.headline}.", *map(safe, self.notes)])
+        verdict = "OK" if self.ok else "UNKNOWN" if self.is_unknown else "FAIL"
+        yield " ".join([f"{verdict}: {self.headline}.", *map(safe, self.notes)])
         if self.problem:
             yield f"\nerror: {self.problem}"
         if self.tensors:
@@ -157,10 +160,12 @@ class Report(report.Report):
     has_spec: bool = True
 
     @property
-    def verdict(self) -> Literal["ok", "fail", "invalid"]:
+    def verdict(self) -> Literal["ok", "fail", "invalid", "unknown"]:
         if self.is_invalid:
             return "invalid"
         has_passed = self.checked and not (self.failed or self.problems)
+        if has_passed and self.run and self.run.is_unknown:
+            return "unknown"
         return "ok" if has_passed and (not self.run or self.run.ok) else "fail"
 
     @property

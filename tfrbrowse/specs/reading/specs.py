@@ -28,10 +28,6 @@ from tfrbrowse.specs.reading.values import ABSENT, SpecError, Unknown, unknowns_
 _MOST_READINGS = 8
 
 
-class NoSpec(SpecError):
-    pass
-
-
 class _Distinct(NamedTuple):
     """A spec, and every use that gave the same one."""
 
@@ -62,10 +58,10 @@ def read_specs(
     script, (interpreter, found) = script.narrowed(script.read_until_settled())
     if not found and interpreter.first_feature_line:
         cause = "This feature goes into no dict that the file builds. Give the whole dict."
-        raise NoSpec(interpreter.first_feature_line, cause)
+        raise SpecError(interpreter.first_feature_line, cause)
     if not found:
         example = '{"label": tf.io.FixedLenFeature([], tf.int64)}'
-        raise NoSpec(None, f"No parse spec was found. One looks like {example}.")
+        raise SpecError(None, f"No parse spec was found. One looks like {example}.")
     for decided, uses in found:
         for spec in filter(None, [decided, decided.undecided]):
             spec.old_name = interpreter.old_name

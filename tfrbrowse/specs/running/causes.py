@@ -1,4 +1,8 @@
-"""The likely cause of an error in a parse function, from its message and the record's bytes."""
+"""The likely cause of an error in a parse function, from the op that failed and the record's bytes.
+
+This only chooses words, and never the verdict. A message is searched only for the sizes of a
+reshape, which TensorFlow gives in no other form.
+"""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -17,7 +21,7 @@ _OF_WIDTH = {
     4: "float32 or int32",
     8: "float64 or int64",
 }
-_TF_DTYPES = {"float": "float32", "double": "float64", "half": "float16"}
+_DROP = "Look at that record, or drop those that fail with ignore_errors()."
 Values = list[tuple[str, bytes]]
 
 
@@ -30,7 +34,12 @@ class Fault(NamedTuple):
     places: Sequence[tuple[str, int]]
     #: A name that was used and had no value. If `kind` is set, that error is why it had none.
     unset: str = ""
+    #: Whether something is lacking here that the user's own run may have: a value or a package.
+    is_absence: bool = False
+    #: The type of the op that failed, and the name and the width in bytes of its dtype.
     op: str = ""
+    dtype: str = ""
+    width: int = 1
     row: int | None = None
     payload: bytes = b""
 
@@ -42,22 +51,14 @@ def explain(fault: Fault) -> tuple[str, str]:
         name = safe(fault.unset, 80)
         return f"The script does not say what {name} is.", f"Give it with {set_option(name)}."
     if fault.row is None:
+        if not fault.kind:
+            return f"{said}.", "Give a file in which the steps follow each other in plain sight."
         return f"{fault.kind}: {said}.", _python_fix(fault)
-    op = re.sub(r"_\d+$", "", fault.op.rpartition("/")[2])
-    step = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", op).lower() or "The function"
-    if op.startswith(("ParseExample", "ParseSequenceExample")):
+    if fault.op.startswith(("ParseExample", "ParseSequenceExample")):
         return f"Parsing fails: {said}.", "Mend the spec first."
-    values = list(_values(Record(fault.payload)))
-    guess = None
-    if op == "Reshape":
-        guess = _reshape(fault.message, values)
-    elif op == "DecodeRaw":
-        guess = _decode_raw(fault.message, values)
-    elif op == "ParseTensor":
-        guess = _parse_tensor(fault.message, values)
-    elif op in ("DecodeJpeg", "DecodePng", "DecodeImage", "DecodeGif", "DecodeBmp"):
-        guess = _decode_image(fault.message, values)
-    cause, fix = guess or ("", "Look at that record, or drop those that fail with ignore_errors().")
+    step = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", fault.op).lower() or "The function"
+    guess = _GUESSES.get(fault.op)
+    cause, fix = guess and guess(fault, list(_values(Record(fault.payload)))) or ("", _DROP)
     return f"{safe(step)} fails: {said}. {cause}".rstrip(), fix
 
 
@@ -65,21 +66,13 @@ def _python_fix(fault: Fault) -> str:
     if fault.kind in ("ModuleNotFoundError", "ImportError"):
         return "Run it in the environment that you train in, with --python PATH."
     if fault.unset:
-        return f"Mend that line, or skip it with {set_option(safe(fault.unset, 80))}."
-    if missing := re.search(r"name '(\w+)' is not defined", fault.message):
-        name = f"{missing[1]}.NAME" if missing[1] in ("args", "FLAGS") else missing[1]
-        return f"Define it, or give it with {set_option(name)}."
-    flag = re.fullmatch(r"(\w+)|'Namespace' object has no attribute '(\w+)'", fault.message)
-    if flag and fault.kind == "AttributeError":
-        name = f"FLAGS.{flag[1]}" if flag[1] else f"args.{flag[2]}"
-        return f"The script defines no such flag. Give it with {set_option(name)}."
-    if re.search(r"\bNone(Type)?\b", fault.message):
-        return f"If it comes from a flag with no default, give that with {set_option('NAME')}."
+        return f"Mend that line, or give the value with {set_option(safe(fault.unset, 80))}."
     if fault.kind == "KeyError":
         return "The parsed dict has only the keys of the spec. Add it there, or mend the name."
-    if "SparseTensor" in fault.message:
-        return "VarLenFeature gives a SparseTensor. Pass it through tf.sparse.to_dense first."
-    return "Mend the function: it fails before it sees any record."
+    return (
+        "Mend it: it fails before it sees any record. If a flag with no default is the cause, "
+        f"give that with {set_option('NAME')}."
+    )
 
 
 def _values(record: Record) -> Iterator[tuple[str, bytes]]:
@@ -102,7 +95,8 @@ def _not_raw(name: str, value: bytes) -> tuple[str, str] | None:
     return None
 
 
-def _reshape(message: str, values: Values) -> tuple[str, str] | None:
+def _reshape(fault: Fault, values: Values) -> tuple[str, str] | None:
+    message = fault.message
     counts = re.search(r"with (\d+) values.*?(has|multiple of) (\d+)", message)
     if counts:
         given, wanted, is_exact = int(counts[1]), int(counts[3]), counts[2] == "has"
@@ -128,42 +122,43 @@ def _reshape(message: str, values: Values) -> tuple[str, str] | None:
     return "Its size is not the one expected.", "Take the shape from the record, or resize."
 
 
-def _decode_raw(message: str, values: Values) -> tuple[str, str] | None:
-    length = re.search(r"has length (\d+)", message)
+def _decode_raw(fault: Fault, values: Values) -> tuple[str, str] | None:
     for name, value in values:
-        if length and len(value) == int(length[1]):
+        if len(value) % fault.width:
             fitting = [names for width, names in _OF_WIDTH.items() if not len(value) % width]
             cause = f"The {len(value):,} bytes of {name} fit only {', '.join(fitting)}."
             return _not_raw(name, value) or (cause, "Use the dtype that it was written with.")
     return None
 
 
-def _parse_tensor(message: str, values: Values) -> tuple[str, str] | None:
-    if types := re.search(r"parsed tensor \((\w+)\)", message):
-        stored = _TF_DTYPES.get(types[1], types[1])
-        return "parse_tensor never casts.", f"Pass tf.{stored} as out_type, then tf.cast."
-    if values:
-        fix = "If it was written with tobytes(), use tf.io.decode_raw."
-        return "These bytes did not come from serialize_tensor.", fix
-    return None
+def _parse_tensor(fault: Fault, values: Values) -> tuple[str, str] | None:
+    for _, value in values:
+        if (tensor := tensor_meaning(value)) and tensor.dtype != fault.dtype:
+            return "parse_tensor never casts.", f"Pass tf.{tensor.dtype} as out_type, then tf.cast."
+    fix = "If it was written with tobytes(), use tf.io.decode_raw."
+    return "These bytes did not come from serialize_tensor.", fix
 
 
-def _decode_image(message: str, values: Values) -> tuple[str, str] | None:
-    drop = "Rewrite that record, or drop it with ignore_errors()."
-    if "is empty" in message:
-        names = [name for name, value in values if not value]
-        return (
-            f"{names[0]} is empty." if names else "The key is absent, so its default is used.",
-            drop,
-        )
-    for name, value in values:
-        meaning = images.image_meaning(value)
-        if meaning and meaning.base64:
-            fix = "Pass it through tf.io.decode_base64, which needs - and _ in place of + and /."
-            return f"{name} holds base64 text of a {meaning.format} image.", fix
-        if meaning and "Unknown image file format" not in message:
-            return f"The {meaning.format} in {name} may be cut short or corrupt.", drop
-        if not meaning:
-            fix = "If it holds raw pixels, use tf.io.decode_raw and tf.reshape."
-            return _not_raw(name, value) or (f"{name} is not an encoded image.", fix)
-    return None
+def _decode_image(fault: Fault, values: Values) -> tuple[str, str] | None:
+    """The longest value is taken to be the image, unless it is no image and another is empty."""
+    if not values:
+        return "The key is absent, so its default is used.", _DROP
+    (name, value), (shortest_name, shortest) = values[0], values[-1]
+    meaning = images.image_meaning(value)
+    if meaning and meaning.base64:
+        fix = "Pass it through tf.io.decode_base64, which needs - and _ in place of + and /."
+        return f"{name} holds base64 text of a {meaning.format} image.", fix
+    if meaning:
+        return f"The {meaning.format} in {name} may be cut short or corrupt.", _DROP
+    if not shortest:
+        return f"{shortest_name} is empty.", _DROP
+    fix = "If it holds raw pixels, use tf.io.decode_raw and tf.reshape."
+    return _not_raw(name, value) or (f"{name} is not an encoded image.", fix)
+
+
+_GUESSES = {
+    "Reshape": _reshape,
+    "DecodeRaw": _decode_raw,
+    "ParseTensor": _parse_tensor,
+    **{f"Decode{kind}": _decode_image for kind in ("Jpeg", "Png", "Image", "Gif", "Bmp")},
+}

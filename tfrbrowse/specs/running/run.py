@@ -20,18 +20,24 @@ from tfrbrowse.errors import UsageError
 from tfrbrowse.pipeline.job import Job
 from tfrbrowse.specs.judging.passes import in_worker, origin_of
 from tfrbrowse.specs.judging.report import Problem, RunReport
-from tfrbrowse.specs.running.batching import GuestCall, Shapes, advise, check_batching, chunks_of
 from tfrbrowse.specs.running.causes import Fault, explain
+from tfrbrowse.specs.running.later_steps import (
+    GuestCall,
+    Shapes,
+    advise,
+    check_later_steps,
+    chunks_of,
+)
 from tfrbrowse.specs.running.other_python import other_python
-from tfrbrowse.specs.running.slicing.programs import Program, Programs
+from tfrbrowse.specs.running.slicing.programs import Plan, plans
 from tfrbrowse.specs.script import Script
 
 
 @dataclass
 class _Traced:
-    """A program, and the answer of `guest.load` to it."""
+    """The answer of `guest.load` to a plan."""
 
-    program: Program
+    version: str
     #: Whether the program came to the function.
     is_reached: bool
     fault: dict[str, Any] | None
@@ -39,7 +45,12 @@ class _Traced:
     specs: list[tuple[Any, Any]]
     #: A name that the script uses and only TensorFlow 1 has.
     old_name: str | None
-    version: str
+    #: The file and the line of the `map`. None for a function that is called by itself.
+    place: tuple[str, int] | None
+    #: If the script comes to the function in several ways, the line that sets this one apart, and
+    #: those that set the others apart.
+    caller: int | None
+    other_lines: list[int]
 
 
 def run_function(
@@ -57,20 +68,19 @@ def run_function(
     """
     label = f"the map at line {name}" if name.isdecimal() else name.removesuffix("()")
     try:
-        programs = Programs(script.source, script.path or "spec", name, script.settings, lines)
         with _guest(job, python) as call:
-            traced = _trace(programs, spec, call)
+            traced = _trace(plans(script, name, spec, lines), call)
             report = RunReport(label, tensorflow=traced.version)
             if traced.fault:
                 report.problem = _problem(label, Fault(**traced.fault), script)
             else:
                 _run_records(job, call, report, script)
             if report.ok:
-                check_batching(job, script, traced.program, call, report)
+                check_later_steps(job, script, call, report)
     except RecursionError:
         raise UsageError("The script nests too deeply to be run. Give only its parsing.") from None
     if not name.isdecimal():
-        report.notes += _how_it_was_called(traced.program, programs.lines, script)
+        report.notes += _how_it_was_called(traced, script)
     if traced.old_name:
         report.notes.append(f"tf is tf.compat.v1, as TensorFlow 2 has no tf.{traced.old_name}.")
     return report, _joined_spec(traced.specs)
@@ -90,24 +100,18 @@ def _call_guest(name: str, argument: Any) -> Any:
     return getattr(guest, name)(argument)
 
 
-def _trace(programs: Programs, spec: Spec | None, call: GuestCall) -> _Traced:
-    """The first program that comes to the function, or else the first that fails."""
-    failed = None
-    for program in programs.mapped():
-        traced = _Traced(program, **call("load", program.plan))
-        if traced.is_reached:
-            return traced
-        if traced.fault and not failed:
-            failed = traced
-    if failed:
-        # Called by itself, the function would get defaults that the script does not use.
-        return failed
-    if alone := programs.alone(spec):
-        traced = _Traced(alone, **call("load", alone.plan))
+def _trace(candidates: Iterator[Plan], call: GuestCall) -> _Traced:
+    """The first program that comes to the function or fails on its way there.
+
+    After a failure it is not called by itself, since it would get defaults that the script does
+    not use.
+    """
+    for plan in candidates:
+        traced = _Traced(**call("load", plan))
         if traced.is_reached or traced.fault:
             return traced
     fault = {"kind": "RuntimeError", "message": "The script never comes to it", "places": []}
-    return _Traced(Program({}), False, fault, [], None, "")
+    return replace(traced, fault=fault)
 
 
 def _run_records(job: Job, call: GuestCall, report: RunReport, script: Script) -> None:
@@ -140,15 +144,14 @@ def _problem(name: str, fault: Fault, script: Script) -> Problem:
     return Problem(name, cause, fix, line=line, message=fault.message)
 
 
-def _how_it_was_called(program: Program, map_lines: list[int], script: Script) -> Iterator[str]:
-    if not program.site:
+def _how_it_was_called(traced: _Traced, script: Script) -> Iterator[str]:
+    if traced.place:
+        source = f", from line {traced.caller}" if traced.caller else ""
+        yield f"It is called as the map at {script.place(*traced.place)} calls it{source}."
+    elif traced.is_reached:
         yield "No map of it was found, so it is called by itself."
-        return
-    path, line, caller = program.site
-    source = f", from line {caller}" if caller else ""
-    yield f"It is called as the map at {script.place(path, line)} calls it{source}."
-    if others := [str(other) for other in map_lines if other != (caller or line)]:
-        yield f"For another map of it, give --run {' or '.join(others)}."
+    if traced.other_lines:
+        yield f"For another map of it, give --run {' or '.join(map(str, traced.other_lines))}."
 
 
 def _joined_spec(parses: list[tuple[Any, Any]]) -> Spec | None:

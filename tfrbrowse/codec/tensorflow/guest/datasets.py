@@ -51,14 +51,18 @@ def survivors(
     payloads: Sequence[bytes], parse: Callable[[Any], Any], measure: Callable[[Any], Any]
 ) -> Iterator[tuple[Any, Any]]:
     """Batches of the rows that `parse` gets through, each with the `measure` of its result."""
-    import tensorflow as tf
-
     parsed = records(payloads).enumerate().map(untouched(lambda row, record: (row, parse(record))))
     measured = parsed.map(untouched(lambda row, result: (row, measure(result))))
+    return unfused(measured.ignore_errors().batch(4096))
+
+
+def unfused(dataset: Any) -> Iterator[Any]:
+    """Its elements. Fusing a map with one that measures it would prune the ops on trial."""
+    import tensorflow as tf
+
     options = tf.data.Options()
-    # Fusing the two maps would prune the very ops that are on trial.
     options.experimental_optimization.apply_default_optimizations = False
-    return measured.ignore_errors().batch(4096).with_options(options).as_numpy_iterator()
+    return dataset.with_options(options).as_numpy_iterator()
 
 
 def described(tensor: Any) -> dict[str, Any]:

@@ -2,39 +2,91 @@
 
 from __future__ import annotations
 
+import math
 import re
-import traceback
+import sys
 from typing import Any
 
-from . import batching, datasets
+from . import datasets, steps
 from .given_specs import watching
-from .loading import FILE_NAME, Hooks, environment
+from .hooks import Finished, Hooks, Way
+from .loading import SCRIPT, Missing, environment, places_of
 
-#: The latest function, and the files that it came from.
+#: The latest function, the files that it came from, and the script's other steps.
 _loaded: dict[str, Any] = {}
 
 
 def load(plan: dict[str, Any]) -> dict[str, Any]:
     import tensorflow as tf
 
-    hooks, fault = Hooks(), None
-    inputs: list[Any] = []
-    _loaded.update(function=None, files=plan["files"])
-    with watching(inputs) as specs, environment(plan, hooks) as run_script:
-        try:
-            run_script()
-            del specs[:]
-            if hooks.is_finished:
-                _loaded["function"] = _traced(hooks.steps, inputs)
-        except (Exception, SystemExit) as error:  # It is the user's code, so it may raise anything.
-            fault = _python_fault(error, hooks)
-    return {
-        "is_reached": hooks.is_finished and (bool(hooks.reached) or not plan["is_marked"]),
-        "fault": fault,
-        "specs": specs,
-        "old_name": hooks.old_name,
-        "version": str(tf.__version__),
-    }
+    records: list[Any] = []
+    stop = None
+    with watching(records) as specs:
+        hooks = Hooks(plan, records, specs)
+        with environment(plan, hooks) as run_script:
+            Missing.used.clear()
+            try:
+                run_script()
+                hooks.enter_offered()
+                if "alone" in plan:
+                    hooks.call_alone(vars(sys.modules[SCRIPT]))
+            except Finished:
+                pass
+            except (Exception, SystemExit) as error:  # The user's code may raise anything.
+                stop = hooks.fault_of(error)
+
+    def rank(way: Way) -> tuple[bool, int]:
+        return way.is_reached, len(set(way.lines).intersection(plan.get("lines", ())))
+
+    way = max(hooks.ways, key=rank, default=None)
+    answer = {"version": str(tf.__version__), "old_name": hooks.old_name, "fault": stop}
+    answer.update(is_reached=False, specs=[], place=None, caller=None, other_lines=[])
+    if way is None:
+        return answer
+    others = [other for other in hooks.ways if other.is_reached and other.lines != way.lines]
+    callers = [line for line in way.lines[:-1] if others and line not in others[0].lines]
+    other_lines = {line for other in others for line in _lines_apart(other, way)[:1]}
+    _loaded.update(function=way.function, files=plan["files"], later=_later(way, plan, hooks, stop))
+    answer.update(is_reached=way.is_reached, fault=way.step.fault, specs=way.specs)
+    answer.update(place=way.step.place, caller=min(callers, default=None))
+    return {**answer, "other_lines": sorted(other_lines)}
+
+
+def _lines_apart(way: Way, other: Way) -> list[int]:
+    return [line for line in way.lines if line not in other.lines]
+
+
+def _later(way: Way, plan: dict[str, Any], hooks: Hooks, stop: Any) -> tuple[list[Any], Any]:
+    """The steps to put records through, and the first step that could not be built, with why."""
+    every = [*way.step.lineage(), *way.step.descendants()]
+    if not any(step.method in steps.BATCHING for step in way.step.lineage()):
+        every = list(way.step.descendants())
+    unbuilt = [((step.method, step.place), step.fault) for step in every if step.fault]
+    if stop:
+        unmet = (step for step in plan["later_steps"] if step not in hooks.met)
+        unbuilt += [(step, {**stop, "is_absence": True}) for step in unmet]
+    if not any(step.method in steps.BATCHING for step in every):
+        message = "The dataset comes here through code that cannot be followed"
+        lost = {"kind": "", "message": message, "places": [], "is_absence": True}
+        followed = {(step.method, step.place) for step in [*way.step.lineage(), *every]}
+        adrift = (hooks.met - hooks.met_with_records - followed).intersection(plan["later_steps"])
+        adrift = {step for step in adrift if step[0] not in steps.OPENING}
+        unbuilt += [(step, lost) for step in [*plan["lost_steps"], *sorted(adrift)]]
+    return [step for step in every if step.dataset is not None], next(iter(unbuilt), None)
+
+
+def later_steps(_: None) -> dict[str, Any]:
+    built, unbuilt = _loaded["later"]
+    named = [(step.method, step.place) for step in built if step.method not in steps.ORDERING]
+    multiple = math.lcm(*(step.multiple for step in built))
+    return {"steps": named, "unbuilt": unbuilt, "multiple": multiple}
+
+
+def run_later_steps(payloads: list[bytes]) -> tuple[Any, int, str] | None:
+    if failure := steps.first_failure(_loaded["later"][0], payloads):
+        step, row, cause = failure
+        return (step.method, step.place), row, cause
+    return None
 
 
 def run(payloads: list[bytes]) -> dict[str, Any]:
@@ -66,83 +118,12 @@ def run(payloads: list[bytes]) -> dict[str, Any]:
     return ran
 
 
-def load_batching(plan: dict[str, Any]) -> list[tuple[str, tuple[str, int], Any]]:
-    """For each batching of the dataset: its method, its place, and the fault of making it."""
-    hooks = Hooks()
-    found = []
-    _loaded.update(files=plan["files"], replays={})
-    with environment(plan, hooks) as run_script:
-        try:
-            run_script()
-            parse = _traced(hooks.steps, [])
-        except (Exception, SystemExit):  # The statements that only the batching needs have failed.
-            return []
-        for number, methods in enumerate(batching.pipelines(hooks.links)):
-            fault = None
-            try:
-                _loaded["replays"][number] = batching.Replay(parse, methods)
-            except Exception as error:  # It is the user's code, so it may raise anything.
-                fault = _python_fault(error, hooks)
-            found.append((methods[-1].name, methods[-1].place, fault))
-    return found
-
-
-def run_batching(given: tuple[int, list[bytes]]) -> tuple[int, str] | None:
-    number, payloads = given
-    return _loaded["replays"][number].first_failure(payloads)
-
-
-def _traced(steps: list[Any], inputs: list[Any]) -> Any:
-    import tensorflow as tf
-
-    @tf.autograph.experimental.do_not_convert
-    def batch_of_one(element: Any) -> Any:
-        def grown(part: Any) -> Any:
-            is_sparse = isinstance(part, tf.SparseTensor)
-            return (tf.sparse.expand_dims if is_sparse else tf.expand_dims)(part, 0)
-
-        return tf.nest.map_structure(grown, element)
-
-    def pipeline(element: Any) -> Any:
-        for step in steps:
-            inputs.append(element)
-            if step is None:
-                element = batch_of_one(element)
-            else:
-                element = step(*element) if type(element) in (tuple, list) else step(element)
-        # As tf.data does.
-        return tuple(element) if type(element) is list else element
-
-    traced = tf.function(pipeline).get_concrete_function(tf.TensorSpec([], tf.string))
-    # tf.data refuses some results that tf.function takes.
-    datasets.records([b""]).map(datasets.untouched(traced))
-    return traced
-
-
 def _mapped(payload: bytes) -> Any:
     return datasets.records([payload]).map(datasets.untouched(_loaded["function"]))
 
 
-def _python_fault(error: BaseException, hooks: Hooks) -> dict[str, Any]:
-    """The first cause, where the error is the use of a name that an earlier one left unset."""
-    # AutoGraph puts the user's part of the traceback into the message, above the real one.
-    text = str(error)
-    frames = [(frame.filename, frame.lineno) for frame in traceback.extract_tb(error.__traceback__)]
-    frames += [(name, int(line)) for name, line in re.findall(r'File "(.*?)", line (\d+)', text)]
-    match = re.search(r"^ {4}(\w+(?:Error|Exception)): (.*)", text, re.MULTILINE | re.DOTALL)
-    kind, message = match.groups() if match else (type(error).__name__, text)
-    fault = {"kind": kind, "message": " ".join(message.split())[:400], "places": _places(frames)}
-    # TensorFlow replaces the error of a `Missing` with its own, and only the repr survives that.
-    missing = re.search("<no value for (.*?)>", text)
-    if not missing:
-        return fault
-    for name in sorted(hooks.errors, key=len, reverse=True):
-        if re.match(rf"{re.escape(name)}($|[.\[])", missing[1]):
-            return {"unset": missing[1], **_python_fault(hooks.errors.pop(name), hooks)}
-    return {**fault, "kind": "", "unset": missing[1]}
-
-
 def _op_fault(payload: bytes) -> dict[str, Any]:
+    """TensorFlow names the op that failed only in its message. That decides no verdict."""
     try:
         next(iter(_mapped(payload)))
     except datasets.op_errors() as error:
@@ -153,29 +134,17 @@ def _op_fault(payload: bytes) -> dict[str, Any]:
         if wanted := re.search(r"at component \d+: expected \[([\d,]+)\]", message):
             shape = list(map(int, wanted[1].split(",")))
             blamed = [op for op in ops if op.type == "Reshape" and op.outputs[0].shape == shape]
-            nodes = [op.name for op in blamed[:1]]
-        frames = [
-            (frame.filename, frame.lineno) for op in blamed[:1] for frame in op.traceback or ()
-        ]
-        op = nodes[-1] if nodes else ""
-        return {
-            "kind": type(error).__name__,
-            "message": message,
-            "places": _places(frames),
-            "op": op,
-        }
+        fault: dict[str, Any] = {"kind": type(error).__name__, "message": message, "places": []}
+        for op in blamed[:1]:
+            frames = [(frame.filename, frame.lineno) for frame in op.traceback or ()]
+            fault.update(places=places_of(frames, _loaded["files"]), op=op.type)
+            for result in op.outputs[:1]:
+                fault.update(dtype=result.dtype.name, width=result.dtype.size)
+        if nodes and not blamed:
+            # It is inside a branch or a loop, and so in a graph of its own.
+            fault["op"] = re.sub(r"_\d+$", "", nodes[-1].rpartition("/")[2])
+        return fault
     return {"kind": "", "message": "It fails only now and then.", "places": []}
-
-
-def _places(frames: list[tuple[str, Any]]) -> list[tuple[str, int]]:
-    """Those in the user's files, outermost first, by the lines that they have there."""
-    places = []
-    for name, line in frames:
-        match = FILE_NAME.search(name)
-        file = match and _loaded["files"].get(match[1])
-        if file and file["lines"].get(line):
-            places.append((file["path"], file["lines"][line]))
-    return places
 
 
 def _static_shape(spec: Any) -> tuple[int | None, ...] | None:

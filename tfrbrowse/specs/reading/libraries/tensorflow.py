@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from tfrbrowse.codec.spec import PARTITIONS, SIGNATURES, Call, FeatureSpec, Symbol
-from tfrbrowse.codec.tensorflow.guest.batching import ORDERING_METHODS
+from tfrbrowse.codec.tensorflow.guest.steps import ORDERING
 from tfrbrowse.specs.reading.evaluating.call_state import CallState
 from tfrbrowse.specs.reading.evaluating.effects import is_callback
 from tfrbrowse.specs.reading.evaluating.names import DATASET_PARSERS, PARSERS, imported
@@ -95,7 +95,7 @@ def dataset_method(reader: CallState, dataset: Unknown, method: str, given: Argu
     element = Unknown(given.node, is_harmless=True, readers=dataset.readers, files=dataset.files)
     element.is_batched = dataset.is_batched
     reader.batches |= method == "batch" or (method == "padded_batch" and len(given.all) > 1)
-    if dataset.readers and method in (*_BATCHING, *ORDERING_METHODS):
+    if dataset.readers and method in (*_BATCHING, *ORDERING):
         return replace(element, is_batched=dataset.is_batched or method in _BATCHING)
     function = given.get(0, _MAPPING.get(method, ""), None)
     is_reader = getattr(function, "path", "").rpartition(".")[2] in _READERS

@@ -1,189 +1,139 @@
-"""The programs that might give the function which --run names, best first."""
+"""Finds the function that --run names, and writes the cut-down programs that may give it."""
 
 import ast
-from collections.abc import Callable, Collection, Iterator, Mapping
-from functools import partial
-from typing import Any, NamedTuple
+import os
+from collections.abc import Collection, Iterator
+from typing import Any
 
 from tfrbrowse.codec.spec import Spec
 from tfrbrowse.codec.tensorflow.guest.given_specs import PARSERS
+from tfrbrowse.codec.tensorflow.guest.steps import ORDERING
 from tfrbrowse.errors import UsageError
 from tfrbrowse.specs.reading.syntax import parse_source
-from tfrbrowse.specs.running.slicing.downstream import Downstream
-from tfrbrowse.specs.running.slicing.program_text import plan_of
-from tfrbrowse.specs.running.slicing.project import Project, Scope, Variable
+from tfrbrowse.specs.running.slicing.flow import Flow, dataset_inputs, reachable, reaching
+from tfrbrowse.specs.running.slicing.pipeline import Pipeline
+from tfrbrowse.specs.running.slicing.project import FUNCTIONS, Project, Variable, bound_name
 from tfrbrowse.specs.running.slicing.pruning import Slice
-from tfrbrowse.specs.running.slicing.routes import Route, Router, mapped
 from tfrbrowse.specs.running.slicing.settings import last_name
-from tfrbrowse.specs.running.slicing.writes import Writes
+from tfrbrowse.specs.script import Script
 from tfrbrowse.specs.writing.source_text import code
 
-_MOST_SITES = 24
-#: What runs when an object, or a layer of Keras, is called.
-_CALLS = ("__call__", "call")
+#: What `guest.function.load` takes.
+Plan = dict[str, Any]
 
 
-class Site(NamedTuple):
-    """Where a `map` is."""
+def plans(script: Script, name: str, spec: Spec | None, lines: Collection[int]) -> Iterator[Plan]:
+    """Best first. `name` is a function, CLASS.METHOD, or a line that leads to a `map`."""
+    project = Project(script.source, script.path or "spec", script.settings)
+    flow = Flow(project)
+    maps = [call for call in flow.calls if last_name(call.func) == "map" and dataset_inputs(call)]
+    targets: list[Any] = []
+    if name.isdecimal():
+        sites = _maps_at(project, flow, maps, int(name))
+    else:
+        targets = _named(project, name.removesuffix("()"))
+        users = reaching(flow.inputs, map(project.variable, targets))
+        sites = [call for call in maps if not users.isdisjoint(flow.reads(_mapped(call)))]
+    if not (sites or targets):
+        names = ", ".join(parse_functions(script.source))
+        advice = f"These parse records: {names}." if names else "Define it with `def`."
+        lacks = f"`map` at line {name}" if name.isdecimal() else f"function called '{name}'"
+        raise UsageError(f"The spec's file has no {lacks}. {advice}")
 
-    path: str
-    line: int
-    #: If the script comes to it in several ways, the line that sets this one apart.
-    caller: int | None
+    if sites:
+        functions = [target for target in targets if isinstance(target, FUNCTIONS)]
+        plan = _plan(project, flow, Pipeline(project, flow, sites, functions))
+        plan["lines"] = [int(name)] if name.isdecimal() else list(lines)
+        yield plan
+        # A way whose branches the script really takes is better than one that is forced open.
+        yield {**plan, "forces_branches": True}
+    owners = [getattr(project.homes[target], "name", "") for target in targets]
+    if len(targets) > 1 and all(isinstance(project.homes[t], ast.ClassDef) for t in targets):
+        names = " or ".join(f"{owner}.{name}" for owner in owners)
+        raise UsageError(f"Several classes have '{name}'. Give --run {names}.")
+    if targets:
+        target = min(targets, key=lambda node: isinstance(project.homes[node], ast.ClassDef))
+        plan = _plan(project, flow, Pipeline(project, flow, [], [target]))
+        yield {**plan, "alone": bound_name(target), "specs": _sources(spec)}
 
 
-class Program(NamedTuple):
-    #: For `guest.function.load`.
-    plan: dict[str, Any]
-    #: None for a function that is called by itself.
-    site: Site | None = None
-    #: Whether the records are batched before they reach the function.
-    is_batched: bool = False
-    #: Gives the methods that follow the `map`, and a plan for `guest.function.load_batching`.
-    downstream: Callable[[], tuple[set[str], dict[str, Any]]] | None = None
+def _named(project: Project, name: str) -> list[Any]:
+    """The functions that the name may mean, or else the variables that may hold one."""
+    *owners, last = name.split(".")
+    named = [node for node in project.parents if bound_name(node) == last]
+    own = [node for node in named if project.module_of[node].tree is project.script]
+    imported = [
+        found for node in own if isinstance(node, ast.alias) for found in project.definitions(node)
+    ]
+    classes = [node for node in project.parents if owners and bound_name(node) == owners[-1]]
+    found = [method for cls in classes for method in project.methods(cls, last)]
+    if not found:
+        for node in [*own, *imported] if own else named:
+            # `call` is what runs when a layer of Keras is called.
+            found += project.methods(node, "__call__") or project.methods(node, "call")
+            found += [node] if isinstance(node, FUNCTIONS) else []
+    values = {node: getattr(project.parents[node], "value", None) for node in own}
+    holders = [node for node in own if isinstance(values[node], ast.Lambda | ast.Call)]
+    return found or holders or [node for node in own if isinstance(node, ast.alias)]
 
 
-class _Way(NamedTuple):
-    """One route to one `map`."""
-
-    call: ast.Call
-    site: Site
-    route: Route
-    #: The lines of the script itself that the route goes through.
-    lines: set[int]
+def _mapped(call: ast.Call) -> ast.AST:
+    functions = (keyword.value for keyword in call.keywords if keyword.arg == "map_func")
+    return next(iter([*call.args, *functions]), ast.Pass())
 
 
-class Programs:
-    """`name` is a function, CLASS.METHOD, or the line of a `map` or of a call that leads to one."""
+def _maps_at(project: Project, flow: Flow, maps: list[Any], line: int) -> list[Any]:
+    """Those on that line of the script, or else those that a call on it may lead to."""
+    own: list[Any] = [call for call in flow.calls if project.module_of[call].tree is project.script]
+    for call in own:
+        if call in maps and line in (call.func.end_lineno, getattr(_mapped(call), "lineno", 0)):
+            return [call]
+    called = (read for call in own if call.lineno == line for read in flow.reads(call.func))
+    used = reachable(flow.inputs, called)
+    return [call for call in maps if Variable(call) in used]
 
-    def __init__(
-        self,
-        source: str,
-        path: str,
-        name: str,
-        settings: Mapping[str, Any],
-        wanted: Collection[int],
-    ) -> None:
-        self._project = project = Project(source, path, settings)
-        self._writes = Writes(project)
-        self._router = Router(project, self._writes)
-        self._name, self._wanted = name, set(wanted)
-        #: Once `mapped` has begun: the lines of the maps that name it.
-        self.lines: list[int] = []
-        self._named = [] if name.isdecimal() else list(self._variables())
-        found = [
-            project.member(*variable) if variable.scope.is_class else project.definition(variable)
-            for variable in self._named
-        ]
-        self._functions = {scope for scope in found if scope and scope.is_function}
-        if not (self._named or any(self._ways())):
-            names = ", ".join(parse_functions(source))
-            advice = f"These parse records: {names}." if names else "Define it with `def`."
-            lacks = f"`map` at line {name}" if name.isdecimal() else f"function called '{name}'"
-            raise UsageError(f"The spec's file has no {lacks}. {advice}")
 
-    def mapped(self) -> Iterator[Program]:
-        """For each `map` that may reach the function, the script cut down to its route there."""
-        ways = [way for way in self._ways() if self._may_reach_function(self._slice(way.route))]
-        sites = (way.site for way in ways if self._mentions(way.call))
-        path = self._project.script.path
-        self.lines = sorted({s.caller or s.line for s in sites if s.caller or s.path == path})
-        # A map that names the function comes first, and then one that reads the wanted files.
-        ways.sort(key=lambda way: (not self._mentions(way.call), -len(way.lines & self._wanted)))
-        if len(ways) > 1:
-            # A way whose branches the script really takes is better than one that is forced open.
-            yield from (self._program(way, obeys_branches=True) for way in ways)
-        yield from (self._program(way, obeys_branches=False) for way in ways)
+def _sources(spec: Spec | None) -> list[str]:
+    """The context features and any sequence features, for a parameter that asks for them."""
+    if spec is None:
+        return []
+    return [
+        code({entry.key: entry.feature for entry in spec.entries if entry.section == section})
+        for section in (("context", "sequence") if spec.is_sequence else ("context",))
+    ]
 
-    def _ways(self) -> Iterator[_Way]:
-        calls = sorted(self._router.sites(), key=lambda call: not self._mentions(call))
-        for call in calls[:_MOST_SITES] if self._named else calls:
-            path = self._project.homes[call].module.path
-            routes = [(route, self._lines(call, route)) for route in self._router.to_site(call)]
-            for route, lines in routes:
-                own_lines = lines.difference(*(other for _, other in routes if other is not lines))
-                caller = min(own_lines) if own_lines and len(routes) > 1 else None
-                if self._named or self._name in map(str, lines):
-                    yield _Way(call, Site(path, call.func.end_lineno, caller), route, lines)
 
-    def _lines(self, call: Any, route: Route) -> set[int]:
-        """Those of the script itself that the route goes through."""
-        callers = [step.calls[0] for step in route.values() if step.enters and step.statement]
-        homes, script = self._project.homes, self._project.script
-        lines = {node.lineno for node in (*callers, mapped(call)) if homes[node].module is script}
-        return lines | ({call.func.end_lineno} if homes[call].module is script else set())
+def _plan(project: Project, flow: Flow, pipeline: Pipeline) -> Plan:
+    files = {}
+    for name, body in Slice(project, flow, pipeline).bodies.items():
+        module, tree = project.modules[name], ast.Module(body, [])
+        lines = [getattr(statement, "lineno", 0) for statement in _statements(tree)]
+        text = ast.unparse(ast.fix_missing_locations(tree)) + "\n"
+        written = [statement.lineno for statement in _statements(ast.parse(text))]
+        files[name] = {
+            "text": text,
+            "path": module.path,
+            "package": module.package,
+            "is_package": os.path.basename(module.path) == "__init__.py",
+            "lines": dict(zip(written, lines, strict=True)),
+        }
 
-    def alone(self, spec: Spec | None) -> Program | None:
-        """The function as it stands at the end of the script, for one that is never mapped."""
-        owners = [variable.scope.name for variable in self._named if variable.scope.is_class]
-        if len(owners) == len(self._named) > 1:
-            names = " or ".join(f"{owner}.{self._name}" for owner in owners)
-            raise UsageError(f"Several classes have '{self._name}'. Give --run {names}.")
-        sections = []
-        if spec:
-            for section in ("context", "sequence") if spec.is_sequence else ("context",):
-                features = {e.key: e.feature for e in spec.entries if e.section == section}
-                sections.append(ast.Constant(code(features)))
-        if not self._named:
-            return None
-        scope, name = min(self._named, key=lambda variable: variable.scope.is_class)
-        route = next(self._router.to_function(scope, name, ast.List([*sections], ast.Load())), None)
-        return Program(plan_of(self._project, self._slice(route).modules, set())) if route else None
+    def listed(calls: Collection[Any]) -> list[tuple[str, tuple[str, int]]]:
+        steps = ((last_name(call.func), pipeline.place(call)) for call in calls)
+        return sorted(step for step in steps if step[0] not in ORDERING)
 
-    def _variables(self) -> Iterator[Variable]:
-        """The variables, in any scope of the script, that the name given to --run may mean."""
-        project = self._project
-        *owners, name = self._name.removesuffix("()").split(".")
-        scopes = [
-            project.script,
-            *(s for s in project.scopes.values() if s.module is project.script),
-        ]
-        if owners:
-            found = (project.definition(Variable(scope, owners[-1])) for scope in scopes)
-            scopes = [scope for scope in dict.fromkeys(found) if scope and scope.node] or scopes
-        for scope in scopes:
-            inherits = owners and scope.is_class
-            found_here = project.member(scope, name) if inherits else None
-            definition = found_here or project.definition(Variable(scope, name))
-            cls = definition if definition and definition.is_class else None
-            if cls and (method := next((m for m in _CALLS if project.member(cls, m)), "")):
-                yield Variable(cls, method)
-            elif (definition and definition.is_function) or self._holds_callable(scope, name):
-                yield Variable(scope, name)
+    return {
+        "files": files,
+        "roots": project.roots,
+        "is_marked": bool(pipeline.sites and pipeline.targets),
+        "entry_points": sorted(pipeline.entry_points),
+        "later_steps": listed(pipeline.later_steps),
+        "lost_steps": listed(pipeline.lost_steps),
+    }
 
-    def _holds_callable(self, scope: Scope, name: str) -> bool:
-        """Whether it is imported, or set to a lambda or to what a call returns."""
-        statements = (self._project.parents[binding] for binding in scope.bindings.get(name, ()))
-        return any(
-            isinstance(statement, ast.ImportFrom)
-            or isinstance(getattr(statement, "value", None), ast.Lambda | ast.Call)
-            for statement in statements
-        )
 
-    def _mentions(self, site: ast.Call) -> bool:
-        return self._name.rpartition(".")[2] in map(last_name, ast.walk(mapped(site)))
-
-    def _may_reach_function(self, cut: Slice) -> bool:
-        def is_used(variable: Variable) -> bool:
-            owner = variable.scope
-            if owner.is_class and not cut.needs.has(self._project.variable(owner.node, owner.name)):
-                return False
-            return cut.needs.has(variable) or variable.name in _CALLS
-
-        return not self._named or any(map(is_used, self._named))
-
-    def _slice(self, route: Route, obeys_branches: bool = False) -> Slice:
-        return Slice(self._project, self._writes, route, obeys_branches)
-
-    def _program(self, way: _Way, obeys_branches: bool) -> Program:
-        modules = self._slice(way.route, obeys_branches).modules
-        plan = plan_of(self._project, modules, self._functions)
-        downstream = partial(self._downstream, way.call, way.route)
-        return Program(plan, way.site, self._router.is_batched(way.call), downstream)
-
-    def _downstream(self, call: ast.Call, route: Route) -> tuple[set[str], dict[str, Any]]:
-        after = Downstream(self._project, route, call)
-        return after.methods, plan_of(self._project, self._slice(after.route).modules, set())
+def _statements(tree: ast.AST) -> list[ast.stmt]:
+    return [node for node in ast.walk(tree) if isinstance(node, ast.stmt)]
 
 
 def parse_functions(source: str) -> list[str]:

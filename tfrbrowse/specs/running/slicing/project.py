@@ -3,59 +3,37 @@
 import ast
 import os
 import sys
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
 from glob import escape, iglob
 from typing import Any, NamedTuple
 
 from tfrbrowse.errors import TfrbrowseError
 from tfrbrowse.specs.reading.source_file import read_source
 from tfrbrowse.specs.reading.syntax import parse_source
-from tfrbrowse.specs.running.slicing.settings import with_settings
+from tfrbrowse.specs.running.slicing.settings import last_name, with_settings
 
 FUNCTIONS = ast.FunctionDef | ast.AsyncFunctionDef
-_EXPRESSIONS = ast.Lambda | ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
+DEFINITIONS = FUNCTIONS | ast.ClassDef
+COMPREHENSIONS = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
 #: What a snippet may use without importing it.
 _GIVEN = {"tf": "tensorflow", "np": "numpy"}
 
 
-@dataclass(eq=False)
-class Scope:
-    """A module, a class, a function, a lambda or a comprehension."""
-
-    node: Any
-    parent: "Scope | None" = None
-    #: Of a module: the name that imports it, which is empty for the script, and its file.
-    name: str = ""
-    path: str = ""
-    bindings: dict[str, list[ast.AST]] = field(default_factory=dict)
-    #: Names that a `global` or `nonlocal` statement gives to a scope further out.
-    borrowed: set[str] = field(default_factory=set)
-
-    @property
-    def module(self) -> "Scope":
-        return self.parent.module if self.parent else self
-
-    @property
-    def is_class(self) -> bool:
-        return isinstance(self.node, ast.ClassDef)
-
-    @property
-    def is_function(self) -> bool:
-        return isinstance(self.node, FUNCTIONS)
-
-    @property
-    def is_method(self) -> bool:
-        return self.is_function and self.parent is not None and self.parent.is_class
-
-
 class Variable(NamedTuple):
-    scope: Scope
-    name: str
+    """Attributes, methods and the globals of imported modules have no scope, and go by name alone.
+
+    A call's node as the scope, with no name, stands for the result of that call.
+    """
+
+    scope: ast.AST | None
+    name: str = ""
 
 
-#: Stands for anything from an installed package.
-LIBRARY = Scope(None)
+class Module(NamedTuple):
+    tree: ast.Module
+    path: str
+    package: str
 
 
 class Project:
@@ -65,132 +43,130 @@ class Project:
         self.roots = [os.path.dirname(os.path.abspath(path))]
         while os.path.isfile(os.path.join(self.roots[-1], "__init__.py")):
             self.roots[1:] = [os.path.dirname(self.roots[-1])]
-        self.homes: dict[ast.AST, Scope] = {}
-        self.parents: dict[ast.AST, Any] = {}
-        self.scopes: dict[ast.AST, Scope] = {}
-        self.methods: dict[str, list[Scope]] = {}
-        self._modules: dict[str, Scope | None] = {}
-        self.script = self._indexed(source, "", os.path.abspath(path))
-        for name in _GIVEN.keys() - self.script.bindings.keys():
-            statement = ast.Import([ast.alias(_GIVEN[name], name)])
-            self.script.node.body.insert(0, self.adopt(statement, self.script))
+        #: By the name that imports each, which is empty for the script.
+        self.modules: dict[str, Module] = {}
+        #: For every node: its parent, the scope that it is evaluated in, and its module.
+        self.parents: dict[Any, Any] = {}
+        self.homes: dict[Any, Any] = {}
+        self.module_of: dict[Any, Module] = {}
+        #: The `ast.alias` of each import of an installed package.
+        self.library_imports: set[ast.AST] = set()
+        self._library_names: set[tuple[Module, str | None]] = set()
+        self._locals: dict[Any, set[str]] = defaultdict(set)
+        self._borrowed: dict[Any, set[str]] = defaultdict(set)
 
-    def adopt(self, node: Any, scope: Scope) -> Any:
-        self.homes[node] = scope
-        inner = scope
-        if isinstance(node, FUNCTIONS | ast.ClassDef | _EXPRESSIONS):
-            inner = self.scopes[node] = Scope(node, scope, getattr(node, "name", ""))
-            if inner.is_method:
-                self.methods.setdefault(inner.name, []).append(inner)
+        self.script = with_settings(parse_source(source), settings, is_script=True)
+        self.script.body[:0] = [ast.Import([ast.alias(_GIVEN[name], name)]) for name in _GIVEN]
+        package = os.path.relpath(self.roots[0], self.roots[-1]).replace(os.sep, ".").strip(".")
+        self._add("", Module(self.script, os.path.abspath(path), package))
+        self._definitions: dict[Variable, list[Any]] = defaultdict(list)
+        for node in self.parents:
+            if isinstance(node, DEFINITIONS | ast.alias):
+                self._definitions[self.variable(node)].append(node)
+
+    def variable(self, node: Any) -> Variable:
+        """The one that a name, an attribute, a parameter, an import or a definition refers to."""
+        if isinstance(node, ast.Attribute):
+            return Variable(None, node.attr)
+        name, scope = bound_name(node) or node.id, self.homes[node]
+        while scope in self.homes and name not in self._locals[scope]:
+            scope = self.homes[scope]
+            while isinstance(scope, ast.ClassDef):
+                scope = self.homes[scope]
+        if scope is self.script:
+            # A star import may give any name, and absl's flags are one object in every module.
+            is_own = name in self._locals[scope] - {"FLAGS"} and "*" not in self._locals[scope]
+            return Variable(scope if is_own else None, name)
+        return Variable(None if isinstance(scope, ast.Module | ast.ClassDef) else scope, name)
+
+    def is_library(self, node: Any) -> bool:
+        """Whether it is a dotted name that starts with an installed package."""
+        while isinstance(node, ast.Attribute):
+            node = node.value
+        is_global = isinstance(node, ast.Name) and self.variable(node).scope in (None, self.script)
+        return is_global and (self.module_of[node], node.id) in self._library_names
+
+    def definitions(self, node: Any) -> list[Any]:
+        """The functions and classes of the project that an expression may name."""
+        if not isinstance(node, ast.Name | ast.Attribute | ast.alias) or self.is_library(node):
+            return []
+        if isinstance(node, ast.Attribute) and is_super(node.value):
+            bases = (cls for owner in self.around(node) for cls in self.lineage(owner)[1:])
+            return [method for cls in bases for method in members(cls, node.attr)]
+        found = list(self._definitions.get(self.variable(node), ()))
+        for alias in [alias for alias in found if isinstance(alias, ast.alias)]:
+            if alias not in self.library_imports:
+                found += self._definitions.get(Variable(None, alias.name), ())
+        return [part for part in dict.fromkeys(found) if isinstance(part, DEFINITIONS)]
+
+    def lineage(self, cls: Any) -> list[ast.ClassDef]:
+        """The class and those of its bases that the project defines. Empty for any other node."""
+        found = [cls] if isinstance(cls, ast.ClassDef) else []
+        for known in found:
+            bases = (base for node in known.bases for base in self.definitions(node))
+            found += [
+                base for base in bases if isinstance(base, ast.ClassDef) and base not in found
+            ]
+        return found
+
+    def methods(self, cls: Any, name: str) -> list[Any]:
+        """The method of that name that the class has or inherits, in a list of one or none."""
+        return [method for base in self.lineage(cls) for method in members(base, name)][:1]
+
+    def around(self, node: Any) -> Iterator[Any]:
+        """The nodes that it is inside, innermost first."""
+        while node := self.parents.get(node):
+            yield node
+
+    def _add(self, name: str, module: Module) -> None:
+        self.modules[name] = module
+        self._index(module.tree, module.tree, module)
+        for node in ast.walk(module.tree):
+            if isinstance(node, ast.alias) and not self._import(node, module.package):
+                self.library_imports.add(node)
+                self._library_names.add((module, bound_name(node)))
+
+    def _index(self, node: Any, scope: Any, module: Module) -> None:
         if isinstance(node, ast.Global | ast.Nonlocal):
-            scope.borrowed.update(node.names)
-        elif (name := bound_name(node)) and name not in scope.borrowed:
-            scope.bindings.setdefault(name, []).append(node)
+            self._borrowed[scope].update(node.names)
+        elif (name := bound_name(node)) and name not in self._borrowed[scope]:
+            self._locals[scope].add(name)
+        inner = node if isinstance(node, DEFINITIONS | ast.Lambda | COMPREHENSIONS) else scope
         outside = getattr(node, "decorator_list", []) + getattr(node, "bases", [])
         for child in ast.iter_child_nodes(node):
-            self.parents[child] = node
             is_default = isinstance(node, ast.arguments) and not isinstance(child, ast.arg)
-            home = scope.parent if is_default else scope if child in outside else inner
-            self.adopt(child, home or scope)
-        return node
+            home = self.homes[scope] if is_default else scope if child in outside else inner
+            self.parents[child], self.homes[child], self.module_of[child] = node, home, module
+            self._index(child, home, module)
 
-    def variable(self, node: ast.AST, name: str) -> Variable:
-        """The one that `name` refers to where `node` stands."""
-        scope, sees_class = self.homes[node], True
-        while scope.parent and not (name in scope.bindings and (sees_class or not scope.is_class)):
-            sees_class &= not scope.is_function
-            scope = scope.parent
-        return Variable(scope, name)
-
-    def resolve(self, node: ast.AST) -> Scope | None:
-        """The module, class or function that an expression names, or LIBRARY."""
-        if isinstance(node, ast.Name):
-            return self.definition(self.variable(node, node.id))
-        owner = self.resolve(node.value) if isinstance(node, ast.Attribute) else None
-        return owner and self.member(owner, node.attr)  # type: ignore[attr-defined]
-
-    def member(self, owner: Scope, name: str, depth: int = 0) -> Scope | None:
-        if owner is LIBRARY:
-            return LIBRARY
-        if owner.is_class:
-            inherited = (
-                Variable(base, name) for base in self.lineage(owner) if name in base.bindings
-            )
-            return next(map(self.definition, inherited), None)
-        if owner.parent:
-            return None
-        found = self.definition(Variable(owner, name), depth + 1) if depth < 8 else None
-        return found or self.module(f"{owner.name}.{name}")
-
-    def definition(self, variable: Variable, depth: int = 0) -> Scope | None:
-        scope, name = variable
-        for node in reversed(scope.bindings.get(name, [])):
-            if isinstance(node, ast.alias):
-                modules = self.imported(node)
-                if not modules:
-                    return LIBRARY
-                if isinstance(self.parents[node], ast.Import):
-                    return modules[-1 if node.asname else 0]
-                return self.member(modules[-1], node.name, depth)
-            if node in self.scopes:
-                return self.scopes[node]
-        starred = () if name in scope.bindings else scope.bindings.get("*", ())
-        owners = (module for star in starred for module in self.imported(star)[-1:])
-        return next(filter(None, (self.member(module, name, depth) for module in owners)), None)
-
-    def lineage(self, cls: Scope, depth: int = 0) -> Iterator[Scope]:
-        """The class and those of its bases that the project defines."""
-        yield cls
-        for base in map(self.resolve, cls.node.bases if depth < 16 else ()):
-            if base and base.is_class and base is not cls:
-                yield from self.lineage(base, depth + 1)
-
-    def imported(self, alias: Any) -> list[Scope]:
-        """The project's modules that an import goes through, outermost first."""
+    def _import(self, alias: ast.alias, package: str) -> bool:
+        """Adds the modules that the import goes through, and says whether they are ours."""
         statement = self.parents[alias]
-        name = alias.name if isinstance(statement, ast.Import) else statement.module or ""
+        parts = [*(getattr(statement, "module", None) or "").split("."), *alias.name.split(".")]
         if level := getattr(statement, "level", 0):
-            package = self.package_of(self.homes[alias].module).split(".")
-            name = ".".join(filter(None, [*package[: len(package) - level + 1], name]))
-        parts = name.split(".")
-        found = [self.module(".".join(parts[: end + 1])) for end in range(len(parts))]
-        return [module for module in found if module] if all(found) else []
+            parts[:0] = package.split(".")[: package.count(".") + 2 - level]
+        parts = [part for part in parts if part]
+        if parts[0] in (*sys.stdlib_module_names, *_GIVEN.values()):
+            return False
+        for end in range(1, len(parts) + 1):
+            if ".".join(parts[:end]) not in self.modules:
+                self._find(parts[:end])
+        return parts[0] in self.modules
 
-    def package_of(self, module: Scope) -> str:
-        if module is self.script:
-            folder = os.path.relpath(self.roots[0], self.roots[-1])
-            return folder.replace(os.sep, ".").strip(".")
-        return module.name if is_package(module) else module.name.rpartition(".")[0]
-
-    def module(self, name: str) -> Scope | None:
-        if name not in self._modules:
-            self._modules[name] = self._found(name)
-        return self._modules[name]
-
-    def _found(self, name: str) -> Scope | None:
-        if not name or name.partition(".")[0] in (*sys.stdlib_module_names, *_GIVEN.values()):
-            return None
-        for stem in (os.path.join(root, *name.split(".")) for root in self.roots):
-            marker = os.path.join(stem, "__init__.py")
-            try:
-                for path in filter(os.path.isfile, (marker, f"{stem}.py")):
-                    return self._indexed(read_source(path), name, path)
-            except TfrbrowseError:
-                # Python's own import will say what is wrong with it.
-                return None
-            if os.path.isdir(stem) and _holds_code(stem):
-                return self._indexed("", name, marker)
-        return None
-
-    def _indexed(self, source: str, name: str, path: str) -> Scope:
-        tree = with_settings(parse_source(source), self._settings, is_script=not name)
-        scope = Scope(tree, None, name, path)
-        self.adopt(tree, scope)
-        return scope
-
-
-def is_package(module: Scope) -> bool:
-    return os.path.basename(module.path) == "__init__.py"
+    def _find(self, parts: list[str]) -> None:
+        name = ".".join(parts)
+        for stem in (os.path.join(root, *parts) for root in self.roots):
+            start = os.path.join(stem, "__init__.py")
+            path = next(filter(os.path.isfile, (start, f"{stem}.py")), None)
+            if path or _holds_code(stem):
+                try:
+                    tree = parse_source(read_source(path) if path else "")
+                except TfrbrowseError:
+                    return  # Python's own import will say what is wrong with it.
+                package = name if path in (start, None) else ".".join(parts[:-1])
+                tree = with_settings(tree, self._settings, is_script=False)
+                self._add(name, Module(tree, path or start, package))
+                return
 
 
 def bound_name(node: ast.AST) -> str | None:
@@ -198,9 +174,25 @@ def bound_name(node: ast.AST) -> str | None:
         return None if isinstance(node.ctx, ast.Load) else node.id
     if isinstance(node, ast.alias):
         return node.asname or node.name.partition(".")[0]
-    if isinstance(node, FUNCTIONS | ast.ClassDef):
+    if isinstance(node, DEFINITIONS):
         return node.name
     return node.arg if isinstance(node, ast.arg) else None
+
+
+def members(cls: ast.ClassDef, name: str) -> list[Any]:
+    return [node for node in cls.body if isinstance(node, FUNCTIONS) and node.name == name]
+
+
+def own_nodes(node: ast.AST) -> Iterator[Any]:
+    """The nodes that run when this one does, so not the inside of a definition."""
+    yield node
+    if not isinstance(node, DEFINITIONS | ast.Lambda):
+        for child in ast.iter_child_nodes(node):
+            yield from own_nodes(child)
+
+
+def is_super(node: Any) -> bool:
+    return isinstance(node, ast.Call) and last_name(node.func) == "super"
 
 
 def _holds_code(folder: str) -> bool:

@@ -1,280 +1,436 @@
-"""Cuts a script down to one route, and the statements that may change what that route reads.
+"""Cuts a script down to its pipeline, and the statements that may change what the pipeline reads.
 
-`Needs` holds what the kept code reads, and `Writes` says what each statement may change. A
-statement is kept if the two meet. A function that is only called for its effects is cut in the
-same way, so a `main` that also trains a model can be entered without training it.
+A statement is kept if it may write a variable that the code kept so far needs. A function that is
+only called for its effects or for its dataset is cut in the same way, so a `main` that also trains
+a model can be entered without training it. Each step of tf.data becomes a call of the guest's
+hooks, which builds it on our records.
 """
 
 import ast
-import builtins
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from copy import copy
 from typing import Any
 
-from tfrbrowse.specs.running.slicing.needs import Needs
-from tfrbrowse.specs.running.slicing.project import FUNCTIONS, Project, Scope, Variable, bound_name
-from tfrbrowse.specs.running.slicing.routes import Route, block_of
-from tfrbrowse.specs.running.slicing.settings import deferred, hook, last_name
-from tfrbrowse.specs.running.slicing.writes import Writes, calls
+from tfrbrowse.codec.tensorflow.guest.steps import MIXING, OPENING, ORDERING
+from tfrbrowse.specs.reading.evaluating.mentions import is_generator
+from tfrbrowse.specs.running.slicing.flow import (
+    ACTS,
+    EVERYTHING,
+    VALUE_FIELDS,
+    Flow,
+    Write,
+    dataset_inputs,
+    reaching,
+)
+from tfrbrowse.specs.running.slicing.pipeline import Pipeline
+from tfrbrowse.specs.running.slicing.project import (
+    COMPREHENSIONS,
+    DEFINITIONS,
+    FUNCTIONS,
+    Project,
+    Variable,
+    bound_name,
+    own_nodes,
+)
+from tfrbrowse.specs.running.slicing.settings import deferred, hook, last_name, literal
 
-_BLOCKS = ("body", "orelse", "finalbody")
-_JUMPS = ast.Return | ast.Break | ast.Continue
+_BLOCKS = ("body", "orelse", "finalbody", "handlers", "cases")
+_LOOP_JUMPS = (ast.Break, ast.Continue)
+_CONTAINERS = ast.Tuple | ast.List | ast.Dict | ast.IfExp | ast.Starred | COMPREHENSIONS
 _CONSTRUCTORS = ("__init__", "__post_init__")
 #: Methods that Keras calls.
 _LAYER_METHODS = ("call", "build")
+#: These read attributes without naming them.
+_REFLECTION = {"getattr", "vars", "asdict", "astuple", "__dict__"}
+#: These arguments of a step change only its speed.
+_TUNING = ("num_parallel_calls", "num_parallel_batches", "deterministic", "name")
 
 
 class Slice:
-    """With `obeys_branches`, the program stops at an `if` that leads away from the route.
-
-    Otherwise it enters every branch on the route, whatever the test says.
-    """
-
-    def __init__(
-        self, project: Project, writes: Writes, route: Route, obeys_branches: bool
-    ) -> None:
-        self._project, self._writes, self._route, self._obeys_branches = (
-            project,
-            writes,
-            route,
-            obeys_branches,
-        )
-        self.needs = Needs(project, writes)
-        self.needs.entered.update(route)
-        self.modules: dict[Scope, list[ast.stmt]] = {}
-        # Each statement that is kept may need more, so we go on until a round adds nothing.
+    def __init__(self, project: Project, flow: Flow, pipeline: Pipeline) -> None:
+        self._project, self._flow, self._pipeline = project, flow, pipeline
+        self._needs = {EVERYTHING, *pipeline.wanted}
+        #: The names and strings in the kept code. Any of them may name an attribute.
+        self._words: set[str] = set()
+        #: The functions that are called for what they change, or for their dataset.
+        self._entered = set(pipeline.functions)
         size = 0
-        while size != self.needs.size:
-            size = self.needs.size
-            self.modules = {module: self._body(module) for module in list(self.needs.modules)}
+        # Each statement that is kept may need more, so we go on until a round adds nothing.
+        while size != (size := len(self._needs) + len(self._words) + len(self._entered)):
+            runners = (Variable(node) for node in project.parents if self._runs_unseen(node))
+            self._unseen = reaching(flow.carried, runners)
+            #: The statements that are left of each module.
+            self.bodies = {
+                name: self._block(module.tree.body, ()) for name, module in project.modules.items()
+            }
 
-    def _body(self, scope: Scope) -> list[Any]:
-        if not (step := self._route.get(scope)):
-            return self._block(scope.node.body, _JUMPS if scope.is_function else ())
-        way: list[Any] = [step.statement]
-        while way[0] and self._project.parents[way[0]] is not scope.node:
-            way.insert(0, self._project.parents[way[0]])
-        last: list[Any] = [ast.Expr(self._routed(call, step.enters)) for call in step.calls]
-        if step.statement:
-            last = [ast.copy_location(call, step.statement) for call in last]
-        if step.prelude:
-            *statements, told = step.prelude
-            last = [*self._block(statements, ()), ast.Expr(self.needs.lean(told)), *last]
-        return self._along(scope.node.body, way, last)
-
-    def _along(self, block: list[Any], way: list[Any], last: list[Any]) -> list[Any]:
-        """The needed statements before each statement of `way`, which nest, and then `last`."""
-        node, *rest = way
-        before = self._block(block[: block.index(node)] if node else block, ())
-        if not rest:
-            return before + last
-        inside = self._along(block_of(node, rest[0]), rest, last)
-        if isinstance(node, ast.If) and self._obeys_branches:
-            test = deferred(node.test)
-            wanted = ast.Constant(rest[0] in node.body)
-            inside.insert(0, ast.Expr(hook("require", self.needs.add(test), wanted)))
-        elif isinstance(node, ast.For | ast.With) and self._binds_needed(node):
-            inside = [self._around(node, {"body": inside, "orelse": []})]
-        return before + inside
-
-    def _routed(self, call: ast.Call, enters: Scope | None) -> ast.Call:
-        if not enters:
-            return self.needs.lean(call)
-        if call in self._project.homes:
-            return self.needs.call(call, self._callable(call.func))
-        return ast.Call(call.func, [self._callable(call.args[0])], [])
-
-    def _callable(self, node: Any) -> Any:
-        """Needs the object or the import of a function that is entered, but not its body."""
-        if isinstance(node, ast.Attribute):
-            return ast.Attribute(self.needs.lean(node.value), node.attr, ast.Load())
-        found = self._project.resolve(node)
-        return node if found and found.is_function else self.needs.lean(node)
-
-    def _block(self, statements: list[Any], jumps: Any) -> list[Any]:
-        """The needed statements. `jumps` are the kinds of return, break and continue to keep."""
-        return [kept for node in statements for kept in self._kept(node, jumps)]
-
-    def _kept(self, node: Any, jumps: Any) -> Iterator[Any]:
-        if isinstance(node, ast.Import | ast.ImportFrom):
-            yield from self._imports(node)
-        elif isinstance(node, FUNCTIONS | ast.ClassDef):
-            if any(map(self._cares_for, self._writes.by_decorators(node))):
-                self.needs.variables.add(self._project.variable(node, node.name))
-            scope = self._project.scopes[node]
-            yield from self._class(scope) if scope.is_class else self._function(scope)
-        elif isinstance(node, ast.Global | ast.Nonlocal):
-            yield node
-        elif hasattr(node, "body") or hasattr(node, "cases"):
-            yield from self._compound(node, jumps)
-        elif any(map(self._cares_for, self._writes.direct(node))):
-            yield self.needs.lean(node)
-        else:
-            done: set[ast.AST] = set()
-            for call in calls(node):
-                if call not in done and (effect := self._for_effect(call)):
-                    # The earlier calls of a chain are made on the way to this one.
-                    done.update(calls(call.func))
-                    yield effect
-            if isinstance(node, jumps):
-                yield ast.copy_location(type(node)(), node)
-
-    def _cares_for(self, write: Any) -> bool:
-        if cares := self.needs.cares_for(write):
-            self.needs.variables.update(filter(None, [write.alias]))
-        return cares
-
-    def _for_effect(self, call: ast.Call) -> ast.stmt | None:
-        """The call as a statement of its own, if it may change something that is needed."""
-        found = [
-            (callee.function, there.variable)
-            for callee, there, here in self._writes.through(call)
-            if callee.function not in self._route and self._cares_for(here)
-        ]
-        if not found:
-            return None
-        self.needs.entered.update(function for function, _ in found)
-        self.needs.variables.update(variable for _, variable in found if variable)
-        return ast.copy_location(ast.Expr(self.needs.call(call, self._callable(call.func))), call)
-
-    def _compound(self, node: Any, jumps: Any) -> Iterator[Any]:
-        def blocks(jumps: Any) -> dict[str, list[Any]]:
-            kept = {name: self._block(getattr(node, name, []), jumps) for name in _BLOCKS}
-            for name in "handlers", "cases":
-                kept[name] = [
-                    self._around(part, {"body": self._block(part.body, jumps)}, needed=False)
-                    for part in getattr(node, name, ())
-                ]
-            return {name: block for name, block in kept.items() if hasattr(node, name)}
-
-        is_loop = isinstance(node, ast.For | ast.While)
-        kept = blocks(ast.Return if is_loop and jumps else jumps)
-        parts = [*kept.get("handlers", ()), *kept.get("cases", ())]
-        in_parts = any(
-            not isinstance(statement, ast.Pass) for part in parts for statement in part.body
+    def _matters(self, writes: Iterable[Write]) -> bool:
+        reads_all = not _REFLECTION.isdisjoint(self._words)
+        return any(
+            write.variable in self._needs
+            and (reads_all or not write.attribute or write.attribute in self._words)
+            for write in writes
         )
-        for line in node.body if in_parts and isinstance(node, ast.Try) else ():
-            # Whether its imports and assignments fail decides whether a handler runs.
-            bound = (write.variable for write in self._writes.direct(line) if write.rebinds)
-            is_plain = isinstance(line, ast.Import | ast.ImportFrom | ast.Assign)
-            self.needs.variables.update(filter(None, bound) if is_plain else ())
-        in_head = isinstance(node, ast.For) and any(
-            map(self._cares_for, self._writes.by_iterators(node.iter))
+
+    def _changes_needed(self, definitions: Iterable[Any]) -> bool:
+        """Whether any function inside these may change something outside it that is needed."""
+        inside = (node for definition in definitions for node in ast.walk(definition))
+        return self._matters(
+            write
+            for function in inside
+            if isinstance(function, FUNCTIONS | ast.Lambda)
+            for write in self._flow.outward(function)
+            if write.variable.scope is not function
         )
-        if isinstance(node, ast.With) and not self._binds_needed(node):
-            yield from kept["body"]
-        elif (
-            in_parts
-            or in_head
-            or any(map(kept.get, _BLOCKS))
-            or (isinstance(node, ast.With) and self._binds_needed(node))
+
+    def _runs_unseen(self, node: Any) -> bool:
+        """Whether it makes an iterator or an object whose code matters, and runs without a call.
+
+        Every statement that touches such a value is kept, so that Python decides when that is.
+        """
+        if isinstance(node, ast.GeneratorExp):
+            return self._matters(self._flow.writes(node.elt))
+        if not isinstance(node, ast.Call):
+            return False
+        named = self._project.definitions(node.func)
+        code = [part for part in named if isinstance(part, FUNCTIONS) and is_generator(part)]
+        for cls in (base for part in named for base in self._project.lineage(part)):
+            code += [part for part in cls.body if _is_special(part)]
+        if getattr(node.func, "id", "") in ("map", "filter") and node.args:
+            code += [node.args[0], *self._project.definitions(node.args[0])]
+        return self._changes_needed(code)
+
+    def _is_needed(self, node: Any) -> bool:
+        if self._matters(self._flow.direct(node)):
+            return True
+        nodes = list(own_nodes(node)) if self._unseen else []
+        # A call such as `model.fit(batches)` is never run for what its argument changes.
+        if any(ACTS.match(last_name(getattr(part, "func", None))) for part in nodes):
+            return False
+        return any(not self._unseen.isdisjoint(self._flow.origins(part)) for part in nodes)
+
+    def _is_entered(self, node: Any) -> bool:
+        """Whether it is a call that must be made for its dataset, or for what it changes."""
+        if not isinstance(node, ast.Call):
+            return False
+        writes = self._flow.through(node)
+        found = [(function, there) for function, there, here in writes if self._matters([here])]
+        self._entered.update(function for function, _ in found)
+        self._needs.update(there.variable for _, there in found)
+        return bool(found) or node in self._pipeline.calls
+
+    # Expressions
+
+    def _whole(self, node: Any, **fields: Any) -> Any:
+        """A copy, with these fields replaced, that gives the real value. It needs all it reads."""
+        if isinstance(node, list):
+            return [self._whole(item) for item in node]
+        if not isinstance(node, ast.AST):
+            return node
+        if node in self._pipeline.steps:
+            return self._step(node)
+        if isinstance(node, ast.Call) and not fields:
+            callees = {function.name for function in self._flow.callees[node]}
+            if node in self._pipeline.calls or "__init__" in callees:
+                return self._call(node, self._whole(node.func))
+        if isinstance(node, ast.Name) or (
+            isinstance(node, ast.Attribute) and not self._project.is_library(node)
         ):
-            if is_loop:
-                kept = blocks(_JUMPS if jumps else ast.Break | ast.Continue)
-            for part in (*getattr(node, "handlers", ()), *getattr(node, "cases", ())):
-                self._around(part, {"body": []})
-            if hasattr(node, "finalbody") and not kept["handlers"]:
-                kept["finalbody"] = kept["finalbody"] or [ast.Pass()]
-            yield self._around(node, kept)
-
-    def _around(self, node: Any, blocks: dict[str, list[Any]], needed: bool = True) -> Any:
-        """The statement's head, with other blocks."""
+            self._needs.add(self._project.variable(node))
+        if (word := last_name(node)) in ("FLAGS", "environ", "getenv"):
+            self._needs.add(Variable(None, word.replace("getenv", "environ")))
+        if isinstance(node, ast.Attribute) or word in _REFLECTION:
+            self._words.add(word)
+        elif isinstance(node, ast.Constant) and isinstance(node.value, str):
+            self._words |= {node.value} - _REFLECTION
         kept = copy(node)
         for name, value in ast.iter_fields(node):
-            if name in blocks or needed:
-                setattr(kept, name, blocks[name] if name in blocks else self.needs.lean(value))
-        if "body" in blocks:
-            kept.body = kept.body or [ast.Pass()]
+            setattr(kept, name, fields[name] if name in fields else self._whole(value))
+        if isinstance(node, FUNCTIONS) and node in self._pipeline.targets:
+            kept.body = [ast.Expr(hook("reach")), *kept.body]  # type: ignore[attr-defined]
         return kept
 
-    def _binds_needed(self, node: Any) -> bool:
-        heads = [node.target] if isinstance(node, ast.For) else node.items
-        return any(
-            self.needs.cares_for(write) for head in heads for write in self._writes.direct(head)
-        )
+    def _hollow(self, node: Any) -> Any:
+        """Code that gives only the datasets in an expression, and makes only the entered calls."""
+        if isinstance(node, list):
+            return [self._hollow(item) for item in node]
+        if node in self._pipeline.steps:
+            return self._step(node)
+        if self._is_entered(node):
+            return self._call(node, hook("own", self._callable(node.func)))
+        calls = list(self._entered_in(node))
+        if isinstance(node, ast.Lambda) and self._pipeline.leads(node):
+            return hook("offer", ast.Lambda(self._whole(node.args), self._hollow(node.body)))
+        if isinstance(node, _CONTAINERS) and (calls or self._pipeline.is_carried(node)):
+            names = [name for name in VALUE_FIELDS if hasattr(node, name)]
+            return self._whole(node, **{name: self._hollow(getattr(node, name)) for name in names})
+        is_variable = isinstance(node, ast.Name | ast.Attribute | ast.Subscript) and not calls
+        if is_variable and self._pipeline.is_carried(node):
+            return hook("held", deferred(node if isinstance(node, ast.Name) else self._whole(node)))
+        return hook("missing", literal(ast.unparse(node)[:60]), *map(self._hollow, calls))
+
+    def _entered_in(self, node: Any) -> Iterator[Any]:
+        """The outermost parts of it that `_hollow` must run."""
+        for part in () if isinstance(node, ast.Lambda) else ast.iter_child_nodes(node):
+            if (
+                self._is_entered(part)
+                or isinstance(part, ast.Lambda)
+                and self._pipeline.leads(part)
+            ):
+                yield part
+            elif inner := list(self._entered_in(part)):
+                yield from [part] if isinstance(part, _CONTAINERS) else inner
+
+    def _callable(self, node: Any) -> Any:
+        """Needs the object of a function that is entered, but not its whole body."""
+        if any(isinstance(found, ast.ClassDef) for found in self._project.definitions(node)):
+            return self._whole(node)
+        if isinstance(node, ast.Attribute):
+            return ast.Attribute(self._whole(node.value), node.attr, ast.Load())
+        return node
+
+    def _call(self, call: Any, func: Any) -> Any:
+        """A copy of the call, with a stand-in for each argument that will not be read."""
+        bound = [self._flow.parameters(call, function) for function in self._flow.callees[call]]
+
+        def argument(node: Any) -> Any:
+            is_read = any(parameters.get(node, EVERYTHING) in self._needs for parameters in bound)
+            return self._whole(node) if is_read or not bound else self._hollow(node)
+
+        keywords = [ast.keyword(keyword.arg, argument(keyword.value)) for keyword in call.keywords]
+        kept = ast.Call(func, list(map(argument, call.args)), keywords)
+        return hook("offer", kept) if call in self._pipeline.offered else kept
+
+    def _step(self, call: Any) -> Any:
+        """Each argument is deferred by itself, so that one that is unknown hides no other."""
+        method, inputs = last_name(call.func), dataset_inputs(call)
+        opener = inputs[-1] if method in OPENING else None
+        if isinstance(opener, ast.Lambda) and self._pipeline.leads(opener):
+            return hook("opened", ast.Lambda(opener.args, self._hollow(opener.body)))
+        given = [(None, value) for value in call.args[: 1 if method == "map" else None]]
+        given += [
+            (word.arg or "**", word.value) for word in call.keywords if word.arg not in _TUNING
+        ]
+        if method in (*ORDERING, *MIXING) or not inputs:
+            given = []
+        arguments = [(keyword, deferred(self._whole(value))) for keyword, value in given]
+        datasets = self._hollow(inputs if method in MIXING else inputs[:1])
+        place = self._pipeline.place(call)
+        is_site = call in self._pipeline.sites
+        return hook("step", *map(literal, (method, place, is_site, datasets, arguments)))
+
+    # Statements
+
+    def _block(
+        self, statements: list[Any], jumps: tuple[type, ...], guards: bool = True
+    ) -> list[Any]:
+        """`jumps` are the kinds of return, break and continue to keep."""
+        kept = []
+        for node in statements:
+            for part in self._kept(node, jumps):
+                if not hasattr(part, "lineno") and hasattr(node, "lineno"):
+                    ast.copy_location(part, node)
+                is_guarded = guards and not self._pipeline.touches(node)
+                kept.append(_guarded(part) if is_guarded else part)
+        return kept
+
+    def _kept(self, node: Any, jumps: tuple[type, ...]) -> Iterator[Any]:
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            yield from self._imports(node)
+        elif isinstance(node, DEFINITIONS):
+            yield from self._definition(node)
+        elif isinstance(node, ast.Global | ast.Nonlocal):
+            yield node
+        elif any(isinstance(getattr(node, name, None), list) for name in _BLOCKS):
+            yield from self._compound(node, jumps)
+        elif isinstance(node, ast.Return) and node.value:
+            is_read = self._project.variable(self._project.homes[node]) in self._needs
+            if is_read or self._is_needed(node):
+                yield self._whole(node)
+            elif ast.Return in jumps or self._pipeline.is_carried(node.value):
+                yield ast.Return(self._hollow(node.value))
+            else:
+                yield from self._effects(node)
+        elif self._is_needed(node) or isinstance(node, jumps):
+            yield self._whole(node)
+        elif any(map(self._pipeline.is_carried, targets := _targets(node))):
+            own = [part if _is_plain(part) else self._whole(part) for part in targets]
+            yield ast.Assign(own, self._hollow(node.value))
+        else:
+            yield from self._effects(node)
+
+    def _effects(self, node: Any) -> Iterator[Any]:
+        return (ast.Expr(self._hollow(part)) for part in self._entered_in(node))
+
+    def _compound(self, node: Any, jumps: tuple[type, ...]) -> Iterator[Any]:
+        is_loop = isinstance(node, ast.For | ast.While)
+        heads = [getattr(node, name) for name in ("iter", "test", "subject") if hasattr(node, name)]
+        heads += getattr(node, "items", [])
+        is_head_needed = any(map(self._is_needed, heads))
+        binds = isinstance(node, ast.For) and self._matters(self._flow.direct(node.target))
+        arms = [any(map(self._pipeline.leads, getattr(node, name, ()))) for name in _BLOCKS[:2]]
+        is_way = arms[0] and not isinstance(node, ast.If)
+        if (isinstance(node, ast.With) or is_way) and not (is_head_needed or binds):
+            # A loop around the pipeline, such as one over epochs, runs once.
+            yield from self._effects(ast.Tuple(heads))
+            yield from self._block(node.body, () if is_way else jumps)
+            return
+
+        inner = tuple(jump for jump in jumps if not (is_loop and jump in _LOOP_JUMPS))
+        blocks = self._blocks(node, inner)
+        branches = [*blocks.get("handlers", ()), *blocks.get("cases", ())]
+        has_branch = any(not isinstance(branch.body[0], ast.Pass) for branch in branches)
+        if not (is_head_needed or has_branch or any(map(blocks.get, _BLOCKS[:3]))):
+            yield from self._effects(ast.Tuple(heads))
+            return
+        for line in node.body if has_branch and isinstance(node, ast.Try) else ():
+            # Whether its imports and assignments fail decides whether a handler runs.
+            if isinstance(line, ast.Import | ast.ImportFrom | ast.Assign):
+                self._needs.update(w.variable for w in self._flow.direct(line) if w.rebinds)
+        if is_loop and not is_way:
+            blocks = self._blocks(node, (*jumps, *_LOOP_JUMPS))
+        for name in "body", "finalbody":
+            if name in blocks:
+                blocks[name] = blocks[name] or [ast.Pass()]
+        kept = self._whole(node, **blocks)
+        if isinstance(node, ast.If) and (any(arms) or self._pipeline.only_orders(node)):
+            kept.test = hook("branch", deferred(kept.test), *map(literal, arms))
+        yield kept
+
+    def _blocks(self, node: Any, jumps: tuple[type, ...]) -> dict[str, list[Any]]:
+        blocks = {}
+        for name in (name for name in _BLOCKS if hasattr(node, name)):
+            if name in ("handlers", "cases"):
+                blocks[name] = [
+                    self._whole(branch, body=self._block(branch.body, jumps) or [ast.Pass()])
+                    for branch in getattr(node, name)
+                ]
+            else:
+                # The script may be counting on the failure of what it tries.
+                is_tried = name == "body" and bool(getattr(node, "handlers", None))
+                blocks[name] = self._block(getattr(node, name), jumps, guards=not is_tried)
+        return blocks
 
     def _imports(self, node: Any) -> Iterator[Any]:
+        """A module of the project is always imported, since it is cut like the script."""
         for alias in node.names if getattr(node, "module", "") != "__future__" else ():
-            variable = self._project.variable(alias, bound_name(alias) or "")
-            modules, found = self._project.imported(alias), self._project.definition(variable)
-            if alias.name == "*":
-                names = {name for scope, name in self.needs.variables if scope is variable.scope}
-                overruled = any(names & module.bindings.keys() for module in modules[-1:])
-                is_needed = overruled or bool(names - {*variable.scope.bindings, *dir(builtins)})
-            else:
-                is_needed = found in self.needs.entered or self.needs.has(variable)
-            if not is_needed and variable.scope is self._project.script:
-                # It may define flags, or hold a function that is entered.
-                inner = [found] if found and found.path else []
-                is_needed = any(
-                    self._block(module.node.body, ()) for module in modules[-1:] + inner
-                )
-            if is_needed:
-                if found in self.needs.entered:
-                    self.needs.modules.update(dict.fromkeys(modules))
-                else:
-                    self.needs.add_import(alias)
-                kept = copy(node)
-                kept.names = [alias]
-                yield kept
+            is_needed = self._project.variable(alias) in self._needs or alias.name == "*"
+            is_ours = alias not in self._project.library_imports
+            if is_needed and is_ours:
+                self._needs.add(Variable(None, alias.name.rpartition(".")[2]))
+            if is_needed or is_ours:
+                yield self._whole(node, names=[alias])
+            if is_needed and alias.name == "tensorflow":
+                name = alias.asname or alias.name
+                used = literal(_dotted_names(self._project.module_of[node].tree, name))
+                yield ast.Assign([ast.Name(name, ast.Store())], hook("tensorflow", used))
 
-    def _function(self, function: Scope) -> Iterator[Any]:
-        node, name, needs = function.node, function.name, self.needs
-        assert function.parent
-        is_read = needs.has(self._project.variable(node, name))
-        if function.is_method and name in _CONSTRUCTORS:
-            needs.entered.add(function)
-            needs.variables.update(
-                Variable(function, parameter.arg) for parameter in node.args.args[:1]
+    def _definition(self, node: Any) -> Iterator[Any]:
+        project, variable = self._project, self._project.variable(node)
+        is_method = isinstance(project.homes[node], ast.ClassDef)
+        if is_method and node.name in _CONSTRUCTORS:
+            self._entered.add(node)
+            self._needs.update(map(project.variable, node.args.args[:1]))
+        if is_method and (_is_special(node) or node.name in _LAYER_METHODS):
+            self._needs.add(variable)
+        if any(map(self._decorator_matters, node.decorator_list)):
+            self._needs.add(variable)
+        is_cut = node in self._pipeline.functions or node.name in _CONSTRUCTORS
+        if isinstance(node, ast.ClassDef):
+            if variable in self._needs:
+                # The fields of a dataclass and the members of an enum keep their places.
+                fields = [
+                    part for part in node.body if isinstance(part, ast.Assign | ast.AnnAssign)
+                ]
+                self._needs.update(w.variable for part in fields for w in self._flow.direct(part))
+                yield self._whole(node, body=self._block(node.body, ()) or [ast.Pass()])
+        elif variable in self._needs and not is_cut:
+            yield self._whole(node)
+        elif node in self._entered:
+            yield self._cut_function(node)
+        elif is_method:
+            # An abstract base may ask for it. Its decorators and defaults are not needed.
+            yield ast.FunctionDef(
+                node.name, _ANY_ARGUMENTS, [ast.Expr(hook("cut", literal(node.name)))], []
             )
-            is_read = False
-        elif function.is_method:
-            is_read |= name.startswith("__") and name.endswith("__")
-            is_read |= name in _LAYER_METHODS and bool(function.parent.node.bases)
-        if is_read and function not in self._route:
-            yield needs.add(node)
-        elif function in needs.entered:
-            kept = copy(node)
-            kept.body = self._body(function) or [ast.Pass()]
-            kept.decorator_list = list(self._decorators(function))
-            kept.args = self._parameters(function)
-            yield kept
-        elif function.is_method:
-            yield node
+        if node in self._pipeline.offered:
+            yield ast.Expr(hook("offer", ast.Name(node.name, ast.Load())))
 
-    def _decorators(self, function: Scope) -> Iterator[Any]:
-        """Only the project's own decorators stay, and only if they may change what is needed."""
-        node = function.node
-        names = (
-            parameter.arg for parameter in ast.walk(node.args) if isinstance(parameter, ast.arg)
-        )
-        matter = any(self.needs.has(Variable(function, name)) for name in names)
-        matter |= any(map(self._cares_for, self._writes.by_decorators(node)))
-        for decorator in node.decorator_list:
-            found = self._project.resolve(getattr(decorator, "func", decorator))
-            if last_name(decorator) in ("staticmethod", "classmethod"):
-                yield decorator
-            elif matter and found and (found.is_function or found.is_class):
-                yield self.needs.add(decorator)
+    def _decorator_matters(self, decorator: Any) -> bool:
+        """Whether it may change something that is needed, such as a registry."""
+        func = getattr(decorator, "func", decorator)
+        if named := self._project.definitions(func):
+            is_method = any(isinstance(self._project.homes[part], ast.ClassDef) for part in named)
+            if not is_method:
+                return self._changes_needed(named)
+        is_method = isinstance(func, ast.Attribute) and not self._project.is_library(func)
+        return is_method and not self._needs.isdisjoint(self._flow.origins(func.value))
 
-    def _parameters(self, function: Scope) -> ast.arguments:
+    def _cut_function(self, node: Any) -> Any:
         def default(parameter: ast.arg, value: Any) -> Any:
-            if value and self.needs.has(Variable(function, parameter.arg)):
-                return self.needs.lean(value)
-            return value and ast.Constant(None)
+            is_read = self._project.variable(parameter) in self._needs
+            return value and (self._whole(value) if is_read else literal(None))
 
-        kept = copy(function.node.args)
-        positional = (kept.posonlyargs + kept.args)[::-1]
-        kept.defaults = list(map(default, positional, kept.defaults[::-1]))[::-1]
-        kept.kw_defaults = list(map(default, kept.kwonlyargs, kept.kw_defaults))
-        return kept
+        args = copy(node.args)
+        args.defaults = list(
+            map(default, (args.posonlyargs + args.args)[::-1], args.defaults[::-1])
+        )
+        args.defaults.reverse()
+        args.kw_defaults = list(map(default, args.kwonlyargs, args.kw_defaults))
+        parameters = (part for part in ast.walk(node.args) if isinstance(part, ast.arg))
+        reads_arguments = not self._needs.isdisjoint(map(self._project.variable, parameters))
+        decorators = [
+            self._whole(decorator)
+            for decorator in node.decorator_list
+            if last_name(decorator) in ("staticmethod", "classmethod", "property")
+            or self._project.definitions(getattr(decorator, "func", decorator))
+            and (reads_arguments or self._decorator_matters(decorator))
+        ]
+        # On the way to a dataset, a `return` that gives none is only a reason not to get there.
+        jumps = () if node in self._pipeline.functions else (ast.Return,)
+        body = self._block(node.body, jumps) or [ast.Pass()]
+        return self._whole(node, args=args, body=body, decorator_list=decorators, returns=None)
 
-    def _class(self, cls: Scope) -> Iterator[Any]:
-        if not self.needs.has(self._project.variable(cls.node, cls.name)):
-            return
-        body: list[Any] = []
-        for node in cls.node.body:
-            # The fields of a dataclass and the members of an enum keep their places.
-            is_field = isinstance(node, ast.Assign | ast.AnnAssign)
-            body += [self.needs.lean(node)] if is_field else self._kept(node, ())
-        yield self._around(cls.node, {"body": body})
+
+_ANY_ARGUMENTS = ast.arguments([], [], ast.arg("args"), [], [], ast.arg("kwargs"), [])
+
+
+def _is_special(node: Any) -> bool:
+    """Whether it is a method that Python calls by itself, after the object is made."""
+    name = getattr(node, "name", "")
+    return name.startswith("__") and name.endswith("__") and name not in _CONSTRUCTORS
+
+
+def _targets(node: Any) -> list[Any]:
+    """Of an assignment. Any other statement has none."""
+    if isinstance(node, ast.AnnAssign) and node.value:
+        return [node.target]
+    return node.targets if isinstance(node, ast.Assign) else []
+
+
+def _is_plain(target: Any) -> bool:
+    return all(isinstance(part, ast.Name) for part in getattr(target, "elts", [target]))
+
+
+def _guarded(node: Any) -> Any:
+    """Wraps an assignment, an import or a definition in a `try`, so it fails only if it is used."""
+    targets = [part for target in _targets(node) for part in getattr(target, "elts", [target])]
+    if isinstance(node, ast.Import | ast.ImportFrom | DEFINITIONS):
+        names = map(bound_name, getattr(node, "names", [node]))
+        targets = [ast.Name(name, ast.Store()) for name in names if name and name != "*"]
+    if not targets or not all(isinstance(part, ast.Name | ast.Attribute) for part in targets):
+        return node
+    stand_ins: list[Any] = [
+        ast.Assign([target], hook("failed", literal(ast.unparse(target)))) for target in targets
+    ]
+    errors = literal([ast.Name(name, ast.Load()) for name in ("Exception", "SystemExit")])
+    return ast.Try([node], [ast.ExceptHandler(errors, None, stand_ins)], [], [])
+
+
+def _dotted_names(tree: ast.AST, root: str) -> list[str]:
+    """Such as "image.resize" for tf.image.resize, in the order of their lines."""
+    nodes = [node for node in ast.walk(tree) if isinstance(node, ast.Attribute)]
+    names = dict.fromkeys(map(ast.unparse, sorted(nodes, key=lambda node: node.lineno)))
+    return [
+        name.partition(".")[2] for name in names if name.startswith(f"{root}.") and "(" not in name
+    ]

@@ -1,12 +1,24 @@
-"""A script with the values of --set written into it, and no need of a command line."""
+"""A script with the values of --set written into it, and no need of a command line.
+
+The older spellings of tf.data's steps are rewritten here too, so that the slicer meets only one.
+"""
 
 import ast
+import re
 from collections.abc import Mapping
 from typing import Any
 
 from tfrbrowse.codec.tensorflow.guest.loading import HOOKS
+from tfrbrowse.codec.tensorflow.guest.steps import OPENING
 from tfrbrowse.specs.reading.evaluating.names import MODES
 from tfrbrowse.specs.reading.libraries.flags import click_parameter
+
+#: The method for each function of tf.data.experimental that has another name.
+_RENAMED_STEPS = {
+    "dense_to_ragged_batch": "ragged_batch",
+    "parallel_interleave": "interleave",
+    "shuffle_and_repeat": "repeat",
+}
 
 
 def with_settings(tree: ast.Module, settings: Mapping[str, Any], is_script: bool) -> ast.Module:
@@ -22,6 +34,13 @@ def hook(name: str, *args: Any) -> ast.Call:
     return ast.Call(expression(f"{HOOKS}.{name}"), list(args), [])
 
 
+def literal(value: Any) -> Any:
+    """Syntax for a constant, or for a list or a tuple of constants and nodes."""
+    if isinstance(value, list | tuple):
+        return ast.Tuple(list(map(literal, value)), ast.Load())
+    return value if isinstance(value, ast.AST) else ast.Constant(value)
+
+
 def deferred(node: ast.expr) -> ast.Lambda:
     """`lambda: node`, so that a hook decides when to work it out, and can catch its errors."""
     if isinstance(node, ast.Starred):
@@ -33,7 +52,7 @@ def last_name(node: Any) -> str:
     return getattr(node, "attr", None) or getattr(node, "id", "")
 
 
-def flag_name(call: ast.Call) -> str | None:
+def _flag_name(call: ast.Call) -> str | None:
     """Of the flag that the call defines, in absl or argparse."""
     words = {keyword.arg: keyword.value for keyword in call.keywords}
     if last_name(call.func).startswith("DEFINE_"):
@@ -69,6 +88,36 @@ def _give_click_defaults(function: ast.FunctionDef) -> None:
         function.args.defaults = [
             defaults.get(name, hook("missing", ast.Constant(name))) for name in parameters
         ]
+
+
+def _plain_step(call: Any) -> Any:
+    """`data.apply(X(2))` becomes `data.X(2)`, and the function of `interleave` becomes a lambda."""
+
+    def method(owner: Any, name: str, args: list[Any], keywords: list[Any]) -> Any:
+        func = ast.copy_location(ast.Attribute(owner, name, ast.Load()), call.func)
+        return ast.Call(func, args, keywords)
+
+    call.args = call.args or [word.value for word in call.keywords if word.arg == "map_func"]
+    call.keywords = [word for word in call.keywords if word.arg != "map_func"]
+    dataset, given = call.func.value, next(iter(call.args), None)
+    if call.func.attr in OPENING:
+        if isinstance(given, ast.Name | ast.Attribute):
+            call.args[0] = expression("lambda *element: function(*element)")
+            call.args[0].body.func = given
+        return call
+    if not isinstance(given, ast.Call) or not re.search(
+        "contrib|experimental", ast.unparse(given.func)
+    ):
+        return call
+    name = _RENAMED_STEPS.get(last_name(given.func), last_name(given.func))
+    if not name.startswith("map_and_batch"):
+        step = method(dataset, name, given.args, given.keywords)
+        return _plain_step(step) if name in OPENING else step
+    mapping = [word for word in given.keywords if word.arg == "map_func"]
+    batching = [word for word in given.keywords if word not in mapping]
+    return method(
+        method(dataset, "map", given.args[:1], mapping), "batch", given.args[1:2], batching
+    )
 
 
 class _Setter(ast.NodeTransformer):
@@ -107,7 +156,9 @@ class _Setter(ast.NodeTransformer):
         if last_name(node.func) in ("Option", "Argument") and "typer" in ast.unparse(node.func):
             defaults = (keyword.value for keyword in node.keywords if keyword.arg == "default")
             return next(iter([*node.args, *defaults]), node)
-        if not (name := flag_name(node)):
+        if isinstance(node.func, ast.Attribute) and node.func.attr in ("apply", *OPENING):
+            return _plain_step(node)
+        if not (name := _flag_name(node)):
             return node
         value = self._flags.get(name)
         if last_name(node.func) != "add_argument":

@@ -1,4 +1,4 @@
-"""With --run, the verdict on a script's batching is what happens when TensorFlow runs it."""
+"""With --run, the verdict on a script's later steps is what happens when TensorFlow runs it."""
 
 import runpy
 from textwrap import dedent
@@ -65,6 +65,17 @@ SCRIPTS = {
         data = parsed.padded_batch(2, {"ids": [2]})""",
         2,
     ),
+    "a later map": ("data = records.map(parse).map(lambda r: tf.reshape(r['ids'], [2]))", 2),
+    "in a helper": (
+        """
+        def batched(dataset): return dataset.padded_batch(2, {"ids": [3]})
+        data = batched(records.map(parse))""",
+        3,
+    ),
+    "after the batching": (
+        "data = records.map(parse).padded_batch(2).map(lambda r: tf.reshape(r['ids'], [2, 2]))",
+        2,
+    ),
     "inside interleave": (
         "data = tf.data.Dataset.range(1).interleave(lambda _: records.map(parse)).batch(4)",
         2,
@@ -106,18 +117,11 @@ def test_padding_that_tensorflow_refuses_fails(run):
     assert (ran.ok, ran.problem.line) == (False, 6)
 
 
-def test_later_steps_that_lead_to_no_batching_are_said_not_to_be_run(run):
-    ran = run("data = records.map(parse).map(lambda row: tf.reshape(row['ids'], [2]))")
-    assert "The steps after this map were not run: map." in ran.advice
-
-
-def test_batching_that_is_out_of_sight_is_said_to_be_so_whatever_the_shapes(run):
+def test_a_dataset_that_goes_out_of_sight_before_its_batching_gets_no_verdict(run):
     ran = run("""
-        whole = parse
-        def parse(record): return whole(record)["ids"][:2]
-        def batched(dataset): return dataset.padded_batch(2, [1])
-        data = batched(records.map(parse))""")
-    assert ran.advice.endswith("The script was not seen to batch these records.")
+        import installed
+        data = installed.improve(records.map(parse)).batch(2)""")
+    assert (ran.ok, ran.is_unknown, ran.problem.line) == (False, True, 8)
 
 
 def test_an_unknown_size_is_more_than_one(run):
@@ -125,8 +129,7 @@ def test_an_unknown_size_is_more_than_one(run):
     assert (ran.problem.record, ran.problem.fix) == (2, "Use padded_batch(), or resize.")
 
 
-def test_padding_to_an_unknown_shape_is_said_to_be_unchecked(run):
+def test_padding_to_an_unknown_shape_gets_no_verdict(run):
     ran = run("def load(longest): return records.map(parse).padded_batch(2, {'ids': [longest]})")
-    assert ran.ok
-    assert "padded_batch at line 6 is not checked" in ran.advice
-    assert "--set longest=VALUE" in ran.advice
+    assert (ran.ok, ran.is_unknown, ran.problem.line) == (False, True, 6)
+    assert "--set longest=VALUE" in ran.problem.fix

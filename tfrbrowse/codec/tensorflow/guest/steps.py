@@ -1,0 +1,170 @@
+"""The steps of a script's pipeline, built in tf.data on records that we supply."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
+from typing import Any
+
+from . import datasets
+
+BATCHING = ("batch", "padded_batch", "ragged_batch", "sparse_batch", "bucket_by_sequence_length")
+#: These only choose, order or store elements. They are left out, so every record is tried once.
+ORDERING = (
+    *("shuffle", "repeat", "cache", "prefetch", "take", "skip", "shard", "with_options"),
+    *("assert_cardinality", "snapshot", "prefetch_to_device", "copy_to_device", "take_while"),
+)
+#: Before the parse, these turn the names of files into records.
+OPENING = ("interleave", "flat_map")
+#: These take several datasets.
+MIXING = ("zip", "concatenate", "sample_from_datasets", "choose_from_datasets")
+METHODS = (
+    *(*BATCHING, *ORDERING, *OPENING, *MIXING),
+    *("map", "filter", "unbatch", "rebatch", "window", "group_by_window", "enumerate", "scan"),
+    *("apply", "ignore_errors", "unique", "rejection_resample"),
+)
+#: A step may make elements without end, so only this many for each record are drawn.
+_MOST_ELEMENTS = 10_000
+
+#: Each keyword, or None, with a function that gives the value.
+Arguments = Sequence[tuple["str | None", Callable[[], Any]]]
+
+
+@cache
+def _payloads() -> Any:
+    """Every pipeline starts from this variable, so it is built once and run on each chunk."""
+    import tensorflow as tf
+
+    return tf.Variable(tf.constant([], tf.string), shape=[None])
+
+
+class Step:
+    """One call of tf.data. It stands in for the dataset in the script."""
+
+    def __init__(self, method: str, place: Any = None, before: Step | None = None) -> None:
+        self.method, self.place, self.before = method, place, before
+        #: Whether the function that --run names has been mapped, here or earlier.
+        self.is_parsed: bool = bool(before and before.is_parsed)
+        self.repeats: bool = method == "repeat" or bool(before and before.repeats)
+        #: How many records fill the batches so far.
+        self.multiple: int = before.multiple if before else 1
+        self.after: list[Step] = []
+        self.args: list[Any] = []
+        self.kwargs: dict[str, Any] = {}
+        self.dataset: Any = None
+        #: Why it could not be built.
+        self.fault: dict[str, Any] | None = None
+        self._first_shapes: list[tuple[int, ...]] = []
+        if before:
+            before.after.append(self)
+
+    def lineage(self) -> list[Step]:
+        return [*self.before.lineage(), self] if self.before else []
+
+    def descendants(self) -> Iterator[Step]:
+        for step in self.after:
+            yield step
+            yield from step.descendants()
+
+    def take_arguments(self, arguments: Arguments) -> None:
+        for position, (keyword, value_of) in enumerate(arguments):
+            is_first = keyword in ("batch_size", "map_func") or (position, keyword) == (0, None)
+            if is_first:
+                is_size = self.method.endswith("batch")
+                self.args.insert(0, _batch_size(value_of) if is_size else value_of())
+            elif keyword is None:
+                self.args.append(value_of())
+            else:
+                self.kwargs.update(value_of() if keyword == "**" else {keyword: value_of()})
+
+    def build(self) -> Any:
+        import tensorflow as tf
+
+        if self.dataset is not None:
+            return self.dataset
+        if self.before is None:
+            slices = datasets.untouched(lambda _: tf.data.Dataset.from_tensor_slices(_payloads()))
+            _payloads()
+            self.dataset = tf.data.Dataset.range(1).flat_map(slices)
+        elif self.method == "zip":
+            self.dataset = tf.data.Dataset.zip(tf.nest.map_structure(Step.build, self.args[0]))
+        elif self.method in (*ORDERING, *MIXING):
+            self.dataset = self.before.build()
+        elif self.method in BATCHING[:4]:
+            self.dataset = self._batched(self.before.build())
+        else:
+            self.dataset = getattr(self.before.build(), self.method)(*self.args, **self.kwargs)
+        return self.dataset
+
+    def _batched(self, dataset: Any) -> Any:
+        """Where the script never makes a short batch, the last one is filled up and not dropped."""
+        size, args, kwargs = self.args[0], self.args, dict(self.kwargs)
+        if self.method == "batch" and len(args) > 1:
+            args, kwargs["drop_remainder"] = args[:1], args[1]
+        self.multiple *= size
+        if (self.repeats or kwargs.get("drop_remainder")) and self.method != "sparse_batch":
+            dataset = dataset.concatenate(dataset.repeat().take(size - 1))
+            kwargs["drop_remainder"] = True
+        return getattr(dataset, self.method)(*args, **kwargs)
+
+    @property
+    def needs_equal_shapes(self) -> bool:
+        return self.method == "batch" and self.args[0] != 1
+
+    def error(self, payloads: list[bytes]) -> str | None:
+        """Why the pipeline stops on these records, at this step or an earlier one."""
+        import tensorflow as tf
+
+        _payloads().assign(tf.constant(payloads, tf.string))
+        most = _MOST_ELEMENTS * len(payloads)
+        try:
+            if self.needs_equal_shapes and self.before:
+                return self._unequal_shape(self.before.dataset.take(most))
+            for _ in self.dataset.take(most):
+                pass
+        except datasets.op_errors() as error:
+            return f"TensorFlow says: {datasets.message_of(error).rstrip('.')}."
+        return None
+
+    def _unequal_shape(self, dataset: Any) -> str | None:
+        """A shuffle may put any two elements into one batch, so each must be like the first."""
+        names = [name for name, _ in datasets.leaves(dataset.element_spec)]
+        measure = datasets.untouched(lambda *element: datasets.padded_shapes(element))
+        for measured in datasets.unfused(dataset.map(measure).batch(4096)) if names else ():
+            if not self._first_shapes:
+                self._first_shapes = [datasets.distinct_shapes(sizes[:1])[0] for sizes in measured]
+            for leaf, first in enumerate(self._first_shapes):
+                for shape in datasets.distinct_shapes(measured[leaf]):
+                    if shape != first:
+                        name = f"element{names[leaf]}"
+                        return f"{name} has the shape {shape} here, and {first} in earlier records."
+        return None
+
+
+def first_failure(steps: list[Step], payloads: list[bytes]) -> tuple[Step, int, str] | None:
+    """The step that fails, the row, and why. Each of the `steps` comes after those before it."""
+    inner = {step.before for step in steps}
+    ends = [step for step in steps if step not in inner or step.needs_equal_shapes]
+    if not any(step.error(payloads) for step in ends):
+        return None
+    for step in steps:
+        if cause := step.error(payloads):
+            break
+    # TensorFlow does not say which record it was, so we look for the shortest run that fails.
+    stride = step.before.multiple if step.before else 1
+    low, high = 0, (len(payloads) - 1) // stride
+    while low < high:
+        middle = (low + high) // 2
+        if earlier := step.error(payloads[: (middle + 1) * stride]):
+            high, cause = middle, earlier
+        else:
+            low = middle + 1
+    return step, high * stride, cause or "It fails only now and then."
+
+
+def _batch_size(value_of: Callable[[], Any]) -> int:
+    """A size that the script does not give is taken to be more than one."""
+    try:
+        return int(value_of())
+    except Exception:  # It is the user's code, so it may raise anything.
+        return 2
