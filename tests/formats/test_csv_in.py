@@ -366,7 +366,7 @@ def test_columns_read_as_integers_are_those_that_the_text_spells(table, ending):
     spelt = {name: list(map(str, values.tolist())) for name, values in quick.integers.items()}
     spelt |= {name: cells.to_pylist() for name, cells in quick.texts.items()}
     assert spelt == {name: cells.to_pylist() for name, cells in texts.texts.items()}
-    assert (list(quick.lines), quick.damage) == (list(texts.lines), texts.damage)
+    assert (list(quick.lines), quick.faults) == (list(texts.lines), texts.faults)
 
 
 def test_integers_give_way_to_a_later_cell_or_a_missing_mark(read, small_parts):

@@ -155,7 +155,7 @@ columns = kinds.flatmap(lambda kind: st.sampled_from([kind, st.lists(kind, max_s
 @given(st.tuples(columns, columns).flatmap(lambda c: st.lists(st.tuples(*c), max_size=3)))
 def test_arrow_and_python_read_flat_lines_alike(read_json, rows):
     records = [{"a": a, "b": b} for a, b in rows]
-    with mock.patch("tfrbrowse.formats.jsonl.reader.flat_columns", return_value=None):
+    with mock.patch("tfrbrowse.formats.jsonl.reader.flat_table", return_value=None):
         expected = read_json(records)
     assert read_json(records) == expected
 

@@ -3,7 +3,6 @@
 import os
 import re
 import shutil
-import tempfile
 import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -20,7 +19,7 @@ from tfrbrowse.formats.sharding import Shard, ShardWriter
 from tfrbrowse.formats.source import Stored
 from tfrbrowse.storage.locations.files import InputFile, LocalFile
 from tfrbrowse.storage.output import Destination, Draft
-from tfrbrowse.storage.spool import local_folder, spilling_to
+from tfrbrowse.storage.spool import spilling_to, temporary_file
 from tfrbrowse.storage.tfrecord.scanning import BLOCK_BYTES, FIRST_BLOCK_BYTES, Damage
 
 _OPEN_FILES = 64
@@ -95,9 +94,8 @@ class ArrayRecordSource:
         """The library opens paths, so a pipe or a URL is copied first."""
         if isinstance(self.file, LocalFile):
             return self.file
-        folder = local_folder(self.file.temp_dir)
-        with spilling_to(folder), self.file.open() as stream:
-            self._copy = tempfile.NamedTemporaryFile(prefix=".tfrbrowse-", dir=folder)  # noqa: SIM115
+        self._copy = temporary_file(self.file.temp_dir, named=True)
+        with spilling_to(os.path.dirname(self._copy.name)), self.file.open() as stream:
             shutil.copyfileobj(stream, self._copy, BLOCK_BYTES)
             self._copy.flush()
         local = LocalFile(self._copy.name)
@@ -215,7 +213,7 @@ def _path_to(stream: BinaryIO, draft: Draft, temp_dir: str | None) -> Iterator[s
     if draft.is_local_file:
         yield stream.name
         return
-    with tempfile.NamedTemporaryFile(prefix=".tfrbrowse-", dir=temp_dir) as between:
+    with temporary_file(temp_dir, named=True) as between:
         yield between.name
         shutil.copyfileobj(between, stream, 1 << 20)
 

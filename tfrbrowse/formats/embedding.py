@@ -85,7 +85,7 @@ class Embedding(Reader):
                 self._check(file, {name for chunk in chunks for name in chunk.batch.context})
                 is_checked = True
             # A megabyte of names may stand for gigabytes of files, so the part is cut afresh.
-            for smaller in parts_of(self._maker(row, folders) for row in flattened(iter(items))):
+            for smaller in parts_of(self._maker(row, folders) for row in flattened(items)):
                 yield replace(smaller, stored_bytes=0)
             yield Part(part.stored_bytes, tuple)
 

@@ -2,7 +2,6 @@
 
 import csv
 import os
-import pickle
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -20,7 +19,7 @@ from tfrbrowse.errors import DataError
 from tfrbrowse.formats.contract import Records, Writer
 from tfrbrowse.records.record import FeatureKey, Record
 from tfrbrowse.storage.output import Destination
-from tfrbrowse.storage.spool import Span, Spool
+from tfrbrowse.storage.spool import Shelf
 
 INDEX_NAME = "index.csv"
 _COLUMNS = ["file", "record", "origin", "key", "step", "index"]
@@ -43,7 +42,10 @@ class _File(NamedTuple):
 class FilesWriter(Writer):
     def write(self, records: Records, destination: Destination) -> int:
         extract = _Extractor(records.dataset.declared(self.options.view))
-        names, index, count = _Names(), _Index(records.spool()), 0
+        names, count, file_count = _Names(), 0, 0
+        # The columns of the index are known only at the end, so its rows wait on disk.
+        index: Shelf[list[_IndexRow]] = Shelf(records.spool())
+        labels: set[str] = set()
         with destination.folder(_earlier_files(destination.path)) as folder:
             for places, files in records.map(extract, bulky=True, last_pass=True):
                 rows = []
@@ -55,14 +57,19 @@ class FilesWriter(Writer):
                     origin = places.origin(file.row)
                     cells = [name, number, origin, file.key.name, file.step, file.place]
                     rows.append(_IndexRow(cells, file.labels))
-                index.add(rows)
+                    labels.update(file.labels)
+                index.append(rows)
+                file_count += len(files)
                 count += len(places)
-            if count and not index.length:
+            if count and not file_count:
                 raise DataError(
                     "No value to write as a file. Name a key of bytes or lists with -k."
                 )
-            index.write(os.path.join(folder, INDEX_NAME), self.options.keep_formulas)
-        records.notify(f"{INDEX_NAME} lists the {counted(index.length, 'file')}.")
+            path = os.path.join(folder, INDEX_NAME)
+            _write_index(
+                path, chain.from_iterable(index), sorted(labels), self.options.keep_formulas
+            )
+        records.notify(f"{INDEX_NAME} lists the {counted(file_count, 'file')}.")
         return count
 
 
@@ -72,27 +79,13 @@ class _IndexRow(NamedTuple):
     labels: dict[str, str]
 
 
-class _Index:
-    """Its columns are known only at the end, so its rows wait on disk."""
-
-    def __init__(self, spool: Spool) -> None:
-        self.length = 0
-        self._spool = spool
-        self._spans: list[Span] = []
-        self._label_keys: set[str] = set()
-
-    def add(self, rows: list[_IndexRow]) -> None:
-        self._spans.append(self._spool.append(pickle.dumps(rows)))
-        self._label_keys.update(*(row.labels for row in rows))
-        self.length += len(rows)
-
-    def write(self, path: str, keep_formulas: bool) -> None:
-        keys = sorted(self._label_keys)
-        header = _COLUMNS + [f"{key} (key)" if key in _COLUMNS else key for key in keys]
-        rows = (row for span in self._spans for row in pickle.loads(self._spool.read(*span)))
-        lines = chain([header], ([*row.cells, *map(row.labels.get, keys)] for row in rows))
-        with open(path, "w", encoding="utf-8", errors="surrogateescape", newline="") as stream:
-            csv.writer(stream).writerows(lines if keep_formulas else map(_inert, lines))
+def _write_index(
+    path: str, rows: Iterable[_IndexRow], labels: list[str], keep_formulas: bool
+) -> None:
+    header = _COLUMNS + [f"{key} (key)" if key in _COLUMNS else key for key in labels]
+    lines = chain([header], ([*row.cells, *map(row.labels.get, labels)] for row in rows))
+    with open(path, "w", encoding="utf-8", errors="surrogateescape", newline="") as stream:
+        csv.writer(stream).writerows(lines if keep_formulas else map(_inert, lines))
 
 
 def _inert(cells: Iterable[object]) -> list[object]:

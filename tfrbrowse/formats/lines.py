@@ -23,4 +23,4 @@ def _load(block: Block) -> list[Chunk | Damage]:
     texts = block.lines()
     faults = {row: BAD_ENCODING for row, text in enumerate(texts) if b"\xff" in text}
     batch = batch_of(len(texts), {"text": scalar_column(arrays.binaries_of(texts))})
-    return around_faults(batch, faults, block.numbers, block.damage)
+    return [*around_faults(batch, faults, block.numbers), *block.damage]

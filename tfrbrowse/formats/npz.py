@@ -4,11 +4,10 @@ Each array has to be written in one piece, so the columns wait on disk until all
 """
 
 import math
-import pickle
 import re
 import zipfile
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -16,17 +15,17 @@ import numpy as np
 import pyarrow as pa
 
 from tfrbrowse.codec import arrays
-from tfrbrowse.codec.batch import Batch, Column
+from tfrbrowse.codec.batch import Column
 from tfrbrowse.codec.chunk import Chunk
 from tfrbrowse.content.meaning import Meaning
 from tfrbrowse.description.declaring import declare
 from tfrbrowse.errors import DataError, RowError
-from tfrbrowse.formats.common.table import Heading, column_in
+from tfrbrowse.formats.common.table import Heading
 from tfrbrowse.formats.contract import Notify, Records, Writer
 from tfrbrowse.records.record import Dtype, FeatureKey
 from tfrbrowse.records.schema import FeatureSchema, Schema
 from tfrbrowse.storage.output import Destination
-from tfrbrowse.storage.spool import Span, Spool
+from tfrbrowse.storage.spool import Shelf
 
 #: Longer text is not padded to one width.
 _WIDEST_TEXT = 256
@@ -40,60 +39,42 @@ _UNSAFE_IN_NAME = re.compile(r"[\0-\x1f\x7f\\%]|^/|(?:^|(?<=/))\.(?=\.(?:/|$))")
 class NpzWriter(Writer):
     def write(self, records: Records, destination: Destination) -> int:
         declared = declare(self.options.view)
-        heading, schema, waiting = Heading(), Schema(), _WaitingColumns(records.spool())
-        for _, (own_heading, own_schema, pickled) in records.map(
-            _split, bulky=True, last_pass=True
-        ):
+        heading, schema, spool = Heading(), Schema(), records.spool()
+        shelves: defaultdict[FeatureKey, Shelf[_Run]] = defaultdict(lambda: Shelf(spool))
+        for _, (own_heading, own_schema, runs) in records.map(_split, bulky=True, last_pass=True):
+            for key, (rows, column) in runs.items():
+                shelves[key].append(_Run(heading.rows + rows, column))
             heading = heading.merged(own_heading)
             heading.check_size(_MOST_SPARSE_CELLS)
             schema.merge(own_schema)
-            waiting.add(own_heading.rows, pickled)
         with destination.open() as stream, zipfile.ZipFile(stream, "w") as archive:
             for name, key in heading.columns().items():
                 assert key is not None
                 dtype = heading.dtype(key, "an array") or "bytes"
                 feature = getattr(schema, key.section)[key.name]
-                whole = _WholeKey(waiting, key, dtype, feature, schema.sampled)
+                whole = _WholeKey(shelves[key], key, dtype, feature, schema.sampled)
                 for array in whole.arrays(declared[key].content, records.notify):
                     _store(archive, name, array)
         return schema.sampled
 
 
-def _split(chunk: Chunk) -> tuple[Heading, Schema, dict[FeatureKey, bytes]]:
-    """In a worker: each key's column, pickled by itself."""
+class _Run(NamedTuple):
+    """The records of one chunk that have some key, and their values."""
+
+    rows: np.ndarray
+    column: Column
+
+
+def _split(chunk: Chunk) -> tuple[Heading, Schema, dict[FeatureKey, _Run]]:
     batch = chunk.batch
     if batch.other:
         cause = "it is no Example, so it has no keys for .npz. Write JSON Lines."
         raise RowError(min(batch.other), cause)
-    pickled = {}
+    runs = {}
     for key, column in batch.columns():
-        held = column.held
-        held = replace(held, cells={dtype: arrays.compact(c) for dtype, c in held.cells.items()})
-        is_everywhere = len(held.present) == batch.size
-        compact = held if is_everywhere else Column.sparse(batch.size, column.rows, held)
-        pickled[key] = pickle.dumps(compact)
-    return Heading.of(batch), batch.schema(), pickled
-
-
-class _WaitingColumns:
-    """Every column of every chunk, to be read back a key at a time."""
-
-    def __init__(self, spool: Spool) -> None:
-        self._spool = spool
-        self._chunk_sizes: list[int] = []
-        self._spans: defaultdict[FeatureKey, dict[int, Span]] = defaultdict(dict)
-
-    def add(self, size: int, pickled: dict[FeatureKey, bytes]) -> None:
-        for key, data in pickled.items():
-            self._spans[key][len(self._chunk_sizes)] = self._spool.append(data)
-        self._chunk_sizes.append(size)
-
-    def of(self, key: FeatureKey) -> Iterator[Column]:
-        for number, size in enumerate(self._chunk_sizes):
-            if span := self._spans[key].get(number):
-                yield pickle.loads(self._spool.read(*span))
-            else:
-                yield column_in(Batch(size, {}, {}, np.zeros(size, bool)), key)
+        cells = {dtype: arrays.compact(cells) for dtype, cells in column.held.cells.items()}
+        runs[key] = _Run(column.rows, replace(column.held, cells=cells))
+    return Heading.of(batch), batch.schema(), runs
 
 
 class _Array(NamedTuple):
@@ -109,7 +90,7 @@ class _Array(NamedTuple):
 class _WholeKey:
     """One key of all the records."""
 
-    waiting: _WaitingColumns
+    runs: Shelf[_Run]
     key: FeatureKey
     dtype: Dtype
     feature: FeatureSchema
@@ -128,13 +109,19 @@ class _WholeKey:
             return self._value_arrays(_without_single_value_axis(shape))
         return [*self._boundaries(), *self._value_arrays((count,))]
 
-    def _columns(self) -> Iterator[Column]:
-        return self.waiting.of(self.key)
-
     def _values(self) -> Iterator[pa.Array]:
-        for column in self._columns():
-            if (cells := column.held.cells.get(self.dtype)) is not None:
+        for _, column in self.runs:
+            if (cells := column.cells.get(self.dtype)) is not None:
                 yield arrays.list_parts(cells)[0]
+
+    def _by_record(self, numbers_of: Callable[[Column], np.ndarray]) -> Iterator[np.ndarray]:
+        """A number for each record, which is 0 where it lacks the key."""
+        done = 0
+        for rows, column in self.runs:
+            stop = int(rows.max(initial=done - 1)) + 1
+            yield arrays.spread(numbers_of(column), rows - done, stop - done)
+            done = stop
+        yield np.zeros(self.record_count - done, np.int64)
 
     def _even_shape(self) -> tuple[int, ...] | None:
         """Records, steps if any, and values, where every record has as many of each."""
@@ -145,14 +132,15 @@ class _WholeKey:
 
     def _boundaries(self) -> Iterator[_Array]:
         """For a key of uneven length: where each record and each step starts."""
-        cell_count = sum(column.cell_count for column in self._columns())
-        lengths = (column.lengths() for column in self._columns())
         if self.feature.steps:
-            steps = (np.diff(c.steps) for c in self._columns() if c.steps is not None)
+            steps = self._by_record(lambda column: np.diff(column.steps))  # type: ignore[arg-type]
             yield _splits(".row_splits", self.record_count, steps)
-        yield _splits(".step_splits" if self.feature.steps else ".row_splits", cell_count, lengths)
+            step_count = sum(column.cell_count for _, column in self.runs)
+            yield _splits(".step_splits", step_count, (column.lengths() for _, column in self.runs))
+        else:
+            yield _splits(".row_splits", self.record_count, self._by_record(Column.lengths))
         if self.feature.present < self.record_count:
-            present = (column.present for column in self._columns())
+            present = self._by_record(lambda column: column.present)
             yield _Array(".present", "|b1", (self.record_count,), present)
 
     def _value_arrays(self, shape: tuple[int, ...]) -> list[_Array]:

@@ -1,6 +1,6 @@
 """What a dataset needs from each of its files, whatever their format."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
@@ -89,7 +89,7 @@ def sniffed(sources: Sequence[Source]) -> Iterator[Source]:
     return ahead(sniff, sources) if any(s.file.remote for s in sources) else iter(sources)
 
 
-def flattened(items: Iterator[Chunk | Damage]) -> Iterator[Stored | Damage]:
+def flattened(items: Iterable[Chunk | Damage]) -> Iterator[Stored | Damage]:
     for item in items:
         if isinstance(item, Damage):
             yield item

@@ -4,11 +4,12 @@ What other workers must read goes to pipeline/spilling instead. Both obey --temp
 """
 
 import os
+import pickle
 import threading
 import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, NamedTuple
+from typing import IO, TYPE_CHECKING, Generic, NamedTuple, TypeVar
 
 from tfrbrowse.errors import UsageError, os_cause
 
@@ -17,6 +18,8 @@ if TYPE_CHECKING:
     from numpy.typing import DTypeLike
 
 ROOM_ADVICE = "Name a folder with room, which every worker can reach, with --temp-dir."
+
+_Item = TypeVar("_Item")
 
 
 class Span(NamedTuple):
@@ -59,11 +62,38 @@ class Spool:
             return np.memmap(stream, dtype, "r+")
 
     def _create(self) -> None:
-        import tempfile
-
-        with tempfile.TemporaryFile(prefix=".tfrbrowse-", dir=local_folder(self.temp_dir)) as file:
+        with temporary_file(self.temp_dir) as file:
             self._descriptor = os.dup(file.fileno())
         weakref.finalize(self, os.close, self._descriptor)
+
+
+class Shelf(Generic[_Item]):
+    """A list of Python objects that wait in a spool. Any number of shelves may share one."""
+
+    def __init__(self, spool: Spool) -> None:
+        self._spool = spool
+        self._spans: list[Span] = []
+
+    def append(self, item: _Item) -> int:
+        """Returns the bytes that it takes."""
+        data = pickle.dumps(item)
+        self._spans.append(self._spool.append(data))
+        return len(data)
+
+    def __getitem__(self, position: int) -> _Item:
+        return pickle.loads(self._spool.read(*self._spans[position]))
+
+    def __iter__(self) -> Iterator[_Item]:
+        return (self[position] for position in range(len(self._spans)))
+
+
+def temporary_file(temp_dir: str | None, *, named: bool = False) -> IO[bytes]:
+    """It goes when it is closed. Only one that is `named` can be left behind by `kill -9`."""
+    import tempfile
+
+    create = tempfile.NamedTemporaryFile if named else tempfile.TemporaryFile
+    with spilling_to(folder := local_folder(temp_dir)):
+        return create(prefix=".tfrbrowse-", dir=folder)
 
 
 def local_folder(temp_dir: str | None) -> str:

@@ -1,17 +1,20 @@
 """Arrow in: a file, or a stream."""
 
 import io
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import BinaryIO
 
 import pyarrow as pa
 
 from tfrbrowse.errors import DataError
 from tfrbrowse.formats.arrow.saved_datasets import files_of_rows
-from tfrbrowse.formats.common.arrow_in import TableReader, group_columns, named_range_index
-from tfrbrowse.formats.common.reading import PART_BYTES, FirstPass
-from tfrbrowse.formats.contract import Notify, Part, Reader
-from tfrbrowse.formats.options import ReadOptions
+from tfrbrowse.formats.common.arrow_in import (
+    OpenTable,
+    TableReader,
+    named_range_index,
+)
+from tfrbrowse.formats.common.reading import PART_BYTES
 from tfrbrowse.storage.locations.files import InputFile
 
 _MAGIC = b"ARROW1\0\0"
@@ -19,32 +22,14 @@ _MAGIC = b"ARROW1\0\0"
 _END_OF_STREAM = bytes(4)
 
 
-class ArrowReader(Reader):
+class ArrowReader(TableReader):
     inputs = staticmethod(files_of_rows)
 
-    def __init__(self, files: Sequence[InputFile], options: ReadOptions, notify: Notify) -> None:
-        super().__init__(files, options, notify)
-        self._tables = TableReader(options, notify)
-        self._first_pass = FirstPass(self._tables.first_pass(self._tables_with_groups))
-
-    def parts(self, file: InputFile) -> Iterator[Part]:
-        yield from self._first_pass.waiting()
-        self.groups = self._tables.groups
-        for table, stored_bytes in self._tables_of(file):
-            yield self._tables.part(file.name, table, stored_bytes)
-
-    def _tables_with_groups(self) -> Iterator[tuple[str, pa.Table]]:
-        """None, if the first rows have no such column."""
-        for file in self.files:
-            for table, _ in self._tables_of(file):
-                if not group_columns(table.schema):
-                    return
-                yield file.name, table
-
-    def _tables_of(self, file: InputFile) -> Iterator[tuple[pa.Table, int]]:
+    @contextmanager
+    def opened(self, file: InputFile) -> Iterator[OpenTable]:
         try:
             with file.open() as stream:
-                yield from self._tables.small_tables(*self._opened(file, stream))
+                yield self._table_in(file, stream)
         except (pa.ArrowException, OSError, UnicodeError) as error:
             cause = str(error).strip().partition("\n")[0].rstrip(".")[:160]
             raise DataError(
@@ -52,29 +37,21 @@ class ArrowReader(Reader):
                 "It is damaged, cut short or of another format."
             ) from error
 
-    def _opened(
-        self, file: InputFile, stream: BinaryIO
-    ) -> tuple[pa.Schema, Iterable[pa.RecordBatch]]:
-        is_file, rows = file.head(len(_MAGIC)) == _MAGIC, None
+    def _table_in(self, file: InputFile, stream: BinaryIO) -> OpenTable:
+        is_file = file.head(len(_MAGIC)) == _MAGIC
         if is_file and file.size is not None:
             reader = pa.ipc.open_file(stream)
-            numbers = range(reader.num_record_batches)
-            batches: Iterable[pa.RecordBatch] = map(reader.get_batch, numbers)
+            numbers, rows = range(reader.num_record_batches), None
             if named_range_index(reader.schema):
                 rows = sum(len(reader.get_batch(number)) for number in numbers)
-        else:
-            source = _PatientStream(stream)
-            if is_file:
-                # A file is a stream between its magic and its footer.
-                source.read(len(_MAGIC))
-            reader = pa.ipc.open_stream(source)
-            batches = self._to_its_end(file.name, reader, source, is_file)
-        for name, index in named_range_index(reader.schema).items():
-            if len(index) == rows:
-                field = pa.field(name, pa.int64())
-                return reader.schema.append(field), _with_index(batches, field, index)
-            self.notify(f"The pandas index '{name}' is left out. Write it after reset_index().")
-        return reader.schema, batches
+            return OpenTable.of_batches(reader.schema, map(reader.get_batch, numbers), rows)
+        source = _PatientStream(stream)
+        if is_file:
+            # A file is a stream between its magic and its footer.
+            source.read(len(_MAGIC))
+        reader = pa.ipc.open_stream(source)
+        batches = self._to_its_end(file.name, reader, source, is_file)
+        return OpenTable.of_batches(reader.schema, batches)
 
     def _to_its_end(
         self, name: str, batches: Iterable[pa.RecordBatch], source: "_PatientStream", is_file: bool
@@ -111,11 +88,3 @@ class _PatientStream(io.RawIOBase):
             size -= len(part)
         self.last_read = b"".join(parts)
         return self.last_read
-
-
-def _with_index(
-    batches: Iterable[pa.RecordBatch], field: pa.Field, index: range
-) -> Iterator[pa.RecordBatch]:
-    for batch in batches:
-        own, index = index[: len(batch)], index[len(batch) :]
-        yield batch.append_column(field, pa.array(own, pa.int64()))

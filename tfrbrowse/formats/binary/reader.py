@@ -13,7 +13,7 @@ from tfrbrowse.codec.chunk import Chunk
 from tfrbrowse.codec.narrowing import narrowed
 from tfrbrowse.errors import UsageError
 from tfrbrowse.formats.binary.layout import Field, fields_of
-from tfrbrowse.formats.common.dtypes import find_harm, harm_error
+from tfrbrowse.formats.common.dtypes import refuse_harmed_doubles
 from tfrbrowse.formats.common.given_types import Types
 from tfrbrowse.formats.common.reading import PART_BYTES, content_of
 from tfrbrowse.formats.contract import Notify, Part, Reader
@@ -65,8 +65,7 @@ class BinaryReader(Reader):
         for field, raw in _split(records, list(self._dtypes)):
             if field in self._doubles:
                 doubles = raw.ravel().view(field.numpy(self.options.byte_order))
-                if harm := find_harm(doubles.astype(np.float64)):
-                    raise harm_error(file.name, field.name, harm.cause)
+                refuse_harmed_doubles(doubles.astype(np.float64), file.name, field.name)
 
 
 def _dtype(field: Field, given: Dtype | None) -> Dtype:

@@ -5,11 +5,13 @@ fields, is irregular: its rows go through Python, and come out as they would fro
 """
 
 import json
+from abc import abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -20,16 +22,17 @@ from tfrbrowse.codec.building import batch_of, scalar_column
 from tfrbrowse.codec.chunk import Chunk
 from tfrbrowse.errors import DataError, UsageError
 from tfrbrowse.formats.common.arrow_leaves import Leaf, leaves_of, without_views
-from tfrbrowse.formats.common.dtypes import find_harm, harm_error
+from tfrbrowse.formats.common.dtypes import refuse_harmed_doubles
 from tfrbrowse.formats.common.given_types import Types, check_matches
-from tfrbrowse.formats.common.reading import PART_BYTES, around_faults
-from tfrbrowse.formats.contract import Notify, Part
+from tfrbrowse.formats.common.reading import PART_BYTES, FirstPass, around_faults
+from tfrbrowse.formats.contract import Notify, Part, Reader
 from tfrbrowse.formats.objects.fields import Object
 from tfrbrowse.formats.objects.inference import Inference, Plan
 from tfrbrowse.formats.objects.python_values import UnfitValue, plain_object
 from tfrbrowse.formats.options import ReadOptions
 from tfrbrowse.records.keys import KeyFilter
 from tfrbrowse.records.record import Dtype
+from tfrbrowse.storage.locations.files import InputFile
 from tfrbrowse.storage.tfrecord.scanning import Damage
 
 #: In a field's metadata: the key, where the column could not be named after it.
@@ -43,90 +46,134 @@ _MOST_LEVELS = 2
 _MOST_ROWS = 1 << 14
 
 
-class TableReader:
-    """What the readers of Parquet, of Arrow files and of frames share."""
+class OpenTable(NamedTuple):
+    schema: pa.Schema
+    #: None if only reading them all would tell.
+    rows: int | None
+    #: Gives some columns as small tables, each with its share of the stored bytes.
+    read: Callable[[list[str]], Iterable[tuple[pa.Table, int]]]
+    #: Columns that are not stored, and have one value in every row.
+    constants: Mapping[str, pa.Scalar] = {}
 
-    def __init__(self, options: ReadOptions, notify: Notify) -> None:
-        self._columns = None if options.columns is None else KeyFilter.parse(options.columns)
-        self._notify: Notify = cache(notify)
+    @classmethod
+    def of_batches(
+        cls, schema: pa.Schema, batches: Iterable[pa.RecordBatch], rows: int | None = None
+    ) -> "OpenTable":
+        """The batches may be of any size, and are read once."""
+        fields = [field.with_type(without_views(field.type)) for field in schema]
+
+        def read(names: list[str]) -> Iterator[tuple[pa.Table, int]]:
+            wanted = set(names)
+            places = [place for place, field in enumerate(fields) if field.name in wanted]
+            narrow = pa.schema([fields[place] for place in places], schema.metadata)
+            for batch in batches:
+                # Arrow has no checksums, and trusts its offsets.
+                batch.validate(full=True)
+                size, batch = batch.get_total_buffer_size(), batch.select(places)
+                step = rows_of_a_part(len(batch), batch.nbytes)
+                for start in range(0, len(batch), step):
+                    table = _copied(batch.slice(start, step), narrow)
+                    yield table, size * len(table) // len(batch)
+
+        return cls(pa.schema(fields, schema.metadata), rows, read)
+
+
+class TableReader(Reader):
+    """Reads Parquet, Arrow files and frames, which differ only in how they are opened."""
+
+    def __init__(self, files: Sequence[InputFile], options: ReadOptions, notify: Notify) -> None:
+        super().__init__(files, options, notify)
         self._loader = _Loader(Plan(Types.parse(options.types)))
-        #: The keys of each list of structs, after the first pass.
-        self.groups: Mapping[str, Sequence[str]] = {}
+        self._first_pass = FirstPass(self._find_groups())
 
-    def is_wanted(self, column: str) -> bool:
-        return self._columns is None or self._columns(column)
+    @abstractmethod
+    def opened(self, file: InputFile) -> AbstractContextManager[OpenTable]: ...
 
-    def names(self, schema: pa.Schema) -> list[str]:
-        """The columns to read. It checks the options against them."""
-        if self._columns:
-            check_matches("--columns", self._columns, schema.names)
-        names = list(filter(self.is_wanted, schema.names))
+    def parts(self, file: InputFile) -> Iterator[Part]:
+        yield from self._first_pass.waiting()
+        with self.opened(file) as stored:
+            names, unstored = self._columns(stored)
+            first = 0
+            for table, stored_bytes in stored.read(names):
+                for name, value in unstored.items():
+                    table = table.append_column(name, _unstored_column(value, first, len(table)))
+                first += len(table)
+                load = partial(self._loader.load, file.name, table)
+                # A table with no columns forgets its number of rows when it is pickled.
+                yield Part(stored_bytes, load if table.num_columns else partial(list, load()))
+
+    def _columns(self, stored: OpenTable) -> tuple[list[str], dict[str, pa.Scalar | range]]:
+        """The wanted columns: those that are stored, and the values of the others."""
+        schema = stored.schema
+        unstored = {
+            name: value for name, value in stored.constants.items() if name not in schema.names
+        }
+        for name, index in named_range_index(schema).items():
+            if len(index) == stored.rows:
+                unstored[name] = index
+            else:
+                self.notify(
+                    f"The pandas index '{name}' is left out: its values were not stored. "
+                    "Write the frame with index=True, or after reset_index()."
+                )
+        for name, value in unstored.items():
+            schema = schema.append(pa.field(name, _unstored_column(value, 0, 0).type))
+        names = schema.names
+        if self.options.columns is not None:
+            wanted = KeyFilter.parse(self.options.columns)
+            check_matches("--columns", wanted, names)
+            names = list(filter(wanted, names))
+        self._check(schema, names)
+        stored_names = [name for name in names if name not in unstored]
+        return stored_names, {name: unstored[name] for name in unstored.keys() & names}
+
+    def _check(self, schema: pa.Schema, names: list[str]) -> None:
         leaves = list(_leaves(_empty_table(schema), names))
         types = self._loader.plan.types
         types.check([*names, *(parent for leaf in leaves for parent in _with_parents(leaf.name))])
         _refuse_unfit_columns(leaves)
         for leaf in leaves:
             if pa.types.is_decimal(leaf.values.type) and not types.of(leaf.name):
-                self._notify(
+                self.notify(
                     f"'{leaf.name}' holds decimals, which are kept as text. For numbers, give "
                     f"--types '{leaf.name}={'float' if leaf.values.type.scale else 'int64'}'."
                 )
         for field in schema:
             extension = (field.metadata or {}).get(b"ARROW:extension:name", b"").decode()
             if field.name in names and "pandas.period" in f"{extension} {field.type}":
-                self._notify(f"'{field.name}' holds periods of pandas, read as numbers since 1970.")
-        return names
+                self.notify(f"'{field.name}' holds periods of pandas, read as numbers since 1970.")
 
-    def first_pass(self, tables: Callable[[], Iterable[tuple[str, pa.Table]]]) -> Iterator[None]:
-        """Finds the irregular columns, and infers their keys. It yields after each table.
+    def _tables_of_groups(self) -> Iterator[tuple[InputFile, pa.Table]]:
+        """The columns that hold lists of structs. None at all, if the first file has none."""
+        for file in self.files:
+            with self.opened(file) as stored:
+                wanted, _ = self._columns(stored)
+                names = [name for name in group_columns(stored.schema) if name in wanted]
+                if not names:
+                    return
+                yield from ((file, table) for table, _ in stored.read(names))
 
-        `tables` gives all the rows of at least the `group_columns`, each with its file's name.
-        """
+    def _find_groups(self) -> Iterator[None]:
+        """Also finds the irregular columns, and infers their keys. It yields after each table."""
         irregular: set[str] = set()
         groups: defaultdict[str, set[str]] = defaultdict(set)
-        for _, table in tables():
-            for column in set(group_columns(table.schema)) - irregular:
+        for _, table in self._tables_of_groups():
+            for column in set(table.column_names) - irregular:
                 for leaf in _leaves(table, [column]):
                     if leaf.group and _is_irregular(leaf):
                         irregular.add(column)
                     elif leaf.group:
                         groups[leaf.group].add(leaf.name)
             yield
+        if irregular:
+            inference = Inference(self._loader.plan.types, is_json=False)
+            for _ in inference.passes():
+                for file, table in self._tables_of_groups():
+                    inference.add(_objects(table, irregular), lambda row: file.name)  # noqa: B023
+                    yield
+            self._loader = _Loader(inference.plan(self.notify), frozenset(irregular))
         self.groups = {name: sorted(keys) for name, keys in groups.items()}
-        if not irregular:
-            return
-        inference = Inference(self._loader.plan.types, is_json=False)
-        for _ in inference.passes():
-            for name, table in tables():
-                inference.add(_objects(table, irregular), lambda row, name=name: name)  # type: ignore[misc]
-                yield
-        self._loader = _Loader(inference.plan(self._notify), frozenset(irregular))
-        self.groups = {**self.groups, **self._loader.plan.groups}
-
-    def small_tables(
-        self, schema: pa.Schema, batches: Iterable[pa.RecordBatch]
-    ) -> Iterator[tuple[pa.Table, int]]:
-        """The wanted columns of batches of any size, each table with its share of their bytes."""
-        fields = [field.with_type(without_views(field.type)) for field in schema]
-        names = set(self.names(pa.schema(fields, schema.metadata)))
-        places = [place for place, field in enumerate(fields) if field.name in names]
-        schema = pa.schema([fields[place] for place in places], schema.metadata)
-        for batch in batches:
-            # Arrow has no checksums, and trusts its offsets.
-            batch.validate(full=True)
-            size, batch = batch.get_total_buffer_size(), batch.select(places)
-            rows = rows_of_a_part(len(batch), batch.nbytes)
-            for start in range(0, len(batch), rows):
-                table = _copied(batch.slice(start, rows), schema)
-                yield table, size * len(table) // len(batch)
-
-    def part(self, name: str, table: pa.Table, stored_bytes: int) -> Part:
-        """`name` is that of the file."""
-        if not table.num_columns:
-            # Such a table forgets its number of rows when it is pickled.
-            is_sequence = SEQUENCES in (table.schema.metadata or {})
-            return Part(stored_bytes, partial(_keyless_records, len(table), is_sequence))
-        return Part(stored_bytes, partial(self._loader.load, name, table))
+        self.groups.update(self._loader.plan.groups)
 
 
 @dataclass(frozen=True)
@@ -165,9 +212,9 @@ class _Loader:
             return given
         if pa.types.is_integer(kind) or pa.types.is_boolean(kind):
             return "int64"
-        doubles = arrays.number_parts(leaf.values.drop_null()) if kind == pa.float64() else None
-        if doubles is not None and (harm := find_harm(doubles)):
-            raise harm_error(file_name, leaf.name, harm.cause)
+        if kind == pa.float64():
+            doubles = arrays.number_parts(leaf.values.drop_null())
+            refuse_harmed_doubles(doubles, file_name, leaf.name)
         return "float" if pa.types.is_floating(kind) else "bytes"
 
 
@@ -288,5 +335,7 @@ def _is_binary(kind: pa.DataType) -> bool:
     return is_plain or pa.types.is_fixed_size_binary(kind)
 
 
-def _keyless_records(count: int, is_sequence: bool) -> list[Chunk]:
-    return [Chunk(batch_of(count, {}, is_sequence=is_sequence))] if count else []
+def _unstored_column(value: pa.Scalar | range, first: int, count: int) -> pa.Array:
+    if isinstance(value, range):
+        return arrays.numbers(np.array(value[first : first + count], np.int64))
+    return pa.repeat(value, count)

@@ -1,15 +1,15 @@
 """A file of another format as a source. Its converted records wait in a temporary file."""
 
-import pickle
 from bisect import bisect_right
 from collections.abc import Iterator
 from functools import cached_property
 
+from tfrbrowse.formats.common.reading import compression_of
 from tfrbrowse.formats.contract import Part, Reader
 from tfrbrowse.formats.pieces import PartPiece, Piece
 from tfrbrowse.formats.source import Stored, flattened
 from tfrbrowse.storage.locations.files import InputFile
-from tfrbrowse.storage.spool import Span, Spool
+from tfrbrowse.storage.spool import Shelf, Spool
 from tfrbrowse.storage.tfrecord.scanning import Damage
 
 _PAGE_BYTES = 256 << 10
@@ -29,12 +29,10 @@ class ConvertedSource:
         self._spool = spool
         self._parts: Iterator[Part] | None = None
         self._page_firsts: list[int] = []
-        self._page_places: list[Span] = []
+        self._pages: Shelf[list[Stored | Damage]] = Shelf(spool)
 
     @cached_property
     def compression(self) -> str:
-        from tfrbrowse.formats.common.reading import compression_of
-
         return compression_of(self.file)
 
     def advance(self) -> None:
@@ -45,7 +43,7 @@ class ConvertedSource:
             return
         page: list[Stored | Damage] = []
         size = 0
-        for item in flattened(iter(part.load())):
+        for item in flattened(part.load()):
             if isinstance(item, Damage):
                 self.damage[self.known + len(page)] = item
             else:
@@ -60,7 +58,7 @@ class ConvertedSource:
 
     def page(self, index: int) -> tuple[int, list[Stored | Damage]]:
         page = bisect_right(self._page_firsts, index) - 1
-        return self._page_firsts[page], pickle.loads(self._spool.read(*self._page_places[page]))
+        return self._page_firsts[page], self._pages[page]
 
     def opening(self) -> "ConvertedSource | None":
         """The first few records alone, from a reader that offers them before it knows the types."""
@@ -77,6 +75,6 @@ class ConvertedSource:
         return None
 
     def _keep(self, page: list[Stored | Damage]) -> None:
-        self._page_places.append(self._spool.append(pickle.dumps(page)))
+        self._pages.append(page)
         self._page_firsts.append(self.known)
         self.known += len(page)

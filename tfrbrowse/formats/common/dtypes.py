@@ -53,35 +53,44 @@ class Evidence:
     def add_numbers(self, values: np.ndarray, where: Callable[[int], str]) -> None:
         """`where` says where the value at a position stands in its file."""
         kind = Holds.FLOAT if values.dtype.kind == "f" else Holds.INTEGER
-        if kind not in self.harms and (harm := find_harm(values)):
+        if kind not in self.harms and (harm := _find_harm(values)):
             self.harms[kind] = where(harm.position), harm.cause
 
     def merge(self, other: "Evidence") -> None:
         self.cells = other.cells | self.cells
         self.harms = other.harms | self.harms
 
-    def dtype_of(self, cell: Holds, *, integers_stay: bool = False) -> Dtype:
-        """Integers become floats where the key holds floats too, unless `integers_stay`."""
-        holds = self.holds
-        if cell & Holds.TEXT or not cell:
-            return "bytes"
-        if not cell & Holds.NUMBER:
-            return "bytes" if holds & Holds.TEXT else "float"
-        has_floats = holds & Holds.FLOAT or (holds & Holds.NAMED_FLOAT and not holds & Holds.TEXT)
-        if has_floats and not (integers_stay and cell == Holds.INTEGER):
-            return "float"
-        if holds & Holds.HUGE:
-            return "bytes"
-        return "int64" if cell == Holds.INTEGER else "float"
-
     def refuse_harm(self, name: str, floats: Holds, advice: str = "") -> None:
         """`floats` are the kinds of number that are about to become float32."""
         for kind, (where, cause) in self.harms.items():
             if kind & floats:
-                raise harm_error(where, name, cause, advice)
+                raise _harm_error(where, name, cause, advice)
 
 
-def find_harm(values: np.ndarray) -> Harm | None:
+def dtype_of(cell: Holds, key: Holds, *, integers_stay: bool = False) -> Dtype:
+    """The dtype of a cell, by what it holds and by what all the cells of its key hold.
+
+    Integers become floats where the key holds floats too, unless `integers_stay`.
+    """
+    if cell & Holds.TEXT or not cell:
+        return "bytes"
+    if not cell & Holds.NUMBER:
+        return "bytes" if key & Holds.TEXT else "float"
+    has_floats = key & Holds.FLOAT or (key & Holds.NAMED_FLOAT and not key & Holds.TEXT)
+    if has_floats and not (integers_stay and cell == Holds.INTEGER):
+        return "float"
+    if key & Holds.HUGE:
+        return "bytes"
+    return "int64" if cell == Holds.INTEGER else "float"
+
+
+def refuse_harmed_doubles(doubles: np.ndarray, where: str, name: str) -> None:
+    """For a column that its format says is float64, and so needs no inference."""
+    if harm := _find_harm(doubles):
+        raise _harm_error(where, name, harm.cause)
+
+
+def _find_harm(values: np.ndarray) -> Harm | None:
     """As `first_harm`, but a float32 that was printed and read again comes to no harm."""
     if values.dtype.kind != "f":
         largest = max(int(values.max(initial=0)), -int(values.min(initial=0)))
@@ -105,6 +114,6 @@ class UnfitValues(DataError):
         return "{}: {}. {}".format(*self.args)
 
 
-def harm_error(where: str, name: str, cause: str, advice: str = "") -> UnfitValues:
+def _harm_error(where: str, name: str, cause: str, advice: str = "") -> UnfitValues:
     advice += f"To keep every digit, give --types '{name}=bytes'; to round, --types '{name}=float'."
     return UnfitValues(where, f"in '{name}', {cause}", advice)

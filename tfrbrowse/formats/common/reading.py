@@ -2,11 +2,9 @@
 
 import threading
 import zlib
-from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
-from operator import itemgetter
 from typing import TYPE_CHECKING, BinaryIO
 
 from tfrbrowse.codec.chunk import Chunk
@@ -108,33 +106,18 @@ def tell_of_empty(files: Sequence[InputFile], notify: Notify) -> None:
         notify(f"There are no rows in {some(file.name for file in files)}.")
 
 
-def bad_line(line: int, cause: str) -> Damage:
-    return Damage(0, 0, cause, line)
-
-
 def around_faults(
-    batch: "Batch",
-    faults: Mapping[int, str],
-    lines: Sequence[int] | None = None,
-    damage: Iterable[Damage] = (),
+    batch: "Batch", faults: Mapping[int, str], lines: Sequence[int] | None = None
 ) -> list[Chunk | Damage]:
-    """The records in order, with damage in place of the rows in `faults`.
-
-    In a text format each row has one of `lines`, and `damage` is for lines that gave no row.
-    """
+    """The records in order, with damage in place of the rows in `faults`."""
     whole = Chunk(batch, lines=lines)
-    spans = [(bisect_right(lines or (), span.line or 0), False, span) for span in damage]
-    for row, cause in faults.items():
-        spans.append((row, True, Damage(0, 0, cause, lines[row] if lines else None)))
-    if not spans:
-        return [whole] if batch.size else []
     items: list[Chunk | Damage] = []
     start = 0
-    for row, takes_the_row, span in sorted(spans, key=itemgetter(0, 1)):
+    for row in sorted(faults):
         if start < row:
             items.append(whole.take(range(start, row)))
-        items.append(span)
-        start = row + takes_the_row
+        items.append(Damage(0, 0, faults[row], lines[row] if lines else None))
+        start = row + 1
     if start < batch.size:
-        items.append(whole.take(range(start, batch.size)))
+        items.append(whole.take(range(start, batch.size)) if start else whole)
     return items

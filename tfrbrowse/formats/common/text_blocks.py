@@ -2,11 +2,11 @@
 
 import codecs
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from tfrbrowse.errors import UsageError
-from tfrbrowse.formats.common.reading import PART_BYTES, bad_line, content_of
+from tfrbrowse.formats.common.reading import PART_BYTES, content_of
 from tfrbrowse.formats.contract import Notify
 from tfrbrowse.storage.locations.files import InputFile
 from tfrbrowse.storage.text import encoding_of
@@ -27,21 +27,14 @@ codecs.register_error("tfrbrowse", lambda error: (UNDECODABLE, error.end))
 class Block:
     #: Ends with a line break.
     data: bytes
-    #: The numbers of its lines.
-    numbers: range
+    #: For each of its lines, the line of the file that it starts on.
+    numbers: Sequence[int]
     stored_bytes: int = 0
     #: Why nothing after this block can be read.
     damage: tuple[Damage, ...] = ()
 
-    @property
-    def first_line(self) -> int:
-        return self.numbers.start
-
     def lines(self) -> list[bytes]:
         return self.data.replace(b"\r\n", b"\n").split(b"\n")[:-1]
-
-    def line_in_file(self, line: int) -> int:
-        return line
 
 
 def whole_lines(data: bytes) -> int:
@@ -97,7 +90,7 @@ def blocks(
             elif has_ended and held:
                 fault = fault or "a quote opens in this row and never closes; see --no-quotes"
             if fault:
-                yield Block(rows, numbers, content.newly_read(), (bad_line(next_line, fault),))
+                yield Block(rows, numbers, content.newly_read(), (Damage(0, 0, fault, next_line),))
                 return
             if rows:
                 yield Block(rows, numbers, content.newly_read())

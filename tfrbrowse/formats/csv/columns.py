@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from tfrbrowse.formats.common.dtypes import Evidence, Holds
+from tfrbrowse.formats.common.dtypes import Evidence, Holds, dtype_of
 from tfrbrowse.formats.csv.numbers import Spelling, are_short, by_spelling, exact_values
 from tfrbrowse.records.record import Dtype
 
@@ -69,7 +69,7 @@ class ColumnSurvey:
                 holds |= Holds.INTEGER
             else:
                 holds |= Holds.FLOAT if spelling in _FLOATS else Holds.TEXT
-        return Evidence({holds: ""}).dtype_of(holds)
+        return dtype_of(holds, holds)
 
     def refuse_harm(self, name: str) -> None:
         """For a column that is about to become float32 unasked."""

@@ -175,7 +175,7 @@ def _head(file: InputFile, options: ReadOptions, notify: Notify) -> bytes:
     for block in blocks(file, options.encoding, notify, small=True):
         head += block.data
         if block.damage and not head.strip():
-            raise DataError(f"{file.name}: line {block.first_line}: {block.damage[0].cause}.")
+            raise DataError(f"{file.name}: line {block.damage[0].line}: {block.damage[0].cause}.")
         if head.strip().count(b"\n") > _SAMPLE_ROWS:
             break
     refuse_foreign(file.name, head, also_markup=True)

@@ -100,7 +100,7 @@ class CsvInference:
 
         def parsed(block: Block) -> tuple[Rows, bool]:
             wanted = {*surveys, *numeric}
-            rows = gaps.rows_of(block, dialect, wanted) if surveys else Rows({}, (), [])
+            rows = gaps.rows_of(block, dialect, wanted) if surveys else Rows({}, (), {})
             return rows, dialect.has_guards(block.data)
 
         has_guards = dialect.guards_formulas

@@ -59,13 +59,14 @@ class Plan:
     def load(self, block: Block, dialect: Dialect) -> list[Chunk | Damage]:
         integer_names = {name for name, dtype in self.dtypes.items() if dtype == "int64"}
         rows = self.gaps.rows_of(block, dialect, integer_names)
-        faults: dict[int, str] = {}
+        faults = rows.faults
         values = {name: self._values(name, rows, dialect, faults) for name in self.dtypes}
         packed_names = {name for names in self.packs.values() for name in names}
         columns = {name: scalar_column(values[name]) for name in values.keys() - packed_names}
         for key, names in self.packs.items():
             columns[key] = fixed_column(_packed(key, names, values, faults), len(names))
-        return around_faults(batch_of(len(rows.lines), columns), faults, rows.lines, rows.damage)
+        batch = batch_of(len(rows.lines), columns)
+        return [*around_faults(batch, faults, rows.lines), *block.damage]
 
     def _values(self, name: str, rows: Rows, dialect: Dialect, faults: dict[int, str]) -> pa.Array:
         """One for each row, or null."""

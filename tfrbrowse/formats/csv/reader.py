@@ -60,7 +60,7 @@ def _first_rows(file: InputFile, options: ReadOptions) -> list[Chunk]:
         for cells in islice(reader, _OPENING_ROWS):
             if len(cells) == len(dialect.names):
                 rows.append(cells)
-                lines.append(block.first_line + reader.line_num - 1)
+                lines.append(block.numbers[0] + reader.line_num - 1)
     records: list[dict[str, Feature]] = [{} for _ in rows]
     for name, column in zip(dialect.names, zip(*rows, strict=True), strict=False):
         filled = {row: cell for row, cell in enumerate(column) if cell}

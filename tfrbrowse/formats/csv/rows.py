@@ -10,18 +10,18 @@ import numpy as np
 import pyarrow as pa
 
 from tfrbrowse.codec import arrays
-from tfrbrowse.formats.common.reading import bad_line
+from tfrbrowse.display.values import counted
 from tfrbrowse.formats.common.text_blocks import BAD_ENCODING, UNDECODABLE, Block
 from tfrbrowse.formats.csv.dialect import Dialect
 from tfrbrowse.kernel.library import call
-from tfrbrowse.storage.tfrecord.scanning import Damage
 
 
 @dataclass
 class Rows:
     texts: dict[str, pa.Array]
     lines: Sequence[int]
-    damage: list[Damage]
+    #: By row, why it cannot be read. The cells of such a row are empty.
+    faults: dict[int, str]
     #: The columns that were read as integers at once, and so are not in `texts`.
     integers: dict[str, np.ndarray] = field(default_factory=dict)
 
@@ -67,7 +67,7 @@ def _one_row_a_line(
     may_have_blank_rows = not integers and not (keep_empty and len(columns) > 1)
     if may_have_blank_rows and _has_blank_row(columns):
         return None
-    return Rows(dict(zip(names, columns, strict=True)), lines, list(block.damage), integers)
+    return Rows(dict(zip(names, columns, strict=True)), lines, {}, integers)
 
 
 def _integer_columns(
@@ -114,32 +114,28 @@ def _row_by_row(block: Block, dialect: Dialect, keep_empty: bool) -> Rows:
     source_lines = io.StringIO(source, newline="").readlines()
     reader = dialect.reader(source)
     width = len(dialect.names)
-    rows, lines, damage = [], [], []
-    while True:
-        line = block.first_line + reader.line_num
+    rows: list[list[str]] = []
+    lines, faults = [], {}
+    while (position := reader.line_num) < len(source_lines):
         try:
-            cells = next(reader, None)
+            cells, fault = next(reader), None
         except csv.Error as error:
-            damage.append(bad_line(line, f"bad quoting ({error}); see --no-quotes"))
-            continue
-        if cells is None:
-            break
+            cells, fault = [], f"bad quoting ({error}); see --no-quotes"
         text = "".join(cells)
-        if not text.strip():
+        if not fault and not text.strip():
             # Quotes show that blank cells are meant.
-            is_meant = (keep_empty and width > 1) or '"' in source_lines[line - block.first_line]
+            is_meant = (keep_empty and width > 1) or '"' in source_lines[position]
             if not is_meant or len(cells) != width:
                 continue
         if not "".join(cells[width:]).strip():
             del cells[width:]
         if len(cells) != width:
-            noun = "cell" if len(cells) == 1 else "cells"
-            damage.append(bad_line(line, f"the row has {len(cells)} {noun} instead of {width}"))
+            fault = fault or f"the row has {counted(len(cells), 'cell')} instead of {width}"
         elif UNDECODABLE in text:
-            damage.append(bad_line(line, BAD_ENCODING))
-        else:
-            rows.append(cells)
-            lines.append(line)
+            fault = BAD_ENCODING
+        if fault:
+            faults[len(rows)] = fault
+        rows.append([""] * width if fault else cells)
+        lines.append(block.numbers[0] + position)
     columns = zip(*rows, strict=True) if rows else [()] * width
-    texts = dict(zip(dialect.names, map(strings, columns), strict=True))
-    return Rows(texts, lines, [*damage, *block.damage])
+    return Rows(dict(zip(dialect.names, map(strings, columns), strict=True)), lines, faults)

@@ -3,10 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
 
-from tfrbrowse.codec.chunk import Chunk
-from tfrbrowse.formats.common.reading import bad_line
 from tfrbrowse.formats.common.text_blocks import MAX_ROW_BYTES, Block
 from tfrbrowse.formats.jsonl.lines import TOO_LARGE
 from tfrbrowse.storage.tfrecord.scanning import Damage
@@ -22,23 +19,7 @@ _BEFORE_ARRAY, _BEFORE_ITEM, _AFTER_ITEM, _AFTER_ARRAY = "[", "]", ",]", ""
 _STATE_AFTER = {"[": _BEFORE_ITEM, ",": _BEFORE_ITEM, "]": _AFTER_ARRAY}
 
 
-@dataclass(frozen=True)
-class ArrayBlock(Block):
-    """Its own lines count from 0."""
-
-    #: The line of the file that each item starts on, and then that of any damage.
-    lines_in_file: tuple[int, ...] = ()
-
-    def line_in_file(self, line: int) -> int:
-        return self.lines_in_file[line]
-
-    def placed(self, item: Chunk | Damage) -> Chunk | Damage:
-        if isinstance(item, Damage):
-            return replace(item, line=self.line_in_file(item.line or 0))
-        return replace(item, lines=list(map(self.line_in_file, item.lines or ())))
-
-
-def item_blocks(pieces: Iterator[Block]) -> Iterator[ArrayBlock]:
+def item_blocks(pieces: Iterator[Block]) -> Iterator[Block]:
     """`pieces` may be cut anywhere between characters."""
     splitter, stored_bytes = _Splitter(), 0
     for piece in pieces:
@@ -71,7 +52,7 @@ class _Splitter:
         self._expected = _BEFORE_ARRAY
         self._decode = json.JSONDecoder().raw_decode
 
-    def take(self, stored_bytes: int, ending: str | None) -> ArrayBlock:
+    def take(self, stored_bytes: int, ending: str | None) -> Block:
         """The items that are whole. `ending` says why there is no more text, if there is none."""
         items, lines, fault = [], [], None
         try:
@@ -86,9 +67,9 @@ class _Splitter:
         # A stream that breaks off after the array is at fault all the same.
         if (ending, self._expected) != (_END_OF_FILE, _AFTER_ARRAY):
             fault = fault or ending
-        damage = (bad_line(len(items), f"{fault}; reading ends here"),) if fault else ()
+        damage = (Damage(0, 0, f"{fault}; reading ends here", self._line),) if fault else ()
         data = "".join(items).encode(errors="surrogateescape")
-        return ArrayBlock(data, range(len(items)), stored_bytes, damage, (*lines, self._line))
+        return Block(data, lines, stored_bytes, damage)
 
     def _whole_items(self, is_last: bool) -> Iterator[tuple[str, int]]:
         """Each with its line. The text after them is left for next time."""

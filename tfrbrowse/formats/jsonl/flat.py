@@ -1,10 +1,7 @@
-"""Flat JSON Lines with the same keys throughout, parsed by Arrow, which is many times faster.
+"""Flat JSON Lines with the same keys throughout, parsed by Arrow, which takes half the time.
 
 Arrow cannot tell null from absent, nor 1 from 1.0, so it gets only blocks where that is no loss.
 """
-
-from collections.abc import Iterator, Mapping
-from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -12,11 +9,9 @@ import pyarrow.compute as pc
 from pyarrow import json as arrow_json
 
 from tfrbrowse.codec import arrays
-from tfrbrowse.codec.batch import Column
-from tfrbrowse.formats.common.dtypes import Holds
+from tfrbrowse.formats.common.given_types import Types
 from tfrbrowse.formats.common.text_blocks import Block
-from tfrbrowse.formats.objects.cells import NAMED_FLOATS, singles_of
-from tfrbrowse.records.record import Dtype
+from tfrbrowse.formats.objects.cells import NAMED_FLOATS, flat_values
 
 _MOST_BRACKETS = 500
 _NOT_BRACKETS = bytes(set(range(256)) - set(b"[{\n"))
@@ -24,70 +19,31 @@ _NOT_BRACKETS = bytes(set(range(256)) - set(b"[{\n"))
 _TRIAL_BYTES = 64 << 10
 _TRIAL_LINES = 256
 _NAMED_FLOATS = arrays.binaries_of([name.encode() for name in NAMED_FLOATS]).cast(pa.string())
-_HOLDS = {pa.int64(): Holds.INTEGER, pa.float64(): Holds.FLOAT, pa.string(): Holds.TEXT}
-#: The dtypes that each kind of value takes with no chance of failing.
-_FITTING = {Holds.INTEGER: ("int64", "float"), Holds.FLOAT: ("float",), Holds.TEXT: ("bytes",)}
+#: For each type of value, the --types that it fits with no closer look.
+_FITTING = {
+    pa.int64(): (None, "int64", "float"),
+    pa.float64(): (None, "float"),
+    pa.string(): (None, "bytes"),
+}
 
 
-class FlatCells(NamedTuple):
-    """The values of one key, all of one kind. Every line has the key."""
-
-    values: pa.Array
-    offsets: np.ndarray
-    has_scalars: bool
-
-    @property
-    def holds(self) -> Holds:
-        return _HOLDS[self.values.type]
-
-    @property
-    def first_rows(self) -> dict[Holds, int]:
-        is_filled = np.diff(self.offsets) > 0
-        rows = {self.holds: int(is_filled.argmax())} if is_filled.any() else {}
-        return rows if is_filled.all() else {**rows, Holds.NOTHING: int(is_filled.argmin())}
-
-    def numbers(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        if self.holds != Holds.TEXT:
-            rows = np.repeat(np.arange(len(self.offsets) - 1), np.diff(self.offsets))
-            yield arrays.number_parts(self.values), rows
-
-    def fits(self, dtype: Dtype | None) -> bool:
-        return dtype is None or dtype in _FITTING[self.holds]
-
-    def column(self, dtypes: Mapping[Holds, Dtype]) -> Column | None:
-        """None if the cells are to become something that takes a closer look."""
-        dtype, *others = {dtypes.get(holds) for holds in self.first_rows}
-        if others or dtype is None or not self.fits(dtype):
-            return None
-        values = self.values
-        if dtype == "bytes":
-            values = values.cast(pa.large_binary())
-        elif dtype == "float":
-            numbers = arrays.number_parts(values)
-            values = arrays.numbers(singles_of(numbers.astype(np.float64, copy=False)))
-        present = np.ones(len(self.offsets) - 1, bool)
-        return Column(present, {dtype: arrays.lists(values, self.offsets)})
-
-
-def flat_columns(block: Block) -> dict[str, FlatCells] | None:
-    table = None if block.damage else _flat_table(block.data, len(block.numbers))
+def flat_table(block: Block, types: Types) -> pa.Table | None:
+    """Each column holds numbers or text, or lists of them, and has no null."""
+    table = _table(block.data, len(block.numbers))
     if table is None:
         return None
-    columns = {}
-    for name, chunks in zip(table.column_names, table.columns, strict=True):
-        cells = chunks.combine_chunks()
-        if pa.types.is_list(cells.type):
-            values, offsets = arrays.list_parts(cells)
-        else:
-            values, offsets = cells, np.arange(len(cells) + 1)
-        if cells.null_count or values.null_count or values.type not in _HOLDS:
+    is_ordinary = not all(map(pa.types.is_list, table.schema.types))
+    for name, column in zip(table.column_names, table.columns, strict=True):
+        values, offsets = flat_values(column)
+        is_plain = not (column.null_count or values.null_count)
+        if not is_plain or types.of(name) not in _FITTING.get(values.type, ()):
             return None
-        columns[name] = FlatCells(values, offsets.astype(np.int64), has_scalars=values is cells)
-    is_ordinary = any(cells.has_scalars for cells in columns.values())
-    return columns if all(_is_sure(cells, is_ordinary) for cells in columns.values()) else None
+        if not _is_sure(values, offsets, is_ordinary):
+            return None
+    return table
 
 
-def _flat_table(data: bytes, line_count: int) -> pa.Table | None:
+def _table(data: bytes, line_count: int) -> pa.Table | None:
     if not line_count or _may_nest_deeply(data, line_count):
         return None
     # Arrow gives every key a cell in every line, so it is held to the keys of the first lines.
@@ -122,15 +78,15 @@ def _may_nest_deeply(data: bytes, line_count: int) -> bool:
     return max(map(len, data.translate(None, _NOT_BRACKETS).split(b"\n"))) > _MOST_BRACKETS
 
 
-def _is_sure(cells: FlatCells, is_ordinary: bool) -> bool:
+def _is_sure(values: pa.Array, offsets: np.ndarray, is_ordinary: bool) -> bool:
     """Whether Python's parser would have found the same kinds of value."""
-    if cells.holds == Holds.TEXT:
-        return not arrays.flags(pc.is_in(cells.values, _NAMED_FLOATS)).any()
-    if cells.holds == Holds.INTEGER:
+    if values.type == pa.string():
+        return not arrays.flags(pc.is_in(values, _NAMED_FLOATS)).any()
+    if values.type == pa.int64():
         return True
-    doubles = arrays.number_parts(cells.values)
+    doubles = arrays.number_parts(values)
     # An integer arrives as a double too if floats stand beside it, and may have lost digits.
     if (np.abs(doubles) >= 2**53).any():
         return False
-    has_fraction = arrays.sums(doubles != np.trunc(doubles), cells.offsets) > 0
-    return is_ordinary or bool((has_fraction | (np.diff(cells.offsets) == 0)).all())
+    has_fraction = arrays.sums(doubles != np.trunc(doubles), offsets) > 0
+    return is_ordinary or bool((has_fraction | (np.diff(offsets) == 0)).all())

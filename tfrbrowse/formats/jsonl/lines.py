@@ -6,26 +6,25 @@ from typing import NamedTuple
 
 import orjson
 
-from tfrbrowse.formats.common.reading import bad_line
 from tfrbrowse.formats.common.text_blocks import BAD_ENCODING, Block
-from tfrbrowse.formats.objects.fields import Object
-from tfrbrowse.storage.tfrecord.scanning import Damage
+from tfrbrowse.formats.objects.fields import Object, Objects
 
 TOO_LARGE = "a number too long or a value nested too deep to read"
 _DIGITS_AS_ZERO = bytes.maketrans(b"123456789", b"0" * 9)
 
 
 class Parsed(NamedTuple):
-    objects: list[Object]
-    #: The line of each object, and of each span of damage, as the block numbers them.
+    objects: Objects
     lines: Sequence[int]
-    damage: list[Damage]
+    #: By row, why its line holds no object. An empty one stands in its place.
+    faults: dict[int, str]
 
 
 def parse_lines(block: Block) -> Parsed:
-    objects, lines, damage = [], [], list(block.damage)
+    objects: list[Object] = []
+    lines, faults = [], {}
     has_long_numbers = _has_long_number(block.data)
-    for line, text in enumerate(block.lines(), block.first_line):
+    for line, text in zip(block.numbers, block.lines(), strict=True):
         try:
             is_doubtful = has_long_numbers and _has_long_number(text)
             value = _parse_leniently(text) if is_doubtful else orjson.loads(text)
@@ -33,12 +32,11 @@ def parse_lines(block: Block) -> Parsed:
             if not text.strip():
                 continue
             value = _parse_leniently(text)
-        if type(value) is dict:
-            objects.append(value)
-            lines.append(line)
-        else:
-            damage.append(bad_line(line, _why_no_object(text, value)))
-    return Parsed(objects, lines, damage)
+        if type(value) is not dict:
+            faults[len(objects)], value = _why_no_object(text, value), {}
+        objects.append(value)
+        lines.append(line)
+    return Parsed(objects, lines, faults)
 
 
 def _has_long_number(text: bytes) -> bool:

@@ -4,18 +4,16 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import islice
 
-from tfrbrowse.codec.building import batch_of
 from tfrbrowse.codec.chunk import Chunk
 from tfrbrowse.formats.common.given_types import Types
 from tfrbrowse.formats.common.reading import FirstPass, Opening, around_faults, tell_of_empty
 from tfrbrowse.formats.common.text_blocks import Block, blocks
 from tfrbrowse.formats.contract import Notify, Part, Reader
-from tfrbrowse.formats.jsonl.array import STARTS_ARRAY, ArrayBlock, item_blocks
-from tfrbrowse.formats.jsonl.flat import flat_columns
-from tfrbrowse.formats.jsonl.lines import parse_lines
+from tfrbrowse.formats.jsonl.array import STARTS_ARRAY, item_blocks
+from tfrbrowse.formats.jsonl.flat import flat_table
+from tfrbrowse.formats.jsonl.lines import Parsed, parse_lines
 from tfrbrowse.formats.objects.inference import Inference, Plan, without_gc
 from tfrbrowse.formats.options import ReadOptions
-from tfrbrowse.records.record import FeatureKey
 from tfrbrowse.storage.locations.files import InputFile
 from tfrbrowse.storage.tfrecord.scanning import Damage
 
@@ -35,11 +33,10 @@ class JsonReader(Reader):
         return Opening(partial(self._first_lines, file))
 
     def _first_lines(self, file: InputFile) -> Iterator[Chunk | Damage]:
-        types = self._plan.types
-        inference = Inference(types, is_json=True)
+        inference = Inference(self._plan.types, is_json=True)
         for block in islice(self._blocks(file, small=True), 1):
             for _ in inference.passes():
-                _infer_from(block, file.name, inference, types)
+                _infer_from(block, file.name, inference)
             yield from _load(inference.plan(lambda message: None), block)
 
     def _blocks(self, file: InputFile, small: bool = False) -> Iterator[Block]:
@@ -58,7 +55,7 @@ class JsonReader(Reader):
                 for block in self._blocks(file):
                     if block.damage or not block.data.isspace():
                         with_rows.add(file)
-                    _infer_from(block, file.name, inference, types)
+                    _infer_from(block, file.name, inference)
                     yield
         tell_of_empty([file for file in files if file not in with_rows], self.notify)
         if inference.names:
@@ -69,38 +66,19 @@ class JsonReader(Reader):
             self.notify(f"{files[0].name} looks like COCO. For its pictures, give --from coco.")
 
 
-@without_gc()
-def _infer_from(block: Block, file_name: str, inference: Inference, types: Types) -> None:
-    def where(lines: Sequence[int], row: int) -> str:
-        return f"{file_name}:{block.line_in_file(lines[row])}"
+def _parsed(block: Block, plan: Plan) -> Parsed:
+    table = None if plan.stepped or plan.groups else flat_table(block, plan.types)
+    return parse_lines(block) if table is None else Parsed(table, block.numbers, {})
 
-    # A value that does not fit --types makes its line damage, which takes a closer look.
-    flat = flat_columns(block) or {}
-    if flat and all(cells.fits(types.of(name)) for name, cells in flat.items()):
-        for name, cells in flat.items():
-            inference.add_cells(FeatureKey("context", name), cells, partial(where, block.numbers))
-    else:
-        parsed = parse_lines(block)
-        inference.add(parsed.objects, partial(where, parsed.lines))
+
+@without_gc()
+def _infer_from(block: Block, file_name: str, inference: Inference) -> None:
+    objects, lines, _ = _parsed(block, inference.so_far)
+    inference.add(objects, lambda row: f"{file_name}:{lines[row]}")
 
 
 @without_gc()
 def _load(plan: Plan, block: Block) -> list[Chunk | Damage]:
-    items = _load_flat(plan, block)
-    if items is None:
-        parsed = parse_lines(block)
-        items = around_faults(*plan.batch(parsed.objects), parsed.lines, parsed.damage)
-    return list(map(block.placed, items)) if isinstance(block, ArrayBlock) else items
-
-
-def _load_flat(plan: Plan, block: Block) -> list[Chunk | Damage] | None:
-    flat = None if plan.stepped else flat_columns(block)
-    if not flat:
-        return None
-    columns = {}
-    for name, cells in flat.items():
-        column = cells.column(plan.dtypes.get(FeatureKey("context", name), {}))
-        if column is None:
-            return None
-        columns[name] = column
-    return [Chunk(batch_of(len(block.numbers), columns), lines=block.numbers)]
+    objects, lines, unparsed = _parsed(block, plan)
+    batch, faults = plan.batch(objects)
+    return [*around_faults(batch, faults | unparsed, lines), *block.damage]

@@ -40,11 +40,20 @@ _DROPPED_BITS, _HALFWAY = 2**29 - 1, 2**28
 
 def has_steps(field: Field) -> bool:
     """Whether some value is a list of lists."""
+    if isinstance(field.values, pa.ChunkedArray):
+        return False
     lists = (value for value in field.values if type(value) is list)
     return not LISTS.isdisjoint(map(type, chain.from_iterable(lists)))
 
 
-class Cells:
+def flat_values(column: pa.ChunkedArray) -> tuple[pa.Array, np.ndarray]:
+    """The values of a column of a table, and the offset at which those of each row start."""
+    cells = column.combine_chunks()
+    is_list = pa.types.is_list(cells.type)
+    return arrays.list_parts(cells) if is_list else (cells, np.arange(len(cells) + 1))
+
+
+class KeyCells:
     def __init__(self, field: Field, *, are_steps: bool) -> None:
         self.are_steps = are_steps
         self._rows_with_key = np.array(field.rows, np.int64)
@@ -55,7 +64,13 @@ class Cells:
         if are_steps:
             values, self._step_counts = _joined_lists(list(map(_steps_of, values)))
             self.rows = np.repeat(self.rows, self._step_counts)
-        kinds = set(map(type, values))
+        self._is_from_table = isinstance(values, pa.ChunkedArray)
+        if isinstance(values, pa.ChunkedArray):
+            kinds = {list if pa.types.is_list(values.type) else object}
+            self._items, self._counts = _items_of_column(values)
+        else:
+            kinds = set(map(type, values))
+            self._items, self._counts = _items_of(values, kinds)
         #: Whether a value stands without a list around it, which none does in our own JSON.
         self.has_scalars = not kinds <= {list, type(None)}
         #: For a key with no values at all, the dtype that its empty arrays have.
@@ -64,7 +79,6 @@ class Cells:
         if not kinds.isdisjoint({dict, type(None)}):
             self._has_kind[:] = [not _has_no_kind(value) for value in values]
 
-        self._items, self._counts = _items_of(values, kinds)
         self._item_holds = _holds_of(self._items)
         self._holds = np.zeros(len(values), np.uint8)
         is_filled = self._counts > 0
@@ -73,12 +87,10 @@ class Cells:
 
     @cached_property
     def first_rows(self) -> dict[Holds, int]:
-        """Each kind of cell, and the row of the first."""
-        distinct, firsts = np.unique(self._holds[self._has_kind], return_index=True)
-        rows = self.rows[self._has_kind][firsts].tolist()
-        return {
-            Holds(holds): row for row, holds in sorted(zip(rows, distinct.tolist(), strict=True))
-        }
+        """Each kind of cell, and the row of the first, in the order of the rows."""
+        holds, rows = self._holds[self._has_kind], self.rows[self._has_kind]
+        firsts = sorted(np.unique(holds, return_index=True)[1])
+        return {Holds(int(holds[first])): int(rows[first]) for first in firsts}
 
     def numbers(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """The integers and then the floats, each with the row of every value."""
@@ -134,7 +146,8 @@ class Cells:
         items = self._chosen_items(np.repeat(is_chosen, self._counts))
         if isinstance(items, np.ndarray):
             if dtype == "float":
-                return arrays.numbers(narrowed(items))
+                is_text = self._is_from_table and items.dtype == np.float64
+                return arrays.numbers(_singles_of(items) if is_text else narrowed(items))
             if dtype == "int64" and items.dtype.kind != "f":
                 return arrays.numbers(items.astype(np.int64, copy=False))
             items = items.tolist()
@@ -150,7 +163,7 @@ class Cells:
         return _ARRAY_OF[dtype](values)
 
 
-def singles_of(doubles: np.ndarray) -> np.ndarray:
+def _singles_of(doubles: np.ndarray) -> np.ndarray:
     """Doubles that were read from text, as the float32 that the text is nearest to."""
     singles = narrowed(doubles)
     # A double halfway between two floats would be rounded twice; its text tells which way.
@@ -191,6 +204,13 @@ def _items_of(values: list[Any], kinds: set[type]) -> tuple[list[Any] | np.ndarr
     return _joined_lists(values if kinds == {list} else list(map(_as_list, values)))
 
 
+def _items_of_column(column: pa.ChunkedArray) -> tuple[list[Any] | np.ndarray, np.ndarray]:
+    values, offsets = flat_values(column)
+    is_text = values.type == pa.string()
+    items = values.view(pa.binary()).to_pylist() if is_text else arrays.number_parts(values)
+    return items, np.diff(offsets).astype(np.int64)
+
+
 def _array_dtype(values: list[Any]) -> Dtype:
     first = next(value for value in values if isinstance(value, np.ndarray))
     return "float" if first.dtype.kind == "f" else "int64"
@@ -228,7 +248,7 @@ def _integer_array(items: list[Any]) -> pa.Array:
 
 
 def _float_array(items: list[Any]) -> pa.Array:
-    return arrays.numbers(singles_of(np.fromiter(map(float, items), np.float64, len(items))))
+    return arrays.numbers(_singles_of(np.fromiter(map(float, items), np.float64, len(items))))
 
 
 def _bytes_array(items: list[Any]) -> pa.Array:

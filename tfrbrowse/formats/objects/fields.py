@@ -9,13 +9,16 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from itertools import compress, repeat
 from operator import is_not
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
+import pyarrow as pa
 
 from tfrbrowse.records.record import SECTIONS, FeatureKey, Section
 
 Object = dict[str, Any]
+#: A table stands for objects that all have the same keys, with plain values or lists of them.
+Objects: TypeAlias = Sequence[Object] | pa.Table
 #: A NumPy array is a list of numbers that needs no Python object for each.
 LISTS = frozenset({list, np.ndarray})
 
@@ -28,14 +31,14 @@ _RARITY = 8
 class Field(NamedTuple):
     #: The rows that have the key, and the value of each.
     rows: Sequence[int]
-    values: list[Any]
+    values: "list[Any] | pa.ChunkedArray"
 
     def where(self, wanted: Sequence[object]) -> "Field":
         return Field(list(compress(self.rows, wanted)), list(compress(self.values, wanted)))
 
 
 class Fields:
-    def __init__(self, objects: Sequence[Object], keeps_as_text: Callable[[str], bool]) -> None:
+    def __init__(self, objects: Objects, keeps_as_text: Callable[[str], bool]) -> None:
         """Under a key for which `keeps_as_text` holds, objects are values and give no keys."""
         self.size = len(objects)
         self.by_key: dict[FeatureKey, Field] = {}
@@ -50,6 +53,10 @@ class Fields:
         #: Keys that nest more than feature lists can. They have no Field unless kept as text.
         self.irregular: set[str] = set()
         self._keeps_as_text = keeps_as_text
+        if isinstance(objects, pa.Table):
+            for name, column in zip(objects.column_names, objects.columns, strict=True):
+                self.add(FeatureKey("context", name), Field(range(self.size), column))
+            return
 
         sections: dict[Section, dict[int, Object]] = {section: {} for section in SECTIONS}
         for row, record in enumerate(objects):

@@ -3,39 +3,26 @@
 import base64
 import gc
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Protocol
 
 import numpy as np
 
 from tfrbrowse.codec.batch import Batch, Column
 from tfrbrowse.codec.building import batch_of
-from tfrbrowse.formats.common.dtypes import Evidence, Holds, UnfitValues
+from tfrbrowse.formats.common.dtypes import Evidence, Holds, UnfitValues, dtype_of
 from tfrbrowse.formats.common.given_types import Types
 from tfrbrowse.formats.contract import Notify
-from tfrbrowse.formats.objects.cells import Cells, has_steps
-from tfrbrowse.formats.objects.fields import LISTS, Field, Fields, Object
+from tfrbrowse.formats.objects.cells import KeyCells, has_steps
+from tfrbrowse.formats.objects.fields import LISTS, Field, Fields, Objects
 from tfrbrowse.records.record import SECTIONS, Dtype, FeatureKey, Section
 
 #: Says where a row stands in its file.
 Where = Callable[[int], str]
 
 _EVERY_CELL = [Holds(value) for value in range(2 * Holds.NESTED)]
-
-
-class SeenCells(Protocol):
-    """What inference needs to know of the values of one key in some rows."""
-
-    @property
-    def first_rows(self) -> Mapping[Holds, int]: ...
-
-    @property
-    def has_scalars(self) -> bool: ...
-
-    def numbers(self) -> Iterable[tuple[np.ndarray, np.ndarray]]: ...
 
 
 @contextmanager
@@ -65,10 +52,10 @@ class Plan:
     def given_dtype(self, name: str) -> Dtype | None:
         return "bytes" if name in self.as_text else self.types.of(name)
 
-    def fields(self, objects: Sequence[Object]) -> Fields:
+    def fields(self, objects: Objects) -> Fields:
         return Fields(objects, lambda name: self.given_dtype(name) == "bytes")
 
-    def batch(self, objects: Sequence[Object]) -> tuple[Batch, dict[int, str]]:
+    def batch(self, objects: Objects) -> tuple[Batch, dict[int, str]]:
         """The records, and by row why some of them are not what their dicts say."""
         fields = self.fields(objects)
         self._spread_empty_groups(fields)
@@ -78,7 +65,7 @@ class Plan:
                 fields.add(FeatureKey("sequence", name), moved)
         columns: dict[Section, dict[str, Column]] = {section: {} for section in SECTIONS}
         for key, values in fields.by_key.items():
-            cells = Cells(values, are_steps=key.section == "sequence")
+            cells = KeyCells(values, are_steps=key.section == "sequence")
             refuse = partial(_refuse, fields, key.name)
             if not self.given_dtype(key.name):
                 cells.refuse_unfit(refuse)
@@ -106,7 +93,8 @@ class Inference:
 
     def __init__(self, types: Types, *, is_json: bool) -> None:
         self._is_json = is_json
-        self._so_far = Plan(types)
+        #: What is settled before a pass starts.
+        self.so_far = Plan(types)
         #: The keys that nest more than feature lists can.
         self.irregular: set[str] = set()
         self._start_pass()
@@ -114,8 +102,8 @@ class Inference:
     def passes(self) -> Iterator[None]:
         """A key that turns out too irregular to give keys is text in all rows: that takes two."""
         yield
-        while not self.irregular <= self._so_far.as_text:
-            self._so_far = Plan(self._so_far.types, frozenset(self.irregular))
+        while not self.irregular <= self.so_far.as_text:
+            self.so_far = Plan(self.so_far.types, frozenset(self.irregular))
             self._start_pass()
             yield
 
@@ -127,9 +115,9 @@ class Inference:
         #: In our own JSON every value is in a list, and a float always looks like one.
         self._is_our_json = self._is_json
 
-    def add(self, objects: Sequence[Object], where: Where) -> dict[int, str]:
+    def add(self, objects: Objects, where: Where) -> dict[int, str]:
         """Returns why some rows cannot be records. They have no say in what the others become."""
-        fields = self._so_far.fields(objects)
+        fields = self.so_far.fields(objects)
         cells_by_key = {key: self._cells(fields, key) for key in fields.by_key}
         if fields.faults:
             sound = [row for row in range(len(objects)) if row not in fields.faults]
@@ -143,18 +131,15 @@ class Inference:
                 self._stepped.add(key.name)
             if cells.array_dtype:
                 self._array_dtypes.setdefault(key.name, cells.array_dtype)
-            self.add_cells(key, cells, where)
+            evidence = self._evidence[key]
+            for holds, row in cells.first_rows.items():
+                evidence.cells.setdefault(holds, where(row))
+                if cells.has_scalars or (holds & Holds.INTEGER and holds & Holds.FLOAT):
+                    self._is_our_json = False
+            if not self.so_far.given_dtype(key.name):
+                for numbers, rows in cells.numbers():
+                    evidence.add_numbers(numbers, partial(_place_of_value, where, rows))
         return {}
-
-    def add_cells(self, key: FeatureKey, cells: SeenCells, where: Where) -> None:
-        evidence = self._evidence[key]
-        for holds, row in cells.first_rows.items():
-            evidence.cells.setdefault(holds, where(row))
-            if cells.has_scalars or (holds & Holds.INTEGER and holds & Holds.FLOAT):
-                self._is_our_json = False
-        if not self._so_far.given_dtype(key.name):
-            for numbers, rows in cells.numbers():
-                evidence.add_numbers(numbers, partial(_place_of_value, where, rows))
 
     @property
     def names(self) -> list[str]:
@@ -170,33 +155,33 @@ class Inference:
                 self._stepped.discard(name)
         for name in self._stepped:
             evidence[FeatureKey("sequence", name)].merge(evidence.pop(FeatureKey("context", name)))
-        for name in sorted(self._so_far.as_text):
+        for name in sorted(self.so_far.as_text):
             notify(f"'{name}' nests more than a feature list can, so it is kept as JSON text.")
         return Plan(
-            self._so_far.types,
-            self._so_far.as_text,
+            self.so_far.types,
+            self.so_far.as_text,
             {key: self._dtypes(key.name, evidence[key], notify) for key in sorted(evidence)},
             frozenset(self._stepped),
             {name: sorted(members) for name, members in self._groups.items()},
         )
 
-    def _cells(self, fields: Fields, key: FeatureKey) -> Cells:
+    def _cells(self, fields: Fields, key: FeatureKey) -> KeyCells:
         """Also notes the faults that making the records would meet."""
         values, refuse = fields.by_key[key], partial(_refuse, fields, key.name)
-        cells = Cells(values, are_steps=key.section == "sequence" or has_steps(values))
+        cells = KeyCells(values, are_steps=key.section == "sequence" or has_steps(values))
         if cells.are_steps and key.section == "context":
             _refuse_bare_nulls(fields, key.name, values)
-        if given := self._so_far.given_dtype(key.name):
+        if given := self.so_far.given_dtype(key.name):
             cells.column(fields.size, dict.fromkeys(_EVERY_CELL, given), refuse)
         else:
             cells.refuse_unfit(refuse)
         return cells
 
     def _dtypes(self, name: str, evidence: Evidence, notify: Notify) -> dict[Holds, Dtype]:
-        if given := self._so_far.given_dtype(name):
+        if given := self.so_far.given_dtype(name):
             return dict.fromkeys(_EVERY_CELL, given)
         dtypes = {
-            cell: evidence.dtype_of(cell, integers_stay=self._is_our_json)
+            cell: dtype_of(cell, evidence.holds, integers_stay=self._is_our_json)
             for cell in sorted(evidence.cells)
             if cell
         }

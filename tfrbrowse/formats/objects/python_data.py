@@ -1,9 +1,8 @@
 """Python's own data as records: frames, Arrow tables, dicts of columns and iterables of dicts."""
 
-import pickle
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import partial
 from itertools import islice
 from typing import Any
@@ -13,7 +12,7 @@ import pyarrow as pa
 
 from tfrbrowse.codec.chunk import Chunk
 from tfrbrowse.errors import DataError
-from tfrbrowse.formats.common.arrow_in import TableReader, group_columns
+from tfrbrowse.formats.common.arrow_in import OpenTable, TableReader, group_columns
 from tfrbrowse.formats.common.given_types import Types
 from tfrbrowse.formats.common.reading import PART_BYTES
 from tfrbrowse.formats.contract import Notify
@@ -21,7 +20,8 @@ from tfrbrowse.formats.objects.fields import Object
 from tfrbrowse.formats.objects.inference import Inference
 from tfrbrowse.formats.objects.python_values import UnfitValue, plain_object
 from tfrbrowse.formats.options import ReadOptions
-from tfrbrowse.storage.spool import Span, Spool
+from tfrbrowse.storage.locations.files import FileGroup, InputFile
+from tfrbrowse.storage.spool import Shelf, Spool
 
 NAME = "The data"
 _MOST_ROWS = 1 << 12
@@ -29,20 +29,23 @@ _MOST_ROWS = 1 << 12
 _GROWTH = 16
 
 
-class _Waiting:
-    """Objects that wait on disk, and can be read any number of times."""
+class _StreamReader(TableReader):
+    """Reads a stream of Arrow batches as if it were a file."""
 
-    def __init__(self) -> None:
-        self._spool = Spool()
-        self._spans: list[Span] = []
+    def __init__(self, stream: pa.RecordBatchReader, types: str | None, notify: Notify) -> None:
+        super().__init__([FileGroup(NAME, [])], ReadOptions(types=types), notify)
+        self._table = OpenTable.of_batches(stream.schema, stream)
+        if group_columns(stream.schema):
+            # Groups take several passes, and the stream gives only one.
+            shelf: Shelf[pa.Table] = Shelf(Spool())
+            for table, _ in self._table.read(stream.schema.names):
+                shelf.append(table)
+            self._table = self._table._replace(
+                read=lambda names: ((table.select(names), 0) for table in shelf)
+            )
 
-    def add(self, value: object) -> int:
-        """Gives the size that it takes."""
-        self._spans.append(span := self._spool.append(pickle.dumps(value)))
-        return span.stop - span.start
-
-    def __iter__(self) -> Iterator[Any]:
-        return (pickle.loads(self._spool.read(*span)) for span in self._spans)
+    def opened(self, file: InputFile) -> AbstractContextManager[OpenTable]:
+        return nullcontext(self._table)
 
 
 class PythonData:
@@ -63,24 +66,14 @@ class PythonData:
             raise DataError(f"{NAME} is no valid Arrow: {error}. Cast that column.") from error
 
     def _from_table(self, stream: pa.RecordBatchReader) -> Iterator[Chunk]:
-        reader = TableReader(ReadOptions(types=self._types), self._notify)
-        tables: Iterable[pa.Table]
-        tables = (table for table, _ in reader.small_tables(stream.schema, stream))
-        if group_columns(stream.schema):
-            waiting = _Waiting()
-            for table in tables:
-                waiting.add(table)
-            for _ in reader.first_pass(lambda: ((NAME, table) for table in waiting)):
-                pass
-            tables = waiting
-        self.groups = reader.groups
-        row = 0
-        for table in tables:
-            for item in reader.part(NAME, table, 0).load():
+        reader, row = _StreamReader(stream, self._types, self._notify), 0
+        for part in reader.parts(reader.files[0]):
+            for item in part.load():
                 if not isinstance(item, Chunk):
                     raise DataError(f"{NAME}, row {row}: {item.cause}. Fill it or drop it.")
                 yield item
                 row += len(item)
+        self.groups = reader.groups
 
     def _from_rows(self, rows: Iterable[Any]) -> Iterator[Chunk]:
         waiting = _in_blocks(_plain_rows(rows))
@@ -112,11 +105,12 @@ def _plain_rows(rows: Iterable[Any]) -> Iterator[Object]:
             raise DataError(f"{_place(0, number)}: {error}.") from None
 
 
-def _in_blocks(rows: Iterator[Object]) -> _Waiting:
+def _in_blocks(rows: Iterator[Object]) -> Shelf[tuple[int, list[Object]]]:
     """Each block is its first row's number and its rows. They grow to about a part's size."""
-    waiting, first_row, block_rows = _Waiting(), 0, 1
+    waiting: Shelf[tuple[int, list[Object]]] = Shelf(Spool())
+    first_row, block_rows = 0, 1
     while block := list(islice(rows, block_rows)):
-        size = waiting.add((first_row, block))
+        size = waiting.append((first_row, block))
         first_row += len(block)
         block_rows = max(1, min(_GROWTH * block_rows, _MOST_ROWS, block_rows * PART_BYTES // size))
     return waiting

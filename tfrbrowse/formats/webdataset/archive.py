@@ -67,7 +67,7 @@ class LinkTargets:
 
     def __init__(self, file: InputFile) -> None:
         self._file = file
-        self._spool = Spool()
+        self._spool = Spool(file.temp_dir)
 
     def data_of(self, link: tarfile.TarInfo) -> bytes | None:
         """None if the link leads to no file in the archive."""

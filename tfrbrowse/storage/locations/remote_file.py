@@ -1,8 +1,6 @@
 """A file in an object store or on a web server, read by range."""
 
 import io
-import os
-import tempfile
 import threading
 import time
 import zlib
@@ -13,7 +11,7 @@ from cachetools import LRUCache
 from tfrbrowse.storage.locations.files import Cursor, InputFile, Stamp
 from tfrbrowse.storage.locations.pipes import PipeFile
 from tfrbrowse.storage.locations.stores import is_web, request
-from tfrbrowse.storage.spool import local_folder
+from tfrbrowse.storage.spool import temporary_file
 
 _BLOCK_BYTES = 128 << 10
 _VERSION_FIELDS = ("ETag", "etag", "generation", "Last-Modified", "mtime", "last_modified")
@@ -140,11 +138,10 @@ class Unpacked(PipeFile):
 
     def _pull(self, size: int) -> bytes:
         if self._copy is None:
-            with tempfile.TemporaryDirectory(dir=local_folder(self.temp_dir)) as folder:
-                copy = os.path.join(folder, "copy")
+            with temporary_file(self.temp_dir, named=True) as copy:
                 # With headers given, gcsfs makes one request, and not one for each range.
-                request(self.name, lambda fs, path: fs.get_file(path, copy, headers={}))
-                self._copy = open(copy, "rb")  # noqa: SIM115
+                request(self.name, lambda fs, path: fs.get_file(path, copy.name, headers={}))
+                self._copy = open(copy.name, "rb")  # noqa: SIM115
         return self._copy.read(size)
 
 
