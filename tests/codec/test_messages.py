@@ -4,6 +4,7 @@ import io
 import json
 import struct
 
+import numpy as np
 import pyarrow.parquet as pq
 import pytest
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory, text_format
@@ -183,6 +184,21 @@ def test_fields_go_by_name_with_a_descriptor_set(cli, drive, tmp_path):
     cli("convert", path, *named, "-w", "number == 2", "-o", tmp_path / "two.tfrecord")
     assert payloads_in(tmp_path / "two.tfrecord") == payloads_in(path)[2:3]
     assert lines(cli("cat", path, *named).out)[1]["time"] == 1700000000.25
+
+
+def test_doubles_are_numbers_in_every_format_that_has_them(cli, drive, tmp_path):
+    path, named = drive
+    times = [1.7e9 + number / 4 for number in range(4)]
+    chosen = (path, *named, "-k", "time,images/blur")
+    assert [line["context"]["time"] for line in lines(cli("cat", *chosen).out)] == [
+        [time] for time in times
+    ]
+    renamed = cli("cat", path, *named, "--rename", "time=t", "-k", "t", "--scalars")
+    assert [line.get("context", line)["t"] for line in lines(renamed.out)] == times
+    table = cli("cat", path, *named, "-k", "time", "--to", "csv").out
+    assert table.split() == ["time", *map(str, times)]
+    cli("convert", path, *named, "-k", "time", "-o", tmp_path / "times.npz")
+    assert np.load(tmp_path / "times.npz")["time"].ravel().tolist() == times
 
 
 def test_fields_go_by_number_without_one(cli, drive, tmp_path):

@@ -11,11 +11,12 @@ from hypothesis import strategies as st
 
 import tfrbrowse
 from tests import support
+from tfrbrowse.codec.chunk import Chunk
 from tfrbrowse.codec.decode import decode
 from tfrbrowse.codec.encode import encoded
+from tfrbrowse.codec.json_text import json_lines
 from tfrbrowse.codec.payloads import Payloads
 from tfrbrowse.display.values import float_text
-from tfrbrowse.formats.jsonl.text import records_json
 from tfrbrowse.records.record import Record
 from tfrbrowse.records.schema import Schema
 from tfrbrowse.storage.tfrecord.framing import frame
@@ -150,7 +151,7 @@ def with_feature(feature):
     ids=["unpacked", "two runs", "two kinds", "joined", "value first", "empty", "other"],
 )
 def test_unusual_encodings_follow_protobuf(engine, payload, expected):
-    assert json.loads(records_json(decode([payload], engine=engine))[0].as_py()) == expected
+    assert json.loads(json_lines(Chunk(decode([payload], engine=engine)))) == expected
 
 
 @given(st.floats(width=32, allow_nan=False, allow_infinity=False))

@@ -22,7 +22,7 @@ from tfrbrowse.pipeline.job import Job
 from tfrbrowse.records import wire
 from tfrbrowse.records.record import Record
 from tfrbrowse.storage.tfrecord import scanning
-from tfrbrowse.storage.tfrecord.framing import Frames, frame, header, walk
+from tfrbrowse.storage.tfrecord.framing import Frames, frame, header, unframed, walk
 from tfrbrowse.storage.tfrecord.scanning import Damage, scan
 
 KINDS = ["cut", "flip", "hole", "garbage", "loss"]
@@ -197,7 +197,7 @@ def test_a_false_length_in_an_expanding_stream_costs_little_memory(claim, cause)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert isinstance(damage, Damage) and cause in damage.cause
-    assert after.payloads() == ([b"after"], [])
+    assert (unframed(after.data, after.bounds), after.wrong()) == ([b"after"], [])
     assert peak < 40 << 20
 
 
@@ -205,4 +205,4 @@ def test_a_long_record_in_a_stream_is_read_once_it_proves_intact(monkeypatch):
     monkeypatch.setattr(scanning, "TRUSTED_BYTES", 100)
     payloads = random_payloads(random.Random(1), 60)
     runs = scan(io.BytesIO(frame(payloads)), block=64)
-    assert [payload for run in runs for payload in run.payloads()[0]] == payloads
+    assert [payload for run in runs for payload in unframed(run.data, run.bounds)] == payloads

@@ -107,6 +107,10 @@ class Records(Protocol):
     @property
     def notify(self) -> Notify: ...
 
+    @property
+    def keeps_messages(self) -> bool:
+        """Whether no step edits the records, so that other messages arrive as they are stored."""
+
     def held(self) -> "Records":
         """The same records, for several passes: those that are edited are not made again."""
 

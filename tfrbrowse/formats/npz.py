@@ -20,6 +20,7 @@ from tfrbrowse.codec.chunk import Chunk
 from tfrbrowse.content.meaning import Meaning
 from tfrbrowse.description.declaring import declare
 from tfrbrowse.errors import DataError, RowError
+from tfrbrowse.formats.common.doubles import RAW_DOUBLES, DoubleKeys
 from tfrbrowse.formats.common.table import Heading
 from tfrbrowse.formats.contract import Notify, Records, Writer
 from tfrbrowse.records.record import Dtype, FeatureKey
@@ -38,7 +39,7 @@ _UNSAFE_IN_NAME = re.compile(r"[\0-\x1f\x7f\\%]|^/|(?:^|(?<=/))\.(?=\.(?:/|$))")
 
 class NpzWriter(Writer):
     def write(self, records: Records, destination: Destination) -> int:
-        declared = declare(self.options.view)
+        declared, doubles = declare(self.options.view), DoubleKeys.of(records)
         heading, schema, spool = Heading(), Schema(), records.spool()
         shelves: defaultdict[FeatureKey, Shelf[_Run]] = defaultdict(lambda: Shelf(spool))
         for _, (own_heading, own_schema, runs) in records.map(_split, bulky=True, last_pass=True):
@@ -53,7 +54,8 @@ class NpzWriter(Writer):
                 dtype = heading.dtype(key, "an array") or "bytes"
                 feature = getattr(schema, key.section)[key.name]
                 whole = _WholeKey(shelves[key], key, dtype, feature, schema.sampled)
-                for array in whole.arrays(declared[key].content, records.notify):
+                meaning = declared[key].content or (RAW_DOUBLES if key in doubles else None)
+                for array in whole.arrays(meaning, records.notify):
                     _store(archive, name, array)
         return schema.sampled
 

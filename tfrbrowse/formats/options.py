@@ -1,13 +1,12 @@
 """The options of readers and of writers. The registry says which apply to each format."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 
 from tfrbrowse.content.options import ViewOptions
 from tfrbrowse.errors import UsageError
 from tfrbrowse.formats.registry import FORMATS, Format, usable
 from tfrbrowse.options import Options, choice, count, flag, listed, many, path, text
-from tfrbrowse.storage.output import OutputOptions
 
 
 def _format(flag: str, *, writing: bool) -> str | None:
@@ -53,6 +52,25 @@ class ReadOptions(Options):
         views = [field.view for field in fields_of(self.layout, self.record_bytes)]
         implied = [text for text in views if text and text not in view.view_as]
         return replace(view, view_as=(*implied, *view.view_as))
+
+
+@dataclass(frozen=True, kw_only=True)
+class OutputOptions(Options):
+    """These apply to every format."""
+
+    heading = "Output"
+
+    split_into: str | Mapping[str, float] | None = listed(
+        "Divide at random: train=0.8,val=0.2, with {split} in -o.", metavar="NAME=SHARE,..."
+    )
+    stratify: str | None = listed(
+        "Divide each value of this key in those shares.", metavar="KEY", needs=("split_into",)
+    )
+    group: str | None = listed(
+        "Keep records with one value of this key in one split.",
+        metavar="KEY",
+        needs=("split_into",),
+    )
 
 
 @dataclass(frozen=True, kw_only=True)

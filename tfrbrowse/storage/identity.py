@@ -4,6 +4,7 @@ import os
 from collections.abc import Hashable
 
 from tfrbrowse.storage.locations.paths import is_url
+from tfrbrowse.storage.locations.stores import request
 
 _LOCAL_SCHEMES = ("file://", "local://")
 
@@ -19,8 +20,6 @@ def identity(path: str) -> Hashable:
     """A value that is equal for all the names of one file. The file need not exist."""
     path = plain_path(path)
     if is_url(path):
-        from tfrbrowse.storage.locations.stores import request
-
         # s3:// and s3a://, or gs:// and gcs://, lead to the same objects.
         return request(path, lambda filesystem, name: (type(filesystem).__name__, name))
     try:

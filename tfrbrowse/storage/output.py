@@ -1,7 +1,12 @@
 """Output that appears whole or not at all, and replaces nothing unasked.
 
-A `Destination` is a name that the user gave. Reserving it gives a `Draft`, which any process may
-write, and which takes that name when the job has succeeded.
+A `Destination` is a name that the user gave. For one file, `open` does everything. For several:
+
+    with destination.together() as joined:      # they share one `Staging`
+        draft = joined.beside(path).reserve()   # the name is checked and claimed
+        with draft.open() as stream:            # any process may do this
+            ...
+    # Only now do the files take their names.
 """
 
 import glob
@@ -9,17 +14,18 @@ import io
 import os
 import stat
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, BinaryIO
 
 from tfrbrowse.errors import UsageError
-from tfrbrowse.options import Options, listed
 from tfrbrowse.storage.compression.deflating import deflating
 from tfrbrowse.storage.identity import plain_path
-from tfrbrowse.storage.locations.paths import is_url
-from tfrbrowse.storage.staging import OutputExists, Staging, explained, hidden_name
+from tfrbrowse.storage.locations import uploads
+from tfrbrowse.storage.locations.paths import is_url, walk
+from tfrbrowse.storage.locations.stores import Denied
+from tfrbrowse.storage.staging import OutputExists, Staging, exists, explained, hidden_name
 
 if TYPE_CHECKING:
     from _typeshed import ReadableBuffer
@@ -27,25 +33,6 @@ if TYPE_CHECKING:
 STDOUT = "-"
 #: The disk is set to work each time that so much more of a file has been written.
 _WRITE_BEHIND_BYTES = 16 << 20
-
-
-@dataclass(frozen=True, kw_only=True)
-class OutputOptions(Options):
-    """These apply to every format."""
-
-    heading = "Output"
-
-    split_into: str | Mapping[str, float] | None = listed(
-        "Divide at random: train=0.8,val=0.2, with {split} in -o.", metavar="NAME=SHARE,..."
-    )
-    stratify: str | None = listed(
-        "Divide each value of this key in those shares.", metavar="KEY", needs=("split_into",)
-    )
-    group: str | None = listed(
-        "Keep records with one value of this key in one split.",
-        metavar="KEY",
-        needs=("split_into",),
-    )
 
 
 class _WrittenBehind(io.FileIO):
@@ -95,9 +82,7 @@ class Draft:
             yield sys.stdout.buffer
             sys.stdout.buffer.flush()
         elif is_url(self.location):
-            from tfrbrowse.storage.locations import remote
-
-            with remote.create(self.location) as stream:
+            with uploads.create(self.location) as stream:
                 yield stream
         elif _is_stream(self.location):
             with open(self.location, "wb") as stream:
@@ -138,7 +123,11 @@ class Destination:
             return sys.stdout.isatty()
         if not os.path.exists(self.path) or not stat.S_ISCHR(os.stat(self.path).st_mode):
             return False
-        with explained(self.path), open(self.path, "wb", opener=_without_control) as device:
+        # Without O_NOCTTY, the device could become this process's own terminal.
+        with (
+            explained(self.path),
+            open(os.open(self.path, os.O_WRONLY | os.O_NOCTTY), "wb") as device,
+        ):
             return device.isatty()
 
     @property
@@ -157,19 +146,21 @@ class Destination:
                 raise UsageError("Standard output is one of the inputs. Choose another output.")
             return
         if not is_url(self.path):
-            self._check_local_name()
+            if os.path.isdir(self.path) or self.path.endswith("/"):
+                raise UsageError(f"{self.path} is a folder. Name a file to write.")
+            self._check_parent()
         if self.staging:
             self.staging.claim(self.path)
         self.check_replaceable()
 
     def check_replaceable(self, obstacle: str | None = None) -> None:
         """Refuses a file that is there, if it is an input or --force was not given."""
-        exists = self._exists()
-        if exists is not False and self.is_input:
+        is_taken = self._is_taken()
+        if is_taken is not False and self.is_input:
             raise UsageError(f"{self.path} is one of the inputs. Choose another output.")
-        if exists and not self.force:
+        if is_taken and not self.force:
             raise OutputExists(obstacle or f"{self.path} already exists.")
-        if exists and self.staging:
+        if is_taken and self.staging:
             self.staging.replaces_something = True
 
     @contextmanager
@@ -194,13 +185,17 @@ class Destination:
         """Claims the name. Call it inside `together`."""
         assert self.staging
         self.check()
-        location = self.path
-        if not is_url(self.path) and not self.is_stream:
+        if self.is_stream:
+            location = self.path
+        elif not is_url(self.path):
             location = self.staging.draft(os.path.realpath(self.path))
-        elif is_url(self.path) and self.staging.replaces_something:
+        elif self.staging.replaces_something:
             location = self.staging.draft(self.path)
-        elif is_url(self.path) and (not self.force or self._exists() is False):
-            self.staging.note_in_place(self.path)
+        else:
+            location = self.path
+            # If the store would not say that the name was free, the object may not be ours.
+            if not self.force or self._is_taken() is False:
+                self.staging.written_in_place.append(self.path)
         return Draft(self.path, location, self.compression)
 
     def retire(self, obstacle: str | None = None) -> None:
@@ -230,55 +225,31 @@ class Destination:
                     joined.beside(earlier).retire()
             os.mkdir(draft := joined.staging.draft(final))
             yield draft
-            for parent, _, names in os.walk(draft) if os.path.isdir(final) else ():
-                for name in names:
-                    below = os.path.relpath(os.path.join(parent, name), draft)
-                    joined.beside(os.path.join(self.path, below)).check_replaceable()
-
-    def _check_local_name(self) -> None:
-        if os.path.isdir(self.path) or self.path.endswith("/"):
-            raise UsageError(f"{self.path} is a folder. Name a file to write.")
-        self._check_parent()
+            if os.path.isdir(final):
+                for new_file in walk(draft, []):
+                    name = os.path.relpath(new_file, draft)
+                    joined.beside(os.path.join(self.path, name)).check_replaceable()
 
     def _check_parent(self) -> None:
         if not self.makes_folders:
             with explained(self.path):
                 os.stat(os.path.dirname(os.path.realpath(self.path)))
 
-    def _exists(self) -> bool | None:
+    def _is_taken(self) -> bool | None:
         """None where a store lets us write but not look, which --force accepts."""
-        if not is_url(self.path):
-            return os.path.lexists(self.path)
-        from tfrbrowse.storage.locations import remote
-        from tfrbrowse.storage.locations.stores import Denied
-
         try:
-            return remote.exists(self.path)
-        except UsageError as error:
-            if self.force and isinstance(error.__cause__, Denied):
+            return exists(self.path)
+        except Denied:
+            if self.force:
                 return None
             raise
 
 
 def files_starting_with(prefix: str) -> list[str]:
-    """The files in one folder whose paths start so. None, where a store will not list them."""
-    pattern = glob.escape(prefix) + "*"
-    if not is_url(prefix):
-        return sorted(path for path in glob.glob(pattern) if not os.path.isdir(path))
-    from tfrbrowse.storage.locations.stores import Denied, Missing, is_web, request
-
-    folder = prefix.rpartition("/")[0]
-    with suppress(Denied, Missing):
-        if not is_web(prefix):
-            request(prefix, lambda filesystem, path: filesystem.invalidate_cache())
-            found = request(pattern, lambda filesystem, path: filesystem.glob(path, detail=True))
-            files = (path for path, details in found.items() if details["type"] == "file")
-            return sorted(f"{folder}/{path.rpartition('/')[2]}" for path in files)
-    return []
-
-
-def _without_control(path: str, flags: int) -> int:
-    return os.open(path, os.O_WRONLY | os.O_NOCTTY)
+    """The files in one folder whose paths start so."""
+    if is_url(prefix):
+        return uploads.starting_with(prefix)
+    return sorted(path for path in glob.glob(glob.escape(prefix) + "*") if not os.path.isdir(path))
 
 
 def _is_stream(path: str) -> bool:

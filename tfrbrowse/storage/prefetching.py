@@ -2,9 +2,12 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future
+from contextlib import suppress
 from threading import Thread
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
+
+if TYPE_CHECKING:
+    from concurrent.futures import Future
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
@@ -25,8 +28,10 @@ def ahead(
         yield running.popleft().result()
 
 
-def in_background(function: Callable[[_Item], _Result], item: _Item) -> Future[_Result]:
+def in_background(function: Callable[[_Item], _Result], item: _Item) -> "Future[_Result]":
     """A thread pool would make Ctrl-C wait for every request that has stalled."""
+    from concurrent.futures import Future  # It loads `logging`, which would slow every start.
+
     future: Future[_Result] = Future()
 
     def run() -> None:
@@ -37,3 +42,9 @@ def in_background(function: Callable[[_Item], _Result], item: _Item) -> Future[_
 
     Thread(target=run, daemon=True).start()
     return future
+
+
+def run_patiently(work: Callable[[], object], seconds: float) -> None:
+    """For tidying up: it neither waits longer than that, nor raises."""
+    with suppress(Exception):
+        in_background(lambda _: work(), None).result(seconds)

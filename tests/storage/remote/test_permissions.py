@@ -77,6 +77,14 @@ def test_where_existence_cannot_be_checked_force_is_offered(unlistable, cli, tmp
     assert ran.status == 2 and "cannot tell whether it exists" in ran.err and "--force" in ran.err
 
 
+def test_a_refusal_of_cloud_storage_and_an_unknown_scheme_are_named(cli, monkeypatch):
+    with answering(lambda _: (403, b'{"error": {"message": "No."}}', {})) as url:
+        fsspec.get_filesystem_class("gcs").clear_instance_cache()
+        monkeypatch.setenv("STORAGE_EMULATOR_HOST", url)
+        assert "permission to read it was denied" in cli("count", "gs://bucket/train").err
+    assert "is not a known kind of URL" in cli("count", "nosuch://bucket/train").err
+
+
 @pytest.mark.parametrize("served_packed", [False, True])
 def test_an_object_that_cloud_storage_unpacks(cli, monkeypatch, served_packed):
     packed = gzip.compress(DATA)

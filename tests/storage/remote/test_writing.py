@@ -4,7 +4,7 @@ import pytest
 
 from tests.support import write
 from tfrbrowse.errors import UsageError
-from tfrbrowse.storage import staging
+from tfrbrowse.storage.locations import uploads
 from tfrbrowse.storage.output import Destination
 
 
@@ -98,15 +98,15 @@ def test_a_failure_among_the_moves_brings_the_old_shards_back(
 ):
     output = f"{s3.url}/train@3"
     assert cli("convert", source, "-o", output).status == 0
-    before, move, failures = stored(s3), staging._move_object, []
+    before, move, failures = stored(s3), uploads.move, []
 
-    def fail_once(pair):
+    def fail_once(*pair):
         if not failures and any(failing in name and "00001-of" in name for name in pair):
             failures.append(pair)
             raise UsageError("The store is busy.")
-        move(pair)
+        move(*pair)
 
-    monkeypatch.setattr(staging, "_move_object", fail_once)
+    monkeypatch.setattr(uploads, "move", fail_once)
     assert "busy" in cli("convert", source, "-n", 5, "-o", output, "--force").err
     assert stored(s3) == before
 

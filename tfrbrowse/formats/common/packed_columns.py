@@ -9,8 +9,10 @@ from tfrbrowse.codec.unpacking import packed_content, unpack, with_shape
 from tfrbrowse.content.meaning import Meaning
 from tfrbrowse.description.model import Description
 from tfrbrowse.errors import DataError
+from tfrbrowse.formats.common.doubles import RAW_DOUBLES, DoubleKeys
 from tfrbrowse.formats.common.table import Heading
 from tfrbrowse.formats.contract import Records
+from tfrbrowse.records.record import FeatureKey
 
 
 @dataclass(frozen=True)
@@ -21,18 +23,14 @@ class PackedColumns:
     @classmethod
     def of(cls, heading: Heading, description: Callable[[], Description]) -> "PackedColumns":
         """A table with no bytes does without the Description, which takes time."""
-        contents = {}
-        for name, key in heading.columns().items():
-            holds_bytes = key and heading.keys[key].dtypes == {"bytes"}
-            if key and holds_bytes and (content := packed_content(description()[key])):
-                contents[name] = content
-        return cls(contents)
+        contents = {name: packed_content(description()[key]) for name, key in _of_bytes(heading)}
+        return cls({name: content for name, content in contents.items() if content})
 
     @classmethod
     def of_file(cls, heading: Heading, records: Records) -> "PackedColumns":
         """A file keeps an Example's bytes as they are, but gives a message its doubles back."""
-        layout = records.dataset.layout
-        return cls.of(heading, layout.declared) if layout else cls()
+        doubles = DoubleKeys.of(records)
+        return cls({name: RAW_DOUBLES for name, key in _of_bytes(heading) if key in doubles})
 
     def schema(self, stored: pa.Schema) -> pa.Schema:
         if not self.contents:
@@ -49,6 +47,11 @@ class PackedColumns:
                 raise DataError(f"{name} cannot be read as numbers: {error}. {advice}") from None
             batch = batch.set_column(place, batch.field(place).with_type(column.type), column)
         return batch
+
+
+def _of_bytes(heading: Heading) -> list[tuple[str, FeatureKey]]:
+    columns = heading.columns().items()
+    return [(name, key) for name, key in columns if key and heading.keys[key].dtypes == {"bytes"}]
 
 
 def _numbers(column: pa.Array, content: Meaning) -> pa.Array:

@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING, BinaryIO
 from tfrbrowse.codec.chunk import Chunk
 from tfrbrowse.errors import TfrbrowseError, UsageError, os_cause
 from tfrbrowse.formats.contract import Notify, Part, Reader
+from tfrbrowse.formats.options import ReadOptions
 from tfrbrowse.storage.compression.inflating import WINDOW_BITS, Compression, Inflater, by_magic
 from tfrbrowse.storage.locations.files import InputFile
 from tfrbrowse.storage.locations.names import some
-from tfrbrowse.storage.tfrecord.scanning import Damage, Stream
+from tfrbrowse.storage.tfrecord.scanning import ByteStream, Damage
 
 if TYPE_CHECKING:
     from tfrbrowse.codec.batch import Batch
@@ -44,7 +45,7 @@ class Content:
     def __init__(self, raw: BinaryIO, compression: Compression) -> None:
         self._raw = raw
         self._counted = 0
-        self._stream: Stream = raw if compression == "none" else Inflater(raw, compression)
+        self._stream: ByteStream = raw if compression == "none" else Inflater(raw, compression)
 
     def read(self, size: int) -> bytes:
         return self._stream.read(size)
@@ -93,6 +94,7 @@ class Opening(Reader):
     """The first rows of a file, typed by themselves. Any fault is left to the real reading."""
 
     def __init__(self, load: Callable[[], Iterable[Chunk | Damage]]) -> None:
+        super().__init__([], ReadOptions(), lambda notice: None)
         self._load = load
 
     def parts(self, file: InputFile) -> Iterator[Part]:

@@ -275,7 +275,7 @@ def _is_huge(cells: pa.Array) -> bool:
 
 def is_text(values: pa.Array) -> bool:
     try:
-        values.cast(pa.large_string())
+        values.view(pa.large_string()).validate(full=True)
     except pa.ArrowInvalid:
         return False
     return True

@@ -17,24 +17,13 @@ _NUMBER = r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?|-Infinity"
 _GUARDED_CELL = re.compile(rf"\"'+{_FORMULA}".encode())
 
 
-def are_formulas(texts: "pa.Array") -> "np.ndarray":
-    found = _matches(texts, f"^{_FORMULA}")
-    return found & ~_matches(texts, f"^(?:{_NUMBER})$") if found.any() else found
+def need_guard(texts: "pa.Array", *, even_if_guarded: bool = True) -> "np.ndarray":
+    from tfrbrowse.codec.arrays import matching
 
-
-def need_guard(texts: "pa.Array") -> "np.ndarray":
-    found = _matches(texts, f"^'*{_FORMULA}")
-    return found & ~_matches(texts, f"^(?:{_NUMBER})$") if found.any() else found
+    found = matching(texts, f"^'*{_FORMULA}" if even_if_guarded else f"^{_FORMULA}")
+    return found & ~matching(texts, f"^(?:{_NUMBER})$") if found.any() else found
 
 
 def guard_positions(data: bytes, quoted_cells: list[re.Match[bytes]]) -> list[int]:
     """Where the apostrophes are, in some rows of a file."""
     return [cell.start() + 1 for cell in quoted_cells if _GUARDED_CELL.match(data, cell.start())]
-
-
-def _matches(texts: "pa.Array", pattern: str) -> "np.ndarray":
-    import pyarrow.compute as pc
-
-    from tfrbrowse.codec import arrays
-
-    return arrays.flags(pc.match_substring_regex(texts, pattern))

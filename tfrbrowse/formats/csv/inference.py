@@ -127,7 +127,7 @@ class CsvInference:
         as_written = self.dialects[file] = replace(self.dialects[file], guards_formulas=False)
         for block in self._blocks(file):
             columns = rows_of(block, as_written, keep_empty=False, numeric=()).texts.values()
-            if any(formulas.are_formulas(cells).any() for cells in columns):
+            if any(formulas.need_guard(cells, even_if_guarded=False).any() for cells in columns):
                 return
             yield
         self.dialects[file] = replace(as_written, guards_formulas=True)

@@ -1,5 +1,6 @@
 """CSV and TSV out. A list is JSON and an absent key is an empty cell."""
 
+import json
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -9,8 +10,11 @@ import pyarrow.compute as pc
 
 from tfrbrowse.codec import arrays
 from tfrbrowse.codec.batch import Batch, Column
-from tfrbrowse.codec.json_text import base64_json
+from tfrbrowse.codec.building import fixed_column
+from tfrbrowse.codec.json_text import base64_json, dumps
 from tfrbrowse.display.safe import safe
+from tfrbrowse.formats.common.doubles import DoubleKeys, with_doubles
+from tfrbrowse.formats.common.json_cells import column_json, lines_of
 from tfrbrowse.formats.common.table import (
     Heading,
     column_in,
@@ -21,8 +25,7 @@ from tfrbrowse.formats.common.table import (
 )
 from tfrbrowse.formats.contract import Records, Writer
 from tfrbrowse.formats.csv import formulas
-from tfrbrowse.formats.jsonl.text import column_json, items_json, lines_of, without_comma
-from tfrbrowse.records.record import Dtype, FeatureKey
+from tfrbrowse.records.record import FeatureKey
 from tfrbrowse.storage.output import Destination
 
 #: The first cell of a record with no keys, since readers pass over a row with nothing in it.
@@ -38,6 +41,7 @@ class CsvWriter(Writer):
         return "\t" if self.options.to == "tsv" else ","
 
     def write(self, records: Records, destination: Destination) -> int:
+        self._doubles = DoubleKeys.of(records)
         sink = partial(self._sink, records, destination)
         return write_table(records, self._render, sink, is_stream=destination.is_stream)
 
@@ -91,14 +95,19 @@ class CsvWriter(Writer):
 
     def _cells(self, heading: Heading, key: FeatureKey, column: Column) -> tuple[pa.Array, bool]:
         """Null where absent, and whether a formula was among them."""
-        if key.section == "sequence" or heading.keys[key].is_list:
+        is_list = key.section == "sequence" or heading.keys[key].is_list
+        if key in self._doubles:
+            texts = column_json(column, scalars=not is_list).to_pylist()
+            texts = [text and dumps(with_doubles(json.loads(text))).strip(b'"') for text in texts]
+            return self._quoted(pa.array(texts, pa.large_binary())), False
+        if is_list:
             return self._quoted(column_json(column)), False
         choices, changed = [pa.nulls(len(column.present), pa.large_binary())], False
         for dtype, cells in column.cells.items():
             values, offsets = arrays.list_parts(cells)
             if dtype == "bytes":
                 values, changed = self._inert(_readable(values))
-            texts = self._quoted(values) if dtype == "bytes" else _numbers(dtype, values)
+            texts = self._quoted(values) if dtype == "bytes" else _numbers(values)
             choices.insert(0, scalars_of(arrays.lists(texts, offsets, arrays.is_valid(cells))))
         return arrays.first_valid(*choices), changed
 
@@ -112,7 +121,7 @@ class CsvWriter(Writer):
     def _quoted(self, texts: pa.Array) -> pa.Array:
         # Any of these could be taken for the delimiter, by us or by a spreadsheet. The reader
         # takes an apostrophe for a guard only inside quotes.
-        needy = arrays.flags(pc.match_substring_regex(texts, r"""["\r\n,;\t|]|^[ ']| $|^$"""))
+        needy = arrays.matching(texts, r"""["\r\n,;\t|]|^[ ']| $|^$""")
         if not needy.any():
             return texts
         quoted = arrays.concatenated(b'"', pc.replace_substring(texts, '"', '""'), b'"')
@@ -143,9 +152,11 @@ def _cell_by_cell(cells: _Cells, size: int, width: int, delimiter: bytes) -> byt
     return b"".join(lines)
 
 
-def _numbers(dtype: Dtype, values: pa.Array) -> pa.Array:
-    texts = without_comma(items_json(dtype, values))
-    return pc.replace_substring(texts, '"', "") if dtype == "float" else texts
+def _numbers(values: pa.Array) -> pa.Array:
+    if values.type == pa.int64():
+        return values.cast(pa.large_string()).view(pa.large_binary())
+    # Arrow would write 1.0 as 1, which reads back as an integer. JSON has quotes around NaN.
+    return pc.replace_substring(column_json(fixed_column(values, 1), scalars=True), '"', "")
 
 
 def _readable(values: pa.Array) -> pa.Array:

@@ -9,9 +9,9 @@ import pyarrow.compute as pc
 from pyarrow import json as arrow_json
 
 from tfrbrowse.codec import arrays
-from tfrbrowse.formats.common.given_types import Types
 from tfrbrowse.formats.common.text_blocks import Block
 from tfrbrowse.formats.objects.cells import NAMED_FLOATS, flat_values
+from tfrbrowse.formats.objects.inference import Plan
 
 _MOST_BRACKETS = 500
 _NOT_BRACKETS = bytes(set(range(256)) - set(b"[{\n"))
@@ -27,16 +27,16 @@ _FITTING = {
 }
 
 
-def flat_table(block: Block, types: Types) -> pa.Table | None:
+def flat_table(block: Block, plan: Plan) -> pa.Table | None:
     """Each column holds numbers or text, or lists of them, and has no null."""
-    table = _table(block.data, len(block.numbers))
+    table = None if plan.stepped or plan.groups else _table(block.data, len(block.numbers))
     if table is None:
         return None
     is_ordinary = not all(map(pa.types.is_list, table.schema.types))
     for name, column in zip(table.column_names, table.columns, strict=True):
         values, offsets = flat_values(column)
         is_plain = not (column.null_count or values.null_count)
-        if not is_plain or types.of(name) not in _FITTING.get(values.type, ()):
+        if not is_plain or plan.given_dtype(name) not in _FITTING.get(values.type, ()):
             return None
         if not _is_sure(values, offsets, is_ordinary):
             return None

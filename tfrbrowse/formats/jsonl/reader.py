@@ -67,7 +67,7 @@ class JsonReader(Reader):
 
 
 def _parsed(block: Block, plan: Plan) -> Parsed:
-    table = None if plan.stepped or plan.groups else flat_table(block, plan.types)
+    table = flat_table(block, plan)
     return parse_lines(block) if table is None else Parsed(table, block.numbers, {})
 
 

@@ -1,21 +1,27 @@
 """JSON Lines out. The shape of a line depends on its record alone."""
 
+import json
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from tfrbrowse.codec.chunk import Chunk
 from tfrbrowse.codec.json_text import dumps, json_lines, payload_json
 from tfrbrowse.errors import DataError, RowError
-from tfrbrowse.formats.contract import StreamWriter
+from tfrbrowse.formats.common.doubles import DoubleKeys, with_doubles
+from tfrbrowse.formats.contract import Records, StreamWriter
+from tfrbrowse.records.record import SECTIONS, FeatureKey
+from tfrbrowse.storage.output import Destination
 
 if TYPE_CHECKING:
     from tfrbrowse.description.model import Description
 
 
 class JsonWriter(StreamWriter):
-    @property
-    def releases_gil(self) -> bool:
-        return type(self).lines is JsonWriter.lines
+    releases_gil = True
+
+    def write(self, records: Records, destination: Destination) -> int:
+        self._doubles = DoubleKeys.of(records)
+        return super().write(records, destination)
 
     def render(self, chunk: Chunk) -> bytes | bytearray:
         if self._writes_messages(chunk):
@@ -27,7 +33,17 @@ class JsonWriter(StreamWriter):
         return chunk.holds_messages and not (chunk.layout and chunk.layout.is_ranking)
 
     def lines(self, chunk: Chunk) -> bytes | bytearray:
-        return json_lines(chunk, self.options.scalars, self.other)
+        text = json_lines(chunk, self.options.scalars, self.other)
+        return b"".join(map(self._with_doubles, text.splitlines())) if self._doubles else text
+
+    def _with_doubles(self, line: bytearray) -> bytes:
+        record = json.loads(line)
+        is_sequence = record.keys() == set(SECTIONS) and isinstance(record["context"], dict)
+        for section, values in record.items() if is_sequence else [("context", record)]:
+            for name in values:
+                if FeatureKey(section, name) in self._doubles:
+                    values[name] = with_doubles(values[name])
+        return dumps(record) + b"\n"
 
     def other(self, row: int, payload: bytes) -> bytes:
         from tfrbrowse.content.kinds.messages import to_json

@@ -10,7 +10,7 @@ from tfrbrowse.errors import UsageError
 from tfrbrowse.formats import registry
 from tfrbrowse.formats.contract import Writer
 from tfrbrowse.formats.implementations import writer_of
-from tfrbrowse.formats.options import WriteOptions, refuse_unused
+from tfrbrowse.formats.options import OutputOptions, WriteOptions, refuse_unused
 from tfrbrowse.formats.shard_sets import shard_names, shard_pattern
 from tfrbrowse.formats.sharding import ShardWriter
 from tfrbrowse.formats.tfds.folder import Folder
@@ -21,7 +21,7 @@ from tfrbrowse.pipeline.output.splits import PLACEHOLDER, split_jobs, split_weig
 from tfrbrowse.storage.identity import plain_path
 from tfrbrowse.storage.locations.paths import is_url
 from tfrbrowse.storage.locations.shards import SHARD_PATTERN
-from tfrbrowse.storage.output import STDOUT, Destination, OutputOptions
+from tfrbrowse.storage.output import STDOUT, Destination
 from tfrbrowse.storage.staging import nearest_folder
 
 #: As in Python's and printf's templates: {day}, or the %05d of WebDataset's writer.
@@ -88,8 +88,6 @@ class Export:
     def compression(self) -> str:
         ending = re.search(r"\.(?:(gz|gzip|tgz)|z|zz|zlib)$", self.output.lower())
         by_name = "none" if not ending else "gzip" if ending[1] else "zlib"
-        if self.options.compression not in (None, "none", "gzip", "zlib"):
-            raise UsageError(f"--compression {self.options.compression} is not gzip, zlib or none.")
         return self.options.compression or by_name
 
     def following(self, job: Job) -> "Export":
@@ -103,6 +101,12 @@ class Export:
     def check(self) -> None:
         """Refuse the options that the format has no use for, or that do not agree."""
         compression = None if self.compression == "none" else self.compression
+        is_by_name = compression and not self.options.compression
+        if is_by_name and not self.format.takes("compression", writing=True):
+            raise UsageError(
+                f"{self.output} is the name of a compressed file, but compression does not apply "
+                f"to {self.format.name} output. Leave out the last ending."
+            )
         given = replace(self.options, compression=compression, shards=self.shards).changed()
         general = {"to", *self.options.view.changed(), *self.options.part(OutputOptions).changed()}
         refuse_unused(sorted(given.keys() - general), [self.format], writing=True)

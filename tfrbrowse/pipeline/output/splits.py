@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Mapping
 
 from tfrbrowse.errors import UsageError
+from tfrbrowse.formats.options import OutputOptions
 from tfrbrowse.formats.tfds.folder import Folder
 from tfrbrowse.pipeline.job import Job
 from tfrbrowse.records.keys import KeyFilter
 from tfrbrowse.storage.locations.splits import named_split
-from tfrbrowse.storage.output import OutputOptions
 
 PLACEHOLDER = "{split}"
 _DEFAULT_SPLIT = "train"

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from tfrbrowse.display.values import size_text
 from tfrbrowse.errors import TfrbrowseError, UsageError
+from tfrbrowse.storage.locations import uploads
 from tfrbrowse.storage.locations.paths import is_url
 from tfrbrowse.storage.locations.stores import request
 from tfrbrowse.storage.spool import ROOM_ADVICE, local_folder, spilling_to
@@ -41,12 +42,10 @@ class Spill:
 
     def put(self, parts: Iterable[Iterable[bytes | memoryview]]) -> tuple[str, list[int]]:
         """A new file's path, and the bounds of its parts. A task that runs twice writes two."""
-        from tfrbrowse.storage.locations import remote
-
         path, bounds = f"{self.folder}/{uuid.uuid4().hex}", [0]
         with (
             spilling_to(os.path.dirname(self.folder)),
-            remote.create(path) if is_url(path) else open(path, "xb") as stream,
+            uploads.create(path) if is_url(path) else open(path, "xb") as stream,
         ):
             for buffers in parts:
                 bounds.append(bounds[-1] + sum(map(stream.write, buffers)))

@@ -5,12 +5,17 @@ import os
 import zlib
 from collections import deque
 from collections.abc import Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import Any, BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO, cast
+
+from tfrbrowse.storage.prefetching import in_background
+
+if TYPE_CHECKING:
+    from concurrent.futures import Future
 
 _BLOCK_BYTES = 1 << 20
 _LEVEL = 4
+_BLOCKS_AT_ONCE = 2 * min(8, os.cpu_count() or 1)
 # No name and no time, so equal input gives equal bytes.
 _HEADERS = {"gzip": b"\x1f\x8b\x08\0\0\0\0\0\0\xff", "zlib": b"\x78\x5e"}
 
@@ -20,23 +25,17 @@ def deflating(stream: BinaryIO, compression: str) -> Iterator[BinaryIO]:
     if compression == "none":
         yield stream
         return
-    threads = min(8, os.cpu_count() or 1)
-    with ThreadPoolExecutor(threads) as pool:
-        deflater = _Deflater(stream, compression, pool, 2 * threads)
-        yield deflater  # type: ignore[misc]
-        deflater.finish()
+    deflater = _Deflater(stream, compression)
+    yield cast(BinaryIO, deflater)
+    deflater.finish()
 
 
 class _Deflater(io.RawIOBase):
     """Blocks of a fixed size are deflated apart, so how the writes were cut makes no difference."""
 
-    def __init__(
-        self, stream: BinaryIO, compression: str, pool: ThreadPoolExecutor, window: int
-    ) -> None:
+    def __init__(self, stream: BinaryIO, compression: str) -> None:
         self._stream = stream
         self._is_gzip = compression == "gzip"
-        self._pool = pool
-        self._window = window
         self._running: deque[Future[bytes]] = deque()
         self._held = bytearray()
         self._add = zlib.crc32 if self._is_gzip else zlib.adler32
@@ -54,8 +53,8 @@ class _Deflater(io.RawIOBase):
         while len(self._held) >= _BLOCK_BYTES:
             block = self._held[:_BLOCK_BYTES]
             del self._held[:_BLOCK_BYTES]
-            self._running.append(self._pool.submit(_deflated, block, zlib.Z_SYNC_FLUSH))
-            if len(self._running) > self._window:
+            self._running.append(in_background(_deflated, block))
+            if len(self._running) > _BLOCKS_AT_ONCE:
                 self._stream.write(self._running.popleft().result())
         return len(data)
 
@@ -68,6 +67,6 @@ class _Deflater(io.RawIOBase):
             self._stream.write((self._size % 2**32).to_bytes(4, "little"))
 
 
-def _deflated(block: bytearray, ending: int) -> bytes:
+def _deflated(block: bytearray, ending: int = zlib.Z_SYNC_FLUSH) -> bytes:
     deflater = zlib.compressobj(_LEVEL, wbits=-zlib.MAX_WBITS)
     return deflater.compress(block) + deflater.flush(ending)

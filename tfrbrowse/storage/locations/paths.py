@@ -19,6 +19,7 @@ from tfrbrowse.storage.locations.shards import (
     missing_shards,
     pick_shards,
 )
+from tfrbrowse.storage.locations.stores import Denied, Missing, details_of
 
 STDIN = "-"
 _HIDDEN_FOLDER = re.compile(r"/[._][^/]*/")
@@ -116,9 +117,9 @@ def exists(path: str) -> bool:
     """False too where a store will not say."""
     if not is_url(path):
         return os.path.exists(path)
-    from tfrbrowse.storage.locations import remote
-
-    return remote.is_known(path)
+    with suppress(Missing, Denied):
+        return bool(details_of(path.rstrip("/")))
+    return False
 
 
 def below(folder: str) -> Listing:

@@ -1,24 +1,19 @@
-"""From a URL to files, and output to a URL."""
+"""From a URL to the files that it stands for."""
 
-import io
 import re
-from collections.abc import Iterator
-from concurrent.futures import wait
-from contextlib import contextmanager, suppress
-from typing import Any, BinaryIO
+from contextlib import suppress
+from typing import Any
 
 from tfrbrowse.errors import UsageError
 from tfrbrowse.storage.locations.files import InputFile
 from tfrbrowse.storage.locations.remote_file import Download, RemoteFile, Unpacked, serves_ranges
 from tfrbrowse.storage.locations.shards import SHARD_PATTERN, pick_shards
-from tfrbrowse.storage.locations.stores import Denied, Missing, is_web, request
-from tfrbrowse.storage.prefetching import in_background
+from tfrbrowse.storage.locations.stores import Denied, details_of, is_web, request
 
 #: What a store says of each file, by URL.
 _Found = dict[str, dict[str, Any]]
 
 _MOST_SPELT_SHARDS = 99_999
-_DISCARD_SECONDS = 5
 
 
 def expand(url: str) -> tuple[list[InputFile], bool, list[str]]:
@@ -33,7 +28,7 @@ def expand(url: str) -> tuple[list[InputFile], bool, list[str]]:
             raise UsageError(f"{url}: no file matches. Check the pattern.")
         return _files(found), False, _folders(found, url)
     if is_query or not url.endswith("/"):
-        details = _details(url)
+        details = details_of(url)
         if details["type"] != "directory":
             return _files({url: details}), True, []
     found = _listed(url, "ls")
@@ -43,84 +38,6 @@ def expand(url: str) -> tuple[list[InputFile], bool, list[str]]:
 def below(url: str) -> list[InputFile]:
     """Every file under a folder, at any depth."""
     return _files(_listed(url, "find"))
-
-
-def is_known(url: str) -> bool:
-    with suppress(Missing, Denied):
-        return bool(_details(url.rstrip("/")))
-    return False
-
-
-def exists(url: str) -> bool:
-    _refuse_web(url)
-    request(url, lambda filesystem, path: filesystem.invalidate_cache())
-    try:
-        _details(url)
-    except Missing:
-        return False
-    except Denied as error:
-        # S3 gives this answer for a new name too, to whoever may not list the bucket.
-        raise UsageError(
-            f"{url}: cannot tell whether it exists, since permission to look was denied. "
-            "Check your credentials, or pass --force to write without looking."
-        ) from error
-    return True
-
-
-@contextmanager
-def create(url: str) -> Iterator[BinaryIO]:
-    """The object appears when the block ends, and not at all if it raises."""
-    _refuse_web(url)
-    upload = _Upload(url)
-    try:
-        yield upload  # type: ignore[misc]
-        upload.commit()
-    except BaseException:
-        upload.discard()
-        raise
-
-
-class _Upload(io.RawIOBase):
-    def __init__(self, url: str) -> None:
-        self._url = url
-        self._written = 0
-        self._file = request(url, lambda fs, to: fs.open(to, "wb", autocommit=False), verb="write")
-
-    def writable(self) -> bool:
-        return True
-
-    def tell(self) -> int:
-        return self._written
-
-    def write(self, data: Any) -> int:
-        data = bytes(data)
-        self._call("write", data)
-        self._written += len(data)
-        return len(data)
-
-    def commit(self) -> None:
-        self._call("close")
-        self._call("commit")
-
-    def discard(self) -> None:
-        # Unfinished parts are never visible, so a store that does not answer is not waited for.
-        wait([in_background(self._call, "discard")], _DISCARD_SECONDS)
-        # Or it would upload what it holds when it is collected.
-        with suppress(AttributeError):
-            self._file.closed = True
-
-    def _call(self, method: str, *arguments: Any) -> None:
-        bound = getattr(self._file, method)
-        request(self._url, lambda *_: bound(*arguments), verb="write")
-
-
-def _refuse_web(url: str) -> None:
-    if is_web(url):
-        raise UsageError(f"Cannot write to {url}. Name a local file or one in an object store.")
-
-
-def _details(url: str) -> dict[str, Any]:
-    return request(url, lambda filesystem, path: filesystem.info(path))
 
 
 def _shards(pattern: re.Match[str]) -> _Found:
@@ -165,7 +82,7 @@ def _files(found: _Found) -> list[InputFile]:
     names = sorted(name for name in found if "?" in name or not _is_folder(name, found[name]))
     if names and is_web(first := names[0]):
         if found[first].get("size") is None:
-            found[first] = _details(first)
+            found[first] = details_of(first)
         if not serves_ranges(first, found[first]):
             return [Download(name) for name in names]
     unpacked = {name for name in names if found[name].get("contentEncoding") == "gzip"}

@@ -10,7 +10,7 @@ from cachetools import LRUCache
 
 from tfrbrowse.storage.locations.files import Cursor, InputFile, Stamp
 from tfrbrowse.storage.locations.pipes import PipeFile
-from tfrbrowse.storage.locations.stores import is_web, request
+from tfrbrowse.storage.locations.stores import details_of, request
 from tfrbrowse.storage.spool import temporary_file
 
 _BLOCK_BYTES = 128 << 10
@@ -80,19 +80,15 @@ class RemoteFile(InputFile):
         return data
 
     def _check(self) -> None:
-        def look(filesystem: Any, path: str) -> dict[str, Any]:
-            filesystem.invalidate_cache()
-            return filesystem.info(path)
-
         self._checked = time.time()
-        (size, version), then = _facts(request(self.name, look)), self._known()
+        (size, version), then = _facts(details_of(self.name, fresh=True)), self._known()
         # A listing may give no version.
         if size != then[0] or (version and then[1] and version != then[1]):
             raise self.changed("replaced")
 
     def _known(self) -> tuple[int, str]:
         # Not a cached_property, whose lock would let only one file ask at a time.
-        self._facts = self._facts or _facts(request(self.name, lambda fs, path: fs.info(path)))
+        self._facts = self._facts or _facts(details_of(self.name))
         return self._facts
 
 
@@ -155,8 +151,6 @@ def serves_ranges(url: str, details: dict[str, Any]) -> bool:
                 return False
         return True
 
-    if not is_web(url):
-        return True
     return details.get("size") is not None and (details["size"] < 2 or request(url, probe))
 
 

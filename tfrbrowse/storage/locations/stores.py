@@ -1,6 +1,5 @@
 """Requests to the store behind a URL, with their failures explained."""
 
-import logging
 import os
 from collections.abc import Callable, Iterator
 from functools import cache
@@ -79,14 +78,25 @@ def _web_retrying() -> "Retrying":
     )
 
 
+def details_of(url: str, *, fresh: bool = False) -> dict[str, Any]:
+    """What the store says of a file or folder. Clients remember listings, unless it is `fresh`."""
+    if fresh:
+        request(url, lambda filesystem, path: filesystem.invalidate_cache())
+    return request(url, lambda filesystem, path: filesystem.info(path))
+
+
 def _locate(url: str) -> tuple[Any, str]:
     if is_web(url):
         return _web(os.getpid(), encoded="%" in url), url
-    from fsspec.core import url_to_fs
+    import logging
 
+    import fsspec
+
+    if scheme(url) not in {*fsspec.available_protocols(), *fsspec.registry}:
+        raise UsageError(f"{url}: {scheme(url)}:// is not a known kind of URL. Check the URL.")
     # gcsfs logs a traceback for each error that it goes on to raise.
     logging.getLogger("gcsfs").setLevel(logging.CRITICAL)
-    return url_to_fs(url)
+    return fsspec.core.url_to_fs(url)
 
 
 @cache
@@ -150,17 +160,14 @@ def _explained(url: str, verb: str, error: Exception) -> UsageError:
         )
     if isinstance(error, ImportError):
         return UsageError(f"{url}: a package is missing. {error}")
-    if cause.startswith("Protocol not known"):
-        return UsageError(f"{url}: {scheme(url)}:// is not a known kind of URL. Check the URL.")
     if any("Credential" in kind or kind in ("RefreshError", "ProfileNotFound") for kind in kinds):
         return UsageError(f"{url}: no usable credentials ({cause}). {sign_in}")
-    if status in (401, 403) or isinstance(error, PermissionError) or cause.startswith("Forbidden"):
+    # gcsfs has an error of its own for every status but 403, for which it raises a bare OSError.
+    is_forbidden = extra == "gcs" and type(error) is OSError and not error.errno
+    if status in (401, 403) or isinstance(error, PermissionError) or is_forbidden:
         return Denied(f"{url}: permission to {verb} it was denied. {sign_in}")
-    if status == 404 or (isinstance(error, FileNotFoundError) and not status and _answered(kinds)):
+    has_answered = not kinds & {*_NETWORK_ERRORS, "InvalidURL"}
+    if status == 404 or (isinstance(error, FileNotFoundError) and not status and has_answered):
         return Missing(f"{url}: no such file, folder or bucket. Check the URL.")
     advice = "Check the network and try again." if _is_transient(error) else "Check the URL."
     return UsageError(f"{url}: cannot {verb} it ({cause}). {advice}")
-
-
-def _answered(kinds: set[str]) -> bool:
-    return not kinds & {*_NETWORK_ERRORS, "InvalidURL"}

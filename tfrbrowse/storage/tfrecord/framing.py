@@ -24,8 +24,10 @@ def crc32c(data: bytes, before: int = 0) -> int:
 
 
 def checksum(data: bytes, before: int = 0) -> bytes:
+    """As TFRecord stores it: the CRC, rotated and with a constant added."""
     crc = _crc32c(data, len(data), before)
-    return ((crc >> 15 | crc << 17) + _MASK_DELTA & 0xFFFFFFFF).to_bytes(4, "little")
+    rotated = crc >> 15 | crc << 17
+    return ((rotated + _MASK_DELTA) & 0xFFFFFFFF).to_bytes(4, "little")
 
 
 def checksum_of_parts(parts: Iterable[bytes]) -> bytes:
@@ -55,8 +57,10 @@ def framed(payloads: Iterable[bytes]) -> tuple[bytes, "array[int]"]:
     bounds = array("q", accumulate(sizes, initial=0))
     if not payloads:
         return b"", bounds
+    # The payloads are joined with blanks around them, which the kernel then fills in.
     parts = [bytes(OVERHEAD_BYTES)] * (2 * len(payloads) + 1)
-    parts[0], parts[1::2], parts[-1] = bytes(HEADER_BYTES), payloads, bytes(FOOTER_BYTES)
+    parts[0], parts[-1] = bytes(HEADER_BYTES), bytes(FOOTER_BYTES)
+    parts[1::2] = payloads
     data = b"".join(parts)
     call("seal", described(data, bounds))
     return data, bounds
@@ -101,10 +105,6 @@ class Frames:
         """The positions of the payloads whose checksum is wrong."""
         call("check", described(self.data, self.bounds), flags := bytearray(len(self)))
         return flagged(flags)
-
-    def payloads(self) -> tuple[list[bytes], list[int]]:
-        """Every payload, and the positions of those whose checksum is wrong."""
-        return unframed(self.data, self.bounds), self.wrong()
 
 
 def unframed(data: bytes, bounds: Sequence[int]) -> list[bytes]:

@@ -2,7 +2,6 @@
 
 import io
 import re
-from contextlib import suppress
 from dataclasses import dataclass
 
 from tfrbrowse.storage.compression.inflating import Compression, Inflater, by_magic
@@ -69,7 +68,7 @@ _TENSORFLOW_NAMES = [
 
 
 @dataclass(frozen=True)
-class Identity:
+class FileKind:
     compression: Compression
     #: What the file is instead, and what to do about it. None for a TFRecord.
     foreign: str | None = None
@@ -83,29 +82,27 @@ def is_binary(head: bytes) -> bool:
     return re.search(rb"[\0-\x08\x0e-\x1a]", head) is not None
 
 
-def identify(file: InputFile) -> Identity:
+def identify(file: InputFile) -> FileKind:
     with file.open() as stream:
         head = b""
         # A pipe may give less than was asked for.
         while len(head) < HEADER_BYTES and (part := stream.read(HEADER_BYTES - len(head))):
             head += part
         if not head or declared_length(head) is not None:
-            return Identity("none")
+            return FileKind("none")
         head += stream.read(_SNIFF_BYTES)
     compression = by_magic(head)
     if compression != "none":
-        inflated = None
-        with suppress(StreamFault):
-            inflated = Inflater(io.BytesIO(head), compression).read(_SNIFF_BYTES)
-        if inflated is not None:
-            head = inflated
-        elif compression == "gzip" and find_header(head) is None:
-            return Identity(compression)
-        else:
+        try:
+            head = Inflater(io.BytesIO(head), compression).read(_SNIFF_BYTES)
+        except StreamFault:
+            # It is gzip with a damaged start, or else a plain file that starts like a magic.
+            if compression == "gzip" and find_header(head) is None:
+                return FileKind(compression)
             compression = "none"
     if not head or declared_length(head) is not None:
-        return Identity(compression)
-    return Identity(compression, _foreign(head, file.name))
+        return FileKind(compression)
+    return FileKind(compression, _foreign(head, file.name))
 
 
 def _foreign(head: bytes, name: str) -> str | None:

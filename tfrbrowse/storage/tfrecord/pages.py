@@ -1,8 +1,11 @@
-"""What indexing a file has found: one offset for each page of records, and the damage."""
+"""What indexing a file has found.
+
+An offset for each record would take too much memory, so only that of each page is kept. A page is
+a run of records that is cheap to read at once, or else one damaged span.
+"""
 
 from array import array
 from bisect import bisect_right
-from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from tfrbrowse.storage.compression.inflating import Compression
@@ -13,48 +16,41 @@ from tfrbrowse.storage.tfrecord.scanning import Damage
 PAGE_BYTES = 256 << 10
 
 
-class Pages:
-    """One thread may add to them while others read. A damaged span is a page of its own."""
+@dataclass(eq=False)
+class PageTable:
+    """One thread may add to it while others read."""
 
-    def __init__(self, packed: bytes = bytes(16)) -> None:
-        half = len(packed) // 2
-        #: The index and the offset at which each page starts, then those at which the last ends.
-        self.firsts, self.offsets = array("q", packed[:half]), array("q", packed[half:])
+    compression: Compression
+    points: SeekPoints
+    #: The index and the offset at which each page starts, and then those at which the last ends.
+    firsts: "array[int]" = field(default_factory=lambda: array("q", [0]))
+    offsets: "array[int]" = field(default_factory=lambda: array("q", [0]))
+    #: The spans that the headers alone show, by index.
+    damage: dict[int, Damage] = field(default_factory=dict)
+    complete: bool = False
+    #: Part of it was found in an earlier state of the file, and has only been spot-checked.
+    inherited: bool = False
 
-    def packed(self) -> bytes:
-        return self.firsts.tobytes() + self.offsets.tobytes()
+    @property
+    def known(self) -> int:
+        """The number of records and damaged spans."""
+        return self.firsts[-1]
 
-    def find(self, index: int) -> int:
+    def page_of(self, index: int) -> int:
         return bisect_right(self.firsts, index) - 1
 
     def add(self, item: Frames | Damage) -> None:
         if isinstance(item, Damage):
-            self._end_page(1, item.end)
+            self.damage[self.known] = item
+            self._add_page(1, item.end)
             return
         row, bounds = 0, item.bounds
         while row < len(item):
             stop = min(len(item), bisect_right(bounds, bounds[row] + PAGE_BYTES, row + 1))
-            self._end_page(stop - row, item.base + bounds[stop])
+            self._add_page(stop - row, item.base + bounds[stop])
             row = stop
 
-    def keep(self, count: int) -> None:
-        del self.firsts[count + 1 :], self.offsets[count + 1 :]
-
-    def _end_page(self, records: int, offset: int) -> None:
-        self.offsets.append(offset)
-        self.firsts.append(self.firsts[-1] + records)
-
-
-@dataclass
-class Findings:
-    compression: Compression
-    points: SeekPoints
-    #: Or what reads them from the cache, where they stay until a record is wanted.
-    pages: Pages | Callable[[], bytes | None] = field(default_factory=Pages)
-    #: Records and damaged spans.
-    known: int = 0
-    complete: bool = False
-    #: The spans that the headers alone show, by index.
-    damage: dict[int, Damage] = field(default_factory=dict)
-    #: Part of this was found in an earlier state of the file, and has only been spot-checked.
-    inherited: bool = False
+    def _add_page(self, records: int, end: int) -> None:
+        # A reader that sees the new count must find the offset that goes with it.
+        self.offsets.append(end)
+        self.firsts.append(self.known + records)

@@ -13,14 +13,15 @@ from tfrbrowse.storage.tfrecord.identify import identify
 from tfrbrowse.storage.tfrecord.scanning import (
     BLOCK_BYTES,
     FIRST_BLOCK_BYTES,
+    ByteStream,
     Damage,
-    Stream,
     StreamFault,
     first_header,
     scan,
 )
 
-#: Inflaters that stand where a read ended, for the read that follows on from it.
+#: The inflater that stands where the last read ended. Scrolling goes on from there, and so need
+#: not start again at a seek point. It is in a list so that one thread at most can take it.
 _resting: list[tuple[SeekPoints, Inflater]] = []
 
 
@@ -37,10 +38,10 @@ class RecordFile:
     @property
     def compression(self) -> Compression:
         if self.known_compression is None:
-            identity = identify(self.file)
-            if identity.foreign:
-                raise UsageError(f"{self.file.name} is {identity.foreign}")
-            self.known_compression = identity.compression
+            kind = identify(self.file)
+            if kind.foreign:
+                raise UsageError(f"{self.file.name} is {kind.foreign}")
+            self.known_compression = kind.compression
         return self.known_compression
 
     @property
@@ -63,7 +64,8 @@ class RecordFile:
             # What was appended since the file was opened waits for a reload.
             stop = size if stop is None else min(stop, size)
         with self._stream(offset, last_pass, points) as stream:
-            for item in scan(stream, offset, stop=stop, size=size, block=block):
+            temp_dir = self.file.temp_dir
+            for item in scan(stream, offset, stop=stop, size=size, block=block, temp_dir=temp_dir):
                 self.progress = stream.raw.tell() if isinstance(stream, Inflater) else item.end
                 yield item
             if isinstance(stream, Inflater) and stop is None:
@@ -99,7 +101,7 @@ class RecordFile:
     @contextmanager
     def _stream(
         self, offset: int, last_pass: bool = False, points: SeekPoints | None = None
-    ) -> Iterator[Stream]:
+    ) -> Iterator[ByteStream]:
         compression = self.compression
         try:
             with self._raw(last_pass) as raw:

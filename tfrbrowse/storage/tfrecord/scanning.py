@@ -2,6 +2,9 @@
 
 A damaged span takes one record number, as a record does. The spans are the same whether or not
 the caller goes on to check each payload, so every reader numbers a file alike.
+
+A header has a checksum of its own. So after damage, the next record is found by looking for twelve
+bytes that make a header.
 """
 
 import io
@@ -9,6 +12,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import IO, Protocol
 
+from tfrbrowse.storage.spool import temporary_file
 from tfrbrowse.storage.tfrecord.framing import (
     FOOTER_BYTES,
     HEADER_BYTES,
@@ -33,7 +37,7 @@ TRUSTED_BYTES = 64 << 20
 bytes(30 << 20)
 
 
-class Stream(Protocol):
+class ByteStream(Protocol):
     def read(self, size: int, /) -> bytes: ...
 
 
@@ -68,18 +72,19 @@ class StreamCut(StreamFault):
 
 
 def scan(
-    stream: Stream,
+    stream: ByteStream,
     offset: int = 0,
     *,
     stop: int | None = None,
     size: int | None = None,
     block: int = BLOCK_BYTES,
+    temp_dir: str | None = None,
 ) -> Iterator[Frames | Damage]:
     """What starts from `offset`, where `stream` stands, up to `stop`.
 
     Knowing the file's `size` saves reading a record that cannot be whole.
     """
-    window = _Window(stream, offset)
+    window = _Window(stream, offset, temp_dir)
     while stop is None or window.offset < stop:
         span = block if stop is None else min(block, stop - window.offset)
         block = min(2 * block, BLOCK_BYTES)
@@ -99,13 +104,14 @@ def scan(
             block = FIRST_BLOCK_BYTES
 
 
-def first_header(stream: Stream, offset: int, stop: int) -> int | None:
+def first_header(stream: ByteStream, offset: int, stop: int) -> int | None:
     """The offset of the first header from `offset`, where `stream` stands, up to `stop`."""
     window = _Window(stream, offset)
     return window.offset if window.skip_to_header(stop) else None
 
 
 def _next_item(window: "_Window", span: int, size: int | None) -> Frames | Damage:
+    """The frames that start in the next `span` bytes, or the damage that comes before any."""
     length = declared_length(window.data)
     if length is None:
         return _bad_header(window)
@@ -115,7 +121,7 @@ def _next_item(window: "_Window", span: int, size: int | None) -> Frames | Damag
     needed = length + OVERHEAD_BYTES
     available = needed if size is None else size - window.offset
     if size is None and length > TRUSTED_BYTES:
-        available, is_intact = _vetted(window, length)
+        available, is_intact = _checked_on_disk(window, length)
         if available == needed and not is_intact:
             return _skip(window, HEADER_BYTES, f"{BAD_PAYLOAD} in a record of {length:,} bytes")
     if available >= needed:
@@ -136,7 +142,7 @@ def _next_item(window: "_Window", span: int, size: int | None) -> Frames | Damag
     return frames
 
 
-def _vetted(window: "_Window", length: int) -> tuple[int, bool]:
+def _checked_on_disk(window: "_Window", length: int) -> tuple[int, bool]:
     """How many bytes of the next frame there are, and whether its checksum is right."""
     spool = window.spooled(length + OVERHEAD_BYTES)
     window.fill(HEADER_BYTES)
@@ -168,6 +174,7 @@ def _bad_header(window: "_Window") -> Damage:
     elif not any(head):
         cause = "zero-filled hole"
     elif head[4:8].count(0) >= 3:
+        # The high half of a real length is zeros, and one flipped bit leaves three of them.
         cause = "bad length checksum"
     else:
         cause = "garbage where a record should start"
@@ -175,6 +182,7 @@ def _bad_header(window: "_Window") -> Damage:
 
 
 def _skip(window: "_Window", known_bad: int, cause: str, *, is_cut: bool = False) -> Damage:
+    """The span from here to the next header, which is not among the first `known_bad` bytes."""
     start = window.offset
     window.shrink()
     window.drop(known_bad)
@@ -187,7 +195,8 @@ def _skip(window: "_Window", known_bad: int, cause: str, *, is_cut: bool = False
 class _Window:
     """The bytes read from a stream and not yet used."""
 
-    def __init__(self, stream: Stream, offset: int) -> None:
+    def __init__(self, stream: ByteStream, offset: int, temp_dir: str | None = None) -> None:
+        self._temp_dir = temp_dir
         self._stream = stream
         self._ended = False
         #: Bytes that were read and put back. The last of these comes first.
@@ -217,9 +226,7 @@ class _Window:
 
     def spooled(self, count: int) -> IO[bytes]:
         """Moves the next `count` bytes to a temporary file, to be read from there."""
-        import tempfile
-
-        spool = tempfile.TemporaryFile(prefix="tfrbrowse-")  # noqa: SIM115
+        spool = temporary_file(self._temp_dir)
         held = spool.write(self.data)
         while held < count and (part := self._read(min(BLOCK_BYTES, count - held))):
             held += spool.write(part)
@@ -245,6 +252,7 @@ class _Window:
         self.offset += count
 
     def skip_to_header(self, stop: int | None = None) -> bool:
+        """Drops all that comes before the next header. Tells whether one starts before `stop`."""
         step = FIRST_BLOCK_BYTES
         while stop is None or self.offset < stop:
             self.fill(step)

@@ -8,6 +8,8 @@ from contextlib import suppress
 
 from textual.app import SuspendNotSupported
 
+from tfrbrowse.codec.chunk import Chunk
+from tfrbrowse.codec.json_text import json_lines
 from tfrbrowse.display.safe import safe_lines
 from tfrbrowse.display.values import as_text, float_text
 from tfrbrowse.errors import UsageError
@@ -44,10 +46,7 @@ def copy_record(browser: Browser) -> None:
     if record is None:
         raise UsageError("There is no intact record under the cursor.")
     refuse_if_large(len(record.payload))
-    from tfrbrowse.codec.decode import decode
-    from tfrbrowse.formats.jsonl.text import records_json
-
-    browser.copy(records_json(decode([record.payload]))[0].as_py().decode(), "the record")
+    browser.copy(json_lines(Chunk([record.payload])).decode().rstrip(), "the record")
 
 
 @KEYS.on("p", "Print the value plainly, for the mouse", needs_record=True)

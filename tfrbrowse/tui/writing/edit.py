@@ -13,12 +13,12 @@ from textual.widgets import Static
 
 from tfrbrowse.display.safe import safe
 from tfrbrowse.errors import TfrbrowseError
+from tfrbrowse.formats.options import OutputOptions
 from tfrbrowse.operations.convert import Convert
 from tfrbrowse.options import Option
 from tfrbrowse.pipeline.job import Job
 from tfrbrowse.pipeline.selection import Selection
 from tfrbrowse.storage.locations.paths import natural_key
-from tfrbrowse.storage.output import OutputOptions
 from tfrbrowse.tui.app import Browser
 from tfrbrowse.tui.form import rows_of
 from tfrbrowse.tui.writing.comparison import Comparison, Line, Side, compare
