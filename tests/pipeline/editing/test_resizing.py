@@ -10,7 +10,7 @@ from PIL import Image
 
 import tfrbrowse
 from tests import support
-from tfrbrowse.errors import UsageError
+from tfrbrowse.errors import DataError, UsageError
 
 sides = st.integers(1, 24)
 sizes = st.tuples(sides, sides)
@@ -158,3 +158,14 @@ def test_a_matrix_that_states_its_shape_is_no_picture(tmp_path):
     photo = png(np.zeros((40, 40, 3), np.uint8))
     record = {"photo": photo, "words/value": words.ravel().tolist(), "words/shape": [5, 32]}
     assert np.array_equal(edited(tmp_path, record, resize="20,20")["words/value"], words.ravel())
+
+
+def test_a_picture_that_the_sample_missed_does_not_keep_its_size(tmp_path):
+    photo = png(np.zeros((8, 8, 3), np.uint8))
+    usual = [support.example({"photo": photo, "n": 0})] * 20_000
+    rare = {"photo": photo, "second": photo, "n": 1}
+    path = support.write(tmp_path / "a.tfrecord", [*usual, rare, *usual[:7]])
+    with pytest.raises(DataError, match=r"record 20000 .* second holds a picture"):
+        tfrbrowse.open(path, where="n == 1", resize="4,4")[0]
+    [both] = tfrbrowse.open(path, where="n == 1", resize="4,4", put="second=resize(second, 4, 4)")
+    assert both["second"] == both["photo"] != [photo]

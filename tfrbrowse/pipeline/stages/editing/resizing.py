@@ -4,21 +4,25 @@ Both are made of --put stages, so they work on whatever form of picture the expr
 """
 
 import re
-from collections.abc import Collection, Iterator
-from dataclasses import replace
+from bisect import bisect_right
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
+from tfrbrowse.codec.chunk import Chunk
 from tfrbrowse.codec.unpacking import packed_content
+from tfrbrowse.content.kinds.images import image_format
 from tfrbrowse.description.conventions import is_named
 from tfrbrowse.description.groups import Boxes
 from tfrbrowse.description.key import KeyDescription, Role
 from tfrbrowse.description.model import Description
-from tfrbrowse.errors import UsageError
+from tfrbrowse.errors import RowError, UsageError
 from tfrbrowse.expressions.evaluator import PICTURE_EDITS
 from tfrbrowse.expressions.functions.pixels import row_axis
 from tfrbrowse.expressions.syntax import functions_in, key_source
 from tfrbrowse.pipeline.stages.editing.putting import Put
 from tfrbrowse.pipeline.stages.key_search import KnownKeys
+from tfrbrowse.pipeline.stages.stage import Tally
 from tfrbrowse.records.record import FeatureKey
 
 if TYPE_CHECKING:
@@ -28,6 +32,30 @@ if TYPE_CHECKING:
 _SMALLEST_SIDE = 8
 _SHA256_DIGITS = 64
 _DETAILS: tuple[Role, ...] = ("height", "width", "channels", "shape", "format", "checksum")
+
+
+@dataclass(frozen=True, kw_only=True)
+class _FirstResize(Put):
+    """Also stops at a picture in a key that had none in the sample, and so would keep its size."""
+
+    settled_names: frozenset[str]
+    is_written: Callable[[str], bool]
+
+    def __call__(self, chunk: Chunk, tally: Tally) -> Chunk:
+        for key, column in chunk.decode(self._is_open).columns():
+            for place, values in enumerate(column.cells.get("bytes", ())):
+                if any(map(image_format, values.as_py() or ())):
+                    steps = column.steps
+                    row = place if steps is None else bisect_right(steps, place) - 1
+                    raise RowError(
+                        row,
+                        f"--resize: {key.name} holds a picture, and had none in the sample. Resize "
+                        'it with --put and resize(), with "nearest" for a mask, or --drop it.',
+                    )
+        return super().__call__(chunk, tally)
+
+    def _is_open(self, name: str) -> bool:
+        return name not in self.settled_names and self.is_written(name)
 
 
 def puts_and_resizing(edits: "Edits", known: KnownKeys) -> Iterator[Put]:
@@ -45,7 +73,12 @@ def puts_and_resizing(edits: "Edits", known: KnownKeys) -> Iterator[Put]:
     yield from _following(puts, before, known)
     if edits.resize:
         before, puts = known.description, []
+        settled = before.where(lambda key: key.content or key.dtype in ("int64", "float"))
+        names = frozenset(key.name for key in settled)
+        is_written = replace(edits, map=None).gives_key
         for put in _resizing(edits.resize, known):
+            if not puts:
+                put = _FirstResize(**vars(put), settled_names=names, is_written=is_written)
             puts.append(put)
             yield put
         yield from _following(puts, before, known)
