@@ -46,9 +46,9 @@ def cells_of(column: Column) -> dict[Dtype, Cells]:
     return found
 
 
-def mixed(bits: np.ndarray) -> np.ndarray:
+def mixed(bits: np.ndarray, salt: np.uint64 = _GOLDEN) -> np.ndarray:
     """SplitMix64's finaliser: each bit of the result depends on every bit of the input."""
-    bits = bits + _GOLDEN
+    bits = bits + salt
     bits ^= bits >> _SHIFTS[0]
     bits *= _FACTORS[0]
     bits ^= bits >> _SHIFTS[1]
@@ -71,8 +71,7 @@ def key_hashes(key: FeatureKey, column: Column, cells: dict[Dtype, Cells]) -> np
             hashes += (_in_order(typed.values, typed.offsets) + _salt(dtype)) * typed.valid
     if column.steps is not None:
         hashes = _in_order(hashes, column.steps)
-    hashes += _salt(f"{key.section} {key.name}")
-    return mixed(hashes)
+    return mixed(hashes, _salt(f"{key.section} {key.name}"))
 
 
 def _in_order(values: np.ndarray, offsets: np.ndarray) -> np.ndarray:
