@@ -113,6 +113,17 @@ def test_a_mistake_gets_its_line_and_cause(cli, data, lines, place, cause):
         assert ran.status == 2 and f"s.yaml, line {place}: " in ran.err and cause in ran.err
 
 
+def test_deep_nesting_is_refused(cli, data):
+    (data.parent / "s.yaml").write_text("version: 1\nkeys: " + "[" * 200_000)
+    assert cli("schema", data, "--schema", data.parent / "s.yaml").status == 2
+
+
+def test_saving_data_that_fails_the_audit_says_so(cli, tmp_path):
+    path = support.write(tmp_path / "a.tfrecord", [{"x": 0.5}] * 30 + [{"x": "text"}])
+    ran = cli("schema", path, "--save", tmp_path / "s.yaml")
+    assert ran.status == 0 and "fails the audit, for mixed_dtype:x." in ran.err
+
+
 def test_another_version_is_refused(cli, data):
     (data.parent / "s.yaml").write_text("version: 2\nnew_field: 1\n")
     assert "reads version 1, not 2" in cli("schema", data, "--schema", data.parent / "s.yaml").err

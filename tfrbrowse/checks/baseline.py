@@ -2,10 +2,12 @@
 
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from tfrbrowse.checks import families
+from tfrbrowse.checks.causes import without_symptoms
 from tfrbrowse.checks.check import Context
 from tfrbrowse.checks.survey import Survey
 from tfrbrowse.codec.chunk import Chunk
@@ -26,13 +28,22 @@ _FEWEST_RECORDS = 20
 _PLAUSIBLE_SECONDS = (315_532_800, 4_102_444_800)
 
 
-def baseline(job: Job, description: Description) -> Description:
-    """With what every record bears out, each key's distribution, and the warnings to accept."""
+class Baseline(NamedTuple):
+    #: With what every record bears out, each key's distribution, and the warnings to accept.
+    description: Description
+    #: The audit's errors, as CHECK or CHECK:KEY, which no saved file excuses.
+    errors: tuple[str, ...]
+
+
+def baseline(job: Job, description: Description) -> Baseline:
     survey = Survey(Context(job), families.ALL).run()
     summary = survey.results.summary
     if not summary.features:
         raise DataError("There are no keys to describe, so nothing was saved.")
-    accepted = [finding.label for finding in survey.findings() if _is_acceptable(finding)]
+    findings = [found for found in survey.findings() if not found.check.startswith("schema_")]
+    accepted = [finding.label for finding in findings if _is_acceptable(finding)]
+    faults = without_symptoms(findings)
+    errors = [found.label for found in faults if found.severity == "error"]
     broken_groups = _broken_groups(job, description)
 
     keys = {}
@@ -49,17 +60,18 @@ def baseline(job: Job, description: Description) -> Description:
         )
         keys[key] = replace(known, rules=_rules(known, stats, summary.records))
     has_rare_keys = any(_is_rare(stats, summary.records) for stats in summary.features.values())
-    return replace(
+    saved = replace(
         description,
         keys=keys,
         closed_by=None if has_rare_keys else "the data",
         accepted=tuple(dict.fromkeys([*description.accepted, *accepted])),
     )
+    return Baseline(saved, tuple(label for label in errors if label not in saved.accepted))
 
 
 def _is_acceptable(finding: Finding) -> bool:
     """Whether sound data may be like this, so that the same finding tomorrow would be no news."""
-    if finding.proven or finding.check.startswith("schema_"):
+    if finding.proven:
         return False
     # Odd lengths are errors only until the shape is saved as one that varies.
     return finding.severity == "warning" or finding.check in ("odd_length", "odd_size")

@@ -15,7 +15,7 @@ from tfrbrowse.description.key import DETAIL_ROLES, KeyDescription
 from tfrbrowse.errors import DataError
 from tfrbrowse.findings import Finding
 from tfrbrowse.records.record import Dtype, FeatureKey
-from tfrbrowse.summaries.dimensions import Dimensions, Moments, Pixels
+from tfrbrowse.summaries.dimensions import Dimensions, Moments, PixelFigures
 from tfrbrowse.summaries.hashing import mixed
 from tfrbrowse.summaries.values import Numbers
 from tfrbrowse.summaries.view import View
@@ -132,7 +132,7 @@ def _widened(numbers: np.ndarray) -> np.ndarray:
     return numbers.astype(np.promote_types(numbers.dtype, np.int64), copy=False)
 
 
-class PictureFigures(Check[dict[FeatureKey, Pixels]]):
+class PictureFigures(Check[dict[FeatureKey, PixelFigures]]):
     """Each chunk gives its part of a sample of the pictures and masks, and at least one."""
 
     def __init__(self, context: Context) -> None:
@@ -140,12 +140,14 @@ class PictureFigures(Check[dict[FeatureKey, Pixels]]):
         self.keys = {key: known for key, known in keys.items() if known.is_picture}
         is_few = (job.selection.limit or math.inf) <= _SAMPLED_PICTURES
         self.total_bytes = job.dataset.stored_bytes if self.keys and not is_few else None
-        self.pixels = {key: Pixels(class_names=known.classes) for key, known in self.keys.items()}
+        self.pixels = {
+            key: PixelFigures(class_names=known.classes) for key, known in self.keys.items()
+        }
 
-    def collect(self, view: View) -> dict[FeatureKey, Pixels]:
+    def collect(self, view: View) -> dict[FeatureKey, PixelFigures]:
         return {key: self._pixels(view, key) for key in self.keys if key in view.columns}
 
-    def _pixels(self, view: View, key: FeatureKey) -> Pixels:
+    def _pixels(self, view: View, key: FeatureKey) -> PixelFigures:
         known = self.keys[key]
         assert known.meaning
         if known.kind == "image":
@@ -153,7 +155,7 @@ class PictureFigures(Check[dict[FeatureKey, Pixels]]):
             pictures = stored.data if stored else []
         else:
             pictures = [frame for _, frame in array_frames(view, key, known.meaning)]
-        found, chosen = Pixels(len(pictures)), self._chosen(view, len(pictures))
+        found, chosen = PixelFigures(len(pictures)), self._chosen(view, len(pictures))
         for place in chosen:
             picture, weight = pictures[place], len(pictures) / len(chosen)
             try:
@@ -179,7 +181,7 @@ class PictureFigures(Check[dict[FeatureKey, Pixels]]):
         lots = mixed(np.arange(size, size + count, dtype=np.uint64))
         return np.argsort(lots)[: math.ceil(wanted)].tolist()
 
-    def merge(self, place: ChunkPlace, collected: dict[FeatureKey, Pixels]) -> None:
+    def merge(self, place: ChunkPlace, collected: dict[FeatureKey, PixelFigures]) -> None:
         for key, pixels in collected.items():
             self.pixels[key].merge(pixels)
 

@@ -177,7 +177,7 @@ def _keeps_list(place: int, kept: int) -> bool:
 
 
 @dataclass
-class Sample:
+class SampledKeys:
     keys: dict[FeatureKey, KeySample]
     #: How many records were studied.
     size: int
@@ -188,7 +188,7 @@ class Sample:
         return self.keys.get(key) or KeySample(key)
 
     @classmethod
-    def of(cls, records: Iterable[Record]) -> "Sample":
+    def of(cls, records: Iterable[Record]) -> "SampledKeys":
         context: dict[str, KeySample] = {}
         sequence: dict[str, KeySample] = {}
         payloads = []

@@ -106,6 +106,8 @@ class SchemaReport(Report):
     #: The path that --save wrote, and the audit's warnings that the file accepts.
     saved: str | None = None
     accepted: tuple[str, ...] = ()
+    #: The audit's errors in the saved data.
+    errors: tuple[str, ...] = ()
 
     def to_dict(self) -> dict[str, Any]:
         kinds = kinds_as_stored(self.schema.kinds, self.stored_kind)
@@ -151,6 +153,9 @@ class SchemaReport(Report):
         if self.accepted:
             warnings = counted(len(self.accepted), "warning")
             yield f"It accepts {warnings} of the audit: {safe(', '.join(self.accepted), 300)}."
+        if self.errors:
+            errors = safe(", ".join(self.errors), 300)
+            yield f"This data itself fails the audit, for {errors}. See `tfrbrowse audit`."
 
 
 def _key_json(known: KeyDescription) -> dict[str, Any]:

@@ -49,10 +49,10 @@ class Schema(Reading["SchemaReport"]):
             from tfrbrowse.checks.baseline import baseline
             from tfrbrowse.description.saving import is_tfx, save
 
-            saved = baseline(job, description)
+            saved, errors = baseline(job, description)
             save(saved, destination)
             accepted = () if is_tfx(destination.path) else saved.accepted
-            return replace(report, saved=destination.path, accepted=accepted)
+            return replace(report, saved=destination.path, accepted=accepted, errors=errors)
         return report
 
     def _destination(self, job: Job) -> "Destination | None":

@@ -102,7 +102,7 @@ class Dimensions:
 
 
 @dataclass
-class Pixels:
+class PixelFigures:
     """Of the pictures or masks of one key. Those that were decoded stand for the rest."""
 
     pictures: int = 0
@@ -131,7 +131,7 @@ class Pixels:
         known = self.channels.get(len(moments.count))
         self.channels[len(moments.count)] = known.merged(moments) if known else moments
 
-    def merge(self, other: "Pixels") -> None:
+    def merge(self, other: "PixelFigures") -> None:
         self.pictures += other.pictures
         self.decoded += other.decoded
         self.undecodable += other.undecodable

@@ -10,8 +10,8 @@ import numpy as np
 from tfrbrowse.codec import arrays
 from tfrbrowse.codec.batch import Column
 from tfrbrowse.records.record import Dtype
-from tfrbrowse.summaries.dimensions import Dimensions, Pixels
-from tfrbrowse.summaries.hashing import Cells, run_sums
+from tfrbrowse.summaries.dimensions import Dimensions, PixelFigures
+from tfrbrowse.summaries.hashing import TypedCells, run_sums
 from tfrbrowse.summaries.values import Numbers, Texts
 
 
@@ -30,10 +30,10 @@ class FeatureStats:
     #: Only `stats` works out these three. The first is of the numbers in raw bytes or tensors.
     unpacked: Numbers | None = None
     dimensions: Dimensions | None = None
-    pixels: Pixels | None = None
+    pixels: PixelFigures | None = None
 
     @classmethod
-    def of(cls, name: str, column: Column, cells: dict[Dtype, Cells]) -> "FeatureStats":
+    def of(cls, name: str, column: Column, cells: dict[Dtype, TypedCells]) -> "FeatureStats":
         """`column` is of the records that have the key."""
         count = column.cell_count
         dtypes: dict[Dtype | None, int] = {
@@ -115,7 +115,7 @@ class FeatureStats:
         self.encoded_bytes += other.encoded_bytes
 
 
-def _encoded_bytes(name: str, column: Column, cells: dict[Dtype, Cells]) -> int:
+def _encoded_bytes(name: str, column: Column, cells: dict[Dtype, TypedCells]) -> int:
     sizes, name_size = np.zeros(column.cell_count, np.int64), len(name.encode())
     for dtype, (values, offsets, valid, binaries, is_flat) in cells.items():
         if is_flat and dtype != "bytes" and column.steps is None and name_size < 100:

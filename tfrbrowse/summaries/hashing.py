@@ -20,7 +20,7 @@ _SHIFTS = np.uint64(30), np.uint64(27), np.uint64(31)
 _BLOCK = 1 << 15
 
 
-class Cells(NamedTuple):
+class TypedCells(NamedTuple):
     """The values of one dtype in a column."""
 
     #: Numbers as they are; for bytes, their hashes.
@@ -33,16 +33,16 @@ class Cells(NamedTuple):
     is_flat: bool
 
 
-def cells_of(column: Column) -> dict[Dtype, Cells]:
-    found: dict[Dtype, Cells] = {}
+def cells_of(column: Column) -> dict[Dtype, TypedCells]:
+    found: dict[Dtype, TypedCells] = {}
     for dtype, lists in column.cells.items():
         values, offsets = arrays.list_parts(lists)
         valid = arrays.is_valid(lists)
         is_flat = len(values) == len(valid) and bool((offsets[1:] > offsets[:-1]).all())
         if dtype == "bytes":
-            found[dtype] = Cells(_hashes(values), offsets, valid, values, is_flat)
+            found[dtype] = TypedCells(_hashes(values), offsets, valid, values, is_flat)
         else:
-            found[dtype] = Cells(arrays.number_parts(values), offsets, valid, None, is_flat)
+            found[dtype] = TypedCells(arrays.number_parts(values), offsets, valid, None, is_flat)
     return found
 
 
@@ -61,7 +61,7 @@ def bits_of(values: np.ndarray) -> np.ndarray:
     return values.view(f"u{values.itemsize}").astype(np.uint64, copy=False)
 
 
-def key_hashes(key: FeatureKey, column: Column, cells: dict[Dtype, Cells]) -> np.ndarray:
+def key_hashes(key: FeatureKey, column: Column, cells: dict[Dtype, TypedCells]) -> np.ndarray:
     """One for each record. A record's fingerprint is the sum of those of its keys, mixed."""
     hashes = np.zeros(column.cell_count, np.uint64)
     for dtype, typed in cells.items():

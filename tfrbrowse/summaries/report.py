@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from tfrbrowse.display.values import as_text
-from tfrbrowse.summaries.dimensions import Pixels
+from tfrbrowse.summaries.dimensions import PixelFigures
 from tfrbrowse.summaries.features import FeatureStats
 from tfrbrowse.summaries.summary import Summary
 from tfrbrowse.summaries.values import Frequency, Numbers, Texts
@@ -59,7 +59,7 @@ def _by_dimension(figures: dict[str, np.ndarray]) -> list[dict[str, float | None
     ]
 
 
-def _classes_json(pixels: Pixels) -> list[dict[str, Any]]:
+def _classes_json(pixels: PixelFigures) -> list[dict[str, Any]]:
     total = pixels.class_pixels.total()
     return [
         {

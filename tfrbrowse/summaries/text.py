@@ -10,7 +10,7 @@ from tfrbrowse.display.schema_text import percent_text
 from tfrbrowse.display.values import counted, size_text, value_text
 from tfrbrowse.expressions.syntax import value_source
 from tfrbrowse.records.record import FeatureKey
-from tfrbrowse.summaries.dimensions import Dimensions, Pixels
+from tfrbrowse.summaries.dimensions import Dimensions, PixelFigures
 from tfrbrowse.summaries.features import FeatureStats
 from tfrbrowse.summaries.summary import Summary
 from tfrbrowse.summaries.values import Frequency, Numbers, Texts
@@ -55,7 +55,7 @@ class Bar(NamedTuple):
         return f"{'' if self.is_exact else '~'}{self.times:,}"
 
 
-class Table(NamedTuple):
+class FigureTable(NamedTuple):
     title: str
     heading: list[str]
     rows: list[list[str]]
@@ -146,7 +146,7 @@ def facts(feature: FeatureStats, summary: Summary) -> list[tuple[str, str]]:
     return found
 
 
-def table_of(feature: FeatureStats) -> Table | None:
+def table_of(feature: FeatureStats) -> FigureTable | None:
     """The figures for each dimension, channel or class of a key."""
     if feature.dimensions:
         title, heading, rows = _dimensions_table(feature.dimensions)
@@ -156,20 +156,20 @@ def table_of(feature: FeatureStats) -> Table | None:
         return None
     if len(rows) > _MOST_TABLE_ROWS:
         title += f"; {_MOST_TABLE_ROWS} of {len(rows):,} are shown, and --json has all"
-    return Table(title, heading, rows[:_MOST_TABLE_ROWS])
+    return FigureTable(title, heading, rows[:_MOST_TABLE_ROWS])
 
 
-def _dimensions_table(dimensions: Dimensions) -> Table:
+def _dimensions_table(dimensions: Dimensions) -> FigureTable:
     title = f"each dimension of {counted(dimensions.vectors, 'vector')}"
     if not dimensions.is_exact:
         title += f"; q01 and q99 are of a sample of {dimensions.kept:,}"
     if dimensions.left_out:
         title += f"; without {counted(dimensions.left_out, 'list')} of another length"
     figures = dimensions.figures()
-    return Table(title, ["dimension", *figures], _numbered_rows(figures))
+    return FigureTable(title, ["dimension", *figures], _numbered_rows(figures))
 
 
-def _pixels_table(pixels: Pixels) -> Table:
+def _pixels_table(pixels: PixelFigures) -> FigureTable:
     channels = pixels.usual_channels
     which = counted(pixels.pictures, "picture" if channels else "mask")
     if not pixels.is_exact:
@@ -185,11 +185,11 @@ def _pixels_table(pixels: Pixels) -> Table:
             ]
             for number, count in pixels.class_pixels.most_common()
         ]
-        return Table(f"the classes in {which}", ["class", "name", "pixels", "masks"], rows)
+        return FigureTable(f"the classes in {which}", ["class", "name", "pixels", "masks"], rows)
     figures = channels.figures()
     if 1 < figures["max"].max() <= 255 and figures["min"].min() >= 0:
         figures |= {"mean/255": figures["mean"] / 255, "std/255": figures["std"] / 255}
-    return Table(f"each channel of {which}", ["channel", *figures], _numbered_rows(figures))
+    return FigureTable(f"each channel of {which}", ["channel", *figures], _numbered_rows(figures))
 
 
 def _numbered_rows(figures: dict[str, np.ndarray]) -> list[list[str]]:

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from tfrbrowse.codec import arrays
 from tfrbrowse.display.values import float_text
-from tfrbrowse.summaries.hashing import Cells
+from tfrbrowse.summaries.hashing import TypedCells
 from tfrbrowse.summaries.tally import MOST_EXACT, Tally
 
 QUANTILES = (0.01, 0.05, 0.25, 0.5, 0.75, 0.95, 0.99)
@@ -236,7 +236,7 @@ class Texts:
     sizes: Numbers
 
     @classmethod
-    def of(cls, cells: Cells) -> "Texts":
+    def of(cls, cells: TypedCells) -> "Texts":
         binaries: pa.Array = cells.binaries
         data, offsets = arrays.binary_parts(binaries)
         hashes, firsts, counts = np.unique(cells.values, return_index=True, return_counts=True)

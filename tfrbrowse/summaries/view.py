@@ -116,7 +116,7 @@ class View:
             for values, some, (_, dtype) in zip(lists, kept, typed, strict=True)
         ]
 
-    def cells(self, key: FeatureKey) -> dict[Dtype, hashing.Cells]:
+    def cells(self, key: FeatureKey) -> dict[Dtype, hashing.TypedCells]:
         return self.once(_cells, key)
 
     def fingerprints(self, keys: Iterable[FeatureKey] | None = None) -> np.ndarray:
@@ -146,7 +146,7 @@ def _values(view: View, key: FeatureKey) -> dict[Dtype, Values]:
     return found
 
 
-def _cells(view: View, key: FeatureKey) -> dict[Dtype, hashing.Cells]:
+def _cells(view: View, key: FeatureKey) -> dict[Dtype, hashing.TypedCells]:
     return hashing.cells_of(view.held(key))
 
 

@@ -13,11 +13,11 @@ from tfrbrowse.description.inference import boxes, content, groups, references, 
 from tfrbrowse.description.inference.statements import Statements
 from tfrbrowse.description.key import KeyDescription, Observed, Rules
 from tfrbrowse.description.model import Description
-from tfrbrowse.description.sample import KeySample, Sample
+from tfrbrowse.description.sample import KeySample, SampledKeys
 from tfrbrowse.records.record import SECTIONS, Dtype, FeatureKey, Record, key_order
 from tfrbrowse.records.schema import Extent
 
-_RULES: list[Callable[[Description, Sample], Statements]] = [
+_RULES: list[Callable[[Description, SampledKeys], Statements]] = [
     content.of_bytes,
     content.of_arrays,
     content.tokens,
@@ -42,7 +42,7 @@ _MANY_KEYS, _MANY_RECORDS = 1000, 50
 
 def infer(declared: Description, records: Iterable[Record]) -> Description:
     """`declared` may also describe the records as they were before some edits."""
-    sample = Sample.of(records)
+    sample = SampledKeys.of(records)
     declared = _without_foreign_sidecars(declared, sample)
     keys, lone = _all_keys(declared, sample), _lone_numbers(declared, sample)
     studied = {
@@ -74,7 +74,7 @@ def extended(description: Description, record: Record) -> Description:
     return replace(description, keys={key: keys[key] for key in sorted(keys, key=key_order)})
 
 
-def _all_keys(declared: Description, sample: Sample) -> list[FeatureKey]:
+def _all_keys(declared: Description, sample: SampledKeys) -> list[FeatureKey]:
     """Those of the sample, and those that a declaration requires."""
     required = {
         FeatureKey(declaration.section, declaration.name)
@@ -94,7 +94,7 @@ def _observed(known: KeyDescription, values: KeySample, records: int) -> KeyDesc
     return content.with_declared_content(groups.with_item_shape(known), values)
 
 
-def _lone_numbers(declared: Description, sample: Sample) -> dict[FeatureKey, KeyDescription]:
+def _lone_numbers(declared: Description, sample: SampledKeys) -> dict[FeatureKey, KeyDescription]:
     """A bag of words has thousands of keys that the sample meets once, as one number.
 
     The rules would spend most of their time on those and learn nothing, so they are kept apart.
@@ -117,7 +117,7 @@ def _requires(rules: Rules) -> bool:
     return bool(rules.min_presence or rules.min_records)
 
 
-def _without_foreign_sidecars(declared: Description, sample: Sample) -> Description:
+def _without_foreign_sidecars(declared: Description, sample: SampledKeys) -> Description:
     """A sidecar that mentions none of the keys is about other data in the same folder."""
     sources = {declaration.source for declaration in declared.declarations}
     relevant = {

@@ -6,14 +6,14 @@ from tfrbrowse.description.conventions import box_coordinate, is_named
 from tfrbrowse.description.groups import LAYOUTS, LEAST_PIXELS
 from tfrbrowse.description.inference.statements import Statements, holds_numbers
 from tfrbrowse.description.model import Description
-from tfrbrowse.description.sample import KeySample, Sample, mostly
+from tfrbrowse.description.sample import KeySample, SampledKeys, mostly
 from tfrbrowse.records.record import FeatureKey
 
 #: A quarter of any four numbers are in the order of corners, so this many are no chance.
 _FEWEST_BOXES = 20
 
 
-def find(description: Description, sample: Sample) -> Statements:
+def find(description: Description, sample: SampledKeys) -> Statements:
     sides: dict[tuple[str, str], dict[str, FeatureKey]] = {}
     for key in description.where(lambda known: holds_numbers(known) or known.dtype is None):
         known = description[key]

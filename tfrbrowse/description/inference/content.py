@@ -15,7 +15,7 @@ from tfrbrowse.description.conventions import is_named
 from tfrbrowse.description.inference.statements import Statements, holds_numbers
 from tfrbrowse.description.key import KeyDescription
 from tfrbrowse.description.model import Description
-from tfrbrowse.description.sample import KeySample, Sample, mostly
+from tfrbrowse.description.sample import KeySample, SampledKeys, mostly
 from tfrbrowse.description.values import confirms
 from tfrbrowse.errors import DataError
 from tfrbrowse.records.record import FeatureKey
@@ -98,7 +98,7 @@ def with_declared_content(known: KeyDescription, sample: KeySample) -> KeyDescri
     return replace(known, content=replace(found, mask=mask, shape=shape))
 
 
-def of_bytes(description: Description, sample: Sample) -> Statements:
+def of_bytes(description: Description, sample: SampledKeys) -> Statements:
     singles = description.where(lambda known: known.dtype == "int64" and known.observed.is_single)
     sides = (key for key in singles if mostly(n >= 4 for n in _integers(sample[key])))
     sizes = list(islice(sides, _MOST_SIZE_KEYS))
@@ -144,7 +144,7 @@ def _is_picture_by_name(key: FeatureKey, content: Meaning | None, values: KeySam
 
 
 def _pixels_of_stored_size(
-    sample: Sample, key: FeatureKey, sizes: list[FeatureKey]
+    sample: SampledKeys, key: FeatureKey, sizes: list[FeatureKey]
 ) -> Meaning | None:
     """Raw pixels whose height and width stand in two of the keys `sizes`, whatever their names."""
     values = sample[key]
@@ -208,7 +208,7 @@ def _is_prose(values: KeySample) -> bool:
     return mostly(verdicts, 0.51)
 
 
-def of_arrays(description: Description, sample: Sample) -> Statements:
+def of_arrays(description: Description, sample: SampledKeys) -> Statements:
     """Lists of numbers whose shape the record or an Earth Engine mixer states."""
     for key in description.where(lambda known: holds_numbers(known) and not known.content):
         known = description[key]
@@ -230,7 +230,7 @@ def _patch_shape(patch: tuple[int, int], count: int) -> tuple[int, int] | None:
     return shape if 0 <= margin <= max(patch) and math.prod(shape) == count else None
 
 
-def tokens(description: Description, sample: Sample) -> Statements:
+def tokens(description: Description, sample: SampledKeys) -> Statements:
     lists = description.where(
         lambda known: (
             known.dtype == "int64"
@@ -282,7 +282,7 @@ def _holds_answer_tokens(name: str, values: KeySample) -> bool:
     return len(large) > 16 or is_named("tokens", name)
 
 
-def masks(description: Description, sample: Sample) -> Statements:
+def masks(description: Description, sample: SampledKeys) -> Statements:
     for key, known in description.keys.items():
         content = known.content
         if content is None:
@@ -293,7 +293,7 @@ def masks(description: Description, sample: Sample) -> Statements:
             yield key, {"role": "mask", "content": replace(content, mask=True)}
 
 
-def _is_mask_by_values(description: Description, sample: Sample, key: FeatureKey) -> bool:
+def _is_mask_by_values(description: Description, sample: SampledKeys, key: FeatureKey) -> bool:
     """It has few distinct values, and lies beside a picture of its size that has many."""
     sizes = sample[key].picture_sizes
     beside = [

@@ -10,7 +10,7 @@ from tfrbrowse.description.groups import SEQUENCE
 from tfrbrowse.description.inference.statements import Statements
 from tfrbrowse.description.key import KeyDescription
 from tfrbrowse.description.model import Description, common_prefix
-from tfrbrowse.description.sample import Sample, mostly
+from tfrbrowse.description.sample import SampledKeys, mostly
 from tfrbrowse.records.record import FeatureKey
 
 #: By the place of each record, how many values or items it has.
@@ -23,7 +23,7 @@ _FIRST_RECORDS = 16
 _LENGTHS_THAT_SHOW_A_DIVISOR = 8
 
 
-def find(description: Description, sample: Sample) -> Statements:
+def find(description: Description, sample: SampledKeys) -> Statements:
     groups = _by_convention(description, sample)
     taken = {key for keys in groups.values() for key in keys}
     free = [
@@ -65,7 +65,7 @@ def _may_join_a_group(known: KeyDescription) -> bool:
     return not known.is_declared("shape") or known.kind == "array" or known.values_per_item is None
 
 
-def _by_convention(description: Description, sample: Sample) -> dict[str, list[FeatureKey]]:
+def _by_convention(description: Description, sample: SampledKeys) -> dict[str, list[FeatureKey]]:
     """The steps of RLDS, the sets of TF-GNN, and the objects that boxes are drawn around."""
     groups: dict[str, list[FeatureKey]] = {}
     keys = [k for k in description if k.section == "context" and _may_join_a_group(description[k])]
@@ -96,7 +96,7 @@ def _by_convention(description: Description, sample: Sample) -> dict[str, list[F
     return groups
 
 
-def _as_long_as_rewards(keys: list[FeatureKey], sample: Sample) -> list[FeatureKey]:
+def _as_long_as_rewards(keys: list[FeatureKey], sample: SampledKeys) -> list[FeatureKey]:
     """An episode has a reward for each step, which tells its steps even where all are as long."""
     for key in keys:
         rewards = sample[key].counts
@@ -124,7 +124,7 @@ def _describes_objects(key: FeatureKey, folder: str, counts: Counts, items: Coun
     return _varies(items) and _width(counts, items) is not None
 
 
-def _by_lengths(keys: list[FeatureKey], sample: Sample) -> list[list[FeatureKey]]:
+def _by_lengths(keys: list[FeatureKey], sample: SampledKeys) -> list[list[FeatureKey]]:
     """Lists whose lengths vary together. Lists of one fixed length may be unrelated."""
     lists = [key for key in keys if _varies(sample[key].counts)][:_MOST_LISTS]
     lists.sort(key=lambda key: _mean_length(sample[key].counts))
@@ -162,7 +162,7 @@ def _width(counts: Counts, items: Counts, share: float = 0.9) -> int | None:
     return int(ratio) if is_agreed and ratio >= 1 and ratio.is_integer() else None
 
 
-def _item_counts(description: Description, sample: Sample, keys: list[FeatureKey]) -> Counts:
+def _item_counts(description: Description, sample: SampledKeys, keys: list[FeatureKey]) -> Counts:
     """From a key whose item has a known size, or else from the shortest list."""
     for key in keys:
         known = description[key]
@@ -179,11 +179,11 @@ def _item_counts(description: Description, sample: Sample, keys: list[FeatureKey
     return {place: count // width for place, count in counts.items()}
 
 
-def item_counts(description: Description, sample: Sample, group: str) -> Counts:
+def item_counts(description: Description, sample: SampledKeys, group: str) -> Counts:
     return _item_counts(description, sample, description.groups[group].keys)
 
 
-def shapes(description: Description, sample: Sample) -> Statements:
+def shapes(description: Description, sample: SampledKeys) -> Statements:
     items = {name: item_counts(description, sample, name) for name in description.groups}
     for key, known in description.keys.items():
         if known.shape is not None or known.kind == "array":

@@ -11,7 +11,7 @@ from tfrbrowse.description.inference.groups import Counts, item_counts
 from tfrbrowse.description.inference.statements import Statements, holds_numbers, nearest
 from tfrbrowse.description.key import Role
 from tfrbrowse.description.model import Description
-from tfrbrowse.description.sample import KeySample, Sample, mostly
+from tfrbrowse.description.sample import KeySample, SampledKeys, mostly
 from tfrbrowse.records.record import FeatureKey
 
 _FORMAT_NAMES = {b"jpeg", b"jpg", b"png", b"gif", b"bmp", b"webp"}
@@ -23,7 +23,7 @@ _FEWEST_LISTS = 3
 _FEWEST_SIZES = 4
 
 
-def pictures_of_masks_and_boxes(description: Description, sample: Sample) -> Statements:
+def pictures_of_masks_and_boxes(description: Description, sample: SampledKeys) -> Statements:
     pictures = description.where(lambda known: known.is_picture and known.role != "mask")
     for key in description.with_role("mask", "box"):
         beside = [picture for picture in pictures if picture.section == key.section]
@@ -31,7 +31,7 @@ def pictures_of_masks_and_boxes(description: Description, sample: Sample) -> Sta
             yield key, {"of": picture.name}
 
 
-def picture_details(description: Description, sample: Sample) -> Statements:
+def picture_details(description: Description, sample: SampledKeys) -> Statements:
     """The keys that store the height, width, channels and format of a picture or an array."""
     integers = description.where(lambda known: known.dtype == "int64")
     names = dict.fromkeys(key.name for key in integers if key.section == "context")
@@ -58,7 +58,7 @@ def picture_details(description: Description, sample: Sample) -> Statements:
 
 
 def _size_keys(
-    description: Description, sample: Sample, key: FeatureKey, integers: Collection[str]
+    description: Description, sample: SampledKeys, key: FeatureKey, integers: Collection[str]
 ) -> Iterator[tuple[FeatureKey, Role]]:
     content = description[key].content
     assert content
@@ -72,7 +72,9 @@ def _size_keys(
             yield FeatureKey("context", size), role
 
 
-def _sizes_by_values(sample: Sample, picture: FeatureKey, integers: Collection[str]) -> list[str]:
+def _sizes_by_values(
+    sample: SampledKeys, picture: FeatureKey, integers: Collection[str]
+) -> list[str]:
     """The two keys that nearly always equal the picture's height and its width."""
     sizes = sample[picture].picture_sizes
     found: list[str] = []
@@ -85,7 +87,7 @@ def _sizes_by_values(sample: Sample, picture: FeatureKey, integers: Collection[s
     return found if len(found) == 2 else []
 
 
-def token_masks(description: Description, sample: Sample) -> Statements:
+def token_masks(description: Description, sample: SampledKeys) -> Statements:
     """Lists beside another list, which mark its padding, its segments or what the loss counts."""
     lists = description.where(lambda known: holds_numbers(known) and not known.observed.is_single)
     marks = [key for key in lists[:_MOST_COMPARED] if _is_binary(sample[key])]
@@ -113,14 +115,14 @@ def _is_binary(values: KeySample) -> bool:
     return mostly(set(numbers) <= {0, 1} for numbers in values.lists.values())
 
 
-def _as_long(sample: Sample, key: FeatureKey, other: FeatureKey) -> bool:
+def _as_long(sample: SampledKeys, key: FeatureKey, other: FeatureKey) -> bool:
     counts = sample[other].counts
     pairs = ((count, counts.get(place)) for place, count in sample[key].counts.items())
     return key.section == other.section and mostly((a == b for a, b in pairs), 0.51)
 
 
 def _padding_by_values(
-    sample: Sample, mask: FeatureKey, beside: list[FeatureKey]
+    sample: SampledKeys, mask: FeatureKey, beside: list[FeatureKey]
 ) -> tuple[Role | None, list[FeatureKey]]:
     """A padding mask changes once along a list, and on one side of it a single value repeats."""
     marks = sample[mask].lists
@@ -148,14 +150,14 @@ def _is_padded_at(
     return count >= 0.9 * padding.total() and real[value] < 0.5 * real.total()
 
 
-def _sizes_of_lists(description: Description, sample: Sample) -> dict[str, Counts]:
+def _sizes_of_lists(description: Description, sample: SampledKeys) -> dict[str, Counts]:
     """For each group, and each list outside the groups, its number of items in each record."""
     sizes = {name: item_counts(description, sample, name) for name in description.groups}
     lists = description.where(lambda known: not known.group and not known.observed.is_single)
     return sizes | {key.name: sample[key].counts for key in lists[:_MOST_COMPARED]}
 
 
-def counts(description: Description, sample: Sample) -> Statements:
+def counts(description: Description, sample: SampledKeys) -> Statements:
     sizes = _sizes_of_lists(description, sample)
     for key in description.where(lambda known: known.dtype == "int64" and not known.role):
         if description[key].group or not description[key].observed.is_single:
@@ -176,7 +178,7 @@ def counts(description: Description, sample: Sample) -> Statements:
             yield key, {"role": "count", "of": counted.name}
 
 
-def indexes(description: Description, sample: Sample) -> Statements:
+def indexes(description: Description, sample: SampledKeys) -> Statements:
     sizes = _sizes_of_lists(description, sample)
     for key in description.with_role("count"):
         sizes.setdefault(description[key].of or "", sample[key].firsts)
@@ -217,7 +219,7 @@ def _fills(largest: dict[int, int], sizes: Counts) -> bool:
     return True
 
 
-def class_names(description: Description, sample: Sample) -> Statements:
+def class_names(description: Description, sample: SampledKeys) -> Statements:
     texts = [key for key in description.texts if description[key].role is None]
     for label in description.labels:
         if description[label].dtype != "int64" or description.with_role("names", of=label):

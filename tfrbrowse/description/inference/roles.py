@@ -8,7 +8,7 @@ from tfrbrowse.description.conventions import is_named
 from tfrbrowse.description.inference.statements import Statements, holds_numbers
 from tfrbrowse.description.key import TIME_UNITS, KeyDescription, Role
 from tfrbrowse.description.model import Description
-from tfrbrowse.description.sample import KeySample, Sample, mostly
+from tfrbrowse.description.sample import KeySample, SampledKeys, mostly
 from tfrbrowse.records.record import FeatureKey
 
 #: Seconds since 1970, from 2000 to 2040.
@@ -22,7 +22,7 @@ _FEWEST_SOUND_SAMPLES = 1000
 _MOST_UNNAMED_CLASSES = 1000
 
 
-def flags(description: Description, sample: Sample) -> Statements:
+def flags(description: Description, sample: SampledKeys) -> Statements:
     """The marks that RLDS puts on the first and the last step of an episode."""
     for key in description.where(lambda known: known.dtype == "int64" and known.group):
         named: list[Role] = ["is_first", "is_last", "is_terminal"]
@@ -36,7 +36,7 @@ def flags(description: Description, sample: Sample) -> Statements:
             yield key, {"role": role, "of": description[key].group}
 
 
-def labels(description: Description, sample: Sample) -> Statements:
+def labels(description: Description, sample: SampledKeys) -> Statements:
     """Where the user has named a label, there is no other."""
     if description.labels:
         return
@@ -46,7 +46,7 @@ def labels(description: Description, sample: Sample) -> Statements:
         yield key, {"role": "label"}
 
 
-def others(description: Description, sample: Sample) -> Statements:
+def others(description: Description, sample: SampledKeys) -> Statements:
     for key in description.where(lambda known: known.role in (None, "time")):
         known, values = description[key], sample[key]
         unit = _time_unit(values) if holds_numbers(known) else None
@@ -58,7 +58,7 @@ def others(description: Description, sample: Sample) -> Statements:
             yield key, {"role": role}
 
 
-def _sound(description: Description, sample: Sample) -> str | None:
+def _sound(description: Description, sample: SampledKeys) -> str | None:
     """The longest list of numbers, if that is long enough to be heard."""
     lengths = {key: max(sample[key].lengths, default=0) for key in description.where(holds_numbers)}
     longest = max(lengths, key=lengths.__getitem__)
@@ -135,7 +135,7 @@ def _is_id(key: FeatureKey, known: KeyDescription, values: KeySample) -> bool:
     return is_numbering or is_hash or mostly(a < b for a, b in pairwise(numbers))
 
 
-def unnamed_label(description: Description, sample: Sample) -> Statements:
+def unnamed_label(description: Description, sample: SampledKeys) -> Statements:
     """Where no name tells, the one key of class numbers is the label. Of several, none is."""
     if description.with_role("label", "answer"):
         return

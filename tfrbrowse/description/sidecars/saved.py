@@ -10,7 +10,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias
 
 from tfrbrowse.content.small_files import read_text
 from tfrbrowse.description import language
@@ -24,7 +24,9 @@ from tfrbrowse.storage.locations import paths
 from tfrbrowse.storage.locations.sidecar_names import stem_of
 
 if TYPE_CHECKING:
-    from yaml import Node
+    from yaml import MappingNode, ScalarNode, SequenceNode
+
+Node: TypeAlias = "ScalarNode | SequenceNode | MappingNode"
 
 NAME = "tfrbrowse.yaml"
 VERSION = 1
@@ -36,6 +38,7 @@ _KEY_FIELDS = (
     *("dtype", "shape", "content", "packing", "role", "of", "group", "classes", "vocabulary"),
     *("box", "unit", "seen", *_RULE_FIELDS),
 )
+_DEEPEST = 20
 _DTYPES = {"int64": "int64", "float": "float", "float32": "float", "bytes": "bytes"}
 
 
@@ -73,11 +76,18 @@ class _Reader:
             accepted=tuple(map(self._text, accepted)),
         )
 
-    def _parsed(self, text: str) -> "Node":
+    def _parsed(self, text: str) -> Node:
         import yaml
 
+        # The compiled loader is ten times as fast, but deep nesting would overflow its stack.
+        loader, depth = getattr(yaml, "CSafeLoader", yaml.SafeLoader), 0
         try:
-            root = yaml.compose(text, yaml.SafeLoader)
+            for event in yaml.parse(text, loader):
+                depth += isinstance(event, yaml.CollectionStartEvent)
+                depth -= isinstance(event, yaml.CollectionEndEvent)
+                if depth > _DEEPEST:
+                    raise yaml.YAMLError
+            root = yaml.compose(text, loader)
         except yaml.MarkedYAMLError as error:
             # The parser notices an unclosed bracket or quote only on some later line.
             opened = error.context_mark if error.context and "block" not in error.context else None
@@ -85,13 +95,13 @@ class _Reader:
             place = f"{self._path}, line {mark.line + 1}" if mark else self._path
             advice = "In this line and the one above, indent with spaces and put one after a colon."
             raise UsageError(f"{place}: this is not YAML: {error.problem}. {advice}") from None
-        except (yaml.YAMLError, RecursionError):
+        except yaml.YAMLError:
             raise UsageError(f"{self._path} is not YAML text. Check the path.") from None
         if root is None:
             raise UsageError(f"{self._path} is empty. `tfrbrowse schema --save` writes one.")
         return root
 
-    def _check_version(self, root: "Node") -> None:
+    def _check_version(self, root: Node) -> None:
         versions = [node for name, _, node in self._entries(root) if name == "version"]
         if not versions:
             self._fail(root, f"the file has no version. Add the line 'version: {VERSION}'")
@@ -99,7 +109,7 @@ class _Reader:
             cause = f"this tfrbrowse reads version {VERSION}, not {versions[0].value}"
             self._fail(versions[0], f"{cause}. Upgrade it, or save the file again")
 
-    def _statements(self, node: "Node", is_context: bool) -> dict[str, Any]:
+    def _statements(self, node: Node, is_context: bool) -> dict[str, Any]:
         fields = self._fields(node, _KEY_FIELDS)
         statements: dict[str, Any] = {}
         for name in _KEY_FIELDS:
@@ -121,7 +131,7 @@ class _Reader:
             statements["rules"] = replace(rules, min_length=rules.min_length or math.prod(shape))
         return statements
 
-    def _statement(self, name: str, node: "Node", earlier: dict[str, Any]) -> dict[str, Any]:
+    def _statement(self, name: str, node: Node, earlier: dict[str, Any]) -> dict[str, Any]:
         """What one field says. `earlier` has the fields that come before it in `_KEY_FIELDS`."""
         match name:
             case "dtype":
@@ -157,7 +167,7 @@ class _Reader:
         rules = earlier.get("rules", Rules())
         return {"rules": self._rules(name, node, rules, earlier.get("dtype"))}
 
-    def _rules(self, name: str, node: "Node", rules: Rules, dtype: str | None) -> Rules:
+    def _rules(self, name: str, node: Node, rules: Rules, dtype: str | None) -> Rules:
         match name:
             case "required":
                 return replace(rules, min_presence=self._share(node))
@@ -182,19 +192,19 @@ class _Reader:
             return replace(rules, values=tuple(self._integer(item, -(2**63)) for item in items))
         return replace(rules, values=tuple(self._text(item).encode() for item in items))
 
-    def _shape(self, node: "Node") -> tuple[int, ...]:
+    def _shape(self, node: Node) -> tuple[int, ...]:
         sizes = [self._text(item) for item in self._list(node)]
         are_sizes = all(re.fullmatch(r"-1|[0-9]{1,18}", size) for size in sizes)
         if not are_sizes or sizes.count("-1") > 1:
             self._fail(node, "a shape has whole numbers, and at most one -1 for a size that varies")
         return tuple(map(int, sizes))
 
-    def _classes(self, node: "Node") -> dict[str, Any]:
+    def _classes(self, node: Node) -> dict[str, Any]:
         """A list of names, names by number, or the path of a file."""
-        if _kind(node) == "scalar":
+        if node.id == "scalar":
             path = self._beside(node.value)
             return {**class_statements(path), "classes_file": path}
-        if _kind(node) == "sequence":
+        if node.id == "sequence":
             return {"classes": tuple(map(self._text, node.value))}
         named = {}
         for _, number, name in self._entries(node):
@@ -203,7 +213,7 @@ class _Reader:
             named[self._integer(number)] = self._text(name)
         return {"classes": tuple(named.get(n, "") for n in range(max(named, default=-1) + 1))}
 
-    def _distribution(self, node: "Node") -> Distribution:
+    def _distribution(self, node: Node) -> Distribution:
         fields = self._fields(node, tuple(Distribution.__dataclass_fields__)[1:])
         seen: dict[str, Any] = {}
         for name, value in fields.items():
@@ -229,11 +239,11 @@ class _Reader:
 
     # Nodes as values
 
-    def _entries(self, node: "Node") -> Iterator[tuple[str, "Node", "Node"]]:
+    def _entries(self, node: Node) -> Iterator[tuple[str, Node, Node]]:
         """Each name in a mapping, with its node and the node of its value."""
-        if _kind(node) == "scalar" and not node.value:
+        if node.id == "scalar" and not node.value:
             return
-        if _kind(node) != "mapping":
+        if node.id != "mapping":
             self._fail(node, "lines of the form 'name: value' belong here. Check the indentation")
         seen = set()
         for name_node, value in node.value:
@@ -243,11 +253,11 @@ class _Reader:
             seen.add(name)
             yield name, name_node, value
 
-    def _fields(self, node: "Node", allowed: tuple[str, ...]) -> dict[str, "Node"]:
+    def _fields(self, node: Node, allowed: tuple[str, ...]) -> dict[str, Node]:
         entries = self._entries(node)
         return {self._choice(name, list(allowed), "field"): value for _, name, value in entries}
 
-    def _choice(self, node: "Node", allowed: list[str], noun: str) -> str:
+    def _choice(self, node: Node, allowed: list[str], noun: str) -> str:
         word = self._text(node)
         if word not in allowed:
             near = nearest_key(word, allowed)
@@ -255,19 +265,19 @@ class _Reader:
             self._fail(node, f"'{word}' is not a {noun} here. {advice}")
         return word
 
-    def _list(self, node: "Node") -> list["Node"]:
-        if _kind(node) == "scalar" and not node.value:
+    def _list(self, node: Node) -> list[Node]:
+        if node.id == "scalar" and not node.value:
             return []
-        if _kind(node) != "sequence":
+        if node.id != "sequence":
             self._fail(node, "a list in brackets belongs here, such as [3, 4]")
         return node.value
 
-    def _text(self, node: "Node") -> str:
-        if _kind(node) != "scalar":
+    def _text(self, node: Node) -> str:
+        if node.id != "scalar":
             self._fail(node, "a single value belongs here")
         return node.value
 
-    def _number(self, node: "Node") -> float:
+    def _number(self, node: Node) -> float:
         text = self._text(node)
         for parse in int, float:
             with suppress(ValueError, OverflowError):
@@ -275,19 +285,19 @@ class _Reader:
                     return number
         return self._fail(node, f"'{text}' is not a number")
 
-    def _integer(self, node: "Node", least: int = 0) -> int:
+    def _integer(self, node: Node, least: int = 0) -> int:
         number = self._number(node)
         if not isinstance(number, int) or number < least:
             self._fail(node, f"{node.value} is not a whole number of at least {least}")
         return number
 
-    def _boolean(self, node: "Node") -> bool:
+    def _boolean(self, node: Node) -> bool:
         spellings = {"true": True, "yes": True, "false": False, "no": False}
         if self._text(node).lower() not in spellings:
             self._fail(node, f"'{node.value}' is neither true nor false")
         return spellings[node.value.lower()]
 
-    def _share(self, node: "Node") -> float:
+    def _share(self, node: Node) -> float:
         text = self._text(node)
         if text.isalpha():
             return float(self._boolean(node))
@@ -295,13 +305,9 @@ class _Reader:
             self._fail(node, f"{node.value} is not a share from 0 to 1")
         return float(share)
 
-    def _fail(self, node: "Node", cause: str) -> NoReturn:
+    def _fail(self, node: Node, cause: str) -> NoReturn:
         ending = "" if cause.endswith("?") else "."
         raise _Mistake(f"{self._path}, line {node.start_mark.line + 1}: {cause}{ending}")
-
-
-def _kind(node: "Node") -> str:
-    return type(node).__name__.removesuffix("Node").lower()
 
 
 class _Mistake(UsageError):
