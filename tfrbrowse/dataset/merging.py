@@ -132,7 +132,8 @@ class _Renumbering:
         description = infer(self._declared, records)
         tables = self._tables
         if of_label_map := tables.get(LABEL_MAP_KEYS[0]):
-            tables = dict.fromkeys(_class_masks(description), of_label_map) | tables
+            numbered = _class_masks(description) + _sole_label(description)
+            tables = dict.fromkeys(numbered, of_label_map) | tables
         contents = {name: description[name].content for name in tables}
         raw_dtypes = {
             name: content.dtype
@@ -152,6 +153,13 @@ def _class_masks(description: Description) -> list[str]:
         and description[key].group not in objects
         and not description[key].classes
     ]
+
+
+def _sole_label(description: Description) -> list[str]:
+    """Where there are no objects or masks, a label map can only number the record's own class."""
+    labels = [key.name for key in description.labels if description[key].dtype == "int64"]
+    is_alone = len(labels) == 1 and not (description.boxes or description.masks)
+    return labels if is_alone and not description[labels[0]].classes else []
 
 
 def _first_records(source: Source) -> list[Record]:

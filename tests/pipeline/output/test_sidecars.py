@@ -248,3 +248,16 @@ def test_a_merged_label_map_is_written_for_a_renamed_label(cli):
     labelled("a", ["car", "dog"]), labelled("b", ["dog", "bike"])
     cli("convert", "a", "b", "--rename", f"{LABEL}=kind", "-o", "out/all.tfrecord")
     assert classes("out/label_map.pbtxt") == ("", "car", "dog", "bike")
+
+
+def test_two_classification_sets_merge_by_class_name(cli):
+    for folder, names in ("a", ["car", "dog"]), ("b", ["dog", "bike"]):
+        labelled(folder, names, [{"image/class/label": 1}, {"image/class/label": 2}])
+    assert cli("convert", "a", "b", "-o", "out/all.tfrecord").status == 0
+    assert [row["image/class/label"] for row in lines(cli("cat", "out").out)] == [
+        [1],
+        [2],
+        [2],
+        [3],
+    ]
+    assert classes("out/label_map.pbtxt") == ("", "car", "dog", "bike")

@@ -123,7 +123,10 @@ class Sidecars:
             is_from_map |= source == MERGED_LABEL_MAP and LABEL_MAP_KEYS[0] in merged
             if key.name in LABEL_MAP_KEYS or (known.classes and is_from_map):
                 return known
-        return description[LABEL_MAP_KEYS[0]] if description.masks else None
+        # A merge has renumbered a record's own label too, unless an edit has changed it since.
+        is_edited = self.job.selection.put or self.job.selection.map
+        has_label = description.labels and LABEL_MAP_KEYS[0] in merged and not is_edited
+        return description[LABEL_MAP_KEYS[0]] if description.masks or has_label else None
 
     # tfrbrowse.yaml
 
