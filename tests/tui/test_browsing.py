@@ -10,7 +10,7 @@ from tests.tui.support import browsing, press, screen, settled, shown, until
 from tfrbrowse.pipeline.selection import Selection
 from tfrbrowse.records.record import FeatureKey
 from tfrbrowse.storage.tfrecord.framing import frame
-from tfrbrowse.tui.keys import KEYMAP, workbench
+from tfrbrowse.tui.keys import KEYMAP
 from tfrbrowse.tui.model.ranges import RangeSet
 
 SMALL = (80, 24)
@@ -202,7 +202,7 @@ async def test_the_mouse_moves_selects_and_switches_panes(shards):
 async def test_help_and_the_palette_offer_the_actions(shards):
     async with browsing(shards, size=(200, 60)) as pilot:
         await press(pilot, "question_mark")
-        assert all(group.title in screen(pilot) for group in KEYMAP.groups)
+        assert all(title in screen(pilot) for title in KEYMAP.groups)
         await pilot.press("q", "ctrl+p", *"last line")
         await shown(pilot, "G End")
         await until(pilot, lambda: "Page down" not in screen(pilot))
@@ -211,8 +211,8 @@ async def test_help_and_the_palette_offer_the_actions(shards):
 
 
 def test_no_key_or_name_has_two_actions():
-    actions = [action for group in KEYMAP.groups for action in group.actions]
-    keys = [key for action in actions for key in action.keys]
+    actions = KEYMAP.actions
+    keys = [key for action in actions for key in action.keys.split()]
     assert len(keys) == len(set(keys))
     assert len(actions) == len(KEYMAP.by_name)
 
@@ -225,8 +225,8 @@ def test_no_key_or_name_has_two_actions():
 async def test_every_action_survives_a_file_with_nothing_to_show(tmp_path, content, pane):
     async with browsing(support.write(tmp_path / "bare.tfrecord", content), size=SMALL) as pilot:
         app = pilot.app
-        needs_tensorflow = {action.name for action in workbench.KEYS.actions} | {"spec"}
-        for name in sorted(KEYMAP.by_name.keys() - needs_tensorflow - {"leave", "interrupt"}):
+        needs_tensorflow = {action.name for action in KEYMAP.groups["Parse specs"]} | {"spec"}
+        for name in sorted(KEYMAP.by_name.keys() - needs_tensorflow - {"q", "ctrl+c"}):
             app.open_pane(pane)
             app.perform(name)
             await asyncio.sleep(0.01)

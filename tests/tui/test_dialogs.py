@@ -4,8 +4,7 @@ import pytest
 from textual import events
 
 from tests import support
-from tests.tui.support import browsing, burst, press, screen, shown, until
-from tfrbrowse.tui.dialog import Dialog
+from tests.tui.support import browsing, burst, press, screen, settled, shown, until
 
 
 @pytest.fixture
@@ -13,22 +12,14 @@ def path(tmp_path):
     return support.write(tmp_path / "a.tfrecord", [{"series": [float(n) for n in range(20)]}])
 
 
-@pytest.mark.parametrize("keys", ["x", "2 enter", "I", "F"])
-async def test_a_dialog_that_is_closed_before_its_first_paint_does_nothing_more(
-    path, monkeypatch, keys
-):
+@pytest.mark.parametrize("keys", ["x", "2 enter", "i", "I", "F"])
+async def test_a_dialog_that_is_closed_before_its_first_paint_does_nothing_more(path, keys):
     async with browsing(path) as pilot:
-        app, put_off = pilot.app, []
-        monkeypatch.setattr(Dialog, "_invoke_later", lambda _, *call: put_off.append(call))
-        await pilot.press(*keys.split())
-        await until(pilot, lambda: put_off)
-        await app.pop_screen()
-        # Textual gives such a call to whichever screen is on top by then.
-        monkeypatch.setattr(app.tasks, "start_job", None)
-        for call in put_off:
-            app.main._invoke_later(*call)
-        await press(pilot, "s")
-        assert app.state.selected
+        with pilot.app.batch_update():
+            burst(pilot, *keys.split(), "escape", "s")
+            await until(pilot, lambda: pilot.app.state.selected)
+        await settled(pilot)
+        assert pilot.app.screen is pilot.app.main
 
 
 def click(app, x, y):

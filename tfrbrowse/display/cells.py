@@ -4,19 +4,10 @@ from collections.abc import Callable, Sequence
 
 from tfrbrowse.content.meaning import Meaning
 from tfrbrowse.description.model import Description
-from tfrbrowse.description.values import (
-    meaning_of_feature,
-    meaning_of_payload,
-)
+from tfrbrowse.description.values import meaning_of_feature, meaning_of_payload
 from tfrbrowse.display.meaning_text import meaning_text, sparkline
 from tfrbrowse.display.safe import safe
-from tfrbrowse.display.values import (
-    binary_text,
-    counted,
-    feature_text,
-    steps_text,
-    value_text,
-)
+from tfrbrowse.display.values import binary_text, counted, feature_text, steps_text, value_text
 from tfrbrowse.records.record import Feature, FeatureKey, Record
 
 #: Lists of floats get a sparkline from this length on.

@@ -13,7 +13,7 @@ from textual.widgets import Input
 
 from tfrbrowse.display.trees.node import Node, unfolded
 from tfrbrowse.display.values import counted, size_text
-from tfrbrowse.errors import Cancelled, TfrbrowseError
+from tfrbrowse.errors import Cancelled, TfrbrowseError, UsageError
 from tfrbrowse.pipeline.job import Job
 from tfrbrowse.pipeline.selection import Selection
 from tfrbrowse.pipeline.stages.options import Edits
@@ -27,7 +27,7 @@ from tfrbrowse.tui.panes.main_screen import MainScreen
 from tfrbrowse.tui.panes.pane import Pane
 from tfrbrowse.tui.shell.base_app import BaseApp
 from tfrbrowse.tui.shell.clipboard import send
-from tfrbrowse.tui.shell.host import Hint
+from tfrbrowse.tui.shell.hints import Hint
 from tfrbrowse.tui.shell.overlay import Confirm
 from tfrbrowse.tui.shell.typeahead import Typeahead
 
@@ -70,6 +70,12 @@ class Browser(BaseApp[bool]):
     @property
     def key(self) -> FeatureKey | None:
         return self.pane.key
+
+    @property
+    def required_key(self) -> FeatureKey:
+        if self.key is None:
+            raise UsageError("Put the cursor on a key first.")
+        return self.key
 
     @property
     def node(self) -> Node | None:
@@ -125,17 +131,29 @@ class Browser(BaseApp[bool]):
         self._held = run, number
         state.badges["waiting"] = "reading…" if number is None else f"reading #{number:,}…"
 
-    def hints(self, pane: str) -> list[Hint]:
-        """For the footer: the pane's own, the most useful first, and then help and quit."""
-        last = [self.keymap.by_key["question_mark"], self.keymap.by_key["q"]]
-        hints = [
-            Hint(action.shown_keys[0], label, partial(self.perform, action.name))
-            for action in (*self.keymap.footers[pane], *last)
-            if (label := action.hint_for(self.state))
-        ]
-        if self.state.is_from_list:
-            hints[-1] = hints[-1]._replace(label="datasets")
-        return hints
+    def hints(self) -> list[Hint]:
+        """For the footer. The workbench names its own, since they change with its verdict."""
+        name = self.main.pane_name
+        if name not in self.keymap.footers:
+            return list(getattr(self.main.panes[name], "hints", ()))
+        *hints, leave = self.keymap.hints(self.keymap.footers[name], self.state)
+        return [*hints, ("q", "datasets") if self.state.is_from_list else leave]
+
+    def hint_clicked(self, label: str) -> None:
+        if self.main.pane_name in self.keymap.footers:
+            self.perform(self.keymap.by_label[label].name)
+        else:
+            self.simulate_key("escape" if label == "Esc" else label)
+
+    def confirm(self, title: str, question: str, then: Callable[[], object]) -> None:
+        def answered(is_yes: bool | None) -> None:
+            if is_yes:
+                self.later(then)
+
+        self.push_screen(Confirm(title, question), answered)
+
+    def ask_to_replace(self, obstacle: str, then: Callable[[], object]) -> None:
+        self.confirm("Replace", f"{obstacle} Write over it?", then)
 
     def open_pane(self, name: str) -> None:
         if name in self.main.panes:
@@ -214,6 +232,24 @@ class Browser(BaseApp[bool]):
         self.refresh_rows()
         self.sync()
 
+    def back(self) -> None:
+        """Undoes one thing at a time, until the table shows every record."""
+        matches = self.state.matches
+        if self.main.pane_name != "table":
+            self.open_pane("table")
+        elif self.main.zoomed:
+            self.main.toggle_zoom()
+        elif self.state.edits.each and matches and matches.selection.is_as_stored:
+            self.perform("X")
+        elif matches:
+            self.narrow(None)
+
+    def back_or_leave(self) -> None:
+        if self.main.pane_name != "table":
+            self.open_pane("table")
+        else:
+            self.leave(to_list=self.state.is_from_list)
+
     def leave(self, to_list: bool = False) -> None:
         reasons = [f"Still {running.title}." for running in self.tasks.jobs if running.precious]
         reasons += filter(None, (guard() for guard in self.quit_guards))
@@ -222,11 +258,10 @@ class Browser(BaseApp[bool]):
             reasons.append(
                 f"The selection of {counted(count, 'record')} is not saved (w saves it)."
             )
-        if not reasons:
+        if reasons:
+            self.confirm("Quit", f"{' '.join(reasons)} Quit anyway?", partial(self.exit, to_list))
+        else:
             self.exit(to_list)
-            return
-        question = Confirm("Quit", f"{' '.join(reasons)} Quit anyway?")
-        self.push_screen(question, lambda yes: self.exit(to_list) if yes else None)
 
     # Textual's side
 

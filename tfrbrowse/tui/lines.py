@@ -5,7 +5,7 @@ seconds to hold a hundred thousand rows.
 """
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from rich.segment import Segment
 from rich.style import Style as RichStyle
@@ -18,6 +18,7 @@ from textual.widget import Widget
 
 from tfrbrowse.display.drawing.drawing import Line, Pixels
 from tfrbrowse.display.spans import Span, clipped
+from tfrbrowse.tui.shell.base_app import BaseApp
 
 #: The style of each role. Any other word of a span's roles is itself a style, such as a colour.
 _ROLES = {
@@ -46,6 +47,10 @@ class Lines(Widget):
         super().__init__(id=id)
         self.drawn: dict[int, Line] = {}
         self._role_styles: dict[str, RichStyle] = {}
+
+    @property
+    def base_app(self) -> BaseApp[object]:
+        return cast(BaseApp[object], self.app)
 
     def draw(self, width: int, height: int) -> Sequence[Line]:
         raise NotImplementedError
@@ -98,6 +103,7 @@ class Move(NamedTuple):
     keys: str
     help: str
     run: Callable[["CursorLines"], object]
+    hint: str = ""
 
 
 #: The keys that work in every list, be it a pane or part of a dialog.
@@ -106,14 +112,13 @@ MOVES = [
     Move("k up", "Up", lambda lines: lines.step(-1)),
     Move("h left", "Previous column; in the tree, close", lambda lines: lines.sideways(-1)),
     Move("l right", "Next column; in the tree, open", lambda lines: lines.sideways(1)),
-    Move("space", "Page down; in the tree, fold", lambda lines: lines.space()),
+    Move("space", "Page down; in the tree, fold", lambda lines: lines.space(), "fold"),
     Move("pagedown", "Page down", lambda lines: lines.move_by_pages(1)),
     Move("b pageup", "Page up", lambda lines: lines.move_by_pages(-1)),
     Move("ctrl+d", "Half a page down", lambda lines: lines.move_by_pages(0.5)),
     Move("ctrl+u", "Half a page up", lambda lines: lines.move_by_pages(-0.5)),
     Move("g home", "First line", lambda lines: lines.move_to(0)),
     Move("G end", "Last line", lambda lines: lines.move_to_end()),
-    Move("enter", "Open the record, then the value", lambda lines: lines.activate()),
 ]
 
 
@@ -121,13 +126,16 @@ class CursorLines(Lines, can_focus=True):
     """A list of any length under a few fixed lines, with a cursor and a scroll bar."""
 
     HEADING_LINES = 0
-    SHOWS_CURSOR = True
-    BINDINGS = [Binding(",".join(move.keys.split()), f"move({n})") for n, move in enumerate(MOVES)]
+    BINDINGS = [
+        Binding("enter", "activate"),
+        *(Binding(move.keys.replace(" ", ","), f"move({n})") for n, move in enumerate(MOVES)),
+    ]
     DEFAULT_CSS = "CursorLines { height: 1fr; }"
 
     def __init__(self, id: str | None = None) -> None:
         super().__init__(id=id)
         self.top = 0
+        self.shows_cursor = True
         self._cursor = 0
 
     @property
@@ -161,7 +169,7 @@ class CursorLines(Lines, can_focus=True):
 
     def step(self, direction: int) -> None:
         """With no cursor to see, the list scrolls."""
-        self.move(direction, scroll=not self.SHOWS_CURSOR)
+        self.move(direction, scroll=not self.shows_cursor)
 
     def space(self) -> None:
         self.move_by_pages(1)
@@ -186,6 +194,9 @@ class CursorLines(Lines, can_focus=True):
         """After a key or the mouse has changed something."""
         self.redraw()
 
+    def action_activate(self) -> None:
+        self.activate()
+
     def action_move(self, number: int) -> None:
         MOVES[number].run(self)
         self.moved()
@@ -202,7 +213,7 @@ class CursorLines(Lines, can_focus=True):
         thumb = round((page - thumb_size) * self.top / (count - page)) if count > page else -page
         for y, index in enumerate(shown):
             role = "cursor" if self.has_focus else "resting"
-            role = role if index == cursor and self.SHOWS_CURSOR else ""
+            role = role if index == cursor and self.shows_cursor else ""
             spans = clipped(self.line(index, width - 1), width - 1, role)
             lines.append(
                 [*spans, ("▐" if thumb <= y < thumb + min(page, thumb_size) else " ", "dim")]

@@ -78,5 +78,5 @@ async def test_keys_nest_and_a_group_opens_as_a_table_of_its_items(demo):
         await press(pilot, "enter")
         await shown(pilot, "image/object  Items")
         await shown(pilot, "xmin")
-        first = next(line for line in screen(pilot).splitlines() if line.startswith("│    0 "))
+        first = next(line for line in screen(pilot).splitlines() if line.split()[1:2] == ["0"])
         assert boxes["image/object/class/text"][0].decode() in first

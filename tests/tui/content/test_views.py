@@ -124,7 +124,7 @@ async def test_steps_are_a_table_and_a_plot_that_zooms(demo):
     steps = len(records_of(demo / "walks.tfrecord")[0].sequence["speed"])
     async with browsing(demo / "walks.tfrecord", size=(80, 24)) as pilot:
         await press(pilot, "2", "G", "enter")
-        await shown(pilot, "#  speed  gait  position")
+        await until(pilot, lambda: "# speed gait position" in " ".join(screen(pilot).split()))
         await press(pilot, "j", "j", "enter")
         await shown(pilot, f"step 2 of {steps}")
         await press(pilot, "shift+tab")

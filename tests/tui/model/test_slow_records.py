@@ -57,7 +57,7 @@ async def test_a_plot_waits_for_the_record(path):
 
 
 @pytest.mark.parametrize(
-    "move", [lambda app: app.perform("right"), lambda app: app.go_to(2)], ids=["key", "mouse"]
+    "move", [lambda app: app.perform("l"), lambda app: app.go_to(2)], ids=["key", "mouse"]
 )
 async def test_a_move_calls_off_the_copy(path, move):
     async with browsing(path) as pilot:

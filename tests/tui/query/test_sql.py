@@ -22,7 +22,7 @@ async def test_a_query_of_the_matches_is_shown_and_exported(tmp_path):
         await submit(pilot, "select site, sum(n) total from data group by 1 order by 1")
         await shown(pilot, "2 rows, 2 columns")
         rows = [line.strip("│ ").split() for line in screen(pilot).splitlines()]
-        assert ["[b]news", "6"] in rows and ["shop", "9"] in rows
+        assert ["0", "[b]news", "6"] in rows and ["1", "shop", "9"] in rows
 
         await pilot.press("ctrl+s")
         await submit(pilot, str(out))

@@ -3,24 +3,20 @@
 import math
 from typing import Any
 
-from rich.cells import cell_len
-
 from tfrbrowse.content.meaning import Meaning, shape_text
 from tfrbrowse.description.groups import Group
 from tfrbrowse.description.model import Description
 from tfrbrowse.description.values import meaning_of_feature
 from tfrbrowse.display import cells
-from tfrbrowse.display.pages.page import Page
+from tfrbrowse.display.pages.page import Page, Table
 from tfrbrowse.display.safe import safe
-from tfrbrowse.display.spans import Span, fit
+from tfrbrowse.display.spans import Span
 from tfrbrowse.display.table.order import column_ranks
 from tfrbrowse.display.table.titles import short_titles
 from tfrbrowse.records.record import Feature, FeatureKey, Record
 
 _MEASURED_ELEMENTS = 20_000
-_MEASURED_ITEMS = 100
 _WIDEST_COLUMN = 64
-_MOST_COLUMNS = 200
 
 
 def array_page(value: Any, meaning: Meaning | None, width: int) -> Page:
@@ -34,7 +30,7 @@ def array_page(value: Any, meaning: Meaning | None, width: int) -> Page:
     dtype = (meaning and meaning.dtype) or array.dtype.name
     heading = f"{dtype}{shape_text(array.shape)}  {statistics_text(array)}"
     if not array.size:
-        return Page(0, lambda index: [], heading)
+        return Page.of([], heading)
     shape = array.shape or (1,)
     while len(shape) > 1 and shape[-1] == 1:
         shape = shape[:-1]
@@ -60,47 +56,28 @@ def array_page(value: Any, meaning: Meaning | None, width: int) -> Page:
     return Page(len(rows) * wraps, line, heading)
 
 
-def items_page(
+def items_table(
     record: Record, group: Group, first: FeatureKey | None, description: Description, width: int
-) -> Page:
-    """A line for each item of the group, and a column for each key, led by `first`."""
-    counts = group.item_counts(record)
-    ranks = column_ranks(description)
-    keys = sorted(counts, key=lambda key: (key != first, ranks.get(key, 0)))[:_MOST_COLUMNS]
-    length = math.ceil(max(counts.values(), default=0))
+) -> Table:
+    """A row for each item of the group, and a column for each key, led by `first`."""
+    counts, ranks = group.item_counts(record), column_ranks(description)
+    keys = sorted(counts, key=lambda key: (key != first, ranks.get(key, 0)))
     short = short_titles([key.name for key in keys])
-    titles = {key: safe(short.get(key.name, key.name), 40) for key in keys}
 
-    def item(key: FeatureKey, number: int) -> Feature:
-        features = record.features(key) or []
-        if key.section == "sequence":
-            return features[number]
-        return Feature(features[0].dtype, group.item(record, key, number))
-
-    def cell(key: FeatureKey, number: int) -> Span:
+    def cell(number: int, column: int) -> Span:
+        key = keys[column]
         if number >= counts[key]:
             return "-", "dim"
-        feature = item(key, number)
-        is_row = key.section == "context" and feature.dtype != "bytes"
+        features = record.features(key) or []
+        if key.section == "sequence":
+            item = features[number]
+        else:
+            item = Feature(features[0].dtype, group.item(record, key, number))
+        is_row = key.section == "context" and item.dtype != "bytes"
         # The shape of a whole list of numbers says nothing of one row of it.
         is_bare = is_row and not description[key].classes
-        meaning = None if is_bare else meaning_of_feature(description, record, key, feature)
-        text = cells.feature_summary(feature, meaning, _WIDEST_COLUMN, is_row)
-        return text, feature.dtype or "dim"
+        meaning = None if is_bare else meaning_of_feature(description, record, key, item)
+        return cells.feature_summary(item, meaning, _WIDEST_COLUMN, is_row), item.dtype or "dim"
 
-    measured = range(0, length, length // _MEASURED_ITEMS + 1)
-    widths = {
-        key: 1 + max(map(cell_len, [titles[key], *(cell(key, number)[0] for number in measured)]))
-        for key in keys
-    }
-    margin = max(4, len(f"{length:,}"))
-
-    def line(number: int) -> list[Span]:
-        spans = [(f"{number:{margin},}  ", "dim")]
-        for key in keys:
-            text, role = cell(key, number)
-            spans.append((fit(text, widths[key]) + " ", role))
-        return spans
-
-    columns = [f"{'#':>{margin}}  ", *(fit(titles[key], widths[key]) + " " for key in keys)]
-    return Page(length, line, columns=tuple(columns))
+    titles = [safe(short.get(key.name, key.name), _WIDEST_COLUMN) for key in keys]
+    return Table(math.ceil(max(counts.values(), default=0)), titles, cell)

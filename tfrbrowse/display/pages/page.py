@@ -1,6 +1,6 @@
 """Any number of lines, each made when it is asked for."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
 from tfrbrowse.display.spans import Span
@@ -11,5 +11,16 @@ class Page(NamedTuple):
     line: Callable[[int], list[Span]]
     #: A line above the others: a size, or statistics.
     heading: str = ""
-    #: In a table, the name over each span. All but the first scroll sideways.
-    columns: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, lines: Sequence[list[Span]], heading: str = "") -> "Page":
+        return cls(len(lines), lines.__getitem__, heading)
+
+
+class Table(NamedTuple):
+    length: int
+    titles: Sequence[str]
+    #: Given a row and a column.
+    cell: Callable[[int, int], Span]
+    #: The columns that are aligned on the right.
+    numeric: Collection[int] = ()

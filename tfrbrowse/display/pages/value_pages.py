@@ -11,7 +11,7 @@ from tfrbrowse.description.model import Description
 from tfrbrowse.description.values import meaning_of_bytes
 from tfrbrowse.display import cells
 from tfrbrowse.display.pages import grids
-from tfrbrowse.display.pages.page import Page
+from tfrbrowse.display.pages.page import Page, Table
 from tfrbrowse.display.prose import record_text
 from tfrbrowse.display.spans import Span, wrapped
 from tfrbrowse.display.trees.node import Node
@@ -20,7 +20,7 @@ from tfrbrowse.display.values import counted, size_text
 from tfrbrowse.records.record import Feature
 
 #: Makes a page for a width.
-PageMaker = Callable[[int], Page]
+PageMaker = Callable[[int], Page | Table]
 
 #: The name of the table of a group's steps or objects.
 ITEMS = "Items"
@@ -35,7 +35,7 @@ def page_makers(
     group = node.group or (description.group_of(node.key) if node.key else None)
     if not (group and node.record):
         return _makers_of_value(node, description, hide_padding)
-    items: PageMaker = partial(grids.items_page, node.record, group, node.key, description)
+    items: PageMaker = partial(grids.items_table, node.record, group, node.key, description)
     if node.group or not isinstance(node.value, Feature | bytes | int | float):
         return {ITEMS: items}
     return {**_makers_of_value(node, description, hide_padding), ITEMS: items}
@@ -61,7 +61,7 @@ def _makers_of_value(
         assert node.record
         lists = [key for key in node.record.keys() if key.section == "sequence"]  # noqa: SIM118
         steps = Group(SEQUENCE, dict.fromkeys(lists))
-        return {ITEMS: partial(grids.items_page, node.record, steps, node.key, description)}
+        return {ITEMS: partial(grids.items_table, node.record, steps, node.key, description)}
     kind, makers = meaning.kind if meaning else None, {}
     if kind == "json":
         makers["JSON"] = partial(_json_page, value)

@@ -18,12 +18,12 @@ _GAP = 3
 _TALLEST_CURVE = 8
 
 
-def sides_lines(sides: Sequence[Side], surface: Surface) -> list[Line]:
-    """Each gets an equal share of the width."""
+def sides_under(above: Sequence[Line], sides: Sequence[Side], surface: Surface) -> list[Line]:
+    """Each side gets an equal share of the width, and the height that is left."""
     width = (surface.width - _GAP * (len(sides) - 1)) // max(1, len(sides))
+    room = replace(surface, width=width, height=max(1, surface.height - len(above)))
     # The blank line keeps a column at its full width.
-    columns = [[*_side(side, replace(surface, width=width)), [blank(width)]] for side in sides]
-    return side_by_side(columns, _GAP)
+    return [*above, *side_by_side([[*_side(side, room), [blank(width)]] for side in sides], _GAP)]
 
 
 def _side(side: Side, room: Surface) -> list[Line]:

@@ -12,16 +12,14 @@ from tfrbrowse.checks.fixing import left_out_by, title
 from tfrbrowse.codec.patch import Correction, Patch
 from tfrbrowse.display.drawing.drawing import Line, Surface
 from tfrbrowse.display.safe import safe
-from tfrbrowse.display.spans import (
-    Span,
-    paragraph,
-)
+from tfrbrowse.display.spans import Span, paragraph
 from tfrbrowse.errors import TfrbrowseError, UsageError
 from tfrbrowse.findings import Finding
 from tfrbrowse.records.record import Record
 from tfrbrowse.tui.app import Browser
 from tfrbrowse.tui.audit import panel
 from tfrbrowse.tui.content.canvas import Canvas
+from tfrbrowse.tui.content.showing import show_at
 from tfrbrowse.tui.corrections import saving
 from tfrbrowse.tui.corrections.changes import Class, Spot, in_words
 from tfrbrowse.tui.corrections.items import show_boxes
@@ -46,8 +44,6 @@ def explanation(finding: Finding, width: int) -> list[Line]:
 
 def open_record(browser: Browser, finding: Finding, number: int) -> None:
     """A step, frame or box opens on the stage. Any other fault is under the table's cursor."""
-    from tfrbrowse.tui.content.showing import show_at
-
     known = browser.state.description[finding.keys[0]] if finding.keys else None
     is_seen = known and (known.group or known.is_picture or known.role == "box")
     browser.state.go_to(number)
@@ -127,24 +123,21 @@ class Review(Dialog[None]):
         self._panel.paint(partial(self._lines, self.browser, self._place))
 
     def action_accept(self) -> None:
-        self.browser.attempt(self._decide, self._accept)
+        self._decide(lambda target: target.save(self._offer(target)))
 
     def action_keep(self) -> None:
-        self.browser.attempt(self._decide, None)
+        self._decide(None)
 
     def action_remove(self) -> None:
-        self.browser.attempt(self._decide, lambda target: target.remove(self._finding.check))
+        self._decide(lambda target: target.remove(self._finding.check))
 
     def action_change(self) -> None:
         if self._place < len(self._numbers) and self._finding.keys:
-            self.browser.attempt(self._change, self._numbers[self._place])
+            self._change(self._numbers[self._place])
 
     def action_boxes(self) -> None:
-        def show(number: int) -> None:
+        for number in self._numbers[self._place :][:1]:
             show_boxes(Target.at(self.browser, number), self._finding.positions.get(number))
-
-        if self._place < len(self._numbers):
-            self.browser.attempt(show, self._numbers[self._place])
 
     def action_undo(self) -> None:
         """Goes back over the last verdict."""
@@ -161,9 +154,6 @@ class Review(Dialog[None]):
             correct(Target.at(self.browser, self._numbers[self._place]))
         self._verdicts.append((self._place, correct is not None))
         self.action_step(1)
-
-    def _accept(self, target: Target) -> None:
-        target.save(self._offer(target))
 
     def _offer(self, target: Target) -> Correction:
         """The suggestion, or a UsageError that says why there is none."""
@@ -198,21 +188,16 @@ class Review(Dialog[None]):
             kept = total - changed - removed
             summary = f"{changed:,} changed, {removed:,} removed, {kept:,} left as they were."
             advice = " Esc goes back to the findings. In the table, H writes a corrected copy."
-            return paragraph(
-                [("That was the last record: ", "strong"), (summary, ""), (advice, "dim")],
-                surface.width,
-            )
+            spans = [("That was the last record: ", "strong"), (summary, ""), (advice, "dim")]
+            return paragraph(spans, surface.width)
         number = self._numbers[place]
         status: list[Span] = [(f"{place + 1:,} of {total:,}  ", "strong")]
         if done := corrections.of(number):
             status.append((f"✎ {safe(in_words(done[-1]), 150)}  ", "key"))
         try:
             offer = self._offer(Target.at(browser, number))
-            words = (
-                f"remove record {number:,}"
-                if offer.remove
-                else offer.why.removeprefix(f"{self._finding.check}: ")
-            )
+            why = offer.why.removeprefix(f"{self._finding.check}: ")
+            words = f"remove record {number:,}" if offer.remove else why
             status += ("a:", "mark"), (f" {safe(words, 200)}", "")
         except TfrbrowseError as error:
             status.append((safe(str(error), 200), "dim"))
@@ -221,7 +206,4 @@ class Review(Dialog[None]):
             *paragraph(status, surface.width)[:2],
             [],
         ]
-        sides = self._exhibits.of(self._finding, number)
-        return lines + panel.sides_lines(
-            sides, replace(surface, height=surface.height - len(lines))
-        )
+        return panel.sides_under(lines, self._exhibits.of(self._finding, number), surface)

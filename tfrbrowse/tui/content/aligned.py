@@ -45,7 +45,7 @@ class AlignedTokens(Pager):
         row_id, key = self._state.row_id or RowId(0), self._keys[0]
         self.retitle(f"#{row_id}  {key.name}")
         other = [("Tab", "other key")] if len(self._keys) > 1 else []
-        self.show_hints([("j k", "move"), ("] [", "record"), *other, ("Esc", "close")])
+        self.hint_bar.show([("j k", "move"), ("] [", "record"), *other, ("Esc", "close")])
         self.view.move_to(0)
         self.ask(partial(self._page, row_id, key))
 

@@ -4,19 +4,14 @@ import asyncio
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import cast
 
 from textual.filter import ANSIToTruecolor, LineFilter
 from textual.strip import Strip
 
 from tfrbrowse.display.drawing.drawing import Line, Pixels, Surface, blank, centred, line_width
-from tfrbrowse.display.spans import (
-    Span,
-    wrapped,
-)
+from tfrbrowse.display.spans import Span, wrapped
 from tfrbrowse.errors import TfrbrowseError
 from tfrbrowse.tui.lines import Lines
-from tfrbrowse.tui.shell.base_app import BaseApp
 
 Paint = Callable[[Surface], Sequence[Line]]
 #: A row of a picture is sent in pieces of this many characters, which take 5 ms at 2 Mbit/s.
@@ -38,10 +33,6 @@ class Canvas(Lines):
         self.lines: Sequence[Line] = []
         self._paint: Paint | None = None
         self._delay = 0.0
-
-    @property
-    def base_app(self) -> BaseApp[object]:
-        return cast(BaseApp[object], self.app)
 
     @property
     def surface(self) -> Surface:

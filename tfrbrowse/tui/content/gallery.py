@@ -10,19 +10,11 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 
 from tfrbrowse.display.boxes import box_names
-from tfrbrowse.display.drawing.drawing import (
-    Framing,
-    Line,
-    Surface,
-    captioned,
-    side_by_side,
-)
+from tfrbrowse.display.drawing.drawing import Framing, Line, Surface, captioned, side_by_side
 from tfrbrowse.display.drawing.painters import painter_of
 from tfrbrowse.display.drawing.visuals import Visual, instruction_at, label_texts
 from tfrbrowse.display.safe import safe
-from tfrbrowse.display.spans import (
-    fit,
-)
+from tfrbrowse.display.spans import fit
 from tfrbrowse.display.trees.nodes import key_node
 from tfrbrowse.errors import TfrbrowseError
 from tfrbrowse.tui.app import Browser
@@ -156,10 +148,10 @@ class Gallery(FullScreen[bool]):
             add = partial(self._add, made_for)
             self.browser.tasks.start(make, add, failed=self._canvas.complain, slot=self)
         self._canvas.show(grid(list(map(self._captioned, ids)), across, tile))
-        hints = [("←↓↑→", "move"), ("Enter", "open"), ("+ -", "size"), ("Space b", "page")]
+        hints = [("←↓↑→", "move"), ("Enter", "open"), ("+ -", "size")]
         if state.selected:
             hints.insert(0, ("●", f"{state.selected.count(state.known):,} selected"))
-        self.show_hints(hints[:3] + self.shared_hints() + hints[3:])
+        self.show_hints(hints)
 
     def _add(self, made_for: tuple[Surface, int], made: dict[RowId, Thumbnail]) -> None:
         if made_for == self._made_for:

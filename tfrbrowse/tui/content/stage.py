@@ -204,7 +204,7 @@ class Stage(FullScreen[None]):
         visual = self._scene and self._scene.visual
         if self.playback.is_marked:
             self.playback.pause()
-            self.browser.attempt(self._trim, self.playback.kept)
+            self._trim(self.playback.kept)
         elif visual:
             node = visual.nodes[0]
             node = replace(node, key=None, group=self._group) if visual.kind == "episode" else node
@@ -352,4 +352,4 @@ class Stage(FullScreen[None]):
             ("0-9", "jump"): has_steps,
             ("g", "gallery"): scene and any(visual.has_thumbnail for visual in scene.visuals),
         }
-        return [hint for hint, applies in applying.items() if applies] + self.shared_hints()
+        return [hint for hint, applies in applying.items() if applies]

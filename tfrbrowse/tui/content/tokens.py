@@ -4,24 +4,19 @@ import os
 from dataclasses import replace
 from functools import partial
 
-from textual.app import ComposeResult
-from textual.containers import VerticalScroll
-from textual.content import Content
-from textual.widgets import Static
-
-from tfrbrowse.description.values import (
-    meaning_of_feature,
-)
+from tfrbrowse.description.values import meaning_of_feature
+from tfrbrowse.display.pages.page import Page
 from tfrbrowse.display.prose import record_text
 from tfrbrowse.display.safe import safe
+from tfrbrowse.display.spans import Span, paragraph
 from tfrbrowse.errors import TfrbrowseError, UsageError
 from tfrbrowse.records.record import FeatureKey, Record
 from tfrbrowse.tui.app import Browser
+from tfrbrowse.tui.lists import PageView
 from tfrbrowse.tui.model.current import Current
 
 MAX_TOKENS = 2000
 _MOST_KEYS = 4
-_STYLES = {"": "", "error": "bold $text-error", "dim": "$text-accent"}
 
 
 def toggle(browser: Browser) -> None:
@@ -38,8 +33,8 @@ def scroll(browser: Browser, pages: int) -> None:
     panes = browser.main.query(TokenPane)
     if not panes:
         raise UsageError("There is no text to scroll. t shows token ids as text.")
-    pane = panes.first()
-    pane.scroll_relative(y=pages * pane.size.height, animate=False)
+    panes.first().move_by_pages(pages)
+    panes.first().redraw()
 
 
 def ask_vocabulary(browser: Browser) -> None:
@@ -55,7 +50,7 @@ def toggle_padding(browser: Browser) -> None:
     state = browser.state
     state.view = replace(state.view, hide_padding=not state.view.hide_padding)
     for pane in browser.main.query(TokenPane):
-        pane.follow(state.current)
+        pane.follow()
     browser.say(f"Padding is {'hidden' if state.view.hide_padding else 'shown'} in text.")
 
 
@@ -64,12 +59,12 @@ def _use(browser: Browser, vocabulary: str | None) -> None:
     state.change_view(replace(state.view, vocab=vocabulary))
     browser.background.sample()
     if panes := browser.main.query(TokenPane):
-        panes.first().follow(state.current)
+        panes.first().follow()
     else:
         browser.main.mount(TokenPane(browser), before="#status")
 
 
-class TokenPane(VerticalScroll, can_focus=False):
+class TokenPane(PageView, can_focus=False):
     DEFAULT_CSS = """
     TokenPane {
         height: 36%;
@@ -78,82 +73,65 @@ class TokenPane(VerticalScroll, can_focus=False):
         border: round $foreground 25%;
         border-title-color: $foreground 60%;
         border-subtitle-color: $foreground 60%;
-        scrollbar-size-vertical: 1;
     }
     """
 
     def __init__(self, browser: Browser) -> None:
-        super().__init__(classes="aside")
+        super().__init__(resized=self.follow)
         self._browser, self._state = browser, browser.state
         #: A list of integers that was under the cursor is shown first, whatever it looks like.
-        self._chosen = browser.key
-        self._text = Static()
-        self.border_title = "Text"
+        self._first_key = browser.key
+        self.add_class("aside")
+        self.shows_cursor = False
         self.border_subtitle = "J K scroll  t close  P padding  B vocabulary"
 
-    def compose(self) -> ComposeResult:
-        yield self._text
-
     def on_mount(self) -> None:
-        self._browser.record_changed.subscribe(self, self.follow)
-        self.follow(self._state.current)
+        self._browser.record_changed.subscribe(self, lambda current: self.follow())
 
     def on_unmount(self) -> None:
         self._browser.tasks.drop(self)
 
-    def follow(self, current: Current | None) -> None:
-        if current:
-            work = partial(self._decoded, current)
-            self._browser.tasks.start(work, self._show, failed=self._failed, slot=self)
+    def follow(self) -> None:
+        if current := self._state.current:
+            work = partial(self._page, current, self.size.width - 1)
+            self._browser.tasks.start(work, partial(self.show, line=0), slot=self)
         elif self._state.number is None:
             self._browser.tasks.drop(self)
-            self._show(("Text", Content()))
+            self.show(Page.of([]), 0)
 
-    def _decoded(self, current: Current) -> tuple[str, Content]:
-        record, description = current.record, self._state.description
-        shown = self._state.load_vocabulary()
-        paragraphs = []
-        for key in self._token_keys(record) if record else ():
-            vocabulary = self._state.load_vocabulary(key)
-            if vocabulary is None or record is None:
-                continue
-            hides = self._state.view.hide_padding
-            spans, problem = record_text(record, key, description, vocabulary, MAX_TOKENS, hides)
-            styled = [(text, _STYLES[role]) for text, role in spans]
-            count = sum(len(step.values) for step in record.features(key) or [])
-            more = f" … only the first {MAX_TOKENS:,} tokens" if count > MAX_TOKENS else ""
-            paragraphs.append(
-                Content.assemble(
-                    (f"{safe(key.name, 60)}  ", "bold $text-primary"),
-                    (f"! {problem}\n" if problem else "", "$text-error"),
-                    *styled,
-                    (more, "$text-muted"),
-                )
-            )
-        title = f"Text of #{current.id}"
-        if shown:
-            title += f"  {os.path.basename(shown.path)} ({shown.kind})"
-        nothing = Content.styled("No token ids here. v says what a key holds.", "$text-muted")
-        text = Content("\n\n").join(paragraphs) if paragraphs else nothing
-        return title, text
+    def _page(self, current: Current, width: int) -> Page:
+        heading = f"Text of #{current.id}"
+        lines: list[list[Span]] = []
+        try:
+            if shown := self._state.load_vocabulary():
+                heading += f"  {safe(os.path.basename(shown.path), 60)} ({shown.kind})"
+            if record := current.record:
+                for key in self._token_keys(record):
+                    lines += *paragraph(self._text(record, key), width), []
+        except TfrbrowseError as error:
+            lines = paragraph([(f"! {safe(str(error))} B chooses another.", "error")], width)
+        return Page.of(lines or [[("No token ids here. v says what a key holds.", "dim")]], heading)
+
+    def _text(self, record: Record, key: FeatureKey) -> list[Span]:
+        state = self._state
+        if not (vocabulary := state.load_vocabulary(key)):
+            return []
+        spans, problem = record_text(
+            record, key, state.description, vocabulary, MAX_TOKENS, state.view.hide_padding
+        )
+        if sum(len(step.values) for step in record.features(key) or []) > MAX_TOKENS:
+            spans.append((f" … only the first {MAX_TOKENS:,} tokens", "dim"))
+        name = f"{safe(key.name, 60)}  ", "key strong"
+        return [name, (f"! {problem}\n" if problem else "", "error"), *spans]
 
     def _token_keys(self, record: Record) -> list[FeatureKey]:
         keys = []
-        for key in sorted(record.keys(), key=lambda key: key != self._chosen):
+        for key in sorted(record.keys(), key=lambda key: key != self._first_key):
             steps = record.features(key) or []
             if not steps or any(step.dtype != "int64" for step in steps[:MAX_TOKENS]):
                 continue
             meaning = meaning_of_feature(self._state.loader.describe(record), record, key, steps[0])
-            is_chosen = key == self._chosen and len(steps) + len(steps[0].values) > 2
+            is_chosen = key == self._first_key and len(steps) + len(steps[0].values) > 2
             if is_chosen or (meaning and meaning.kind == "tokens"):
                 keys.append(key)
         return keys[:_MOST_KEYS]
-
-    def _show(self, result: tuple[str, Content]) -> None:
-        self.border_title = Content(safe(result[0], 100))
-        self._text.update(result[1])
-        self.scroll_home(animate=False)
-
-    def _failed(self, error: TfrbrowseError) -> None:
-        text = f"! {safe(str(error))} B chooses another."
-        self._text.update(Content.styled(text, "$text-error"))

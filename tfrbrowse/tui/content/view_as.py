@@ -18,7 +18,6 @@ from tfrbrowse.storage.staging import OutputExists
 from tfrbrowse.tui.app import Browser
 from tfrbrowse.tui.chooser import Chooser
 from tfrbrowse.tui.model.state import State
-from tfrbrowse.tui.shell.overlay import Confirm
 from tfrbrowse.tui.writing.draft import input_stem
 
 _DETECTED, _SHAPES, _SAVE = "detected", "shapes", "save"
@@ -48,9 +47,7 @@ class ViewAs(Chooser[str]):
 
 
 def ask(browser: Browser) -> None:
-    key = browser.key
-    if key is None:
-        raise UsageError("Put the cursor on a key first.")
+    key = browser.required_key
     known = browser.state.description[key]
     facts = [meaning_text(known.meaning), known.role, known.group and f"group {known.group}"]
     now = ", ".join(dict.fromkeys(filter(None, facts)))
@@ -133,13 +130,9 @@ def _save(browser: Browser, path: str, force: bool = False) -> None:
     job = browser.state.job()
     request = Schema.of(job, save=path.strip(), force=force)
 
-    def answered(may_replace: bool | None) -> None:
-        if may_replace:
-            browser.later(_save, browser, path, True)
-
     def failed(error: TfrbrowseError) -> None:
         if isinstance(error, OutputExists) and not force:
-            browser.push_screen(Confirm("Replace", f"{error.obstacle} Write over it?"), answered)
+            browser.ask_to_replace(error.obstacle, partial(_save, browser, path, force=True))
         else:
             browser.say(str(error), "Nothing was saved.", severity="error")
 

@@ -1,50 +1,19 @@
 """The whole of one value: as text, JSON, numbers, a table of items, or hex."""
 
-from collections.abc import Callable
 from functools import partial
 
 from textual.app import ComposeResult
 from textual.binding import Binding
 
 from tfrbrowse.display.drawing.visuals import visual_of
-from tfrbrowse.display.pages.page import Page
-from tfrbrowse.display.pages.value_pages import ITEMS, page_makers
+from tfrbrowse.display.pages.page import Page, Table
+from tfrbrowse.display.pages.value_pages import ITEMS, PageMaker, page_makers
 from tfrbrowse.display.safe import safe
-from tfrbrowse.display.spans import Span, fit
 from tfrbrowse.display.trees.node import Node
 from tfrbrowse.errors import TfrbrowseError
 from tfrbrowse.tui.app import Browser
 from tfrbrowse.tui.dialog import Dialog
-from tfrbrowse.tui.lines import CursorLines
-
-
-class PageView(CursorLines):
-    HEADING_LINES = 1
-
-    def __init__(self, chosen: Callable[[], None]) -> None:
-        super().__init__()
-        self.shown = Page(0, lambda index: [])
-        self.first_column = 1
-        self._chosen = chosen
-
-    @property
-    def count(self) -> int:
-        return self.shown.length
-
-    def heading(self, width: int, shown: range) -> list[list[Span]]:
-        columns = self.shown.columns
-        text = "".join([*columns[:1], *columns[self.first_column :]]) or self.shown.heading
-        return [[(fit(text, width + 1), "heading" if columns else "heading dim")]]
-
-    def line(self, index: int, width: int) -> list[Span]:
-        spans = self.shown.line(index)
-        return [*spans[:1], *spans[self.first_column :]]
-
-    def sideways(self, steps: int) -> None:
-        self.first_column = max(1, min(self.first_column + steps, len(self.shown.columns) - 1))
-
-    def activate(self) -> None:
-        self._chosen()
+from tfrbrowse.tui.lists import PageView
 
 
 class Pager(Dialog[int]):
@@ -52,7 +21,7 @@ class Pager(Dialog[int]):
 
     def __init__(self) -> None:
         super().__init__("")
-        self.view = PageView(self.line_chosen)
+        self.view = PageView(self.line_chosen, self.make)
 
     def make(self) -> None:
         raise NotImplementedError
@@ -60,7 +29,7 @@ class Pager(Dialog[int]):
     def line_chosen(self) -> None:
         """Enter, or a double click."""
 
-    def ask(self, maker: Callable[[int], Page], line: int | None = None) -> None:
+    def ask(self, maker: PageMaker, line: int | None = None) -> None:
         """`maker` is given the width, off the UI thread. The cursor then goes to `line`."""
         work = partial(maker, self.view.size.width - 1)
         show = partial(self._show, line)
@@ -69,16 +38,11 @@ class Pager(Dialog[int]):
     def body(self) -> ComposeResult:
         yield self.view
 
-    def on_resize(self) -> None:
-        self.call_after_refresh(self.make)
-
-    def _show(self, line: int | None, page: Page) -> None:
-        self.view.shown = page
-        self.view.move_to(self.view.cursor if line is None else line)
-        self.view.redraw()
+    def _show(self, line: int | None, page: Page | Table) -> None:
+        self.view.show(page, self.view.cursor if line is None else line)
 
     def _failed(self, error: TfrbrowseError) -> None:
-        self._show(0, Page(1, lambda index: [(f"! {safe(str(error))}", "error")]))
+        self._show(0, Page.of([[(f"! {safe(str(error))}", "error")]]))
 
 
 class Viewer(Pager):
@@ -124,5 +88,5 @@ class Viewer(Pager):
         elif self._visual_name:
             hints.append(("i", self._visual_name))
         hints += [("Tab", other) for other in self._forms[1:2]]
-        self.show_hints([*hints, ("Esc", "close")])
+        self.hint_bar.show([*hints, ("Esc", "close")])
         self.ask(self._makers[form], self._item if form == ITEMS and not self.view.cursor else None)

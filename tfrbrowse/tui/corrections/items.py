@@ -19,9 +19,21 @@ from tfrbrowse.tui.content.canvas import Canvas, in_the_middle
 from tfrbrowse.tui.corrections import saving
 from tfrbrowse.tui.corrections.changes import Spot, values_of
 from tfrbrowse.tui.corrections.saving import Target
-from tfrbrowse.tui.corrections.values import ask_value
+from tfrbrowse.tui.corrections.values import ask_value, spot_under_cursor
 from tfrbrowse.tui.dialog import Dialog
-from tfrbrowse.tui.query.report import Entries, plain
+from tfrbrowse.tui.lists import Entries, plain
+
+
+def change(browser: Browser) -> None:
+    """Changes whatever is under the cursor."""
+    if browser.pane is browser.main.table and isinstance(browser.state.columns.current, Boxes):
+        correct_boxes(browser)
+    else:
+        ask_value(Target.under_cursor(browser), spot_under_cursor(browser))
+
+
+def correct_boxes(browser: Browser) -> None:
+    show_boxes(Target.under_cursor(browser), browser.state.item)
 
 
 def trim(browser: Browser, group: str, first: int, last: int) -> None:
@@ -60,8 +72,7 @@ class BoxList(Dialog[None]):
         super().__init__(f"Boxes of #{number:,}")
         self._boxes, self._number = boxes, number
         self._target = Target.at(self.browser, number)
-        self._canvas, self._list = Canvas(), Entries()
-        self._list.after_move = self._draw
+        self._canvas, self._list = Canvas(), Entries(moved=self._draw)
         self._first = box
 
     def body(self) -> ComposeResult:
@@ -71,19 +82,17 @@ class BoxList(Dialog[None]):
         self._show(self._first)
         self.browser.record_changed.subscribe(self, lambda _: self._show(self._list.cursor))
 
-    def action_remove(self) -> None:
-        self.browser.attempt(self._remove, self._list.cursor)
-        self._show(self._list.cursor)
-
     def action_undo(self) -> None:
-        self.browser.attempt(saving.undo, self.browser, self._number)
+        saving.undo(self.browser, self._number)
         self._show(self._list.cursor)
 
-    def _remove(self, box: int) -> None:
+    def action_remove(self) -> None:
+        box = self._list.cursor
         if self._boxes.group is None:
             raise UsageError("The box's keys form no group. Declare one: 'GLOB=group:NAME' in v.")
         why = f"removed box {box} {self._label(self._target.record, box)}".strip()
         keep(self._target, self._boxes.group, f"item_number != {box}", why)
+        self._show(box)
 
     def _relabel(self, box: int) -> None:
         key = self._boxes.label or self._boxes.names
@@ -103,7 +112,7 @@ class BoxList(Dialog[None]):
                     feature_text(Feature("float", [float(s) for s in corners]), 40, brief=True),
                     "dim",
                 ),
-                run=partial(self.browser.attempt, self._relabel, box),
+                run=partial(self._relabel, box),
             )
             for box, corners in enumerate(zip(*sides.values(), strict=False))
         ]

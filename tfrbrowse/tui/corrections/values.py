@@ -1,26 +1,21 @@
 """Asks for a new value, for a class, or for why a record should go."""
 
 import json
-from collections.abc import Callable
 from functools import partial
 from weakref import WeakKeyDictionary
-
-from textual.app import ComposeResult
-from textual.content import Content
-from textual.widgets import Input, Static
 
 from tfrbrowse.codec.patch import Json
 from tfrbrowse.dataset.dataset import Dataset
 from tfrbrowse.dataset.sampling import Sample
 from tfrbrowse.description.model import Description
 from tfrbrowse.display.safe import safe
-from tfrbrowse.errors import TfrbrowseError, UsageError
+from tfrbrowse.errors import UsageError
 from tfrbrowse.records.record import Feature, FeatureKey, Record
 from tfrbrowse.tui.app import Browser
 from tfrbrowse.tui.chooser import Chooser
 from tfrbrowse.tui.corrections.changes import Class, Classes, Spot
-from tfrbrowse.tui.corrections.saving import Target
-from tfrbrowse.tui.dialog import Dialog
+from tfrbrowse.tui.corrections.saving import Target, undo
+from tfrbrowse.tui.dialog import Question
 
 #: A longer value cannot be edited well on one line.
 _LONGEST_TYPED = 2000
@@ -84,16 +79,19 @@ def ask_value(target: Target, spot: Spot) -> None:
     browser.push_screen(Question(title, save, text))
 
 
-def ask_removal(target: Target, then: Callable[[], object]) -> None:
+def toggle_removal(browser: Browser) -> None:
+    target, corrections = Target.under_cursor(browser), browser.state.corrections
+
     def remove(why: str) -> None:
         target.remove(why.strip())
-        then()
+        browser.state.move_by(1)
 
-    removals = (
-        c.why for c in reversed(target.browser.state.corrections.patch.corrections) if c.remove
-    )
-    question = Question(f"Remove #{target.number:,}, because…", remove, next(removals, ""))
-    target.browser.push_screen(question)
+    if corrections.removal(target.number):
+        undo(browser, target.number)
+    else:
+        reasons = [earlier.why for earlier in corrections.patch.corrections if earlier.remove]
+        title = f"Remove #{target.number:,}, because…"
+        browser.push_screen(Question(title, remove, reasons[-1] if reasons else ""))
 
 
 def classes_of(dataset: Dataset, description: Description, key: FeatureKey) -> Classes:
@@ -114,37 +112,6 @@ def _parsed(typed: str) -> list[Json]:
     except (ValueError, RecursionError):
         raise UsageError('Give numbers, or "text" in quotes, with commas between.') from None
     return values
-
-
-class Question(Dialog[None]):
-    """If `answer` raises one of our errors, the dialog stays open and shows it."""
-
-    HINTS = (("Enter", "save"), ("Esc", "cancel"))
-    DEFAULT_CSS = """
-    Question { align: center bottom; background: transparent; }
-    Question.small > #frame { width: 100%; }
-    Question #complaint { color: $text-error; min-height: 1; }
-    """
-
-    def __init__(self, title: str, answer: Callable[[str], object], value: str) -> None:
-        super().__init__(title, classes="small")
-        self._answer = answer
-        # The text starts selected, so that typing replaces it and an arrow key keeps it.
-        self._field = Input(value, compact=True)
-        self._complaint = Static(id="complaint")
-
-    def body(self) -> ComposeResult:
-        yield self._field
-        yield self._complaint
-
-    def on_input_submitted(self) -> None:
-        try:
-            self._answer(self._field.value)
-        except TfrbrowseError as error:
-            self._complaint.update(Content(safe(str(error), 300)))
-        else:
-            self.dismiss()
-            self.browser.later(self.browser.sync)
 
 
 class ClassChooser(Chooser[Class]):

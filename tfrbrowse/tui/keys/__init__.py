@@ -1,75 +1,283 @@
-"""What each key of the main screen does: a module for each heading of the help.
+"""Every key of the main screen, under the headings of the help."""
 
-Dialogs and viewers are imported inside the functions that open them. Most of them need NumPy or
-Arrow, which would double the time to the first paint.
-"""
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING, cast
 
-from tfrbrowse.tui.action import Keymap
-from tfrbrowse.tui.keys import (
-    arranging,
-    correcting,
-    exporting,
-    finding,
-    general,
-    moving,
-    reloading,
-    seeing,
-    selecting,
-    workbench,
-)
+from tfrbrowse.display.drawing.visuals import Rank, Visual, step_groups
+from tfrbrowse.tui.action import Action, Keymap
+from tfrbrowse.tui.app import Browser
+from tfrbrowse.tui.keys import features
+from tfrbrowse.tui.lines import MOVES, Move
+from tfrbrowse.tui.model.state import State
+
+if TYPE_CHECKING:
+    from tfrbrowse.tui.spec.pane import SpecPane
+
+Key = Action[Browser]
+_VERBS = {"episode": "play", "picture": "image", "bands": "image", "sound": "sound", "plot": "plot"}
+
+
+# The hints of the keys that suit only some data
+
+
+def _visuals(state: State) -> list[Visual]:
+    """Of the last record that was read, so that the footer keeps still while the next one is."""
+    return state.loader.current.visuals if state.loader.current else []
+
+
+def _if_drawn(state: State) -> str:
+    kinds = (visual.kind for visual in _visuals(state) if visual.rank < Rank.ON_REQUEST)
+    return next((_VERBS[kind] for kind in kinds if kind in _VERBS), "")
+
+
+def _if_pictures(state: State) -> str:
+    return "gallery" if any(visual.has_thumbnail for visual in _visuals(state)) else ""
+
+
+def _if_groups(state: State) -> str:
+    if state.edits.each:
+        return "whole records"
+    if step_groups(state.description):
+        return "each step"
+    return "each box" if any(boxes.group for boxes in state.description.boxes) else ""
+
+
+def _if_tokens(hint: str) -> Callable[[State], str]:
+    return lambda state: hint if state.description.tokens else ""
+
+
+def _move(move: Move) -> Key:
+    return Key(move.keys, move.help, lambda app: move.run(app.pane), move.hint)
+
+
+def _open_workbench(app: Browser) -> None:
+    if "spec" not in app.main.panes:
+        from tfrbrowse.tui.spec.pane import SpecPane
+
+        app.main.add_pane(SpecPane(id="spec"))
+    app.open_pane("spec")
+
+
+def _spec(keys: str, help: str, run: Callable[["SpecPane"], object], name: str = "") -> Key:
+    """A key of the workbench. If that is not open yet, the key only opens it."""
+
+    def open_or_run(app: Browser) -> None:
+        if "spec" in app.main.panes:
+            run(cast("SpecPane", app.main.panes["spec"]))
+        else:
+            _open_workbench(app)
+
+    return Key(keys, help, open_or_run, name=name)
+
+
+_of_record = partial(Key, needs_record=True)
+_anywhere = partial(Key, everywhere=True)
+
+_SEE = [
+    _of_record(
+        "i",
+        "Play the episode, or show the image, sound or plot",
+        lambda app: features.showing.show_visual(app),
+        _if_drawn,
+    ),
+    _of_record(
+        "M",
+        "Gallery of the records' images",
+        lambda app: features.showing.show_gallery(app),
+        _if_pictures,
+    ),
+    Key(
+        "X",
+        "A row for each step or object, and back",
+        lambda app: features.each.toggle(app),
+        _if_groups,
+    ),
+    Key("t", "Token ids as text", lambda app: features.tokens.toggle(app), _if_tokens("text")),
+    Key(
+        "J", "Scroll that text down", lambda app: features.tokens.scroll(app, 1), _if_tokens("down")
+    ),
+    Key("K", "Scroll that text up", lambda app: features.tokens.scroll(app, -1), _if_tokens("up")),
+    _of_record(
+        "W",
+        "Line up tokens with their ids, masks and labels",
+        lambda app: features.aligned.show(app),
+        _if_tokens("line up"),
+    ),
+    Key(
+        "B",
+        "Choose the vocabulary",
+        lambda app: features.tokens.ask_vocabulary(app),
+        _if_tokens("vocabulary"),
+    ),
+    Key(
+        "P",
+        "Hide or show padding tokens",
+        lambda app: features.tokens.toggle_padding(app),
+        _if_tokens("padding"),
+    ),
+    Key("v", "View a key as…", lambda app: features.view_as.ask(app), "view as"),
+    Key("Z", "Save the description of the keys", lambda app: features.view_as.ask_to_save(app)),
+]
+_FIND = [
+    Key("ampersand", "Filter; empty clears", lambda app: features.filtering.ask(app), "filter"),
+    Key("slash", "Search keys and values", lambda app: features.searching.ask(app), "search"),
+    Key("n", "Next match", lambda app: features.searching.step(app, 1)),
+    Key("N", "Previous match", lambda app: features.searching.step(app, -1)),
+    Key("o", "Sort by the column: up, down, off", lambda app: features.sorting.cycle(app), "sort"),
+    Key("O", "Sort by an expression; again reverses", lambda app: features.sorting.ask(app)),
+    Key("A", "Audit: what would spoil training", lambda app: features.findings.show(app), "audit"),
+    Key("I", "Statistics and warnings", lambda app: features.statistics.show(app), "stats"),
+    Key("F", "Frequencies of the values", lambda app: features.frequencies.show(app), "counts"),
+    Key("Q", "Query in SQL", lambda app: app.push_screen(features.sql.QueryView())),
+    Key("D", "Compare with other data", lambda app: features.diff.ask(app)),
+    Key("V", "Verify every checksum", lambda app: app.push_screen(features.verify.VerifyView())),
+]
+_SELECT = [
+    _anywhere("s", "Select or unselect, and move on", lambda app: app.state.select(), "select"),
+    _anywhere("S", "Select from the last mark to here", lambda app: app.state.select_to_here()),
+    _anywhere("a", "Add all records, or all matches", lambda app: app.state.select_all()),
+    _anywhere("tilde", "Invert, among the records shown", lambda app: app.state.invert()),
+    _anywhere("u", "Select none", lambda app: app.state.select_none()),
+    Key("asterisk", "Show only the selected, or all", lambda app: features.selecting.narrow(app)),
+    Key("w", "Save the selection, for -r @FILE", lambda app: features.selecting.save(app)),
+    Key("L", "Load a saved selection", lambda app: features.selecting.load(app)),
+]
+_EXPORT = [
+    Key("E", "Edit, shuffle or split into a new file", lambda app: features.edit.show(app), "edit"),
+    Key("x ctrl+s", "Export or convert records", lambda app: features.export.show(app), "export"),
+    _of_record("y", "Copy the value", lambda app: features.copying.copy_value(app), "copy"),
+    _of_record("Y", "Copy the record as JSON", lambda app: features.copying.copy_record(app)),
+    _of_record("p", "Print the value for the mouse", lambda app: features.copying.print_value(app)),
+]
+# None of these waits for the screen to read its record, or the text typed after it would be taken
+# for keys.
+_CORRECT = [
+    Key(
+        "equals_sign",
+        "Change the value, or choose its class",
+        lambda app: features.items.change(app),
+        "change",
+    ),
+    _anywhere(
+        "r",
+        "Relabel or remove a box",
+        lambda app: features.items.correct_boxes(app),
+        lambda state: "boxes" if state.description.boxes else "",
+    ),
+    _anywhere(
+        "d",
+        "Remove the record, with a reason; or bring it back",
+        lambda app: features.values.toggle_removal(app),
+        "remove",
+    ),
+    _anywhere(
+        "U ctrl+z",
+        "Undo the last correction",
+        lambda app: app.go_to(features.saving.undo(app).record),
+        "undo",
+    ),
+    Key(
+        "H",
+        "List the corrections, and write a corrected copy",
+        lambda app: app.push_screen(features.listing.CorrectionList()),
+        lambda state: "corrections" if len(state.corrections) else "",
+    ),
+]
+_MOVE = [
+    Key(
+        "enter", "Open the record, then the value", lambda app: features.jumping.enter(app), "open"
+    ),
+    *map(_move, MOVES),
+    Key("0", "First column", lambda app: app.state.columns.move_to(0)),
+    Key("dollar_sign", "Last column", lambda app: app.state.columns.move_to_end()),
+    Key("colon", "Go to a record: 1204, -1 or 50%", lambda app: features.jumping.ask(app), "go to"),
+    Key("right_square_bracket", "Next record", lambda app: app.state.move_by(1), "next"),
+    Key("left_square_bracket", "Previous record", lambda app: app.state.move_by(-1)),
+    Key("right_curly_bracket", "Next file", lambda app: features.jumping.next_file(app)),
+    Key("left_curly_bracket", "Previous file", lambda app: features.jumping.previous_file(app)),
+    Key(
+        "exclamation_mark",
+        "Next damaged or failing record",
+        lambda app: features.jumping.next_fault(app),
+    ),
+    Key("f", "Find a key", lambda app: app.push_screen(features.columns.FindKey(app)), "find key"),
+]
+_ARRANGE = [
+    Key("1", "Table pane", lambda app: app.open_pane("table")),
+    Key("2", "Record pane", lambda app: app.open_pane("record")),
+    Key("3", "Schema pane", lambda app: app.open_pane("schema")),
+    Key("4", "Spec pane: check a parse spec", _open_workbench, name="spec"),
+    Key("5", "Hide or show the preview", lambda app: app.main.toggle_preview()),
+    Key("tab", "Next pane", lambda app: app.open_pane(app.main.neighbour(1))),
+    Key("shift+tab", "Previous pane", lambda app: app.open_pane(app.main.neighbour(-1))),
+    Key("z", "Zoom the pane", lambda app: app.main.toggle_zoom()),
+    Key("e", "Expand a branch and its siblings", lambda app: app.main.record.fold_siblings(True)),
+    Key("c", "Collapse them", lambda app: app.main.record.fold_siblings(False)),
+    Key("minus", "Hide or show the column", lambda app: features.columns.hide(app), "hide"),
+    Key("underscore", "Widen or narrow the column", lambda app: features.columns.widen(app)),
+    Key("C", "Choose columns", lambda app: app.push_screen(features.columns.ChooseColumns(app))),
+]
+_SPECS = [
+    _spec(
+        "ctrl+n", "Go to the next problem and its first record", lambda pane: pane.next_problem()
+    ),
+    _spec("ctrl+f", "Apply the checked fix; ctrl+z undoes it", lambda pane: pane.apply_fix()),
+    _spec("ctrl+r", "Check the spec on all records again", lambda pane: pane.check()),
+    _spec(
+        "ctrl+t",
+        "Try the parse function: this alone runs your code",
+        lambda pane: pane.ask_function(),
+    ),
+    _spec("ctrl+g", "Give values to free names, as --set does", lambda pane: pane.ask_values()),
+    _spec("ctrl+l", "Check the next of the file's specs", lambda pane: pane.next_spec()),
+    _spec("ctrl+o", "Open a spec, a script or a schema.pbtxt", lambda pane: pane.ask_file()),
+    _spec("ctrl+down", "Scroll the results down", lambda pane: pane.scroll_findings_down()),
+    _spec("ctrl+up", "Scroll the results up", lambda pane: pane.scroll_findings_up()),
+    _spec(
+        "",
+        "Save the spec (ctrl+s in its pane; there, ctrl+c copies it)",
+        lambda pane: pane.ask_destination(),
+        name="spec_ask_destination",
+    ),
+]
+_RELOAD = [
+    Key("R", "Reload the files", lambda app: features.reloading.reload(app)),
+    Key("T", "Follow files that are being written", lambda app: features.reloading.follow(app)),
+]
+_GENERAL = [
+    Key("ctrl+p", "Command palette", lambda app: features.general.show_palette(app)),
+    Key("", "Theme: change the colours", lambda app: features.general.ask_theme(app), name="theme"),
+    Key(
+        "",
+        "Forget this data's views, vocabulary and columns",
+        lambda app: features.general.forget(app),
+        name="forget",
+    ),
+    Key("ctrl+c", "Cancel the job; if there is none, quit", Browser.action_interrupt),
+    Key("escape", "Back to the table; there, clear the filter and the sort", Browser.back),
+    Key("question_mark f1", "Help", lambda app: features.general.show_help(app), "help"),
+    Key(
+        "q", "Back; from the table, to the list of datasets or quit", Browser.back_or_leave, "quit"
+    ),
+]
 
 KEYMAP = Keymap(
-    groups=[
-        seeing.KEYS,
-        finding.KEYS,
-        selecting.KEYS,
-        exporting.KEYS,
-        correcting.KEYS,
-        moving.KEYS,
-        arranging.KEYS,
-        workbench.KEYS,
-        reloading.KEYS,
-        general.KEYS,
-    ],
+    groups={
+        "See values": _SEE,
+        "Find and analyse": _FIND,
+        "Select": _SELECT,
+        "Edit, export and copy": _EXPORT,
+        "Correct by hand": _CORRECT,
+        "Move": _MOVE,
+        "Arrange": _ARRANGE,
+        "Parse specs": _SPECS,
+        "Files that change": _RELOAD,
+        "General": _GENERAL,
+    },
     footers={
-        "table": [
-            correcting.list_corrections,
-            seeing.view,
-            seeing.gallery,
-            seeing.each,
-            seeing.tokens,
-            exporting.edit,
-            moving.open_line,
-            finding.filter_records,
-            correcting.change_value,
-            exporting.export,
-            finding.audit,
-            seeing.align,
-            finding.search,
-            selecting.select,
-            finding.statistics,
-            finding.sort,
-            moving.go_to,
-        ],
-        "record": [
-            seeing.view,
-            moving.open_line,
-            correcting.change_value,
-            correcting.correct_boxes,
-            moving.page_or_fold,
-            moving.next_record,
-            exporting.copy_value,
-            moving.find_key,
-            exporting.export,
-        ],
-        "schema": [
-            seeing.view_as,
-            moving.open_line,
-            finding.statistics,
-            finding.frequencies,
-            moving.find_key,
-            arranging.hide_column,
-            exporting.export,
-        ],
+        "table": "H i M X t E Enter & = x A W / s I o : ? q",
+        "record": "i Enter = r Space ] y f x ? q",
+        "schema": "v Enter I F f - x ? q",
     },
 )

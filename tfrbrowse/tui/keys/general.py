@@ -1,13 +1,20 @@
-"""Keys that help, go back and quit."""
+"""The help, the command palette, and the commands that only the palette offers."""
 
 from dataclasses import replace
 
 from tfrbrowse.display.spans import Span
-from tfrbrowse.tui.action import Action, ActionGroup
+from tfrbrowse.tui.action import Action
 from tfrbrowse.tui.app import Browser
 from tfrbrowse.tui.chooser import Chooser
+from tfrbrowse.tui.help import Help
 
-KEYS = ActionGroup[Browser]("General")
+_LEGEND = [
+    ("-", "An absent key"),
+    ("[]", "An empty list"),
+    ("null", "A feature with no kind"),
+    ("key[]", "A feature list"),
+    ("120+", "A total that is still growing"),
+]
 
 
 class _Palette(Chooser[Action[Browser]]):
@@ -17,28 +24,25 @@ class _Palette(Chooser[Action[Browser]]):
         return item.help
 
     def spans(self, item: Action[Browser]) -> list[Span]:
-        return [(f"{' '.join(item.shown_keys):>10}  ", "mark"), (item.help, "")]
+        return [(f"{item.shown_keys:>10}  ", "mark"), (item.help, "")]
 
 
-@KEYS.on("ctrl+p", "Command palette")
-def palette(browser: Browser) -> None:
+def show_palette(browser: Browser) -> None:
     def chosen(action: Action[Browser] | None) -> None:
         if action:
             browser.perform(action.name)
 
-    actions = [action for action in browser.keymap.by_name.values() if action.run is not palette]
+    actions = [action for action in browser.keymap.actions if action.name != "ctrl+p"]
     browser.push_screen(_Palette("Commands", actions), chosen)
 
 
-@KEYS.on("", "Theme: change the colours")
-def theme(browser: Browser) -> None:
+def ask_theme(browser: Browser) -> None:
     def chosen(name: str | None) -> None:
         browser.theme = name or browser.theme
 
     browser.push_screen(Chooser[str]("Theme", sorted(browser.available_themes)), chosen)
 
 
-@KEYS.on("", "Forget this data's views, vocabulary and columns")
 def forget(browser: Browser) -> None:
     state = browser.state
     state.view = replace(state.view, view_as=(), vocab=None, hide_padding=False)
@@ -47,34 +51,16 @@ def forget(browser: Browser) -> None:
     browser.edit(state.edits)
 
 
-@KEYS.on("ctrl+c", "Cancel the job; if there is none, quit")
-def interrupt(browser: Browser) -> None:
-    browser.action_interrupt()
-
-
-@KEYS.on("escape", "Back to the table; there, clear the filter and the sort")
-def back(browser: Browser) -> None:
-    matches = browser.state.matches
-    if browser.main.pane_name != "table":
-        browser.open_pane("table")
-    elif browser.main.zoomed:
-        browser.main.toggle_zoom()
-    elif browser.state.edits.each and matches and matches.selection.is_as_stored:
-        browser.perform("each")
-    elif matches:
-        browser.narrow(None)
-
-
-@KEYS.on("question_mark f1", "Help", hint="help")
 def show_help(browser: Browser) -> None:
-    from tfrbrowse.tui.help import Help, main_sections
-
-    browser.push_screen(Help(main_sections(browser.keymap, browser.state)))
-
-
-@KEYS.on("q", "Back; from the table, to the list of datasets or quit", hint="quit")
-def leave(browser: Browser) -> None:
-    if browser.main.pane_name != "table":
-        back(browser)
-    else:
-        browser.leave(to_list=browser.state.is_from_list)
+    """What suits this data comes first, and what it has no use for last."""
+    special = [action for action in browser.keymap.actions if callable(action.hint)]
+    suited = [action for action in special if action.hint_for(browser.state)]
+    groups = {"For this data": suited}
+    for title, actions in browser.keymap.groups.items():
+        groups[title] = [action for action in actions if action not in special]
+    groups["For other data"] = [action for action in special if action not in suited]
+    sections = {
+        title: [(action.shown_keys, action.help) for action in actions]
+        for title, actions in groups.items()
+    }
+    browser.push_screen(Help({**sections, "In the table": _LEGEND}))

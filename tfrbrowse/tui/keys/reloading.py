@@ -1,32 +1,28 @@
-"""Keys that read the files again, once or whenever they grow."""
+"""Reads the files again, once or whenever they grow."""
 
 from tfrbrowse.dataset.dataset import Dataset
 from tfrbrowse.errors import TfrbrowseError, UsageError
 from tfrbrowse.pipeline.job import Job
-from tfrbrowse.tui.action import ActionGroup
 from tfrbrowse.tui.app import Browser
 from tfrbrowse.tui.model.ranges import END
 
-KEYS = ActionGroup[Browser]("Files that change")
 _FOLLOW_SECONDS = 1
 #: The name of the badge, and the slot of the task.
 _FOLLOW = "follow"
 
 
-@KEYS.on("R", "Reload the files")
 def reload(browser: Browser) -> None:
     _refuse_pipes(browser)
 
     def done(dataset: Dataset) -> None:
         _switch_to(browser, dataset)
         if "spec" in browser.main.panes:
-            browser.perform("spec_check")
+            browser.perform("ctrl+r")
         browser.say("Reloaded.")
 
     browser.tasks.start_job("reloading", browser.state.job(), _reopened, done)
 
 
-@KEYS.on("T", "Follow files that are being written")
 def follow(browser: Browser) -> None:
     state = browser.state
     if state.badges.pop(_FOLLOW, None):

@@ -114,7 +114,7 @@ class Background:
         return bool(state.opening) or (may_be_huge and is_busy)
 
     def _load_vocabulary(self) -> None:
-        for key in self._state.token_keys():
+        for key in self._state.description.tokens:
             with suppress(TfrbrowseError):  # The views of the text say what is wrong with it.
                 self._state.load_vocabulary(key)
 

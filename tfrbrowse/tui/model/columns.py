@@ -96,6 +96,9 @@ class Columns:
             self._current = self.shown[max(0, min(position, len(self.shown) - 1))]
             self._moved = True
 
+    def move_to_end(self) -> None:
+        self.move_to(len(self.shown) - 1)
+
     def reveal(self, key: Key) -> None:
         self.add([key])
         self.hide(self.hidden - {key})

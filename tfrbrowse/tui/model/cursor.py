@@ -128,6 +128,12 @@ class Cursor:
             self.selected.put(number, number + 1, number not in self.selected)
             self._mark = number
 
+    def select(self) -> None:
+        """Toggles, and moves on. Under --each, the rows of one record are selected together."""
+        self.toggle()
+        later = range(self.row + 1, self.row_count)
+        self.move_to(next((row for row in later if self.number_at(row) != self.number), self.row))
+
     def select_to_here(self) -> None:
         if (number := self.number) is None:
             return
@@ -145,7 +151,9 @@ class Cursor:
 
     def select_all(self) -> None:
         """Adds what the table shows."""
-        if not self.matches:
+        if self.selects_next_matches is not None:
+            self.selects_next_matches = True
+        elif not self.matches:
             self.selected.put(0, END)
         elif not self.matches.selected:
             self._is_only_matches, self.matches.selected = not self.selected, True

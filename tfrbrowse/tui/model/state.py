@@ -92,6 +92,10 @@ class State(Cursor):
         selection = replace(selection, vocab=vocab, temp_dir=temp_dir, patch=patch)
         return replace(self.stored_job(), selection=selection)
 
+    def table_job(self) -> Job:
+        """The records that the table shows, in its order."""
+        return self.job(self.matches.selection if self.matches else None)
+
     def stored_job(self) -> Job:
         """Every record, with no edits."""
         workers = replace(self._job.workers, isolated=True)
@@ -124,18 +128,11 @@ class State(Cursor):
         declared = declare(view)
         self.view = view
         self.loader.description = self.description.overruled_by(declared)
-        self.restyle()
-
-    def restyle(self) -> None:
-        """Show every value afresh."""
         self.loader.invalidate()
-
-    def token_keys(self) -> list[FeatureKey]:
-        return self.description.tokens
 
     def load_vocabulary(self, key: FeatureKey | None = None) -> Vocabulary | None:
         """The key's own, the one chosen, or the one beside the data. Not for the UI thread."""
-        key = key or next(iter(self.token_keys()), None)
+        key = key or next(iter(self.description.tokens), None)
         path = self.description.vocabulary_of(key) if key else self.description.vocabulary
         if not path:
             return None

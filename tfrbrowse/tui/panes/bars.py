@@ -1,9 +1,8 @@
-"""The lines around the panes: the title, the status and the key hints."""
+"""The lines above and below the panes: the title and the status."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
 from itertools import chain
 
 from rich.cells import cell_len
@@ -17,37 +16,32 @@ from tfrbrowse.records.record import FeatureKey
 from tfrbrowse.tui.lines import Lines
 from tfrbrowse.tui.model.datasets import title_of
 from tfrbrowse.tui.panes.prompt import Prompt
-from tfrbrowse.tui.shell.host import Hint, Host
+from tfrbrowse.tui.shell.host import Host
 
 PANES = ("table", "record", "schema", "spec")
 
 
-class LineBar(Lines):
-    """One line, parts of which can be clicked. Textual styles any class that is named Bar."""
-
-    DEFAULT_CSS = "LineBar { height: 1; }"
-
-    def __init__(self, host: Host, id: str) -> None:
-        super().__init__(id)
+class TitleBar(Lines):
+    def __init__(self, host: Host) -> None:
+        super().__init__("title")
         self.browser = host
-        self.targets: list[tuple[range, Callable[[], object]]] = []
+        #: The columns of each pane's tab.
+        self._tabs: dict[str, range] = {}
 
     def on_click(self, event: events.Click) -> None:
-        for cells, run in self.targets:
-            if event.x in cells:
-                run()
+        for name, columns in self._tabs.items():
+            if event.x in columns:
+                self.browser.open_pane(name)
 
-
-class TitleBar(LineBar):
     def draw(self, width: int, height: int) -> list[list[Span]]:
         browser, state = self.browser, self.browser.state
         dataset = state.dataset
         names = PANES if browser.main.shows_one_pane else PANES[3:]
         tabs = [f" {PANES.index(name) + 1} {name.title()} " for name in names]
         room = width - sum(map(len, tabs))
-        self.targets, x = [], room
+        self._tabs, x = {}, room
         for name, tab in zip(names, tabs, strict=True):
-            self.targets.append((range(x, x + len(tab)), partial(browser.open_pane, name)))
+            self._tabs[name] = range(x, x + len(tab))
             x += len(tab)
 
         facts = []
@@ -71,10 +65,10 @@ class TitleBar(LineBar):
         return [[(name, "strong"), (details, "dim"), *zip(tabs, roles, strict=True)]]
 
 
-class StatusBar(LineBar):
+class StatusBar(Lines):
     def __init__(self, host: Host, prompt: Prompt) -> None:
-        super().__init__(host, "status")
-        self._prompt = prompt
+        super().__init__("status")
+        self.browser, self._prompt = host, prompt
 
     def draw(self, width: int, height: int) -> list[list[Span]]:
         if self._prompt.complaint:
@@ -160,35 +154,5 @@ class StatusBar(LineBar):
         return f" {min(0.99, share):.0%}" if share else ""
 
 
-class HintBar(LineBar):
-    def draw(self, width: int, height: int) -> list[list[Span]]:
-        pane = self.browser.main.pane_name
-        if pane == "spec":
-            hints, closing = self._spec_hints(), []
-        else:
-            *hints, show_help, leave = self.browser.hints(pane)
-            closing = [show_help, leave]
-        while hints and sum(map(_hint_width, hints + closing)) > width + 1:
-            hints.pop()
-        spans: list[Span] = []
-        self.targets, x = [], 0
-        for hint in hints + closing:
-            spans += (f" {hint.key}", "mark"), (f" {hint.label} ", "dim")
-            self.targets.append((range(x, x + _hint_width(hint)), hint.run))
-            x += _hint_width(hint)
-        return [spans]
-
-    def _spec_hints(self) -> list[Hint]:
-        """The workbench names its own, since they change with its verdict."""
-        return [
-            Hint(key, label, partial(self.app.simulate_key, "escape" if key == "Esc" else key))
-            for key, label in getattr(self.browser.main.panes["spec"], "hints", ())
-        ]
-
-
 def _so_far(count: int, is_growing: bool) -> str:
     return f"{count:,}+" if is_growing else f"{count:,}"
-
-
-def _hint_width(hint: Hint) -> int:
-    return len(f" {hint.key} {hint.label} ")

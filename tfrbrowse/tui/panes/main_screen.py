@@ -8,14 +8,16 @@ from textual.containers import Horizontal, Vertical
 from textual.screen import Screen
 from textual.widget import Widget
 
+from tfrbrowse.errors import UsageError
 from tfrbrowse.tui.lines import Lines
-from tfrbrowse.tui.panes.bars import HintBar, StatusBar, TitleBar
+from tfrbrowse.tui.panes.bars import StatusBar, TitleBar
 from tfrbrowse.tui.panes.pane import Pane
 from tfrbrowse.tui.panes.preview import Preview
 from tfrbrowse.tui.panes.prompt import Prompt
 from tfrbrowse.tui.panes.record import RecordTree
 from tfrbrowse.tui.panes.schema import SchemaList
 from tfrbrowse.tui.panes.table import RecordTable
+from tfrbrowse.tui.shell.hints import HintBar
 from tfrbrowse.tui.shell.host import Host
 
 _SPLIT_FROM = (110, 28)
@@ -49,6 +51,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
         }
         &.one-pane #preview { border: none; border-left: solid $foreground 25%; }
         &.spec-alone .aside { display: none; }
+        #title, #status { height: 1; }
         #status { background: $panel; }
     }
     """
@@ -63,9 +66,9 @@ class MainScreen(Screen[None], inherit_bindings=False):
         self.panes: dict[str, Widget] = {}
         for pane in self.table, self.record, self.schema:
             self._add(pane)
-        self.hints = HintBar(host, "hints")
+        self.hints = HintBar((), host.hint_clicked)
         self.prompt = Prompt(host, self.hints)
-        self._bars = [TitleBar(host, "title"), StatusBar(host, self.prompt), self.hints]
+        self._bars = [TitleBar(host), StatusBar(host, self.prompt), self.hints]
         self._left = Vertical(self.table, self.schema, id="left")
         self._right = Vertical(self.record, self.preview, id="right")
         self._upper = Horizontal(self._left, self._right, id="upper")
@@ -123,6 +126,12 @@ class MainScreen(Screen[None], inherit_bindings=False):
         self.zoomed = not self.zoomed
         self.place_panes()
 
+    def toggle_preview(self) -> None:
+        if not self.may_preview:
+            raise UsageError("There is nothing to preview here, or no room. i shows a picture.")
+        self.preview.is_wanted = not self.preview.is_wanted
+        self.place_panes()
+
     def place_panes(self) -> None:
         one = self.shows_one_pane
         shown = {self.pane_name} if one else {"table", "record", self._lower_pane}
@@ -147,8 +156,9 @@ class MainScreen(Screen[None], inherit_bindings=False):
         if self._needs != (needs := self._measured()):
             self._needs = needs
             self.place_panes()
-        for lines in self.table, self.record, self.schema, *self._bars:
+        for lines in self.table, self.record, self.schema, *self._bars[:2]:
             lines.redraw()
+        self.hints.show(self._host.hints())
 
     def on_resize(self) -> None:
         self.place_panes()

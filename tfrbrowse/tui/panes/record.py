@@ -92,11 +92,13 @@ class RecordTree(Pane):
     def activate(self) -> None:
         self.fold()
 
+    space = activate
+
     def clicked(self, x: int, again: bool) -> None:
         if self._line and x <= _INDENT * len(self._line.path):
             self.fold()
         elif again:
-            self.browser.perform("open_line")
+            self.browser.perform("enter")
 
     def when_empty(self) -> str:
         if self._shown is None:

@@ -2,141 +2,123 @@
 
 from array import array
 from bisect import bisect_left, bisect_right
-from collections.abc import Sequence
 from weakref import WeakKeyDictionary
 
 from tfrbrowse.display.safe import safe
-from tfrbrowse.errors import Cancelled, TfrbrowseError, UsageError
+from tfrbrowse.errors import UsageError
+from tfrbrowse.expressions.search import Search
 from tfrbrowse.pipeline.job import Job
 from tfrbrowse.records.record import FeatureKey
 from tfrbrowse.tui.app import Browser
 
-_latest: "WeakKeyDictionary[Browser, _Searching]" = WeakKeyDictionary()
+#: The slot of the task, and the name of its badge in the status line.
+_SEARCH = "search"
+_latest: "WeakKeyDictionary[Browser, _Hits]" = WeakKeyDictionary()
 
 
 def ask(browser: Browser) -> None:
     def begin(text: str) -> None:
-        _forget(browser)
+        browser.tasks.drop(_SEARCH)
+        browser.state.badges.pop(_SEARCH, None)
+        _latest.pop(browser, None)
         if text:
-            _latest[browser] = _Searching(browser, text)
+            _latest[browser] = _Hits(browser, text)
             _latest[browser].step(0)
 
     browser.main.prompt.ask("Search", begin, placeholder="text in a key or a value, or a number")
 
 
-def forward(browser: Browser) -> None:
-    _current(browser).step(1)
-
-
-def backward(browser: Browser) -> None:
-    _current(browser).step(-1)
-
-
-def _forget(browser: Browser) -> None:
-    if searching := _latest.pop(browser, None):
-        searching.running.cancel()
-    browser.state.badges.pop("search", None)
-
-
-def _current(browser: Browser) -> "_Searching":
-    searching = _latest.get(browser)
-    if not searching:
+def step(browser: Browser, direction: int) -> None:
+    if browser not in _latest:
         raise UsageError("There is no search yet. Press / to start one.")
-    if searching.is_stale:
-        _forget(browser)
-        _latest[browser] = _Searching(browser, searching.text)
-    return _latest[browser]
+    if _latest[browser].is_stale:
+        _latest[browser] = _Hits(browser, _latest[browser].text)
+    _latest[browser].step(direction)
 
 
-class _Searching:
-    """Among the records that the table shows."""
+class _Hits:
+    """Where a text occurs among the records that the table shows.
+
+    A hit's place is its record's number. In a sorted table, or one of items, it is its row.
+    """
 
     def __init__(self, browser: Browser, text: str) -> None:
-        self.text = text
-        self._browser = browser
+        self.text, self._browser = text, browser
         state = self._state = browser.state
-        self._dataset, self._matches = state.dataset, state.matches
-        #: In a sorted table, or one of items, matches are kept by row and not by record number.
+        self._table = state.dataset, state.edits, state.matches
         self._by_row = bool(state.matches and (state.matches.is_reordered or state.matches.items))
-        self._edits = state.edits
-        self._numbers = array("q")
+        #: In order, and beside each the key that has the text.
+        self._places = array("q")
         self._keys: list[FeatureKey | None] = []
-        self._complete = self._stopped = False
-        #: A step that waits for more matches: its direction, and where the cursor stood.
+        self._is_complete = False
+        #: A step that waits for more hits: its direction, and where the cursor stood.
         self._waiting: tuple[int, int] | None = None
-        self._position: int | None = None
-        job = state.job(state.matches.selection if state.matches else None)
-        job = job.selecting(keys=None, skip_damaged=True)
-        self.running = browser.tasks.start_job(
-            "searching", job, self._search, self._finish, failed=self._stop
-        )
+        #: Which of the hits the cursor was last taken to.
+        self._visited: int | None = None
+        job = state.table_job().selecting(keys=None, skip_damaged=True)
+        browser.tasks.start_job("searching", job, self._search, self._finish, slot=_SEARCH)
 
     @property
     def is_stale(self) -> bool:
-        state = self._state
-        return (
-            self._stopped
-            or state.dataset is not self._dataset
-            or state.edits is not self._edits
-            or state.matches is not self._matches
-        )
+        """Whether the table has changed since, or the pass stopped short."""
+        table = self._state.dataset, self._state.edits, self._state.matches
+        is_stopped = not (self._is_complete or self._browser.tasks.is_busy(_SEARCH))
+        return is_stopped or any(a is not b for a, b in zip(table, self._table, strict=True))
 
     @property
     def _here(self) -> int:
         return self._state.row if self._by_row else self._state.number or 0
 
     def step(self, direction: int) -> None:
-        """To the next match or the one before; with 0, the record under the cursor will do."""
+        """To the next hit or the one before; with 0, the record under the cursor will do."""
         self._waiting = direction, self._here
         self._catch_up()
 
     def _search(self, job: Job) -> None:
-        from tfrbrowse.expressions.search import Search
-
-        state, passed = self._state, 0
-        tokens = tuple(state.token_keys())
-        vocabulary = state.load_vocabulary() if tokens else None
+        tokens, rows_passed = tuple(self._state.description.tokens), 0
+        vocabulary = self._state.load_vocabulary() if tokens else None
         search = Search(self.text, vocabulary.path, tokens) if vocabulary else Search(self.text)
         for places, hits in job.map(search):
+            for_rows = range(rows_passed, rows_passed + len(places))
+            named = for_rows if self._by_row else places.numbers
             if hits:
-                numbers = [passed + row if self._by_row else places.numbers[row] for row, _ in hits]
-                self._browser.later(self._add, numbers, [key for _, key in hits])
-            passed += len(places)
+                self._browser.later(self._add, [(named[row], key) for row, key in hits])
+            rows_passed += len(places)
 
-    def _add(self, numbers: Sequence[int], keys: Sequence[FeatureKey | None]) -> None:
-        for number, key in zip(numbers, keys, strict=True):
+    def _add(self, hits: list[tuple[int, FeatureKey | None]]) -> None:
+        for place, key in hits:
             # --records may give them in any order.
-            position = bisect_left(self._numbers, number)
-            self._numbers.insert(position, number)
+            position = bisect_left(self._places, place)
+            self._places.insert(position, place)
             self._keys.insert(position, key)
         self._catch_up()
 
     def _finish(self, _: None) -> None:
-        self._complete = True
+        self._is_complete = True
         self._catch_up()
 
-    def _stop(self, error: TfrbrowseError) -> None:
-        self._stopped = True
-        if not isinstance(error, Cancelled):
-            raise error
-
     def _catch_up(self) -> None:
-        if self.running.cancelled.is_set() or self.is_stale:
+        """Takes the step that waits, if it now can, and brings the badge up to date."""
+        if self.is_stale or _latest.get(self._browser) is not self:
             return
-        count = len(self._numbers)
-        if self._waiting and self._waiting[1] == self._here:
+        count = len(self._places)
+        if count and self._waiting and self._waiting[1] == self._here:
             direction, here = self._waiting
-            position = (bisect_right if direction > 0 else bisect_left)(self._numbers, here)
-            is_settled = position < count and (direction >= 0 or position > 0)
-            if count and (is_settled or self._complete):
-                self._arrive((position - (direction < 0)) % count)
-        place = "" if self._position is None else f"{self._position + 1:,} of "
-        found = f"{place}{count:,}{'' if self._complete else '+'}"
-        shown = "not found" if self._complete and not count else found
-        self._state.badges["search"] = f"/{safe(self.text, 20)} {shown}"
+            following = (bisect_right if direction > 0 else bisect_left)(self._places, here)
+            wanted = following - 1 if direction < 0 else following
+            # It wraps round only once every hit is known.
+            if self._is_complete or 0 <= wanted <= following < count:
+                self._visit(wanted % count)
+        found = f"{count:,}" if self._is_complete else f"{count:,}+"
+        if self._visited is not None:
+            found = f"{self._visited + 1:,} of {found}"
+        elif self._is_complete and not count:
+            found = "not found"
+        self._state.badges[_SEARCH] = f"/{safe(self.text, 20)} {found}"
 
-    def _arrive(self, position: int) -> None:
-        self._waiting, self._position = None, position
-        (self._state.move_to if self._by_row else self._state.go_to)(self._numbers[position])
-        if key := self._keys[position]:
+    def _visit(self, hit: int) -> None:
+        self._waiting, self._visited = None, hit
+        move = self._state.move_to if self._by_row else self._state.go_to
+        move(self._places[hit])
+        if key := self._keys[hit]:
             self._browser.reveal(key)

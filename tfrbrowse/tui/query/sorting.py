@@ -12,21 +12,22 @@ from tfrbrowse.tui.query.filtering import key_completer
 _PLACEHOLDER = "len(ids), or xmax - xmin; empty for the stored order"
 
 
-def by_column(browser: Browser) -> None:
-    """Rising, then falling, then as stored."""
+def cycle(browser: Browser) -> None:
+    """By the column under the cursor: rising, then falling, then as stored."""
     expression, now = _of_column(browser), _selection(browser)
     if now.sort != expression:
         _sort(browser, expression)
+    elif not now.descending:
+        _sort(browser, expression, descending=True)
     else:
-        _sort(browser, None if now.descending else expression, not now.descending)
+        _sort(browser, None)
 
 
 def ask(browser: Browser) -> None:
     def sort(typed: str) -> None:
         now, expression = _selection(browser), typed.strip() or None
-        _sort(
-            browser, expression, bool(expression) and now.sort == expression and not now.descending
-        )
+        is_again = expression is not None and expression == now.sort
+        _sort(browser, expression, descending=is_again and not now.descending)
 
     now = _selection(browser).sort or ""
     browser.main.prompt.ask("Sort by", sort, now, _PLACEHOLDER, key_completer(browser.state))
@@ -38,11 +39,10 @@ def _selection(browser: Browser) -> Selection:
 
 def _of_column(browser: Browser) -> str:
     """Lists go by their length, and pictures and other binary values by their size."""
-    state, key = browser.state, browser.key
+    state = browser.state
     if browser.pane is browser.main.table and isinstance(state.columns.current, Boxes):
         return f"len({key_source(state.columns.current.keys[0].name)})"
-    if key is None:
-        raise UsageError("Put the cursor on a key first.")
+    key = browser.required_key
     if state.inference is None:
         raise UsageError("The keys are still being sampled. Try again in a moment.")
     source, meaning = key_source(key.name), state.description.meaning(key)

@@ -11,13 +11,14 @@ from tfrbrowse.errors import TfrbrowseError
 from tfrbrowse.findings import Finding
 from tfrbrowse.operations.verify import Verify
 from tfrbrowse.pipeline.progress import Progress
-from tfrbrowse.tui.query.report import Entry, Report, meter, plain, wrapped
+from tfrbrowse.tui.lists import Entry, meter, note, plain
+from tfrbrowse.tui.query.report import ReportView
 
 _SHOWN_WHILE_RUNNING = 20
 _MOST_SHOWN = 1000
 
 
-class VerifyView(Report):
+class VerifyView(ReportView):
     HINTS = (
         ("Enter", "go to the record"),
         ("p", "parse in full"),
@@ -26,21 +27,25 @@ class VerifyView(Report):
     )
     BINDINGS = [Binding("p", "verify(True, False)"), Binding("i", "verify(True, True)")]
 
+    def __init__(self) -> None:
+        super().__init__("Verify")
+        #: The job puts its report here as it starts, and goes on adding to that.
+        self._found: list[Verification] = []
+
     def on_mount(self) -> None:
         self.action_verify(parse=False, content=False)
 
     def action_verify(self, parse: bool, content: bool) -> None:
         job = self.browser.state.stored_job()
         request = Verify.of(job, parse=parse, content=content)
-        found: list[Verification] = []
-        self._found = found
+        self._found = found = list[Verification]()
         self.start("verifying", job, partial(request.apply, watch=found.append), self._present)
 
     def progressed(self, progress: Progress) -> None:
         self._show([meter(progress)], _SHOWN_WHILE_RUNNING)
 
     def failed(self, error: TfrbrowseError) -> None:
-        self._show(wrapped(str(error), "error", self.text_width), _MOST_SHOWN)
+        self._show(note(str(error), "error", self.text_width), _MOST_SHOWN)
 
     def _present(self, report: Verification) -> None:
         records = {number for flaw in report.flaws for number in flaw.listed()}
@@ -57,7 +62,7 @@ class VerifyView(Report):
         if report.skippable:
             notes.append("To save the rest: tfrbrowse convert PATH --skip-damaged -o OUT")
         verdict = plain((f" {report.summary}", "error" if report.flaw_count else "bytes strong"))
-        lines = (wrapped(note, "dim", self.text_width) for note in [*notes, *report.hints])
+        lines = (note(text, "dim", self.text_width) for text in [*notes, *report.hints])
         self._show([verdict, *chain.from_iterable(lines)], _MOST_SHOWN)
 
     def _show(self, entries: list[Entry], most: int) -> None:
@@ -68,14 +73,11 @@ class VerifyView(Report):
             file = safe(flaw.place.file.rpartition("/")[2])
             spans = (f" {place}  " if place else " ", "key"), (size + file, "dim")
             entries += plain(), plain(*spans, run=partial(self._go_to, flaw))
-            entries += wrapped(flaw.cause, "", self.text_width)
+            entries += note(flaw.cause, "", self.text_width)
         self.entries.show(entries)
 
     def _go_to(self, flaw: Finding) -> None:
-        browser = self.browser
-        if not flaw.count:
-            browser.say("This takes no record's place, so there is nowhere to go.")
-            return
-        self.dismiss()
-        browser.go_to(flaw.listed()[0])
-        browser.open_pane("table")
+        if flaw.count:
+            self.show_record(flaw.listed()[0])
+        else:
+            self.browser.say("This takes no record's place, so there is nowhere to go.")

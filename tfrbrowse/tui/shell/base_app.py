@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from textual.app import App
 from textual.notifications import SeverityLevel
@@ -71,6 +71,14 @@ class BaseApp(App[_Result], SureTimers):
         except TfrbrowseError as error:
             self.say(str(error), severity="error")
         self.sync()
+
+    async def run_action(self, *action: Any, **options: Any) -> bool:
+        """In the action of any widget's key too, one of our errors becomes a notice."""
+        try:
+            return await super().run_action(*action, **options)
+        except TfrbrowseError as error:
+            self.say(str(error), severity="error")
+            return True
 
     def say(self, *lines: str, severity: SeverityLevel = "information") -> None:
         self._notices.say(lines, severity)

@@ -1,21 +1,13 @@
 """What the panes need of the browser. They cannot import it, since it is built from them."""
 
-from collections.abc import Callable
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 from textual.widget import Widget
 
 from tfrbrowse.records.record import FeatureKey
 from tfrbrowse.tui.model.state import State
+from tfrbrowse.tui.shell.hints import Hint
 from tfrbrowse.tui.tasks import Tasks
-
-
-class Hint(NamedTuple):
-    """An entry of the footer, which runs when it is clicked."""
-
-    key: str
-    label: str
-    run: Callable[[], object]
 
 
 class Layout(Protocol):
@@ -43,4 +35,6 @@ class Host(Protocol):
 
     def perform(self, name: str) -> None: ...
 
-    def hints(self, pane: str) -> list[Hint]: ...
+    def hints(self) -> list[Hint]: ...
+
+    def hint_clicked(self, label: str) -> None: ...

@@ -1,7 +1,7 @@
 """The frame that every overlay shares."""
 
-from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from collections.abc import Sequence
+from typing import TypeVar
 
 from textual import events, on
 from textual.app import ComposeResult
@@ -13,22 +13,18 @@ from textual.screen import ModalScreen
 from textual.widgets import Input, Static
 
 from tfrbrowse.display.safe import safe
+from tfrbrowse.tui.shell.hints import Hint, HintBar
 
 _Result = TypeVar("_Result")
-
-
-def hints_text(hints: Sequence[tuple[str, str]]) -> Content:
-    parts = [
-        Content.assemble((key, "bold $text-accent"), (f" {label}", "$text-muted"))
-        for key, label in hints
-    ]
-    return Content("  ").join(parts)
+_AROUND_TEXT = 6
+#: In a smaller terminal, a dialog shows less at once.
+_ROOMY_WIDTH, _ROOMY_HEIGHT = 110, 32
 
 
 class Overlay(ModalScreen[_Result]):
     """Subclasses give `body` and `HINTS`. It fills the screen unless it has class `small`."""
 
-    HINTS: Sequence[tuple[str, str]] = (("Esc", "close"),)
+    HINTS: Sequence[Hint] = (("Esc", "close"),)
     BINDINGS = [Binding("escape,q", "close", show=False)]
     DEFAULT_CSS = """
     Overlay {
@@ -44,40 +40,38 @@ class Overlay(ModalScreen[_Result]):
             border-title-style: bold;
         }
         &.small > #frame { width: 64; max-width: 100%; height: auto; max-height: 100%; }
-        #dialog-hints { dock: bottom; height: 1; text-wrap: nowrap; text-overflow: ellipsis; }
+        HintBar { dock: bottom; }
     }
     """
 
     def __init__(self, title: str, classes: str | None = None) -> None:
         super().__init__(classes=classes)
         self.frame = Vertical(id="frame")
-        self._shown_title, self._shown_hints = "", list(self.HINTS)
+        self.hint_bar = HintBar(self.HINTS)
+        self._shown_title = ""
         self.retitle(title)
 
     def body(self) -> ComposeResult:
         raise NotImplementedError
+
+    @property
+    def text_width(self) -> int:
+        """Of a list that fills the frame, less its cursor's mark and its scroll bar."""
+        return self.app.size.width - _AROUND_TEXT
+
+    @property
+    def is_cramped(self) -> bool:
+        return self.app.size.width < _ROOMY_WIDTH or self.app.size.height < _ROOMY_HEIGHT
 
     def retitle(self, title: str) -> None:
         if title != self._shown_title:
             self._shown_title = title
             self.frame.border_title = Content(safe(title, 200))
 
-    def show_hints(self, hints: Sequence[tuple[str, str]]) -> None:
-        if list(hints) != self._shown_hints:
-            self._shown_hints = list(hints)
-            self.query_one("#dialog-hints", Static).update(hints_text(hints), layout=False)
-
     def compose(self) -> ComposeResult:
-        self._fit_terminal()
         with self.frame:
             yield from self.body()
-            yield Static(hints_text(self.HINTS), id="dialog-hints")
-
-    def call_after_refresh(self, callback: Callable[..., Any], *args: Any, **kwargs: Any) -> bool:
-        # Textual makes the call even if the dialog has been closed and emptied by then.
-        return super().call_after_refresh(
-            lambda: callback(*args, **kwargs) if self.is_attached and self.display else None
-        )
+            yield self.hint_bar
 
     def dismiss(self, result: _Result | None = None) -> AwaitComplete:
         # Textual pops whichever screen is on top, so a second click would close another.
@@ -86,17 +80,11 @@ class Overlay(ModalScreen[_Result]):
     def action_close(self) -> None:
         self.dismiss()
 
-    def on_resize(self) -> None:
-        self._fit_terminal()
-
     @on(events.DescendantFocus)
     def _stop_blinking(self, event: events.DescendantFocus) -> None:
         # A blinking cursor keeps an SSH link busy.
         if isinstance(event.widget, Input):
             event.widget.cursor_blink = False
-
-    def _fit_terminal(self) -> None:
-        self.set_class(self.app.size.width < 110 or self.app.size.height < 32, "cramped")
 
 
 class Confirm(Overlay[bool]):

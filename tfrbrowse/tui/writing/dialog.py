@@ -1,33 +1,45 @@
-"""A dialog that ends in a `convert`: its form, its command line, its progress and cancelling."""
+"""A dialog that ends in a `convert`: its form, preview, command line, progress and cancelling."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
+from typing import NamedTuple
 
 from textual.app import ComposeResult
 from textual.binding import Binding
-from textual.containers import Container, Horizontal
-from textual.content import Content
-from textual.widgets import Label, ProgressBar, Static
+from textual.containers import Horizontal
+from textual.widget import Widget
 
+from tfrbrowse.display.pages.page import Page
 from tfrbrowse.display.safe import safe
-from tfrbrowse.display.values import counted
+from tfrbrowse.display.spans import Span
 from tfrbrowse.errors import Cancelled, TfrbrowseError
 from tfrbrowse.formats import registry
 from tfrbrowse.operations.convert import Convert
 from tfrbrowse.options import Option
 from tfrbrowse.pipeline.job import Job
 from tfrbrowse.pipeline.output.export import Export, Written
-from tfrbrowse.pipeline.progress import Progress
+from tfrbrowse.records.schema import Schema
 from tfrbrowse.storage.staging import OutputExists
-from tfrbrowse.tui.dialog import Confirm, Dialog
+from tfrbrowse.tui.dialog import Dialog
 from tfrbrowse.tui.form import Form, Typed
+from tfrbrowse.tui.lists import Entries, Entry, PageView, meter, note, plain
+from tfrbrowse.tui.shell.hints import Hint
 from tfrbrowse.tui.tasks import Task
 from tfrbrowse.tui.writing.draft import Draft
 
 #: A preview waits this long after a key, since the user may still be typing.
-TYPING_PAUSE_SECONDS = 0.15
+_TYPING_PAUSE_SECONDS = 0.15
 _WRITING_HINTS = [("Esc", "cancel"), ("b", "browse meanwhile")]
-_COMMAND_LINES = 3
+#: The command, and the notices, each take no more lines than this.
+_MOST_LINES = 3
+
+
+class Previewed(NamedTuple):
+    heading: str
+    lines: list[list[Span]]
+    notices: list[str]
+    #: Of the records that would be written.
+    schema: Schema
 
 
 def export_of(request: Convert) -> Export:
@@ -35,7 +47,7 @@ def export_of(request: Convert) -> Export:
 
 
 class WritingDialog(Dialog[None]):
-    """Subclasses give `panels`, `hints`, `preview` and `complain`."""
+    """Subclasses give `previewer`, which works off the UI thread, and `learn`."""
 
     #: What the status line calls the job.
     DOING = "writing"
@@ -46,14 +58,10 @@ class WritingDialog(Dialog[None]):
     ]
     DEFAULT_CSS = """
     WritingDialog {
-        #panels { height: 1fr; margin: 1 0; }
-        #advice { height: 1; color: $text-muted; text-wrap: nowrap; text-overflow: ellipsis; }
-        #command { max-height: 3; margin-bottom: 1; color: $text-success; }
-        #progress { height: 1; margin-bottom: 1; display: none; }
-        #progress ProgressBar, #progress Bar { width: 1fr; }
-        #written { padding-left: 2; }
-        &.writing #progress { display: block; }
-        &.cramped #panels, &.cramped #command { margin: 0; }
+        Form { max-height: 50%; margin-bottom: 1; }
+        #middle { height: 1fr; }
+        PageView { background: $surface; }
+        PageView:focus { background-tint: $foreground 5%; }
     }
     """
 
@@ -62,50 +70,61 @@ class WritingDialog(Dialog[None]):
         self.draft = draft
         titles = {name: format.title for name, format in registry.FORMATS.items()}
         self.form = Form(rows, draft.values, self._typed, titles)
+        self.preview = PageView(resized=self.show_draft)
+        self.preview.shows_cursor = False
         self.writing: Task | None = None
-        # The job may outlive the dialog, which then no longer knows its app.
-        self._owner = self.browser
+        self._previewed: Previewed | None = None
+        #: Under the preview: its notices or an error, and then the command.
+        self._footer = Entries()
+        self._footer.can_focus = False
+        self._notices: list[Entry] = []
+        self._command: list[Entry] = []
 
-    def panels(self) -> ComposeResult:
-        """The form, and whatever goes with it."""
+    def previewer(self, request: Convert, width: int) -> Callable[[Job], Previewed]:
         raise NotImplementedError
 
-    def hints(self) -> list[tuple[str, str]]:
+    def learn(self, schema: Schema) -> None:
+        """Takes in the keys that a preview has found."""
         raise NotImplementedError
 
-    def preview(self, job: Job, request: Convert) -> None:
-        """Starts to show what would be written."""
-        raise NotImplementedError
+    def middle_widgets(self) -> list[Widget]:
+        return [self.preview]
 
-    def complain(self, error: TfrbrowseError) -> None:
-        """Shows why nothing can be written."""
-        raise NotImplementedError
+    def hints(self) -> Sequence[Hint]:
+        return self.HINTS
 
     def request(self) -> Convert:
         return self.draft.request()
 
     def body(self) -> ComposeResult:
-        with Container(id="panels"):
-            yield from self.panels()
-        yield Static(id="advice")
-        yield Static(id="command")
-        with Horizontal(id="progress"):
-            yield ProgressBar(show_eta=False)
-            yield Label(id="written")
-
-    def on_mount(self) -> None:
-        self.call_after_refresh(self.show_draft)
+        yield from (self.form, Horizontal(*self.middle_widgets(), id="middle"), self._footer)
 
     def on_descendant_focus(self) -> None:
-        self._advise()
+        self._show_footer()
 
     def show_draft(self) -> None:
         """Brings the form, the command and the preview in line with the draft."""
-        draft = self.draft
-        self.form.offer_only(draft.applies)
-        self._advise()
+        self.form.offer_only(self.draft.applies)
         if not self.writing and (request := self._checked()):
-            self.preview(draft.job(request), request)
+            self.browser.tasks.start_job(
+                "previewing",
+                self.draft.job(request),
+                self.previewer(request, self.preview.size.width - 1),
+                self._show_preview,
+                failed=self.complain,
+                slot=self,
+                delay=_TYPING_PAUSE_SECONDS,
+            )
+
+    def complain(self, error: TfrbrowseError | str) -> None:
+        """Says why nothing can be written. The last preview stays, dimmed."""
+        # A preview that is still on its way would cover the complaint.
+        self.browser.tasks.drop(self)
+        if last := self._previewed:
+            dimmed = [[(text, "dim") for text, _ in line] for line in last.lines]
+            self.preview.show(Page.of(dimmed, last.heading), 0)
+        self._notices = note(str(error), "error", self.text_width)
+        self._show_footer()
 
     def action_close(self) -> None:
         if self.writing:
@@ -126,90 +145,85 @@ class WritingDialog(Dialog[None]):
         if self.writing or not (request := self._checked()):
             return
         job = self.draft.job(request)
-        self._progressed(Progress(0, None))
         task = self.browser.tasks.start_job(
             self.DOING,
             job,
             request.apply,
             partial(self._wrote, job, request),
             failed=self._failed,
-            progressed=self._progressed,
+            progressed=lambda progress: self._show_footer(),
             precious=True,
         )
         self._set_writing(task)
 
     def _typed(self, name: str, value: Typed) -> None:
+        """Other fields may follow from this one."""
         before = self.draft.values | {name: value}
         self.draft.set(name, value)
+        after = self.draft.values
         self.form.show(
-            {key: now for key, now in self.draft.values.items() if now != before.get(key)}
+            {other: after[other] for other in after if after[other] != before.get(other)}
         )
         self.show_draft()
 
-    def _advise(self) -> None:
-        self.query_one("#advice", Static).update(Content(safe(self.form.advice(), 300)))
-        self.show_hints(_WRITING_HINTS if self.writing else self.hints())
-
     def _checked(self) -> Convert | None:
         """Shows the command, or why there is none."""
-        command = self.query_one("#command", Static)
         try:
             request = self.request()
             export_of(request).check()
             self.draft.job(request)
         except TfrbrowseError as error:
-            self._refuse(error)
-            command.update("")
+            self._command = []
+            self.complain(error)
             return None
-        line = safe(request.command_line(), _COMMAND_LINES * self.frame.size.width - 20)
-        command.update(Content.assemble(("$ ", "dim"), line))
+        command = safe(f"$ {request.command_line()}", (_MOST_LINES - 1) * self.text_width)
+        self._command = note(command, "bytes", self.text_width)
+        self._show_footer()
         return request
 
-    def _refuse(self, error: TfrbrowseError) -> None:
-        # A preview that is still on its way would cover the complaint.
-        self.browser.tasks.drop(self)
-        self.complain(error)
+    def _show_preview(self, previewed: Previewed) -> None:
+        self._previewed = previewed
+        self.learn(previewed.schema)
+        self.preview.show(Page.of(previewed.lines, previewed.heading), 0)
+        notices = dict.fromkeys([*self.draft.notices, *previewed.notices])
+        self._notices = [line for text in notices for line in note(text, "float", self.text_width)]
+        self._show_footer()
 
-    @property
-    def _is_open(self) -> bool:
-        return self in self._owner.screen_stack
+    def _show_footer(self) -> None:
+        if self not in self.browser.screen_stack:
+            return  # The job may outlive the dialog.
+        advice = plain((f" {safe(self.form.advice(), 300)}", "dim"))
+        status = meter(self.writing.progress) if self.writing else advice
+        entries = [*self._notices[: _MOST_LINES + 1], status, *self._command]
+        self._footer.styles.height = len(entries)
+        self._footer.show(entries)
+        self.hint_bar.show(_WRITING_HINTS if self.writing else self.hints())
 
     def _set_writing(self, writing: Task | None) -> None:
         self.writing = writing
-        if not self._is_open:
-            return
-        self.set_class(writing is not None, "writing")
-        self.query_one("#panels").disabled = writing is not None
-        self.set_focus(None if writing else self.query(self.AUTO_FOCUS or "*").first())
-        self._advise()
-
-    def _progressed(self, progress: Progress) -> None:
-        if self._is_open:
-            total = None if progress.fraction is None else 1
-            self.query_one(ProgressBar).update(total=total, progress=progress.fraction or 0)
-            self.query_one("#written", Label).update(counted(progress.records, "record"))
+        if self in self.browser.screen_stack:
+            self.form.disabled = self.query_one("#middle").disabled = writing is not None
+            self.set_focus(None if writing else self.query(self.AUTO_FOCUS or "*").first())
+            self._show_footer()
 
     def _wrote(self, job: Job, request: Convert, written: Written) -> None:
         account = job.account.lines() if request.mends else []
-        self._owner.say(*account, *written.remarks())
+        self.browser.say(*account, *written.remarks())
         self.draft.written()
         self._set_writing(None)
-        if self._is_open and self.is_current:
-            self.dismiss()
+        self.dismiss()
 
     def _failed(self, error: TfrbrowseError) -> None:
         self._set_writing(None)
         if isinstance(error, Cancelled):
-            self._owner.say("Cancelled. Nothing was written.")
-        elif not self._is_open:
-            self._owner.say(str(error), "Nothing was written.", severity="error")
+            self.browser.say("Cancelled. Nothing was written.")
+        elif self not in self.browser.screen_stack:
+            self.browser.say(str(error), "Nothing was written.", severity="error")
         elif isinstance(error, OutputExists) and not self.draft.force:
-            question = Confirm("Replace", f"{error.obstacle} Write over it?")
-            self.app.push_screen(question, self._answered)
+            self.browser.ask_to_replace(error.obstacle, self._write_over)
         else:
-            self._refuse(TfrbrowseError(f"Nothing was written. {error}"))
+            self.complain(f"Nothing was written. {error}")
 
-    def _answered(self, may_replace: bool | None) -> None:
-        if may_replace:
-            self.draft.force = True
-            self.action_write()
+    def _write_over(self) -> None:
+        self.draft.force = True
+        self.action_write()

@@ -1,28 +1,23 @@
 """The edit dialog: every option that changes or chooses records, and what they do to one."""
 
+from collections.abc import Callable
 from functools import partial
 from weakref import WeakKeyDictionary
 
-from rich.table import Table
-from rich.text import Text
-from textual.app import ComposeResult
 from textual.binding import Binding
-from textual.containers import Vertical, VerticalScroll
-from textual.content import Content
-from textual.widgets import Static
 
-from tfrbrowse.display.safe import safe
 from tfrbrowse.errors import TfrbrowseError
 from tfrbrowse.formats.options import OutputOptions
 from tfrbrowse.operations.convert import Convert
 from tfrbrowse.options import Option
 from tfrbrowse.pipeline.job import Job
 from tfrbrowse.pipeline.selection import Selection
+from tfrbrowse.records.schema import Schema
 from tfrbrowse.storage.locations.paths import natural_key
 from tfrbrowse.tui.app import Browser
 from tfrbrowse.tui.form import rows_of
-from tfrbrowse.tui.writing.comparison import Comparison, Line, Side, compare
-from tfrbrowse.tui.writing.dialog import TYPING_PAUSE_SECONDS, WritingDialog
+from tfrbrowse.tui.writing.comparison import compare
+from tfrbrowse.tui.writing.dialog import Previewed, WritingDialog
 from tfrbrowse.tui.writing.draft import Draft, input_stem
 
 #: The browser sets these in other ways: by the selection, the columns, B, = and its command line.
@@ -62,56 +57,29 @@ class EditDialog(WritingDialog):
         Binding("pagedown", "step(1)"),
         Binding("pageup", "step(-1)"),
     ]
-    DEFAULT_CSS = """
-    EditDialog {
-        Form { max-height: 60%; margin-bottom: 1; }
-        #record { height: 1fr; }
-        #lines-area { background: $surface; scrollbar-size-vertical: 1; }
-        #lines-area:focus { background-tint: $foreground 5%; }
-        #lines.stale { text-opacity: 45%; }
-        #trouble { max-height: 3; color: $text-warning; display: none; }
-        #trouble.error { color: $text-error; text-style: bold; }
-        &.cramped Form { margin: 0; }
-    }
-    """
+    HINTS = (
+        ("ctrl+s", "write"),
+        ("ctrl+t", "try in table"),
+        ("PgDn", "next record"),
+        ("ctrl+y", "copy"),
+        ("Esc", "close"),
+    )
 
     def __init__(self, draft: Draft) -> None:
         super().__init__("Edit", draft, _rows(draft))
-        state = self.browser.state
-        self._row = state.row
-        self._lines, self._trouble = Static(id="lines"), Static(id="trouble")
-        self._learn([key.name for key in state.columns.every if key])
+        self._row = self.browser.state.row
+        self.learn(Schema())
 
-    def panels(self) -> ComposeResult:
-        yield self.form
-        yield Vertical(VerticalScroll(self._lines, id="lines-area"), self._trouble, id="record")
-
-    def hints(self) -> list[tuple[str, str]]:
-        return [
-            ("ctrl+s", "write"),
-            ("ctrl+t", "try in table"),
-            ("PgDn", "next record"),
-            ("ctrl+y", "copy"),
-            ("Esc", "close"),
-        ]
-
-    def preview(self, job: Job, request: Convert) -> None:
+    def previewer(self, request: Convert, width: int) -> Callable[[Job], Previewed]:
         state = self.browser.state
         number = state.number_at(self._row) if self._row < state.row_count else None
-        value_width = max(12, self._lines.size.width * 3 // 10 - 14)
-        self.browser.tasks.start_job(
-            "previewing",
-            job,
-            partial(compare, number=number, width=value_width),
-            partial(self._show, number),
-            failed=self.complain,
-            slot=self,
-            delay=TYPING_PAUSE_SECONDS,
-        )
+        return partial(compare, number=number, width=width)
 
-    def complain(self, error: TfrbrowseError) -> None:
-        """The last record that could be shown stays, dimmed."""
-        self._tell([str(error)], is_error=True)
+    def learn(self, schema: Schema) -> None:
+        """Tab completes the keys of the data, stored or edited."""
+        keys = [*self.browser.state.columns.every, *(key for key, _ in schema.items())]
+        names = {key.name for key in keys if key and key.name.isprintable()}
+        self.form.names[:] = sorted(names, key=natural_key)
 
     def on_input_submitted(self) -> None:
         self.form.action_row(1)
@@ -142,43 +110,3 @@ class EditDialog(WritingDialog):
         browser.tasks.start_job(
             "checking the edits", job, check, apply, failed=self.complain, slot=self
         )
-
-    def _learn(self, names: list[str]) -> None:
-        self.form.names[:] = sorted(set(filter(str.isprintable, names)), key=natural_key)
-
-    def _show(self, number: int | None, comparison: Comparison) -> None:
-        self._learn(comparison.names)
-        self._lines.update(self._table(comparison.lines, number))
-        self._tell(comparison.notices, is_error=False)
-
-    def _tell(self, messages: list[str], is_error: bool) -> None:
-        self._lines.set_class(is_error, "stale")
-        self._trouble.set_class(is_error, "error").display = bool(messages)
-        lines = [safe(message, 400) for message in dict.fromkeys(messages)]
-        self._trouble.update(Content("\n".join(lines)))
-
-    def _table(self, lines: list[Line], number: int | None) -> Table:
-        colours = self.app.get_css_variables()
-        heading = f"bold on {colours['panel']}"
-        table = Table(box=None, expand=True, header_style=heading, padding=(0, 1))
-        title = "" if number is None else f"  Record {number:,}"
-        table.add_column(title, no_wrap=True, max_width=self._lines.size.width * 2 // 5)
-        for name in "Before", "After":
-            table.add_column(name, ratio=1, no_wrap=True)
-        for before, after, is_changed in lines:
-            names = " → ".join(dict.fromkeys(safe(side.name) for side in (before, after) if side))
-            if not is_changed:
-                mark, style = " ", "dim"
-            elif before and after:
-                mark, style = "~", colours["text-warning"]
-            else:
-                mark, style = (
-                    ("+", colours["text-success"]) if after else ("-", colours["text-error"])
-                )
-            old = _cell(before, "" if is_changed else style)
-            table.add_row(Text(f"{mark} {names}", style), old, _cell(after, style))
-        return table
-
-
-def _cell(side: Side | None, style: str) -> Text:
-    return Text.assemble((side.values, style), (f"  {side.type}", "dim")) if side else Text()

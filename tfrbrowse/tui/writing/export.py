@@ -1,27 +1,32 @@
 """The export and conversion dialog: a file, its format, the keys, and a preview of the output."""
 
+import re
 from collections.abc import Callable
+from itertools import cycle
 
 from textual.app import ComposeResult
 from textual.binding import Binding
-from textual.containers import Horizontal, Vertical, VerticalScroll
 from textual.content import Content
+from textual.widget import Widget
 from textual.widgets import Static
 
-from tfrbrowse.display.safe import safe
+from tfrbrowse.display.spans import Span, wrapped
 from tfrbrowse.display.values import counted
-from tfrbrowse.errors import TfrbrowseError, UsageError
+from tfrbrowse.errors import UsageError
 from tfrbrowse.formats.options import ReadOptions
 from tfrbrowse.operations.convert import Convert
 from tfrbrowse.options import Option
 from tfrbrowse.pipeline.job import Job
-from tfrbrowse.pipeline.output.preview import Preview, preview
+from tfrbrowse.pipeline.output.preview import preview
+from tfrbrowse.records.schema import Schema
 from tfrbrowse.tui.app import Browser
 from tfrbrowse.tui.dialog import Dialog
 from tfrbrowse.tui.form import Form, Typed
-from tfrbrowse.tui.writing.dialog import TYPING_PAUSE_SECONDS, WritingDialog, export_of
+from tfrbrowse.tui.writing.dialog import Previewed, WritingDialog, export_of
 from tfrbrowse.tui.writing.draft import SCOPE, Draft, input_stem, is_format_option
 from tfrbrowse.tui.writing.key_list import KeyList
+
+_JSON_KEY = re.compile(r'("[^"]*":)')
 
 
 def show(browser: Browser) -> None:
@@ -64,16 +69,8 @@ class ExportDialog(WritingDialog):
     DOING = "exporting"
     BINDINGS = [Binding("ctrl+o", "input_options")]
     DEFAULT_CSS = """
-    ExportDialog {
-        #middle { height: 1fr; margin-top: 1; }
-        #keys { width: 34%; min-width: 26; max-width: 48; height: 100%; margin-right: 1; }
-        #preview-title { background: $panel; text-style: bold; padding: 0 1; }
-        #preview-area { padding: 0 1; background: $surface; scrollbar-size-vertical: 1; }
-        #preview-area:focus { background-tint: $foreground 5%; }
-        #preview { text-wrap: nowrap; text-overflow: ellipsis; }
-        #preview.wrapped { text-wrap: wrap; text-overflow: fold; }
-        #notices { max-height: 4; color: $text-warning; display: none; }
-    }
+    ExportDialog #keys { width: 34%; min-width: 26; max-width: 48; margin-right: 1; }
+    ExportDialog PageView { width: 1fr; }
     """
 
     def __init__(self, title: str, draft: Draft) -> None:
@@ -90,13 +87,9 @@ class ExportDialog(WritingDialog):
             for name, option in ReadOptions.options().items()
             if draft.applies(name) and name != "split"
         ]
-        self._heading = Static("Preview", id="preview-title")
-        self._text, self._notices = Static(id="preview"), Static(id="notices")
 
-    def panels(self) -> ComposeResult:
-        yield self.form
-        area = VerticalScroll(self._text, id="preview-area")
-        yield Horizontal(self._keys, Vertical(self._heading, area, self._notices), id="middle")
+    def middle_widgets(self) -> list[Widget]:
+        return [self._keys, self.preview]
 
     def hints(self) -> list[tuple[str, str]]:
         hints = [("ctrl+s", "write"), ("Tab", "next")]
@@ -115,21 +108,20 @@ class ExportDialog(WritingDialog):
             raise UsageError("Tick at least one key.")
         return super().request()
 
-    def preview(self, job: Job, request: Convert) -> None:
-        numbers, notices = self.draft.scope.first_numbers, list[str]()
-        self.browser.tasks.start_job(
-            "previewing",
-            job,
-            lambda job: preview(job, export_of(request), numbers, notices.append),
-            lambda shown: self._show(shown, [*self.draft.notices, *notices]),
-            failed=self.complain,
-            slot=self,
-            delay=TYPING_PAUSE_SECONDS,
-        )
+    def previewer(self, request: Convert, width: int) -> Callable[[Job], Previewed]:
+        numbers, format = self.draft.scope.first_numbers, self.draft.format.name
 
-    def complain(self, error: TfrbrowseError) -> None:
-        text = Content.styled(safe(str(error), 1000), "bold $text-error")
-        self._fill("Preview", text, [], is_wrapped=True)
+        def make(job: Job) -> Previewed:
+            notices: list[str] = []
+            shown = preview(job, export_of(request), numbers, notices.append)
+            lines = [spans for line in shown.lines for spans in _styled(line, format, width)]
+            heading = f" Preview of {counted(shown.schema.sampled, 'record')}"
+            return Previewed(heading, lines, notices, shown.schema)
+
+        return make
+
+    def learn(self, schema: Schema) -> None:
+        self._keys.learn(schema)
 
     def on_input_submitted(self) -> None:
         self.action_write()
@@ -144,21 +136,18 @@ class ExportDialog(WritingDialog):
         if self._input_options and not self.writing:
             self.app.push_screen(InputOptions(self._input_options, self.draft, apply))
 
-    def _show(self, shown: Preview, notices: list[str]) -> None:
-        self._keys.learn(shown.schema)
-        format = self.draft.format.name
-        text = Content("\n".join(shown.lines)).highlight_regex(r"(?m)^#.*", style="dim")
-        if "json" in format:
-            text = text.highlight_regex(r'"[^"\n]*":', style="$text-primary")
-        title = f"Preview of {counted(shown.schema.sampled, 'record')}"
-        self._fill(title, text, notices, is_wrapped="json" in format or format == "text")
 
-    def _fill(self, title: str, text: Content, notices: list[str], is_wrapped: bool) -> None:
-        self._heading.update(title)
-        self._text.set_class(is_wrapped, "wrapped").update(text)
-        lines = [safe(notice, 300) for notice in dict.fromkeys(notices)]
-        self._notices.update(Content("\n".join(lines)))
-        self._notices.display = bool(notices)
+def _styled(line: str, format: str, width: int) -> list[list[Span]]:
+    """JSON and text are wrapped. A table is cut, so that its columns stay in line."""
+    if line.startswith("#"):
+        return [[(f" {line}", "dim")]]
+    if "json" in format:
+        # Splitting puts what the pattern matched at the odd places.
+        pieces = (_JSON_KEY.split(f" {part}") for part in wrapped(line, width - 1))
+        return [list(zip(texts, cycle(["", "key"]))) for texts in pieces]
+    return [
+        [(f" {part}", "")] for part in (wrapped(line, width - 1) if format == "text" else [line])
+    ]
 
 
 class InputOptions(Dialog[None]):

@@ -1,4 +1,4 @@
-"""Keys that take records or values out of the browser: to a file, the clipboard or the screen."""
+"""Takes a value or a record out of the browser, to the clipboard or onto a plain screen."""
 
 import base64
 import os
@@ -14,33 +14,14 @@ from tfrbrowse.display.safe import safe_lines
 from tfrbrowse.display.values import as_text, float_text
 from tfrbrowse.errors import UsageError
 from tfrbrowse.records.record import Feature
-from tfrbrowse.tui.action import ActionGroup
 from tfrbrowse.tui.app import Browser
 from tfrbrowse.tui.shell.clipboard import refuse_if_large
 
-KEYS = ActionGroup[Browser]("Edit, export and copy")
 
-
-@KEYS.on("E", "Edit, deduplicate, shuffle or split, into a new file", hint="edit")
-def edit(browser: Browser) -> None:
-    from tfrbrowse.tui.writing import edit
-
-    edit.show(browser)
-
-
-@KEYS.on("x ctrl+s", "Export or convert the selection, else the record", hint="export")
-def export(browser: Browser) -> None:
-    from tfrbrowse.tui.writing import export
-
-    export.show(browser)
-
-
-@KEYS.on("y", "Copy the value", hint="copy", needs_record=True)
 def copy_value(browser: Browser) -> None:
     browser.copy(_value_under_cursor(browser), "the value")
 
 
-@KEYS.on("Y", "Copy the record as JSON", needs_record=True)
 def copy_record(browser: Browser) -> None:
     record = browser.state.record
     if record is None:
@@ -49,7 +30,6 @@ def copy_record(browser: Browser) -> None:
     browser.copy(json_lines(Chunk([record.payload])).decode().rstrip(), "the record")
 
 
-@KEYS.on("p", "Print the value plainly, for the mouse", needs_record=True)
 def print_value(browser: Browser) -> None:
     text = safe_lines(_value_under_cursor(browser))
     with suppress(SuspendNotSupported), browser.suspend():

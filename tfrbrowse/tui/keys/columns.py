@@ -1,4 +1,4 @@
-"""Finding a key, and choosing the columns."""
+"""Finding a key, and choosing the columns and their widths."""
 
 from textual.binding import Binding
 
@@ -9,11 +9,26 @@ from tfrbrowse.tui.app import Browser
 from tfrbrowse.tui.chooser import Chooser
 
 
+def hide(browser: Browser) -> None:
+    columns = browser.state.columns
+    if browser.pane is browser.main.table:
+        columns.hide(columns.hidden | set(columns.current_keys))
+    elif browser.key:
+        columns.hide(columns.hidden ^ {browser.key})
+
+
+def widen(browser: Browser) -> None:
+    columns = browser.state.columns
+    columns.fitted ^= {columns.current if browser.pane is browser.main.table else browser.key}
+    browser.state.loader.invalidate()
+
+
 class FindKey(Chooser[FeatureKey]):
     HINTS = (("Enter", "go"), ("↑↓", "move"), ("Esc", "close"))
+    TITLE = "Find a key"
 
-    def __init__(self, title: str, browser: Browser) -> None:
-        super().__init__(title, [key for key in browser.state.columns.every if key])
+    def __init__(self, browser: Browser) -> None:
+        super().__init__(self.TITLE, [key for key in browser.state.columns.every if key])
         self._browser = browser
 
     def label(self, item: FeatureKey) -> str:
@@ -30,6 +45,7 @@ class FindKey(Chooser[FeatureKey]):
 
 class ChooseColumns(FindKey):
     HINTS = (("Enter", "show or hide"), ("ctrl+t", "all listed"), ("Esc", "done"))
+    TITLE = "Columns"
     BINDINGS = [Binding("ctrl+t", "toggle_listed")]
 
     def spans(self, item: FeatureKey) -> list[Span]:

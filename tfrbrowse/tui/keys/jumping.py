@@ -1,4 +1,4 @@
-"""Keys that move the cursor."""
+"""Moves of the cursor that take more than a step."""
 
 import re
 from dataclasses import replace
@@ -6,10 +6,7 @@ from dataclasses import replace
 from tfrbrowse.errors import UsageError
 from tfrbrowse.formats.source import Problem
 from tfrbrowse.pipeline.job import Job
-from tfrbrowse.tui.action import ActionGroup
 from tfrbrowse.tui.app import Browser
-
-KEYS = ActionGroup[Browser]("Move")
 
 
 class _Found(Exception):
@@ -19,88 +16,18 @@ class _Found(Exception):
         self.number = number
 
 
-@KEYS.on("enter", "Open the record, then the value", hint="open")
-def open_line(browser: Browser) -> None:
+def enter(browser: Browser) -> None:
+    """In the tree, a value or a group opens in full."""
     node = browser.node if browser.pane is browser.main.record else None
     if node is None or (node.value is None and node.group is None):
         browser.pane.activate()
-        return
-    from tfrbrowse.tui.content.showing import show_value
-
-    show_value(browser, node)
-
-
-@KEYS.on("j down", "Down")
-def down(browser: Browser) -> None:
-    browser.pane.move(1)
-
-
-@KEYS.on("k up", "Up")
-def up(browser: Browser) -> None:
-    browser.pane.move(-1)
-
-
-@KEYS.on("h left", "Previous column; in the tree, close")
-def left(browser: Browser) -> None:
-    browser.pane.sideways(-1)
-
-
-@KEYS.on("l right", "Next column; in the tree, open")
-def right(browser: Browser) -> None:
-    browser.pane.sideways(1)
-
-
-@KEYS.on("space", "Page down; in the tree, fold", hint="fold")
-def page_or_fold(browser: Browser) -> None:
-    if browser.pane is browser.main.record:
-        browser.main.record.fold()
     else:
-        page_down(browser)
+        from tfrbrowse.tui.content.showing import show_value  # It needs NumPy.
+
+        show_value(browser, node)
 
 
-@KEYS.on("pagedown", "Page down")
-def page_down(browser: Browser) -> None:
-    browser.pane.move_by_pages(1)
-
-
-@KEYS.on("b pageup", "Page up")
-def page_up(browser: Browser) -> None:
-    browser.pane.move_by_pages(-1)
-
-
-@KEYS.on("ctrl+d", "Half a page down")
-def half_down(browser: Browser) -> None:
-    browser.pane.move_by_pages(0.5)
-
-
-@KEYS.on("ctrl+u", "Half a page up")
-def half_up(browser: Browser) -> None:
-    browser.pane.move_by_pages(-0.5)
-
-
-@KEYS.on("g home", "First line")
-def first_line(browser: Browser) -> None:
-    browser.pane.move_to(0)
-
-
-@KEYS.on("G end", "Last line")
-def last_line(browser: Browser) -> None:
-    browser.pane.move_to_end()
-
-
-@KEYS.on("0", "First column")
-def first_column(browser: Browser) -> None:
-    browser.state.columns.move_to(0)
-
-
-@KEYS.on("dollar_sign", "Last column")
-def last_column(browser: Browser) -> None:
-    columns = browser.state.columns
-    columns.move_to(len(columns.shown) - 1)
-
-
-@KEYS.on("colon", "Go to a record: 1204, -1 or 50%", hint="go to")
-def go_to(browser: Browser) -> None:
+def ask(browser: Browser) -> None:
     state = browser.state
 
     def go(text: str) -> None:
@@ -123,17 +50,6 @@ def go_to(browser: Browser) -> None:
     browser.main.prompt.ask("Go to", go, placeholder="1204, -1 or 50%")
 
 
-@KEYS.on("right_square_bracket", "Next record", hint="next")
-def next_record(browser: Browser) -> None:
-    browser.state.move_by(1)
-
-
-@KEYS.on("left_square_bracket", "Previous record")
-def previous_record(browser: Browser) -> None:
-    browser.state.move_by(-1)
-
-
-@KEYS.on("right_curly_bracket", "Next file")
 def next_file(browser: Browser) -> None:
     state, dataset = browser.state, browser.state.dataset
     if state.number is None:
@@ -145,14 +61,12 @@ def next_file(browser: Browser) -> None:
     state.head_for(lambda: dataset.starts[file] if file < len(dataset.starts) else None)
 
 
-@KEYS.on("left_curly_bracket", "Previous file")
 def previous_file(browser: Browser) -> None:
     state, dataset = browser.state, browser.state.dataset
     if state.number is not None:
         state.go_to(dataset.starts[dataset.file_of(max(0, state.number - 1))])
 
 
-@KEYS.on("exclamation_mark", "Next damaged or failing record")
 def next_fault(browser: Browser) -> None:
     state = browser.state
     here = state.number or 0
@@ -185,10 +99,3 @@ def _first_damaged(job: Job, after: int) -> int | None:
     except _Found as found:
         return found.number
     return None
-
-
-@KEYS.on("f", "Find a key", hint="find key")
-def find_key(browser: Browser) -> None:
-    from tfrbrowse.tui.key_dialogs import FindKey
-
-    browser.push_screen(FindKey("Find a key", browser))

@@ -15,7 +15,7 @@ from textual.widgets import Static
 from tfrbrowse.checks import families
 from tfrbrowse.checks.audit import AuditReport, records_text
 from tfrbrowse.checks.check import PARTLY_CHECKED, Context, ranges_text
-from tfrbrowse.checks.evidence.exhibits import Exhibits, Side, shown_numbers
+from tfrbrowse.checks.evidence.exhibits import Exhibits, shown_numbers
 from tfrbrowse.checks.evidence.verdict import Verdict, few_records, key_rows
 from tfrbrowse.checks.fixing import fix_options
 from tfrbrowse.checks.survey import Survey
@@ -23,6 +23,8 @@ from tfrbrowse.codec.patch import Patch
 from tfrbrowse.dataset.dataset import Dataset
 from tfrbrowse.display.drawing.drawing import Line, Surface
 from tfrbrowse.display.safe import safe
+from tfrbrowse.display.spans import aligned
+from tfrbrowse.errors import UsageError
 from tfrbrowse.findings import Finding, worst_first
 from tfrbrowse.operations.audit import Audit
 from tfrbrowse.pipeline.account import Account
@@ -32,7 +34,9 @@ from tfrbrowse.pipeline.selection import Selection
 from tfrbrowse.tui.app import Browser
 from tfrbrowse.tui.audit import panel, review
 from tfrbrowse.tui.content.canvas import Canvas
-from tfrbrowse.tui.query.report import Entry, Report, aligned, meter, plain
+from tfrbrowse.tui.dialog import Question
+from tfrbrowse.tui.lists import Entry, meter, plain
+from tfrbrowse.tui.query.report import ReportView
 
 _ROLES = {"error": "error", "warning": "float", "note": "dim"}
 _COLOURS = {"error": "$text-error", "warning": "$text-warning", "note": "$text-success"}
@@ -56,10 +60,10 @@ _done: WeakKeyDictionary[Dataset, _Done] = WeakKeyDictionary()
 
 
 def show(browser: Browser) -> None:
-    browser.push_screen(AuditView("Audit"))
+    browser.push_screen(AuditView())
 
 
-class AuditView(Report):
+class AuditView(ReportView):
     HINTS = (
         ("Enter", "open"),
         ("r", "review"),
@@ -86,9 +90,8 @@ class AuditView(Report):
     }
     """
 
-    def __init__(self, name: str, against: str | None = None) -> None:
-        super().__init__(name)
-        self._against = against
+    def __init__(self) -> None:
+        super().__init__("Audit")
         self._survey: Survey | None = None
         self._first_findings: list[Finding] = []
         self._result: _Done | None = None
@@ -98,13 +101,13 @@ class AuditView(Report):
         self._place = 0
         self._drawn: object = None
         self._verdict, self._panel = Static(id="verdict"), Canvas()
-        self.entries.after_move = self._moved
 
     def body(self) -> ComposeResult:
         yield from (self._verdict, self.entries, self._panel)
 
     def on_mount(self) -> None:
-        self.call_after_refresh(self._compute)
+        done = _done.get(self.browser.state.dataset)
+        self._compute(str(done.request.against or "") if done else "")
 
     def on_screen_resume(self) -> None:
         if self._result:
@@ -112,20 +115,19 @@ class AuditView(Report):
 
     # The pass
 
-    def _compute(self) -> None:
+    def _compute(self, against: str) -> None:
         state = self.browser.state
         job, done = state.job(), _done.get(state.dataset)
-        against = done.request.against if done and self._against is None else self._against
         # A correction does not start the audit over, since one is made after each look.
         request = Audit.of(
             job.selecting(patch=None), **state.view.changed(), against=against or None
         )
-        if request.against:
-            self.retitle(f"Audit, against {request.against}")
+        self.retitle(f"Audit, against {against}" if against else "Audit")
         if done and done.request == request:
             self._result = done
             self._present(done.report, done.cursor)
             return
+        self._result, self._survey, self._drawn = None, None, None
 
         def finish(report: AuditReport) -> None:
             self._result = _done[job.dataset] = _Done(request, report, patch)
@@ -146,10 +148,8 @@ class AuditView(Report):
 
     def action_again(self) -> None:
         if self._result:
-            against = str(self._result.request.against or "")
             _done.pop(self.browser.state.dataset, None)
-            self._against, self._result, self._survey = against, None, None
-            self._compute()
+            self._compute(str(self._result.request.against or ""))
 
     def progressed(self, progress: Progress) -> None:
         read = "".join(text for text, _ in meter(progress).spans(0))
@@ -176,18 +176,14 @@ class AuditView(Report):
         before, self._findings = self._finding, worst_first(findings)[:_MOST_SHOWN]
         if cursor is None and before and self.entries.cursor:
             # The cursor stays on its finding while others arrive.
-            same = (
-                n
-                for n, f in enumerate(self._findings)
-                if (f.check, f.key) == (before.check, before.key)
-            )
-            cursor = next(same, None)
+            subjects = [(finding.check, finding.key) for finding in self._findings]
+            subject = before.check, before.key
+            cursor = subjects.index(subject) if subject in subjects else None
         entries = [self._entry(finding) for finding in self._findings]
         entries += [plain((f" {'':<8}{title}", ""), run=self._open_overview) for title in more]
         if len(findings) > _MOST_SHOWN:
-            entries.append(
-                plain((f" `tfrbrowse audit` lists {len(findings) - _MOST_SHOWN:,} more.", "dim"))
-            )
+            unlisted = len(findings) - _MOST_SHOWN
+            entries.append(plain((f" `tfrbrowse audit` lists {unlisted:,} more.", "dim")))
         self.entries.styles.height = max(1, len(entries))
         self.entries.show(entries, cursor)
 
@@ -220,7 +216,7 @@ class AuditView(Report):
         self._place = max(0, min(self._place + steps, count - 1))
         self._draw()
 
-    def _moved(self) -> None:
+    def cursor_moved(self) -> None:
         finding = self._finding
         subject = self.entries.cursor, finding and (finding.check, finding.key)
         if subject != self._drawn:
@@ -230,14 +226,13 @@ class AuditView(Report):
     def _draw(self) -> None:
         finding, done = self._finding, self._result
         if finding:
-            paint = partial(_finding_lines, finding, self._exhibits, self._place)
-        elif done and self.entries.cursor == len(self._findings):
-            paint = partial(_key_lines, done.report)
-        elif done:
-            paint = partial(_sample_lines, done.report, self._exhibits, self._place)
+            self._panel.paint(partial(_finding_lines, finding, self._exhibits, self._place))
+        elif not done:
+            self._panel.paint(lambda surface: [])
+        elif self.entries.cursor == len(self._findings):
+            self._panel.paint(lambda surface: _key_cells(done.report))
         else:
-            paint = partial(_finding_lines, None, self._exhibits, 0)
-        self._panel.paint(paint)
+            self._panel.paint(partial(_sample_lines, done.report, self._exhibits, self._place))
 
     # Leaving
 
@@ -250,64 +245,48 @@ class AuditView(Report):
         if self._result and self.entries.cursor == len(self._findings):
             self.app.push_screen(KeyTable(self._result.report))
 
-    def _narrow_to(self, finding: Finding) -> bool:
-        browser, numbers = self.browser, ranges_text(finding.records) or finding.examples
+    def _narrow_to(self, finding: Finding) -> None:
+        numbers = ranges_text(finding.records) or finding.examples
         if not (numbers or finding.where):
-            browser.say("This is about the data as a whole, so there are no records to show.")
-            return False
+            raise UsageError("This is about the data as a whole, so there are no records to show.")
         selection = Selection(records=numbers) if numbers else Selection(where=finding.where)
-        self.lead_to(selection, finding.check)
-        if finding.key and finding.key in browser.state.columns.every:
-            browser.reveal(finding.key)
-        return True
+        self.show_records(selection, finding.check, finding.key)
 
     def _open(self, finding: Finding) -> None:
         """The table is narrowed to its records, and the one in view opens at its box or frame."""
-        numbers = shown_numbers(finding)[self._place :]
-        if self._narrow_to(finding) and numbers:
-            review.open_record(self.browser, finding, numbers[0])
+        self._narrow_to(finding)
+        for number in shown_numbers(finding)[self._place :][:1]:
+            review.open_record(self.browser, finding, number)
 
     def action_review(self) -> None:
-        finding = self._finding
+        finding, done = self._finding, self._result
         if not (finding and shown_numbers(finding)):
-            self.browser.say("Choose a finding that lists records.")
-        elif not self._result:
-            self.browser.say("The review can start when the audit has found all the records.")
-        else:
-            self.app.push_screen(
-                review.Review(finding, self._exhibits, self._place, self._result.patch)
-            )
+            raise UsageError("Choose a finding that lists records.")
+        if not done:
+            raise UsageError("The review can start when the audit has found all the records.")
+        self.app.push_screen(review.Review(finding, self._exhibits, self._place, done.patch))
 
     def action_gallery(self) -> None:
-        finding, browser = self._finding, self.browser
-        if finding and self._narrow_to(finding):
-            browser.perform("gallery")
+        if self._finding:
+            self._narrow_to(self._finding)
+            self.browser.perform("M")
 
     def action_fix(self) -> None:
-        from tfrbrowse.tui.writing.edit import show as show_edits
+        from tfrbrowse.tui.writing import edit  # It would delay the first finding.
 
         finding, browser = self._finding, self.browser
         if not (finding and fix_options(finding)):
-            browser.say("No option of convert mends this.")
-            return
-        self.dismiss()
+            raise UsageError("No option of convert mends this.")
         # The dialog shows what the fix does to the record under the cursor.
-        if len(finding.records):
-            browser.go_to(int(finding.records[0]))
-        browser.later(partial(show_edits, browser, **fix_options(finding)))
+        self.show_record(int(finding.records[0]) if len(finding.records) else None)
+        browser.later(partial(edit.show, browser, **fix_options(finding)))
 
     def action_against(self) -> None:
-        browser = self.browser
-
-        def start(path: str) -> None:
-            browser.later(browser.push_screen, AuditView("Audit", path.strip()))
-
-        self.dismiss()
-        placeholder = "the other split: a file, folder, glob or shard pattern; empty for none"
-        browser.later(browser.main.prompt.ask, "Audit against", start, "", placeholder)
+        title = "Audit against the other split: a file, folder or glob; empty for none"
+        self.app.push_screen(Question(title, lambda path: self._compute(path.strip()), ""))
 
 
-class KeyTable(Report):
+class KeyTable(ReportView):
     def __init__(self, report: AuditReport) -> None:
         super().__init__("Keys and their gaps")
         self._rows = _key_cells(report)
@@ -336,32 +315,20 @@ def _key_cells(report: AuditReport) -> list[list[tuple[str, str]]]:
     return [[("".join(heading), "dim")], *(list(zip(row, roles, strict=True)) for row in rest)]
 
 
-def _key_lines(report: AuditReport, surface: Surface) -> list[Line]:
-    return [*_key_cells(report)]
-
-
 def _sample_lines(
     report: AuditReport, exhibits: Exhibits, place: int, surface: Surface
 ) -> list[Line]:
     records = few_records(report, _SAMPLED)
     records = records[min(place, len(records) - 1) :][: _room_for(surface)]
-    return panel.sides_lines([exhibits.sample(record) for record in records], surface)
+    return panel.sides_under([], [exhibits.sample(record) for record in records], surface)
 
 
-def _finding_lines(
-    finding: Finding | None, exhibits: Exhibits, place: int, surface: Surface
-) -> list[Line]:
-    if finding is None:
-        return []
-    lines = review.explanation(finding, surface.width)
-    sides: list[Side] = []
-    for number in shown_numbers(finding)[place:][
-        : max(1, _room_for(surface) // (2 if finding.matches else 1))
-    ]:
-        sides += exhibits.of(finding, number)
-    return lines + panel.sides_lines(
-        sides, replace(surface, height=max(1, surface.height - len(lines)))
-    )
+def _finding_lines(finding: Finding, exhibits: Exhibits, place: int, room: Surface) -> list[Line]:
+    # A copy or a leak shows two records for each of its own.
+    count = max(1, _room_for(room) // 2) if finding.matches else _room_for(room)
+    numbers = shown_numbers(finding)[place : place + count]
+    sides = [side for number in numbers for side in exhibits.of(finding, number)]
+    return panel.sides_under(review.explanation(finding, room.width), sides, room)
 
 
 def _room_for(surface: Surface) -> int:
