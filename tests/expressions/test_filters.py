@@ -348,3 +348,11 @@ def test_a_filter_with_a_part_that_always_holds_is_refused(cli, tmp_path, where)
     path = support.write(tmp_path / "a.tfrecord", [{"n": 3, "s": "c"}])
     ran = cli("count", path, "-w", where)
     assert (ran.status, ran.out) == (2, "")
+
+
+def test_a_key_may_be_a_list_in_some_records_and_a_feature_list_in_others(cli, tmp_path):
+    records = [{"said": ["a", "b"]}, support.sequence_example({}, {"said": [None, ["b"]]})]
+    path = support.write(tmp_path / "a.tfrecord", records)
+    assert cli("count", path, "-w", '"b" in said').out == "2\n"
+    first, second = support.lines(cli("cat", path, "--put", "said=upper(said)").out)
+    assert (first["said"], second["sequence"]["said"]) == (["A", "B"], [None, ["B"]])

@@ -125,7 +125,14 @@ def parts_of(batch: Batch, sources: Mapping[FeatureKey, Source]) -> Iterator[Par
         for key, source in sources.items()
         if source.known.content and source.shape_keys
     }
-    for rows in _alike(batch.size, [*dtypes.values(), *map(_numbered, stated.values())]):
+    # One set of chats may hold a field as a list, and another as a feature list.
+    only_in_steps = {
+        name: column.present & ~_presence(batch.context.get(name), batch.size)
+        for name, column in batch.sequence.items()
+        if ("context", name) in sources and ("sequence", name) in sources
+    }
+    labels = [*dtypes.values(), *map(_numbered, stated.values()), *only_in_steps.values()]
+    for rows in _alike(batch.size, labels):
         keys, mixed = {}, set()
         for key, source in sources.items():
             held = [dtype for bit, dtype in enumerate(DTYPES) if dtypes[key][rows[0]] >> bit & 1]
@@ -138,6 +145,9 @@ def parts_of(batch: Batch, sources: Mapping[FeatureKey, Source]) -> Iterator[Par
                 keys[key] = source.absent(dtype, len(rows))
             else:
                 keys[key] = source.read(column, dtype, rows)
+        for name, holds in only_in_steps.items():
+            if holds[rows[0]]:
+                keys[FeatureKey("context", name)] = keys[FeatureKey("sequence", name)]
         yield Part(rows, keys, frozenset(mixed))
 
 
@@ -195,6 +205,10 @@ def as_column(values: Values, is_wanted: np.ndarray, rows: np.ndarray, size: int
             items = arrays.numbers(stepped.items.astype(number_type, copy=False))
         cells[dtype] = arrays.lists(items, offsets, has_kind)
     return Column(present, cells, None if values.steps is None else steps)
+
+
+def _presence(column: Column | None, size: int) -> np.ndarray:
+    return np.zeros(size, bool) if column is None else column.present
 
 
 def _alike(size: int, labels: list[np.ndarray]) -> list[np.ndarray]:
