@@ -1,6 +1,8 @@
 import json
 import pickle
+import threading
 import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -166,3 +168,16 @@ def test_a_rare_key_reads_as_a_common_one_does():
             assert np.array_equal(one.steps, expected.steps)
             assert one.rows.tolist() == [7]
     assert json.loads(json_lines(Chunk(rare)).splitlines()[7])["sequence"] == {"s7": [["x"], None]}
+
+
+def test_two_threads_work_out_their_chunks_at_the_same_time():
+    both_inside = threading.Barrier(2, timeout=30)
+
+    def is_chosen(name):
+        both_inside.wait()
+        return True
+
+    chunks = [Chunk([support.example({"id": number})], keys=is_chosen) for number in range(2)]
+    with ThreadPoolExecutor(2) as pool:
+        chosen = list(pool.map(lambda chunk: list(chunk.chosen), chunks))
+    assert chosen == [list(chunk.stored) for chunk in chunks]

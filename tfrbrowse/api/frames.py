@@ -110,7 +110,7 @@ class Write(Options):
         with open(path, "wb") as stream:
             for chunk in data.chunks():
                 with explained(path):
-                    stream.write(chunk.framed()[0])
+                    stream.write(chunk.chosen.view())
         dataset = Dataset([path])
         dataset.given = declared_groups(data.groups)
         return Job(dataset, workers=Workers(jobs=1), notify=WARNING.notify)

@@ -8,6 +8,7 @@ import pyarrow as pa
 
 
 def offsets_of(counts: np.ndarray) -> np.ndarray:
+    """Run i of these lengths, laid end to end, is offsets[i]:offsets[i + 1]."""
     offsets = np.zeros(len(counts) + 1, np.int64)
     np.cumsum(counts, out=offsets[1:])
     return offsets
@@ -20,7 +21,7 @@ def runs(firsts: np.ndarray, counts: np.ndarray) -> np.ndarray:
 
 
 def spread(values: np.ndarray, places: np.ndarray, size: int) -> np.ndarray:
-    """The values at these places among `size` zeros."""
+    """The values at these places among `size` zeros. The places may be given as a mask."""
     whole = np.zeros(size, values.dtype)
     whole[places] = values
     return whole
@@ -58,18 +59,13 @@ def list_parts(array: pa.Array) -> tuple[pa.Array, np.ndarray]:
 
 def number_parts(array: pa.Array) -> np.ndarray:
     """As to_numpy, which would import pandas wherever that is installed. Nulls are not seen."""
-    kind = (
-        "f"
-        if pa.types.is_floating(array.type)
-        else "u"
-        if pa.types.is_unsigned_integer(array.type)
-        else "i"
-    )
+    if pa.types.is_floating(array.type):
+        kind = "f"
+    else:
+        kind = "u" if pa.types.is_unsigned_integer(array.type) else "i"
     width = array.type.byte_width
-    data = array.buffers()[1] or b""
-    return np.frombuffer(
-        data, f"{kind}{width}", len(array), width * array.offset if len(array) else 0
-    )
+    skipped_bytes = width * array.offset if len(array) else 0
+    return np.frombuffer(array.buffers()[1] or b"", f"{kind}{width}", len(array), skipped_bytes)
 
 
 def binary_parts(array: pa.Array) -> tuple[np.ndarray, np.ndarray]:
@@ -97,16 +93,12 @@ def sums(values: np.ndarray, offsets: np.ndarray) -> np.ndarray:
 
 def flags(array: pa.Array) -> np.ndarray:
     """A boolean array, with null as false."""
-    bits = np.unpackbits(np.frombuffer(array.buffers()[1] or b"", np.uint8), bitorder="little")
-    return bits[array.offset : array.offset + len(array)].view(bool) & is_valid(array)
+    return _bits(array.buffers()[1] or b"", array) & is_valid(array)
 
 
 def is_valid(array: pa.Array) -> np.ndarray:
     bitmap = array.buffers()[0]
-    if bitmap is None:
-        return np.ones(len(array), bool)
-    bits = np.unpackbits(np.frombuffer(bitmap, np.uint8), bitorder="little")
-    return bits[array.offset : array.offset + len(array)].view(bool)
+    return np.ones(len(array), bool) if bitmap is None else _bits(bitmap, array)
 
 
 def masked(array: pa.Array, valid: np.ndarray) -> pa.Array:
@@ -150,6 +142,12 @@ def repeated(value: bytes, count: int) -> pa.Array:
 @lru_cache(maxsize=1 << 12)
 def binary_scalar(value: bytes) -> pa.Scalar:
     return repeated(value, 1)[0]
+
+
+def _bits(bitmap: pa.Buffer | bytes, array: pa.Array) -> np.ndarray:
+    """Those of one of the array's bitmaps, which a slice shares with its parent."""
+    bits = np.unpackbits(np.frombuffer(bitmap, np.uint8), bitorder="little")
+    return bits[array.offset : array.offset + len(array)].view(bool)
 
 
 def _bitmap(bits: np.ndarray | None) -> pa.Buffer | None:

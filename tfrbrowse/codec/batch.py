@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -21,7 +21,11 @@ ARROW_TYPES: dict[Dtype, pa.DataType] = {
 
 @dataclass
 class Column:
-    """One key. It has a cell for each record, or in a feature list for each step."""
+    """One key. It has a cell for each record, or in a feature list for each step.
+
+    A sparse column stands for a rare key. It holds only the records that have the key, and makes
+    `present`, `cells` and `steps` anew at each use. `rows` and `held` are cheap for both forms.
+    """
 
     #: Whether each record has the key.
     present: np.ndarray
@@ -34,51 +38,37 @@ class Column:
 
     @classmethod
     def sparse(cls, size: int, rows: np.ndarray, held: "Column") -> "Column":
-        """A key that only the rising `rows` of `size` records have, as `held` gives it for those.
-
-        It takes no memory for the others: `present`, `cells` and `steps` are made at each use.
-        """
+        """A key that only the rising `rows` of `size` records have, as `held` gives it for them."""
         column = cls.__new__(cls)
-        vars(column)["_sparse"] = size, rows, held
+        vars(column)["_rare"] = _RareKey(size, rows, held)
         return column
 
-    if not TYPE_CHECKING:
+    if not TYPE_CHECKING:  # Or mypy would accept any attribute.
 
         def __getattr__(self, name: str) -> object:
+            """Only a sparse column lacks its fields."""
             if name not in ("present", "cells", "steps"):
                 raise AttributeError(name)
-            size, rows, held = self._sparse
-            if name == "present":
-                return arrays.spread(held.present, rows, size)
-            if held.steps is not None:
-                return held.cells if name == "cells" else _spread(held.steps, rows, size)
-            return (
-                None
-                if name == "steps"
-                else {
-                    dtype: _spread_lists(lists, rows, size) for dtype, lists in held.cells.items()
-                }
-            )
+            return getattr(self._rare_key, name)
+
+    @property
+    def _rare_key(self) -> "_RareKey | None":
+        return vars(self).get("_rare")
 
     @property
     def is_sparse(self) -> bool:
-        return "_sparse" in vars(self)
+        return self._rare_key is not None
 
     @property
     def rows(self) -> np.ndarray:
         """The records that have the key."""
-        return vars(self)["_sparse"][1] if self.is_sparse else np.flatnonzero(self.present)
-
-    @property
-    def is_used(self) -> bool:
-        """Whether any record has the key."""
-        return bool(len(self.rows) if self.is_sparse else self.present.any())
+        return self._rare_key.rows if self._rare_key else np.flatnonzero(self.present)
 
     @property
     def held(self) -> "Column":
-        """The column of just those records. Its cost follows the values, however rare the key."""
-        if self.is_sparse:
-            return vars(self)["_sparse"][2]
+        """The column of just those records."""
+        if self._rare_key:
+            return self._rare_key.held
         if self.present.all():
             return self
         rows = self.rows
@@ -104,6 +94,11 @@ class Column:
         return taken if len(rows) == len(records) else Column.sparse(len(records), rows, taken)
 
     @property
+    def is_used(self) -> bool:
+        """Whether any record has the key."""
+        return bool(len(self.rows) if self.is_sparse else self.present.any())
+
+    @property
     def cell_count(self) -> int:
         return len(self.present) if self.steps is None else int(self.steps[-1])
 
@@ -114,6 +109,18 @@ class Column:
             lengths += arrays.lengths(lists)
         return lengths
 
+    def has_kind(self) -> np.ndarray:
+        """For each cell, whether it holds a list, even an empty one."""
+        flags = np.zeros(self.cell_count, bool)
+        for lists in self.cells.values():
+            flags |= arrays.is_valid(lists)
+        return flags
+
+    def values_by_record(self, dtype: Dtype) -> tuple[pa.Array, np.ndarray]:
+        """All the values of this dtype, and where those of each record start and end."""
+        values, offsets = arrays.list_parts(self.cells[dtype])
+        return values, offsets if self.steps is None else offsets[self.steps]
+
     def schema(self) -> FeatureSchema:
         held = self.held
         lengths = held.lengths()
@@ -123,6 +130,36 @@ class Column:
         )
         dtypes[None] = len(lengths) - dtypes.total()
         return FeatureSchema(len(held.present), +dtypes, _extent(lengths), steps)
+
+
+class _RareKey(NamedTuple):
+    """What a sparse column holds, and the fields that a dense one would have."""
+
+    size: int
+    rows: np.ndarray
+    held: Column
+
+    @property
+    def present(self) -> np.ndarray:
+        return arrays.spread(self.held.present, self.rows, self.size)
+
+    @property
+    def steps(self) -> np.ndarray | None:
+        return None if self.held.steps is None else self._spread_offsets(self.held.steps)
+
+    @property
+    def cells(self) -> dict[Dtype, pa.LargeListArray]:
+        if self.held.steps is not None:
+            return self.held.cells
+        cells = {}
+        for dtype, lists in self.held.cells.items():
+            values, offsets = arrays.list_parts(lists)
+            valid = arrays.spread(arrays.is_valid(lists), self.rows, self.size)
+            cells[dtype] = arrays.lists(values, self._spread_offsets(offsets), valid)
+        return cells
+
+    def _spread_offsets(self, offsets: np.ndarray) -> np.ndarray:
+        return arrays.offsets_of(arrays.spread(np.diff(offsets), self.rows, self.size))
 
 
 @dataclass
@@ -161,13 +198,3 @@ class Batch:
 
 def _extent(counts: np.ndarray) -> Extent | None:
     return Extent(int(counts.min()), int(counts.max())) if len(counts) else None
-
-
-def _spread(offsets: np.ndarray, rows: np.ndarray, size: int) -> np.ndarray:
-    return arrays.offsets_of(arrays.spread(np.diff(offsets), rows, size))
-
-
-def _spread_lists(lists: pa.Array, rows: np.ndarray, size: int) -> pa.Array:
-    values, offsets = arrays.list_parts(lists)
-    valid = arrays.spread(arrays.is_valid(lists), rows, size)
-    return arrays.lists(values, _spread(offsets, rows, size), valid)

@@ -3,9 +3,9 @@
 from array import array
 from collections.abc import Collection, Sequence
 from dataclasses import KW_ONLY, dataclass, fields, replace
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from tfrbrowse.caching import unlocked_cached_property
 from tfrbrowse.codec.payloads import Payloads, integers
 from tfrbrowse.codec.survey import BARE, REBUILT, Wanted, survey_of
 from tfrbrowse.records.keys import KeyFilter
@@ -51,7 +51,12 @@ class Chunk:
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
     def __len__(self) -> int:
-        return len(self.content) if isinstance(self.content, Sequence) else self.content.size
+        return self._given_batch.size if self._given_batch else len(self.stored)
+
+    @property
+    def _given_batch(self) -> "Batch | None":
+        """The content, if the chunk was made from columns."""
+        return None if isinstance(self.content, Sequence) else self.content
 
     @property
     def numbers(self) -> list[int] | None:
@@ -62,7 +67,7 @@ class Chunk:
         first = self.first_number
         return None if first is None else [first + row for row in self.rows]
 
-    @cached_property
+    @unlocked_cached_property
     def stored(self) -> Payloads:
         """With every key, chosen or not."""
         if isinstance(self.content, Sequence):
@@ -71,7 +76,7 @@ class Chunk:
 
         return encoded(self.content)
 
-    @cached_property
+    @unlocked_cached_property
     def keyed(self) -> Payloads:
         """`stored`, with other messages as the Examples that their fields make."""
         return self.stored if self.layout is None else self.layout.keyed(self.stored)
@@ -85,7 +90,7 @@ class Chunk:
         """Whether `chosen` gives other messages, as they were stored."""
         return self.layout is not None and self.keys is None
 
-    @cached_property
+    @unlocked_cached_property
     def chosen(self) -> Payloads:
         """The stored bytes, untouched unless keys are chosen."""
         if self.keys is None:
@@ -93,50 +98,43 @@ class Chunk:
         survey = survey_of(self.keyed)
         return survey.rebuilt(survey.mask(self.keys))
 
-    @cached_property
+    @unlocked_cached_property
     def payloads(self) -> list[bytes]:
         """`chosen`, each as an object of its own."""
         return list(self.chosen)
 
-    @cached_property
+    @unlocked_cached_property
     def batch(self) -> "Batch":
         """The chosen keys, by column."""
         return self.decode(self.keys)
-
-    def framed(self) -> tuple[bytes, "array[int]"]:
-        """`chosen` as a TFRecord file, and the bounds of its frames."""
-        return self.chosen.framed()
 
     def records(self) -> list[Record]:
         return [Record(payload) for payload in self.as_examples().chosen]
 
     def decode(self, wanted: Wanted) -> "Batch":
         """Any keys, whether or not they are among the chosen."""
-        if isinstance(self.content, Sequence):
-            from tfrbrowse.codec.decode import decode
+        if batch := self._given_batch:
+            return batch if wanted is None else batch.only(wanted)
+        from tfrbrowse.codec.decode import decode
 
-            return decode(self.keyed, wanted, self.engine)
-        return self.content if wanted is None else self.content.only(wanted)
+        return decode(self.keyed, wanted, self.engine)
 
     def schema(self, wanted: Wanted = None) -> Schema:
         """Of the `wanted` keys; by default, of the chosen."""
-        if isinstance(self.content, Sequence):
-            return survey_of(self.keyed).schema(wanted or self.keys)
-        return self.decode(wanted or self.keys).schema()
+        wanted = wanted or self.keys
+        if self._given_batch:
+            return self.decode(wanted).schema()
+        return survey_of(self.keyed).schema(wanted)
 
     def singles(self, name: str) -> "array[int] | array[float] | None":
-        """The values of a context key, if each record has just one number, and all of one dtype.
-
-        This is a way round importing NumPy, so it gives None where that is loaded anyway.
-        """
-        if not isinstance(self.content, Sequence) or self.engine == "tensorflow":
+        """As `Survey.singles`, to spare the import of NumPy. None where that is loaded anyway."""
+        if self._given_batch or self.engine == "tensorflow":
             return None
         return survey_of(self.keyed).singles(name)
 
     def other_rows(self) -> list[int]:
         """The records that are neither Example nor SequenceExample."""
-        content = self.content
-        return sorted((survey_of(self.keyed) if isinstance(content, Sequence) else content).other)
+        return sorted((self._given_batch or survey_of(self.keyed)).other)
 
     def identities(self, keys: Wanted = None) -> "np.ndarray":
         """Two uint64 for each record, equal where all its keys, or these `keys`, are equal.

@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from tfrbrowse.codec import arrays
 from tfrbrowse.codec.batch import Batch, Column
-from tfrbrowse.codec.shapes import Copied, Values, copied
+from tfrbrowse.codec.shapes import Copied, KeyValues, copied
 from tfrbrowse.codec.survey import DTYPES, SEQUENCE_EXAMPLE, Wanted, survey_of
 from tfrbrowse.records.record import Dtype
 
@@ -34,7 +34,8 @@ def decode(payloads: Iterable[bytes], wanted: Wanted = None, engine: str = "kern
         column = _column_of_present(copy, typed)
         if copy.shape and copy.tally.records < size:
             column = Column.sparse(size, copy.shape.rows, column)
-            if len(copies) * size <= _FEW_CELLS or _RARE_ONE_IN * copy.tally.records >= size:
+            is_rare = _RARE_ONE_IN * copy.tally.records < size
+            if len(copies) * size <= _FEW_CELLS or not is_rare:
                 column = Column(column.present, column.cells, column.steps)
         getattr(batch, copy.key.section)[copy.key.name] = column
     return batch
@@ -44,7 +45,7 @@ def _dtypes(copy: Copied) -> list[Dtype]:
     return [dtype for dtype, cells in zip(DTYPES, copy.tally.cells, strict=True) if dtype and cells]
 
 
-def _arrow(values: Values, dtype: Dtype) -> pa.Array:
+def _arrow(values: KeyValues, dtype: Dtype) -> pa.Array:
     if dtype == "bytes":
         return arrays.binaries(values.text, values.text_bounds)
     return arrays.numbers(values.floats if dtype == "float" else values.integers)
@@ -55,9 +56,7 @@ def _column_of_present(copy: Copied, values: dict[Dtype, pa.Array]) -> Column:
     tally, shape, cells = copy.tally, copy.shape, {}
     for dtype, items in values.items():
         if shape is None:
-            length = tally.lengths.low
-            offsets = np.arange(tally.records + 1)
-            cells[dtype] = arrays.lists(items, offsets if length == 1 else offsets * length)
+            cells[dtype] = arrays.lists(items, np.arange(tally.records + 1) * tally.lengths.low)
         elif tally.cells[DTYPES.index(dtype)] == len(shape.kinds):
             cells[dtype] = arrays.lists(items, arrays.offsets_of(shape.lengths))
         else:

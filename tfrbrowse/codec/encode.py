@@ -12,6 +12,7 @@ from tfrbrowse.codec.survey import DTYPES
 from tfrbrowse.kernel.library import blank_bytes, call, struct, zeros
 from tfrbrowse.records.record import Dtype
 
+#: The Lists of encode.c for a dtype that a key never has.
 _NO_LISTS = [0] * 7
 
 
@@ -53,7 +54,8 @@ def _fields(name: str, column: Column, size: int) -> list[Any]:
     return fields
 
 
-def _lists(lists: pa.Array, dtype: Dtype) -> list[Any]:
+def _lists(lists: pa.Array, dtype: Dtype) -> list[int]:
+    """The fields of the kernel's Lists."""
     values = lists.values
     is_fit = pa.types.is_large_list(lists.type) and values.type == ARROW_TYPES[dtype]
     if not is_fit or (values.null_count and lists.flatten().null_count):

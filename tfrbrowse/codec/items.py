@@ -121,10 +121,7 @@ def _stated_counts(column: Column, width: Width) -> np.ndarray:
         return np.diff(held.steps)
     if not isinstance(width, int):
         return np.full(len(held.present), _SILENT)
-    has_kind = np.zeros(len(held.present), bool)
-    for lists in held.cells.values():
-        has_kind |= arrays.is_valid(lists)
-    return np.where(has_kind, held.lengths() / max(width, 1), _SILENT)
+    return np.where(held.has_kind(), held.lengths() / max(width, 1), _SILENT)
 
 
 def _disagreement(

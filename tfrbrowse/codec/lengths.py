@@ -5,56 +5,48 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tfrbrowse.codec.shapes import Shape, copied
-from tfrbrowse.codec.survey import DTYPES, SEQUENCE_EXAMPLE, survey_of
-from tfrbrowse.records.record import Dtype, FeatureKey
-from tfrbrowse.records.schema import Schema
-
-DTYPE_OF_TAG: dict[int, Dtype | None] = dict(enumerate(DTYPES))
-DTYPE_TAGS: dict[Dtype, int] = {dtype: tag for tag, dtype in DTYPE_OF_TAG.items() if dtype}
+from tfrbrowse.codec.shapes import KeyShape, copied
+from tfrbrowse.codec.survey import survey_of
+from tfrbrowse.records.record import FeatureKey
 
 
 @dataclass
-class Cells:
+class KeyLengths:
     """The features of one key: one in each record that has it, or one for each step."""
 
     present: np.ndarray
+    #: The record of each feature.
     rows: np.ndarray
-    #: As DTYPE_TAGS; 0 for no kind.
-    tags: np.ndarray
+    #: For each feature, its place in DTYPES and its number of values.
+    kinds: np.ndarray
     lengths: np.ndarray
     #: In a feature list, the steps of each record.
     steps: np.ndarray | None = None
 
 
-class Census:
+class Lengths:
     def __init__(self, payloads: Iterable[bytes]) -> None:
-        self._survey = survey = survey_of(payloads)
+        survey = survey_of(payloads)
         self.size = survey.size
-        self.keys: dict[FeatureKey, Shape] = {
+        self.keys: dict[FeatureKey, KeyShape] = {
             copy.key: copy.shape for copy in copied(survey, None, values=False) if copy.shape
         }
-        self.sequences = survey.forms.count(SEQUENCE_EXAMPLE)
         #: Rows in an encoding that TensorFlow may read otherwise than protobuf does.
         self.unusual = set(survey.unusual)
         #: Those of them that are no Example or SequenceExample.
         self.other = set(survey.other)
 
-    def cells(self, key: FeatureKey) -> Cells:
+    def of(self, key: FeatureKey) -> KeyLengths:
         present = np.zeros(self.size, bool)
         if key not in self.keys:
             nothing = np.zeros(0, np.int64)
-            return Cells(present, nothing, nothing, nothing)
+            return KeyLengths(present, nothing, nothing, nothing)
         shape = self.keys[key]
         present[shape.rows] = True
         if key.section == "context":
-            return Cells(present, shape.rows, shape.kinds, shape.lengths)
+            return KeyLengths(present, shape.rows, shape.kinds, shape.lengths)
         steps = np.zeros(self.size, np.int64)
         steps[shape.rows] = shape.steps
-        return Cells(present, np.repeat(shape.rows, shape.steps), shape.kinds, shape.lengths, steps)
-
-    def schema(self) -> Schema:
-        return self._survey.schema()
-
-
-take_census = Census
+        return KeyLengths(
+            present, np.repeat(shape.rows, shape.steps), shape.kinds, shape.lengths, steps
+        )

@@ -189,9 +189,8 @@ def _cut(message: Any, record: Record, name: str, ranges: Sequence[Sequence[int]
         edges = [edge for start, stop in ranges for edge in (start, stop)]
     except (TypeError, ValueError):
         edges = [-1]
-    if not all(type(edge) is int and 0 <= edge <= len(items) for edge in edges) or edges != sorted(
-        edges
-    ):
+    are_inside = all(type(edge) is int and 0 <= edge <= len(items) for edge in edges)
+    if not are_inside or edges != sorted(edges):
         raise Unfit(f"the cut of {name} needs rising [start, stop] pairs within 0 to {len(items)}")
     for start, stop in reversed(ranges):
         del items[start:stop]

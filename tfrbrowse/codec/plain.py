@@ -1,4 +1,8 @@
-"""One payload as a dict of NumPy arrays and lists of bytes."""
+"""One payload as a dict of NumPy arrays and lists of bytes.
+
+This is most of what a record read by number costs. The kernel unpacks a usual Example several
+times as fast as protobuf, which takes all the rest.
+"""
 
 import threading
 from functools import lru_cache
@@ -18,6 +22,8 @@ _unpack = FUNCTIONS["unpack"]
 
 
 class _Scratch(threading.local):
+    """The Unpacked of unpack.c and its buffers, which each call of a thread uses again."""
+
     def __init__(self) -> None:
         signature, counts, texts = (np.empty(_ROOM, kind) for kind in ("u1", "u4", "u4"))
         integers, floats = np.empty(_ROOM, _INT64), np.empty(_ROOM, _FLOAT32)
@@ -32,32 +38,39 @@ _scratch = _Scratch()
 
 
 def plain(payload: bytes) -> dict[str, Any]:
-    """It is written for speed, being most of what a record read by number costs."""
     at, unpacked, signature, counts, integers, floats, texts = _scratch.parts
     if _unpack(payload, len(payload), at) < 0:
         return _by_protobuf(payload)
-    keys, blank = _keys(signature[: unpacked[1]].tobytes())
+    _, signature_size, integer_count, float_count = unpacked[:4]
+    keys, blank = _keys(signature[:signature_size].tobytes())
     if blank is None:
         return _by_protobuf(payload)
+    integers = integers[:integer_count].copy()
+    floats = floats[:float_count].copy() if float_count else _NO_FLOATS
+    # Each key takes the next so many values of its dtype.
     record, integer, real, text = blank.copy(), 0, 0, 0
-    integers = integers[: unpacked[2]].copy()
-    floats = floats[: unpacked[3]].copy() if unpacked[3] else _NO_FLOATS
     for position, name, kind in keys:
         count = counts[position]
         if kind == _INT64_KIND:
-            record[name] = integers[integer : (integer := integer + count)]
+            record[name] = integers[integer : integer + count]
+            integer += count
         elif kind == _FLOAT_KIND:
-            record[name] = floats[real : (real := real + count)]
+            record[name] = floats[real : real + count]
+            real += count
         elif kind == _BYTES_KIND:
             record[name] = values = []
-            for start in range(text, text := text + 2 * count, 2):
+            for start in range(text, text + 2 * count, 2):
                 values.append(payload[texts[start] : texts[start + 1]])
+            text += 2 * count
     return record
 
 
 @lru_cache(maxsize=64)
 def _keys(signature: bytes) -> tuple[list[tuple[int, str, int]], dict[str, Any] | None]:
-    """In wire order; and sorted, in a dict, unless one comes twice or is not UTF-8."""
+    """Each key's position, name and kind in wire order, and a dict that has the names sorted.
+
+    There is no dict if a name comes twice or is not UTF-8.
+    """
     keys: list[tuple[int, str, int]] = []
     end = 0
     while end < len(signature):

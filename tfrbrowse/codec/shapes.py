@@ -1,78 +1,89 @@
-"""Has the kernel copy the features of a survey into NumPy arrays, key after key."""
+"""Has the kernel copy the features of a survey into NumPy arrays.
+
+The kernel fills a few long arrays, key after key, and each key gets its slices of them.
+"""
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from tfrbrowse.codec.survey import Survey, Tally, Wanted
+from tfrbrowse.codec.survey import KeyTally, Survey, Wanted
 from tfrbrowse.kernel.library import call, struct
 from tfrbrowse.records.record import FeatureKey
 
+#: What is wanted of a key, as flags for the kernel.
 _VALUES, _SHAPE = 1, 2
 
 
-class Shape(NamedTuple):
+class KeyShape(NamedTuple):
     """Where the features of one key are, and how long."""
 
     #: For each record that has the key: its row, and in a feature list its number of steps.
     rows: np.ndarray
     steps: np.ndarray
-    #: For each feature or step: its kind, its number of values, and where those lie on the wire.
+    #: For each feature or step: its place in DTYPES, and its number of values.
     kinds: np.ndarray
     lengths: np.ndarray
+    #: Where each of those starts and ends on the wire. It is empty if the values were copied.
     bodies: np.ndarray
 
 
-class Values(NamedTuple):
+class KeyValues(NamedTuple):
     integers: np.ndarray
     floats: np.ndarray
+    #: Byte string i is text[text_bounds[i]:text_bounds[i + 1]].
     text: np.ndarray
     text_bounds: np.ndarray
 
 
 class Copied(NamedTuple):
     key: FeatureKey
-    tally: Tally
+    tally: KeyTally
     #: With `values`, None for a key that every record has, always with one dtype and length.
-    shape: Shape | None
-    values: Values
+    shape: KeyShape | None
+    values: KeyValues
 
 
 def copied(survey: Survey, wanted: Wanted, *, values: bool) -> Iterator[Copied]:
     """The wanted keys in sorted order, with their values or with where those lie."""
-    mask = bytearray(survey.mask(wanted))
-    table, tallies = survey.tallies(bytes(mask))
+    flags = bytearray(survey.mask(wanted))
+    table = survey.tally_table(flags)
+    tallies = {number: KeyTally.of(row) for number, row in survey.rows_of(table, flags)}
     for number, tally in tallies.items():
         is_regular = (
             survey.keys[number].section == "context"
             and max(tally.cells[1:]) == survey.size
             and tally.lengths.low == tally.lengths.high
         )
-        mask[number] = _SHAPE if not values else _VALUES if is_regular else _VALUES | _SHAPE
-    cursors = np.empty((len(mask) + 1, 6), np.int64)
-    call("lay_out", survey.handle, mask, table, cursors)
+        if not values:
+            flags[number] = _SHAPE
+        else:
+            flags[number] = _VALUES if is_regular else _VALUES | _SHAPE
+
+    # A row for each key says where its share of each array starts. A last row has their lengths.
+    cursors = np.empty((len(flags) + 1, 6), np.int64)
+    call("lay_out", survey.handle, flags, table, cursors)
     starts = cursors.tolist()
-    records, cells, integers, floats, texts, text_bytes = starts[-1]
-    rows, steps = np.empty((2, records), np.int64)
-    kinds, lengths = np.empty(cells, np.uint8), np.empty(cells, np.int64)
-    bodies = np.empty((0 if values else cells, 2), np.int64)
-    whole = Values(
-        np.empty(integers, np.int64),
-        np.empty(floats, np.float32),
-        np.empty(text_bytes, np.uint8),
-        np.empty(texts + 1, np.int64),
-    )
-    columns = struct(
-        *(rows, steps, kinds, lengths, None if values else bodies),
-        *(whole.integers, whole.floats, whole.text_bounds, whole.text),
-    )
-    call("fill", survey.handle, mask, cursors, columns)
-    for number in sorted(tallies, key=survey.keys.__getitem__):
-        held, cell, integer, real, text, byte = map(slice, starts[number], starts[number + 1])
+    record_count, cell_count, integer_count, float_count, text_count, text_bytes = starts[-1]
+    rows, steps = np.empty((2, record_count), np.int64)
+    kinds, lengths = np.empty(cell_count, np.uint8), np.empty(cell_count, np.int64)
+    bodies = np.empty((0 if values else cell_count, 2), np.int64)
+    integers, floats = np.empty(integer_count, np.int64), np.empty(float_count, np.float32)
+    text, text_bounds = np.empty(text_bytes, np.uint8), np.empty(text_count + 1, np.int64)
+    shapes = rows, steps, kinds, lengths, None if values else bodies
+    columns = struct(*shapes, integers, floats, text_bounds, text)
+    call("fill", survey.handle, flags, cursors, columns)
+
+    for number, tally in tallies.items():
+        records, cells, own_integers, own_floats, own_texts, own_bytes = map(
+            slice, starts[number], starts[number + 1]
+        )
         shape = None
-        if mask[number] & _SHAPE:
-            shape = Shape(rows[held], steps[held], kinds[cell], lengths[cell], bodies[cell])
-        bounds = whole.text_bounds[text.start : text.stop + 1] - byte.start
-        own = Values(whole.integers[integer], whole.floats[real], whole.text[byte], bounds)
-        yield Copied(survey.keys[number], tallies[number], shape, own)
+        if flags[number] & _SHAPE:
+            shape = KeyShape(
+                rows[records], steps[records], kinds[cells], lengths[cells], bodies[cells]
+            )
+        bounds = text_bounds[own_texts.start : own_texts.stop + 1] - own_bytes.start
+        own = KeyValues(integers[own_integers], floats[own_floats], text[own_bytes], bounds)
+        yield Copied(survey.keys[number], tally, shape, own)

@@ -1,10 +1,13 @@
-"""The kernel's walk over some payloads, and what can be had from it without NumPy or Arrow."""
+"""The kernel's walk over some payloads, and what can be had from it without NumPy or Arrow.
+
+The kernel numbers the keys as it meets them. A mask has a byte for each key, in that order.
+"""
 
 import os
 import weakref
 from array import array
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import accumulate
 from typing import NamedTuple
@@ -16,37 +19,40 @@ from tfrbrowse.records.schema import Extent, FeatureSchema, Schema
 
 #: By the kernel's number for each kind, which is that of its field in a Feature.
 DTYPES: tuple[Dtype | None, ...] = (None, "bytes", "float", "int64")
+#: The form of a record, where it is not that of a plain Example.
 SEQUENCE_EXAMPLE, _UNUSUAL = 1, 2
 #: What `rebuilt` does to a record. A bare SequenceExample with no feature lists becomes an Example.
 AS_STORED, REBUILT, BARE = range(3)
 FINGERPRINT_BYTES = 16
 
+#: Chooses keys by name. None takes them all.
 Wanted = Callable[[str], bool] | None
+#: For the kernel's table of keys, so that no file can be made to slow it down.
 _SEED = int.from_bytes(os.urandom(7), "little")
+#: The numbers in a Tally of columns.c.
 _TALLY_FIELDS = 14
 #: Those who hold records count only their bytes, so little of a buffer may be spare.
 _LEAST_FILLED = 0.75
 
 
-class Tally(NamedTuple):
+class KeyTally(NamedTuple):
     """How much one key holds."""
 
     records: int
-    #: Features or steps, and their values, by kind.
+    #: Its features or steps of each of DTYPES.
     cells: "array[int]"
-    values: "array[int]"
     lengths: Extent
     steps: Extent
 
-
-def _tally(row: "array[int]") -> Tally:
-    return Tally(row[0], row[1:5], row[5:9], Extent(*row[10:12]), Extent(*row[12:]))
+    @classmethod
+    def of(cls, row: "array[int]") -> "KeyTally":
+        return cls(row[0], row[1:5], Extent(*row[10:12]), Extent(*row[12:]))
 
 
 @lru_cache(maxsize=256)
 def _feature_schema(row: bytes, section: Section) -> FeatureSchema:
     """Where there are thousands of keys, most have the same tally."""
-    tally = _tally(array("q", row))
+    tally = KeyTally.of(array("q", row))
     return FeatureSchema(
         tally.records,
         Counter({dtype: count for dtype, count in zip(DTYPES, tally.cells, strict=True) if count}),
@@ -56,7 +62,10 @@ def _feature_schema(row: bytes, section: Section) -> FeatureSchema:
 
 
 class Survey:
-    """Protobuf is the reference: it rewrites what is encoded unusually, or finds it no Example."""
+    """The kernel reads only the encoding that protobuf writes, and flags any other as unusual.
+
+    Protobuf then rewrites those records, or finds them no Examples, and the kernel walks again.
+    """
 
     def __init__(self, payloads: Payloads) -> None:
         self.stored = payloads[:]
@@ -76,6 +85,7 @@ class Survey:
         return record.message.SerializeToString()
 
     def _walk(self, payloads: Payloads) -> None:
+        # The kernel keeps pointers into both of these.
         self._walked, self.forms = payloads, bytearray(self.size)
         count = call("survey", payloads.described(), self.forms, _SEED, handle := zeros(1))
         self.handle = handle[0]
@@ -89,17 +99,18 @@ class Survey:
         ]
 
     def mask(self, wanted: Wanted) -> bytes:
-        """A flag for each key."""
         return bytes([wanted is None or bool(wanted(key.name)) for key in self.keys])
 
-    def tallies(self, mask: bytes) -> tuple["array[int]", dict[int, Tally]]:
-        """As the kernel takes them back, and by the number of each wanted key."""
+    def tally_table(self, mask: bytes | bytearray) -> "array[int]":
         call("tally", self.handle, mask, table := zeros(_TALLY_FIELDS * len(mask)))
-        tallies = {}
-        for number in flagged(bytearray(mask)):
-            row = table[_TALLY_FIELDS * number : _TALLY_FIELDS * (number + 1)]
-            tallies[number] = _tally(row)
-        return table, tallies
+        return table
+
+    def rows_of(
+        self, table: "array[int]", mask: bytes | bytearray
+    ) -> Iterator[tuple[int, "array[int]"]]:
+        """The number of each flagged key and its row of the tally table, sorted by key."""
+        for number in sorted(flagged(bytearray(mask)), key=self.keys.__getitem__):
+            yield number, table[_TALLY_FIELDS * number : _TALLY_FIELDS * (number + 1)]
 
     def schema(self, wanted: Wanted = None) -> Schema:
         sequences = self.forms.count(SEQUENCE_EXAMPLE)
@@ -107,14 +118,13 @@ class Survey:
         kinds["example"] = self.size - kinds.total()
         schema = Schema(+kinds)
         mask = self.mask(wanted)
-        call("tally", self.handle, mask, table := zeros(_TALLY_FIELDS * len(mask)))
-        for number in sorted(flagged(bytearray(mask)), key=self.keys.__getitem__):
+        for number, row in self.rows_of(self.tally_table(mask), mask):
             section, name = self.keys[number]
-            row = table[_TALLY_FIELDS * number : _TALLY_FIELDS * (number + 1)]
             getattr(schema, section)[name] = _feature_schema(row.tobytes(), section)
         return schema
 
     def singles(self, name: str) -> "array[int] | array[float] | None":
+        """The values of a context key, if each record has just one number, all of one dtype."""
         key = FeatureKey("context", name)
         if key not in self.keys:
             return None
@@ -173,6 +183,7 @@ def _frames(function: str, arguments: Sequence[object], room: int) -> bytes:
 
 
 def survey_of(payloads: Iterable[bytes]) -> Survey:
+    """All who ask about the same `Payloads` share one walk."""
     payloads = Payloads.of(payloads)
     if payloads.survey is None:
         payloads.survey = Survey(payloads)

@@ -6,10 +6,11 @@ At a gap a condition is what a filter takes it for: a test is false there, and i
 from __future__ import annotations
 
 import ast
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Literal
+from typing import Literal, Protocol
 
 import numpy as np
 
@@ -20,9 +21,6 @@ from tfrbrowse.expressions.syntax import ExpressionError, constant, function_nam
 from tfrbrowse.expressions.values import LACK, NUMBERS, Constant, Values, blank, greatest_gaps
 from tfrbrowse.records.keys import nearest_key
 
-if TYPE_CHECKING:
-    from tfrbrowse.expressions.evaluator import Evaluator
-
 #: A filter asks about the whole "record". An edit, or a function such as any, about "each" value.
 Mode = Literal["record", "each"]
 _OPPOSITES: dict[type, type] = {ast.NotEq: ast.Eq, ast.NotIn: ast.In, ast.IsNot: ast.Is}
@@ -30,7 +28,32 @@ _EQUALS = partial(numbers.compare, ast.Eq)
 _CONTAINS = table.OF_BYTES["contains"]
 
 
-def condition(evaluator: Evaluator, node: ast.expr, mode: Mode) -> Values:
+class _Hinted(Protocol):
+    hints: list[str]
+
+
+class Operands(Protocol):
+    """What gives the values that a condition compares. The Evaluator does, and explains these."""
+
+    remarks: Counter[str]
+
+    @property
+    def trial(self) -> _Hinted | None: ...
+
+    def value(self, node: ast.expr, mode: Mode = ...) -> Values: ...
+
+    def typed(
+        self, node: ast.expr, function: Callable[..., Values], *operands: object
+    ) -> Values: ...
+
+    def singly(self, values: Values, node: ast.expr) -> Values: ...
+
+    def listed(self, node: ast.expr, use: str) -> Values: ...
+
+    def holds_one_text(self, node: ast.expr) -> bool: ...
+
+
+def condition(evaluator: Operands, node: ast.expr, mode: Mode) -> Values:
     match node:
         case ast.Tuple(elts=[_, _, *_]):
             raise ExpressionError(
@@ -64,7 +87,7 @@ def _refuse_bare_value(part: ast.expr) -> None:
 
 
 def _comparison(
-    evaluator: Evaluator, mode: Mode, op: type, left: ast.expr, right: ast.expr
+    evaluator: Operands, mode: Mode, op: type, left: ast.expr, right: ast.expr
 ) -> Values:
     if opposite := _OPPOSITES.get(op):
         return _opposite(_comparison(evaluator, mode, opposite, left, right))
@@ -118,11 +141,11 @@ def _meant(written: Constant, beside: Values) -> Constant:
     raise ExpressionError(f'there is no class "{name}". {advice}')
 
 
-def _tested(evaluator: Evaluator, node: ast.expr, test: table.Function, *of: Values) -> Values:
+def _tested(evaluator: Operands, node: ast.expr, test: table.Function, *of: Values) -> Values:
     return _truth(evaluator.typed(node, lambda *operands: test(*aligned(operands)), *of))
 
 
-def _among(evaluator: Evaluator, mode: Mode, node: ast.expr, items: list[ast.expr]) -> Values:
+def _among(evaluator: Operands, mode: Mode, node: ast.expr, items: list[ast.expr]) -> Values:
     """`x in [...]`. The constants are looked up in one step, however many there are."""
     constants: dict[Constant, ast.expr] = {}
     others, needles = [], evaluator.value(node, mode)
@@ -144,7 +167,7 @@ def _among(evaluator: Evaluator, mode: Mode, node: ast.expr, items: list[ast.exp
 
 
 def _equals_list(
-    evaluator: Evaluator, node: ast.expr, values: Values, items: list[ast.expr]
+    evaluator: Operands, node: ast.expr, values: Values, items: list[ast.expr]
 ) -> Values:
     """A list of lists is compared row by row, and any other value by value."""
     if not any(isinstance(item, ast.List | ast.Tuple) for item in items):
@@ -163,7 +186,7 @@ def _equals_list(
     return _all_of(tests)
 
 
-def _inside(evaluator: Evaluator, node: ast.Compare, needle: Values, haystack: Values) -> Values:
+def _inside(evaluator: Operands, node: ast.Compare, needle: Values, haystack: Values) -> Values:
     """`in` finds a substring of a text, and a whole value of a list."""
     source = node.comparators[0]
 
@@ -188,7 +211,7 @@ def _inside(evaluator: Evaluator, node: ast.Compare, needle: Values, haystack: V
     return found
 
 
-def _hint_at_len_of_text(evaluator: Evaluator, node: ast.expr, limit: Values) -> None:
+def _hint_at_len_of_text(evaluator: Operands, node: ast.expr, limit: Values) -> None:
     """`len(text) > 300` is valid, but never means what it says."""
     if not evaluator.trial or not isinstance(limit.literal, int | float) or limit.literal < 2:
         return

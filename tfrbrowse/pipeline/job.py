@@ -87,8 +87,10 @@ class Job:
 
     @cached_property
     def planner(self) -> Planner:
-        selection = replace(self.selection, keys=None)
-        ours = Planner(self.source, selection, self.view, self.cancelled, self.notify, self.workers)
+        selection, keys = replace(self.selection, keys=None), self.selection.keys
+        ours = Planner(
+            self.source, selection, self.view, self.cancelled, self.notify, self.workers, keys
+        )
         return self.workspace.planners.setdefault(ours, ours)
 
     @cached_property

@@ -8,9 +8,10 @@ from __future__ import annotations
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
+from tfrbrowse.caching import unlocked_cached_property
 from tfrbrowse.content.options import ViewOptions
 from tfrbrowse.dataset.dataset import Dataset
 from tfrbrowse.dataset.sampling import stored_description
@@ -35,11 +36,14 @@ class Planner:
     """Equal planners would make the same plan, so the jobs of one workspace share the first."""
 
     source: FileSource
+    #: Without --keys.
     selection: Selection
     view: ViewOptions
     cancelled: threading.Event
     notify: Notify
     workers: Workers = field(compare=False)
+    #: --keys adds no step here, but an edit need not keep true a key that it leaves out.
+    keys: str | None = field(compare=False)
     #: If not, the search for a key that the sample lacks stops short of all the data.
     is_thorough: bool = True
 
@@ -49,7 +53,7 @@ class Planner:
         has_any = self.selection.where or self.selection.changes_records
         return self.edited_keys.stages if has_any else []
 
-    @cached_property
+    @unlocked_cached_property
     def edited_keys(self) -> KnownKeys:
         """The keys as the edits leave them. Counts and lengths are only estimates."""
         return self._searching(self._plan_edits)
@@ -118,7 +122,7 @@ class Planner:
 
         return [exact, NearUnique.plan(self._identity_keys, self.edited_keys.description)]
 
-    @cached_property
+    @unlocked_cached_property
     def _identity_keys(self) -> KeyFilter | None:
         if not self.selection.identity:
             return None
@@ -158,7 +162,7 @@ class Planner:
         return result
 
     def _plan_edits(self, known: KnownKeys) -> KnownKeys:
-        selection = self.selection
+        selection = replace(self.selection, keys=self.keys)
         # One at a time, because each stage is planned against what the earlier ones leave.
         for stage in selection.stages(selection.where, known, self.workers, self.cancelled):
             known.stages.append(stage)

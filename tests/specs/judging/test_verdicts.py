@@ -9,7 +9,7 @@ import tfrbrowse
 from tests import support
 from tests.support import example, sequence_example, write
 from tfrbrowse.codec.decode import decode
-from tfrbrowse.codec.lengths import take_census
+from tfrbrowse.codec.survey import survey_of
 from tfrbrowse.errors import UsageError
 from tfrbrowse.records import protos
 
@@ -208,8 +208,8 @@ def test_a_real_tfx_schema_that_disagrees_with_its_data(cli, corpus):
 
 
 @given(st.lists(support.payloads | st.binary(max_size=6), max_size=40))
-def test_the_census_agrees_with_decoding(payloads):
-    assert take_census(payloads).schema() == decode(payloads).schema()
+def test_the_survey_agrees_with_decoding(payloads):
+    assert survey_of(payloads).schema() == decode(payloads).schema()
 
 
 counts = st.integers(0, 3)

@@ -13,7 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests import support
-from tfrbrowse.codec.lengths import take_census
+from tfrbrowse.codec.survey import survey_of
 from tfrbrowse.specs.reading.choosing import choose
 from tfrbrowse.specs.reading.specs import read_specs
 
@@ -45,7 +45,7 @@ class Sized:
     n = 5
 """
 #: The wrong specs of the scripts fit this best, so a choice by the data alone would take them.
-DATA = take_census([support.example({"a": 1, "b": 1, "c": 1})]).schema()
+DATA = survey_of([support.example({"a": 1, "b": 1, "c": 1})]).schema()
 
 
 def scripts(name):

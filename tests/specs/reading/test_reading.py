@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests import support
-from tfrbrowse.codec.lengths import take_census
+from tfrbrowse.codec.survey import survey_of
 from tfrbrowse.errors import UsageError
 from tfrbrowse.specs.reading import choosing
 from tfrbrowse.specs.reading.specs import read_specs
@@ -35,7 +35,7 @@ def refusal(source):
 
 
 def schema_of(features):
-    return take_census([support.example(features)]).schema()
+    return survey_of([support.example(features)]).schema()
 
 
 @pytest.mark.parametrize(

@@ -17,13 +17,13 @@ from tfrbrowse.description.model import Description
 from tfrbrowse.display.values import counted
 from tfrbrowse.errors import UsageError
 from tfrbrowse.findings import LEAVE_OUT, MOST_LISTED, Fault, Finding, Fix, fault
+from tfrbrowse.pipeline.chance import mixed
 from tfrbrowse.pipeline.similarity import pictures, texts
 from tfrbrowse.pipeline.similarity.search import (
     CopySearch,
     Fingerprints,
     copies_of_kept,
     first_matches,
-    mixed,
 )
 from tfrbrowse.pipeline.spilling.partitions import Partitions, run_starts
 from tfrbrowse.records.keys import KeyFilter

@@ -118,7 +118,4 @@ def _as_steps(column: Column, owners: np.ndarray, size: int) -> Column:
 
 def _without_gaps(column: Column) -> Column:
     """A step with no kind is an item without the key."""
-    has_kind = np.zeros(len(column.present), bool)
-    for lists in column.cells.values():
-        has_kind |= arrays.is_valid(lists)
-    return Column(has_kind, column.cells)
+    return Column(column.has_kind(), column.cells)

@@ -56,12 +56,13 @@ INLINE Values values_of(const Column *column, i64 cell) {
 }
 
 INLINE u8 *put_number(u8 *to, u64 value) {
-    if (value >> 14) return put_varint(to, value);
-    // Whether a small number takes one byte or two is a branch that could not be foreseen.
-    int is_two = value > 0x7F;
-    to[is_two] = value >> 7;
-    to[0] = value | is_two << 7;
-    return to + 1 + is_two;
+    if (value >> 21) return put_varint(to, value);
+    // Whether a token id takes one, two or three bytes is a branch that could not be foreseen.
+    int last = (value > 0x7F) + (value > 0x3FFF);
+    to[last > 0] = value >> 7 | 0x80;
+    to[0] = value | 0x80;
+    to[last] = value >> 7 * last;
+    return to + last + 1;
 }
 
 INLINE u8 *put_feature(u8 *to, const Column *column, Values values) {

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from tfrbrowse.pipeline.similarity.search import ORDER_BITS, Fingerprints, mixed
+from tfrbrowse.pipeline.chance import mixed
+from tfrbrowse.pipeline.similarity.search import ORDER_BITS, Fingerprints
 
 if TYPE_CHECKING:
     from PIL.Image import Image

@@ -161,7 +161,7 @@ def _one_value(batch: Batch, key: FeatureKey, share: float) -> Column:
     column = getattr(batch, key.section).get(key.name)
     values, offsets = arrays.binaries_of([]), np.zeros(batch.size + 1, np.int64)
     if column and "bytes" in column.cells:
-        values, offsets = texts.values_by_record(column, column.cells["bytes"])
+        values, offsets = column.values_by_record("bytes")
     counts = np.diff(offsets)
     has_value = counts > 0
     places = offsets[:-1] + ((counts - 1) * share).astype(np.int64)

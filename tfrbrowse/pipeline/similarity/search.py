@@ -134,16 +134,6 @@ def copies_of_kept(pairs: np.ndarray) -> np.ndarray:
     return _distinct(np.concatenate([settled, np.array(list(gone.items()), int).reshape(-1, 2)]))
 
 
-def mixed(bits: np.ndarray) -> np.ndarray:
-    """SplitMix64's finaliser: each bit of the result depends on every bit of the uint64 input."""
-    bits = bits + np.uint64(0x9E3779B97F4A7C15)
-    bits ^= bits >> np.uint64(30)
-    bits *= np.uint64(0xBF58476D1CE4E5B9)
-    bits ^= bits >> np.uint64(27)
-    bits *= np.uint64(0x94D049BB133111EB)
-    return bits ^ bits >> np.uint64(31)
-
-
 def _filter_places(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For each key, a byte of the filter and the mask of a bit in it."""
     bits = (keys >> np.uint64(64 - _FILTER_BITS)).astype(np.int64)

@@ -9,7 +9,8 @@ import pyarrow as pa
 from tfrbrowse.codec import arrays
 from tfrbrowse.codec.batch import Batch, Column
 from tfrbrowse.kernel.library import call
-from tfrbrowse.pipeline.similarity.search import ORDER_BITS, Fingerprints, mixed
+from tfrbrowse.pipeline.chance import mixed
+from tfrbrowse.pipeline.similarity.search import ORDER_BITS, Fingerprints
 from tfrbrowse.records.record import FeatureKey
 
 #: Texts are compared as sets of their runs of this many words.
@@ -111,13 +112,8 @@ def _runs(words: Words, length: int) -> tuple[np.ndarray, np.ndarray]:
     return mixed(runs), words_left
 
 
-def values_by_record(column: Column, cells: pa.Array) -> tuple[pa.Array, np.ndarray]:
-    values, offsets = arrays.list_parts(cells)
-    return values, offsets if column.steps is None else offsets[column.steps]
-
-
 def _words_of_texts(column: Column) -> Words:
-    texts, offsets = values_by_record(column, column.cells["bytes"])
+    texts, offsets = column.values_by_record("bytes")
     data, bounds = arrays.binary_parts(_folded(texts))
     hashes = np.empty(len(data) // 2 + len(texts), np.uint64)
     ends = np.zeros(len(texts) + 1, np.int64)
@@ -126,7 +122,7 @@ def _words_of_texts(column: Column) -> Words:
 
 
 def _words_of_tokens(column: Column) -> Words:
-    ids, offsets = values_by_record(column, column.cells["int64"])
+    ids, offsets = column.values_by_record("int64")
     hashes = mixed(arrays.number_parts(ids).view(np.uint64))
     # Repeats of an id count once, so that padding is neither a passage nor most of a text.
     is_kept = np.ones(len(hashes) + 1, bool)

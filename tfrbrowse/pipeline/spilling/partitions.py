@@ -8,6 +8,9 @@ from tfrbrowse.storage.spool import Spool
 
 #: Sorting takes a few copies of this.
 HELD_BYTES = 8 << 20
+#: The first runs are smaller, so that a million records take no more memory than a few. Later ones
+#: grow with what is on disk, since each part is read back from every run.
+_FIRST_RUN_SHARE, _SMALL_RUNS = 8, 64
 #: The top bits of the hash choose the part, and one part must fit in memory.
 _PART_BITS = 12
 _PARTS = 1 << _PART_BITS
@@ -28,7 +31,8 @@ class Partitions:
         self._width = len(columns)
         self._held.append(np.stack([column.astype(np.uint64) for column in columns], axis=1))
         self._held_bytes += self._held[-1].nbytes
-        if self._held_bytes > HELD_BYTES:
+        run_bytes = max(HELD_BYTES // _FIRST_RUN_SHARE, self._spool.size // _SMALL_RUNS)
+        if self._held_bytes > min(run_bytes, HELD_BYTES):
             self._write_run()
 
     def __iter__(self) -> Iterator[np.ndarray]:
@@ -39,7 +43,7 @@ class Partitions:
             return
         if self._held:
             self._write_run()
-        # Each run was as large as memory allows, so this many parts together are about as large.
+        # This many parts together are about as large as one run.
         step = max(1, _PARTS // len(self._runs))
         for first in range(0, _PARTS, step):
             last = min(_PARTS, first + step)

@@ -6,7 +6,7 @@ is imported only if it is used, since most of them need NumPy.
 
 import threading
 from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from tfrbrowse.content.options import VocabularyOption
@@ -75,7 +75,9 @@ class Edits(VocabularyOption):
         if self.put or self.resize:
             from tfrbrowse.pipeline.stages.editing.resizing import puts_and_resizing
 
-            yield from puts_and_resizing(self, known)
+            # Without the user's function, which may not pickle.
+            is_written = replace(self, map=None).gives_key
+            yield from puts_and_resizing(self.put, self.resize, is_written, known)
         if self.map:
             from tfrbrowse.pipeline.stages.mapping.stage import Map
 

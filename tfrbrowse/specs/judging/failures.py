@@ -1,6 +1,6 @@
 """Which records fail a spec, key by key.
 
-TensorFlow stops at the first fault of a batch. So a census sorts the records by how they should
+TensorFlow stops at the first fault of a batch. So their lengths sort the records by how they should
 fail; TensorFlow parses all those that should pass, and one of each kind that should not.
 """
 
@@ -10,8 +10,10 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from tfrbrowse.codec.lengths import DTYPE_OF_TAG, DTYPE_TAGS, Cells, Census, take_census
+from tfrbrowse.codec.lengths import KeyLengths, Lengths
+from tfrbrowse.codec.payloads import Payloads
 from tfrbrowse.codec.spec import FIXED, STEPS, VARIABLE, Entry, FeatureSpec, Spec
+from tfrbrowse.codec.survey import DTYPES, survey_of
 from tfrbrowse.codec.tensorflow.parsing import Parser
 from tfrbrowse.records.record import Dtype, FeatureKey
 from tfrbrowse.records.schema import Schema
@@ -53,7 +55,7 @@ class Findings:
     failed: int = 0
     #: By the entry's position in the spec.
     failures: dict[int, Failure] = field(default_factory=dict)
-    #: Of the chunks that needed a census.
+    #: Of the chunks that needed their lengths read.
     schema: Schema = field(default_factory=Schema)
     #: The first of the records that fail: rows of the chunk, or after `add`, numbers.
     failing: list[int] = field(default_factory=list)
@@ -110,7 +112,8 @@ class _Trial:
         self._plain = plain
         self._payloads = payloads
         self._owners = np.arange(len(payloads)) if owners is None else np.array(owners)
-        self._census: Census = take_census(payloads)
+        self._framed = Payloads.of(payloads)
+        self._lengths = Lengths(self._framed)
         self._parsers: dict[int, Parser] = {}
         #: For each entry that some record fails, the fault of every record.
         self._faults: dict[int, np.ndarray] = {}
@@ -128,7 +131,7 @@ class _Trial:
         failures = {position: self._failure(position) for position in self._faults}
         failing = np.unique(self._owners[self._failed()])
         listed = failing[:_MOST_LISTED].tolist()
-        return Findings(size, len(failing), failures, self._census.schema(), listed)
+        return Findings(size, len(failing), failures, survey_of(self._framed).schema(), listed)
 
     def _failed(self) -> np.ndarray:
         failed = np.zeros(len(self._payloads), bool)
@@ -145,19 +148,19 @@ class _Trial:
 
     def _foreign(self) -> np.ndarray:
         foreign = np.zeros(len(self._payloads), bool)
-        if self._spec.entries and (rows := sorted(self._census.other)):
+        if self._spec.entries and (rows := sorted(self._lengths.other)):
             foreign[rows] = self._parser(FOREIGN).failing([self._payloads[row] for row in rows])
         return foreign
 
     def _judged(self, position: int, entry: Entry, foreign: np.ndarray) -> np.ndarray:
-        """The faults that the census predicts. TensorFlow decides wherever that is in doubt."""
-        faults = _expected(entry, self._census.cells(entry.stored), self._spec.is_sequence)
+        """The faults that the lengths predict. TensorFlow decides wherever that is in doubt."""
+        faults = _expected(entry, self._lengths.of(entry.stored), self._spec.is_sequence)
         faults[foreign] = 0
         if entry.feature.is_composite:
             doubtful = ~foreign
         elif faults.any():
             doubtful = np.zeros(len(faults), bool)
-            doubtful[list(self._census.unusual)] = True
+            doubtful[list(self._lengths.unusual)] = True
             doubtful &= faults > 0
             for fault in np.flatnonzero(np.bincount(faults)[1:]) + 1:
                 # If one record of this kind passes after all, the prediction is worth nothing.
@@ -206,15 +209,15 @@ class _Trial:
         failure = Failure(int(rows[0]), payload, message, _counted(faults[faults > 0]), len(rows))
         if position != FOREIGN:
             entry = self._spec.entries[position]
-            cells = self._census.cells(entry.stored)
+            cells = self._lengths.of(entry.stored)
             by_cell = _cell_faults(entry, cells, self._spec.is_sequence)
             failure.lengths = _counted(cells.lengths[by_cell == WRONG_LENGTH])
-            tags = _counted(cells.tags[by_cell == WRONG_DTYPE])
-            failure.dtypes = Counter({DTYPE_OF_TAG[tag]: count for tag, count in tags.items()})
+            tags = _counted(cells.kinds[by_cell == WRONG_DTYPE])
+            failure.dtypes = Counter({DTYPES[tag]: count for tag, count in tags.items()})
         return failure
 
 
-def _expected(entry: Entry, cells: Cells, is_sequence: bool) -> np.ndarray:
+def _expected(entry: Entry, cells: KeyLengths, is_sequence: bool) -> np.ndarray:
     """The fault that each record should have, or 0."""
     feature = entry.feature
     faults = np.zeros(len(cells.present), np.uint8)
@@ -228,17 +231,17 @@ def _expected(entry: Entry, cells: Cells, is_sequence: bool) -> np.ndarray:
     return faults
 
 
-def _cell_faults(entry: Entry, cells: Cells, is_sequence: bool) -> np.ndarray:
+def _cell_faults(entry: Entry, cells: KeyLengths, is_sequence: bool) -> np.ndarray:
     feature = entry.feature
-    faults = np.zeros(len(cells.tags), np.uint8)
+    faults = np.zeros(len(cells.kinds), np.uint8)
     is_exact = feature.kind == FIXED or (feature.kind == STEPS and entry.section == "sequence")
     if is_exact:
         faults[cells.lengths != feature.size] = WRONG_LENGTH
     elif feature.kind == STEPS and feature.size:
         faults[cells.lengths % feature.size != 0] = WRONG_LENGTH
-    faults[cells.tags != DTYPE_TAGS[feature.dtype or "bytes"]] = WRONG_DTYPE
+    faults[cells.kinds != DTYPES.index(feature.dtype or "bytes")] = WRONG_DTYPE
     needs_kind = is_exact and (is_sequence or not feature.has_default)
-    faults[cells.tags == 0] = NO_KIND if needs_kind else 0
+    faults[cells.kinds == 0] = NO_KIND if needs_kind else 0
     return faults
 
 

@@ -7,8 +7,8 @@ from functools import partial
 from typing import Any, TypeVar
 
 from tfrbrowse.codec.chunk import Chunk
-from tfrbrowse.codec.lengths import take_census
 from tfrbrowse.codec.spec import SEQUENCE, Entry, Ranking, Spec
+from tfrbrowse.codec.survey import survey_of
 from tfrbrowse.codec.tensorflow.parsing import rejection
 from tfrbrowse.errors import TfrbrowseError
 from tfrbrowse.formats.places import Places
@@ -121,17 +121,17 @@ def origin_of(job: Job, places: Places, row: int) -> str | None:
 def sample_schema(job: Job) -> Schema:
     """Of some of the selected records: enough to choose a spec and to suggest values for it."""
     if job.selection.takes_every_record and not (job.selection.keys or job.dataset.layout):
-        return take_census(list(job.sample(_SAMPLED_RECORDS))).schema()
+        return survey_of(list(job.sample(_SAMPLED_RECORDS))).schema()
     schema = Schema()
-    for _, part in job.map(census_schema):
+    for _, part in job.map(stored_schema):
         schema.merge(part)
         if schema.sampled >= _SAMPLED_RECORDS:
             break
     return schema
 
 
-def census_schema(chunk: Chunk) -> Schema:
-    return take_census(chunk.payloads).schema()
+def stored_schema(chunk: Chunk) -> Schema:
+    return survey_of(chunk.payloads).schema()
 
 
 def in_worker(job: Job, function: Callable[..., _Result], *args: Any) -> _Result:

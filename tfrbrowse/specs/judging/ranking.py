@@ -10,8 +10,8 @@ from google.protobuf.empty_pb2 import Empty
 from google.protobuf.message import DecodeError
 from google.protobuf.unknown_fields import UnknownFieldSet
 
-from tfrbrowse.codec.lengths import take_census
 from tfrbrowse.codec.spec import EIE, ELWC, Spec
+from tfrbrowse.codec.survey import survey_of
 from tfrbrowse.records.record import Record, Section
 from tfrbrowse.specs.judging.failures import Findings, judge
 
@@ -63,8 +63,8 @@ def layout_of(payload: bytes) -> str | None:
     for layout in EIE, ELWC:
         found = unpack(layout, payload)
         if found and found.items:
-            census = take_census(found.items)
-            if census.keys and not census.other:
+            survey = survey_of(found.items)
+            if survey.keys and not survey.other:
                 return layout
     return None
 

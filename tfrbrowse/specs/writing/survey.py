@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import islice
 from operator import attrgetter
 
-from tfrbrowse.codec.lengths import take_census
+from tfrbrowse.codec.survey import survey_of
 from tfrbrowse.codec.thinning import studied_records
 from tfrbrowse.dataset.sampling import DEFAULT_SAMPLE
 from tfrbrowse.description.decoding import decoding
@@ -13,7 +13,7 @@ from tfrbrowse.description.model import Description
 from tfrbrowse.display.values import counted
 from tfrbrowse.pipeline.job import Job
 from tfrbrowse.records.schema import Schema
-from tfrbrowse.specs.judging.passes import census_schema
+from tfrbrowse.specs.judging.passes import stored_schema
 from tfrbrowse.specs.judging.readers import COMPRESSION_TYPES
 from tfrbrowse.specs.writing.module import Blueprint, NothingToParse, caveats, parser_source
 
@@ -28,12 +28,12 @@ def blueprint(job: Job, every: bool | None = None) -> Blueprint:
         every = (job.dataset.stored_bytes or 0) <= READ_ALL_BYTES
     if every or selection.keys or not selection.is_as_stored:
         schema = Schema()
-        for _, part in job.map(census_schema):
+        for _, part in job.map(stored_schema):
             schema.merge(part)
         noun = "record" if selection.takes_every_record else "selected record"
         basis = "all " * (schema.sampled > 1) + counted(schema.sampled, noun)
     else:
-        schema = take_census(list(job.sample())).schema()
+        schema = survey_of(list(job.sample())).schema()
         basis = f"a sample of {counted(schema.sampled, 'record')}"
         job.notify(f"The spec rests on {basis}, which can miss a rare key or length (see --all).")
     for note in caveats(schema):

@@ -10,9 +10,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import tfrbrowse
+from tests import support
 from tests.support import example, lines, sequence_example, write
 from tfrbrowse.errors import UsageError
-from tfrbrowse.pipeline.stages.arranging.chance import draws
+from tfrbrowse.pipeline.chance import draws
 from tfrbrowse.storage.tfrecord.framing import frame
 
 COUNT = 3000
@@ -230,3 +231,15 @@ def test_the_stages_come_in_their_order(tmp_path_factory, pairs, limit):
     kept = dict.fromkeys(pair for pair in [(9, 0), *pairs] if pair[0] != 2)
     right = [example({"a": a}) for a, _ in sorted(kept, key=lambda pair: pair[1])[:limit]]
     assert (folder / "o.tfrecord").read_bytes() == frame(right)
+
+
+def test_the_edits_of_a_job_are_planned_once(cli, tmp_path, monkeypatch):
+    from tfrbrowse.pipeline.stages.editing.renaming import Rename
+
+    plans, plan = [], Rename.plan
+    monkeypatch.setattr(Rename, "plan", lambda *given: plans.append(given) or plan(*given))
+    data = support.write(tmp_path / "data", [support.example({"id": n % 7}) for n in range(20)])
+    steps = "--rename", "id=n", "--unique", "--identity", "n", "--sort", "n", "-k", "n"
+    splits = "--split-into", "a=50,b=50", "--stratify", "n", "--shards", 2
+    ran = cli("convert", data, *steps, *splits, "-o", tmp_path / "{split}.tfrecord")
+    assert (ran.status, len(plans)) == (0, 1), ran.err

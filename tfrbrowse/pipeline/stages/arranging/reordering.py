@@ -17,10 +17,10 @@ import numpy as np
 from tfrbrowse.codec.chunk import Chunk
 from tfrbrowse.codec.messages.layout import Layout
 from tfrbrowse.errors import OriginError, RowError
+from tfrbrowse.pipeline.chance import draws
 from tfrbrowse.pipeline.runner import Stream
 from tfrbrowse.pipeline.spilling.segments import Rows, Segment, Spilled, numbered, total
 from tfrbrowse.pipeline.spilling.spill import Extract, Spill
-from tfrbrowse.pipeline.stages.arranging.chance import draws
 from tfrbrowse.pipeline.stages.whole import WholeStage
 from tfrbrowse.storage.locations.paths import is_url
 from tfrbrowse.storage.prefetching import ahead

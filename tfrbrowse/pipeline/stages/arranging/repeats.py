@@ -199,14 +199,13 @@ def _has_value(chunk: Chunk, keys: KeyFilter) -> np.ndarray:
     # A record that is no Example is compared whole.
     found[list(batch.other)] = True
     for _, column in batch.columns():
-        for dtype, lists in column.cells.items():
-            values, offsets = arrays.list_parts(lists)
+        for dtype in column.cells:
+            values, offsets = column.values_by_record(dtype)
             if dtype == "bytes":
                 is_value = arrays.lengths(values) > 0
             else:
                 is_value = ~np.isnan(arrays.number_parts(values))
-            record_offsets = offsets if column.steps is None else offsets[column.steps]
-            found |= arrays.sums(is_value, record_offsets) > 0
+            found |= arrays.sums(is_value, offsets) > 0
     return found
 
 

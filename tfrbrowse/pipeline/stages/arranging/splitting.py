@@ -13,10 +13,10 @@ import numpy as np
 
 from tfrbrowse.codec.chunk import Chunk
 from tfrbrowse.display.values import counted
+from tfrbrowse.pipeline.chance import draws
 from tfrbrowse.pipeline.runner import Stream
 from tfrbrowse.pipeline.spilling.partitions import Partitions, blank_marks, run_starts
 from tfrbrowse.pipeline.spilling.segments import Segment, marked, total
-from tfrbrowse.pipeline.stages.arranging.chance import draws
 from tfrbrowse.pipeline.stages.arranging.shares import quotas
 from tfrbrowse.pipeline.stages.whole import WholeStage
 from tfrbrowse.records.keys import KeyFilter

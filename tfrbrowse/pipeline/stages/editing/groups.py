@@ -359,8 +359,8 @@ def _item_records(
 
 def _integers(column: Column) -> tuple[np.ndarray, np.ndarray]:
     """All the integers of a column, and the record of each."""
-    values, offsets = arrays.list_parts(column.cells["int64"])
-    lengths = np.diff(offsets if column.steps is None else offsets[column.steps])
+    values, offsets = column.values_by_record("int64")
+    lengths = np.diff(offsets)
     return arrays.number_parts(values), np.repeat(np.arange(len(lengths)), lengths)
 
 

@@ -7,7 +7,6 @@ import re
 from bisect import bisect_right
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 from tfrbrowse.codec.chunk import Chunk
 from tfrbrowse.codec.unpacking import packed_content
@@ -24,9 +23,6 @@ from tfrbrowse.pipeline.stages.editing.putting import Put
 from tfrbrowse.pipeline.stages.key_search import KnownKeys
 from tfrbrowse.pipeline.stages.stage import Tally
 from tfrbrowse.records.record import FeatureKey
-
-if TYPE_CHECKING:
-    from tfrbrowse.pipeline.stages.options import Edits
 
 #: An array with a shorter side is a pose or a list of points, rather than a picture.
 _SMALLEST_SIDE = 8
@@ -58,25 +54,29 @@ class _FirstResize(Put):
         return name not in self.settled_names and self.is_written(name)
 
 
-def puts_and_resizing(edits: "Edits", known: KnownKeys) -> Iterator[Put]:
-    """Every --put, then --resize, then what keeps the pictures' other keys true."""
+def puts_and_resizing(
+    texts: Collection[str], size: str | None, is_written: Callable[[str], bool], known: KnownKeys
+) -> Iterator[Put]:
+    """Every --put, then --resize, then what keeps the pictures' other keys true.
+
+    `is_written` says whether a key of that name reaches the output. It must pickle.
+    """
     puts = []
-    for text in edits.put:
+    for text in texts:
         puts.append(Put.plan(text, known))
         yield puts[-1]
-    if not edits.resize and not any(map(_edits_a_picture, puts)):
+    if not size and not any(map(_edits_a_picture, puts)):
         return
     before = known.description_before(puts[0]) if puts else known.description
-    _refuse_stranded(puts, before, edits)
-    if edits.resize:
-        _refuse_stranded_points(puts, before, edits)
+    _refuse_stranded(puts, before, is_written)
+    if size:
+        _refuse_stranded_points(puts, before, is_written)
     yield from _following(puts, before, known)
-    if edits.resize:
+    if size:
         before, puts = known.description, []
         settled = before.where(lambda key: key.content or key.dtype in ("int64", "float"))
         names = frozenset(key.name for key in settled)
-        is_written = replace(edits, map=None).gives_key
-        for put in _resizing(edits.resize, known):
+        for put in _resizing(size, known):
             if not puts:
                 put = _FirstResize(**vars(put), settled_names=names, is_written=is_written)
             puts.append(put)
@@ -122,14 +122,16 @@ def _following(puts: Collection[Put], before: Description, known: KnownKeys) -> 
                 yield replace(put, known=before[key], is_lenient=True)
 
 
-def _refuse_stranded(puts: Collection[Put], before: Description, edits: "Edits") -> None:
+def _refuse_stranded(
+    puts: Collection[Put], before: Description, is_written: Callable[[str], bool]
+) -> None:
     """Masks, and boxes in pixels, would not fit a picture that --put has resized alone."""
     resized = {put.key for put in puts if "resize" in functions_in(put.expression.tree)}
     handled = {put.key.name for put in puts}
     dependents = [(boxes.keys, boxes.picture) for boxes in before.boxes if boxes.unit == "pixel"]
     dependents += [((mask,), before.referent(mask)) for mask in before.masks]
     for keys, picture in dependents:
-        names = [key.name for key in keys if edits.gives_key(key.name)]
+        names = [key.name for key in keys if is_written(key.name)]
         if picture in resized and names and handled.isdisjoint(names):
             raise UsageError(
                 f"--put: {names[0]} would no longer fit its picture. "
@@ -137,10 +139,12 @@ def _refuse_stranded(puts: Collection[Put], before: Description, edits: "Edits")
             )
 
 
-def _refuse_stranded_points(puts: Collection[Put], before: Description, edits: "Edits") -> None:
+def _refuse_stranded_points(
+    puts: Collection[Put], before: Description, is_written: Callable[[str], bool]
+) -> None:
     """Nothing says which numbers of a list of key points are x, y or a flag."""
     for key in before.where(lambda known: known.unit == "pixel" and known.role != "box"):
-        if edits.gives_key(key.name) and all(put.key != key for put in puts):
+        if is_written(key.name) and all(put.key != key for put in puts):
             raise UsageError(
                 f"--resize: {key.name} seems to be in pixels, and would no longer fit its picture. "
                 f"Scale it with --put, --drop it, or keep it by --put '{key.name}={key.name}'."

@@ -7,9 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from tfrbrowse.codec import arrays
-from tfrbrowse.codec.batch import Batch
+from tfrbrowse.codec.lengths import Lengths
+from tfrbrowse.codec.survey import DTYPES
 from tfrbrowse.errors import DataError, RowError
-from tfrbrowse.records.record import Dtype
+from tfrbrowse.records.record import Dtype, FeatureKey
 
 
 class KeyPlan(NamedTuple):
@@ -33,16 +34,16 @@ class KeyCounts:
     dtypes: defaultdict[str, set[Dtype]] = field(default_factory=lambda: defaultdict(set))
 
     @classmethod
-    def of(cls, batch: Batch, token_counts: np.ndarray) -> "KeyCounts":
+    def of(cls, documents: Lengths, token_counts: np.ndarray) -> "KeyCounts":
         has_tokens, is_longer = token_counts > 0, token_counts > 1
         counts = cls(int(has_tokens.sum()), int(is_longer.sum()))
-        for name, column in batch.context.items():
-            lengths = column.lengths()
+        for (_, name), shape in documents.keys.items():
+            lengths = arrays.spread(shape.lengths, shape.rows, documents.size)
             counts.parallel_in_longer[name] = int((is_longer & (lengths == token_counts)).sum())
             counts.present_in_longer[name] = int((is_longer & (lengths > 0)).sum())
             counts.single_in[name] = int((has_tokens & (lengths == 1)).sum())
-            for dtype, lists in column.cells.items():
-                if arrays.lengths(lists)[has_tokens].any():
+            for kind in set(shape.kinds[(shape.lengths > 0) & has_tokens[shape.rows]].tolist()):
+                if dtype := DTYPES[kind]:
                     counts.dtypes[name].add(dtype)
         return counts
 
@@ -73,23 +74,27 @@ class KeyCounts:
         return KeyPlan(dtypes_by_key, frozenset(parallel), frozenset(single - parallel))
 
 
-def count_tokens(batch: Batch, key: str) -> np.ndarray:
+def count_tokens(documents: Lengths, key: str) -> np.ndarray:
     """For each record. It refuses one that packing would damage."""
-    for row in sorted(batch.other):
-        raise RowError(row, "--pack-tokens cannot pack a record that is no Example.")
-    for name, column in batch.sequence.items():
-        cause = f"--pack-tokens cannot pack the feature list '{name}'. Leave it out with --drop."
-        raise RowError(int(column.rows[0]), cause)
-    tokens = batch.context.get(key)
-    has_key = np.zeros(batch.size, bool) if tokens is None else tokens.present
-    if tokens is None or not has_key.all():
-        cause = f"--pack-tokens: it has no '{key}'. Leave such records out with -w."
-        raise RowError(int(np.argmin(has_key)), cause)
-    for dtype, lists in tokens.cells.items():
-        if dtype != "int64" and arrays.lengths(lists).any():
+    if documents.other:
+        cause = "--pack-tokens cannot pack a record that is no Example."
+        raise RowError(min(documents.other), cause)
+    for (section, name), shape in documents.keys.items():
+        if section == "sequence":
             raise RowError(
-                int(np.argmax(arrays.lengths(lists) > 0)),
-                f"--pack-tokens: '{key}' holds {dtype}, and not token ids. "
-                "Make ids from text with --put 'ids=tokenize(text)' --vocab FILE.",
+                int(shape.rows[0]),
+                f"--pack-tokens cannot pack the feature list '{name}'. Leave it out with --drop.",
             )
-    return tokens.lengths()
+    tokens = documents.of(FeatureKey("context", key))
+    if not tokens.present.all():
+        cause = f"--pack-tokens: it has no '{key}'. Leave such records out with -w."
+        raise RowError(int(np.argmin(tokens.present)), cause)
+    holds_no_ids = (tokens.kinds != DTYPES.index("int64")) & (tokens.lengths > 0)
+    if holds_no_ids.any():
+        row = int(np.argmax(holds_no_ids))
+        raise RowError(
+            row,
+            f"--pack-tokens: '{key}' holds {DTYPES[tokens.kinds[row]]}, and not token ids. "
+            "Make ids from text with --put 'ids=tokenize(text)' --vocab FILE.",
+        )
+    return tokens.lengths

@@ -22,16 +22,13 @@ def lengths_key(key: str) -> str:
 def packed_rows(documents: Batch, key: str, plan: KeyPlan, pieces: Pieces, length: int) -> Batch:
     row_count = pieces.row_count
     first_pieces = arrays.offsets_of(np.bincount(pieces.rows, minlength=row_count))
-    piece_offsets = arrays.offsets_of(pieces.sizes)
-    starts_in_row = piece_offsets[:-1] - piece_offsets[first_pieces[pieces.rows]]
+    filled = arrays.sums(pieces.sizes, first_pieces)
+    is_token = (np.arange(length) < filled[:, None]).ravel()
     positions = arrays.runs(np.zeros_like(pieces.sizes), pieces.sizes)
-    places = positions + np.repeat(pieces.rows * length + starts_in_row, pieces.sizes)
     segment_ids = np.arange(len(pieces.rows)) - first_pieces[pieces.rows] + 1
 
     def padded(values: np.ndarray) -> Column:
-        return fixed_column(
-            arrays.numbers(arrays.spread(values, places, row_count * length)), length
-        )
+        return fixed_column(arrays.numbers(arrays.spread(values, is_token, len(is_token))), length)
 
     columns = {
         segment_ids_key(key): padded(np.repeat(segment_ids, pieces.sizes)),
@@ -45,7 +42,7 @@ def packed_rows(documents: Batch, key: str, plan: KeyPlan, pieces: Pieces, lengt
             starts = offsets[pieces.documents] + pieces.starts
             sources = positions + np.repeat(starts, pieces.sizes)
             if plan.dtypes[name] == "bytes":
-                columns[name] = _padded_bytes(_take(values, sources), places, row_count, length)
+                columns[name] = _padded_bytes(_take(values, sources), is_token, length)
             else:
                 columns[name] = padded(arrays.number_parts(values)[sources])
         elif name in plan.single:
@@ -84,8 +81,8 @@ def _one_for_each_piece(values: pa.Array, offsets: np.ndarray, pieces: Pieces) -
     return _take(values, sources)
 
 
-def _padded_bytes(values: pa.Array, places: np.ndarray, row_count: int, length: int) -> Column:
-    sizes = arrays.spread(arrays.lengths(values), places, row_count * length)
+def _padded_bytes(values: pa.Array, is_token: np.ndarray, length: int) -> Column:
+    sizes = arrays.spread(arrays.lengths(values), is_token, len(is_token))
     data, _ = arrays.binary_parts(values)
     return fixed_column(arrays.binaries(data, arrays.offsets_of(sizes)), length)
 

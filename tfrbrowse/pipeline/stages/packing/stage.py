@@ -10,6 +10,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from tfrbrowse.codec.chunk import Chunk
+from tfrbrowse.codec.lengths import Lengths
 from tfrbrowse.description.conventions import positions_key, segment_ids_key
 from tfrbrowse.description.key import KeyDescription
 from tfrbrowse.description.model import Description
@@ -87,7 +88,7 @@ class Pack(WholeStage):
     def packed(self, documents: Chunk, plan: KeyPlan) -> tuple[Chunk, np.ndarray]:
         """The rows, and the first document of each."""
         batch = documents.decode(None)
-        pieces = lay_out(count_tokens(batch, self.key), self.length)
+        pieces = lay_out(batch.context[self.key].lengths(), self.length)
         firsts = pieces.documents[np.unique(pieces.rows, return_index=True)[1]]
         rows = packed_rows(batch, self.key, plan, pieces, self.length)
         return documents.becoming(rows, firsts), firsts
@@ -145,9 +146,9 @@ class _Measure:
     releases_gil = True
 
     def __call__(self, chunk: Chunk) -> tuple[np.ndarray, KeyCounts]:
-        batch = chunk.decode(None)
-        token_counts = count_tokens(batch, self.key)
-        return token_counts, KeyCounts.of(batch, token_counts)
+        lengths = Lengths(chunk.keyed)
+        token_counts = count_tokens(lengths, self.key)
+        return token_counts, KeyCounts.of(lengths, token_counts)
 
 
 @dataclass
