@@ -18,10 +18,10 @@ from tfrbrowse.display.report import Report, table
 from tfrbrowse.display.safe import safe
 from tfrbrowse.display.values import counted
 from tfrbrowse.findings import MOST_LISTED
+from tfrbrowse.pipeline.chance import mixed
 from tfrbrowse.pipeline.job import Job
 from tfrbrowse.records.record import Record
 from tfrbrowse.summaries.comparison import Difference, differences, record_differences
-from tfrbrowse.summaries.hashing import mixed
 from tfrbrowse.summaries.summary import Summary
 from tfrbrowse.summaries.view import NO_ROWS, View
 

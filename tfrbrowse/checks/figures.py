@@ -14,9 +14,9 @@ from tfrbrowse.content.kinds import images, raw
 from tfrbrowse.description.key import DETAIL_ROLES, KeyDescription
 from tfrbrowse.errors import DataError
 from tfrbrowse.findings import Finding
+from tfrbrowse.pipeline.chance import mixed
 from tfrbrowse.records.record import Dtype, FeatureKey
 from tfrbrowse.summaries.dimensions import Dimensions, Moments, PixelFigures
-from tfrbrowse.summaries.hashing import mixed
 from tfrbrowse.summaries.values import Numbers
 from tfrbrowse.summaries.view import View
 

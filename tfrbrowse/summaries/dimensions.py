@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from tfrbrowse.summaries.hashing import mixed
+from tfrbrowse.pipeline.chance import mixed
 
 #: The quantiles by which robot policies normalise their actions.
 TAILS = {"q01": 0.01, "q99": 0.99}

@@ -10,12 +10,10 @@ import pyarrow as pa
 
 from tfrbrowse.codec import arrays
 from tfrbrowse.codec.batch import Column
+from tfrbrowse.pipeline.chance import GOLDEN_GAMMA, mixed
 from tfrbrowse.records.record import Dtype, FeatureKey
 from tfrbrowse.storage.tfrecord.framing import crc32c
 
-_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
-_FACTORS = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
-_SHIFTS = np.uint64(30), np.uint64(27), np.uint64(31)
 #: So many values stay in the processor's cache from one operation to the next.
 _BLOCK = 1 << 15
 
@@ -46,17 +44,6 @@ def cells_of(column: Column) -> dict[Dtype, TypedCells]:
     return found
 
 
-def mixed(bits: np.ndarray, salt: np.uint64 = _GOLDEN) -> np.ndarray:
-    """SplitMix64's finaliser: each bit of the result depends on every bit of the input."""
-    bits = bits + salt
-    bits ^= bits >> _SHIFTS[0]
-    bits *= _FACTORS[0]
-    bits ^= bits >> _SHIFTS[1]
-    bits *= _FACTORS[1]
-    bits ^= bits >> _SHIFTS[2]
-    return bits
-
-
 def bits_of(values: np.ndarray) -> np.ndarray:
     return values.view(f"u{values.itemsize}").astype(np.uint64, copy=False)
 
@@ -81,9 +68,9 @@ def _in_order(values: np.ndarray, offsets: np.ndarray) -> np.ndarray:
         first, last = offsets.searchsorted([start, stop], "right") - 1
         bounds = np.append(offsets[first : last + 1], stop).clip(start, stop)
         places = np.arange(start, stop) - np.repeat(offsets[first : last + 1], np.diff(bounds))
-        return mixed(bits_of(values[start:stop]) + places.view(np.uint64) * _GOLDEN)
+        return mixed(bits_of(values[start:stop]) + places.view(np.uint64) * GOLDEN_GAMMA)
 
-    hashes, is_lone = run_sums(offsets, terms) + _GOLDEN, np.diff(offsets) == 1
+    hashes, is_lone = run_sums(offsets, terms) + GOLDEN_GAMMA, np.diff(offsets) == 1
     hashes[is_lone] = bits_of(values[offsets[:-1][is_lone]])
     return hashes
 

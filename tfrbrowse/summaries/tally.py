@@ -7,7 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tfrbrowse.summaries.hashing import bits_of, mixed
+from tfrbrowse.pipeline.chance import mixed
+from tfrbrowse.summaries.hashing import bits_of
 
 MOST_EXACT = 10_000
 MOST_CANDIDATES = 1000

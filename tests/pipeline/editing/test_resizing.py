@@ -169,3 +169,12 @@ def test_a_picture_that_the_sample_missed_does_not_keep_its_size(tmp_path):
         tfrbrowse.open(path, where="n == 1", resize="4,4")[0]
     [both] = tfrbrowse.open(path, where="n == 1", resize="4,4", put="second=resize(second, 4, 4)")
     assert both["second"] == both["photo"] != [photo]
+
+
+def test_a_mask_that_is_left_out_need_not_follow_its_picture(tmp_path):
+    pixels = png(np.zeros((16, 16), np.uint8))
+    record = {"image/encoded": pixels, "image/segmentation/class/encoded": pixels}
+    put = {"image/encoded": "resize(image/encoded, 8, 8)"}
+    with pytest.raises(UsageError, match="would no longer fit"):
+        edited(tmp_path, record, put=put)
+    assert list(edited(tmp_path, record, put=put, keys="image/encoded")) == ["image/encoded"]

@@ -14,8 +14,8 @@ from tfrbrowse.checks.measures.pictures import BoxSet, Mask, Picture
 from tfrbrowse.checks.measures.words import Category, Pair, Quote, Text, Tokens
 from tfrbrowse.description.key import DETAIL_ROLES
 from tfrbrowse.description.model import Description
+from tfrbrowse.pipeline.chance import mixed
 from tfrbrowse.records.record import FeatureKey
-from tfrbrowse.summaries.hashing import mixed
 from tfrbrowse.summaries.view import NO_ROWS, View
 
 #: A profile holds at most this many records, and fewer where they would take more bytes.
