@@ -47,14 +47,17 @@ class Numbering:
         return numbers
 
     @cached_property
-    def _joined_runs(self) -> np.ndarray:
-        return np.concatenate(self._runs)
+    def _shifts(self) -> tuple[np.ndarray, np.ndarray]:
+        """The indexes at which a number's distance from its index changes, and each distance."""
+        first_indexes, first_numbers = np.concatenate(self._runs).T
+        shifts = first_numbers - first_indexes
+        changes = np.flatnonzero(np.diff(shifts, prepend=shifts[:1] - 1))
+        return first_indexes[changes], shifts[changes]
 
     def numbers_at(self, indexes: np.ndarray) -> np.ndarray:
         """Only once the pass is over."""
-        first_indexes, first_numbers = self._joined_runs.T
-        runs = first_indexes.searchsorted(indexes, "right") - 1
-        return first_numbers[runs] + (indexes - first_indexes[runs])
+        starts, shifts = self._shifts
+        return indexes + shifts[starts.searchsorted(indexes, "right") - 1]
 
     def file_runs_at(self, indexes: np.ndarray) -> np.ndarray:
         """For each index, a place in `files`."""

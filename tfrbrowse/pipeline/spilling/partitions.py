@@ -54,7 +54,7 @@ class Partitions:
         rows, self._held, self._held_bytes = np.concatenate(self._held), [], 0
         parts = (rows[:, 0] >> np.uint64(64 - _PART_BITS)).astype(np.uint16)
         bounds = np.cumsum([0, *np.bincount(parts, minlength=_PARTS)]) * rows[:1].nbytes
-        span = self._spool.append(rows[np.argsort(parts, kind="stable")].data)
+        span = self._spool.append(rows.take(np.argsort(parts, kind="stable"), axis=0).data)
         self._runs.append(span.start + bounds)
 
 
@@ -77,4 +77,4 @@ def run_starts(*columns: np.ndarray) -> np.ndarray:
 
 
 def _by_hash(rows: np.ndarray) -> np.ndarray:
-    return rows[np.argsort(rows[:, 0])]
+    return rows.take(np.argsort(rows[:, 0]), axis=0)
