@@ -122,6 +122,24 @@ def test_a_declaration_names_the_record_that_breaks_it(tmp_path, lines, odd):
     assert [found["records"] for found in findings(path, tmp_path / "s.yaml")] == [[1]]
 
 
+@pytest.mark.parametrize(
+    ("lines", "expected"),
+    [
+        ("keys: {prise: {max: 9}}", ["schema_unused"]),
+        ("feature_lists: {price: {max: 9}}", ["schema_unused"]),
+        ("keys: {site: {min: 1}}", ["schema_unused"]),
+        ("keys: {ts: {role: time, unit: ms}}", ["schema_domain"]),
+        ("keys: {ts: {role: time, unit: s}, coupon: {max: 9}}", []),
+    ],
+)
+def test_a_declaration_that_misses_its_mark_does_not_pass(cli, tmp_path, lines, expected):
+    schema = tmp_path / "s.yaml"
+    schema.write_text(f"version: 1\n{lines}\n")
+    path = written(tmp_path, days.day(1, 50))
+    assert [found["check"] for found in findings(path, schema)] == expected
+    assert cli("audit", path, "--schema", schema).status == bool(expected)
+
+
 def test_a_key_that_the_sample_misses_is_held_to_it(tmp_path):
     (tmp_path / "s.yaml").write_text("version: 1\nkeys:\n  rare: {dtype: int64}\n")
     records = [{"n": n} for n in range(6000)]

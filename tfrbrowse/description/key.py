@@ -45,12 +45,20 @@ ROLES: tuple[Role, ...] = get_args(Role)
 
 #: How many of each unit make a second.
 TIME_UNITS = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
+#: Seconds since 1970, from 2000 to 2040.
+_EPOCH_SECONDS = (0.946e9, 2.209e9)
 
 #: These roles say something about another key, and nothing about the example.
 DETAIL_ROLES: tuple[Role, ...] = (
     *("height", "width", "channels", "shape", "format", "color_space", "checksum", "sample_rate"),
     *("count", "padding_mask", "paddings", "loss_mask", "segment_ids", "is_first", "is_last"),
 )
+
+
+def time_unit_of(number: float) -> str | None:
+    """The unit in which the number is a date of this century."""
+    first, last = _EPOCH_SECONDS
+    return next((unit for unit, each in TIME_UNITS.items() if first <= number / each <= last), None)
 
 
 @dataclass(frozen=True)

@@ -2,21 +2,25 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import replace
 
 import numpy as np
 
 from tfrbrowse.checks import locators
-from tfrbrowse.checks.check import Context, Counting, Mark, Results, mark_values
+from tfrbrowse.checks.check import Context, Counting, Mark, Results, mark_values, some_of
 from tfrbrowse.codec import arrays
 from tfrbrowse.content.meaning import shape_text
-from tfrbrowse.description.key import KeyDescription, Rules
+from tfrbrowse.description.key import TIME_UNITS, KeyDescription, Rules, time_unit_of
+from tfrbrowse.display.safe import safe
 from tfrbrowse.display.schema_text import percent_text
 from tfrbrowse.display.values import counted, value_text
 from tfrbrowse.findings import Fault, Finding, fault
+from tfrbrowse.records.keys import nearest_key
 from tfrbrowse.records.record import FeatureKey
 from tfrbrowse.summaries.drift import departures
+from tfrbrowse.summaries.summary import Summary
+from tfrbrowse.summaries.values import Numbers
 from tfrbrowse.summaries.view import Values, View
 
 
@@ -31,7 +35,10 @@ SHAPE = _broken(
 )
 DOMAIN = _broken("schema_domain", "The pipeline was not built for this value.", "rare_spelling")
 NEW_KEY = fault("schema_new_key", "warning", "The pipeline ignores it.", "missing")
-DRIFT = fault("schema_drift", "warning", "The pipeline was built for other data than this.")
+UNUSED = fault("schema_unused", "error", "Its limits were not applied to anything.")
+DRIFT = fault(
+    "schema_drift", "warning", "If the key is free to change, delete its `seen` from the file."
+)
 #: A share times a count may fall this short of the whole number that is meant.
 _ROUNDING = 1e-6
 
@@ -98,6 +105,8 @@ class Declarations(Counting[FeatureKey]):
         for key in summary.features if description.closed_by else ():
             if key not in listed and not any(said.covers(key) for said in listing):
                 yield Finding(NEW_KEY, (key,), f"{description.closed_by} does not have it")
+        for key, known in self._declared.items():
+            yield from _of_misfit(key, known, summary, self._declared)
         saved = {
             key: known
             for key in description.declared_keys
@@ -105,6 +114,27 @@ class Declarations(Counting[FeatureKey]):
         }
         for key, shifts in departures(saved, summary).items():
             yield Finding(DRIFT, (key,), shifts[0].cause)
+
+
+def _of_misfit(
+    key: FeatureKey, known: KeyDescription, summary: Summary, declared: Container[FeatureKey]
+) -> Iterator[Finding]:
+    """A slip in a file written by hand must not pass for data that keeps to it."""
+    rules, stats = known.rules, summary.features.get(key)
+    has_range = (rules.minimum, rules.maximum) != (None, None)
+    if stats is None:
+        # An optional key may be absent. It is a slip only if the data has one very like it.
+        is_optional = not (rules.min_presence or rules.min_records or known.distribution)
+        others = (other.name for other in summary.features if other not in declared)
+        if is_optional and rules != Rules() and (meant := nearest_key(key.name, others)):
+            where = " in that section" if meant == key.name else f", but '{safe(meant)}' exists"
+            yield Finding(UNUSED, (key,), f"no record has this key{where}")
+    elif has_range and known.dtype == "bytes" and not known.is_declared("dtype"):
+        yield Finding(UNUSED, (key,), "min and max are for numbers, and it holds bytes")
+    elif known.is_declared("unit") and isinstance(stats.values, Numbers) and stats.values.finite:
+        unit = time_unit_of(stats.values.quantiles()[0.5])
+        if unit and known.unit in TIME_UNITS and unit != known.unit and not has_range:
+            yield Finding(DOMAIN, (key,), f"its times are in {unit}, and not in {known.unit}")
 
 
 def _too_few_have_it(missing: Finding, rules: Rules, records: int) -> Iterator[Finding]:
@@ -148,7 +178,8 @@ def _of_domain(view: View, key: FeatureKey, known: KeyDescription) -> Iterator[M
     first = values.data[int(is_outside.argmax())]
     shown = value_text(first.as_py() if known.dtype == "bytes" else first.item(), 40)
     if rules.values is not None:
-        allowed = f"domain of {counted(len(rules.values), 'value')}"
+        listed = some_of([value_text(value, 40) for value in rules.values])
+        allowed = f"domain of {listed or 'no values'}"
     elif (rules.minimum, rules.maximum) == (None, None):
         allowed = "domain"
     else:

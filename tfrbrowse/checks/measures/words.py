@@ -125,7 +125,8 @@ class Category(Measurer):
         if values and len(values.data):
             codes = category_codes(sample, key)
             lasts = values.offsets[1:][np.diff(values.offsets) > 1] - 1
-            if len(np.unique(codes)) <= _MOST_ROLES and np.mean(codes[1:] == codes[:-1]) < 0.1:
+            take_turns = np.count_nonzero(codes[1:] == codes[:-1]) < 0.1 * (len(codes) - 1)
+            if len(np.unique(codes)) <= _MOST_ROLES and take_turns:
                 self.usual_end = usual_trait(codes[lasts].tolist())
             forms, counts = np.unique(_forms(values), return_counts=True)
             usual = int(forms[counts.argmax()])

@@ -6,13 +6,11 @@ from statistics import median_low
 
 from tfrbrowse.description.conventions import is_named
 from tfrbrowse.description.inference.statements import Statements, holds_numbers
-from tfrbrowse.description.key import TIME_UNITS, KeyDescription, Role
+from tfrbrowse.description.key import TIME_UNITS, KeyDescription, Role, time_unit_of
 from tfrbrowse.description.model import Description
 from tfrbrowse.description.sample import KeySample, SampledKeys, mostly
 from tfrbrowse.records.record import FeatureKey
 
-#: Seconds since 1970, from 2000 to 2040.
-_EPOCH_SECONDS = (0.946e9, 2.209e9)
 #: Random 31-bit ids spread over decades, and few logs do.
 _LONGEST_LOG_SECONDS = 10 * 365 * 86400
 _DATE = re.compile(rb"\d{4}-\d\d-\d\d([T ]\d\d:\d\d|$)")
@@ -95,9 +93,8 @@ def _is_time(key: FeatureKey, known: KeyDescription, values: KeySample, unit: st
     if unit is None or is_named("id", key.name):
         return False
     # Some times may be in another unit, which is a fault for the audit to find.
-    first, last = _EPOCH_SECONDS
-    times = [t for number in _numbers(values) if first <= (t := number / TIME_UNITS[unit]) <= last]
-    seconds = max(times) - min(times)
+    times = [number for number in _numbers(values) if time_unit_of(number) == unit]
+    seconds = (max(times) - min(times)) / TIME_UNITS[unit]
     return is_named("time", key.name) or 0 < seconds < _LONGEST_LOG_SECONDS
 
 
@@ -107,14 +104,9 @@ def _numbers(values: KeySample) -> list[float]:
 
 def _time_unit(values: KeySample) -> str | None:
     """The unit in which most of the values are dates of this century."""
-    first, last = _EPOCH_SECONDS
     numbers = _numbers(values)
-    typical = median_low(numbers or [0])
-    for unit, per_second in TIME_UNITS.items():
-        if first <= typical / per_second <= last:
-            is_usual = mostly((first <= n / per_second <= last for n in numbers), 0.6)
-            return unit if is_usual else None
-    return None
+    unit = time_unit_of(median_low(numbers or [0]))
+    return unit if unit and mostly((time_unit_of(n) == unit for n in numbers), 0.6) else None
 
 
 def _is_id(key: FeatureKey, known: KeyDescription, values: KeySample) -> bool:
