@@ -2,6 +2,7 @@ from operator import attrgetter
 
 import pytest
 
+from tfrbrowse.formats.registry import SIGNATURE_BYTES
 from tfrbrowse.storage import cache
 from tfrbrowse.storage.locations import files
 from tfrbrowse.storage.tfrecord.held_open import HeldOpen
@@ -17,7 +18,7 @@ def cache_folder(tmp_path, monkeypatch):
 
 
 class Reads(list):
-    """The path and size of each read by offset."""
+    """The path and size of each read of records. A look at the signature of a file is none."""
 
     @property
     def bytes(self):
@@ -35,7 +36,8 @@ def reads(monkeypatch):
     def counting(read_at, path_of):
         def counted(reader, offset, size):
             data = read_at(reader, offset, size)
-            seen.append((path_of(reader), len(data)))
+            if (offset, size) != (0, SIGNATURE_BYTES) and not path_of(reader).endswith(".json"):
+                seen.append((path_of(reader), len(data)))
             return data
 
         return counted

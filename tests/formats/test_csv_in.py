@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 import tfrbrowse
 from tests.support import example, lines, write
 from tfrbrowse.dataset.dataset import Dataset
-from tfrbrowse.formats.common.text_blocks import Block
+from tfrbrowse.formats.common.text_blocks import TextBlock
 from tfrbrowse.formats.csv.dialect import Dialect
 from tfrbrowse.formats.csv.rows import rows_of
 
@@ -360,7 +360,7 @@ CELLS = ["0", "-0", "7", "-12", "007", "+1", "", " 3", "1.0", "x", "-", "9" * 18
 )
 def test_columns_read_as_integers_are_those_that_the_text_spells(table, ending):
     data = "".join(",".join(row) + ending for row in table).encode()
-    block = Block(data, range(2, 2 + data.count(b"\n")))
+    block = TextBlock(data, range(2, 2 + data.count(b"\n")))
     dialect = Dialect(names=("a", "b"))
     quick, texts = (rows_of(block, dialect, False, numeric) for numeric in ("ab", ""))
     spelt = {name: list(map(str, values.tolist())) for name, values in quick.integers.items()}

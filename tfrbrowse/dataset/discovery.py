@@ -133,8 +133,7 @@ def _by_first_shard(found: list[Found]) -> list[Found]:
     # A remote one may not need fetching at all, and is named for what it is when it is read.
     if not isinstance(first, LocalFile):
         return found
-    with first.open() as stream:
-        actual = registry.by_content(stream.read(registry.SIGNATURE_BYTES))
+    actual = registry.by_content(first.head(registry.SIGNATURE_BYTES))
     if not (actual and actual.holds_payloads):
         return found
     return [Found(file, actual.name if name == TFRECORD.name else name) for file, name in found]

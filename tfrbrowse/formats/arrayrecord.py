@@ -168,7 +168,7 @@ def _cause(error: Exception) -> str:
     return re.sub(r" \(computed .*?\)|^Corrupted Riegeli/records file: ", "", str(error))[:200]
 
 
-class ArrayRecordWriter(ShardWriter):
+class ArrayRecordWriter(ShardWriter[list[bytes]]):
     """It writes a record to a group, as Grain and TensorFlow Datasets want for random access."""
 
     is_light = True

@@ -17,6 +17,7 @@ from tfrbrowse.description.values import meaning_of_bytes, meaning_of_feature, m
 from tfrbrowse.display.values import as_text, counted, value_text
 from tfrbrowse.errors import DataError
 from tfrbrowse.formats.contract import Records, Writer
+from tfrbrowse.formats.csv.formulas import guarded
 from tfrbrowse.records.record import FeatureKey, Record
 from tfrbrowse.storage.output import Destination
 from tfrbrowse.storage.spool import Shelf
@@ -25,7 +26,6 @@ INDEX_NAME = "index.csv"
 _COLUMNS = ["file", "record", "origin", "key", "step", "index"]
 _LISTED_FILE = re.compile(rb"(\d{6,}-[a-z0-9_-]+\.\w+),\d+,")
 _MEDIA = ("image", "raw", "tensor", "array", "audio")
-_FORMULA = re.compile(r"(?![-+]\d+(\.\d+)?(e[-+]?\d+)?$)\s*[-=+@]|[\t\r]")
 
 
 class _File(NamedTuple):
@@ -89,8 +89,7 @@ def _write_index(
 
 
 def _inert(cells: Iterable[object]) -> list[object]:
-    """An apostrophe stops a spreadsheet from running text as a formula."""
-    return [f"'{c}" if isinstance(c, str) and _FORMULA.match(c) else c for c in cells]
+    return [guarded(cell) if isinstance(cell, str) else cell for cell in cells]
 
 
 def _earlier_files(folder: str) -> list[str]:

@@ -6,7 +6,7 @@ from array import array
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Generic, NamedTuple, TypeVar
 
 from tfrbrowse.codec.chunk import Chunk
 from tfrbrowse.display.values import counted
@@ -16,6 +16,8 @@ from tfrbrowse.formats.options import WriteOptions
 from tfrbrowse.formats.shard_sets import INDEX_ENDING, MAX_SHARDS, earlier_files, shard_names
 from tfrbrowse.storage.output import Destination, Draft
 
+#: Some records as a writer has rendered them: an item for each.
+_Run = TypeVar("_Run", bound=Sequence[object])
 _SIZE = re.compile(r"\s*(\d{1,15}(?:\.\d{1,9})?)\s*(?:([kmgt])(i)?)?b?\s*", re.IGNORECASE)
 
 
@@ -27,7 +29,7 @@ class Shard(NamedTuple):
     offsets: Draft | None
 
 
-class ShardWriter(Writer):
+class ShardWriter(Writer, Generic[_Run]):
     """A writer of a format that takes --shards and --shard-size. It must pickle."""
 
     #: Whether rendering only copies bytes.
@@ -44,19 +46,19 @@ class ShardWriter(Writer):
         self.shard_lengths: list[int] = []
 
     @abstractmethod
-    def render(self, chunk: Chunk) -> Any:
-        """In a worker: a sequence with an item for each record."""
+    def render(self, chunk: Chunk) -> _Run:
+        """It runs in a worker."""
 
-    def numbered(self, rendered: Any, numbers: Sequence[int]) -> Any:
+    def numbered(self, rendered: _Run, numbers: Sequence[int]) -> _Run:
         """The final items, now that the numbers of the records are known."""
         return rendered
 
-    def sizes(self, rendered: Any) -> Sequence[int]:
+    @abstractmethod
+    def sizes(self, rendered: _Run) -> Sequence[int]:
         """The bytes that each item takes in a file, before compression."""
-        return list(map(len, rendered))
 
     @abstractmethod
-    def write_file(self, shard: Shard, runs: Iterable[Any]) -> None:
+    def write_file(self, shard: Shard, runs: Iterable[_Run]) -> None:
         """Writes runs of final items."""
 
     @property
@@ -83,7 +85,7 @@ class ShardWriter(Writer):
                 return self._write_shards(records, joined)
             counts: list[int] = []
 
-            def runs() -> Iterator[Any]:
+            def runs() -> Iterator[_Run]:
                 chunks = records.map(
                     self.render, bulky=True, last_pass=True, is_light=self.is_light
                 )
@@ -147,6 +149,7 @@ def _counts_by_size(all_sizes: Iterable[Sequence[int]], limit: int, records: Rec
     """The fewest shards that keep within the limit, as even as they can be."""
     import numpy as np
 
+    # Where each record ends, if all were in one file. There may be billions, so they go to disk.
     spool = records.spool()
     spool.append(bytes(8))
     end = oversize = 0
@@ -156,6 +159,7 @@ def _counts_by_size(all_sizes: Iterable[Sequence[int]], limit: int, records: Rec
     ends = spool.mapped(np.int64)
 
     def cuts(size: int, most: int) -> list[int]:
+        """The first record of each shard of that size. It gives up after `most` shards."""
         found = [0]
         while found[-1] < len(ends) - 1 and len(found) <= most + 1:
             fitting = int(ends.searchsorted(ends[found[-1]] + size, "right")) - 1
@@ -168,5 +172,6 @@ def _counts_by_size(all_sizes: Iterable[Sequence[int]], limit: int, records: Rec
         records.notify(
             f"--shard-size is exceeded by {counted(oversize, 'record')}, each in its own shard."
         )
+    # The smallest size that needs no more shards makes them the most even.
     even = bisect_left(range(limit), True, key=lambda size: len(cuts(size, count)) - 1 <= count)
     return np.diff(cuts(even, count)).tolist() or [0]

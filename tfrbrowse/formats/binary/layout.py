@@ -18,7 +18,7 @@ _FIELD = re.compile(r"\s*([^:,]+?)\s*:\s*(\w+)\s*(?:\[((?:\s*\d{1,12}\s*[,x]?)+)
 
 
 @dataclass(frozen=True)
-class Field:
+class LayoutField:
     name: str
     #: As the layout names it.
     stored: str
@@ -38,14 +38,14 @@ class Field:
         return {"little": "<", "big": ">"}[byte_order] + _STORED[self.stored]
 
 
-def fields_of(layout: str | None, record_bytes: int | None) -> list[Field]:
+def fields_of(layout: str | None, record_bytes: int | None) -> list[LayoutField]:
     if layout is None and record_bytes is None:
         raise UsageError(
             "Binary records need --record-bytes N, or a --layout such as "
             "'label:uint8,image:uint8[3,32,32]'."
         )
     layout = layout or f"data:uint8[{record_bytes}]"
-    fields: dict[str, Field] = {}
+    fields: dict[str, LayoutField] = {}
     position = 0
     while position < len(layout):
         match = _FIELD.match(layout, position)
@@ -55,7 +55,7 @@ def fields_of(layout: str | None, record_bytes: int | None) -> list[Field]:
                 f"--layout: cannot read '{layout[position:]}'. Give distinct fields as NAME:TYPE "
                 f"or NAME:TYPE[3,32,32], with the types {', '.join(_STORED)}."
             )
-        fields[match[1]] = Field(match[1], match[2].lower(), shape)
+        fields[match[1]] = LayoutField(match[1], match[2].lower(), shape)
         position = match.end()
     size = sum(field.size for field in fields.values())
     if record_bytes not in (None, size):

@@ -12,7 +12,7 @@ from tfrbrowse.codec.building import batch_of, fixed_column
 from tfrbrowse.codec.chunk import Chunk
 from tfrbrowse.codec.narrowing import narrowed
 from tfrbrowse.errors import UsageError
-from tfrbrowse.formats.binary.layout import Field, fields_of
+from tfrbrowse.formats.binary.layout import LayoutField, fields_of
 from tfrbrowse.formats.common.dtypes import refuse_harmed_doubles
 from tfrbrowse.formats.common.given_types import Types
 from tfrbrowse.formats.common.reading import PART_BYTES, content_of
@@ -68,7 +68,7 @@ class BinaryReader(Reader):
                 refuse_harmed_doubles(doubles.astype(np.float64), file.name, field.name)
 
 
-def _dtype(field: Field, given: Dtype | None) -> Dtype:
+def _dtype(field: LayoutField, given: Dtype | None) -> Dtype:
     own: Dtype = "float" if "float" in field.stored else "int64"
     if field.stored == "bytes":
         own = "bytes"
@@ -77,7 +77,7 @@ def _dtype(field: Field, given: Dtype | None) -> Dtype:
     return given or own
 
 
-def _split(records: bytes, fields: list[Field]) -> Iterator[tuple[Field, np.ndarray]]:
+def _split(records: bytes, fields: list[LayoutField]) -> Iterator[tuple[LayoutField, np.ndarray]]:
     grid = np.frombuffer(records, np.uint8).reshape(-1, sum(field.size for field in fields))
     start = 0
     for field in fields:
@@ -85,7 +85,9 @@ def _split(records: bytes, fields: list[Field]) -> Iterator[tuple[Field, np.ndar
         start += field.size
 
 
-def _load(records: bytes, offset: int, dtypes: dict[Field, Dtype], byte_order: str) -> list[Chunk]:
+def _load(
+    records: bytes, offset: int, dtypes: dict[LayoutField, Dtype], byte_order: str
+) -> list[Chunk]:
     columns = {
         field.name: _column(field, raw.ravel(), dtypes[field], byte_order)
         for field, raw in _split(records, list(dtypes))
@@ -94,7 +96,7 @@ def _load(records: bytes, offset: int, dtypes: dict[Field, Dtype], byte_order: s
     return [Chunk(batch_of(len(offsets), columns), offsets=offsets)]
 
 
-def _column(field: Field, raw: np.ndarray, dtype: Dtype, byte_order: str) -> Column:
+def _column(field: LayoutField, raw: np.ndarray, dtype: Dtype, byte_order: str) -> Column:
     if dtype == "bytes":
         return fixed_column(arrays.binaries(raw, np.arange(0, len(raw) + 1, field.size)), 1)
     values = raw.view(field.numpy(byte_order))

@@ -21,7 +21,8 @@ from tfrbrowse.codec.batch import ARROW_TYPES, Column
 from tfrbrowse.codec.building import batch_of, scalar_column
 from tfrbrowse.codec.chunk import Chunk
 from tfrbrowse.errors import DataError, UsageError
-from tfrbrowse.formats.common.arrow_leaves import Leaf, leaves_of, without_views
+from tfrbrowse.formats.common.arrow_leaves import ColumnLeaf, leaves_of, without_views
+from tfrbrowse.formats.common.arrow_out import KEY, PAYLOADS, SEQUENCES
 from tfrbrowse.formats.common.dtypes import refuse_harmed_doubles
 from tfrbrowse.formats.common.given_types import Types, check_matches
 from tfrbrowse.formats.common.reading import PART_BYTES, FirstPass, around_faults
@@ -35,12 +36,6 @@ from tfrbrowse.records.record import Dtype
 from tfrbrowse.storage.locations.files import InputFile
 from tfrbrowse.storage.tfrecord.scanning import Damage
 
-#: In a field's metadata: the key, where the column could not be named after it.
-KEY = b"tfrbrowse.key"
-#: In a field's metadata: the column holds whole payloads of neither kind.
-PAYLOADS = b"tfrbrowse.payloads"
-#: In the schema's metadata: the records are SequenceExamples, with feature lists or without.
-SEQUENCES = b"tfrbrowse.sequences"
 #: A feature list is a list of lists, and a record has nothing deeper.
 _MOST_LEVELS = 2
 _MOST_ROWS = 1 << 14
@@ -206,7 +201,7 @@ class _Loader:
         is_sequence = is_sequence or bool(sequence or self.plan.stepped)
         return around_faults(batch_of(len(table), context, sequence, is_sequence, payloads), faults)
 
-    def _dtype(self, leaf: Leaf, file_name: str) -> Dtype:
+    def _dtype(self, leaf: ColumnLeaf, file_name: str) -> Dtype:
         kind = leaf.values.type
         if given := self.plan.types.of(leaf.name):
             return given
@@ -254,7 +249,7 @@ def _copied(batch: pa.RecordBatch, schema: pa.Schema) -> pa.Table:
     return pa.Table.from_arrays(columns, schema=schema)
 
 
-def _leaves(table: pa.Table, names: Iterable[str]) -> Iterator[Leaf]:
+def _leaves(table: pa.Table, names: Iterable[str]) -> Iterator[ColumnLeaf]:
     wanted = set(names)
     for field, column in zip(table.schema, table.columns, strict=True):
         if field.name in wanted:
@@ -267,7 +262,7 @@ def _with_parents(name: str) -> list[str]:
     return ["/".join(parts[:count]) for count in range(1, len(parts) + 1)]
 
 
-def _refuse_unfit_columns(leaves: list[Leaf]) -> None:
+def _refuse_unfit_columns(leaves: list[ColumnLeaf]) -> None:
     seen = set()
     for leaf in leaves:
         # A context feature and a feature list may share a name.
@@ -282,7 +277,7 @@ def _refuse_unfit_columns(leaves: list[Leaf]) -> None:
         raise UsageError(f"The column '{leaf.name}' {why}. Read others with --columns.")
 
 
-def _is_irregular(leaf: Leaf) -> bool:
+def _is_irregular(leaf: ColumnLeaf) -> bool:
     has_null_lists = not all(level.is_valid.all() for level in leaf.levels[1:])
     return bool(leaf.values.null_count) or has_null_lists or len(leaf.levels) > _MOST_LEVELS
 
@@ -296,7 +291,7 @@ def _objects(table: pa.Table, columns: Iterable[str]) -> list[Object]:
         raise DataError(f"{error}. Read other columns with --columns.") from error
 
 
-def _column(leaf: Leaf, dtype: Dtype, faults: dict[int, str]) -> Column:
+def _column(leaf: ColumnLeaf, dtype: Dtype, faults: dict[int, str]) -> Column:
     if len(leaf.levels) > _MOST_LEVELS:
         raise UsageError(f"The column '{leaf.name}' nests too deep. Read others with --columns.")
     values = _converted(leaf, dtype)
@@ -311,7 +306,7 @@ def _column(leaf: Leaf, dtype: Dtype, faults: dict[int, str]) -> Column:
     return Column(outer.is_valid, cells, None if inner is outer else outer.offsets)
 
 
-def _converted(leaf: Leaf, dtype: Dtype) -> pa.Array:
+def _converted(leaf: ColumnLeaf, dtype: Dtype) -> pa.Array:
     values, kind = leaf.values, leaf.values.type
     try:
         if dtype == "bytes" and not _is_binary(kind):

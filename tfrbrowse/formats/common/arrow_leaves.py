@@ -20,7 +20,7 @@ class Level(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Leaf:
+class ColumnLeaf:
     #: The names of the structs on the way to it, joined by slashes.
     name: str
     values: pa.Array
@@ -36,10 +36,10 @@ class Leaf:
         return positions
 
 
-def leaves_of(name: str, column: pa.ChunkedArray) -> Iterator[Leaf]:
+def leaves_of(name: str, column: pa.ChunkedArray) -> Iterator[ColumnLeaf]:
     # Arrow cannot make an empty array of every type by joining no chunks.
     values = column.combine_chunks() if len(column) else pa.nulls(0, column.type)
-    return _below(Leaf(name, values))
+    return _below(ColumnLeaf(name, values))
 
 
 def without_views(kind: pa.DataType) -> pa.DataType:
@@ -55,7 +55,7 @@ def without_views(kind: pa.DataType) -> pa.DataType:
     return pa.large_binary() if pa.types.is_binary_view(kind) else kind
 
 
-def _below(leaf: Leaf) -> Iterator[Leaf]:
+def _below(leaf: ColumnLeaf) -> Iterator[ColumnLeaf]:
     values, kind = leaf.values, leaf.values.type
     if isinstance(kind, pa.FixedShapeTensorType) and kind.permutation:
         yield _in_order_of_axes(leaf)
@@ -69,7 +69,7 @@ def _below(leaf: Leaf) -> Iterator[Leaf]:
     elif pa.types.is_struct(kind):
         group = leaf.group or (leaf.name if leaf.levels else None)
         for member, child in zip(kind, values.flatten(), strict=True):
-            yield from _below(Leaf(f"{leaf.name}/{member.name}", child, leaf.levels, group))
+            yield from _below(ColumnLeaf(f"{leaf.name}/{member.name}", child, leaf.levels, group))
     elif pa.types.is_nested(kind):
         counts = pc.list_value_length(values)
         counts = counts.fill_null(0) if counts.null_count else counts
@@ -79,7 +79,7 @@ def _below(leaf: Leaf) -> Iterator[Leaf]:
         yield leaf
 
 
-def _in_order_of_axes(tensors: Leaf) -> Leaf:
+def _in_order_of_axes(tensors: ColumnLeaf) -> ColumnLeaf:
     """A tensor with a permutation is stored in another order than that of its axes."""
     kind = tensors.values.type
     (flat,) = _below(replace(tensors, values=tensors.values.storage))

@@ -6,9 +6,15 @@ import pyarrow as pa
 
 from tfrbrowse.codec import arrays
 from tfrbrowse.codec.batch import ARROW_TYPES, Batch, Column
-from tfrbrowse.formats.common.arrow_in import KEY, PAYLOADS, SEQUENCES
 from tfrbrowse.formats.common.table import PAYLOAD, Heading, column_in, scalars_of, singles_of
 from tfrbrowse.records.record import FeatureKey
+
+#: In a field's metadata: the key, where the column could not be named after it.
+KEY = b"tfrbrowse.key"
+#: In a field's metadata: the column holds whole payloads of neither kind.
+PAYLOADS = b"tfrbrowse.payloads"
+#: In the schema's metadata: the records are SequenceExamples, with feature lists or without.
+SEQUENCES = b"tfrbrowse.sequences"
 
 
 def schema_of(heading: Heading) -> pa.Schema:
@@ -64,7 +70,7 @@ def _array(batch: Batch, key: FeatureKey | None, kind: pa.DataType) -> pa.Array:
 
 def _values(column: Column, kind: pa.DataType) -> pa.Array:
     if not pa.types.is_list(kind) and (values := singles_of(column)) is not None:
-        return values if values.type == kind else values.cast(kind)
+        return _as_type(values, kind)
     cells = next(iter(column.cells.values()), None)
     if column.steps is not None:
         cells = pa.nulls(column.cell_count, kind.value_type) if cells is None else cells
@@ -72,4 +78,13 @@ def _values(column: Column, kind: pa.DataType) -> pa.Array:
     if cells is None:
         return pa.nulls(len(column.present), kind)
     values = cells if pa.types.is_list(kind) else scalars_of(cells)
-    return values if values.type == kind else values.cast(kind)
+    return _as_type(values, kind)
+
+
+def _as_type(values: pa.Array, kind: pa.DataType) -> pa.Array:
+    if values.type != pa.large_binary() or values.null_count or values.nbytes >= 2**31:
+        return values if values.type == kind else values.cast(kind)
+    # A cast would check the UTF-8 again, and load Arrow's kernels, which take 10 MB.
+    data, offsets = arrays.binary_parts(values)
+    buffers = [None, pa.py_buffer(offsets.astype("i4")), pa.py_buffer(data)]
+    return pa.Array.from_buffers(kind, len(values), buffers)

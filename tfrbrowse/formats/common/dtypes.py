@@ -1,6 +1,6 @@
 """The dtype of a key that comes from CSV, JSON, a frame or a table: one rule for them all.
 
-A reader sorts the values of each key into `Holds`, and notes them in the key's `Evidence`. The
+A reader sorts the values of each key into `Holds`, and notes them in the key's `KeyEvidence`. The
 narrowest dtype that holds them all is chosen, unless --types names one.
 """
 
@@ -34,7 +34,7 @@ class Holds(IntFlag):
 
 
 @dataclass
-class Evidence:
+class KeyEvidence:
     """What the values of one key have looked like so far."""
 
     #: Each kind of cell, and where the first of that kind is.
@@ -56,7 +56,7 @@ class Evidence:
         if kind not in self.harms and (harm := _find_harm(values)):
             self.harms[kind] = where(harm.position), harm.cause
 
-    def merge(self, other: "Evidence") -> None:
+    def merge(self, other: "KeyEvidence") -> None:
         self.cells = other.cells | self.cells
         self.harms = other.harms | self.harms
 

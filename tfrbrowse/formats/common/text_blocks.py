@@ -24,7 +24,7 @@ codecs.register_error("tfrbrowse", lambda error: (UNDECODABLE, error.end))
 
 
 @dataclass(frozen=True)
-class Block:
+class TextBlock:
     #: Ends with a line break.
     data: bytes
     #: For each of its lines, the line of the file that it starts on.
@@ -60,7 +60,7 @@ def blocks(
     whole_rows: Callable[[bytes], int] = whole_lines,
     skip_lines: int = 0,
     small: bool = False,
-) -> Iterator[Block]:
+) -> Iterator[TextBlock]:
     """`whole_rows` says how many bytes at the start of some text are complete rows."""
     transcode = _Transcoder(file.name, encoding, notify)
     block_bytes = min(_SMALL_BLOCK_BYTES, PART_BYTES) if small else PART_BYTES
@@ -90,10 +90,12 @@ def blocks(
             elif has_ended and held:
                 fault = fault or "a quote opens in this row and never closes; see --no-quotes"
             if fault:
-                yield Block(rows, numbers, content.newly_read(), (Damage(0, 0, fault, next_line),))
+                yield TextBlock(
+                    rows, numbers, content.newly_read(), (Damage(0, 0, fault, next_line),)
+                )
                 return
             if rows:
-                yield Block(rows, numbers, content.newly_read())
+                yield TextBlock(rows, numbers, content.newly_read())
 
 
 def _line_count(data: bytes) -> int:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from tfrbrowse.formats.common.dtypes import Evidence, Holds, dtype_of
+from tfrbrowse.formats.common.dtypes import Holds, KeyEvidence, dtype_of
 from tfrbrowse.formats.csv.numbers import Spelling, are_short, by_spelling, exact_values
 from tfrbrowse.records.record import Dtype
 
@@ -34,7 +34,7 @@ class ColumnSurvey:
     counts: Counter[Spelling] = field(default_factory=Counter)
     #: For each spelling, its first cell and where that is.
     examples: dict[Spelling, tuple[str, str]] = field(default_factory=dict)
-    evidence: Evidence = field(default_factory=Evidence)
+    evidence: KeyEvidence = field(default_factory=KeyEvidence)
 
     def add_texts(self, cells: pa.Array, where: Callable[[int], str]) -> None:
         """`cells` are trimmed, and null where empty."""

@@ -14,7 +14,7 @@ from tfrbrowse.formats.common.text_blocks import (
     BAD_ENCODING,
     MAX_ROW_BYTES,
     UNDECODABLE,
-    Block,
+    TextBlock,
     blocks,
     refuse_foreign,
     whole_lines,
@@ -160,7 +160,7 @@ def dialect_of(file: InputFile, options: ReadOptions, notify: Notify) -> Dialect
 
 def row_blocks(
     file: InputFile, dialect: Dialect, options: ReadOptions, notify: Notify, small: bool = False
-) -> Iterator[Block]:
+) -> Iterator[TextBlock]:
     """The rows below the header."""
     if dialect.names:
         skipped = dialect.lines_before_rows

@@ -17,6 +17,12 @@ _NUMBER = r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?|-Infinity"
 _GUARDED_CELL = re.compile(rf"\"'+{_FORMULA}".encode())
 
 
+def guarded(text: str) -> str:
+    """For a table that is only ever read by people."""
+    is_formula = re.match(_FORMULA, text) and not re.fullmatch(_NUMBER, text)
+    return f"'{text}" if is_formula else text
+
+
 def need_guard(texts: "pa.Array", *, even_if_guarded: bool = True) -> "np.ndarray":
     from tfrbrowse.codec.arrays import matching
 

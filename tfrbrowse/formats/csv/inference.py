@@ -9,14 +9,14 @@ import numpy as np
 from tfrbrowse.errors import UsageError
 from tfrbrowse.formats.common.given_types import Types
 from tfrbrowse.formats.common.reading import tell_of_empty
-from tfrbrowse.formats.common.text_blocks import Block
+from tfrbrowse.formats.common.text_blocks import TextBlock
 from tfrbrowse.formats.contract import Notify
 from tfrbrowse.formats.csv import formulas
 from tfrbrowse.formats.csv.columns import ColumnSurvey, CommaUse
 from tfrbrowse.formats.csv.dialect import Dialect, dialect_of, listed, row_blocks
 from tfrbrowse.formats.csv.numbers import are_words, nulled, numbers_of
-from tfrbrowse.formats.csv.plan import Gaps, Plan, packs_of
-from tfrbrowse.formats.csv.rows import Rows, rows_of, strings, trimmed
+from tfrbrowse.formats.csv.plan import CsvPlan, Gaps, packs_of
+from tfrbrowse.formats.csv.rows import ParsedRows, rows_of, strings, trimmed
 from tfrbrowse.formats.options import ReadOptions
 from tfrbrowse.records.record import Dtype
 from tfrbrowse.storage.locations.files import InputFile
@@ -28,7 +28,7 @@ _BLOCKS_AT_ONCE = 2
 
 class CsvInference:
     #: It is there once the `steps` have run.
-    plan: Plan
+    plan: CsvPlan
 
     def __init__(self, options: ReadOptions, types: Types, notify: Notify) -> None:
         self._options = options
@@ -55,7 +55,7 @@ class CsvInference:
 
         dtypes = self._dtypes(given, surveys, packs)
         separators = {name: survey.thousands_separator for name, survey in surveys.items()}
-        self.plan = Plan(dtypes, gaps, packs, separators)
+        self.plan = CsvPlan(dtypes, gaps, packs, separators)
 
     def _names(self) -> list[str]:
         """Files are matched by the names of their columns, in any order."""
@@ -98,9 +98,9 @@ class CsvInference:
         """A row with a word in one of the `numeric` columns is damage, and so has no say."""
         dialect = self.dialects[file]
 
-        def parsed(block: Block) -> tuple[Rows, bool]:
+        def parsed(block: TextBlock) -> tuple[ParsedRows, bool]:
             wanted = {*surveys, *numeric}
-            rows = gaps.rows_of(block, dialect, wanted) if surveys else Rows({}, (), {})
+            rows = gaps.rows_of(block, dialect, wanted) if surveys else ParsedRows({}, (), {})
             return rows, dialect.has_guards(block.data)
 
         has_guards = dialect.guards_formulas
@@ -119,7 +119,7 @@ class CsvInference:
         if has_guards:
             yield from self._settle_guards(file)
 
-    def _blocks(self, file: InputFile) -> Iterator[Block]:
+    def _blocks(self, file: InputFile) -> Iterator[TextBlock]:
         return row_blocks(file, self.dialects[file], self._options, self._notify)
 
     def _settle_guards(self, file: InputFile) -> Iterator[None]:

@@ -13,10 +13,10 @@ from tfrbrowse.codec.chunk import Chunk
 from tfrbrowse.errors import UsageError
 from tfrbrowse.formats.common.given_types import check_matches
 from tfrbrowse.formats.common.reading import around_faults
-from tfrbrowse.formats.common.text_blocks import Block
+from tfrbrowse.formats.common.text_blocks import TextBlock
 from tfrbrowse.formats.csv.dialect import Dialect
 from tfrbrowse.formats.csv.numbers import nulled, numbers_of, without_thousands
-from tfrbrowse.formats.csv.rows import Rows, rows_of, strings, trimmed
+from tfrbrowse.formats.csv.rows import ParsedRows, rows_of, strings, trimmed
 from tfrbrowse.records.keys import KeyFilter
 from tfrbrowse.records.record import Dtype
 from tfrbrowse.storage.locations.paths import natural_key
@@ -30,7 +30,7 @@ class Gaps:
     marks: Sequence[str]
     defaults: Mapping[str, str]
 
-    def rows_of(self, block: Block, dialect: Dialect, numeric: Collection[str]) -> Rows:
+    def rows_of(self, block: TextBlock, dialect: Dialect, numeric: Collection[str]) -> ParsedRows:
         # A mark such as -999 must be seen as text.
         has_numeric_mark = any(mark.lstrip("-").isdigit() for mark in self.marks)
         return rows_of(block, dialect, bool(self.defaults), () if has_numeric_mark else numeric)
@@ -48,7 +48,7 @@ class Gaps:
 
 
 @dataclass(frozen=True)
-class Plan:
+class CsvPlan:
     dtypes: Mapping[str, Dtype]
     gaps: Gaps
     #: The columns of each list that --pack makes.
@@ -56,7 +56,7 @@ class Plan:
     #: The comma or point that a column has shown to separate thousands, if any.
     thousands_separators: Mapping[str, str]
 
-    def load(self, block: Block, dialect: Dialect) -> list[Chunk | Damage]:
+    def load(self, block: TextBlock, dialect: Dialect) -> list[Chunk | Damage]:
         integer_names = {name for name, dtype in self.dtypes.items() if dtype == "int64"}
         rows = self.gaps.rows_of(block, dialect, integer_names)
         faults = rows.faults
@@ -68,7 +68,9 @@ class Plan:
         batch = batch_of(len(rows.lines), columns)
         return [*around_faults(batch, faults, rows.lines), *block.damage]
 
-    def _values(self, name: str, rows: Rows, dialect: Dialect, faults: dict[int, str]) -> pa.Array:
+    def _values(
+        self, name: str, rows: ParsedRows, dialect: Dialect, faults: dict[int, str]
+    ) -> pa.Array:
         """One for each row, or null."""
         if name in rows.integers:
             return arrays.numbers(rows.integers[name])

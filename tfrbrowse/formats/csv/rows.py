@@ -11,13 +11,13 @@ import pyarrow as pa
 
 from tfrbrowse.codec import arrays
 from tfrbrowse.display.values import counted
-from tfrbrowse.formats.common.text_blocks import BAD_ENCODING, UNDECODABLE, Block
+from tfrbrowse.formats.common.text_blocks import BAD_ENCODING, UNDECODABLE, TextBlock
 from tfrbrowse.formats.csv.dialect import Dialect
 from tfrbrowse.kernel.library import call
 
 
 @dataclass
-class Rows:
+class ParsedRows:
     texts: dict[str, pa.Array]
     lines: Sequence[int]
     #: By row, why it cannot be read. The cells of such a row are empty.
@@ -26,7 +26,9 @@ class Rows:
     integers: dict[str, np.ndarray] = field(default_factory=dict)
 
 
-def rows_of(block: Block, dialect: Dialect, keep_empty: bool, numeric: Collection[str]) -> Rows:
+def rows_of(
+    block: TextBlock, dialect: Dialect, keep_empty: bool, numeric: Collection[str]
+) -> ParsedRows:
     """`keep_empty` takes a row of bare delimiters for a record.
 
     The `numeric` columns need not be given as text.
@@ -52,8 +54,8 @@ def trimmed(cells: pa.Array) -> pa.Array:
 
 
 def _one_row_a_line(
-    block: Block, dialect: Dialect, keep_empty: bool, numeric: Collection[str]
-) -> Rows | None:
+    block: TextBlock, dialect: Dialect, keep_empty: bool, numeric: Collection[str]
+) -> ParsedRows | None:
     """Arrow is the faster, but it tells no line numbers and it forgives bad quoting."""
     has_quotes = dialect.is_quoted and b'"' in block.data
     if has_quotes and (dialect.is_padded or not dialect.is_well_quoted(block.data)):
@@ -67,7 +69,7 @@ def _one_row_a_line(
     may_have_blank_rows = not integers and not (keep_empty and len(columns) > 1)
     if may_have_blank_rows and _has_blank_row(columns):
         return None
-    return Rows(dict(zip(names, columns, strict=True)), lines, {}, integers)
+    return ParsedRows(dict(zip(names, columns, strict=True)), lines, {}, integers)
 
 
 def _integer_columns(
@@ -109,7 +111,7 @@ def _has_blank_row(columns: list[pa.Array]) -> bool:
     return True
 
 
-def _row_by_row(block: Block, dialect: Dialect, keep_empty: bool) -> Rows:
+def _row_by_row(block: TextBlock, dialect: Dialect, keep_empty: bool) -> ParsedRows:
     source = block.data.decode(errors="surrogateescape")
     source_lines = io.StringIO(source, newline="").readlines()
     reader = dialect.reader(source)
@@ -138,4 +140,4 @@ def _row_by_row(block: Block, dialect: Dialect, keep_empty: bool) -> Rows:
         rows.append([""] * width if fault else cells)
         lines.append(block.numbers[0] + position)
     columns = zip(*rows, strict=True) if rows else [()] * width
-    return Rows(dict(zip(dialect.names, map(strings, columns), strict=True)), lines, faults)
+    return ParsedRows(dict(zip(dialect.names, map(strings, columns), strict=True)), lines, faults)

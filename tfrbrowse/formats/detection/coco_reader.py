@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from tfrbrowse.errors import DataError, UsageError
 from tfrbrowse.formats.common.reading import content_of
 from tfrbrowse.formats.contract import Notify
-from tfrbrowse.formats.detection.examples import LABEL, Box, Picture, fault
+from tfrbrowse.formats.detection.examples import LABEL, AnnotatedBox, AnnotatedPicture, fault
 from tfrbrowse.formats.detection.reading import AnnotationReader, finite_number
 from tfrbrowse.formats.embedding import Folders, NotFound
 from tfrbrowse.records.record import Dtype
@@ -63,7 +63,7 @@ class CocoReader(AnnotationReader[InputFile, _Entry]):
             )
         return entries
 
-    def picture(self, entry: _Entry) -> Picture | Damage:
+    def picture(self, entry: _Entry) -> AnnotatedPicture | Damage:
         image = entry.image
         name, origin = image.get("file_name"), f"image {image['id']}"
         try:
@@ -77,9 +77,11 @@ class CocoReader(AnnotationReader[InputFile, _Entry]):
             boxes = [self._box(annotation, entry.labels) for annotation in entry.annotations]
         except (ValueError, NotFound) as error:
             return fault(origin, error)
-        return Picture(origin, path, name, str(image["id"]), boxes, (width, height), extras=_EXTRAS)
+        return AnnotatedPicture(
+            origin, path, name, str(image["id"]), boxes, (width, height), extras=_EXTRAS
+        )
 
-    def _box(self, annotation: _JsonObject, labels: dict[int | None, int]) -> Box:
+    def _box(self, annotation: _JsonObject, labels: dict[int | None, int]) -> AnnotatedBox:
         which = _called(annotation)
         category, bbox = annotation.get("category_id"), annotation.get("bbox")
         label = labels.get(_class_number(category))
@@ -91,7 +93,9 @@ class CocoReader(AnnotationReader[InputFile, _Entry]):
         area = annotation.get("area")
         area = width * height if area is None else finite_number(area, f"the area of {which}")
         is_crowd = int(annotation.get("iscrowd") not in (None, 0, "0"))
-        return Box((x, y, x + width, y + height), label, self.classes[label], (area, is_crowd))
+        return AnnotatedBox(
+            (x, y, x + width, y + height), label, self.classes[label], (area, is_crowd)
+        )
 
     def _entries_of(self, file: InputFile) -> list[_Entry | Damage]:
         document = _document(file)

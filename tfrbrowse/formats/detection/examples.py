@@ -42,7 +42,7 @@ _TURNS = {
 }
 
 
-class Box(NamedTuple):
+class AnnotatedBox(NamedTuple):
     #: xmin, ymin, xmax and ymax: edges, where the picture starts at 0.
     sides: Sequence[float]
     label: int
@@ -51,13 +51,13 @@ class Box(NamedTuple):
     extras: tuple[float | str, ...] = ()
 
 
-class Picture(NamedTuple):
+class AnnotatedPicture(NamedTuple):
     #: The annotation, for messages.
     origin: str
     path: str
     filename: str
     source_id: str
-    boxes: list[Box]
+    boxes: list[AnnotatedBox]
     #: The width and height that the annotation gives, with None for what it does not say.
     size: tuple[float | None, float | None] = (None, None)
     #: Whether the sides are pixels, or fractions already.
@@ -70,7 +70,9 @@ def fault(origin: str, cause: object) -> Damage:
     return Damage(0, 0, f"{origin}: {cause}" if origin else str(cause))
 
 
-def example_of(picture: Picture, absolute_path: str, boxes_on: str | None) -> bytes | Damage:
+def example_of(
+    picture: AnnotatedPicture, absolute_path: str, boxes_on: str | None
+) -> bytes | Damage:
     """The boxes come out as fractions of the stored pixels, which are what TensorFlow decodes."""
     try:
         with open(absolute_path, "rb") as stream:
@@ -108,7 +110,7 @@ def example_of(picture: Picture, absolute_path: str, boxes_on: str | None) -> by
     return example(features)
 
 
-def _turn_of_boxes(picture: Picture, header: Header, boxes_on: str | None) -> _Turn:
+def _turn_of_boxes(picture: AnnotatedPicture, header: Header, boxes_on: str | None) -> _Turn:
     """Some labelling tools obey the EXIF tag and some do not. The stated size may tell which."""
     turns = {"stored": _TURNS[UPRIGHT], "upright": _TURNS[header.orientation]}
     possible = [turns[boxes_on]] if boxes_on else list(dict.fromkeys(turns.values()))

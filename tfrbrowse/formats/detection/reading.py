@@ -10,7 +10,7 @@ from functools import partial
 from typing import Generic, TypeVar, cast
 
 from tfrbrowse.formats.contract import Notify, Part, Reader
-from tfrbrowse.formats.detection.examples import Picture, example_of
+from tfrbrowse.formats.detection.examples import AnnotatedPicture, example_of
 from tfrbrowse.formats.embedding import local_folder
 from tfrbrowse.formats.making import Maker, parts_of
 from tfrbrowse.formats.options import ReadOptions
@@ -41,7 +41,7 @@ class AnnotationReader(Reader, Generic[_File, _Entry]):
         """Sets `classes`, and gives for each file an entry for each of its records."""
 
     @abstractmethod
-    def picture(self, entry: _Entry) -> Picture | Damage: ...
+    def picture(self, entry: _Entry) -> AnnotatedPicture | Damage: ...
 
     def parts(self, file: InputFile) -> Iterator[Part]:
         entries = self._listed()[cast(_File, file)]
@@ -77,7 +77,7 @@ class AnnotationReader(Reader, Generic[_File, _Entry]):
             )
         return labels
 
-    def _maker(self, picture: Picture | Damage) -> tuple[int, Maker]:
+    def _maker(self, picture: AnnotatedPicture | Damage) -> tuple[int, Maker]:
         if isinstance(picture, Damage):
             return 0, picture
         if picture.path.lower().endswith((".tif", ".tiff")) and not self._has_met_tiff:

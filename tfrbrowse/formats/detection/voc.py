@@ -13,7 +13,7 @@ from tfrbrowse.display.values import counted
 from tfrbrowse.errors import UsageError
 from tfrbrowse.formats.contract import Notify
 from tfrbrowse.formats.detection.classes import LABEL_MAP, find_classes, read_classes
-from tfrbrowse.formats.detection.examples import Box, Picture, fault
+from tfrbrowse.formats.detection.examples import AnnotatedBox, AnnotatedPicture, fault
 from tfrbrowse.formats.detection.folder import AnnotationFolder, base_name, stem_of
 from tfrbrowse.formats.detection.reading import AnnotationReader, finite_number
 from tfrbrowse.records.record import Dtype
@@ -63,10 +63,10 @@ def _listed_splits(annotations_folder: str) -> dict[str, str]:
     return split_by_stem
 
 
-class VocReader(AnnotationReader[AnnotationFolder, Picture]):
+class VocReader(AnnotationReader[AnnotationFolder, AnnotatedPicture]):
     inputs = staticmethod(_inputs)
 
-    def list_entries(self) -> Mapping[AnnotationFolder, Sequence[Picture | Damage]]:
+    def list_entries(self) -> Mapping[AnnotationFolder, Sequence[AnnotatedPicture | Damage]]:
         self._left_out: set[str] = set()
         self._misnamed: list[str] = []
         whole_folders = {folder.name: folder for folder in self.files}
@@ -75,7 +75,7 @@ class VocReader(AnnotationReader[AnnotationFolder, Picture]):
             entry
             for entries in annotated.values()
             for entry in entries.values()
-            if isinstance(entry, Picture)
+            if isinstance(entry, AnnotatedPicture)
         ]
         self._number_classes({box.text for picture in pictures for box in picture.boxes})
         self._first_pixel = int(self.options.first_pixel or self._likely_first_pixel(pictures))
@@ -92,7 +92,7 @@ class VocReader(AnnotationReader[AnnotationFolder, Picture]):
             for folder in self.files
         }
 
-    def picture(self, entry: Picture) -> Picture | Damage:
+    def picture(self, entry: AnnotatedPicture) -> AnnotatedPicture | Damage:
         boxes = []
         for box in entry.boxes:
             if box.text not in self._labels:
@@ -111,7 +111,7 @@ class VocReader(AnnotationReader[AnnotationFolder, Picture]):
             self.classes = dict(enumerate(sorted(names), 1))
         self._labels = {name: label for label, name in self.classes.items()}
 
-    def _likely_first_pixel(self, pictures: list[Picture]) -> int:
+    def _likely_first_pixel(self, pictures: list[AnnotatedPicture]) -> int:
         for picture in pictures:
             if any(min(box.sides[:2]) < 1 for box in picture.boxes):
                 self.notify(
@@ -121,7 +121,7 @@ class VocReader(AnnotationReader[AnnotationFolder, Picture]):
                 return 0
         return 1
 
-    def _annotated(self, folder: AnnotationFolder) -> dict[str, Picture | Damage]:
+    def _annotated(self, folder: AnnotationFolder) -> dict[str, AnnotatedPicture | Damage]:
         """By the path of its XML file, each record of the folder, whatever its split."""
         beside = [os.path.join(folder.home, "..", name) for name in ("JPEGImages", "images")]
         by_stem: defaultdict[str, list[str]] = defaultdict(list)
@@ -130,7 +130,7 @@ class VocReader(AnnotationReader[AnnotationFolder, Picture]):
                 by_stem[stem_of(path).lower()].append(path)
         fits: dict[str, _Fit] = {}
         entries = {path: self._parsed(path, by_stem, fits) for path in folder.ending_in(".xml")}
-        pictures = [entry for entry in entries.values() if isinstance(entry, Picture)]
+        pictures = [entry for entry in entries.values() if isinstance(entry, AnnotatedPicture)]
         entries.update(_borrowed_pictures(pictures, fits))
 
         used = {picture.path for picture in pictures}
@@ -142,7 +142,7 @@ class VocReader(AnnotationReader[AnnotationFolder, Picture]):
 
     def _parsed(
         self, path: str, by_stem: Mapping[str, list[str]], fits: dict[str, _Fit]
-    ) -> Picture | Damage:
+    ) -> AnnotatedPicture | Damage:
         try:
             root = ElementTree.fromstring(read_bytes(path).lstrip(b" \t\r\n"))
             if root.tag != "annotation":
@@ -164,9 +164,9 @@ class VocReader(AnnotationReader[AnnotationFolder, Picture]):
         except ValueError as error:
             return fault(path, error)
         name = os.path.basename(picture)
-        return Picture(path, picture, name, name, boxes, (width, height), extras=_EXTRAS)
+        return AnnotatedPicture(path, picture, name, name, boxes, (width, height), extras=_EXTRAS)
 
-    def _box(self, element: Element) -> Box:
+    def _box(self, element: Element) -> AnnotatedBox:
         self._left_out |= {child.tag for child in element} - _KEPT_OF_OBJECTS
         name = _text(element, "name")
         if not name:
@@ -179,7 +179,9 @@ class VocReader(AnnotationReader[AnnotationFolder, Picture]):
         truncated = _FLAGS.get(_text(element, "truncated").lower())
         if difficult is None or truncated is None:
             raise ValueError(f"<difficult> or <truncated> of '{name}' is neither 0 nor 1")
-        return Box(sides, 0, name, (difficult, truncated, _text(element, "pose") or "Unspecified"))
+        return AnnotatedBox(
+            sides, 0, name, (difficult, truncated, _text(element, "pose") or "Unspecified")
+        )
 
 
 def _text(element: Element, path: str) -> str:
@@ -210,7 +212,9 @@ def _fit(picture: str, stated_name: str, annotation: str) -> _Fit:
     )
 
 
-def _borrowed_pictures(pictures: list[Picture], fits: Mapping[str, _Fit]) -> dict[str, Damage]:
+def _borrowed_pictures(
+    pictures: list[AnnotatedPicture], fits: Mapping[str, _Fit]
+) -> dict[str, Damage]:
     """An XML file whose own picture is missing must not put its boxes on another file's."""
     owners: dict[str, str] = {}
     for picture in sorted(pictures, key=lambda picture: fits[picture.origin]):

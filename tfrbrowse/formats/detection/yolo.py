@@ -13,7 +13,7 @@ from tfrbrowse.display.values import counted
 from tfrbrowse.errors import UsageError
 from tfrbrowse.formats.contract import Notify
 from tfrbrowse.formats.detection.classes import find_classes, is_yaml, read_classes, read_yaml
-from tfrbrowse.formats.detection.examples import Box, Picture, fault
+from tfrbrowse.formats.detection.examples import AnnotatedBox, AnnotatedPicture, fault
 from tfrbrowse.formats.detection.folder import AnnotationFolder, stem_of
 from tfrbrowse.formats.detection.reading import AnnotationReader, finite_number
 from tfrbrowse.storage.locations import paths
@@ -96,14 +96,19 @@ class YoloReader(AnnotationReader[AnnotationFolder, _Pair]):
         if not self._classes_file:
             self.notify("No data.yaml or classes.txt names the classes. --classes FILE does.")
             pictures = (self.picture(pair) for own in pairs.values() for pair in own)
-            boxes = (box for found in pictures if isinstance(found, Picture) for box in found.boxes)
+            boxes = (
+                box
+                for found in pictures
+                if isinstance(found, AnnotatedPicture)
+                for box in found.boxes
+            )
             self.classes = {box.label: box.text for box in boxes}
         return {
             folder: [pair for pair in pairs[folder.name] if folder.holds(*pair)]
             for folder in self.files
         }
 
-    def picture(self, entry: _Pair) -> Picture | Damage:
+    def picture(self, entry: _Pair) -> AnnotatedPicture | Damage:
         if entry.picture is None:
             return fault(entry.labels or "", "its image is missing")
         try:
@@ -118,7 +123,9 @@ class YoloReader(AnnotationReader[AnnotationFolder, _Pair]):
             except ValueError as error:
                 return fault(f"{entry.labels}, line {line}", error)
         name = os.path.basename(entry.picture)
-        return Picture(entry.labels or "", entry.picture, name, name, boxes, in_pixels=False)
+        return AnnotatedPicture(
+            entry.labels or "", entry.picture, name, name, boxes, in_pixels=False
+        )
 
     def _read_settings(self, found_file: str | None) -> dict[int, int] | None:
         for path in filter(None, [found_file, self.options.classes]):
@@ -128,7 +135,7 @@ class YoloReader(AnnotationReader[AnnotationFolder, _Pair]):
             return self.learn_classes(read_classes(path), path)
         return None
 
-    def _box(self, fields: list[str], labels: dict[int, int] | None) -> Box:
+    def _box(self, fields: list[str], labels: dict[int, int] | None) -> AnnotatedBox:
         index = finite_number(fields[0], "the class")
         label = int(index) + 1 if labels is None else labels.get(int(index) + 1, 0)
         name = self.classes.get(label) if self._classes_file else str(label - 1)
@@ -136,7 +143,7 @@ class YoloReader(AnnotationReader[AnnotationFolder, _Pair]):
         if name is None or not index.is_integer() or not 0 < label < MAX_CLASSES:
             known = self._classes_file or "0, 1, 2 ..."
             raise ValueError(f"the class {fields[0]} is not in {known}")
-        return Box(list(map(_snapped_to_edge, sides)), label, name)
+        return AnnotatedBox(list(map(_snapped_to_edge, sides)), label, name)
 
     def _sides(self, fields: list[str]) -> tuple[float, float, float, float]:
         is_outline = len(fields) >= 6 and len(fields) % 2 == 0 and not self._has_keypoints

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 
-from tfrbrowse.formats.common.text_blocks import MAX_ROW_BYTES, Block
+from tfrbrowse.formats.common.text_blocks import MAX_ROW_BYTES, TextBlock
 from tfrbrowse.formats.jsonl.lines import TOO_LARGE
 from tfrbrowse.storage.tfrecord.scanning import Damage
 
@@ -19,7 +19,7 @@ _BEFORE_ARRAY, _BEFORE_ITEM, _AFTER_ITEM, _AFTER_ARRAY = "[", "]", ",]", ""
 _STATE_AFTER = {"[": _BEFORE_ITEM, ",": _BEFORE_ITEM, "]": _AFTER_ARRAY}
 
 
-def item_blocks(pieces: Iterator[Block]) -> Iterator[Block]:
+def item_blocks(pieces: Iterator[TextBlock]) -> Iterator[TextBlock]:
     """`pieces` may be cut anywhere between characters."""
     splitter, stored_bytes = _Splitter(), 0
     for piece in pieces:
@@ -52,7 +52,7 @@ class _Splitter:
         self._expected = _BEFORE_ARRAY
         self._decode = json.JSONDecoder().raw_decode
 
-    def take(self, stored_bytes: int, ending: str | None) -> Block:
+    def take(self, stored_bytes: int, ending: str | None) -> TextBlock:
         """The items that are whole. `ending` says why there is no more text, if there is none."""
         items, lines, fault = [], [], None
         try:
@@ -69,7 +69,7 @@ class _Splitter:
             fault = fault or ending
         damage = (Damage(0, 0, f"{fault}; reading ends here", self._line),) if fault else ()
         data = "".join(items).encode(errors="surrogateescape")
-        return Block(data, lines, stored_bytes, damage)
+        return TextBlock(data, lines, stored_bytes, damage)
 
     def _whole_items(self, is_last: bool) -> Iterator[tuple[str, int]]:
         """Each with its line. The text after them is left for next time."""

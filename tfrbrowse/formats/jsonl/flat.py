@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from pyarrow import json as arrow_json
 
 from tfrbrowse.codec import arrays
-from tfrbrowse.formats.common.text_blocks import Block
+from tfrbrowse.formats.common.text_blocks import TextBlock
 from tfrbrowse.formats.objects.cells import NAMED_FLOATS, flat_values
 from tfrbrowse.formats.objects.inference import Plan
 
@@ -27,7 +27,7 @@ _FITTING = {
 }
 
 
-def flat_table(block: Block, plan: Plan) -> pa.Table | None:
+def flat_table(block: TextBlock, plan: Plan) -> pa.Table | None:
     """Each column holds numbers or text, or lists of them, and has no null."""
     table = None if plan.stepped or plan.groups else _table(block.data, len(block.numbers))
     if table is None:

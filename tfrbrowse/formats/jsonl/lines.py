@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import orjson
 
-from tfrbrowse.formats.common.text_blocks import BAD_ENCODING, Block
+from tfrbrowse.formats.common.text_blocks import BAD_ENCODING, TextBlock
 from tfrbrowse.formats.objects.fields import Object, Objects
 
 TOO_LARGE = "a number too long or a value nested too deep to read"
@@ -20,7 +20,7 @@ class Parsed(NamedTuple):
     faults: dict[int, str]
 
 
-def parse_lines(block: Block) -> Parsed:
+def parse_lines(block: TextBlock) -> Parsed:
     objects: list[Object] = []
     lines, faults = [], {}
     has_long_numbers = _has_long_number(block.data)

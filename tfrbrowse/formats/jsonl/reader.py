@@ -7,7 +7,7 @@ from itertools import islice
 from tfrbrowse.codec.chunk import Chunk
 from tfrbrowse.formats.common.given_types import Types
 from tfrbrowse.formats.common.reading import FirstPass, Opening, around_faults, tell_of_empty
-from tfrbrowse.formats.common.text_blocks import Block, blocks
+from tfrbrowse.formats.common.text_blocks import TextBlock, blocks
 from tfrbrowse.formats.contract import Notify, Part, Reader
 from tfrbrowse.formats.jsonl.array import STARTS_ARRAY, item_blocks
 from tfrbrowse.formats.jsonl.flat import flat_table
@@ -39,7 +39,7 @@ class JsonReader(Reader):
                 _infer_from(block, file.name, inference)
             yield from _load(inference.plan(lambda message: None), block)
 
-    def _blocks(self, file: InputFile, small: bool = False) -> Iterator[Block]:
+    def _blocks(self, file: InputFile, small: bool = False) -> Iterator[TextBlock]:
         read = partial(blocks, file, self.options.encoding, self.notify, small=small)
         # An array may be one line of any length, so it is cut anywhere.
         start = next(read(whole_rows=len), None)
@@ -66,19 +66,19 @@ class JsonReader(Reader):
             self.notify(f"{files[0].name} looks like COCO. For its pictures, give --from coco.")
 
 
-def _parsed(block: Block, plan: Plan) -> Parsed:
+def _parsed(block: TextBlock, plan: Plan) -> Parsed:
     table = flat_table(block, plan)
     return parse_lines(block) if table is None else Parsed(table, block.numbers, {})
 
 
 @without_gc()
-def _infer_from(block: Block, file_name: str, inference: Inference) -> None:
+def _infer_from(block: TextBlock, file_name: str, inference: Inference) -> None:
     objects, lines, _ = _parsed(block, inference.so_far)
     inference.add(objects, lambda row: f"{file_name}:{lines[row]}")
 
 
 @without_gc()
-def _load(plan: Plan, block: Block) -> list[Chunk | Damage]:
+def _load(plan: Plan, block: TextBlock) -> list[Chunk | Damage]:
     objects, lines, unparsed = _parsed(block, plan)
     batch, faults = plan.batch(objects)
     return [*around_faults(batch, faults | unparsed, lines), *block.damage]

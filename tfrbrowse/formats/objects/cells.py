@@ -18,7 +18,7 @@ from tfrbrowse.codec import arrays
 from tfrbrowse.codec.batch import Column
 from tfrbrowse.codec.narrowing import narrowed
 from tfrbrowse.formats.common.dtypes import Holds
-from tfrbrowse.formats.objects.fields import LISTS, Field, is_base64
+from tfrbrowse.formats.objects.fields import LISTS, KeyValues, is_base64
 from tfrbrowse.records.record import Dtype
 
 NAMED_FLOATS = ("NaN", "Infinity", "-Infinity")
@@ -38,7 +38,7 @@ _CONVERSION_ERRORS = TypeError, ValueError, OverflowError
 _DROPPED_BITS, _HALFWAY = 2**29 - 1, 2**28
 
 
-def has_steps(field: Field) -> bool:
+def has_steps(field: KeyValues) -> bool:
     """Whether some value is a list of lists."""
     if isinstance(field.values, pa.ChunkedArray):
         return False
@@ -54,7 +54,7 @@ def flat_values(column: pa.ChunkedArray) -> tuple[pa.Array, np.ndarray]:
 
 
 class KeyCells:
-    def __init__(self, field: Field, *, are_steps: bool) -> None:
+    def __init__(self, field: KeyValues, *, are_steps: bool) -> None:
         self.are_steps = are_steps
         self._rows_with_key = np.array(field.rows, np.int64)
         values = field.values

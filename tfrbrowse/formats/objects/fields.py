@@ -28,20 +28,20 @@ _DEEPEST = 64
 _RARITY = 8
 
 
-class Field(NamedTuple):
+class KeyValues(NamedTuple):
     #: The rows that have the key, and the value of each.
     rows: Sequence[int]
     values: "list[Any] | pa.ChunkedArray"
 
-    def where(self, wanted: Sequence[object]) -> "Field":
-        return Field(list(compress(self.rows, wanted)), list(compress(self.values, wanted)))
+    def where(self, wanted: Sequence[object]) -> "KeyValues":
+        return KeyValues(list(compress(self.rows, wanted)), list(compress(self.values, wanted)))
 
 
 class Fields:
     def __init__(self, objects: Objects, keeps_as_text: Callable[[str], bool]) -> None:
         """Under a key for which `keeps_as_text` holds, objects are values and give no keys."""
         self.size = len(objects)
-        self.by_key: dict[FeatureKey, Field] = {}
+        self.by_key: dict[FeatureKey, KeyValues] = {}
         #: The rows that are spelt as a SequenceExample.
         self.sequence_rows: list[int] = []
         #: By row, the base64 of those that are spelt as a payload of neither kind.
@@ -55,7 +55,7 @@ class Fields:
         self._keeps_as_text = keeps_as_text
         if isinstance(objects, pa.Table):
             for name, column in zip(objects.column_names, objects.columns, strict=True):
-                self.add(FeatureKey("context", name), Field(range(self.size), column))
+                self.add(FeatureKey("context", name), KeyValues(range(self.size), column))
             return
 
         sections: dict[Section, dict[int, Object]] = {section: {} for section in SECTIONS}
@@ -69,18 +69,18 @@ class Fields:
             else:
                 sections["context"][row] = record
         for section, by_row in sections.items():
-            for name, field in _by_member(Field(list(by_row), list(by_row.values()))):
+            for name, field in _by_member(KeyValues(list(by_row), list(by_row.values()))):
                 self._add_nested(FeatureKey(section, name), field, depth=0)
 
-    def add(self, key: FeatureKey, field: Field) -> None:
+    def add(self, key: FeatureKey, field: KeyValues) -> None:
         if earlier := self.by_key.get(key):
             for row in set(earlier.rows).intersection(field.rows):
                 self.faults[row] = f"two values would both have the key '{key.name}'"
             by_row = dict(zip(*earlier, strict=True)) | dict(zip(*field, strict=True))
-            field = Field(sorted(by_row), [by_row[row] for row in sorted(by_row)])
+            field = KeyValues(sorted(by_row), [by_row[row] for row in sorted(by_row)])
         self.by_key[key] = field
 
-    def _add_nested(self, key: FeatureKey, field: Field, depth: int) -> None:
+    def _add_nested(self, key: FeatureKey, field: KeyValues, depth: int) -> None:
         if not _may_hold_objects(field.values) or depth > _DEEPEST or self._keeps_as_text(key.name):
             self.add(key, field)
             return
@@ -91,7 +91,7 @@ class Fields:
         are_groups = list(map(_is_list_of_objects, field.values))
         groups = field.where(are_groups)
         members = [self._group(items, key.name, row) for row, items in zip(*groups, strict=True)]
-        for name, member in _by_member(Field(groups.rows, members)):
+        for name, member in _by_member(KeyValues(groups.rows, members)):
             self.groups[key.name].add(name)
             self.add(FeatureKey(key.section, name), member)
 
@@ -188,7 +188,7 @@ def _with_gaps_as_steps(values: list[Any]) -> list[Any]:
     return [value if value is None or type(value) in LISTS else [value] for value in values]
 
 
-def _by_member(objects: Field) -> Iterator[tuple[str, Field]]:
+def _by_member(objects: KeyValues) -> Iterator[tuple[str, KeyValues]]:
     names: set[str] = set().union(*objects.values)
     if _are_rare(names, objects.values):
         by_name: defaultdict[str, dict[int, Any]] = defaultdict(dict)
@@ -196,12 +196,12 @@ def _by_member(objects: Field) -> Iterator[tuple[str, Field]]:
             for name, value in members.items():
                 by_name[name][row] = value
         for name, by_row in sorted(by_name.items()):
-            yield name, Field(list(by_row), list(by_row.values()))
+            yield name, KeyValues(list(by_row), list(by_row.values()))
         return
     # With `map`, the loops over the objects run in C.
     for name in sorted(names):
         values = list(map(dict.get, objects.values, repeat(name), repeat(_ABSENT)))
-        field = Field(objects.rows, values)
+        field = KeyValues(objects.rows, values)
         if object in map(type, values):
             field = field.where(list(map(is_not, values, repeat(_ABSENT))))
         yield name, field

@@ -12,11 +12,11 @@ import numpy as np
 
 from tfrbrowse.codec.batch import Batch, Column
 from tfrbrowse.codec.building import batch_of
-from tfrbrowse.formats.common.dtypes import Evidence, Holds, UnfitValues, dtype_of
+from tfrbrowse.formats.common.dtypes import Holds, KeyEvidence, UnfitValues, dtype_of
 from tfrbrowse.formats.common.given_types import Types
 from tfrbrowse.formats.contract import Notify
 from tfrbrowse.formats.objects.cells import KeyCells, has_steps
-from tfrbrowse.formats.objects.fields import LISTS, Field, Fields, Objects
+from tfrbrowse.formats.objects.fields import LISTS, Fields, KeyValues, Objects
 from tfrbrowse.records.record import SECTIONS, Dtype, FeatureKey, Section
 
 #: Says where a row stands in its file.
@@ -108,7 +108,7 @@ class Inference:
             yield
 
     def _start_pass(self) -> None:
-        self._evidence: defaultdict[FeatureKey, Evidence] = defaultdict(Evidence)
+        self._evidence: defaultdict[FeatureKey, KeyEvidence] = defaultdict(KeyEvidence)
         self._stepped: set[str] = set()
         self._groups: defaultdict[str, set[str]] = defaultdict(set)
         self._array_dtypes: dict[str, Dtype] = {}
@@ -177,7 +177,7 @@ class Inference:
             cells.refuse_unfit(refuse)
         return cells
 
-    def _dtypes(self, name: str, evidence: Evidence, notify: Notify) -> dict[Holds, Dtype]:
+    def _dtypes(self, name: str, evidence: KeyEvidence, notify: Notify) -> dict[Holds, Dtype]:
         if given := self.so_far.given_dtype(name):
             return dict.fromkeys(_EVERY_CELL, given)
         dtypes = {
@@ -208,7 +208,7 @@ class Inference:
         return dtypes
 
 
-def _refuse_mixed(name: str, evidence: Evidence, dtypes: Mapping[Holds, Dtype]) -> None:
+def _refuse_mixed(name: str, evidence: KeyEvidence, dtypes: Mapping[Holds, Dtype]) -> None:
     """Only JSON must give back the records of mixed dtype that were written to it."""
     cells = [cell for cell in evidence.cells if cell]
     for cell in cells:
@@ -231,7 +231,7 @@ def _refuse(fields: Fields, name: str, row: int, cause: str) -> None:
     fields.faults.setdefault(row, f"'{name}' {cause}")
 
 
-def _refuse_bare_nulls(fields: Fields, name: str, values: Field) -> None:
+def _refuse_bare_nulls(fields: Fields, name: str, values: KeyValues) -> None:
     """[1, null] is no list of steps, whatever other rows hold under the same key."""
     for row, value in zip(*values, strict=True):
         kinds = set(map(type, value)) if type(value) is list else set()

@@ -13,7 +13,7 @@ from tfrbrowse.description.model import Description
 from tfrbrowse.errors import DataError
 from tfrbrowse.formats.tfds import items, layout
 from tfrbrowse.formats.tfds.layout import Leaf, Path, Repeat
-from tfrbrowse.formats.tfds.survey import Steps, Survey, Surveyor
+from tfrbrowse.formats.tfds.survey import RecordFacts, StepKeys, Surveyor
 
 #: RLDS wants the steps of an episode as a Dataset, and not as a Sequence.
 _RLDS_STEPS = "steps"
@@ -44,10 +44,10 @@ class FeatureBuilder:
                 if width and key.name.startswith(f"{group.name}/")
             }
             if widths and self._repeat_of(group.name).class_name == layout.DATASET:
-                steps.append(Steps(group.name, widths))
+                steps.append(StepKeys(group.name, widths))
         return Surveyor(frozenset(pictures), frozenset(declared), tuple(steps))
 
-    def build(self, survey: Survey) -> Features:
+    def build(self, survey: RecordFacts) -> Features:
         _refuse_mixed_dtypes(survey)
         leaves, class_names = {}, {}
         for leaf in self.originals.values():
@@ -68,7 +68,7 @@ class FeatureBuilder:
 
         return Features(layout.placed(sorted(leaves.values(), key=precedence)), class_names)
 
-    def _leaf(self, name: str, survey: Survey) -> tuple[Leaf, tuple[str, ...]]:
+    def _leaf(self, name: str, survey: RecordFacts) -> tuple[Leaf, tuple[str, ...]]:
         known, facts = self.description[name], survey.keys[name]
         item = items.special_item(known, facts)
         width = known.values_per_item
@@ -89,7 +89,7 @@ class FeatureBuilder:
         parts = name.split("/")
         return tuple(parts) if all(parts) else (name,)
 
-    def _path_in_group(self, name: str, known: KeyDescription, survey: Survey) -> Path:
+    def _path_in_group(self, name: str, known: KeyDescription, survey: RecordFacts) -> Path:
         group, path = known.group or "", self._plain_path(name)
         repeat = self._repeat_of(group)
         if survey.length_of(name) != repeat.length * (known.values_per_item or 0):
@@ -107,7 +107,7 @@ class FeatureBuilder:
         return Repeat(layout.DATASET if group == _RLDS_STEPS else layout.SEQUENCE)
 
 
-def _record_shape(name: str, known: KeyDescription, survey: Survey) -> tuple[int, ...]:
+def _record_shape(name: str, known: KeyDescription, survey: RecordFacts) -> tuple[int, ...]:
     """The shape of a record's values. A key that some records lack is a list of varying length."""
     length, lengths = survey.length_of(name), survey.keys[name].lengths
     shape = known.shape
@@ -132,7 +132,7 @@ def _is_list_of(item_shape: tuple[int, ...], shape: tuple[int, ...]) -> bool:
     return -1 not in item_shape and shape[len(shape) - len(item_shape) :] == item_shape
 
 
-def _refuse_mixed_dtypes(survey: Survey) -> None:
+def _refuse_mixed_dtypes(survey: RecordFacts) -> None:
     for name, facts in survey.keys.items():
         if len(facts.dtypes) > 1:
             raise DataError(
@@ -141,7 +141,7 @@ def _refuse_mixed_dtypes(survey: Survey) -> None:
             )
 
 
-def _refuse_torn(leaf: Leaf, survey: Survey) -> None:
+def _refuse_torn(leaf: Leaf, survey: RecordFacts) -> None:
     """Lists of lists are stored as values and row lengths, and an edit may change only one."""
     *_, lengths, values = leaf.stored_keys
     if len(leaf.repeats) < 2:

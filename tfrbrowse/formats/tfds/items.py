@@ -13,7 +13,7 @@ import numpy as np
 from tfrbrowse.description.key import KeyDescription
 from tfrbrowse.formats.tfds import layout
 from tfrbrowse.formats.tfds.layout import Node, dimensions, with_dimensions
-from tfrbrowse.formats.tfds.survey import KeyFacts, Sizes
+from tfrbrowse.formats.tfds.survey import KeyFacts
 
 #: The bodies of features that are stored as a Tensor is.
 _TENSOR_BODIES = ("tensor", "audio", "boundingBox")
@@ -21,7 +21,7 @@ _TENSOR_BODIES = ("tensor", "audio", "boundingBox")
 _MOST_CLASSES = 1_000_000
 
 
-class Item(NamedTuple):
+class ItemFeature(NamedTuple):
     node: Node
     #: How the stored values of one item are arranged.
     shape: tuple[int, ...] = ()
@@ -42,20 +42,20 @@ def holds_pictures(known: KeyDescription) -> bool:
     return known.kind == "image" or bool(known.content and known.content.packing == "PNG")
 
 
-def special_item(known: KeyDescription, facts: KeyFacts) -> Item | None:
+def special_item(known: KeyDescription, facts: KeyFacts) -> ItemFeature | None:
     """None where a plain Tensor of the stored values says all that is known."""
     node = declared_node(known)
     if facts.dtypes == {"bytes"}:
         item = _image(known, facts, node) or _encoded_tensor(known, facts, node)
         if item is None and ("text" in node or (known.kind in ("text", "json") and not node)):
-            item = Item(_new(node, layout.TEXT, "text", {}))
+            item = ItemFeature(_new(node, layout.TEXT, "text", {}))
         if item:
             return item
     if facts.dtypes == {"int64"} and (item := _class_label(known, facts, node)):
         return item
     body = next((node[name] for name in _TENSOR_BODIES if name in node), None)
     if body and not _is_encoded(body) and body.get("dtype") == _dtype(known, facts):
-        return Item(node, dimensions(body))
+        return ItemFeature(node, dimensions(body))
     return None
 
 
@@ -88,48 +88,51 @@ def _dtype(known: KeyDescription, facts: KeyFacts) -> str:
     return original if lowest <= facts.values.least and facts.values.most <= highest else "int64"
 
 
-def _image(known: KeyDescription, facts: KeyFacts, node: Node) -> Item | None:
-    pictures, old = facts.pictures, node.get("image", {})
-    if not pictures.formats or pictures.has_others:
+def _image(known: KeyDescription, facts: KeyFacts, node: Node) -> ItemFeature | None:
+    forms, old = [form for form in facts.picture_forms if form], node.get("image", {})
+    if not forms or None in facts.picture_forms:
         return None
+    formats, dtypes, modes, all_channels = map(set, zip(*forms, strict=True))
     is_float = bool(known.content and known.content.packing == "PNG")
     # TensorFlow would turn the class numbers of a mask with a palette into colours, and scale
     # pictures of 8 bits that stand beside those of 16. Such pictures stay bytes.
-    if not old and ((known.role == "mask" and "P" in pictures.modes) or len(pictures.dtypes) > 1):
+    if not old and ((known.role == "mask" and "P" in modes) or len(dtypes) > 1):
         return None
-    if not old and not pictures.formats <= {"JPEG", "PNG"}:
+    if not old and not formats <= {"JPEG", "PNG"}:
         return None
     old_height, old_width, old_channels = dimensions(old) if len(dimensions(old)) == 3 else (0,) * 3
     # TensorFlow adds channels as needed, but cannot decode to grey with alpha.
-    channels = max(old_channels, {2: 4}.get(pictures.channels.most, pictures.channels.most))
-    if pictures.formats == {"JPEG"}:
+    channels = max(old_channels, 4 if max(all_channels) == 2 else max(all_channels))
+    if formats == {"JPEG"}:
         channels = min(channels, 3)
-    shape = _side(old_height, pictures.heights), _side(old_width, pictures.widths)
+    shape = _side(old_height, facts.heights), _side(old_width, facts.widths)
     body = with_dimensions(old, (*shape, 1 if is_float else channels))
-    body["dtype"] = "float32" if is_float else min(pictures.dtypes)
+    body["dtype"] = "float32" if is_float else min(dtypes)
     body.pop("encodingFormat", None)
-    if pictures.formats in ({"JPEG"}, {"PNG"}) and (not old or "encodingFormat" in old):
-        body["encodingFormat"] = min(pictures.formats).lower()
+    if formats in ({"JPEG"}, {"PNG"}) and (not old or "encodingFormat" in old):
+        body["encodingFormat"] = min(formats).lower()
     if "label" not in old:
-        return Item({"pythonClassName": layout.IMAGE, **node, "image": body})
+        return ItemFeature({"pythonClassName": layout.IMAGE, **node, "image": body})
     if known.classes:
         body["label"] = {"numClasses": str(len(known.classes))}
-    return Item({**node, "image": body}, class_names=_distinct(known.classes))
+    return ItemFeature({**node, "image": body}, class_names=_distinct(known.classes))
 
 
-def _side(declared: int, found: Sizes) -> int:
-    return -1 if declared == -1 or found.constant is None else found.constant
+def _side(declared: int, found: set[int]) -> int:
+    return -1 if declared == -1 or len(found) > 1 else min(found)
 
 
 def _is_encoded(body: Node) -> bool:
     return layout.encoding_of(body) != "none" or bool(body.get("lazyDecode"))
 
 
-def _encoded_tensor(known: KeyDescription, facts: KeyFacts, node: Node) -> Item | None:
+def _encoded_tensor(known: KeyDescription, facts: KeyFacts, node: Node) -> ItemFeature | None:
     content = known.content
     if not (content and content.kind == "raw" and content.dtype and known.is_declared("content")):
         # Such as bfloat16 or a sound file, which TFDS decodes and we do not.
-        return Item(node) if any(_is_encoded(node.get(n, {})) for n in _TENSOR_BODIES) else None
+        return (
+            ItemFeature(node) if any(_is_encoded(node.get(n, {})) for n in _TENSOR_BODIES) else None
+        )
     shape = (-1,) if content.shape is None else content.shape
     if shape.count(-1) > 1 or content.packing not in ("", "zlib"):
         return None
@@ -139,11 +142,11 @@ def _encoded_tensor(known: KeyDescription, facts: KeyFacts, node: Node) -> Item 
         return None
     body = {"dtype": content.dtype, "encoding": content.packing or "bytes"}
     if "audio" in node:
-        return Item({**node, "audio": with_dimensions(node["audio"] | body, shape)})
-    return Item(_new(node, layout.TENSOR, "tensor", with_dimensions(body, shape)))
+        return ItemFeature({**node, "audio": with_dimensions(node["audio"] | body, shape)})
+    return ItemFeature(_new(node, layout.TENSOR, "tensor", with_dimensions(body, shape)))
 
 
-def _class_label(known: KeyDescription, facts: KeyFacts, node: Node) -> Item | None:
+def _class_label(known: KeyDescription, facts: KeyFacts, node: Node) -> ItemFeature | None:
     is_declared = "classLabel" in node or (known.role == "label" and known.is_declared("role"))
     # In TFDS, -1 stands for no label.
     fits = facts.values.least >= -1 and facts.values.most < _MOST_CLASSES
@@ -153,7 +156,9 @@ def _class_label(known: KeyDescription, facts: KeyFacts, node: Node) -> Item | N
     names = _distinct(known.classes + unnamed)
     body = {"numClasses": str(len(names))}
     has_names = any(name != str(number) for number, name in enumerate(names))
-    return Item(_new(node, layout.CLASS_LABEL, "classLabel", body), (), names if has_names else ())
+    return ItemFeature(
+        _new(node, layout.CLASS_LABEL, "classLabel", body), (), names if has_names else ()
+    )
 
 
 def _distinct(classes: tuple[str, ...]) -> tuple[str, ...]:

@@ -1,7 +1,7 @@
 """Measures every record, so that features.json states what is so, and not what a sample showed."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -52,27 +52,13 @@ class Sizes:
         return size > 0 and self.divisor % size == 0
 
 
-@dataclass
-class Pictures:
-    """What the headers of a key's pictures say."""
+class PictureForm(NamedTuple):
+    """What the header of a picture says, but for its height and width."""
 
-    formats: set[str] = field(default_factory=set)
-    dtypes: set[str] = field(default_factory=set)
-    modes: set[str] = field(default_factory=set)
-    heights: Sizes = field(default_factory=Sizes)
-    widths: Sizes = field(default_factory=Sizes)
-    channels: Sizes = field(default_factory=Sizes)
-    #: Whether some value is no picture that TensorFlow decodes to height, width and channels.
-    has_others: bool = False
-
-    def add(self, other: "Pictures") -> None:
-        self.formats |= other.formats
-        self.dtypes |= other.dtypes
-        self.modes |= other.modes
-        self.heights.add(other.heights)
-        self.widths.add(other.widths)
-        self.channels.add(other.channels)
-        self.has_others |= other.has_others
+    format: str
+    dtype: str
+    mode: str
+    channels: int
 
 
 @dataclass
@@ -82,22 +68,27 @@ class KeyFacts:
     lengths: Sizes = field(default_factory=Sizes)
     #: The values of an int64 key, or the size of each value of a bytes key.
     values: Sizes = field(default_factory=Sizes)
-    pictures: Pictures = field(default_factory=Pictures)
+    #: None stands for a value that TensorFlow does not decode to height, width and channels.
+    picture_forms: set[PictureForm | None] = field(default_factory=set)
+    heights: set[int] = field(default_factory=set)
+    widths: set[int] = field(default_factory=set)
 
     def add(self, other: "KeyFacts") -> None:
         self.dtypes |= other.dtypes
         self.lengths.add(other.lengths)
         self.values.add(other.values)
-        self.pictures.add(other.pictures)
+        self.picture_forms |= other.picture_forms
+        self.heights |= other.heights
+        self.widths |= other.widths
 
 
 @dataclass
-class Survey:
+class RecordFacts:
     records: int = 0
     payload_bytes: int = 0
     keys: dict[str, KeyFacts] = field(default_factory=dict)
 
-    def add(self, other: "Survey") -> None:
+    def add(self, other: "RecordFacts") -> None:
         self.records += other.records
         self.payload_bytes += other.payload_bytes
         for name, facts in other.keys.items():
@@ -109,7 +100,7 @@ class Survey:
         return lengths.constant if lengths.count == self.records else None
 
 
-class Steps(NamedTuple):
+class StepKeys(NamedTuple):
     """Keys that TFDS reads as one tf.data.Dataset, which needs as many items in each of them."""
 
     name: str
@@ -123,16 +114,16 @@ class Surveyor:
     pictures: frozenset[str]
     #: Those of the pictures that must be such, because a declaration says so.
     declared_pictures: frozenset[str]
-    steps: tuple[Steps, ...]
+    steps: tuple[StepKeys, ...]
 
-    def __call__(self, chunk: Chunk) -> Survey:
+    def __call__(self, chunk: Chunk) -> RecordFacts:
         chunk = chunk.as_examples()
         batch = chunk.batch
         _refuse_other_kinds(batch)
         for steps in self.steps:
             _refuse_uneven(steps, batch)
         keys = {name: self._facts(name, column) for name, column in batch.context.items()}
-        return Survey(batch.size, sum(map(len, chunk.chosen)), keys)
+        return RecordFacts(batch.size, sum(map(len, chunk.chosen)), keys)
 
     def _facts(self, name: str, column: Column) -> KeyFacts:
         held = column.held
@@ -145,19 +136,19 @@ class Surveyor:
             facts.values = Sizes.of(arrays.lengths(values))
             if name in self.pictures:
                 rows = np.repeat(column.rows, arrays.lengths(held.cells["bytes"]))
-                facts.pictures = self._pictures(name, values, rows.tolist())
+                self._add_pictures(facts, name, values, rows.tolist())
         return facts
 
-    def _pictures(self, name: str, values: pa.Array, rows: Iterable[int]) -> Pictures:
-        found, shapes = Pictures(), set()
+    def _add_pictures(self, facts: KeyFacts, name: str, values: pa.Array, rows: list[int]) -> None:
         for row, value in zip(rows, values.to_pylist(), strict=True):
             header = image_meaning(value)
             # TensorFlow decodes a GIF to frames, which is one dimension too many.
             if header and header.shape and header.format != "GIF" and not header.base64:
-                found.formats.add(header.format)
-                found.dtypes.add(header.dtype or "uint8")
-                found.modes.add(header.detail)
-                shapes.add(header.shape)
+                height, width, channels = header.shape
+                form = PictureForm(header.format, header.dtype or "uint8", header.detail, channels)
+                facts.picture_forms.add(form)
+                facts.heights.add(height)
+                facts.widths.add(width)
             elif name in self.declared_pictures:
                 cause = (header and header.problem) or "it is no JPEG or PNG"
                 raise RowError(
@@ -166,10 +157,7 @@ class Surveyor:
                     "`tfrbrowse audit --fix` leaves out such records.",
                 )
             else:
-                found.has_others = True
-        sides = np.array(list(shapes), np.int64).reshape(-1, 3).T
-        found.heights, found.widths, found.channels = map(Sizes.of, sides)
-        return found
+                facts.picture_forms.add(None)
 
 
 def _refuse_other_kinds(batch: Batch) -> None:
@@ -184,7 +172,7 @@ def _refuse_other_kinds(batch: Batch) -> None:
         )
 
 
-def _refuse_uneven(steps: Steps, batch: Batch) -> None:
+def _refuse_uneven(steps: StepKeys, batch: Batch) -> None:
     counts = {
         name: batch.context[name].lengths() / width
         if name in batch.context

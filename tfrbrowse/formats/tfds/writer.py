@@ -18,7 +18,7 @@ from tfrbrowse.formats.shard_sets import INDEX_ENDING, shard_names
 from tfrbrowse.formats.tfds import layout
 from tfrbrowse.formats.tfds.features import FeatureBuilder, Features
 from tfrbrowse.formats.tfds.folder import FEATURES, INFO, LICENSE, METADATA, Folder
-from tfrbrowse.formats.tfds.survey import Survey
+from tfrbrowse.formats.tfds.survey import RecordFacts
 from tfrbrowse.formats.tfrecord.writer import TFRecordWriter
 from tfrbrowse.storage.locations.paths import is_url
 from tfrbrowse.storage.output import Destination
@@ -34,7 +34,7 @@ _STALE_FIELDS = ("splits", "features", "schema", "alternativeFileFormats", "supe
 
 class _Split(NamedTuple):
     records: Records
-    survey: Survey
+    survey: RecordFacts
 
 
 class _ExampleWriter(TFRecordWriter):
@@ -126,11 +126,11 @@ class TfdsWriter:
 
 def _surveyed(
     parts: Mapping[str, Records], builder: FeatureBuilder
-) -> tuple[dict[str, _Split], Survey]:
+) -> tuple[dict[str, _Split], RecordFacts]:
     """The splits that have records, and the survey of them all."""
-    splits, whole, surveyor = {}, Survey(), builder.surveyor()
+    splits, whole, surveyor = {}, RecordFacts(), builder.surveyor()
     for name, part in parts.items():
-        records, survey = part.held(), Survey()
+        records, survey = part.held(), RecordFacts()
         for _, found in records.map(surveyor):
             survey.add(found)
         whole.add(survey)
@@ -168,7 +168,7 @@ def _dataset_name(text: str) -> str:
     return name if name[:1].isalpha() else f"dataset_{name}".rstrip("_")
 
 
-def _split_info(name: str, lengths: list[int], survey: Survey) -> dict[str, Any]:
+def _split_info(name: str, lengths: list[int], survey: RecordFacts) -> dict[str, Any]:
     return {
         "filepathTemplate": _TEMPLATE,
         "name": name,

@@ -9,7 +9,7 @@ from tfrbrowse.codec.payloads import Payloads
 from tfrbrowse.formats.sharding import Shard, ShardWriter
 
 
-class TFRecordWriter(ShardWriter):
+class TFRecordWriter(ShardWriter[Payloads]):
     is_light = releases_gil = True
 
     def render(self, chunk: Chunk) -> Payloads:

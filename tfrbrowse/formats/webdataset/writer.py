@@ -24,7 +24,7 @@ class _Sample(NamedTuple):
     members: list[Member]
 
 
-class TarWriter(ShardWriter):
+class TarWriter(ShardWriter[list[_Sample]]):
     overhead_bytes = len(_END)
 
     def render(self, chunk: Chunk) -> list[_Sample]:

@@ -66,13 +66,12 @@ class InputFile(ABC):
         return None
 
     @abstractmethod
+    def read_at(self, offset: int, size: int) -> bytes:
+        """Fewer bytes at the end of the file, and from a pipe that has no more just now."""
+
     def open(self, *, last_pass: bool = False) -> BinaryIO:
         """A new seekable reader. `last_pass` tells a pipe that it need not keep what is read."""
-
-    def read_at(self, offset: int, size: int) -> bytes:
-        with self.open() as stream:
-            stream.seek(offset)
-            return stream.read(size)
+        return io.BufferedReader(FileCursor(self))
 
     def head(self, size: int) -> bytes:
         return self.read_at(0, size)
@@ -93,8 +92,8 @@ class FileGroup(InputFile):
     def size(self) -> int:
         return sum(member.size or 0 for member in self.members)
 
-    def open(self, *, last_pass: bool = False) -> BinaryIO:
-        return io.BytesIO()
+    def read_at(self, offset: int, size: int) -> bytes:
+        return b""
 
 
 class LocalFile(InputFile):
@@ -126,12 +125,6 @@ class LocalFile(InputFile):
             f"{status.st_mtime_ns} {changed}",
             settled=abs(asked - changed) > clock_tick,
         )
-
-    def open(self, *, last_pass: bool = False) -> BinaryIO:
-        try:
-            return io.BufferedReader(_CheckedReader(self))
-        except OSError as error:
-            raise self._unreadable(error) from error
 
     def read_at(self, offset: int, size: int) -> bytes:
         try:
@@ -174,27 +167,11 @@ class LocalFile(InputFile):
         return UsageError(f"{self.name}: {os_cause(error)}. Check the path and its permissions.")
 
 
-class _CheckedReader(io.FileIO):
-    """Ends where the file first ended, so that every pass over it meets the same bytes."""
+class FileCursor(io.RawIOBase):
+    """Reads a file with no descriptor held, so it may be left waiting, or forked.
 
-    def __init__(self, file: LocalFile) -> None:
-        self._file, self._size = file, file.size
-        super().__init__(file.path)
-
-    def readinto(self, buffer: Any) -> int:
-        count = super().readinto(memoryview(buffer)[: max(0, self._size - self.tell())])
-        self._file.check(self.fileno())
-        return count or 0
-
-    def readall(self) -> bytes:
-        left = max(0, self._size - self.tell())
-        data = super().readall()[:left]
-        self._file.check(self.fileno())
-        return data
-
-
-class Cursor(io.RawIOBase):
-    """Reads a file of known size with no descriptor held, so it may be left waiting, or forked."""
+    It ends where the file first ended, so that every pass over it meets the same bytes.
+    """
 
     def __init__(self, file: InputFile) -> None:
         self._file = file

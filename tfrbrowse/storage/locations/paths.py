@@ -19,7 +19,7 @@ from tfrbrowse.storage.locations.shards import (
     missing_shards,
     pick_shards,
 )
-from tfrbrowse.storage.locations.stores import Denied, Missing, details_of
+from tfrbrowse.storage.locations.stores import Denied, NotInStore, details_of
 
 STDIN = "-"
 _HIDDEN_FOLDER = re.compile(r"/[._][^/]*/")
@@ -117,7 +117,7 @@ def exists(path: str) -> bool:
     """False too where a store will not say."""
     if not is_url(path):
         return os.path.exists(path)
-    with suppress(Missing, Denied):
+    with suppress(NotInStore, Denied):
         return bool(details_of(path.rstrip("/")))
     return False
 

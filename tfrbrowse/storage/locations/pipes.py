@@ -1,16 +1,16 @@
 """Standard input and other pipes, kept in a temporary file so that they can be read again."""
 
-import io
 import os
 import select
 import threading
 from functools import cached_property
-from typing import Any, BinaryIO
+from typing import BinaryIO, cast
 
-from tfrbrowse.storage.locations.files import InputFile
+from tfrbrowse.storage.locations.files import FileCursor, InputFile
 from tfrbrowse.storage.spool import Spool
 
 _PATIENCE_SECONDS = 0.05
+_BLOCK_BYTES = 1 << 20
 
 
 class PipeFile(InputFile):
@@ -30,7 +30,7 @@ class PipeFile(InputFile):
         return Spool(self.temp_dir)
 
     def open(self, *, last_pass: bool = False) -> BinaryIO:
-        return _PipeReader(self, keep=not last_pass)  # type: ignore[return-value]
+        return cast(BinaryIO, _PipeCursor(self, keep=not last_pass))
 
     def read_at(self, offset: int, size: int, keep: bool = True) -> bytes:
         if offset >= self._spool.size and not keep:
@@ -55,30 +55,25 @@ class PipeFile(InputFile):
         return b"".join(parts)
 
 
-class _PipeReader(io.RawIOBase):
+class _PipeCursor(FileCursor):
+    """A read gives what has come so far, and only reading it all tells where the end is."""
+
     def __init__(self, pipe: PipeFile, keep: bool) -> None:
+        super().__init__(pipe)
         self._pipe = pipe
         self._keep = keep
-        self._offset = 0
-
-    def readable(self) -> bool:
-        return True
 
     def seekable(self) -> bool:
         return self._keep
 
-    def tell(self) -> int:
-        return self._offset
-
     def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
-        if whence == os.SEEK_END:
-            while self.read(1 << 20):
-                pass
-        self._offset = offset if whence == os.SEEK_SET else self._offset + offset
-        return self._offset
+        while whence == os.SEEK_END and self.read(_BLOCK_BYTES):
+            pass
+        return super().seek(offset, os.SEEK_CUR if whence == os.SEEK_END else whence)
 
-    def readinto(self, buffer: Any) -> int:
-        data = self._pipe.read_at(self._offset, len(buffer), self._keep)
-        buffer[: len(data)] = data
+    def read(self, size: int | None = -1) -> bytes:
+        if size is None or size < 0:
+            return b"".join(iter(lambda: self.read(_BLOCK_BYTES), b""))
+        data = self._pipe.read_at(self._offset, size, self._keep)
         self._offset += len(data)
-        return len(data)
+        return data

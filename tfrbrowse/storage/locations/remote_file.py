@@ -8,7 +8,7 @@ from typing import Any, BinaryIO
 
 from cachetools import LRUCache
 
-from tfrbrowse.storage.locations.files import Cursor, InputFile, Stamp
+from tfrbrowse.storage.locations.files import InputFile, Stamp
 from tfrbrowse.storage.locations.pipes import PipeFile
 from tfrbrowse.storage.locations.stores import details_of, request
 from tfrbrowse.storage.spool import temporary_file
@@ -44,9 +44,6 @@ class RemoteFile(InputFile):
     def stamp(self) -> Stamp | None:
         version = self._known()[1]
         return Stamp(self.name, version) if version else None
-
-    def open(self, *, last_pass: bool = False) -> BinaryIO:
-        return io.BufferedReader(Cursor(self))
 
     def read_at(self, offset: int, size: int) -> bytes:
         end = min(offset + size, self.size)

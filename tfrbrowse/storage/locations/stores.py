@@ -33,7 +33,7 @@ _NETWORK_ERRORS = {
 }
 
 
-class Missing(UsageError):
+class NotInStore(UsageError):
     """The store answered, and has nothing of that name."""
 
 
@@ -168,6 +168,6 @@ def _explained(url: str, verb: str, error: Exception) -> UsageError:
         return Denied(f"{url}: permission to {verb} it was denied. {sign_in}")
     has_answered = not kinds & {*_NETWORK_ERRORS, "InvalidURL"}
     if status == 404 or (isinstance(error, FileNotFoundError) and not status and has_answered):
-        return Missing(f"{url}: no such file, folder or bucket. Check the URL.")
+        return NotInStore(f"{url}: no such file, folder or bucket. Check the URL.")
     advice = "Check the network and try again." if _is_transient(error) else "Check the URL."
     return UsageError(f"{url}: cannot {verb} it ({cause}). {advice}")

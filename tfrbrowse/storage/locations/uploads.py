@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from typing import Any, BinaryIO, cast
 
 from tfrbrowse.errors import TfrbrowseError, UsageError
-from tfrbrowse.storage.locations.stores import Denied, Missing, details_of, is_web, request
+from tfrbrowse.storage.locations.stores import Denied, NotInStore, details_of, is_web, request
 from tfrbrowse.storage.prefetching import ahead, run_patiently
 
 #: How long a failed job waits for a store to drop an unfinished upload, and to remove objects.
@@ -20,7 +20,7 @@ def exists(url: str) -> bool:
     _refuse_web(url)
     try:
         details_of(url, fresh=True)
-    except Missing:
+    except NotInStore:
         return False
     except Denied as error:
         # S3 gives this answer for a new name too, to whoever may not list the bucket.
@@ -39,7 +39,7 @@ def starting_with(prefix: str) -> list[str]:
         return filesystem.glob(pattern, detail=True)
 
     found = {}
-    with suppress(Denied, Missing):
+    with suppress(Denied, NotInStore):
         found = {} if is_web(prefix) else request(glob.escape(prefix) + "*", listing)
     folder = prefix.rpartition("/")[0]
     names = (path.rpartition("/")[2] for path in found if found[path]["type"] == "file")

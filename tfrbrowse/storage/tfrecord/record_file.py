@@ -7,7 +7,7 @@ from typing import BinaryIO, cast
 from tfrbrowse.errors import UsageError, os_cause
 from tfrbrowse.storage.compression.inflating import Compression, Inflater
 from tfrbrowse.storage.compression.seek_points import SPACING_BYTES, SeekPoints
-from tfrbrowse.storage.locations.files import Cursor, InputFile
+from tfrbrowse.storage.locations.files import FileCursor, InputFile
 from tfrbrowse.storage.tfrecord.framing import Frames
 from tfrbrowse.storage.tfrecord.identify import identify
 from tfrbrowse.storage.tfrecord.scanning import (
@@ -96,7 +96,8 @@ class RecordFile:
     def _raw(self, last_pass: bool = False) -> BinaryIO:
         if self.file.size is None:
             return self.file.open(last_pass=last_pass)
-        return cast(BinaryIO, Cursor(self.file))
+        # The reads are large, and a buffer between would only copy them.
+        return cast(BinaryIO, FileCursor(self.file))
 
     @contextmanager
     def _stream(
