@@ -15,6 +15,7 @@ _PATTERNS = {
     "pixels": r"image|img|mask|pixel|raw|frame",
     "thumbnail": r"thumb",
     "mask": r"mask|segment|annotation|label|instance|panoptic|semantic|<seg(map)?>",
+    "object_mask": r"<objects?/masks?$",
     "instance_mask": r"instance|panoptic|<objects?>",
     "tokens": r"<(tokens?|ids|inputs?|outputs?|targets?|source|src|tgt|wordpieces?)($|_)",
     "not_tokens": r"mask|segment|type|position|weight|pad|len|user|item|#|<(count|index|indices)"

@@ -310,3 +310,11 @@ def test_the_items_of_one_record_go_to_one_split(tmp_path):
         episodes_by_split(drop="record_number,item_number")
     first, second = episodes_by_split(group="record_number,item_number")
     assert first & second
+
+
+def test_one_value_for_a_whole_episode_does_not_make_it_one_step(tmp_path):
+    records = [{"steps/reward": [0.5] * n, "steps/task": "lift"} for n in (3, 4, 5, 3, 4, 5)]
+    path, later = support.write(tmp_path / "a.tfrecord", records), "steps: item_number > 0"
+    assert read(path, keep=later)[0] == {"steps/reward": [0.5, 0.5], "steps/task": [b"lift"]}
+    with pytest.raises(DataError, match="steps/task has 1"):
+        read(path, keep=later, view_as="steps/task=raw:uint8[-1]")

@@ -178,3 +178,18 @@ def test_a_mask_that_is_left_out_need_not_follow_its_picture(tmp_path):
     with pytest.raises(UsageError, match="would no longer fit"):
         edited(tmp_path, record, put=put)
     assert list(edited(tmp_path, record, put=put, keys="image/encoded")) == ["image/encoded"]
+
+
+def test_flat_masks_of_objects_are_refused_until_they_have_a_shape(tmp_path):
+    masks = np.random.default_rng(0).integers(2, size=2 * 40 * 40).astype(float).tolist()
+    box = {f"image/object/bbox/{side}": [0.5] * 2 for side in ("xmin", "ymin", "xmax", "ymax")}
+    record = {
+        "image/encoded": png(np.zeros((40, 40, 3), np.uint8)),
+        "image/object/mask": masks,
+        **box,
+    }
+    with pytest.raises(UsageError, match="mask seems to hold pixels"):
+        edited(tmp_path, record, resize="9,9")
+    result = edited(tmp_path, record, resize="9,9", view_as="image/object/mask=array[40,40]")
+    assert len(result["image/object/mask"]) == 2 * 9 * 9
+    assert set(result["image/object/mask"]) == {0, 1}

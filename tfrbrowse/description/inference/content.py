@@ -289,7 +289,14 @@ def masks(description: Description, sample: SampledKeys) -> Statements:
             continue
         is_unsaid = content.mask is None or not known.is_declared("content")
         is_open = is_unsaid and (content.could_be_mask or content.format == "PNG")
-        if content.mask or (is_open and _is_mask_by_values(description, sample, key)):
+        # The Object Detection API stores the masks of objects as floats.
+        is_array = content.kind == "array" and len(known.shape or ()) > 1 and not content.shape_from
+        is_said_by_name = is_array and is_named("object_mask", key.name)
+        if (
+            content.mask
+            or is_said_by_name
+            or (is_open and _is_mask_by_values(description, sample, key))
+        ):
             yield key, {"role": "mask", "content": replace(content, mask=True)}
 
 

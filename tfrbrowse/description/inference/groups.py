@@ -76,6 +76,12 @@ def _by_convention(description: Description, sample: SampledKeys) -> dict[str, l
         elif graph_set and not conventions.is_named("count", key.name):
             groups.setdefault(graph_set, []).append(key)
 
+    if any(_varies(sample[key].counts) for key in groups.get(conventions.STEPS, ())):
+        # A key with one value for a whole episode would make each episode one step.
+        steps = groups[conventions.STEPS]
+        groups[conventions.STEPS] = [
+            key for key in steps if set(sample[key].counts.values()) != {1}
+        ]
     if not groups and (steps := _as_long_as_rewards(keys, sample)):
         groups[conventions.STEPS] = steps
 

@@ -61,7 +61,8 @@ class Members:
         # A list under the group's name is never left whole in silence: it must fit, or say why not.
         for key, described in description.keys.items():
             is_free = key not in widths and not described.is_declared("group")
-            is_list = not group or _may_be_a_list(key, known.schema)
+            is_packed = described.kind in ("raw", "tensor")
+            is_list = not group or is_packed or _may_be_a_list(key, known.schema)
             is_count = described.role == "count" and not _may_be_a_list(key, known.schema)
             if key.name.startswith(f"{name}/") and is_free and is_list and not is_count:
                 widths[key] = _row_width(described)

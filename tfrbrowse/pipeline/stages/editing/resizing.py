@@ -3,6 +3,7 @@
 Both are made of --put stages, so they work on whatever form of picture the expressions do.
 """
 
+import math
 import re
 from bisect import bisect_right
 from collections.abc import Callable, Collection, Iterator
@@ -26,6 +27,8 @@ from tfrbrowse.records.record import FeatureKey
 
 #: An array with a shorter side is a pose or a list of points, rather than a picture.
 _SMALLEST_SIDE = 8
+#: A list of up to this many numbers may be as long as a small picture by chance.
+_LONGEST_EMBEDDING = 1024
 _SHA256_DIGITS = 64
 _DETAILS: tuple[Role, ...] = ("height", "width", "channels", "shape", "format", "checksum")
 
@@ -70,7 +73,7 @@ def puts_and_resizing(
     before = known.description_before(puts[0]) if puts else known.description
     _refuse_stranded(puts, before, is_written)
     if size:
-        _refuse_stranded_points(puts, before, is_written)
+        _refuse_unknown_layouts(puts, before, is_written)
     yield from _following(puts, before, known)
     if size:
         before, puts = known.description, []
@@ -139,16 +142,35 @@ def _refuse_stranded(
             )
 
 
-def _refuse_stranded_points(
+def _refuse_unknown_layouts(
     puts: Collection[Put], before: Description, is_written: Callable[[str], bool]
 ) -> None:
-    """Nothing says which numbers of a list of key points are x, y or a flag."""
-    for key in before.where(lambda known: known.unit == "pixel" and known.role != "box"):
-        if is_written(key.name) and all(put.key != key for put in puts):
-            raise UsageError(
-                f"--resize: {key.name} seems to be in pixels, and would no longer fit its picture. "
-                f"Scale it with --put, --drop it, or keep it by --put '{key.name}={key.name}'."
-            )
+    """Nothing says which numbers of key points are x or y, or where a row of flat pixels ends."""
+    for key, known in before.keys.items():
+        if not is_written(key.name) or any(put.key == key for put in puts):
+            continue
+        if known.unit == "pixel" and known.role != "box":
+            cause, remedy = "be in pixels", "Scale it with --put"
+        elif _may_be_flat_pixels(key, before):
+            cause, remedy = "hold pixels", "Give its shape with --as"
+        else:
+            continue
+        raise UsageError(
+            f"--resize: {key.name} seems to {cause}, and would no longer fit its picture. "
+            f"{remedy}, --drop it, or keep it by --put '{key.name}={key.name}'."
+        )
+
+
+def _may_be_flat_pixels(key: FeatureKey, description: Description) -> bool:
+    known = description[key]
+    if known.kind not in (None, "raw", "array") or _is_picture(key, description):
+        return False
+    lengths = known.observed.lengths
+    size = known.observed.typical_bytes or (lengths.high if lengths else 0)
+    shapes = [_sides(description[picture]) for picture in description.pictures]
+    areas = [math.prod(sides) for sides in shapes if sides and min(sides) > 0]
+    fits = any(area > _LONGEST_EMBEDDING and size % area == 0 for area in areas)
+    return size > _LONGEST_EMBEDDING and (fits or is_named("object_mask", key.name))
 
 
 def _is_picture(key: FeatureKey, description: Description) -> bool:
