@@ -45,6 +45,12 @@ class Copied(NamedTuple):
     values: KeyValues
 
 
+def encoded_sizes(survey: Survey) -> dict[FeatureKey, int]:
+    """The bytes that each key takes in the records, as protobuf writes them."""
+    call("sizes", survey.handle, sizes := np.zeros(len(survey.keys), np.int64))
+    return dict(zip(survey.keys, sizes.tolist(), strict=True))
+
+
 def copied(survey: Survey, wanted: Wanted, *, values: bool) -> Iterator[Copied]:
     """The wanted keys in sorted order, with their values or with where those lie."""
     flags = bytearray(survey.mask(wanted))

@@ -33,6 +33,7 @@ _SIGNATURES = {
     "seal": "p",
     "shift": "pnn",
     "singles": "pnp",
+    "sizes": "pp",
     "survey": "ppnp",
     "take": "ppnppn",
     "tally": "ppp",

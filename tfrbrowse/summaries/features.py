@@ -1,17 +1,15 @@
 """The statistics of one key."""
 
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from tfrbrowse.codec import arrays
 from tfrbrowse.codec.batch import Column
 from tfrbrowse.records.record import Dtype
 from tfrbrowse.summaries.dimensions import Dimensions, PixelFigures
-from tfrbrowse.summaries.hashing import TypedCells, run_sums
+from tfrbrowse.summaries.hashing import TypedCells
 from tfrbrowse.summaries.values import Numbers, Texts
 
 
@@ -33,7 +31,9 @@ class FeatureStats:
     pixels: PixelFigures | None = None
 
     @classmethod
-    def of(cls, name: str, column: Column, cells: dict[Dtype, TypedCells]) -> "FeatureStats":
+    def of(
+        cls, column: Column, cells: dict[Dtype, TypedCells], encoded_bytes: int
+    ) -> "FeatureStats":
         """`column` is of the records that have the key."""
         count = column.cell_count
         dtypes: dict[Dtype | None, int] = {
@@ -50,7 +50,7 @@ class FeatureStats:
                 dtype: Texts.of(typed) if dtype == "bytes" else Numbers.of(typed.values)
                 for dtype, typed in cells.items()
             },
-            _encoded_bytes(name, column, cells),
+            encoded_bytes,
         )
 
     @property
@@ -113,47 +113,3 @@ class FeatureStats:
             if self.by_dtype.setdefault(dtype, values) is not values:
                 self.by_dtype[dtype].merge(values)
         self.encoded_bytes += other.encoded_bytes
-
-
-def _encoded_bytes(name: str, column: Column, cells: dict[Dtype, TypedCells]) -> int:
-    sizes, name_size = np.zeros(column.cell_count, np.int64), len(name.encode())
-    for dtype, (values, offsets, valid, binaries, is_flat) in cells.items():
-        if is_flat and dtype != "bytes" and column.steps is None and name_size < 100:
-            # Each of the five fields around so little has a tag and a length of one byte.
-            size = values.nbytes
-            if dtype == "int64":
-                size = len(values) + sum(map(np.count_nonzero, _further_bytes(values)))
-            return int(size) + len(values) * (name_size + 10)
-        if dtype == "bytes":
-            lists = arrays.sums(_as_field(arrays.lengths(binaries)), offsets)
-        else:
-            packed = 4 * np.diff(offsets) if dtype == "float" else _varint_bytes(values, offsets)
-            lists = _as_field(packed) * (packed > 0)
-        sizes += _as_field(lists) * valid
-    if column.steps is not None:
-        sizes = arrays.sums(_as_field(sizes), column.steps)
-    return int(_as_field(_as_field(np.array([name_size])) + _as_field(sizes)).sum())
-
-
-def _as_field(sizes: np.ndarray) -> np.ndarray:
-    """With a tag and a length in front."""
-    return sum(_further_bytes(sizes), sizes + 2)
-
-
-def _varint_bytes(values: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-    """Of each list."""
-
-    def widths(start: int, stop: int) -> np.ndarray:
-        return sum(_further_bytes(values[start:stop]), np.ones(stop - start, np.uint8))
-
-    return run_sums(offsets, widths).view(np.int64)
-
-
-def _further_bytes(values: np.ndarray) -> Iterator[np.ndarray]:
-    """Whether each value's varint has a second byte, then a third, while any has."""
-    bits = values.view(np.uint64)
-    for shift in range(7, 64, 7):
-        has_byte = bits >= np.uint64(1 << shift)
-        if not np.count_nonzero(has_byte):
-            return
-        yield has_byte

@@ -1,7 +1,6 @@
 """64-bit fingerprints of values and records. The order of keys in the encoding plays no part."""
 
 import zlib
-from collections.abc import Callable
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -62,32 +61,24 @@ def key_hashes(key: FeatureKey, column: Column, cells: dict[Dtype, TypedCells]) 
 
 
 def _in_order(values: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-    """One hash for each run of values. A lone value is its own."""
-
-    def terms(start: int, stop: int) -> np.ndarray:
-        first, last = offsets.searchsorted([start, stop], "right") - 1
-        bounds = np.append(offsets[first : last + 1], stop).clip(start, stop)
-        places = np.arange(start, stop) - np.repeat(offsets[first : last + 1], np.diff(bounds))
-        return mixed(bits_of(values[start:stop]) + places.view(np.uint64) * GOLDEN_GAMMA)
-
-    hashes, is_lone = run_sums(offsets, terms) + GOLDEN_GAMMA, np.diff(offsets) == 1
-    hashes[is_lone] = bits_of(values[offsets[:-1][is_lone]])
-    return hashes
-
-
-def run_sums(offsets: np.ndarray, terms: Callable[[int, int], np.ndarray]) -> np.ndarray:
-    """For each run offsets[i]:offsets[i + 1], the sum of its terms as uint64.
-
-    The terms are asked for a block at a time, so that a huge list is not held several times over.
-    """
+    """One hash for each run of values, which depends on their order. A lone value is its own."""
+    # The sum of the mixed values up to each offset. They are mixed a block at a time, so that a
+    # huge list is not held several times over.
     totals, carried = np.zeros(len(offsets), np.uint64), np.zeros(1, np.uint64)
     for start in range(0, offsets[-1], _BLOCK):
         stop = min(start + _BLOCK, offsets[-1])
-        running = terms(start, stop).cumsum(dtype=np.uint64)
-        ending = slice(*offsets.searchsorted([start, stop], "right"))
-        totals[ending] = running[offsets[ending] - start - 1] + carried
+        first, after = offsets.searchsorted([start, stop], "right")
+        run_starts = offsets[first - 1 : after]
+        lengths = np.diff(np.append(run_starts, stop).clip(start, stop))
+        places = np.arange(start, stop) - np.repeat(run_starts, lengths)
+        running = mixed(
+            bits_of(values[start:stop]) + places.view(np.uint64) * GOLDEN_GAMMA
+        ).cumsum()
+        totals[first:after] = running[offsets[first:after] - start - 1] + carried
         carried += running[-1:]
-    return np.diff(totals)
+    hashes, is_lone = np.diff(totals) + GOLDEN_GAMMA, np.diff(offsets) == 1
+    hashes[is_lone] = bits_of(values[offsets[:-1][is_lone]])
+    return hashes
 
 
 def _hashes(binaries: pa.Array) -> np.ndarray:

@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tfrbrowse.codec.shapes import encoded_sizes
+from tfrbrowse.codec.survey import survey_of
 from tfrbrowse.errors import UsageError
 from tfrbrowse.expressions.syntax import key_source
-from tfrbrowse.records.record import FeatureKey, Kind
-from tfrbrowse.storage.locations.paths import natural_key
+from tfrbrowse.records.record import FeatureKey, Kind, key_order
 from tfrbrowse.summaries.features import FeatureStats
 from tfrbrowse.summaries.view import View
 
@@ -25,11 +26,15 @@ class ChunkSummary(NamedTuple):
 
 def summarise(view: View) -> ChunkSummary:
     check_key_count(len(view.columns))
+    sizes = encoded_sizes(survey_of(view.chunk.keyed))
     return ChunkSummary(
         int(view.batch.is_sequence.sum()),
         len(view.batch.other),
         view.chunk.stored.nbytes,
-        {key: FeatureStats.of(key.name, view.held(key), view.cells(key)) for key in view.columns},
+        {
+            key: FeatureStats.of(view.held(key), view.cells(key), sizes.get(key, 0))
+            for key in view.columns
+        },
     )
 
 
@@ -46,8 +51,7 @@ class Summary:
 
     def items(self) -> list[tuple[FeatureKey, FeatureStats]]:
         """Context first, each section in natural order."""
-        keys = sorted(self.features, key=lambda k: (k.section, natural_key(k.name), k.name))
-        return [(key, self.features[key]) for key in keys]
+        return [(key, self.features[key]) for key in sorted(self.features, key=key_order)]
 
     def source_of(self, key: FeatureKey) -> str:
         """The key as an expression spells it."""

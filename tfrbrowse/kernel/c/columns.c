@@ -60,6 +60,17 @@ EXPORT i64 tfr_tally(const Survey *survey, const u8 *wanted, Tally *tallies) {
     return 0;
 }
 
+// Adds to `sizes` the bytes that each key takes in the records, as protobuf writes them.
+EXPORT i64 tfr_sizes(const Survey *survey, i64 *sizes) {
+    const Entry *end = survey->entries + survey->firsts[survey->frames.count];
+    for (const Entry *entry = survey->entries; entry < end; entry++) {
+        const Key *key = survey->keys + entry->key;
+        i64 value = key->has_steps ? entry->size : feature_size(entry->kind, entry->size);
+        sizes[entry->key] += entry_size(size_of(key->name), value);
+    }
+    return 0;
+}
+
 INLINE void fill_cell(const Columns *out, Cursor *at, u8 wanted, Cell cell, const u8 *data) {
     if (wanted & SHAPE) {
         out->kinds[at->cells] = cell.kind;
