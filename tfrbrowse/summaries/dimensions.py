@@ -125,7 +125,7 @@ class PixelFigures:
         return max(self.channels.values(), key=lambda moments: moments.count.max(), default=None)
 
     def name_of(self, number: int) -> str | None:
-        return self.class_names[number] or None if 0 <= number < len(self.class_names) else None
+        return (self.class_names[number] or None) if 0 <= number < len(self.class_names) else None
 
     def add_channels(self, moments: Moments) -> None:
         known = self.channels.get(len(moments.count))

@@ -108,9 +108,9 @@ class Declarations(Counting[FeatureKey]):
         for key, known in self._declared.items():
             yield from _of_misfit(key, known, summary, self._declared)
         saved = {
-            key: known
+            key: distribution
             for key in description.declared_keys
-            if (known := description[key].distribution)
+            if (distribution := description[key].distribution)
         }
         for key, shifts in departures(saved, summary).items():
             yield Finding(DRIFT, (key,), shifts[0].cause)

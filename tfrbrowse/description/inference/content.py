@@ -40,19 +40,19 @@ def agreed(meanings: Collection[Meaning | None]) -> Meaning | None:
     """The kind that most values have, with only the details that all of those share."""
     if not any(meanings):
         return None
-    votes = Counter(meanings)
-    kinds: Counter[str | None] = Counter()
-    for meaning, count in votes.items():
-        kinds[meaning.kind if meaning else None] += count
-    kind, support = kinds.most_common(1)[0]
-    alike = [meaning for meaning, _ in votes.most_common() if meaning and meaning.kind == kind]
-    alike = [meaning for meaning in alike if not meaning.problem] or alike
-    if not alike or 2 * support < votes.total():
+    kinds = Counter(meaning.kind if meaning else None for meaning in meanings)
+    [(kind, support)] = kinds.most_common(1)
+    if kind is None or 2 * support < len(meanings):
         return None
-    if alike[0].guess and not alike[0].shape_from and support < 0.8 * votes.total():
+    votes = Counter(meaning for meaning in meanings if meaning and meaning.kind == kind)
+    alike = [meaning for meaning, _ in votes.most_common()]
+    # A corrupt value tells its kind, but no details.
+    alike = [meaning for meaning in alike if not meaning.problem] or alike
+    is_bare_guess = alike[0].guess and not alike[0].shape_from
+    if is_bare_guess and support < 0.8 * len(meanings):
         return None
     if kind == "raw":
-        alike = _of_one_dtype(alike, votes, support)
+        alike = _of_one_dtype(alike, votes)
     first = alike[0]
     details = list(dict.fromkeys(meaning.detail for meaning in alike))
     return replace(
@@ -65,12 +65,10 @@ def agreed(meanings: Collection[Meaning | None]) -> Meaning | None:
     )
 
 
-def _of_one_dtype(
-    alike: list[Meaning], votes: Counter[Meaning | None], support: int
-) -> list[Meaning]:
+def _of_one_dtype(alike: list[Meaning], votes: Counter[Meaning]) -> list[Meaning]:
     # A record with no negative value looks unsigned, so a tenth of signed ones is enough.
     signed = sum(votes[meaning] for meaning in alike if meaning.dtype == "int16")
-    if alike[0].dtype == "uint16" and 10 * signed >= support:
+    if alike[0].dtype == "uint16" and 10 * signed >= votes.total():
         alike = [replace(m, dtype="int16") if m.dtype == "uint16" else m for m in alike]
     usual = alike[0].dtype, alike[0].shape_from
     return [meaning for meaning in alike if (meaning.dtype, meaning.shape_from) == usual]

@@ -10,7 +10,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias
+from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias, cast
 
 from tfrbrowse.content.small_files import read_text
 from tfrbrowse.description import language
@@ -99,7 +99,7 @@ class _Reader:
             raise UsageError(f"{self._path} is not YAML text. Check the path.") from None
         if root is None:
             raise UsageError(f"{self._path} is empty. `tfrbrowse schema --save` writes one.")
-        return root
+        return cast(Node, root)
 
     def _check_version(self, root: Node) -> None:
         versions = [node for name, _, node in self._entries(root) if name == "version"]
