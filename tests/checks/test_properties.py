@@ -11,10 +11,9 @@ from tests.checks.test_planted import write
 
 each_dataset = pytest.mark.parametrize("make", planted.FAULTS, ids=lambda make: make.__name__)
 
-#: Faults that only a name can show: which lists are boxes, weights or positions.
+#: Faults that only a name can show: which lists are classes, weights or positions.
 NEED_NAMES = {
-    planted.detection: {"box_no_area", "box_outside", "box_repeated", "unequal_lengths"}
-    | {"label_unknown", "label_name_mismatch"},
+    planted.detection: {"unequal_lengths", "label_unknown", "label_name_mismatch"},
     planted.bert: {"nothing_to_learn", "position_outside", "token_out_of_range"},
     planted.t5: {"tokens_unknown"},
 }

@@ -219,15 +219,7 @@ def audit(
         finding.at("note") if finding.label in accepted and not finding.proven else finding
         for finding in survey.located(survey.findings())
     ]
-    found = list(causes.without_symptoms(found))
-    # No fix is offered that would empty the data.
-    records = survey.results.summary.records
-    if context.job.selection.remaking_option:
-        # A fix acts on stored records, so it would take the sound items with the faulty one.
-        found = [replace(finding, fix=None) for finding in found]
-    found = [
-        replace(f, fix=None) if f.count >= records <= len(left_out_by(f)) else f for f in found
-    ]
+    found = [_with_safe_fix(finding, survey.results) for finding in causes.without_symptoms(found)]
     kept = [finding for finding in found if not (ignored and ignored(finding))]
     not_checked = [
         f"{finding.key.name}: {finding.cause}" if finding.key else finding.cause
@@ -236,3 +228,12 @@ def audit(
     ]
     listed = worst_first(list(causes.merged(kept)))
     return AuditReport(survey.results, listed, not_checked, len(found) - len(kept))
+
+
+def _with_safe_fix(finding: Finding, results: Results) -> Finding:
+    records = results.summary.records
+    empties_the_data = finding.count >= records and len(left_out_by(finding)) >= records
+    # A fix acts on stored records, so after --each it would take sound items with the faulty one.
+    if empties_the_data or results.context.job.selection.remaking_option:
+        return replace(finding, fix=None)
+    return finding

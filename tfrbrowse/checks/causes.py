@@ -23,6 +23,7 @@ _NEVER_CAUSES = (
     "near_leak",
 )
 _PART = "odd_part"
+#: A part is listed whole, unless particular faults account for all but this share of it.
 _UNEXPLAINED_SHARE = 0.2
 
 
@@ -42,15 +43,13 @@ def without_symptoms(findings: Sequence[Finding]) -> Iterator[Finding]:
         told.add(finding)
         records = finding.records
         if not len(records):
-            if finding.severity != "note" or not any(
-                other.key == finding.key and other.count for other in causes
-            ):
+            is_explained = any(other.key == finding.key and other.count for other in causes)
+            if finding.severity != "note" or not is_explained:
                 yield finding
             continue
         for cause in causes:
             records = np.setdiff1d(records, cause.records, assume_unique=True)
         if finding.check == _PART:
-            # A part is listed whole, unless particular faults account for nearly all of it.
             if len(records) > _UNEXPLAINED_SHARE * len(finding.records):
                 yield finding
         elif len(records) == len(finding.records):

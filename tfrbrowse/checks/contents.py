@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from tfrbrowse.codec import arrays
-from tfrbrowse.content.kinds import audio, images, raw, tensors
+from tfrbrowse.codec.unpacking import stated_shapes, unpack, with_shape
+from tfrbrowse.content.kinds import audio, images
 from tfrbrowse.content.meaning import Meaning
 from tfrbrowse.errors import DataError
 from tfrbrowse.pipeline.similarity import pictures as similar
@@ -81,17 +82,14 @@ class _NumberDecoder:
         try:
             if self.meaning.kind == "audio":
                 numbers = audio.samples(value)[:, 0]
-            elif self.meaning.kind == "tensor":
-                numbers = tensors.tensor_array(value).ravel()
             else:
-                data, dtype = raw.unpacked(self.meaning, value), self.meaning.dtype or "uint8"
-                numbers = np.frombuffer(data, dtype, len(data) // raw.item_bytes(dtype))
+                numbers = unpack(with_shape(self.meaning, None), value).ravel()
         except DataError:
             return np.zeros(0, np.uint8)
         return numbers if numbers.dtype.kind in "biuf" else np.zeros(0, np.uint8)
 
 
-class Header(NamedTuple):
+class PictureHeader(NamedTuple):
     """What an encoded picture says of itself."""
 
     row: int
@@ -107,18 +105,18 @@ class Header(NamedTuple):
     channels: int = 0
 
 
-def headers_of(view: View, key: FeatureKey) -> list[Header]:
+def headers_of(view: View, key: FeatureKey) -> list[PictureHeader]:
     return view.once(_read_headers, key)
 
 
-def _read_headers(view: View, key: FeatureKey) -> list[Header]:
-    headers: list[Header] = []
+def _read_headers(view: View, key: FeatureKey) -> list[PictureHeader]:
+    headers: list[PictureHeader] = []
     for row, frame, value in each_bytes(view, key):
         if meaning := images.image_meaning(value):
             details = meaning.problem, meaning.base64, meaning.dtype, meaning.format
-            headers.append(Header(row, frame, value, *details, *(meaning.shape or ())))
+            headers.append(PictureHeader(row, frame, value, *details, *(meaning.shape or ())))
         else:
-            headers.append(Header(row, frame, value, images.not_an_image(value)))
+            headers.append(PictureHeader(row, frame, value, images.not_an_image(value)))
     return headers
 
 
@@ -171,7 +169,7 @@ class _LookDecoder:
             for row, frame in array_frames(view, key, self.meaning)
         ]
 
-    def _of_encoded(self, header: Header) -> Look:
+    def _of_encoded(self, header: PictureHeader) -> Look:
         look = Look(header.row, header.height, header.width)
         if header.problem or header.width * header.height > images.MAX_PIXELS:
             return look
@@ -278,17 +276,6 @@ def _mask_look(look: Look, pixels: np.ndarray) -> Look:
     )
 
 
-def stated_sizes(view: View, dimension: int | str) -> list[list[int]]:
-    """For each row, the sizes that one dimension of a shape stands for: a number, or a key's."""
-    if isinstance(dimension, int):
-        return [[dimension]] * view.size
-    sizes: list[list[int]] = [[] for _ in range(view.size)]
-    if values := view.values(FeatureKey("context", dimension), "int64"):
-        for row, size in zip(values.rows.tolist(), values.data.tolist(), strict=True):
-            sizes[row].append(size)
-    return sizes
-
-
 def array_frames(view: View, key: FeatureKey, meaning: Meaning) -> Iterator[tuple[int, np.ndarray]]:
     """The row and the pixels of each picture that is stored as plain numbers."""
     from tfrbrowse.content.kinds.pixels import channels_last
@@ -296,9 +283,9 @@ def array_frames(view: View, key: FeatureKey, meaning: Meaning) -> Iterator[tupl
     numbers = numbers_in(view, key, meaning)
     if not numbers:
         return
-    dimensions = [stated_sizes(view, size) for size in meaning.shape_from or meaning.shape or ()]
+    shapes = stated_shapes(meaning, view.batch)
     for place, row in enumerate(numbers.holders.tolist()):
-        shape = [size for sizes in dimensions for size in sizes[row]][-3:]
+        shape = (shapes[row] or ())[-3:]
         if len(shape) == 3 and shape[0] == -1:
             shape = shape[1:]
         pixels = numbers.data[numbers.offsets[place] : numbers.offsets[place + 1]]

@@ -10,12 +10,12 @@ from tfrbrowse.checks.families.copies import Copies, NearCopies
 from tfrbrowse.checks.families.declared import Declarations
 from tfrbrowse.checks.families.files import Files, Order
 from tfrbrowse.checks.families.groups import ParallelLists, References
-from tfrbrowse.checks.families.labels import Classes, ClassNames, MaskValues
+from tfrbrowse.checks.families.labels import ClassNames, ClassNumbers, MaskValues
 from tfrbrowse.checks.families.numbers import NumberValues
-from tfrbrowse.checks.families.pictures import Pictures
+from tfrbrowse.checks.families.pictures import PictureFiles
 from tfrbrowse.checks.families.structure import Structure
 from tfrbrowse.checks.families.texts import TextValues
-from tfrbrowse.checks.families.tokens import Tokens
+from tfrbrowse.checks.families.tokens import TokenIds
 
 #: These decode no picture and train no model, so `stats` runs them too.
 QUICK: list[type[Check[Any]]] = [
@@ -24,18 +24,18 @@ QUICK: list[type[Check[Any]]] = [
     ParallelLists,
     NumberValues,
     BoxValues,
-    Classes,
+    ClassNumbers,
     Copies,
     Order,
 ]
 ALL: list[type[Check[Any]]] = [
     *QUICK,
     Declarations,
-    Pictures,
+    PictureFiles,
     MaskValues,
     Arrays,
     TextValues,
-    Tokens,
+    TokenIds,
     References,
     ClassNames,
     NearCopies,

@@ -1,6 +1,8 @@
 """Numbers inside bytes that do not have the form they should: raw values, tensors and sounds."""
 
+import math
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
@@ -8,6 +10,7 @@ import numpy as np
 from tfrbrowse.checks.check import Check, Context, Mark, Results, not_checked, some_of, usual_trait
 from tfrbrowse.checks.contents import each_bytes
 from tfrbrowse.codec import arrays
+from tfrbrowse.codec.unpacking import stated_shapes
 from tfrbrowse.content.kinds import raw
 from tfrbrowse.content.kinds.audio import audio_meaning
 from tfrbrowse.content.kinds.tensors import tensor_meaning
@@ -95,28 +98,19 @@ def _of_size(view: View, key: FeatureKey, meaning: Meaning) -> Iterator[Mark]:
     dtype = meaning.dtype or "uint8"
     if values := view.values(key, "bytes"):
         rows, sizes, unit = values.rows, arrays.lengths(values.data), "bytes"
-        needed = np.full(view.size, float(raw.item_bytes(dtype)))
+        item_size = raw.item_bytes(dtype)
     elif key.section == "context":
         rows = np.flatnonzero(view.has(key))
-        sizes, unit, needed = view.counts(key)[rows], "values", np.ones(view.size)
+        sizes, unit, item_size = view.counts(key)[rows], "values", 1
     else:
         return
     dimensions = meaning.shape_from or meaning.shape or (-1,)
-    for size in dimensions:
-        needed *= abs(size) if isinstance(size, int) else _product(view, size)
-    needed = needed[rows]
+    shapes = stated_shapes(replace(meaning, shape=meaning.shape or (-1,)), view.batch)
+    counts = np.array([abs(math.prod(shape)) if shape else np.nan for shape in shapes], float)
+    needed = item_size * counts[rows]
     is_wrong = (sizes % needed > 0 if -1 in dimensions else sizes != needed) & ~np.isnan(needed)
     if is_wrong.any():
         first = is_wrong.argmax()
         cause = f"it has {sizes[first]:,} {unit}, and {dtype}{shape_text(dimensions)} needs "
         cause += f"{'a multiple of ' if -1 in dimensions else ''}{needed[first]:,.0f}"
         yield Mark(RAW_SIZE, (key,), np.unique(rows[is_wrong]), cause)
-
-
-def _product(view: View, name: str) -> np.ndarray:
-    """Of each row's integers under a key, or NaN where it has none."""
-    key = FeatureKey("context", name)
-    products = np.where(view.counts(key, "int64"), 1, np.nan)
-    if values := view.values(key, "int64"):
-        np.multiply.at(products, values.rows, values.data)
-    return products

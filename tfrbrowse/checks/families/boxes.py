@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import permutations
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from tfrbrowse.checks.contents import headers_of
 from tfrbrowse.checks.families.pictures import size_keys
 from tfrbrowse.checks.measures.pictures import corners_of, is_padding
 from tfrbrowse.description.conventions import box_coordinate
-from tfrbrowse.description.groups import Boxes
+from tfrbrowse.description.groups import LAYOUTS, Boxes
 from tfrbrowse.description.inference.boxes import LEAST_PIXELS
 from tfrbrowse.display.values import float_text
 from tfrbrowse.expressions.syntax import key_source
@@ -33,6 +34,10 @@ NO_BOXES = fault("no_boxes", "note", "These teach only the background.")
 _ROUNDING = 0.005
 #: Where no size is stored, no picture is taken to be wider than this.
 _LONGEST_SIDE = 10_000
+#: Lists with no telling names are boxes if, of at least so many, this share is sound as boxes, and
+#: opposite sides move together. In random numbers a quarter would be. Only a few lists are tried.
+_FEWEST_BOXES, _SOUND_SHARE, _LEAST_CORRELATION = 30, 0.7, 0.6
+_MOST_LISTS, _MOST_BOXES = 6, 500
 
 
 @dataclass(frozen=True)
@@ -115,7 +120,8 @@ class _BoxRules:
         if self.size:
             return np.column_stack([view.singles(key) for key in self.size * 2])
         limits = np.full((view.size, 4), np.nan)
-        if self.in_pixels and self.boxes.picture:
+        is_unnamed = not (self.is_sure or self.boxes.is_packed)
+        if self.boxes.picture and (self.in_pixels or is_unnamed):
             for header in headers_of(view, self.boxes.picture):
                 limits[header.row] = np.nan if header.problem else (header.width, header.height) * 2
         return limits
@@ -143,6 +149,8 @@ class BoxValues(Check[None]):
             size = size[::-1] if len(size) == 2 else []
             is_padded = bool(paddings > context.sample.size / 2)
             self.rules.append(_BoxRules(boxes, size, is_sure, is_padded, has_frames))
+        if not self.rules and (unnamed := _unnamed_boxes(context)):
+            self.rules.append(_BoxRules(unnamed, [], False, False, has_frames=False))
 
     def mark(self, view: View) -> Iterator[Mark]:
         for rules in self.rules:
@@ -162,6 +170,32 @@ class BoxValues(Check[None]):
                 where = f"any({source} < 0 or {source} > 1)"
                 finding = Finding(RANGE, (key,), cause, LEAVE_OUT, where=where)
                 yield results.to_locate(finding, partial(locators.beyond, key, "float", 0, 1))
+
+
+def _unnamed_boxes(context: Context) -> Boxes | None:
+    """Four lists of fractions beside a picture, of which two lie below the other two.
+
+    Nothing tells x from y, so the Description does not call them boxes. These checks need not know.
+    """
+    description, sample = context.description, context.sample
+    pictures = [key for key in description.pictures if description[key].observed.is_single]
+    floats = description.where(lambda known: pictures and known.dtype == "float")
+    counts = {key: sample.counts(key) for key in floats}
+    keys = [key for key, own in counts.items() if 1 < own.max(initial=0) < _MOST_BOXES]
+    best, most_together = None, _LEAST_CORRELATION
+    for sides in permutations(keys[:_MOST_LISTS], 4):
+        rows, lists = sample.side_by_side(*((key, "float") for key in sides))
+        if len(rows) < _FEWEST_BOXES:
+            continue
+        low, high = np.split(np.array([values[:_MOST_BOXES] for values in lists]), 2)
+        is_box = ((low >= 0) & (low < high) & (high <= 1)).all(axis=0)
+        if is_box.mean() > _SOUND_SHARE:
+            # A side moves with the one opposite, and not with those of the other axis.
+            together = np.corrcoef(low[:, is_box], high[:, is_box]).diagonal(2).min()
+            if together > most_together:
+                best, most_together = sides, together
+    places = {name: (key, 0) for name, key in zip(LAYOUTS["xyxy"], best or (), strict=False)}
+    return Boxes(places, "fraction", picture=pictures[0]) if best else None
 
 
 def _repeats(rows: np.ndarray, corners: np.ndarray) -> np.ndarray:

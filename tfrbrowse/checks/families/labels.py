@@ -72,7 +72,7 @@ def class_counts(summary: Summary, key: FeatureKey, sparse: bool = False) -> dic
     return {entry.value: entry.times for entry in top if entry.value != IGNORED}
 
 
-class Classes(Check[None]):
+class ClassNumbers(Check[None]):
     def findings(self, results: Results, marked: list[Finding]) -> Iterator[Finding]:
         for key, feature in results.summary.items():
             known, numbers = results.description[key], feature.by_dtype.get("int64")

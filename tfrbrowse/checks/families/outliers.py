@@ -13,7 +13,7 @@ from tfrbrowse.checks.families.tokens import IGNORED
 from tfrbrowse.checks.measures.measure import LENGTH, OUTLIER, STUCK, Measure, Measurer, Oddity
 from tfrbrowse.checks.measures.numbers import VALUE
 from tfrbrowse.checks.measures.profile import Profile, Series
-from tfrbrowse.checks.measures.words import CATEGORY, Text, Tokens
+from tfrbrowse.checks.measures.words import CATEGORY, TextMeasurer, TokenMeasurer
 from tfrbrowse.checks.methods import gaps
 from tfrbrowse.checks.methods.gaps import Fence
 from tfrbrowse.codec import arrays
@@ -115,7 +115,7 @@ def odd_records(results: Results, profile: Profile) -> Iterator[Finding]:
     for series in measured:
         if series.measure == VALUE:
             yield from _stuck_run(results, profile, series)
-        if series.measure == LENGTH and isinstance(series.measurer, Text | Tokens):
+        if series.measure == LENGTH and isinstance(series.measurer, TextMeasurer | TokenMeasurer):
             yield from _cut_texts(results, series)
 
 
@@ -196,7 +196,7 @@ def _cut_texts(results: Results, series: Series) -> Iterator[Finding]:
     # Some keys hold only ids that were picked out of a text, with -100 in place of the others.
     ids = results.summary.features[series.key].by_dtype.get("int64")
     is_picked = is_named("scattered_tokens", series.key.name) or (ids and ids.low == IGNORED)
-    if isinstance(series.measurer, Text):
+    if isinstance(series.measurer, TextMeasurer):
         if length < max(lengths) / 1.2:
             cause = f"{share} of the texts have just {length:,} bytes, as if they were cut"
             yield results.to_locate(Finding(OUTLIER, keys, cause, LEAVE_OUT), locator)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tfrbrowse.checks.check import Check, Context, Mark, Results, usual_trait
-from tfrbrowse.checks.contents import Header, Look, headers_of, looks_of
+from tfrbrowse.checks.contents import Look, PictureHeader, headers_of, looks_of
 from tfrbrowse.content.kinds import images
 from tfrbrowse.description.key import Role
 from tfrbrowse.description.model import Description
@@ -80,7 +80,9 @@ def _stated(view: View, sides: list[FeatureKey]) -> list[np.ndarray]:
     return found
 
 
-def _mark(flaw: _Flaw, keys: tuple[FeatureKey, ...], header: Header, counts: np.ndarray) -> Mark:
+def _mark(
+    flaw: _Flaw, keys: tuple[FeatureKey, ...], header: PictureHeader, counts: np.ndarray
+) -> Mark:
     """A mend that --put makes is for a record with one picture. A clip gets the frame's place."""
     kind, cause, put = flaw
     if counts[header.row] > 1 or keys[0].section == "sequence":
@@ -135,7 +137,7 @@ class _Usual(NamedTuple):
     is_base64: bool
 
     @classmethod
-    def of(cls, headers: list[Header]) -> "_Usual":
+    def of(cls, headers: list[PictureHeader]) -> "_Usual":
         headers = [header for header in headers if not header.problem]
         sizes = [(header.width, header.height) for header in headers]
         size = usual_trait(sizes)
@@ -151,7 +153,7 @@ class _Usual(NamedTuple):
         )
 
 
-class Pictures(StatedSizes):
+class PictureFiles(StatedSizes):
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         description = context.description
@@ -221,7 +223,7 @@ class Pictures(StatedSizes):
         varies = any(values and values.distinct > 1 for values in stated)
         return varies and not results.description.boxes and self.usual[keys[0]].size is not None
 
-    def _unreadable(self, key: FeatureKey, header: Header, look: Look) -> Iterator[_Flaw]:
+    def _unreadable(self, key: FeatureKey, header: PictureHeader, look: Look) -> Iterator[_Flaw]:
         if not header.value:
             yield EMPTY, "the value is empty", None
         elif header.problem or look.problem:
@@ -231,7 +233,7 @@ class Pictures(StatedSizes):
         elif header.width * header.height > images.MAX_PIXELS:
             yield HUGE, f"{header.width}x{header.height} is over {images.MAX_PIXELS:,} pixels", None
 
-    def _of_format(self, key: FeatureKey, header: Header, said: bytes) -> Iterator[_Flaw]:
+    def _of_format(self, key: FeatureKey, header: PictureHeader, said: bytes) -> Iterator[_Flaw]:
         usual, source, own = self.usual[key].format, key_source(key.name), header.format.lower()
         stated = _SPELLINGS.get(said.lower().lstrip(b"."))
         if stated and stated != header.format:
@@ -245,7 +247,7 @@ class Pictures(StatedSizes):
             put = f"{source}={str(usual).lower()}({source})" if can_mend else None
             yield FORMAT, f"it is {header.format}, and the others are {usual}", put
 
-    def _of_channels(self, key: FeatureKey, header: Header, said: float) -> Iterator[_Flaw]:
+    def _of_channels(self, key: FeatureKey, header: PictureHeader, said: float) -> Iterator[_Flaw]:
         usual, source = self.usual[key].channels, key_source(key.name)
         cause = f"it has {counted(header.channels, 'channel')}"
         if usual not in (None, header.channels):

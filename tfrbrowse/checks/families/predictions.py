@@ -88,10 +88,14 @@ def _contradictions(
         return np.where(is_known & np.roll(is_known, -shift), -squares, np.nan)
 
     pairing, has_skill = Pairing(results, profile, keys, agreement), fit.skill >= _SKILL_FOR_CLASSES
-    if can_slip:
-        yield from pairing.slips() or (pairing.unfitting_part() if has_skill else ())
+    spoilt = pairing.slips() if can_slip else []
+    if can_slip and has_skill and not spoilt:
+        spoilt = pairing.unfitting_part()
+    yield from spoilt
     if classes is not None and has_skill:
-        yield from _wrong_labels(pairing, target, np.flatnonzero(is_known), fit.scores)
+        # A model that has learnt from a spoilt part doubts sound labels outside it too.
+        for finding in _wrong_labels(pairing, target, np.flatnonzero(is_known), fit.scores):
+            yield finding.noted_if(spoilt)
     elif fit.skill > _SKILL_FOR_NUMBERS:
         errors = standardised(target.values, clip=False) - fit.scores[:, 0]
         for is_upper in True, False:
@@ -145,8 +149,8 @@ def _class_values(results: Results, target: Series) -> list[Value]:
 def _giveaways(description: Description, inputs: Inputs, target: Series) -> Iterator[Finding]:
     name, classes, is_known = target.key.name, target.classes, ~np.isnan(target.values)
     causes: dict[FeatureKey, str] = {}
-    is_sorted = parts.is_series(target.values)
-    separating, grouping = [], []
+    #: The keys whose values tell the class, each with whether that has a harmless reason.
+    separating: dict[FeatureKey, bool] = {}
     for key, what, values, is_column in inputs.candidates():
         is_present = is_known & ~np.isnan(values)
         # The last reading of a series is meant to be close to the next.
@@ -157,9 +161,9 @@ def _giveaways(description: Description, inputs: Inputs, target: Series) -> Iter
                 causes[key] = f"whether it is there tells {name}"
             elif models.tells(values[is_present], classes[is_present]):
                 causes[key] = f"it alone tells {name}"
-                separating.append(key)
-                if is_sorted or models.are_nested(values[is_present], classes[is_present]):
-                    grouping.append(key)
+                # A patient has one diagnosis. In sorted records, whatever moves on tells the class.
+                is_nested = models.are_nested(values[is_present], classes[is_present])
+                separating[key] = is_nested or parts.is_series(target.values)
     for key in description.with_role("names", of=target.key):
         is_called_so = key.name in class_name_keys(name) or is_named("names", key.name)
         if not (is_called_so or description.inputs):
@@ -172,6 +176,6 @@ def _giveaways(description: Description, inputs: Inputs, target: Series) -> Iter
         fix = dropping(key) if is_column else None
         # Beside pictures or text, other keys are seldom shown to the model. And where several
         # keys each tell the label, its classes just lie far apart.
-        is_meant = (description.inputs and is_column) or (key in separating and separating[1:])
-        # A patient has one diagnosis, and where records are sorted, whatever moves on tells it.
-        yield Finding(GIVEAWAY, (key,), cause, fix).noted_if(is_meant or key in grouping)
+        is_meant = key in separating and (separating[key] or len(separating) > 1)
+        is_unshown = description.inputs and is_column
+        yield Finding(GIVEAWAY, (key,), cause, fix).noted_if(is_meant or is_unshown)

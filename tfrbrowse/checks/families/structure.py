@@ -51,6 +51,8 @@ _EXACT_IN_FLOAT32 = 2**24
 _SHORTEST_VECTOR = 8
 #: Short lists vary by design if more than this share of them have other lengths than the usual.
 _VARYING_SHARE = 0.1
+#: No spec gives a fixed length to lists that have more lengths than this.
+_FEW_LENGTHS = 5
 
 
 class Structure(Check[None]):
@@ -136,7 +138,11 @@ class _Gaps:
             where = f"has({source}) and len({source}) == 0"
             kind = self._graded(ODD_LENGTH, key, feature)
             finding = Finding(kind, (key,), cause, LEAVE_OUT, where=where)
-            yield results.to_locate(finding, partial(locators.empty, key))
+            if (
+                kind.severity != "note"
+                or (feature.steps or feature.lengths).distinct <= _FEW_LENGTHS
+            ):
+                yield results.to_locate(finding, partial(locators.empty, key))
 
     def _graded(self, kind: Fault, key: FeatureKey, feature: FeatureStats) -> Fault:
         """By what the key is for, and not by how many records lack it."""
@@ -199,7 +205,9 @@ def _odd_extents(results: Results, key: FeatureKey, feature: FeatureStats) -> It
     other_length = f"has({source}) and len({source}) != "
 
     def finding(kind: Fault, extents: Numbers, cause: str, where: str) -> Finding:
-        is_fatal = extents.distinct <= 5 and (is_vector or kind is ODD_SIZE or typical == 1)
+        is_fatal = extents.distinct <= _FEW_LENGTHS and (
+            is_vector or kind is ODD_SIZE or typical == 1
+        )
         graded = kind if is_fatal else kind.at("warning")
         return Finding(graded, (key,), cause, LEAVE_OUT, where=where)
 

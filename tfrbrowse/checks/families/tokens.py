@@ -280,7 +280,7 @@ def _of_packing(
         yield mark_rows(PACKING, (positions, segments, key), rows, is_astray, cause)
 
 
-class Tokens(Counting[FeatureKey]):
+class TokenIds(Counting[FeatureKey]):
     def __init__(self, context: Context) -> None:
         description, sample = context.description, context.sample
         self.rules = {

@@ -9,7 +9,7 @@ from tfrbrowse.checks.contents import SIDE
 from tfrbrowse.checks.measures.measure import Measure, Measurer, Oddity
 from tfrbrowse.checks.measures.numbers import IS_WHOLE, NumberList
 from tfrbrowse.checks.measures.profile import Profile, Series
-from tfrbrowse.checks.methods.models import Block, isolation, principal_components
+from tfrbrowse.checks.methods.models import FeatureBlock, isolation, principal_components
 from tfrbrowse.description.model import Description
 from tfrbrowse.records.record import FeatureKey
 
@@ -59,12 +59,12 @@ class Inputs:
         self._features = {m: rows for m, rows in profile.features.items() if m.key not in barred}
         self.keys = list(dict.fromkeys(series.key for series in self._series))
 
-    def blocks(self, answers: np.ndarray, is_known: np.ndarray) -> Iterator[Block]:
+    def blocks(self, answers: np.ndarray, is_known: np.ndarray) -> Iterator[FeatureBlock]:
         """Each is centred, and is given to a model of its own."""
         for _, rows in _feature_blocks(self._features):
-            yield Block(rows, False)
+            yield FeatureBlock(rows, False)
         if columns := [column for series in self._series for column in _columns(series)]:
-            yield Block(_weighted(np.column_stack(columns), answers, is_known), True)
+            yield FeatureBlock(_weighted(np.column_stack(columns), answers, is_known), True)
 
     def candidates(self) -> Iterator[tuple[FeatureKey, str, np.ndarray, bool]]:
         """Each stored value: its key, what to call it, and whether it is all that the key holds."""

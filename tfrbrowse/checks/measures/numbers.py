@@ -135,7 +135,7 @@ class Lead(Measurer):
         return bool(np.corrcoef(upper, lower)[0, 1] > (0.5 if may_be_loose else 0.95))
 
 
-class Steps:
+class StepTable:
     """The numbers of some rows as steps, each with `channels` values."""
 
     def __init__(self, values: Values, channels: int) -> None:
@@ -197,9 +197,9 @@ class NumberList(Measurer):
         usual = int(np.median(counts))
         self.fixed_length = usual if np.mean(counts == usual) > 0.5 else 0
         self.channels = _channels(known, values, self.fixed_length)
-        series = Steps(values, self.channels)
+        series = StepTable(values, self.channels)
         if not len(series.rows):
-            self.channels, series = 1, Steps(values, 1)
+            self.channels, series = 1, StepTable(values, 1)
         some = series.data[:: len(series.data) // 2000 + 1]
         #: For each channel, whether it is a reading rather than a flag or a code.
         self.readings = np.array([len(np.unique(channel)) > _MOST_CODES for channel in some.T])
@@ -216,7 +216,7 @@ class NumberList(Measurer):
 
     def measure(self, view: View) -> Readings:
         values = numbers_in(view, self.key, self.meaning)
-        if not values or not len((series := Steps(values, self.channels)).rows):
+        if not values or not len((series := StepTable(values, self.channels)).rows):
             return {}
         readings = {LENGTH: series.lengths.astype(np.float64), **self._of_values(series)}
         if self.fixed_length and self.fixed_length <= _MOST_COLUMNS:
@@ -227,7 +227,7 @@ class NumberList(Measurer):
         readings = {measure: numbers[is_finite] for measure, numbers in readings.items()}
         return by_row(view, series.rows[is_finite], readings)
 
-    def _of_values(self, series: Steps) -> Readings:
+    def _of_values(self, series: StepTable) -> Readings:
         data = series.data
         means = series.mean(data)
         readings: Readings = {}
@@ -258,7 +258,7 @@ class NumberList(Measurer):
         readings[GREATEST] = series.greatest(data).max(axis=1)
         return readings
 
-    def _of_columns(self, series: Steps) -> Readings:
+    def _of_columns(self, series: StepTable) -> Readings:
         is_whole = series.lengths == self.fixed_length
         readings = self._of_rise(series) if self.channels == 1 else {}
         if self.is_padded or self.is_one_hot:
@@ -269,7 +269,7 @@ class NumberList(Measurer):
             readings[replace(VALUE, name=f"value at {place}")] = column
         return readings
 
-    def _of_rise(self, series: Steps) -> Readings:
+    def _of_rise(self, series: StepTable) -> Readings:
         """Of the first channel. Six values in random order rise once in 720 times."""
         is_fall = series.changes[:, :1] <= 0
         is_fall[series.starts] = False
@@ -279,7 +279,7 @@ class NumberList(Measurer):
         rises = np.where(moves >= 5, series.total(is_fall)[:, 0] == 0, np.nan)
         return {RISES: rises, FALL_AT: series.first_step(is_fall)}
 
-    def _of_order(self, series: Steps) -> Readings:
+    def _of_order(self, series: StepTable) -> Readings:
         chosen = slice(None) if self.readings.all() else self.readings
         data, sizes = series.data[:, chosen], np.abs(series.changes[:, chosen])
         is_zero = data == 0

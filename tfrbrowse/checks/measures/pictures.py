@@ -28,6 +28,7 @@ LIGHTEST = Measure("lightest level", "log", Oddity("it is nearly black", 0.4))
 CONTRAST = Measure("contrast", "log", Oddity("it is nearly of one colour", 0.45))
 _TINTED = Oddity("its colours are unlike the others', as if its channels were swapped", 30)
 RED_OVER_BLUE = Measure("excess of red over blue", "linear", _TINTED, _TINTED)
+GREEN = Measure("excess of green", "linear", _TINTED, _TINTED)
 #: Most collections of photographs have a few in black and white, so this finds only whole parts.
 COLOURFULNESS = Measure("colourfulness", "log")
 SHARPNESS = Measure(
@@ -60,6 +61,8 @@ CUT = Measure(
     position=CUT_AT,
 )
 
+_FEWEST_FRAMES = 4
+
 #: Masks mark the pixels that the loss is to pass over with this value.
 IGNORED_PIXEL = 255
 _OTHER_NUMBERS = Oddity("its classes are numbered in another way", 0.9)
@@ -80,7 +83,7 @@ BOX_WIDTH, BOX_HEIGHT = Measure("mean box width", "log"), Measure("mean box heig
 BOX_SHAPE = Measure("ratio of box width to height", "log")
 
 
-class _Looked(Measurer):
+class _LookMeasurer(Measurer):
     is_mask = False
 
     def __init__(self, key: FeatureKey, known: KeyDescription) -> None:
@@ -100,7 +103,7 @@ def _mean_by_row(view: View, looks: list[Look], readings: Readings) -> Readings:
     return {name: np.bincount(rows, row, view.size) / frames for name, row in readings.items()}
 
 
-class Picture(_Looked):
+class PictureMeasurer(_LookMeasurer):
     feature_kind = "pixels"
 
     def measure(self, view: View) -> Readings:
@@ -109,7 +112,7 @@ class Picture(_Looked):
             return {}
         pixels = np.array([look.thumbnail for look in looks], np.float32)
         grey = pixels.mean(axis=3)
-        red, _, blue = pixels.mean(axis=(1, 2)).T
+        red, green, blue = pixels.mean(axis=(1, 2)).T
         contrast = grey.std(axis=(1, 2))
         roughness, plain = np.array([(look.roughness, look.plain_share) for look in looks]).T
         heights, widths = np.array([(look.height, look.width) for look in looks], np.float64).T
@@ -118,6 +121,7 @@ class Picture(_Looked):
             LIGHTEST: grey.max(axis=(1, 2)) + 1,
             CONTRAST: contrast + 0.1,
             RED_OVER_BLUE: red - blue,
+            GREEN: green - (red + blue) / 2,
             COLOURFULNESS: np.abs(pixels - grey[..., None]).mean(axis=(1, 2, 3)) + 0.1,
             PLAIN: plain,
             SHARPNESS: (roughness + 0.1) / (contrast + 1),
@@ -142,10 +146,9 @@ class Picture(_Looked):
 
 
 def _of_clips(view: View, looks: list[Look], pixels: np.ndarray) -> Readings:
-    rows, starts, counts = np.unique(
-        [look.row for look in looks], return_index=True, return_counts=True
-    )
-    is_clip = counts >= 4
+    frame_rows = [look.row for look in looks]
+    rows, starts, counts = np.unique(frame_rows, return_index=True, return_counts=True)
+    is_clip = counts >= _FEWEST_FRAMES
     if not is_clip.any():
         return {}
     changes = np.abs(np.diff(pixels, axis=0)).mean(axis=(1, 2, 3))
@@ -170,7 +173,7 @@ def _of_regions(regions: np.ndarray) -> Readings:
     }
 
 
-class Mask(_Looked):
+class MaskMeasurer(_LookMeasurer):
     feature_kind = "regions"
     is_mask = True
 
@@ -179,9 +182,8 @@ class Mask(_Looked):
         some = View(sample.chunk.take(range(0, sample.size, sample.size // 50 + 1)))
         tallies = [look.pixel_counts or {} for look in self.looks(some)]
         # Beside other classes, 255 marks the pixels to ignore. Alone, it may stand for 1.
-        ignores = any(
-            IGNORED_PIXEL in counts and len(counts.keys() - {0}) > 1 for counts in tallies
-        )
+        with_ignored = [counts.keys() - {0} for counts in tallies if IGNORED_PIXEL in counts]
+        ignores = any(len(classes) > 1 for classes in with_ignored)
         self.not_classes = {0, IGNORED_PIXEL} if ignores else {0}
 
     def measure(self, view: View) -> Readings:
@@ -206,9 +208,8 @@ class Mask(_Looked):
         for look in reversed(self.looks(view)):
             counts = look.pixel_counts or {}
             background = 0 if 0 in counts else max(counts, key=counts.__getitem__)
-            features[look.row] = 255 * ~np.isin(
-                look.thumbnail, [background, *self.not_classes - {0}]
-            )
+            is_object = ~np.isin(look.thumbnail, [background, *self.not_classes - {0}])
+            features[look.row] = 255 * is_object
         return features.reshape(view.size, -1)
 
 
@@ -231,10 +232,10 @@ def is_padding(corners: np.ndarray) -> np.ndarray:
     return (corners == 0).all(axis=1) | (corners <= -0.5).all(axis=1)
 
 
-class BoxSet(Measurer):
+class BoxMeasurer(Measurer):
     feature_kind = "regions"
 
-    def __init__(self, boxes: Boxes, picture: Picture | None) -> None:
+    def __init__(self, boxes: Boxes, picture: PictureMeasurer | None) -> None:
         self.boxes = boxes
         #: Boxes in pixels are measured as fractions of this picture.
         self.picture = picture if boxes.unit == "pixel" else None

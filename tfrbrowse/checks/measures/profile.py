@@ -10,8 +10,14 @@ import numpy as np
 
 from tfrbrowse.checks.measures.measure import Measure, Measurer
 from tfrbrowse.checks.measures.numbers import IS_WHOLE, VALUE, Lead, NumberList, SingleNumber
-from tfrbrowse.checks.measures.pictures import BoxSet, Mask, Picture
-from tfrbrowse.checks.measures.words import Category, Pair, Quote, Text, Tokens
+from tfrbrowse.checks.measures.pictures import BoxMeasurer, MaskMeasurer, PictureMeasurer
+from tfrbrowse.checks.measures.words import (
+    CategoryMeasurer,
+    PairMeasurer,
+    Quote,
+    TextMeasurer,
+    TokenMeasurer,
+)
 from tfrbrowse.description.key import DETAIL_ROLES
 from tfrbrowse.description.model import Description
 from tfrbrowse.pipeline.chance import mixed
@@ -31,35 +37,37 @@ def measurers_of(
     description: Description, sample: View, pads: dict[FeatureKey, int]
 ) -> Iterator[Measurer]:
     """`pads` has the padding id of each key of tokens."""
-    pictures: dict[FeatureKey | None, Picture] = {}
-    worded: list[Text | Tokens] = []
+    pictures: dict[FeatureKey | None, PictureMeasurer] = {}
+    worded: list[TextMeasurer | TokenMeasurer] = []
     for key, known in description.keys.items():
         is_detail = known.role in DETAIL_ROLES and known.role not in ("loss_mask", "segment_ids")
         if is_detail or known.role in ("id", "box", "names") or key not in sample.columns:
             continue
         if known.role == "mask":
-            yield Mask(key, known, sample)
+            yield MaskMeasurer(key, known, sample)
         elif known.is_picture:
-            pictures[key] = Picture(key, known)
+            pictures[key] = PictureMeasurer(key, known)
             yield pictures[key]
             if known.kind != "image":
                 yield NumberList(key, known, sample)
         elif key in pads or (known.is_prose and known.observed.distinct_share > 0.1):
-            worded.append(Tokens(key, sample, pads[key]) if key in pads else Text(key, sample))
+            worded.append(
+                TokenMeasurer(key, sample, pads[key]) if key in pads else TextMeasurer(key, sample)
+            )
             yield worded[-1]
         elif known.dtype == "bytes" and known.kind not in ("raw", "tensor", "audio"):
-            yield Category(key, sample)
+            yield CategoryMeasurer(key, sample)
         elif known.observed.is_single and known.dtype != "bytes" and not known.group:
             yield SingleNumber(key)
         else:
             yield NumberList(key, known, sample)
     for boxes in description.boxes:
-        yield BoxSet(boxes, pictures.get(boxes.picture))
+        yield BoxMeasurer(boxes, pictures.get(boxes.picture))
     yield from islice(_leads(description, sample), _MOST_ORDERED_KEYS)
     yield from _quotes(description, sample, [text.key for text in worded[:_MOST_PAIRED_TEXTS]])
     for first, second in combinations(worded[:_MOST_PAIRED_TEXTS], 2):
         if type(first) is type(second):
-            yield Pair(second, first)
+            yield PairMeasurer(second, first)
 
 
 def _leads(description: Description, sample: View) -> Iterator[Lead]:

@@ -113,7 +113,7 @@ def category_value(summary: Summary, key: FeatureKey, code: float) -> bytes | No
     return texts.tally.labels[places[0]] if texts and len(places) else None
 
 
-class Category(Measurer):
+class CategoryMeasurer(Measurer):
     """Short text: a name, a code or a date. Of a list of them, the first."""
 
     def __init__(self, key: FeatureKey, sample: View) -> None:
@@ -163,7 +163,7 @@ def _forms(values: Values) -> np.ndarray:
     return forms
 
 
-class _Words(Measurer):
+class _WordMeasurer(Measurer):
     feature_kind = "words"
     variety = VARIETY
 
@@ -224,7 +224,7 @@ class _Words(Measurer):
         return readings
 
 
-class Text(_Words):
+class TextMeasurer(_WordMeasurer):
     def words(self, view: View) -> Values | None:
         if not view.values(self.key, "bytes"):
             return None
@@ -253,7 +253,7 @@ class Text(_Words):
         return by_row(view, values.holders[is_filled], readings) | self._of_words(view)
 
 
-class Tokens(_Words):
+class TokenMeasurer(_WordMeasurer):
     variety = TOKEN_VARIETY
 
     def __init__(self, key: FeatureKey, sample: View, pad: int | None) -> None:
@@ -303,10 +303,10 @@ class Tokens(_Words):
         return by_row(view, ids.holders, readings) | self._of_words(view)
 
 
-class Pair(Measurer):
+class PairMeasurer(Measurer):
     """Two texts of one record: a sentence and its translation, or tokens and their labels."""
 
-    def __init__(self, text: _Words, partner: _Words) -> None:
+    def __init__(self, text: _WordMeasurer, partner: _WordMeasurer) -> None:
         super().__init__(text.key, partner.key)
         self.texts = text, partner
 
@@ -318,7 +318,7 @@ class Pair(Measurer):
         same = is_same.sum(axis=1) / np.maximum(*counts)
         # Labels stand at the places of their tokens, and are negative where they do not count.
         rows, lists = view.side_by_side(*((key, "int64") for key in self.keys))
-        if lists and isinstance(self.texts[0], Tokens):
+        if lists and isinstance(self.texts[0], TokenMeasurer):
             is_counted = (np.minimum(*lists) >= 0) & (lists[0] != self.texts[0].pad)
             equal = np.bincount(rows, is_counted & (lists[0] == lists[1]), view.size)
             counted = np.bincount(rows, is_counted, view.size)

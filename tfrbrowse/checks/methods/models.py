@@ -102,7 +102,7 @@ def _shows_promise(features: np.ndarray, answers: np.ndarray, learnt: np.ndarray
     return False
 
 
-class Block(NamedTuple):
+class FeatureBlock(NamedTuple):
     """A row of centred features for each record."""
 
     features: np.ndarray
@@ -117,7 +117,9 @@ class Fit(NamedTuple):
     shift: int = 0
 
 
-def best_fit(blocks: Iterable[Block], answers: np.ndarray, is_known: np.ndarray) -> Fit | None:
+def best_fit(
+    blocks: Iterable[FeatureBlock], answers: np.ndarray, is_known: np.ndarray
+) -> Fit | None:
     """Of a model for each block, and of their mean. `answers` are one-hot rows, or one number."""
     known = np.flatnonzero(is_known)
     learnt = np.sort(np.random.default_rng(0).permutation(known)[:MOST_LEARNT])

@@ -8,8 +8,7 @@ from tfrbrowse.checks.check import PARTLY_CHECKED
 from tfrbrowse.checks.evidence.exhibits import Exhibits, reader_of, shown_numbers
 from tfrbrowse.checks.evidence.verdict import Verdict, few_records, key_rows
 from tfrbrowse.checks.fixing import fix_text
-from tfrbrowse.checks.page.figures import chart_html, exhibit_html
-from tfrbrowse.checks.page.markup import element, tag
+from tfrbrowse.checks.page.figures import chart_html, element, exhibit_html, tag
 from tfrbrowse.display.values import counted, size_text
 from tfrbrowse.findings import Finding
 from tfrbrowse.summaries import overview, text

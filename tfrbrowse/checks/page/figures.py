@@ -1,18 +1,28 @@
-"""Records and charts as HTML."""
+"""Text, records and charts as HTML."""
 
 import base64
 import io
+from html import escape
 
 import numpy as np
 
 from tfrbrowse.checks.evidence.exhibits import Side
-from tfrbrowse.checks.page.markup import element, tag
 from tfrbrowse.display.drawing.drawing import Surface
+from tfrbrowse.display.safe import safe
 from tfrbrowse.summaries.overview import Chart
 from tfrbrowse.summaries.text import number_text
 
 _PICTURE = Surface(320, 256, cell_pixels=(1, 1))
 _CURVE_WIDTH, _CURVE_HEIGHT = 300, 70
+
+
+def tag(name: str, text: str, kind: str = "", limit: int | None = None) -> str:
+    """All text from the data goes through here."""
+    return element(name, escape(safe(text, limit)), kind)
+
+
+def element(name: str, html: str, kind: str = "") -> str:
+    return f'<{name} class="{kind}">{html}</{name}>' if kind else f"<{name}>{html}</{name}>"
 
 
 def exhibit_html(sides: list[Side]) -> str:
