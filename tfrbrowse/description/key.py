@@ -173,6 +173,10 @@ class KeyDescription:
         return statement in self.declared
 
     def declaring(self, source: str, **statements: Any) -> "KeyDescription":
+        said = statements.get("content")
+        if said and said.kind == "image" and said.mask and self.kind in ("raw", "array", "tensor"):
+            # Being a mask says what the pixels mean, and not how they are stored.
+            statements["content"] = self.content and replace(self.content, mask=True)
         declared = {**self.declared, **dict.fromkeys(statements, source)}
         if "content" in statements:
             content = statements["content"]

@@ -193,3 +193,10 @@ def test_flat_masks_of_objects_are_refused_until_they_have_a_shape(tmp_path):
     result = edited(tmp_path, record, resize="9,9", view_as="image/object/mask=array[40,40]")
     assert len(result["image/object/mask"]) == 2 * 9 * 9
     assert set(result["image/object/mask"]) == {0, 1}
+
+
+def test_raw_pixels_can_be_declared_a_mask(tmp_path):
+    classes = np.random.default_rng(0).choice(np.uint8([0, 9]), size=(12, 16))
+    view_as = ["m=raw:uint8[12,16]", "m=mask"]
+    [data] = edited(tmp_path, {"m": classes.tobytes()}, view_as=view_as, resize="5,7")["m"]
+    assert (len(data), set(data)) == (35, {0, 9})
