@@ -10,7 +10,12 @@ import pytest
 from tests.specs.support import report_of
 from tests.support import write
 
-_, *PIPELINES = Path(__file__).with_name("pipelines.txt").read_text("utf-8").split("\n=== ")
+
+def scripts(name):
+    """Each with the function to run."""
+    for part in Path(__file__).with_name(name).read_text("utf-8").split("\n=== ")[1:]:
+        title, function, text = re.fullmatch(r"(.*?): (\S+)\n(.*)", part, re.DOTALL).groups()
+        yield pytest.param(f"import tensorflow as tf\n{text}\n", function, id=title)
 
 
 @pytest.fixture(scope="module")
@@ -30,18 +35,24 @@ def folder(tf, tmp_path_factory):
 
 
 @pytest.mark.parametrize("verdict", ["ok", "fail"])
-@pytest.mark.parametrize("pipeline", PIPELINES, ids=lambda text: text.partition(":")[0])
-def test_the_verdict_is_that_of_tensorflow(tf, folder, monkeypatch, pipeline, verdict):
+@pytest.mark.parametrize(("text", "function"), list(scripts("pipelines.txt")))
+def test_the_verdict_is_that_of_tensorflow(tf, folder, monkeypatch, text, function, verdict):
     monkeypatch.chdir(folder)
-    title, _, text = pipeline.partition("\n")
     source = re.sub(r"«(.*?)\|(.*?)»", r"\1" if verdict == "ok" else r"\2", text)
-    Path("train.py").write_text(f"import tensorflow as tf\n{source}\n")
+    Path("train.py").write_text(source)
     # AutoGraph would read the lambdas of the last test's script.
     linecache.clearcache()
-    report = report_of("train.tfrecord", title.rpartition(" ")[2])
+    report = report_of("train.tfrecord", function)
     assert report.verdict == verdict, str(report)
     if verdict == "ok":
         assert list(runpy.run_path("train.py")["data"])
     else:
         with pytest.raises((tf.errors.OpError, ValueError)):
             list(runpy.run_path("train.py")["data"])
+
+
+@pytest.mark.parametrize(("text", "function"), list(scripts("out_of_sight.txt")))
+def test_a_step_that_cannot_be_followed_gives_no_all_clear(folder, monkeypatch, text, function):
+    monkeypatch.chdir(folder)
+    Path("train.py").write_text(text)
+    assert report_of("train.tfrecord", function).verdict in ("unknown", "fail")

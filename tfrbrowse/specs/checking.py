@@ -79,7 +79,7 @@ class Outcome:
                 f"checked: {run_with} does that."
             )
         said += [f"The script also parses these records with {spec.label}." for spec in self.others]
-        return said + chosen.notices
+        return said
 
 
 def read(

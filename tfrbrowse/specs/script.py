@@ -8,9 +8,9 @@ from typing import Any
 from tfrbrowse.records.schema import Schema
 from tfrbrowse.specs.reading import choosing
 from tfrbrowse.specs.reading.script_spec import ScriptSpec
+from tfrbrowse.specs.reading.settings import parse_settings
 from tfrbrowse.specs.reading.source_file import read_source
 from tfrbrowse.specs.reading.specs import read_specs
-from tfrbrowse.specs.reading.syntax import parse_settings
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,8 @@ from tests import support
 from tfrbrowse.codec.survey import survey_of
 from tfrbrowse.errors import UsageError
 from tfrbrowse.specs.reading import choosing
+from tfrbrowse.specs.reading.settings import parse_settings
 from tfrbrowse.specs.reading.specs import read_specs
-from tfrbrowse.specs.reading.syntax import parse_settings
 from tfrbrowse.specs.reading.values import SpecError
 from tfrbrowse.specs.writing.source_text import code, list_source, spec_source
 
@@ -185,6 +185,25 @@ def test_a_key_under_an_unknown_condition_is_asked_about(change):
     for flag, keys in ("true", ["a", "b"]), ("False", ["a"]):
         found = read_specs(source, parse_settings([f"args.train={flag}"]))[0]
         assert list(shapes(found)) == keys
+
+
+@pytest.mark.parametrize(
+    ("source", "setting", "shape"),
+    [
+        ("N = 1\nspec = make(N)", "N=3", [3]),
+        ("def f(n): return make(n)\nspec = f(n=2 * n)", "n=3", [6]),
+        ("def f(n):\n  n += 1\n  return make(n)\nspec = f(unknown())", "n=3", [4]),
+        ("sizes.pop()\nspec = make(len(sizes))", "sizes=[1, 2, 3]", [2]),
+        ("spec = make(size(1))", "size(1)=3", [3]),
+        ("spec = make(2, kind)", "kind=tf.float32", [2]),
+        ("from absl import flags\nN = flags.DEFINE_integer('n', 1, '')\nmake(N.value)", "n=3", [3]),
+    ],
+)
+def test_set_gives_a_value_wherever_the_script_reads_it(source, setting, shape):
+    make = "def make(size, dtype=tf.int64): return {'a': tf.io.FixedLenFeature([size], dtype)}\n"
+    found = read(make + source, **parse_settings([setting]))
+    assert (shapes(found), len(found.used_settings)) == ({"a": shape}, 1)
+    assert found.spec.entries[0].feature.dtype
 
 
 def test_several_specs_are_chosen_between():

@@ -176,6 +176,65 @@ SCRIPTS = {
             def parse(record): return first(record, 5)
         parser = Parser()
         data.map(lambda record: parser(record))""",
+    "a pool and a table have a map too": """
+        import multiprocessing.pool
+        def convert(name): open("ran", "w")
+        def parse(record): return first(record, 3)
+        multiprocessing.pool.ThreadPool(1).map(convert, ["a"])
+        data = data.map(parse)
+        table["label"].map(convert)""",
+    "training that chooses a branch": """
+        def parse(record): return first(record, 3)
+        def load(): return data.map(parse).batch(2)
+        def train(model):
+            for batch in load():
+                open("ran", "w")
+        def main():
+            for epoch in range(10**9):
+                loss = train(None)
+                if loss < 1:
+                    open("ran", "w")
+                    break
+        main()""",
+    "a library has a method of the same name": """
+        import pathlib
+        class Reader:
+            def touch(self): return data.map(parse)
+        def parse(record): return first(record, 3)
+        pathlib.Path("ran").touch()
+        Reader().touch()""",
+    "the files are written first": """
+        def prepare():
+            open("ran", "w")
+            return ["a"]
+        def parse(record): return first(record, 3)
+        files = tf.data.Dataset.from_tensor_slices(prepare()).shuffle(len(prepare()))
+        files.interleave(lambda name: tf.data.TFRecordDataset(name)).map(parse).cache("ran")""",
+    "a log holds the setting": """
+        SIZES = [3]
+        log = {"sizes": SIZES}
+        log.update(file=open("ran", "w"))
+        def parse(record): return first(record, SIZES[0])
+        data.map(parse).save("ran")""",
+    "click": """
+        import click
+        def parse(record, count): return first(record, count)
+        @click.command()
+        @click.option("--count", default=3)
+        @click.argument("folder")
+        def main(count, folder):
+            open("ran", "w")
+            data.map(lambda record: parse(record, count))
+        main()""",
+    "a registry": """
+        COUNTS = {}
+        def register(function):
+            COUNTS[function.__name__] = function
+            return function
+        @register
+        def three(): return 3
+        def parse(record): return first(record, COUNTS["three"]())
+        estimator.train(input_fn=lambda: data.map(parse))""",
     "version 1": """
         def parse(record):
             row = tf.reshape(tf.to_float(first(record, 3)), [1, 3, 1])
@@ -222,6 +281,7 @@ def test_it_runs_as_the_script_has_it(run, tmp_path, name):
         ("argparse", "most_values"),
         ("flags through closures", "FLAGS.count"),
         ("lambda", "count"),
+        ("click", "count"),
     ],
 )
 def test_set_overrules_the_script(run, name, setting):

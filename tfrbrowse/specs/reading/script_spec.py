@@ -5,7 +5,6 @@ import math
 import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import islice
 from os.path import basename
 from typing import Any
 
@@ -72,8 +71,6 @@ class ScriptSpec:
     batch_line: int | None = None
     #: Whether the script batches in a way that can refuse the shape of an element.
     is_batched: bool = False
-    #: What else the user should know of how it was read.
-    notices: list[str] = field(default_factory=list)
     #: The names given with --set that the script, or a file that it imports, uses.
     used_settings: frozenset[str] = frozenset()
     #: Whether the script defines it but, as far as can be seen, never parses with it.
@@ -110,7 +107,6 @@ def spec_of(use: Use) -> ScriptSpec:
         Spec((), use.parse.is_sequence),
         tuple(dict.fromkeys(name for name in names if name not in ("", "lambda"))) or ("spec",),
         min((table.line for table in tables if table.line), default=use.line),
-        notices=[use.notice] if use.notice else [],
         is_idle=use.is_idle,
     )
     entries: list[Entry] = []
@@ -162,7 +158,6 @@ def _entries(section: Section, table: Table, found: ScriptSpec) -> Iterator[Entr
         for unknown in (unknowns := unknowns_in(others)):
             depend_on(unknown, line, found)
         if unknowns:
-            _ask_ahead(value, line, found)
             continue
         key = key.decode(errors="replace") if isinstance(key, bytes) else key
         if fault := _fault(key, value):
@@ -171,18 +166,6 @@ def _entries(section: Section, table: Table, found: ScriptSpec) -> Iterator[Entr
             is_feature = isinstance(value, FeatureSpec)
             feature = value if is_feature else FeatureSpec(NOT_A_FEATURE, {"value": value})
             yield Entry(section, key, feature, line, place, imported_place(written))
-
-
-def _ask_ahead(value: Any, line: int, found: ScriptSpec) -> None:
-    """Also asks for the free names inside a feature that is itself in doubt.
-
-    Otherwise the user would answer one question only to be asked another.
-    """
-    for feature in (option for option in options_of(value) if isinstance(option, FeatureSpec)):
-        for unknown in unknowns_in(islice(parts(feature), 64)):
-            for root in unknown.roots:
-                if root.name and root.default is ABSENT:
-                    found.needs.setdefault(root.name, line)
 
 
 def _fault(key: Any, value: Any) -> str | None:
@@ -231,7 +214,7 @@ def _why_unknown(unknown: Unknown) -> str:
         whole = "this"
     text = safe(whole.partition("\n")[0], 60)
     if unknown.fault:
-        return f"`{text}` cannot be worked out: {safe(unknown.fault.rstrip('.'))}."
+        return f"`{text}` cannot be worked out: {safe(unknown.fault.rstrip('.'))}. Use --run."
     if unknown.may_raise:
         return (
             f"The spec depends on whether `{text}` raises an exception, which only running it "
@@ -244,5 +227,5 @@ def _why_unknown(unknown: Unknown) -> str:
         return f"`{text}` may change the spec, and cannot be read. Use --run{advice}."
     return (
         f"`{text}` would have to be run, and reading a spec runs no code. "
-        "Write its value out, or give it with --set."
+        "Give its value with --set, or use --run."
     )

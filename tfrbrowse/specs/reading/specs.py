@@ -1,9 +1,8 @@
 """Finds the specs in a dict, a snippet, a script or a TFX schema. None of the code is run.
 
 The interpreter reads the script and notes each `Use` of a parser. At first it takes flags and
-parameters as unknown, and gives up on long loops. If a spec turns out to depend on one of those,
-the script is read again with that default adopted, or that loop followed to its end. So the report
-can say exactly which defaults a spec rests on, and a training loop costs next to nothing.
+parameters as unknown. If a spec turns out to depend on one of those, the script is read again with
+that default adopted. So the report can say exactly which defaults a spec rests on.
 """
 
 import ast
@@ -20,6 +19,7 @@ from tfrbrowse.specs.reading.evaluating.objects import Setup
 from tfrbrowse.specs.reading.following.interpreter import Interpreter, Use
 from tfrbrowse.specs.reading.readers import Reader
 from tfrbrowse.specs.reading.script_spec import ScriptSpec, depend_on, spec_of
+from tfrbrowse.specs.reading.settings import Setter
 from tfrbrowse.specs.reading.spare_dicts import spare_uses
 from tfrbrowse.specs.reading.syntax import parse_source
 from tfrbrowse.specs.reading.values import ABSENT, SpecError, Unknown, unknowns_in
@@ -39,14 +39,6 @@ class _Reading(NamedTuple):
     interpreter: Interpreter
     found: list[_Distinct]
 
-    @property
-    def uses(self) -> list[Use]:
-        return [use for _, uses in self.found for use in uses]
-
-    @property
-    def live_specs(self) -> int:
-        return sum(not spec.is_idle for spec, _ in self.found)
-
 
 def read_specs(
     source: str, settings: Mapping[str, Any] | None = None, path: str | None = None
@@ -54,8 +46,12 @@ def read_specs(
     """At least one, in the order of their lines. The files that `path` imports are read too."""
     if tfx.is_schema(source):
         return [ScriptSpec(tfx.read_schema(source), ("schema",))]
-    script = _Script(parse_source(source), settings or {}, path)
-    script, (interpreter, found) = script.narrowed(script.read_until_settled())
+    setter = Setter(settings or {})
+    try:
+        script = _Script(setter.applied(parse_source(source)), setter, path)
+    except RecursionError:
+        raise SpecError(None, "This nests too deeply to follow. Simplify it.") from None
+    interpreter, found = script.read_until_settled()
     if not found and interpreter.first_feature_line:
         cause = "This feature goes into no dict that the file builds. Give the whole dict."
         raise SpecError(interpreter.first_feature_line, cause)
@@ -67,7 +63,7 @@ def read_specs(
             spec.old_name = interpreter.old_name
             spec.switches = interpreter.switches
             spec.is_batched = interpreter.batches
-            spec.used_settings = frozenset(interpreter.used_settings)
+            spec.used_settings = frozenset(setter.used)
             spec.steps = script.steps
             spec.readers = _readers(uses, interpreter.readers)
             spec.is_reached = any(use.is_reached for use in uses)
@@ -82,11 +78,10 @@ class _Script:
     """A script, and what its readings so far have shown to be needed."""
 
     module: ast.Module
-    settings: Mapping[str, Any]
+    setter: Setter
     path: str | None
     #: For each `Use.way`, the names and values of the defaults that its spec rests on.
     defaults: dict[Any, dict[str, Any]] = field(default_factory=lambda: defaultdict(dict))
-    needed_loops: set[ast.AST] = field(default_factory=set)
     steps: int = 0
 
     def read_until_settled(self) -> _Reading:
@@ -101,53 +96,35 @@ class _Script:
                 return first
         return reading
 
-    def narrowed(self, reading: _Reading) -> tuple["_Script", _Reading]:
-        """Where flags switch several specs on and off, their defaults say which are on."""
-        trial = replace(self, defaults=defaultdict(dict))
-        trial.defaults.update({way: dict(given) for way, given in self.defaults.items()})
-        switched = {
-            use.site
-            for use in reading.uses
-            if not use.is_idle
-            if trial._adopt([use], [fork.condition for fork, _ in use.forks], adopts_none=True)
-        }
-        if not switched or reading.live_specs < 2:
-            return self, reading
-        narrow = trial.read_until_settled()
-        is_any_on = any(use.site in switched and not use.is_idle for use in narrow.uses)
-        if is_any_on and narrow.live_specs < reading.live_specs:
-            return trial, narrow
-        return self, reading
-
     def _read(self) -> _Reading:
         adopted = {name for defaults in self.defaults.values() for name in defaults}
-        interpreter = Interpreter(Setup(self.settings, self.path, adopted, self.needed_loops))
+        interpreter = Interpreter(Setup(self.setter, self.path, adopted))
         interpreter.read(self.module)
         self.steps += interpreter.steps
-        return _Reading(interpreter, _distinct(_uses(interpreter)))
+        found = _distinct(_uses(interpreter))
+        if interpreter.doubt:
+            for spec in (form for own, _ in found for form in (own, own.undecided) if form):
+                depend_on(interpreter.doubt, spec.line, spec)
+        return _Reading(interpreter, found)
 
     def _learn_from(self, reading: _Reading) -> bool:
-        """Notes the defaults and loops that the specs need, and says whether any is new."""
+        """Notes the defaults that the specs need, and says whether any is new."""
         # A use that no earlier reading met was opened up by the adopted defaults. We cannot tell
         # by which, so it takes all those of the other ways to the same parser.
         earlier = list(self.defaults.items())
-        for use in [use for use in reading.uses if use.way not in self.defaults]:
+        uses = [use for _, uses in reading.found for use in uses]
+        for use in [use for use in uses if use.way not in self.defaults]:
             for (site, _), defaults in earlier:
                 if site == use.site:
                     self.defaults[use.way].update(defaults)
 
-        loops = set() if reading.found else set(reading.interpreter.given_up)
         has_new_default = False
         for spec, uses in reading.found:
             unknowns = (spec.undecided or spec).unknowns
             compressions = (reader.compression for use in uses for reader in use.readers)
             has_new_default |= self._adopt(uses, unknowns)
             has_new_default |= self._adopt(uses, unknowns_in(compressions), adopts_none=True)
-            roots = (root for unknown in unknowns for root in unknown.roots)
-            loops.update(root.node for root in roots if root.is_too_long)
-        has_new_loop = not loops <= self.needed_loops
-        self.needed_loops |= loops
-        return has_new_default or has_new_loop
+        return has_new_default
 
     def _adopt(self, uses: list[Use], unknowns: list[Unknown], adopts_none: bool = False) -> bool:
         """Says whether any of the defaults behind these unknown values is new to the uses.
@@ -180,9 +157,7 @@ def _uses(interpreter: Interpreter) -> list[Use]:
     """The calls of parsers, and then the dicts of features that no parser was seen to get."""
     parses = [use for use in interpreter.uses if use.parse.context or use.parse.sequence]
     uses = [use for use in parses if not _awaits_its_dict(use)]
-    parsed = {id(table) for use in uses for table in use.tables}
-    guesses = [use for use in interpreter.handed if id(use.tables[0]) not in parsed]
-    guesses += spare_uses(interpreter.tables, [*uses, *guesses])
+    guesses = spare_uses(interpreter.tables, uses)
     uses += [replace(use, site=use.site or use.line, is_idle=bool(uses)) for use in guesses]
     return uses or parses[:1]
 

@@ -3,11 +3,7 @@
 import ast
 import re
 import warnings
-from collections.abc import Iterable
-from contextlib import suppress
-from typing import Any
 
-from tfrbrowse.errors import UsageError
 from tfrbrowse.specs.reading.values import MAX_SOURCE_BYTES, SpecError
 
 #: A fence, a notebook's command, or Python 2's print.
@@ -58,30 +54,3 @@ def _dedented(source: str) -> str:
     """By the first line of code, since comments and continued lines may stand further left."""
     first = re.search(r"^([ \t]*)(?!pass$)[^\s#]", source, re.MULTILINE)
     return re.sub(rf"(?m)^[ \t]{{0,{len(first[1]) if first else 0}}}", "", source)
-
-
-def parse_settings(texts: Iterable[str]) -> dict[str, Any]:
-    """NAME=VALUE pairs. A value that is no Python literal is a string."""
-    settings = {}
-    for text in texts:
-        name, value = _split_setting(text)
-        if not name:
-            raise UsageError(
-                f"--set: cannot read '{text}'. Give NAME=VALUE, as in args.length=256."
-            )
-        value = value.strip()
-        try:
-            is_flag = value.lower() in ("true", "false")
-            settings[name] = ast.literal_eval(value.capitalize() if is_flag else value)
-        except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
-            settings[name] = value
-    return settings
-
-
-def _split_setting(text: str) -> tuple[str, str]:
-    """At the first = that ends an expression, since a call may have keywords."""
-    for equals in re.finditer("=", text[:2000]):
-        with suppress(SyntaxError, ValueError, RecursionError, MemoryError):
-            name = ast.parse(text[: equals.start()].strip(), mode="eval")
-            return ast.unparse(name), text[equals.end() :]
-    return "", ""

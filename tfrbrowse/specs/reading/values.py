@@ -16,7 +16,6 @@ MAX_KEYS = 10_000
 TOO_MANY_KEYS = f"A spec may have at most {MAX_KEYS:,} keys. Check its loops."
 #: Expressions evaluated in one reading.
 MAX_STEPS = 200_000
-TOO_LONG = f"it runs for more than {MAX_STEPS:,} steps"
 #: Items or characters in one value.
 MAX_ITEMS = 300_000
 #: Elements in the shape of one feature.
@@ -65,8 +64,6 @@ class Unknown:
     is_effect: bool = False
     #: Whether it stands for the outcome of a `try`: does its node raise an exception?
     may_raise: bool = False
-    #: Whether it stands for the work of a loop or a call that was given up as too long.
-    is_too_long: bool = False
     #: For a flag or a parameter, its value when nobody gives one.
     default: Any = ABSENT
     #: The roots that it was computed from, and those among them that only chose a branch.

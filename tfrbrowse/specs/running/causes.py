@@ -1,7 +1,7 @@
 """The likely cause of an error in a parse function, from the op that failed and the record's bytes.
 
-This only chooses words, and never the verdict. A message is searched only for the sizes of a
-reshape, which TensorFlow gives in no other form.
+This only chooses words, and never the verdict. A message is searched only for the sizes that a
+reshape or decode_raw was given, which TensorFlow gives in no other form.
 """
 
 import re
@@ -36,10 +36,9 @@ class Fault(NamedTuple):
     unset: str = ""
     #: Whether something is lacking here that the user's own run may have: a value or a package.
     is_absence: bool = False
-    #: The type of the op that failed, and the name and the width in bytes of its dtype.
+    #: The type of the op that failed, and the dtype of its result.
     op: str = ""
     dtype: str = ""
-    width: int = 1
     row: int | None = None
     payload: bytes = b""
 
@@ -124,7 +123,7 @@ def _reshape(fault: Fault, values: Values) -> tuple[str, str] | None:
 
 def _decode_raw(fault: Fault, values: Values) -> tuple[str, str] | None:
     for name, value in values:
-        if len(value) % fault.width:
+        if f"has length {len(value)} " in fault.message:
             fitting = [names for width, names in _OF_WIDTH.items() if not len(value) % width]
             cause = f"The {len(value):,} bytes of {name} fit only {', '.join(fitting)}."
             return _not_raw(name, value) or (cause, "Use the dtype that it was written with.")

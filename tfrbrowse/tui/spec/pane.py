@@ -17,8 +17,8 @@ from tfrbrowse.errors import UsageError
 from tfrbrowse.specs.checking import Outcome
 from tfrbrowse.specs.judging.patching import patched
 from tfrbrowse.specs.reading.notebook import is_notebook
+from tfrbrowse.specs.reading.settings import parse_settings
 from tfrbrowse.specs.reading.source_file import read_source
-from tfrbrowse.specs.reading.syntax import parse_settings
 from tfrbrowse.specs.running.slicing.programs import parse_functions
 from tfrbrowse.specs.writing.survey import starting_source
 from tfrbrowse.storage.output import Destination

@@ -39,13 +39,18 @@ def load(plan: dict[str, Any]) -> dict[str, Any]:
         return way.is_reached, len(set(way.lines).intersection(plan.get("lines", ())))
 
     way = max(hooks.ways, key=rank, default=None)
-    answer = {"version": str(tf.__version__), "old_name": hooks.old_name, "fault": stop}
+    answer: dict[str, Any] = {
+        "version": str(tf.__version__),
+        "old_name": hooks.old_name,
+        "fault": stop,
+    }
     answer.update(is_reached=False, specs=[], place=None, caller=None, other_lines=[])
     if way is None:
         return answer
     others = [other for other in hooks.ways if other.is_reached and other.lines != way.lines]
     callers = [line for line in way.lines[:-1] if others and line not in others[0].lines]
     other_lines = {line for other in others for line in _lines_apart(other, way)[:1]}
+    _loaded.update(filters=way.filters)
     _loaded.update(function=way.function, files=plan["files"], later=_later(way, plan, hooks, stop))
     answer.update(is_reached=way.is_reached, fault=way.step.fault, specs=way.specs)
     answer.update(place=way.step.place, caller=min(callers, default=None))
@@ -65,13 +70,13 @@ def _later(way: Way, plan: dict[str, Any], hooks: Hooks, stop: Any) -> tuple[lis
     if stop:
         unmet = (step for step in plan["later_steps"] if step not in hooks.met)
         unbuilt += [(step, {**stop, "is_absence": True}) for step in unmet]
+    message = "The dataset may come here through code that cannot be followed"
+    lost = {"kind": "", "message": message, "places": [], "is_absence": True}
+    unbuilt += [(step, lost) for step in plan["lost_steps"]]
     if not any(step.method in steps.BATCHING for step in every):
-        message = "The dataset comes here through code that cannot be followed"
-        lost = {"kind": "", "message": message, "places": [], "is_absence": True}
         followed = {(step.method, step.place) for step in [*way.step.lineage(), *every]}
         adrift = (hooks.met - hooks.met_with_records - followed).intersection(plan["later_steps"])
-        adrift = {step for step in adrift if step[0] not in steps.OPENING}
-        unbuilt += [(step, lost) for step in [*plan["lost_steps"], *sorted(adrift)]]
+        unbuilt += [(step, lost) for step in sorted(adrift) if step[0] not in steps.OPENING]
     return [step for step in every if step.dataset is not None], next(iter(unbuilt), None)
 
 
@@ -94,11 +99,15 @@ def run(payloads: list[bytes]) -> dict[str, Any]:
 
     function = _loaded["function"]
     declared = [_static_shape(spec) for _, spec in datasets.leaves(_mapped(b"").element_spec)]
-    failed = np.ones(len(payloads), bool)
+    is_kept = np.ones(len(payloads), bool)
+    for keeps in _loaded["filters"]:
+        for rows, verdicts in datasets.survivors(payloads, keeps, lambda verdict: verdict):
+            is_kept[rows] &= verdicts
+    failed = is_kept.copy()
     shapes: list[list[tuple[int, ...]]] = [[] for _ in declared]
     for rows, measured in datasets.survivors(payloads, function, datasets.padded_shapes):
         # TensorFlow may skip a reshape as needless. Then the iterator refuses the element.
-        fits = np.ones(len(rows), bool)
+        fits = is_kept[rows]
         for leaf, sizes in enumerate(measured):
             for axis, size in enumerate((declared[leaf] or ())[: datasets.MOST_RANK]):
                 fits &= size is None or (sizes[:, axis] == size) | (sizes[:, axis] < 0)
@@ -109,8 +118,8 @@ def run(payloads: list[bytes]) -> dict[str, Any]:
     if failed.any():
         row = int(failed.argmax())
         ran["fault"] = {**_op_fault(payloads[row]), "row": row, "payload": payloads[row]}
-    if not failed.all():
-        element = next(iter(_mapped(payloads[failed.argmin()])))
+    if (passed := is_kept & ~failed).any():
+        element = next(iter(_mapped(payloads[passed.argmax()])))
         ran["tensors"] = [
             {**datasets.described(tensor), "name": f"element{name}", "shape": declared[leaf]}
             for leaf, (name, tensor) in enumerate(datasets.leaves(element))
@@ -139,7 +148,7 @@ def _op_fault(payload: bytes) -> dict[str, Any]:
             frames = [(frame.filename, frame.lineno) for frame in op.traceback or ()]
             fault.update(places=places_of(frames, _loaded["files"]), op=op.type)
             for result in op.outputs[:1]:
-                fault.update(dtype=result.dtype.name, width=result.dtype.size)
+                fault.update(dtype=result.dtype.name)
         if nodes and not blamed:
             # It is inside a branch or a loop, and so in a graph of its own.
             fault["op"] = re.sub(r"_\d+$", "", nodes[-1].rpartition("/")[2])

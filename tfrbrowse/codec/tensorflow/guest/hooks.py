@@ -33,6 +33,8 @@ class Way(NamedTuple):
     #: The maps so far as one traced function of a record, and the specs that it parses with.
     function: Any
     specs: list[Any]
+    #: For each earlier `filter`, a traced function that says whether a record gets past it.
+    filters: list[Any]
 
 
 class Hooks:
@@ -189,7 +191,7 @@ class Hooks:
         return {**fault, "kind": "", "unset": unset, "is_absence": True}
 
     def _trace(self, step: Step) -> None:
-        steps, function = step.lineage(), None
+        steps, function, filters = step.lineage(), None, []
         self._is_reached = not self._plan["is_marked"]
         del self._specs[:]
         step.fault = next((part.fault for part in steps if part.fault), None)
@@ -197,6 +199,8 @@ class Hooks:
         try:
             if not step.fault:
                 function = _traced(steps, self._records)
+                chosen = (part for part in steps if part.method == "filter")
+                filters = [_traced(part.lineage(), []) for part in chosen if _is_unbatched(part)]
         except (Exception, SystemExit) as error:  # It is the user's code, so it may raise anything.
             step.fault = self.fault_of(error)
         if not (self._is_reached or step.fault):
@@ -205,7 +209,7 @@ class Hooks:
         frames = [(frame.filename, frame.lineno) for frame in traceback.extract_stack()]
         places = [*places_of(frames, files)[:-1], *filter(None, [step.place])]
         lines = [line for path, line in places if path == files[""]["path"]]
-        self.ways.append(Way(step, self._is_reached, lines, function, self._specs[:]))
+        self.ways.append(Way(step, self._is_reached, lines, function, self._specs[:], filters))
         step.is_parsed = True
         if function and not any(part.method in ("filter", *BATCHING, *MIXING) for part in steps):
             step.dataset = Step("records").build().map(datasets.untouched(function))
@@ -218,6 +222,10 @@ class Hooks:
             raise Finished
 
 
+def _is_unbatched(step: Step) -> bool:
+    return not any(earlier.method in BATCHING for earlier in step.lineage())
+
+
 def _undefined(error: BaseException) -> str | None:
     """The variable or the flag that the error is about. Python says so from version 3.10 on."""
     name, owner = getattr(error, "name", None), type(getattr(error, "obj", None)).__name__
@@ -228,7 +236,7 @@ def _undefined(error: BaseException) -> str | None:
 
 
 def _traced(steps: list[Step], records: list[Any]) -> Any:
-    """The maps among the steps, as one function of one record. A batch is a batch of one."""
+    """The maps and the last step, as one function of one record. A batch is a batch of one."""
     import tensorflow as tf
 
     @tf.autograph.experimental.do_not_convert
@@ -240,9 +248,9 @@ def _traced(steps: list[Step], records: list[Any]) -> Any:
         return tf.nest.map_structure(grown, element)
 
     functions = [
-        step.args[0] if step.method == "map" else None
+        None if step.method in BATCHING else step.args[0]
         for step in steps
-        if step.method in ("map", *BATCHING)
+        if step.method in ("map", *BATCHING) or step is steps[-1]
     ]
 
     def pipeline(element: Any) -> Any:

@@ -31,7 +31,7 @@ class Missing:
         self.__dict__["_name"] = name
 
     def __repr__(self) -> str:
-        Missing.used.append(self._name)
+        Missing.used.append(vars(self)["_name"])
         return f"<no value for {self._name}>"
 
     def __getattr__(self, name: str) -> Missing:

@@ -7,7 +7,6 @@ from tfrbrowse.codec.spec import SIGNATURES, FeatureSpec, Symbol
 from tfrbrowse.specs.reading.evaluating.names import PARSERS, imported
 from tfrbrowse.specs.reading.evaluating.objects import (
     Class,
-    Deferred,
     Descriptor,
     Function,
     Instance,
@@ -80,19 +79,12 @@ class AttributeAccess(Operations):
     def from_module(self, module: Module, name: str, node: Any) -> Any:
         raise NotImplementedError
 
-    def resolved(self, value: Any, node: Any) -> Any:
-        for _ in range(16):
-            if not isinstance(value, Deferred):
-                return value
-            value = self.from_module(value.module, value.name, node)
-        return Unknown(node)
-
     def attribute(self, owner: Any, name: str, node: Any, missing: Any = ABSENT) -> Any:
         """`missing` is the result if there is surely no such attribute."""
         if isinstance(owner, Unknown | Symbol) and 0 < len(owner.path) < 200:
             return imported(f"{owner.path}.{name}", text_of(node), node)
         if isinstance(owner, Module):
-            return self.resolved(self.from_module(owner, name, node), node)
+            return self.from_module(owner, name, node)
         if isinstance(owner, Instance | Class | Super):
             found = self._own_attribute(owner, name, node)
             if found is not ABSENT:
@@ -109,8 +101,6 @@ class AttributeAccess(Operations):
             return owner.arguments[name]
         if isinstance(owner, FeatureSpec) and isinstance(owner.get(name), Symbol):
             return owner.get(name)
-        if isinstance(owner, FeatureSpec) and name == "_replace":
-            return Method(owner, name)
         if isinstance(owner, str | bytes | list | tuple | dict | set | Descriptor | Model):
             return Method(owner, name)
         return self.risk(Unknown(node, holds=objects([owner])))
@@ -187,8 +177,10 @@ class AttributeAccess(Operations):
         if isinstance(owner, Class) and owner.members:
             return self.item(owner.attributes, index, node)
         if isinstance(owner, Instance | Class):
-            if isinstance(get := self._method_of(owner, "__getitem__"), Function):
-                return self.call(get, Arguments(node, [owner, index]))
+            if isinstance(owner, Instance) and isinstance(
+                member(owner.cls, "__getitem__"), Function
+            ):
+                self.spoil([owner], Unknown(node, is_effect=True))
             return Unknown(node, holds=(owner,), is_harmless=isinstance(owner, Class))
         if isinstance(index, slice):
             return self.apply(node, lambda *_: owner[index], owner, trust=arranging)
@@ -212,13 +204,8 @@ class AttributeAccess(Operations):
             done = self.apply(node, lambda *_: edit(*args), owner, *checked, trust=arranging)
             if unknowns_in([done]):
                 self.blur(owner, Unknown.of([done], args))
-        elif isinstance(own := self._method_of(owner, name), Function):
-            self.call(own, Arguments(node, [owner, *args]))
         else:
             self._change(owner, value, node)
-
-    def _method_of(self, owner: Any, name: str) -> Any:
-        return member(owner.cls, name) if isinstance(owner, Instance) else ABSENT
 
     def _change(self, owner: Any, value: Any, node: Any) -> None:
         if isinstance(owner, Unknown):

@@ -7,10 +7,10 @@ in that way and merges the results: whatever the arms disagree on becomes unknow
 
 import ast
 import re
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 from tfrbrowse.codec.spec import FeatureSpec, Symbol
@@ -48,129 +48,75 @@ class Exit(NamedTuple):
 
 
 Arm = Callable[[], Exit | None]
-#: By its id, each container that has been changed, with a copy of its new content.
+#: By its id, each container that has been changed, with a copy of its content.
 State = dict[int, tuple[Any, Any]]
-
-
-@dataclass
-class _Changes:
-    #: How many containers had been born when the block began. Later ones need no restoring.
-    start: int
-    #: Each changed container, and what it held before.
-    before: dict[int, tuple[Any, Any]] = field(default_factory=dict)
+#: By its id, each container that has been changed, with a copy of each content that it has had.
+History = dict[int, tuple[Any, list[Any]]]
 
 
 class Branches:
     def __init__(self) -> None:
         self.steps = 0
-        self.allowed_steps = MAX_STEPS
         #: The undecided choices around the code being read, and which arm of each it is in.
         self.forks: list[tuple[Fork, int]] = []
         #: How many try statements are around it.
         self.trying = 0
-        self._open: list[_Changes] = []
+        #: For each open block: how many containers had been born when it began, and its record.
+        self._open: list[tuple[int, State]] = []
+        self.histories: list[tuple[int, History]] = []
         self._births: dict[int, tuple[int, Any]] = {}
         self._lost_a_value = False
-        #: For each block that may be cut short: its place in `_open`, and where it may stop.
-        self._watched: list[tuple[int, list[State]]] = []
-        self._has_changed = False
 
     def spend(self, steps: int) -> None:
         self.steps += steps
-        if self.steps > self.allowed_steps:
+        if self.steps > MAX_STEPS:
             raise OutOfSteps
-
-    @property
-    def is_on_trial(self) -> bool:
-        """Whether we are inside a loop or a call that will be given up if it takes too long."""
-        return self.allowed_steps < MAX_STEPS
-
-    @contextmanager
-    def off_trial(self) -> Iterator[None]:
-        """For an imported module, which is read only once and so must not be cut short."""
-        allowed, steps, self.allowed_steps = self.allowed_steps, self.steps, MAX_STEPS
-        around, self._watched, self.trying = (self._watched, self.trying), [], 0
-        try:
-            yield
-        finally:
-            self._watched, self.trying = around
-            self.allowed_steps = min(MAX_STEPS, allowed + self.steps - steps)
 
     def born(self, container: _Container) -> _Container:
         """Notes that the container is new, so that undoing an open block will leave it alone."""
         self._births.setdefault(id(container), (len(self._births), container))
         return container
 
-    def changing(self, container: Any, before: Any = None) -> None:
+    def changing(self, container: Any) -> None:
         """Must be called before any list, dict, set, variable or attribute is changed."""
-        self._has_changed = True
-        changes = self._open[-1] if self._open else None
-        if not changes or id(container) in changes.before:
-            return
-        if self._births.get(id(container), (-1,))[0] < changes.start:
-            self.steps += len(container) // 64
-            changes.before[id(container)] = (
-                container,
-                container.copy() if before is None else before,
-            )
+        key = id(container)
+        birth = self._births.get(key, (-1,))[0]
+        for start, before in self._open[-1:]:
+            if birth < start and key not in before:
+                self.steps += len(container) // 64
+                before[key] = container, container.copy()
+        for start, history in self.histories:
+            if birth < start:
+                versions = history.setdefault(key, (container, []))[1]
+                if isinstance(container, Variables | Attributes):
+                    self.steps += len(container) // 64
+                    versions.append(container.copy())
 
     @contextmanager
-    def tentatively(self, keep: bool = False) -> Iterator[State]:
-        """Undoes what the block changes, and fills the yielded state with what was undone.
-
-        With `keep`, the changes are undone only if the block raises.
-        """
-        self._open.append(changes := _Changes(len(self._births)))
+    def tentatively(self) -> Iterator[State]:
+        """Undoes what the block changes, and fills the yielded state with what was undone."""
+        before: State = {}
         after: State = {}
-        is_kept = False
+        self._open.append((len(self._births), before))
         try:
             yield after
-            is_kept = keep
         finally:
             self._open.pop()
-            for key, (container, before) in changes.before.items():
-                if is_kept:
-                    self.changing(container, before)
-                else:
-                    after[key] = container, container.copy()
-                    refill(container, before)
-                    self._has_changed = True
-
-    @contextmanager
-    def watching(self, stops: list[State]) -> Iterator[None]:
-        """Adds to `stops` the state at each point of the block where `may_stop` is called."""
-        self._watched.append((len(self._open) - 1, stops))
-        try:
-            yield
-        finally:
-            self._watched.pop()
-
-    def may_stop(self) -> None:
-        """Marks a point where an exception or a `yield` may end the blocks being watched."""
-        for first, stops in self._watched:
-            if self._has_changed or not stops:
-                changed = [
-                    container
-                    for changes in self._open[first:]
-                    for container, _ in changes.before.values()
-                ]
-                stops.append(
-                    {id(container): (container, container.copy()) for container in changed}
-                )
-                self.steps += sum(map(len, changed)) // 32
-            for changes in self._open[first:]:
-                changes.start = len(self._births)
-        self._has_changed = False
-
-    def resume(self, condition: Unknown, stops: list[State]) -> None:
-        """Goes on from one of these states. The condition stands for not knowing which."""
-
-        def restore(state: State) -> None:
-            for container, content in state.values():
-                self.changing(container)
+            for key, (container, content) in before.items():
+                after[key] = container, container.copy()
                 refill(container, content)
 
-        self.perhaps(condition, [partial(restore, state) for state in stops or [{}]])
+    @contextmanager
+    def recording(self, includes_new: bool) -> Iterator[History]:
+        """For code that may stop anywhere. Only variables and attributes get their versions."""
+        history: History = {}
+        self.histories.append((sys.maxsize if includes_new else len(self._births), history))
+        try:
+            yield history
+        finally:
+            self.histories.pop()
+            for container, versions in history.values():
+                versions += [container.copy()] if versions else []
 
     def perhaps(self, choice: Unknown | Fork, arms: Sequence[Arm], first: int = 0) -> Exit | None:
         """Reads each arm from the same start, and keeps only what they all agree on."""

@@ -8,13 +8,12 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from tfrbrowse.specs.reading.evaluating.branches import Branches, Fork, refill
+from tfrbrowse.specs.reading.evaluating.branches import Branches, Fork, History, refill, same
 from tfrbrowse.specs.reading.evaluating.mentions import written_outside
 from tfrbrowse.specs.reading.evaluating.objects import (
     CALLABLES,
     Attributes,
     Class,
-    Deferred,
     Descriptor,
     Function,
     Instance,
@@ -35,13 +34,14 @@ from tfrbrowse.specs.reading.values import (
     Unknown,
     file_of,
     files_in,
+    holds_features,
     objects,
     options_of,
     readers_of,
     unknowns_in,
 )
 
-_CODE = (Function, Descriptor, Class, Module, Deferred)
+_CODE = (Function, Descriptor, Class, Module)
 
 
 @dataclass
@@ -70,6 +70,9 @@ class Effects(Branches):
         self.risks: list[Unknown] = []
         #: Functions that unreadable code was given, and may call again after things have changed.
         self.kept_callbacks: list[tuple[Fork, Any, Any]] = []
+        self._callback_effects: list[tuple[History, Unknown]] = []
+        #: Set once the script has done something after which no spec can be trusted.
+        self.doubt: Unknown | None = None
         #: Set while an iterator is read a second time, only to compare its items with the first.
         self.is_rehearsing = False
 
@@ -101,7 +104,6 @@ class Effects(Branches):
     def risk(self, unknown: Unknown) -> Unknown:
         """Notes that computing this value may raise an exception, and returns the value."""
         self.risks.append(unknown)
-        self.may_stop()
         return unknown
 
     def blur(self, container: Any, why: Unknown) -> None:
@@ -120,6 +122,24 @@ class Effects(Branches):
                 unknown.readers = readers_of([value])
                 unknown.is_harmless = isinstance(value, Unknown) and value.is_harmless
         container[MORE] = Unknown.of([*unknowns_in([container.get(MORE)]), why])
+
+    def unsettle(self, history: History, why: Unknown) -> None:
+        """The recorded code has stopped somewhere, so whatever it touched is in doubt."""
+        for container, versions in history.values():
+            if not versions:
+                self.blur(container, why)
+            for name in {name for version in versions for name in version}:
+                values = [version[name] for version in versions if name in version]
+                # Where a variable is not set, the script would stop at its first use.
+                is_set = len(values) == len(versions) or isinstance(container, Variables)
+                if not (is_set and all(same(value, values[0]) for value in values)):
+                    self.changing(container)
+                    container[name] = Unknown.chosen_by(why, [*values, container.get(name)])
+
+    def recall_callbacks(self) -> None:
+        """A callback may run again at any time, so what it once changed is never sure again."""
+        for history, why in self._callback_effects:
+            self.unsettle(history, why)
 
     def spoil(self, values: Iterable[Any], why: Unknown) -> None:
         """Blurs every container that can be reached from these values."""
@@ -165,19 +185,16 @@ class Effects(Branches):
         We do not follow how far an iterator has got. So whatever its code changes outside itself
         becomes unknown, and so do its items if it has been used before.
         """
-        node, results = iterator.node, []
-        partly_run = Unknown(node, fault="what an iterator changes is not followed. Use --run")
-        was_used = bool(iterator.uses) and not self.is_rehearsing
+        node, was_used = iterator.node, bool(iterator.uses) and not self.is_rehearsing
         self.changing(iterator.uses)
         iterator.uses[:] = [True]
-        self.perhaps(
-            Fork(partly_run, is_count=True),
-            [lambda: None, lambda: results.append(iterator.produce())],
-        )
+        with self.recording(includes_new=False) as history:
+            items = iterator.produce()
+        self.unsettle(history, Unknown(node, fault="what an iterator changes is not followed"))
         if was_used:
-            fault = "an iterator that is used twice is not followed. Use --run"
-            return Unknown(node, fault=fault, holds=objects(results))
-        return results[0]
+            fault = "an iterator that is used twice is not followed"
+            return Unknown(node, fault=fault, holds=objects([items]))
+        return items
 
     def consume_all(self, values: list[Any]) -> list[Any]:
         """Uses every iterator that is among the values, that they may be, or that they list."""
@@ -199,7 +216,12 @@ class Effects(Branches):
             def once(callee: Any = item) -> None:
                 results.append(self.call_unprompted(callee, given.node))
 
-            self.repeatedly(fork, once)
+            with self.recording(includes_new=False) as history:
+                self.repeatedly(fork, once)
+            self._callback_effects += [(history, why)] if history else []
+            changed = (part for part, versions in history.values() if not versions)
+            if any(map(holds_features, changed)):
+                self.doubt = self.doubt or why
         return results
 
     def call_unprompted(self, callee: Any, node: Any) -> Any:
@@ -218,6 +240,7 @@ class Effects(Branches):
         them.
         """
         why = Unknown(given.node, is_effect=True)
+        self.recall_callbacks()
         results = self.call_back(given, why)
         items = self.consume_all(given.all)
         # It may call a function of another library that it is given, such as dict.update.
@@ -270,6 +293,5 @@ def _callbacks(values: Iterable[Any], depth: int = 3) -> Iterator[Any]:
 
 
 def _may_reach_outside(method: Function) -> bool:
-    if method.name.endswith(("__enter__", "__exit__")):
-        return True
-    return bool(written_outside(method.node)) and not method.name.endswith("init__")
+    is_manager = method.name.endswith(("__enter__", "__exit__"))
+    return is_manager or bool(written_outside(method.node)) and not method.name.endswith("__")

@@ -5,7 +5,6 @@ node that has no method is unknown, and may have changed whatever it mentions.
 """
 
 import ast
-import re
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -15,9 +14,6 @@ from tfrbrowse.specs.reading.evaluating.attributes import AttributeAccess, asked
 from tfrbrowse.specs.reading.evaluating.branches import Exit
 from tfrbrowse.specs.reading.evaluating.names import undefined
 from tfrbrowse.specs.reading.evaluating.objects import (
-    Class,
-    Instance,
-    Module,
     Scope,
     Setup,
     Variables,
@@ -31,19 +27,14 @@ from tfrbrowse.specs.reading.values import (
     Unknown,
     files_in,
     gap_in,
-    text_of,
     unknowns_in,
 )
-
-_DOTTED = re.compile(r"[A-Za-z_]\w*(\.[A-Za-z_]\w*)+")
 
 
 class Expressions(AttributeAccess):
     def __init__(self, setup: Setup) -> None:
         super().__init__()
         self.setup = setup
-        self.settings = {name: self.deep_copy(value) for name, value in setup.settings.items()}
-        self.used_settings: set[str] = set()
         #: The free names that are tested for truth.
         self.switches: set[str] = set()
         self._undefined: dict[str, Any] = {}
@@ -51,14 +42,8 @@ class Expressions(AttributeAccess):
     def bind(self, target: Any, value: Any, scope: Scope) -> None:
         raise NotImplementedError
 
-    def on_trial(self, node: Any, run: Callable[[], Any], instead: Callable[[Unknown], Any]) -> Any:
-        raise NotImplementedError
-
     def value(self, node: Any, scope: Scope) -> Any:
         self.spend(1)
-        is_named = self.settings and isinstance(node, ast.Subscript | ast.Call)
-        if is_named and text_of(node) in self.settings:
-            return self.setting(text_of(node), node, scope)
         if method := getattr(self, f"_{type(node).__name__}", None):
             found = method(node, scope)
             if self.trying and isinstance(found, Unknown) and not found.path:
@@ -66,19 +51,6 @@ class Expressions(AttributeAccess):
             return found
         inner = [child for child in ast.iter_child_nodes(node) if isinstance(child, ast.expr)]
         return self.hand_over(Arguments(node, self.spread(inner, scope)), is_harmless=False)
-
-    def setting(self, name: str, node: Any, scope: Scope) -> Any:
-        """The value that --set gives. Text such as tf.int64 is looked up as the script would."""
-        self.used_settings.add(name)
-        found = self.settings[name]
-        if isinstance(found, str) and _DOTTED.fullmatch(found):
-            first, *rest = found.split(".")
-            owner = self.variable(first, node, scope)
-            if isinstance(owner, Class | Module) or getattr(owner, "path", "") in ("tf", "np"):
-                for part in rest:
-                    owner = self.attribute(owner, part, node)
-                return owner
-        return found
 
     def condition(self, node: ast.expr, scope: Scope) -> bool | Unknown:
         found = self.truth(self.value(node, scope), node)
@@ -98,7 +70,7 @@ class Expressions(AttributeAccess):
 
     def variable(self, name: str, node: Any, scope: Scope) -> Any:
         if home := scope.holding(name):
-            return self.resolved(home.names[name], node)
+            return home.names[name]
         if name not in self._undefined:
             self._undefined[name] = undefined(name, node)
         return self._undefined[name]
@@ -107,20 +79,10 @@ class Expressions(AttributeAccess):
         return node.value
 
     def _Name(self, node: ast.Name, scope: Scope) -> Any:
-        if node.id in self.settings and node.id not in (scope.holding(node.id) or scope).derived:
-            return self.setting(node.id, node, scope)
         return asked_as(self.variable(node.id, node, scope), node, in_place=True)
 
     def _Attribute(self, node: ast.Attribute, scope: Scope) -> Any:
-        return self.attribute_of(self.value(node.value, scope), node, scope)
-
-    def attribute_of(self, owner: Any, node: ast.Attribute, scope: Scope) -> Any:
-        if self.settings and text_of(node) in self.settings:
-            # A flag has taken its setting already, and the script may have changed it since.
-            is_flag = isinstance(owner, Instance) and owner.has_flags
-            if not is_flag or isinstance(owner.attributes.get(node.attr, Unknown(node)), Unknown):
-                return self.setting(text_of(node), node, scope)
-        return asked_as(self.attribute(owner, node.attr, node), node)
+        return asked_as(self.attribute(self.value(node.value, scope), node.attr, node), node)
 
     def _Subscript(self, node: ast.Subscript, scope: Scope) -> Any:
         owner, index = self.value(node.value, scope), self.value(node.slice, scope)
@@ -219,20 +181,15 @@ class Expressions(AttributeAccess):
         return self.lazy(node, partial(self._gathered, node, scope, source))
 
     def _gathered(self, node: Any, scope: Scope, source: Any) -> Any:
-        source = self.items_of(source)
+        items = self.made([], node)
 
-        def gather(too_long: Unknown | None = None) -> Any:
-            items = self.made([], node)
+        def add(inner: Scope) -> None:
+            found = self.value(node.elt, inner)
+            self.changing(items)
+            items.append(found)
 
-            def add(inner: Scope) -> None:
-                found = self.value(node.elt, inner)
-                self.changing(items)
-                items.append(found)
-
-            self._generate(node.generators, self._inner(scope), add, too_long, source)
-            return items
-
-        return self.on_trial(node, gather, gather)
+        self._generate(node.generators, self._inner(scope), add, source)
+        return items
 
     def _SetComp(self, node: ast.SetComp, scope: Scope) -> Any:
         return self.apply(node, set, self._ListComp(node, scope))
@@ -254,10 +211,9 @@ class Expressions(AttributeAccess):
         loops: list[ast.comprehension],
         scope: Scope,
         add: Callable[[Scope], None],
-        too_long: Unknown | None = None,
         source: Any = ABSENT,
     ) -> None:
-        """`source` is what the first loop goes over. With `too_long`, no item is known."""
+        """`source` is what the first loop goes over."""
         if not loops:
             add(scope)
             return
@@ -266,7 +222,7 @@ class Expressions(AttributeAccess):
         def admit(tests: list[ast.expr]) -> Exit | None:
             passes = self.condition(tests[0], scope) if tests else ABSENT
             if passes is ABSENT:
-                self._generate(loops[1:], scope, add, too_long)
+                self._generate(loops[1:], scope, add)
             elif isinstance(passes, Unknown):
                 self.perhaps(passes, [lambda: None, lambda: admit(tests[1:])])
             elif passes:
@@ -278,7 +234,7 @@ class Expressions(AttributeAccess):
             admit(loop.ifs)
 
         items = self.value(loop.iter, scope) if source is ABSENT else source
-        for item in [Gap.of([too_long], [items])] if too_long else self.each(items, loop.iter):
+        for item in self.each(items, loop.iter):
             self.spend(1)
             if type(item) is Gap:
                 self.repeatedly(item, partial(step, Unknown.of([item])))
@@ -293,7 +249,6 @@ class Expressions(AttributeAccess):
             items += more
             if gap := gap_in(more):
                 self.blur(items, gap)
-        self.may_stop()
         return Unknown(node)
 
     _YieldFrom = _Yield

@@ -55,7 +55,7 @@ _GIVEN = {
 
 def imported(path: str, name: str, node: Any) -> Any:
     """The value of a name in a library, which the script calls `name`."""
-    root, _, last = path.partition(".")[0], *path.rpartition(".")[1:]
+    root, last = path.partition(".")[0], path.rpartition(".")[2]
     path = path.removeprefix("six.moves.").removeprefix("builtins.")
     path = _GIVEN["xrange"] if path == "xrange" else path
     if path in pure.CONSTANTS:

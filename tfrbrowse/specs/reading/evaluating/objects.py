@@ -1,10 +1,11 @@
 """The script's own functions, classes, instances and modules, as values."""
 
 import ast
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any
 
+from tfrbrowse.specs.reading.settings import Setter
 from tfrbrowse.specs.reading.values import ABSENT, Table, Unknown
 
 
@@ -12,13 +13,11 @@ from tfrbrowse.specs.reading.values import ABSENT, Table, Unknown
 class Setup:
     """What one reading of a script starts from."""
 
-    #: The values of --set, by name.
-    settings: Mapping[str, Any]
+    #: Writes the values of --set into each file that is read.
+    setter: Setter
     path: str | None
     #: The names of the flags and parameters that have their defaults. The others are unknown.
     adopted: Collection[str]
-    #: The loops and calls that a spec depends on, which are followed however long they are.
-    needed_loops: Collection[ast.AST]
 
 
 class Variables(Table):
@@ -35,8 +34,6 @@ class Scope:
     parent: "Scope | None" = None
     #: The names that are declared global or nonlocal, and where they live.
     outer: dict[str, "Scope"] = field(default_factory=dict)
-    #: Parameters that were computed from a --set of the same name, which must not overrule them.
-    derived: set[str] = field(default_factory=set)
     is_comprehension: bool = False
     #: Set while the body of a class is read.
     class_name: str = ""
@@ -137,14 +134,6 @@ class Module:
     @property
     def attributes(self) -> Table:
         return self.scope.names
-
-
-@dataclass(eq=False)
-class Deferred:
-    """A name from a module that is read only if the name is used."""
-
-    module: Module
-    name: str
 
 
 class Model:

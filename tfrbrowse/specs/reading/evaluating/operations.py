@@ -1,7 +1,7 @@
 """Operators and methods, on values that may be unknown in whole or in part."""
 
 import ast
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -33,6 +33,10 @@ from tfrbrowse.specs.reading.values import (
 
 _FAULTS = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError, RuntimeError)
 _ITEMS_A_STEP = 8
+#: How much of the steps that are left one loop may take.
+_SHARE_OF_LOOP = 3 / 4
+#: A loop that trains makes calls that cannot be read without end. One that builds a spec makes few.
+_MOST_BLIND_CALLS = 100
 #: Given the arguments and what in them is not plain data, whether the function can be trusted.
 Trust = Callable[[Any, list[Any]], bool]
 
@@ -75,9 +79,6 @@ class Operations(Effects):
             size, others = (0, []) if pure.are_numbers(args) else survey(args)
             self.spend(size // _ITEMS_A_STEP)
             if others and not (trust and trust(args, others)):
-                # An object of the script may have its own operators and its own iteration.
-                instances = [value for value in args if isinstance(value, Instance)]
-                self.call_back(Arguments(node, instances), Unknown(node, is_effect=True))
                 outermost = unknowns_in([*args, *map(gap_in, args)])
                 why = outermost or unknowns_in(others) or [Unknown(node)]
                 return Unknown.of(why, args)
@@ -121,17 +122,25 @@ class Operations(Effects):
         return [Gap.of([found])] if isinstance(found, Unknown) else found
 
     def each(self, value: Any, node: Any) -> Iterator[Any]:
-        """The same items one by one, so that a loop sees what its body appends. A gap ends it."""
-        if isinstance(value, range):
-            yield from value
-        elif isinstance(value, list) and not gap_in(value):
-            for item in value:
-                yield item
-                if gap := gap_in(value[:1]):
-                    yield gap
-                    return
-        else:
-            yield from self.listed(value, node)
+        """The same items one by one, so that a loop sees what its body appends."""
+        is_live = isinstance(value, range) or isinstance(value, list) and not gap_in(value)
+        return self.rounds(value if is_live else self.listed(value, node), node)
+
+    def rounds(self, items: Iterable[Any], node: Any) -> Iterator[Any]:
+        """The items of a loop. If it takes too long, a gap stands for the rest of them."""
+        start, risks = self.steps, len(self.risks)
+        for item in items:
+            is_long = self.steps - start > _SHARE_OF_LOOP * (MAX_STEPS - start)
+            if is_long and isinstance(node, ast.While):
+                raise SpecError(self.line_of(node), "This loop is too long to follow. Use --run.")
+            if is_long or len(self.risks) - risks > _MOST_BLIND_CALLS:
+                item = Gap.of([Unknown(node, fault="the loop is too long to follow")], [items])
+            yield item
+            if type(item) is Gap:
+                return
+            if isinstance(items, list) and (gap := gap_in(items[:1])):
+                yield gap
+                return
 
     def operate(self, node: Any, op: ast.AST, *args: Any) -> Any:
         if type(op) not in pure.OPERATORS:

@@ -165,7 +165,7 @@ ARRANGERS: dict[str, Callable[..., Any]] = {
     "itertools.chain": _over_lists(itertools.chain),
 }
 #: These give an iterator. Here they give a list, so the caller puts them off until it is used.
-ITERATORS = ("iter", "zip", "enumerate", "reversed", "itertools.chain", "itertools.product")
+ITERATORS = ("iter", "zip", "enumerate", "reversed", "itertools.chain")
 FUNCTIONS: dict[str, Callable[..., Any]] = {
     **ARRANGERS,
     **{f.__name__: f for f in (range, int, float, str, bool, abs, chr, ord, divmod)},

@@ -1,11 +1,10 @@
 """Calls: to the script's own functions, to libraries, and to what cannot be read."""
 
 import ast
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from tfrbrowse.codec.spec import FeatureSpec, Symbol
+from tfrbrowse.codec.spec import Symbol
 from tfrbrowse.specs.reading.evaluating import pure
 from tfrbrowse.specs.reading.evaluating.attributes import asked_as, inside, member
 from tfrbrowse.specs.reading.evaluating.call_state import CallState
@@ -31,7 +30,6 @@ from tfrbrowse.specs.reading.values import (
     Unknown,
     file_of,
     files_in,
-    holds_features,
     options_of,
     readers_of,
 )
@@ -50,16 +48,10 @@ class Calls(CallState):
     def instantiate(self, cls: Class, given: Arguments, unprompted: bool) -> Any:
         raise NotImplementedError
 
-    def note_handed(self, table: Table, node: Any) -> None:
-        raise NotImplementedError
-
     def attribute(self, owner: Any, name: str, node: Any, missing: Any = ABSENT) -> Any:
-        return self.resolved(super().attribute(owner, name, node, missing), node)
-
-    def resolved(self, value: Any, node: Any) -> Any:
-        value = super().resolved(value, node)
-        is_flags = isinstance(value, Unknown) and value.path.endswith("flags.FLAGS")
-        return self.absl_flags if is_flags and flags.ABSL.fullmatch(value.path) else value
+        found = super().attribute(owner, name, node, missing)
+        is_flags = name == "FLAGS" and flags.ABSL.fullmatch(getattr(found, "path", ""))
+        return self.absl_flags if is_flags else found
 
     def set_attribute(self, owner: Any, name: str, value: Any, node: Any) -> None:
         self.is_argv_changed |= name == "argv" and isinstance(owner, Unknown)
@@ -92,12 +84,6 @@ class Calls(CallState):
             return self._any_of(callee, options, given, unprompted)
         return self.hand_over(given, is_harmless=False)
 
-    def hand_over(self, given: Arguments, is_harmless: bool, may_keep: bool = True) -> Unknown:
-        for argument in () if is_harmless else given.all:
-            if isinstance(argument, Table) and holds_features(argument):
-                self.note_handed(argument, given.node)
-        return super().hand_over(given, is_harmless, may_keep)
-
     def _any_of(
         self, callee: Unknown, options: list[Any], given: Arguments, unprompted: bool
     ) -> Any:
@@ -120,8 +106,6 @@ class Calls(CallState):
     def _call_method(self, owner: Any, name: str, given: Arguments) -> Any:
         if isinstance(owner, Model):
             return owner.call(self, name, given)
-        if isinstance(owner, FeatureSpec):
-            return replace(owner, arguments=owner.arguments | given.kwargs, span=None)
         if isinstance(owner, Descriptor):
             # A setter leaves the property as we read it.
             return owner
@@ -174,7 +158,7 @@ class Calls(CallState):
         owner = ABSENT
         if isinstance(node.func, ast.Attribute):
             owner = self.value(node.func.value, scope)
-            callee = self.attribute_of(owner, node.func, scope)
+            callee = asked_as(self.attribute(owner, node.func.attr, node.func), node.func)
         else:
             callee = self.value(node.func, scope)
         given = Arguments(node, self.spread(node.args, scope))

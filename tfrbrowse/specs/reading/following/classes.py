@@ -1,11 +1,12 @@
 """Classes: inheritance, dataclasses, named tuples and enumerations."""
 
 import ast
+from collections.abc import Collection
 from typing import Any
 
 from tfrbrowse.codec.spec import Symbol
 from tfrbrowse.specs.reading.evaluating.attributes import member
-from tfrbrowse.specs.reading.evaluating.mentions import mentions
+from tfrbrowse.specs.reading.evaluating.mentions import mentions, written_outside
 from tfrbrowse.specs.reading.evaluating.objects import (
     Attributes,
     Class,
@@ -21,6 +22,7 @@ from tfrbrowse.specs.reading.values import ABSENT, Arguments, Unknown, file_of
 
 #: With any of these, what is read from an attribute need not be what was put there.
 _HOOKS = {"__setattr__", "__getattribute__", "__new__", "__init_subclass__"}
+_FOLLOWED_METHODS = ("__init__", "__post_init__", "__call__", "__enter__", "__exit__")
 _EMPTY_BASES = ("object", "abc.ABC", "typing.NamedTuple")
 _MOST_BASES = 32
 
@@ -50,6 +52,10 @@ class Classes(Functions):
         cls.is_opaque |= not all(
             getattr(metaclass, "is_harmless", False) for metaclass in metaclasses
         )
+        # Defining a class calls the `__init_subclass__` of its bases, and its metaclass.
+        self._doubt_special_methods(cls.order[1:], only="__init_subclass__")
+        for metaclass in (found for found in metaclasses if isinstance(found, Class)):
+            self._doubt_special_methods(metaclass.order, followed=())
         cls.is_tuple = "typing.NamedTuple" in paths or any(base.is_tuple for base in known)
         is_dataclass = any("dataclass" in mentions(decorator) for decorator in node.decorator_list)
         if "typing.NamedTuple" in paths or is_dataclass and "__init__" not in cls.attributes:
@@ -62,6 +68,21 @@ class Classes(Functions):
         if not file_of(node):
             self.defined.append(cls)
         return self.decorated(cls, node.decorator_list, scope)
+
+    def _doubt_special_methods(
+        self, classes: list[Any], only: str = "__", followed: Collection[str] = _FOLLOWED_METHODS
+    ) -> None:
+        """Python calls them by itself, and we do not. If one may change anything, nothing is sure.
+
+        A destructor runs at no place in the code, so even a change through `self` would be missed.
+        """
+        for cls in (cls for cls in classes if isinstance(cls, Class)):
+            for name, method in cls.attributes.items():
+                is_special = name.startswith(only) and name.endswith("__") and name not in followed
+                if is_special and isinstance(method, Function):
+                    fault = "Python calls it by itself, and what it changes is not followed"
+                    if name == "__del__" or written_outside(method.node):
+                        self.doubt = self.doubt or Unknown(method.node, fault=fault)
 
     def _enumerate(self, cls: Class) -> None:
         cls.members = []
@@ -84,6 +105,7 @@ class Classes(Functions):
             ]
             why = value if isinstance(value, Unknown) else Unknown(given.node)
             return found[0] if found else Unknown.of([why])
+        self._doubt_special_methods(cls.order)
         instance = Instance(cls, self.born(Attributes()))
         if not unprompted:
             self.made_by_script[cls] = instance

@@ -5,13 +5,11 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
-from tfrbrowse.specs.reading.evaluating.branches import Arm, Exit, Fork, OutOfSteps, State
+from tfrbrowse.specs.reading.evaluating.branches import Arm, Exit, Fork, History
 from tfrbrowse.specs.reading.evaluating.mentions import mentions
-from tfrbrowse.specs.reading.evaluating.objects import Instance, Scope, Setup
+from tfrbrowse.specs.reading.evaluating.objects import Instance, Scope
 from tfrbrowse.specs.reading.following.statements import Statements
 from tfrbrowse.specs.reading.values import (
-    MAX_STEPS,
-    TOO_LONG,
     Arguments,
     Gap,
     Lazy,
@@ -20,20 +18,11 @@ from tfrbrowse.specs.reading.values import (
     text_of,
 )
 
-#: A loop or a call is given up after this many steps, unless a spec is found to need it.
-_TRIAL_STEPS = 2000
 _EXITS = ("sys.exit", "exit", "quit", "os._exit")
 _RAISE, _RETURN = frozenset([ast.Raise]), frozenset([ast.Return])
 
 
 class Control(Statements):
-    def __init__(self, setup: Setup) -> None:
-        super().__init__(setup)
-        #: The loops and calls that were too long to follow.
-        self.given_up: set[ast.AST] = set()
-        #: The lines of the loops being read.
-        self.loops: list[int] = []
-
     def block(self, statements: list[ast.stmt], scope: Scope) -> Exit | None:
         for position, node in enumerate(statements):
             self.spend(1)
@@ -83,7 +72,7 @@ class Control(Statements):
     def _do_Match(self, node: ast.Match, scope: Scope) -> Exit | None:
         """Patterns are not read, so any case may be taken, or none."""
         subject = self.value(node.subject, scope)
-        why = Unknown(node.subject, fault="`match` is not followed. Use --run", holds=(subject,))
+        why = Unknown(node.subject, fault="`match` is not followed", holds=(subject,))
         for case in node.cases:
             for part in ast.walk(case.pattern):
                 if name := getattr(part, "name", None) or getattr(part, "rest", None):
@@ -124,23 +113,20 @@ class Control(Statements):
     ) -> Exit | None:
         """Reads a `try`. A handler may take over wherever the body may raise."""
         condition, risks = Unknown(None, may_raise=True), len(self.risks)
-        stops: list[State] = []
 
         def tried() -> Exit | None:
             self.trying += 1
-            try:
-                with self.watching(stops):
-                    left = body()
-            finally:
-                self.trying -= 1
-            if stops:
-                condition.node = self.risks[risks].node if self.risks[risks:] else node
-                arms.extend(partial(handled, handler) for handler in handlers)
+            with self.recording(includes_new=True) as history:
+                left = body()
+            self.trying -= 1
+            if len(self.risks) > risks:
+                condition.node = self.risks[risks].node or node
+                arms.extend(partial(handled, handler, history) for handler in handlers)
             left = left and _without(left, _RAISE)
             return self._then(left, orelse) if left else orelse()
 
-        def handled(handler: Arm) -> Exit | None:
-            self.resume(condition, stops)
+        def handled(handler: Arm, history: History) -> Exit | None:
+            self.unsettle(history, condition)
             return handler()
 
         # `tried` adds the handlers to this list, and only if it met something that may raise.
@@ -155,14 +141,10 @@ class Control(Statements):
             self.bind(node.target, Unknown.of([item]) if type(item) is Gap else item, scope)
             return self.block(node.body, scope)
 
-        def instead(why: Unknown) -> Exit | None:
-            return self._rounds(node, iter([Gap.of([why], [items])]), step, scope)
-
-        run = partial(self._rounds, node, self.each(items, node.iter), step, scope)
-        left = self.on_trial(node, run, instead)
+        left = self._rounds(node, self.each(items, node.iter), step, scope)
         if isinstance(source, Lazy) and isinstance(items, list) and self._again(source) != items:
-            fault = "the loop changes what its own iterator reads. Use --run"
-            return instead(Unknown(node.iter, fault=fault)) or left
+            why = Unknown(node.iter, fault="the loop changes what its own iterator reads")
+            return self._rounds(node, iter([Gap.of([why], [items])]), step, scope) or left
         return left
 
     _do_AsyncFor = _do_For
@@ -177,7 +159,7 @@ class Control(Statements):
             self.is_rehearsing = was_rehearsing
 
     def _do_While(self, node: ast.While, scope: Scope) -> Exit | None:
-        def rounds() -> Iterator[Any]:
+        def tests() -> Iterator[Any]:
             while condition := self.condition(node.test, scope):
                 yield Gap.of([condition]) if isinstance(condition, Unknown) else None
 
@@ -186,14 +168,10 @@ class Control(Statements):
                 self.value(node.test, scope)
             return self.block(node.body, scope)
 
-        def instead(why: Unknown) -> Exit | None:
-            return self._rounds(node, iter([Gap.of([why])]), step, scope)
-
-        return self.on_trial(node, partial(self._rounds, node, rounds(), step, scope), instead)
+        return self._rounds(node, self.rounds(tests(), node), step, scope)
 
     def _rounds(self, node: Any, items: Iterator[Any], step: Any, scope: Scope) -> Exit | None:
         """Reads a loop. A gap among the items stands for any number of rounds."""
-        self.loops.append(self.line_of(node))
         left = None
         for item in items:
             if type(item) is Gap:
@@ -209,7 +187,6 @@ class Control(Statements):
                 gap = Gap.of([left.fork.condition])
                 left = self._then(left, partial(self.repeatedly, gap, partial(step, gap)))
                 break
-        self.loops.pop()
         orelse = partial(self.block, node.orelse, scope)
         if not left:
             return orelse()
@@ -217,27 +194,6 @@ class Control(Statements):
         if left.fork and node.orelse:
             return self.perhaps(left.fork, [lambda: after, orelse])
         return after
-
-    def on_trial(self, node: Any, run: Callable[[], Any], instead: Callable[[Unknown], Any]) -> Any:
-        """Gives what `run` gives, unless that takes too long.
-
-        Then its changes are undone, and `instead` is called to make unknown whatever it might have
-        changed.
-        """
-        loops = len(self.loops)
-        if node in self.setup.needed_loops or self.is_on_trial:
-            return run()
-        if node not in self.given_up:
-            self.allowed_steps = min(MAX_STEPS, self.steps + _TRIAL_STEPS)
-            try:
-                with self.tentatively(keep=True):
-                    return run()
-            except OutOfSteps:
-                del self.loops[loops:]
-            finally:
-                self.allowed_steps = MAX_STEPS
-            self.given_up.add(node)
-        return instead(Unknown(node, fault=TOO_LONG, is_too_long=True))
 
 
 def _without(left: Exit, kinds: frozenset[type]) -> Exit | None:

@@ -6,9 +6,9 @@ from functools import partial
 from typing import Any
 
 from tfrbrowse.codec.spec import Symbol
-from tfrbrowse.specs.reading.evaluating.branches import Exit, State, either
+from tfrbrowse.specs.reading.evaluating.branches import Exit, either
 from tfrbrowse.specs.reading.evaluating.effects import Frame
-from tfrbrowse.specs.reading.evaluating.mentions import is_generator, mentions
+from tfrbrowse.specs.reading.evaluating.mentions import is_generator
 from tfrbrowse.specs.reading.evaluating.objects import (
     Class,
     Function,
@@ -125,24 +125,15 @@ class Functions(Calls):
         if isinstance(node, ast.Lambda):
             return self.value(node.body, scope)
         if is_generator(node):
-            return self._generated(frame, node, scope)
+            frame.yielded = self.made([], node)
+            self.block(node.body, scope)
+            return frame.yielded
         left = self.block(node.body, scope)
         if left is None:
             return None
         if left.value is ABSENT:
             return Unknown(node, fault="it raises an exception") if not left.fork else None
         return either(left.fork.condition, [left.value, None]) if left.fork else left.value
-
-    def _generated(self, frame: Frame, node: Any, scope: Scope) -> Any:
-        """The items of a generator. It may stop at any `yield`, with its changes half made."""
-        stops: list[State] = [{}]
-        with self.tentatively(), self.watching(stops):
-            frame.yielded = items = self.made([], node)
-            self.block(node.body, scope)
-            self.may_stop()
-            yielded = list(items)
-        self.resume(Unknown(node, fault="what a generator changes is not followed"), stops)
-        return self.made(yielded, node)
 
     def _bind_arguments(
         self, function: Function, given: Arguments, scope: Scope, is_assumed: bool
@@ -182,15 +173,6 @@ class Functions(Calls):
             names[declared.kwarg.arg] = self.made(Table(kwargs), function.node)
         if positional and "." in function.name:
             names[SELF] = names[positional[0].arg]
-        # With --set n=3, the parameter n in `f(n=2 * n)` is 6, and must not be set to 3 again.
-        if self.settings and isinstance(call := given.node, ast.Call):
-            computed = (argument for argument in (*call.args, *(k.value for k in call.keywords)))
-            scope.derived = {
-                n
-                for argument in computed
-                if isinstance(argument, ast.BinOp)
-                for n in mentions(argument)
-            }
 
 
 def named(value: Any, name: str) -> Any:

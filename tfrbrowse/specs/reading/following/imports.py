@@ -7,8 +7,9 @@ from typing import Any
 
 from tfrbrowse.errors import UsageError
 from tfrbrowse.specs.reading.evaluating.names import HARMLESS_LIBRARIES, SHORT_NAMES, imported
-from tfrbrowse.specs.reading.evaluating.objects import Deferred, Module, Scope, Setup, Variables
+from tfrbrowse.specs.reading.evaluating.objects import Module, Scope, Setup, Variables
 from tfrbrowse.specs.reading.following.classes import Classes
+from tfrbrowse.specs.reading.libraries.flags import ABSL
 from tfrbrowse.specs.reading.source_file import read_source
 from tfrbrowse.specs.reading.syntax import parse_source
 from tfrbrowse.specs.reading.values import MORE, SpecError, Unknown, file_of
@@ -25,8 +26,8 @@ class Imports(Classes):
         self._path = setup.path and os.path.abspath(setup.path)
         self._modules: dict[str, Module] = {}
         self._nested = 0
-        #: The variables and the syntax of each file that has been read, but for the script.
-        self.modules_read: list[tuple[Scope, ast.Module]] = []
+        #: The syntax of each file that has been read, but for the script.
+        self.modules_read: list[ast.Module] = []
         if self._path:
             stem = os.path.splitext(self._path)[0]
             self._modules[stem] = Module(self._path, None, self.script, is_read=True)
@@ -44,16 +45,14 @@ class Imports(Classes):
             if alias.name == "*":
                 self._import_all(source, node, scope)
             elif not isinstance(source, Module):
-                self.store(name, imported(f"{source.path}.{alias.name}", name, node), scope)
-            elif len(self.modules_read) < _EAGER_FILES or not file_of(node):
-                self.store(name, self.from_module(source, alias.name, node), scope)
+                found = imported(f"{source.path}.{alias.name}", name, node)
+                is_flags = alias.name == "FLAGS" and ABSL.fullmatch(found.path)
+                self.store(name, self.absl_flags if is_flags else found, scope)
             else:
-                self.store(name, Deferred(source, alias.name), scope)
+                self.store(name, self.from_module(source, alias.name, node), scope)
 
     def store(self, name: str, value: Any, scope: Scope) -> None:
-        is_wrapper = (
-            isinstance(value, Module | Deferred) or getattr(value, "path", "tf")[:2] != "tf"
-        )
+        is_wrapper = isinstance(value, Module) or getattr(value, "path", "tf")[:2] != "tf"
         if name == "tf" and is_wrapper:
             # Projects wrap TensorFlow, as in `from lingvo import compat as tf`.
             value = imported("tf.compat.v1", name, getattr(value, "node", ast.Pass()))
@@ -139,29 +138,36 @@ class Imports(Classes):
         try:
             if len(self.modules_read) >= _MOST_FILES or self._nested >= _MOST_NESTED:
                 raise SpecError(None, "too many files are imported")
-            tree = _syntax(module.file, read_source(module.file))
+            setter, source = self.setup.setter, read_source(module.file)
+            # The cached tree is shared between readings, so values go into a new one.
+            is_set = bool(setter.values)
+            tree = (
+                _placed(setter.applied(parse_source(source)), module.file)
+                if is_set
+                else _cached(source, module.file)
+            )
         except (SpecError, UsageError) as error:
             cause = f"{os.path.basename(module.file)} cannot be read: {error}"
             module.attributes[MORE] = Unknown(node, fault=cause)
             return
-        self.modules_read.append((module.scope, tree))
+        self.modules_read.append(tree)
         self.born(module.attributes)
-        state = self.line, self.is_in_script, self.frames
-        self.is_in_script, self.frames = False, []
+        # It is read only once, so a `try` or an iterator around the import must not undo it.
+        state = self.line, self.is_in_script, self.frames, self.histories, self.trying
+        self.is_in_script, self.frames, self.histories, self.trying = False, [], [], 0
         self._nested += 1
         try:
-            with self.off_trial():
-                self.block(tree.body, module.scope)
+            self.block(tree.body, module.scope)
         finally:
-            self.line, self.is_in_script, self.frames = state
             self._nested -= 1
+            self.line, self.is_in_script, self.frames, self.histories, self.trying = state
 
     def from_module(self, module: Module, name: str, node: Any) -> Any:
         inner = module.folder and self._module(os.path.join(module.folder, name))
         if not inner:
             self._read(module, node)
         found = module.attributes.get(name, inner)
-        if inner and (found is inner or isinstance(found, Deferred) and found.module is module):
+        if isinstance(inner, Module) and found is inner:
             self._read_eagerly(inner, node)
             return inner
         if name in module.attributes:
@@ -175,8 +181,11 @@ def _is_package(folder: str) -> bool:
 
 
 @lru_cache(maxsize=_MOST_FILES)
-def _syntax(file: str, source: str) -> ast.Module:
-    tree = parse_source(source)
+def _cached(source: str, file: str) -> ast.Module:
+    return _placed(parse_source(source), file)
+
+
+def _placed(tree: ast.Module, file: str) -> ast.Module:
     for node in ast.walk(tree):
         if hasattr(node, "lineno"):
             node.file = file  # type: ignore[attr-defined]

@@ -7,37 +7,30 @@ its own: `Branches`, `Effects`, `Operations`, `AttributeAccess`, `Expressions` a
 
 import ast
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import dataclass
 from typing import Any
 
 from tfrbrowse.codec.spec import SIGNATURES
 from tfrbrowse.specs.reading.evaluating.attributes import member
 from tfrbrowse.specs.reading.evaluating.branches import Fork, OutOfSteps
-from tfrbrowse.specs.reading.evaluating.effects import is_result_used
-from tfrbrowse.specs.reading.evaluating.mentions import leading_to, mentions, written_outside
+from tfrbrowse.specs.reading.evaluating.mentions import leading_to, mentions
 from tfrbrowse.specs.reading.evaluating.names import DATASET_PARSERS, PARSERS
 from tfrbrowse.specs.reading.evaluating.objects import (
     Class,
     Function,
-    Instance,
-    Module,
-    Scope,
     Setup,
 )
 from tfrbrowse.specs.reading.following.control import Control
 from tfrbrowse.specs.reading.libraries import ranking
 from tfrbrowse.specs.reading.readers import Reader
 from tfrbrowse.specs.reading.values import (
-    TOO_LONG,
+    MAX_STEPS,
     Arguments,
     Parse,
     SpecError,
     Table,
-    Unknown,
     options_of,
     readers_of,
-    text_of,
 )
 
 _MOST_USES = 400
@@ -64,7 +57,6 @@ class Use:
     is_reached: bool = False
     #: Whether it is in a function that the script names but, as far as we see, does not call.
     is_idle: bool = False
-    notice: str = ""
 
     @property
     def way(self) -> tuple[Any, tuple[int, ...]]:
@@ -76,92 +68,28 @@ class Interpreter(Control):
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
         self.uses: list[Use] = []
-        #: Dicts of features that were given to code that cannot be read, which may parse with them.
-        self.handed: list[Use] = []
         self._is_idle = self._is_exploring = False
-        self._tree = ast.Module([], [])
-        self._leading_names: tuple[int, set[str]] = (-1, set())
-
-    def _leading(self) -> set[str]:
-        """The names of features and parsers, and of whatever uses them."""
-        if self._leading_names[0] != len(self.modules_read):
-            names = leading_to(
-                [*SIGNATURES, *PARSERS, *DATASET_PARSERS, *ranking.FUNCTIONS],
-                [self._tree, *(tree for _, tree in self.modules_read)],
-            )
-            self._leading_names = len(self.modules_read), names
-        return self._leading_names[1]
-
-    def follow(self, function: Function, given: Arguments, unprompted: bool) -> Any:
-        """A function that seems to have no part in a spec is given up if it takes too long."""
-        follow = partial(super().follow, function, given, unprompted)
-        if self.is_on_trial or not self._leading().isdisjoint(mentions(function.node)):
-            return follow()
-
-        def instead(why: Unknown) -> Unknown:
-            self._lose_shared_state(function, why)
-            self.call_back(given, why)
-            self.spoil(given.all, why)
-            return self.risk(Unknown.of([why], given.all))
-
-        return self.on_trial(function.node, follow, instead)
-
-    def _lose_shared_state(self, function: Function, why: Unknown) -> None:
-        """For a call that was given up: whatever any function may set becomes unknown."""
-        homes: list[tuple[Scope, Any]] = [(self.script, self._tree), *self.modules_read]
-        scope: Scope | None = function.scope
-        while scope and scope.parent:
-            homes.append((scope, function.node))
-            scope = scope.parent
-        for home, code in homes:
-            for name in written_outside(code) & home.names.keys():
-                value = home.names[name]
-                if isinstance(value, list | dict | set | Instance | Class | Module):
-                    self.spoil([value], why)
-                if not isinstance(value, Instance | Class | Module) and not getattr(
-                    value, "path", ""
-                ):
-                    self.store(name, Unknown.of([why], [value]), home)
 
     def read(self, module: ast.Module) -> None:
-        self._tree = module
         try:
             self.block(module.body, self.script)
             self._call_back_late()
             self._is_exploring = True
-            self._explore(module, self._leading(), 0)
+            names = [*SIGNATURES, *PARSERS, *DATASET_PARSERS, *ranking.FUNCTIONS]
+            self._explore(module, leading_to(names, [module, *self.modules_read]), 0)
         except OutOfSteps:
-            line, what = (self.loops[0], "loop") if self.loops else (self.line, "code")
-            raise SpecError(
-                line, f"This {what} is too long to follow: {TOO_LONG}. Give the spec without it."
-            ) from None
+            cause = f"This code is too long to follow: it runs for more than {MAX_STEPS:,} steps."
+            raise SpecError(self.line, f"{cause} Use --run.") from None
         except RecursionError:
             raise SpecError(self.line, "This nests too deeply to follow. Simplify it.") from None
 
     def note_parse(self, node: Any, parse: Parse, records: Any) -> None:
         if len(self.uses) >= _MOST_USES:
             raise SpecError(self.line, f"This parses more than {_MOST_USES} times. Simplify it.")
-        use = replace(
-            self._use(node, parse),
-            readers=readers_of([records]),
-            is_given_batch=getattr(records, "is_batched", False),
-            is_reached=not self._is_exploring,
-        )
-        self.uses.append(use)
-
-    def note_handed(self, table: Table, node: Any) -> None:
-        # A call whose result is not used is made for what it changes.
-        if is_result_used(node) and len(self.handed) < _MOST_USES:
-            notice = (
-                f"The spec is checked as it is given to `{text_of(getattr(node, 'func', node))}`, "
-                f"on line {self.line_of(node)}. What that does with it cannot be read."
-            )
-            self.handed.append(replace(self._use(node, Parse(table)), notice=notice))
-
-    def _use(self, node: Any, parse: Parse) -> Use:
+        self.recall_callbacks()
         context, sequence = parse.context, parse.sequence
         options = [*options_of(context), *options_of(sequence)]
-        return Use(
+        use = Use(
             parse._replace(context=self.deep_copy(context), sequence=self.deep_copy(sequence)),
             self.line_of(node),
             self.owners,
@@ -169,8 +97,12 @@ class Interpreter(Control):
             tuple(option for option in options if isinstance(option, Table)),
             tuple(frame.line for frame in self.frames),
             tuple(self.forks),
+            readers_of([records]),
+            is_given_batch=getattr(records, "is_batched", False),
+            is_reached=not self._is_exploring,
             is_idle=self._is_idle,
         )
+        self.uses.append(use)
 
     def _call_back_late(self) -> None:
         """Reads again each parsing function that a library kept, as its dict may have changed."""

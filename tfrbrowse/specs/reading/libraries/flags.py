@@ -49,22 +49,18 @@ def call(reader: CallState, path: str, given: Arguments) -> Any:
 
 def flag(reader: CallState, name: str, default: Any, convert: Any, node: Any) -> Any:
     """The value of a flag, from --set or by default. Text goes through `convert`."""
-    bare = name.rpartition(".")[2]
-    given = [
-        setting
-        for setting in reader.settings
-        if re.fullmatch(rf"(\w+\.)*{re.escape(bare)}", setting)
-    ]
-    if given:
-        reader.used_settings.add(key := name if name in given else given[0])
-        default = reader.settings[key]
-        if convert == Symbol("str") and isinstance(default, int | float):
-            default = str(default)
+    setter = reader.setup.setter
+    if setting := setter.flags.get(name.rpartition(".")[2]):
+        setter.used.add(setting)
+        default = reader.deep_copy(setter.values[setting])
+        default = (
+            str(default)
+            if convert == Symbol("str") and isinstance(default, int | float)
+            else default
+        )
     if isinstance(default, str) and convert is not None:
         default = reader.call(convert, Arguments(node, [default]))
-    if given:
-        reader.settings[key] = default
-    return default if given else reader.assumed(name, default, node)
+    return default if setting else reader.assumed(name, default, node)
 
 
 def overrule(reader: CallState, flags: Instance, words: Any, node: Any) -> None:

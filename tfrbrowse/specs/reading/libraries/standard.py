@@ -2,7 +2,6 @@
 
 import ast
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -22,15 +21,18 @@ from tfrbrowse.specs.reading.evaluating.operations import arranging
 from tfrbrowse.specs.reading.values import (
     ABSENT,
     SCALARS,
+    VIEWS,
     Arguments,
     Lazy,
     Table,
     Unknown,
     gap_in,
+    objects,
     unknowns_in,
 )
 
 _TYPES = {kind.__name__: kind for kind in (int, float, str, bytes, bool, list, tuple, dict, set)}
+_RESIZABLE: Any = (list, dict, set, *VIEWS)
 #: Each makes an object whose attributes are its keywords, or the items of a dict.
 _HOLDERS = ("SimpleNamespace", "Namespace", "HParams", "ConfigDict", "EasyDict", "Munch", "CfgNode")
 
@@ -55,12 +57,22 @@ def call(reader: CallState, path: str, given: Arguments) -> Any:
     if path == "len" and unknowns_in(args) and all(r.default is ABSENT for r in args[0].roots):
         return Unknown(node)
 
+    def lengths() -> list[int]:
+        return [len(value) for value in args if isinstance(value, _RESIZABLE)]
+
+    first_lengths = lengths() if path in pure.ITERATORS else None
+
     def result() -> Any:
+        if first_lengths and lengths() != first_lengths:
+            return Unknown(node, fault="its input changes before it is used", holds=objects(args))
         items = [reader.items_of(argument) for argument in args]
         trust = arranging if path in pure.ARRANGERS and not given.kwargs else None
         run = partial(function, *items, **given.kwargs)
         return reader.apply(node, lambda *_: run(), *items, *given.kwargs.values(), trust=trust)
 
+    if path == "itertools.product":
+        # It takes its items at once, and can be used only once.
+        return reader.lazy(node, partial(lambda items: items, result()))
     return reader.lazy(node, result) if path in pure.ITERATORS else result()
 
 
@@ -71,10 +83,9 @@ def _deep_copy(reader: CallState, given: Arguments) -> Any:
 
 
 def _copy(reader: CallState, given: Arguments) -> Any:
-    if isinstance(value := given.args[0], Instance):
-        return replace(value, attributes=reader.born(Attributes(value.attributes)))
-    is_container = isinstance(value, list | dict | set)
-    return reader.made(pure.copied(value), given.node) if is_container else value
+    if isinstance(value := given.args[0], list | dict | set):
+        return reader.made(pure.copied(value), given.node)
+    return reader.hand_over(given, is_harmless=True)
 
 
 def _replace(reader: CallState, given: Arguments) -> Any:

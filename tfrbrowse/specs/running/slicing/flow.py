@@ -7,10 +7,12 @@ import ast
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 from tfrbrowse.codec.spec import SIGNATURES
 from tfrbrowse.codec.tensorflow.guest.steps import METHODS, MIXING, OPENING
+from tfrbrowse.specs.reading.settings import last_name
 from tfrbrowse.specs.running.slicing.project import (
     DEFINITIONS,
     FUNCTIONS,
@@ -20,7 +22,6 @@ from tfrbrowse.specs.running.slicing.project import (
     is_super,
     own_nodes,
 )
-from tfrbrowse.specs.running.slicing.settings import last_name
 
 #: The names of functions that change what they are given.
 _CHANGES = re.compile(
@@ -99,13 +100,12 @@ class Flow:
             isinstance(self._project.homes[function], ast.ClassDef)
             and "staticmethod" not in decorators
         ):
-            owner = getattr(call.func, "value", None)
+            owner: Any = getattr(call.func, "value", None)
             if last_name(call.func) != function.name:
                 given.insert(0, call)
             elif "classmethod" in decorators or not self._classes(owner):
                 given.insert(0, owner)
-        known = [*given, ast.Starred()]
-        known = known[: [type(argument) for argument in known].index(ast.Starred)]
+        known = takewhile(lambda argument: not isinstance(argument, ast.Starred), given)
         pairs = dict(zip(known, names, strict=False))
         names += [parameter.arg for parameter in function.args.kwonlyargs]
         pairs |= {word.value: word.arg for word in call.keywords if word.arg in names}

@@ -4,10 +4,10 @@ import ast
 from collections.abc import Collection
 from typing import Any
 
-from tfrbrowse.codec.tensorflow.guest.steps import BATCHING, ORDERING
-from tfrbrowse.specs.running.slicing.flow import Flow, dataset_inputs, reachable, reaching
+from tfrbrowse.codec.tensorflow.guest.steps import ORDERING
+from tfrbrowse.specs.reading.settings import last_name
+from tfrbrowse.specs.running.slicing.flow import ACTS, Flow, dataset_inputs, reachable, reaching
 from tfrbrowse.specs.running.slicing.project import FUNCTIONS, Project, Variable, own_nodes
-from tfrbrowse.specs.running.slicing.settings import last_name
 
 
 class Pipeline:
@@ -35,13 +35,6 @@ class Pipeline:
                 self.wanted |= self._carriers.intersection(
                     flow.origins(getattr(call.func, "value", None))
                 )
-        derived = reaching(flow.inputs, results)
-        #: Calls that may batch these records, though we cannot see how the dataset gets there.
-        self.lost_steps = [
-            call
-            for call in flow.calls
-            if last_name(call.func) in BATCHING and Variable(call) in derived - self._carriers
-        ]
         #: What the guest calls by itself if the script does not: definitions, and new instances.
         self.offered: set[Any] = set()
         self.entry_points: set[str] = set()
@@ -51,6 +44,7 @@ class Pipeline:
         #: The steps and the calls that lead to one, and the functions that hold any of those.
         self.calls = self._leading | self._callers_of(self.steps, offers=False)
         self.functions = {node for node in self.calls if isinstance(node, FUNCTIONS)} - self.targets
+        self.lost_steps = self._lost_steps(after, reaching(flow.inputs, results))
 
     def place(self, call: Any) -> tuple[str, int]:
         return self._project.module_of[call].path, call.func.end_lineno
@@ -72,6 +66,53 @@ class Pipeline:
         values = [getattr(line, "value", None) for line in (*choice.body, *choice.orelse)]
         steps = self.steps.intersection(own_nodes(choice))
         return self.steps.issuperset(values) and all(last_name(s.func) in ORDERING for s in steps)
+
+    def _lost_steps(self, carriers: set[Variable], derived: set[Variable]) -> set[Any]:
+        """The steps that these records may go through by a way that cannot be followed."""
+        project, flow = self._project, self._flow
+        exits = []
+        for call in flow.calls:
+            if call in self.steps or flow.callees[call] or ACTS.match(last_name(call.func)):
+                continue
+            given = [
+                getattr(call.func, "value", None),
+                *call.args,
+                *(k.value for k in call.keywords),
+            ]
+            sources = [source for node in given for source in flow.origins(node, held=True)]
+            # Such as an instance that is called, or a partial of the function that maps.
+            is_indirect = not isinstance(call.func, ast.Attribute)
+            if carriers.intersection(sources) or is_indirect and derived & {*flow.reads(call.func)}:
+                exits.append(call)
+        decorators = [node for function in self.functions for node in function.decorator_list]
+        # The dataset may come out of such a call, or go into any code that the call is given.
+        reached = reaching(flow.carried, map(Variable, exits))
+        handed = reachable(
+            flow.inputs, (v for node in exits + decorators for v in flow.reads(node))
+        )
+        others = (call for call in flow.calls if dataset_inputs(call) and call not in self.steps)
+        lost = {
+            call
+            for call in others
+            if Variable(call) in reached or self._takes_argument(call, handed)
+        }
+        named = {read for node in project.modules.values() for read in flow.reads(node.tree)}
+        uncalled = self.functions - self._leading - {f for fs in flow.callees.values() for f in fs}
+        for function in (node for node in uncalled if project.variable(node) in named):
+            lost |= self.later_steps.intersection(ast.walk(function))
+        return lost
+
+    def _takes_argument(self, step: Any, handed: set[Variable]) -> bool:
+        """Whether it is in that code, and works on an argument that no call is seen to give."""
+        sources = reachable(self._flow.inputs, self._flow.reads(step.func.value))
+        is_given = any(
+            isinstance(scope, FUNCTIONS | ast.Lambda)
+            and not self._flow.inputs[Variable(scope, name)]
+            for scope, name in sources
+            if name not in ("self", "cls")
+        )
+        is_nested = any(outer in self.steps for outer in self._project.around(step))
+        return Variable(step) in handed and is_given and not is_nested
 
     def _callers_of(self, nodes: Collection[Any], offers: bool) -> set[Any]:
         """These nodes, the functions around them, the calls of those, and so on outwards."""

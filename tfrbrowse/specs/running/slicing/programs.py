@@ -9,12 +9,12 @@ from tfrbrowse.codec.spec import Spec
 from tfrbrowse.codec.tensorflow.guest.given_specs import PARSERS
 from tfrbrowse.codec.tensorflow.guest.steps import ORDERING
 from tfrbrowse.errors import UsageError
+from tfrbrowse.specs.reading.settings import last_name
 from tfrbrowse.specs.reading.syntax import parse_source
 from tfrbrowse.specs.running.slicing.flow import Flow, dataset_inputs, reachable, reaching
 from tfrbrowse.specs.running.slicing.pipeline import Pipeline
 from tfrbrowse.specs.running.slicing.project import FUNCTIONS, Project, Variable, bound_name
 from tfrbrowse.specs.running.slicing.pruning import Slice
-from tfrbrowse.specs.running.slicing.settings import last_name
 from tfrbrowse.specs.script import Script
 from tfrbrowse.specs.writing.source_text import code
 

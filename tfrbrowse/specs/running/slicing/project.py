@@ -9,9 +9,10 @@ from glob import escape, iglob
 from typing import Any, NamedTuple
 
 from tfrbrowse.errors import TfrbrowseError
+from tfrbrowse.specs.reading.settings import last_name
 from tfrbrowse.specs.reading.source_file import read_source
 from tfrbrowse.specs.reading.syntax import parse_source
-from tfrbrowse.specs.running.slicing.settings import last_name, with_settings
+from tfrbrowse.specs.running.slicing.rewriting import rewritten
 
 FUNCTIONS = ast.FunctionDef | ast.AsyncFunctionDef
 DEFINITIONS = FUNCTIONS | ast.ClassDef
@@ -55,7 +56,7 @@ class Project:
         self._locals: dict[Any, set[str]] = defaultdict(set)
         self._borrowed: dict[Any, set[str]] = defaultdict(set)
 
-        self.script = with_settings(parse_source(source), settings, is_script=True)
+        self.script = rewritten(parse_source(source), settings, is_script=True)
         self.script.body[:0] = [ast.Import([ast.alias(_GIVEN[name], name)]) for name in _GIVEN]
         package = os.path.relpath(self.roots[0], self.roots[-1]).replace(os.sep, ".").strip(".")
         self._add("", Module(self.script, os.path.abspath(path), package))
@@ -164,7 +165,7 @@ class Project:
                 except TfrbrowseError:
                     return  # Python's own import will say what is wrong with it.
                 package = name if path in (start, None) else ".".join(parts[:-1])
-                tree = with_settings(tree, self._settings, is_script=False)
+                tree = rewritten(tree, self._settings, is_script=False)
                 self._add(name, Module(tree, path or start, package))
                 return
 

@@ -13,6 +13,7 @@ from typing import Any
 
 from tfrbrowse.codec.tensorflow.guest.steps import MIXING, OPENING, ORDERING
 from tfrbrowse.specs.reading.evaluating.mentions import is_generator
+from tfrbrowse.specs.reading.settings import last_name
 from tfrbrowse.specs.running.slicing.flow import (
     ACTS,
     EVERYTHING,
@@ -32,7 +33,7 @@ from tfrbrowse.specs.running.slicing.project import (
     bound_name,
     own_nodes,
 )
-from tfrbrowse.specs.running.slicing.settings import deferred, hook, last_name, literal
+from tfrbrowse.specs.running.slicing.rewriting import deferred, hook, literal
 
 _BLOCKS = ("body", "orelse", "finalbody", "handlers", "cases")
 _LOOP_JUMPS = (ast.Break, ast.Continue)
@@ -93,7 +94,9 @@ class Slice:
         if not isinstance(node, ast.Call):
             return False
         named = self._project.definitions(node.func)
-        code = [part for part in named if isinstance(part, FUNCTIONS) and is_generator(part)]
+        code: list[Any] = [
+            part for part in named if isinstance(part, FUNCTIONS) and is_generator(part)
+        ]
         for cls in (base for part in named for base in self._project.lineage(part)):
             code += [part for part in cls.body if _is_special(part)]
         if getattr(node.func, "id", "") in ("map", "filter") and node.args:
@@ -147,7 +150,7 @@ class Slice:
         for name, value in ast.iter_fields(node):
             setattr(kept, name, fields[name] if name in fields else self._whole(value))
         if isinstance(node, FUNCTIONS) and node in self._pipeline.targets:
-            kept.body = [ast.Expr(hook("reach")), *kept.body]  # type: ignore[attr-defined]
+            kept.body = [ast.Expr(hook("reach")), *kept.body]
         return kept
 
     def _hollow(self, node: Any) -> Any:
@@ -207,7 +210,7 @@ class Slice:
         opener = inputs[-1] if method in OPENING else None
         if isinstance(opener, ast.Lambda) and self._pipeline.leads(opener):
             return hook("opened", ast.Lambda(opener.args, self._hollow(opener.body)))
-        given = [(None, value) for value in call.args[: 1 if method == "map" else None]]
+        given: list[Any] = [(None, value) for value in call.args[: 1 if method == "map" else None]]
         given += [
             (word.arg or "**", word.value) for word in call.keywords if word.arg not in _TUNING
         ]

@@ -1,4 +1,4 @@
-"""A script with the values of --set written into it, and no need of a command line.
+"""Rewrites a script so that it needs no command line, and makes the syntax of the hooks.
 
 The older spellings of tf.data's steps are rewritten here too, so that the slicer meets only one.
 """
@@ -12,6 +12,7 @@ from tfrbrowse.codec.tensorflow.guest.loading import HOOKS
 from tfrbrowse.codec.tensorflow.guest.steps import OPENING
 from tfrbrowse.specs.reading.evaluating.names import MODES
 from tfrbrowse.specs.reading.libraries.flags import click_parameter
+from tfrbrowse.specs.reading.settings import Setter, last_name
 
 #: The method for each function of tf.data.experimental that has another name.
 _RENAMED_STEPS = {
@@ -21,9 +22,10 @@ _RENAMED_STEPS = {
 }
 
 
-def with_settings(tree: ast.Module, settings: Mapping[str, Any], is_script: bool) -> ast.Module:
+def rewritten(tree: ast.Module, settings: Mapping[str, Any], is_script: bool) -> ast.Module:
     given = {"__name__": "__main__"} if is_script else {}
-    return ast.fix_missing_locations(_Setter({**given, **settings}).visit(tree))
+    setter = Setter({**given, **settings})
+    return ast.fix_missing_locations(_Rewriter(setter).visit(setter.applied(tree)))
 
 
 def expression(source: str) -> Any:
@@ -46,23 +48,6 @@ def deferred(node: ast.expr) -> ast.Lambda:
     if isinstance(node, ast.Starred):
         node = hook("missing", ast.Constant(ast.unparse(node)))
     return ast.Lambda(ast.arguments([], [], None, [], [], None, []), node)
-
-
-def last_name(node: Any) -> str:
-    return getattr(node, "attr", None) or getattr(node, "id", "")
-
-
-def _flag_name(call: ast.Call) -> str | None:
-    """Of the flag that the call defines, in absl or argparse."""
-    words = {keyword.arg: keyword.value for keyword in call.keywords}
-    if last_name(call.func).startswith("DEFINE_"):
-        names = _texts([*call.args[:1], words.get("name")])
-    elif last_name(call.func) == "add_argument":
-        spellings = sorted(_texts(call.args), key=lambda text: not text.startswith("--"))
-        names = _texts([words.get("dest")]) or spellings
-    else:
-        return None
-    return names[0].lstrip("-").replace("-", "_") if names else None
 
 
 def _texts(nodes: list[Any]) -> list[str]:
@@ -110,6 +95,10 @@ def _plain_step(call: Any) -> Any:
     ):
         return call
     name = _RENAMED_STEPS.get(last_name(given.func), last_name(given.func))
+    if name == "parse_example_dataset" and given.args:
+        parser = expression("lambda records: tf.io.parse_example(records, spec)")
+        parser.body.args[1] = given.args[0]
+        return method(dataset, "map", [ast.copy_location(parser, given)], [])
     if not name.startswith("map_and_batch"):
         step = method(dataset, name, given.args, given.keywords)
         return _plain_step(step) if name in OPENING else step
@@ -120,36 +109,17 @@ def _plain_step(call: Any) -> Any:
     )
 
 
-class _Setter(ast.NodeTransformer):
-    def __init__(self, settings: Mapping[str, Any]) -> None:
-        self._values = {name: repr(value) for name, value in settings.items()}
-        self._flags = {name.rpartition(".")[2]: value for name, value in self._values.items()}
+class _Rewriter(ast.NodeTransformer):
+    def __init__(self, setter: Setter) -> None:
+        self._flags = {flag: repr(setter.values[name]) for flag, name in setter.flags.items()}
 
-    def visit_Name(self, node: Any) -> Any:
-        if isinstance(node.ctx, ast.Load):
-            if last_name(getattr(node, "value", None)) == "ModeKeys" and last_name(node) in MODES:
-                return ast.Constant(MODES[node.attr])
-            if value := self._values.get(ast.unparse(node)):
-                return expression(value)
-        return self.generic_visit(node)
-
-    visit_Attribute = visit_Subscript = visit_Name
+    def visit_Attribute(self, node: ast.Attribute) -> Any:
+        is_mode = last_name(node.value) == "ModeKeys" and node.attr in MODES
+        return ast.Constant(MODES[node.attr]) if is_mode else self.generic_visit(node)
 
     def visit_FunctionDef(self, node: ast.FunctionDef) -> Any:
-        """A parameter that the function goes on to change is set once, at the start."""
         _give_click_defaults(node)
-        names = (part for part in ast.walk(node) if isinstance(part, ast.Name))
-        changed = {name.id for name in names if isinstance(name.ctx, ast.Store)}
-        changed &= {
-            parameter.arg for parameter in node.args.args + node.args.kwonlyargs
-        } & self._values.keys()
-        held = {name: self._values.pop(name) for name in changed}
-        self.generic_visit(node)
-        self._values.update(held)
-        for name, value in held.items():
-            assignment = ast.Assign([ast.Name(name, ast.Store())], expression(value))
-            node.body.insert(0, ast.copy_location(assignment, node))
-        return node
+        return self.generic_visit(node)
 
     def visit_Call(self, node: ast.Call) -> Any:
         self.generic_visit(node)
@@ -158,22 +128,32 @@ class _Setter(ast.NodeTransformer):
             return next(iter([*node.args, *defaults]), node)
         if isinstance(node.func, ast.Attribute) and node.func.attr in ("apply", *OPENING):
             return _plain_step(node)
-        if not (name := _flag_name(node)):
-            return node
-        value = self._flags.get(name)
-        if last_name(node.func) != "add_argument":
-            if value and len(node.args) > 1:
-                node.args[1] = expression(value)
-            for keyword in node.keywords:
-                if value and keyword.arg == "default":
-                    keyword.value = expression(value)
-            return node
-        words = {keyword.arg: getattr(keyword.value, "value", None) for keyword in node.keywords}
-        is_optional = _texts(node.args)[:1] != [] and _texts(node.args)[0].startswith("-")
-        if value or words.get("required") or not (is_optional or words.get("nargs") in ("?", "*")):
+        if last_name(node.func).startswith("DEFINE_"):
+            self._define_flag(node)
+        elif last_name(node.func) == "add_argument":
+            self._add_argument(node)
+        return node
+
+    def _define_flag(self, call: ast.Call) -> None:
+        words = {keyword.arg: keyword for keyword in call.keywords}
+        names = _texts([*call.args[:1], getattr(words.get("name"), "value", None)])
+        if value := names and self._flags.get(names[0]):
+            if "default" in words:
+                words["default"].value = expression(value)
+            else:
+                call.args[1:2] = [expression(value)]
+
+    def _add_argument(self, call: ast.Call) -> None:
+        """One that --set gives, or that the command line would have to, becomes an option."""
+        words = {word.arg: getattr(word.value, "value", None) for word in call.keywords}
+        spellings = sorted(_texts(call.args), key=lambda text: not text.startswith("--"))
+        if not spellings:
+            return
+        name = str(words.get("dest") or spellings[0]).lstrip("-").replace("-", "_")
+        is_optional = spellings[0].startswith("-") or words.get("nargs") in ("?", "*")
+        if (value := self._flags.get(name)) or words.get("required") or not is_optional:
             default = expression(value) if value else hook("missing", ast.Constant(name))
-            node.args, node.keywords = (
+            call.args, call.keywords = (
                 [ast.Constant(f"--{name}")],
                 [ast.keyword("default", default)],
             )
-        return node
