@@ -318,3 +318,9 @@ def test_one_value_for_a_whole_episode_does_not_make_it_one_step(tmp_path):
     assert read(path, keep=later)[0] == {"steps/reward": [0.5, 0.5], "steps/task": [b"lift"]}
     with pytest.raises(DataError, match="steps/task has 1"):
         read(path, keep=later, view_as="steps/task=raw:uint8[-1]")
+
+
+def test_a_constant_put_into_a_feature_list_goes_to_every_step(tmp_path):
+    record = support.sequence_example({}, {"grade": [[3], [0]]})
+    [changed] = read(support.write(tmp_path / "a.tfrecord", [record]), put="grade=1")
+    assert changed == {"context": {}, "sequence": {"grade": [[1], [1]]}}

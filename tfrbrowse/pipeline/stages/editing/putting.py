@@ -53,6 +53,8 @@ class Put(Stage):
         name, index, source = _assignment(text, known.names)
         place = f"--put {name}"
         tree = known.parsed(source, place)
+        if _is_one_constant(tree) and name in known.names.difference(known.schema.context):
+            index = index or "[:]"
         if index:
             tree = ast.NamedExpr(known.parsed(key_source(name) + index, place), tree)  # type: ignore[arg-type]
         elif _is_one_constant(tree) and (fellow := _fellow_in_group(name, known)):
