@@ -170,6 +170,28 @@ def test_a_guessed_encoding_is_named(read, text, encoding):
     assert column(ran, "a") == [[text]] and "If it is not, give --encoding" in ran.err
 
 
+def test_a_stray_byte_in_utf8_spoils_its_own_row_alone(read):
+    content = ("a\n" + "Zürich\n" * 5).encode() + "café\n".encode("cp1252")
+    ran = read(content, "--skip-damaged")
+    assert column(ran, "a") == [["Zürich"]] * 5 and "line 7" in ran.err
+
+
+@pytest.mark.parametrize("mark", ["", "\ufeff"])
+@pytest.mark.parametrize("value", ["x", 1])
+def test_the_header_of_a_joined_file_is_no_record(read, mark, value):
+    text = f"{mark}q,a\nhi,{value}\n" * 2
+    ran = read(text)
+    assert ran.status == 1 and "line 3: the header again" in ran.err
+    assert read(text, "--skip-damaged").records == [{"q": ["hi"], "a": [value]}] * 2
+
+
+def test_a_comma_in_quotes_is_a_decimal_mark_only_if_asked(read):
+    text = 't,n\n"1,5",1\n"2,125",2\n'
+    ran = read(text)
+    assert column(ran, "t") == [["1,5"], ["2,125"]] and "--types 't=float'" in ran.err
+    assert column(read(text, "--types", "t=float"), "t") == [[1.5], [2.125]]
+
+
 def test_chinese_text_after_a_long_ascii_start(read, small_parts):
     text = "这是一个用于测试的中文句子，我们希望它能够被正确地读取。"
     content = ("n,t\n" + "1,x\n" * 31 + f"2,{text}\n").encode("gb18030")
@@ -352,6 +374,7 @@ def test_the_opening_is_typed_by_its_own_rows_and_the_dataset_by_all(tmp_path, n
 
 
 CELLS = ["0", "-0", "7", "-12", "007", "+1", "", " 3", "1.0", "x", "-", "9" * 18, "9" * 19, "1-2"]
+CELLS += ["1234567", "-12345678", "123456789", "12é", "5:", "5/"]
 
 
 @given(

@@ -147,3 +147,11 @@ def test_a_table_whose_log_is_not_read_is_refused(cli, tmp_path, kind, marker, f
         ran = cli("cat", *paths)
         assert ran.status == 2 and not ran.out and kind in ran.err
     assert scalars(cli, files[0]) == [{"x": 1}]
+
+
+def test_shards_must_agree_on_the_type_of_a_column_that_has_values(cli, tmp_path):
+    pq.write_table(pa.table({"n": [1], "t": pa.nulls(1, pa.float64())}), tmp_path / "a.parquet")
+    pq.write_table(pa.table({"n": [2.5], "t": ["x"]}), tmp_path / "b.parquet")
+    ran = cli("cat", tmp_path)
+    assert ran.status == 1 and "--types 'n=float'" in ran.err
+    assert cli("cat", tmp_path, "--types", "n=float").out == '{"n":[1.0]}\n{"n":[2.5],"t":["x"]}\n'

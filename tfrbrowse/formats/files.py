@@ -83,7 +83,8 @@ def _write_index(
     path: str, rows: Iterable[_IndexRow], labels: list[str], keep_formulas: bool
 ) -> None:
     header = _COLUMNS + [f"{key} (key)" if key in _COLUMNS else key for key in labels]
-    lines = chain([header], ([*row.cells, *map(row.labels.get, labels)] for row in rows))
+    body = ([*row.cells, *map(row.labels.get, labels)] for row in rows)
+    lines: Iterable[Iterable[object]] = chain([header], body)
     with open(path, "w", encoding="utf-8", errors="surrogateescape", newline="") as stream:
         csv.writer(stream).writerows(lines if keep_formulas else map(_inert, lines))
 

@@ -43,8 +43,8 @@ class NpzWriter(Writer):
         heading, schema, spool = Heading(), Schema(), records.spool()
         shelves: defaultdict[FeatureKey, Shelf[_Run]] = defaultdict(lambda: Shelf(spool))
         for _, (own_heading, own_schema, runs) in records.map(_split, bulky=True, last_pass=True):
-            for key, (rows, column) in runs.items():
-                shelves[key].append(_Run(heading.rows + rows, column))
+            for own_key, (rows, column) in runs.items():
+                shelves[own_key].append(_Run(heading.rows + rows, column))
             heading = heading.merged(own_heading)
             heading.check_size(_MOST_SPARSE_CELLS)
             schema.merge(own_schema)

@@ -32,7 +32,7 @@ from tfrbrowse.formats.objects.inference import Inference, Plan
 from tfrbrowse.formats.objects.python_values import UnfitValue, plain_object
 from tfrbrowse.formats.options import ReadOptions
 from tfrbrowse.records.keys import KeyFilter
-from tfrbrowse.records.record import Dtype
+from tfrbrowse.records.record import Dtype, FeatureKey
 from tfrbrowse.storage.locations.files import InputFile
 from tfrbrowse.storage.tfrecord.scanning import Damage
 
@@ -80,6 +80,8 @@ class TableReader(Reader):
         super().__init__(files, options, notify)
         self._loader = _Loader(Plan(Types.parse(options.types)))
         self._first_pass = FirstPass(self._find_groups())
+        #: For each key, its dtype and the first file that had a value of it.
+        self._dtypes: dict[FeatureKey, tuple[Dtype, str]] = {}
 
     @abstractmethod
     def opened(self, file: InputFile) -> AbstractContextManager[OpenTable]: ...
@@ -88,8 +90,11 @@ class TableReader(Reader):
         yield from self._first_pass.waiting()
         with self.opened(file) as stored:
             names, unstored = self._columns(stored)
+            unseen = set(names) - self._loader.irregular if len(self.files) > 1 else set()
             first = 0
             for table, stored_bytes in stored.read(names):
+                self._refuse_other_dtypes(file, table, unseen)
+                unseen = {name for name in unseen if table[name].null_count == len(table)}
                 for name, value in unstored.items():
                     table = table.append_column(name, _unstored_column(value, first, len(table)))
                 first += len(table)
@@ -138,6 +143,20 @@ class TableReader(Reader):
             if field.name in names and "pandas.period" in f"{extension} {field.type}":
                 self.notify(f"'{field.name}' holds periods of pandas, read as numbers since 1970.")
 
+    def _refuse_other_dtypes(self, file: InputFile, table: pa.Table, names: set[str]) -> None:
+        """pandas makes floats of integers in just those shards that have a gap."""
+        for leaf in _leaves(table, names):
+            if leaf.values.null_count == len(leaf.values):
+                continue
+            dtype = self._loader.dtype(leaf, file.name)
+            earlier, other_file = self._dtypes.setdefault(_key_of(leaf), (dtype, file.name))
+            if dtype != earlier:
+                wider = "bytes" if "bytes" in (dtype, earlier) else "float"
+                raise DataError(
+                    f"'{leaf.name}' is {dtype} in {file.name} and {earlier} in {other_file}. "
+                    f"For one type, give --types '{leaf.name}={wider}'."
+                )
+
     def _tables_of_groups(self) -> Iterator[tuple[InputFile, pa.Table]]:
         """The columns that hold lists of structs. None at all, if the first file has none."""
         for file in self.files:
@@ -167,8 +186,8 @@ class TableReader(Reader):
                     inference.add(_objects(table, irregular), lambda row: file.name)  # noqa: B023
                     yield
             self._loader = _Loader(inference.plan(self.notify), frozenset(irregular))
-        self.groups = {name: sorted(keys) for name, keys in groups.items()}
-        self.groups.update(self._loader.plan.groups)
+        regular = {name: sorted(keys) for name, keys in groups.items()}
+        self.groups = {**regular, **self._loader.plan.groups}
 
 
 @dataclass(frozen=True)
@@ -193,7 +212,7 @@ class _Loader:
             elif field.name not in self.irregular:
                 names.append(field.name)
         for leaf in _leaves(table, names):
-            dtype = self._dtype(leaf, file_name)
+            dtype = self.dtype(leaf, file_name)
             section = sequence if len(leaf.levels) == _MOST_LEVELS else context
             section[leaf.name] = _column(leaf, dtype, faults)
 
@@ -201,7 +220,7 @@ class _Loader:
         is_sequence = is_sequence or bool(sequence or self.plan.stepped)
         return around_faults(batch_of(len(table), context, sequence, is_sequence, payloads), faults)
 
-    def _dtype(self, leaf: ColumnLeaf, file_name: str) -> Dtype:
+    def dtype(self, leaf: ColumnLeaf, file_name: str) -> Dtype:
         kind = leaf.values.type
         if given := self.plan.types.of(leaf.name):
             return given
@@ -257,6 +276,10 @@ def _leaves(table: pa.Table, names: Iterable[str]) -> Iterator[ColumnLeaf]:
             yield from leaves_of(key, column)
 
 
+def _key_of(leaf: ColumnLeaf) -> FeatureKey:
+    return FeatureKey("sequence" if len(leaf.levels) == _MOST_LEVELS else "context", leaf.name)
+
+
 def _with_parents(name: str) -> list[str]:
     parts = name.split("/")
     return ["/".join(parts[:count]) for count in range(1, len(parts) + 1)]
@@ -265,8 +288,7 @@ def _with_parents(name: str) -> list[str]:
 def _refuse_unfit_columns(leaves: list[ColumnLeaf]) -> None:
     seen = set()
     for leaf in leaves:
-        # A context feature and a feature list may share a name.
-        key = leaf.name, len(leaf.levels) == _MOST_LEVELS
+        key = _key_of(leaf)
         if key in seen:
             why = "occurs twice"
         elif len(leaf.levels) > _MOST_LEVELS and not leaf.group:

@@ -27,6 +27,8 @@ class CommaUse(NamedTuple):
     is_proven_decimal: bool = False
     #: That, or the delimiter is the semicolon of the countries that write numbers so.
     is_likely_decimal: bool = False
+    #: Commas are the delimiter, so "1,5" in quotes may as well be a list.
+    is_delimiter: bool = False
 
 
 @dataclass
@@ -58,7 +60,8 @@ class ColumnSurvey:
     def thousands_separator(self) -> str:
         """The comma or the point, where cells that can be read in only one way show which."""
         by_comma = Spelling.COMMA_GROUPS in self.counts
-        by_point = Spelling.POINT_GROUPS in self.counts
+        has_only_commas = self.proves_decimal_comma and _WITH_POINT.isdisjoint(self.counts)
+        by_point = Spelling.POINT_GROUPS in self.counts or has_only_commas
         return "" if by_comma == by_point else "," if by_comma else "."
 
     def dtype(self, commas: CommaUse) -> Dtype:
@@ -98,6 +101,9 @@ class ColumnSurvey:
         elif grouped:
             spelling, why = grouped[0], "has thousands separators"
             advice = f"For numbers, give --types '{name}=int64' or '{name}=float'."
+        elif commas.is_delimiter and Spelling.COMMA in self.counts:
+            spelling, why = Spelling.COMMA, "may be a list"
+            advice = f"For decimals, give --types '{name}=float'."
         elif doubtful := self._doubtful_spelling(commas):
             spelling, why = doubtful, "may have a thousands separator or decimals"
             advice = f"For decimals, give --types '{name}=float'; for thousands, '{name}=int64'."
@@ -112,9 +118,9 @@ class ColumnSurvey:
         points = _WITH_POINT & self.counts.keys()
         if Spelling.COMMA_OR_THOUSANDS in self.counts:
             is_decimal = commas.is_likely_decimal or Spelling.COMMA in self.counts
-            if points or not is_decimal:
+            if points or commas.is_delimiter or not is_decimal:
                 return Spelling.COMMA_OR_THOUSANDS
-        if points and Spelling.COMMA in self.counts:
+        if Spelling.COMMA in self.counts and (points or commas.is_delimiter):
             return Spelling.COMMA
         if commas.is_proven_decimal and points == {Spelling.POINT_OR_THOUSANDS}:
             return Spelling.POINT_OR_THOUSANDS

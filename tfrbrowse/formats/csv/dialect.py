@@ -45,6 +45,8 @@ class Dialect:
     #: Text that a spreadsheet would run has an apostrophe before it, which is no part of the cell.
     guards_formulas: bool = False
     names: tuple[str, ...] = ()
+    #: The cells of the header, if a row of just these can only be the header again.
+    header: tuple[str, ...] = ()
     lines_before_rows: int = 0
 
     def reader(self, text: str) -> "CsvRows":
@@ -155,7 +157,10 @@ def dialect_of(file: InputFile, options: ReadOptions, notify: Notify) -> Dialect
     header = _header(rows, file.name, lines_skipped, notify)
     where = f"{file.name}: line {header.first_line + lines_skipped}"
     names = _names(header.cells, options.columns, where)
-    return replace(dialect, names=names, lines_before_rows=header.last_line + lines_skipped)
+    dialect = replace(dialect, names=names, lines_before_rows=header.last_line + lines_skipped)
+    # In one column, or among numbers, a row may equal the header by chance.
+    is_telling = len(names) > 1 and not header.has_numbers and header.cells[1].strip()
+    return replace(dialect, header=tuple(header.cells)) if is_telling else dialect
 
 
 def row_blocks(

@@ -140,8 +140,8 @@ class CsvInference:
         packs: Mapping[str, list[str]],
     ) -> dict[str, Dtype]:
         is_proven = any(survey.proves_decimal_comma for survey in surveys.values())
-        has_semicolons = all(dialect.delimiter == ";" for dialect in self.dialects.values())
-        commas = CommaUse(is_proven, is_proven or has_semicolons)
+        delimiters = {dialect.delimiter for dialect in self.dialects.values()}
+        commas = CommaUse(is_proven, is_proven or delimiters == {";"}, delimiters == {","})
         dtypes = {name: dtype or surveys[name].dtype(commas) for name, dtype in given.items()}
         inferred = [name for name, dtype in given.items() if dtype is None]
         for name in inferred:

@@ -66,6 +66,8 @@ def _one_row_a_line(
     columns = _text_columns(block.data, dialect, names) if names else []
     if columns and len(columns[0]) != len(lines):
         return None
+    if dialect.header and not integers and _may_repeat_header(columns, dialect):
+        return None
     may_have_blank_rows = not integers and not (keep_empty and len(columns) > 1)
     if may_have_blank_rows and _has_blank_row(columns):
         return None
@@ -102,6 +104,14 @@ def _text_columns(data: bytes, dialect: Dialect, names: list[str]) -> list[pa.Ar
     return [column.combine_chunks() for column in table.columns]
 
 
+def _may_repeat_header(columns: list[pa.Array], dialect: Dialect) -> bool:
+    """Going by the second cell, since the first may have a byte-order mark before it."""
+    import pyarrow.compute as pc
+
+    name = strings([dialect.header[1].strip()])[0]
+    return bool(arrays.flags(pc.equal(trimmed(columns[1]), name)).any())
+
+
 def _has_blank_row(columns: list[pa.Array]) -> bool:
     is_blank = np.ones(len(columns[0]), bool)
     for cells in columns:
@@ -135,6 +145,8 @@ def _row_by_row(block: TextBlock, dialect: Dialect, keep_empty: bool) -> ParsedR
             fault = fault or f"the row has {counted(len(cells), 'cell')} instead of {width}"
         elif UNDECODABLE in text:
             fault = BAD_ENCODING
+        elif (cells[0].removeprefix("\ufeff"), *cells[1:]) == dialect.header:
+            fault = "the header again, as where files were joined"
         if fault:
             faults[len(rows)] = fault
         rows.append([""] * width if fault else cells)

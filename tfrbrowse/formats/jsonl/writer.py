@@ -9,7 +9,7 @@ from tfrbrowse.codec.json_text import dumps, json_lines, payload_json
 from tfrbrowse.errors import DataError, RowError
 from tfrbrowse.formats.common.doubles import DoubleKeys, with_doubles
 from tfrbrowse.formats.contract import Records, StreamWriter
-from tfrbrowse.records.record import SECTIONS, FeatureKey
+from tfrbrowse.records.record import SECTIONS, FeatureKey, Section
 from tfrbrowse.storage.output import Destination
 
 if TYPE_CHECKING:
@@ -39,7 +39,8 @@ class JsonWriter(StreamWriter):
     def _with_doubles(self, line: bytearray) -> bytes:
         record = json.loads(line)
         is_sequence = record.keys() == set(SECTIONS) and isinstance(record["context"], dict)
-        for section, values in record.items() if is_sequence else [("context", record)]:
+        sections: dict[Section, dict[str, object]] = record if is_sequence else {"context": record}
+        for section, values in sections.items():
             for name in values:
                 if FeatureKey(section, name) in self._doubles:
                     values[name] = with_doubles(values[name])

@@ -66,7 +66,7 @@ class KeyCells:
             self.rows = np.repeat(self.rows, self._step_counts)
         self._is_from_table = isinstance(values, pa.ChunkedArray)
         if isinstance(values, pa.ChunkedArray):
-            kinds = {list if pa.types.is_list(values.type) else object}
+            kinds: set[type] = {list if pa.types.is_list(values.type) else object}
             self._items, self._counts = _items_of_column(values)
         else:
             kinds = set(map(type, values))
