@@ -15,6 +15,9 @@ from tfrbrowse.storage.tfrecord.framing import crc32c
 
 #: So many values stay in the processor's cache from one operation to the next.
 _BLOCK = 1 << 15
+#: Shorter values often repeat, so each is hashed only once. Finding repeats of longer ones costs
+#: more than it saves.
+_LONG_BYTES = 1024
 
 
 class TypedCells(NamedTuple):
@@ -82,6 +85,8 @@ def _in_order(values: np.ndarray, offsets: np.ndarray) -> np.ndarray:
 
 
 def _hashes(binaries: pa.Array) -> np.ndarray:
+    if binaries.nbytes > _LONG_BYTES * len(binaries):
+        return np.fromiter((hash_of(value.as_py()) for value in binaries), np.uint64)
     encoded = binaries.dictionary_encode()
     distinct = np.fromiter(map(hash_of, encoded.dictionary.to_pylist()), np.uint64)
     return distinct[arrays.number_parts(encoded.indices)]
