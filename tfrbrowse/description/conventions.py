@@ -14,6 +14,9 @@ _PATTERNS = {
     "always_a_picture": r"^image/encoded$",
     "pixels": r"image|img|mask|pixel|raw|frame",
     "thumbnail": r"thumb",
+    "size": r"<(size|hw|dims|resolution)$",
+    # The size that a picture once had stays true whatever becomes of the picture.
+    "original": r"<orig(inal)?>",
     "mask": r"mask|segment|annotation|label|instance|panoptic|semantic|<seg(map)?>",
     "object_mask": r"<objects?/masks?$",
     "instance_mask": r"instance|panoptic|<objects?>",

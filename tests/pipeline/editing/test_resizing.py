@@ -200,3 +200,10 @@ def test_raw_pixels_can_be_declared_a_mask(tmp_path):
     view_as = ["m=raw:uint8[12,16]", "m=mask"]
     [data] = edited(tmp_path, {"m": classes.tobytes()}, view_as=view_as, resize="5,7")["m"]
     assert (len(data), set(data)) == (35, {0, 9})
+
+
+def test_a_list_of_sizes_follows_its_picture_and_the_original_size_does_not(tmp_path):
+    record = {"photo": png(np.zeros((12, 16, 3), np.uint8)), "orig_h": 12, "orig_w": 16}
+    result = edited(tmp_path, record, resize="6,8")
+    assert (result["orig_h"], result["orig_w"]) == (12, 16)
+    assert edited(tmp_path, {**record, "size": [12, 16]}, resize="6,8")["size"].tolist() == [6, 8]

@@ -75,8 +75,13 @@ def _size_keys(
 def _sizes_by_values(
     sample: SampledKeys, picture: FeatureKey, integers: Collection[str]
 ) -> list[str]:
-    """The two keys that nearly always equal the picture's height and its width."""
+    """The two keys that nearly always equal the picture's height and its width, or one of both."""
     sizes = sample[picture].picture_sizes
+    integers = [name for name in integers if not is_named("original", name)]
+    for name in (name for name in integers if is_named("size", name)):
+        lists = sample[FeatureKey("context", name)].lists
+        if mostly(tuple(numbers[:2]) == sizes.get(place) for place, numbers in lists.items()):
+            return [name]
     found: list[str] = []
     for side in 0, 1:
         for name in (name for name in integers if name not in found):
