@@ -126,8 +126,10 @@ static void try_frames(Frames frames) {
     CHECK(!tfr_digests(&found, NEW(u8, 16 * found.count)));
     CHECK(tfr_find_header(found.data + size / 2, size - size / 2) >= 0);
     i64 rows[2] = {below(found.count + 2) - 1, below(found.count + 1)}, bounds[3];
-    if ((size = tfr_take(&found, rows, 2, bounds, NULL, 0)) >= 0)
-        CHECK(tfr_take(&found, rows, 2, bounds, NEW(u8, size), size) == size);
+    i64 which[2] = {0, below(4) - 1};
+    Frames parts[2] = {found, frames};
+    if ((size = tfr_take(parts, 2, which, rows, 2, bounds, NULL, 0)) >= 0)
+        CHECK(tfr_take(parts, 2, which, rows, 2, bounds, NEW(u8, size), size) == size);
     for (i64 row = 0; row < frames.count; row++) {
         Span payload = payload_of(&frames, row);
         room = below(below(2) ? 40 : 4000), size = size_of(payload);

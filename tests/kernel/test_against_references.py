@@ -6,6 +6,7 @@ import json
 import pickle
 import random
 import subprocess
+from array import array
 
 import google_crc32c
 import numpy as np
@@ -68,7 +69,10 @@ def test_payloads_behave_as_a_list(items, data):
     assert list(pickle.loads(pickle.dumps(payloads[part]))) == items[part]
     assert payloads[part].framed()[0] == frame(items[part])
     taken = payloads.take(np.array(rows, np.int32))
-    assert list(Payloads.joined([payloads[part], taken])) == items[part] + [items[i] for i in rows]
+    places = [(1, row) for row in range(len(rows))] + [(0, row) for row in range(len(items[part]))]
+    which, own_rows = (array("q", [place[side] for place in places]) for side in (0, 1))
+    gathered = Payloads.gathered([payloads[part], taken], which, own_rows)
+    assert list(gathered) == [items[i] for i in rows] + items[part]
 
 
 @pytest.mark.parametrize("row", [-1, 2])

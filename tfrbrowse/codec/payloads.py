@@ -2,6 +2,7 @@
 
 from array import array
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain
 from typing import Any
 
 from tfrbrowse.errors import DataError
@@ -35,14 +36,16 @@ class Payloads(Sequence[bytes]):
         return cls(data, frames.bounds)
 
     @classmethod
-    def joined(cls, parts: Iterable["Payloads"]) -> "Payloads":
-        parts = list(parts)
-        if len(parts) == 1:
-            return parts[0]
-        bounds = zeros(1)
-        for part in parts:
-            bounds += framing.shifted(part.bounds, bounds[-1] - part.bounds[0])[1:]
-        return cls(b"".join(part.view() for part in parts), bounds)
+    def gathered(
+        cls, parts: Sequence["Payloads"], which: "array[int] | None", rows: "array[int]"
+    ) -> "Payloads":
+        """A copy of parts[which[i]][rows[i]] for each i. With one part, `which` may be None."""
+        described = array("q", chain.from_iterable(part.described() for part in parts))
+        bounds = zeros(len(rows) + 1)
+        arguments = described, len(parts), which, rows, len(rows), bounds
+        size = call("take", *arguments, None, 0)
+        call("take", *arguments, data := blank_bytes(size), size)
+        return cls(data, bounds)
 
     def __len__(self) -> int:
         return len(self.bounds) - 1
@@ -82,18 +85,13 @@ class Payloads(Sequence[bytes]):
 
     def take(self, positions: Iterable[int]) -> "Payloads":
         """A copy of these, in this order. None may be negative."""
-        rows = integers(positions)
-        bounds = zeros(len(rows) + 1)
-        arguments = self.described(), rows, len(rows), bounds
-        size = call("take", *arguments, None, 0)
-        call("take", *arguments, data := blank_bytes(size), size)
-        return Payloads(data, bounds)
+        return Payloads.gathered([self], None, integers(positions))
 
     def replaced(self, payloads: Mapping[int, bytes]) -> "Payloads":
-        positions = array("q", range(len(self)))
-        for position, row in enumerate(payloads, len(self)):
-            positions[row] = position
-        return Payloads.joined([self, Payloads.of(payloads.values())]).take(positions)
+        which, rows = zeros(len(self)), array("q", range(len(self)))
+        for position, row in enumerate(payloads):
+            which[row], rows[row] = 1, position
+        return Payloads.gathered([self, Payloads.of(payloads.values())], which, rows)
 
     def digests(self) -> bytearray:
         """Sixteen bytes of BLAKE2b for each."""

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
 from tfrbrowse.codec.chunk import Chunk
+from tfrbrowse.codec.thinning import blocks, studied_records
 from tfrbrowse.content.options import ViewOptions
 from tfrbrowse.dataset.dataset import Dataset
 from tfrbrowse.formats.source import Source, Stored, sniffed
@@ -12,7 +13,7 @@ from tfrbrowse.formats.tfrecord.source import TFRecordSource
 from tfrbrowse.records.keys import KeyFilter
 from tfrbrowse.records.schema import Schema
 from tfrbrowse.storage.prefetching import ahead
-from tfrbrowse.storage.tfrecord.scanning import BLOCK_BYTES, Damage
+from tfrbrowse.storage.tfrecord.scanning import Damage
 
 if TYPE_CHECKING:
     from tfrbrowse.description.model import Description
@@ -54,7 +55,7 @@ class Sample:
         return (payload for chunk in self.chunks() for payload in chunk.stored)
 
     def chunks(self) -> Iterator[Chunk]:
-        for payloads in self._batches():
+        for payloads in blocks(self._drawn()):
             chunk = Chunk(payloads, layout=self._dataset.layout).as_examples()
             yield self._edit(chunk) if self._edit else chunk
 
@@ -73,16 +74,6 @@ class Sample:
             if budget < 0 and self._size <= DEFAULT_SAMPLE:
                 self.exhaustive = False
                 return
-
-    def _batches(self) -> Iterator[list[bytes]]:
-        held, size = [], 0
-        for payload in self._drawn():
-            held.append(payload)
-            if (size := size + len(payload)) > BLOCK_BYTES:
-                yield held
-                held, size = [], 0
-        if held:
-            yield held
 
     def _payloads(self) -> Iterator[bytes]:
         dataset = self._dataset
@@ -148,7 +139,6 @@ def stored_description(
     dataset: Dataset, view: ViewOptions, stop_if_cancelled: Callable[[], None]
 ) -> "Description":
     """What is declared of the stored records, completed from a sample that is drawn once."""
-    from tfrbrowse.codec.thinning import studied_records
     from tfrbrowse.description.inference import infer
 
     def inferred() -> "Description":

@@ -21,9 +21,11 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
     from tfrbrowse.description.model import Description
-    from tfrbrowse.formats.sharding import Shard, ShardWriter
 
 _Result = TypeVar("_Result")
+_Owner = TypeVar("_Owner")
+#: For each chunk, the numbers of its records and the result of some work on it.
+NumberedResults = Iterator[tuple[Sequence[int], Any]]
 Notify = Callable[[str], None]
 
 
@@ -119,8 +121,17 @@ class Records(Protocol):
 
     def count(self) -> int: ...
 
-    def write_shards(self, writer: "ShardWriter", shards: "list[tuple[Shard, int]]") -> None:
-        """Has each file written with the next so many records, perhaps by a worker."""
+    def feed(
+        self,
+        work: Callable[[Chunk], Any],
+        shares: list[tuple[_Owner, int]],
+        sink: Callable[[list[tuple[_Owner, int]], NumberedResults], None],
+        is_light: bool,
+    ) -> None:
+        """Each owner, such as a shard, takes the next so many records.
+
+        `sink` is called, perhaps in a worker, with some of the shares and the results of `work`.
+        """
 
     def spool(self) -> Spool: ...
 

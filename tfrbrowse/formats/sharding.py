@@ -6,18 +6,19 @@ from array import array
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from typing import Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from tfrbrowse.codec.chunk import Chunk
 from tfrbrowse.display.values import counted
-from tfrbrowse.errors import UsageError
-from tfrbrowse.formats.contract import Notify, Records, Writer
+from tfrbrowse.errors import DataError, UsageError
+from tfrbrowse.formats.contract import Notify, NumberedResults, Records, Writer
 from tfrbrowse.formats.options import WriteOptions
 from tfrbrowse.formats.shard_sets import INDEX_ENDING, MAX_SHARDS, earlier_files, shard_names
 from tfrbrowse.storage.output import Destination, Draft
 
 #: Some records as a writer has rendered them: an item for each.
 _Run = TypeVar("_Run", bound=Sequence[object])
+_CHANGED = "The input changed while it was being read. Try again."
 _SIZE = re.compile(r"\s*(\d{1,15}(?:\.\d{1,9})?)\s*(?:([kmgt])(i)?)?b?\s*", re.IGNORECASE)
 
 
@@ -109,8 +110,28 @@ class ShardWriter(Writer, Generic[_Run]):
         files = self._reserve(
             shard_names(destination.path, len(counts)), destination, records.notify
         )
-        records.write_shards(self, list(zip(files, counts, strict=True)))
+        records.feed(self.render, list(zip(files, counts, strict=True)), self._fill, self.is_light)
         return sum(counts)
+
+    def _fill(self, shares: list[tuple[Shard, int]], results: NumberedResults) -> None:
+        """Writes each shard with the next so many records."""
+        chunks = (self.numbered(rendered, numbers) for numbers, rendered in results)
+        held: Any = ()
+
+        def next_records(count: int) -> Iterator[_Run]:
+            nonlocal held
+            while count:
+                held = held or next(chunks, ())
+                if not held:
+                    raise DataError(_CHANGED)
+                taken, held = held[:count], held[count:]
+                count -= len(taken)
+                yield taken
+
+        for shard, count in shares:
+            self.write_file(shard, next_records(count))
+        if held or next(chunks, ()):
+            raise DataError(_CHANGED)
 
     def _measure(self, chunk: Chunk) -> Sequence[int]:
         return array("q", self.sizes(self.render(chunk)))

@@ -35,7 +35,7 @@ _SIGNATURES = {
     "singles": "pnp",
     "sizes": "pp",
     "survey": "ppnp",
-    "take": "ppnppn",
+    "take": "pnppnppn",
     "tally": "ppp",
     "unpack": "pnp",
     "walk": "pnnpn",

@@ -1,11 +1,11 @@
 """How many records each file has. It builds each file's index, so a second count is free."""
 
 import threading
-import time
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future
 from contextlib import ExitStack
+from copy import copy
 from functools import partial
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ from tfrbrowse.formats.source import Problem, Source
 from tfrbrowse.formats.tfrecord.source import TFRecordSource
 from tfrbrowse.pipeline.executors.dispatcher import result_of
 from tfrbrowse.pipeline.job import Job
-from tfrbrowse.pipeline.progress import Progress
+from tfrbrowse.pipeline.progress import Meter
 from tfrbrowse.storage.cache import OFF_SWITCH
 from tfrbrowse.storage.locations.tfds import SIDECAR
 from tfrbrowse.storage.prefetching import REQUESTS_AT_ONCE, in_background
@@ -21,9 +21,7 @@ from tfrbrowse.storage.tfrecord.index import Index
 from tfrbrowse.storage.tfrecord.record_file import RecordFile
 from tfrbrowse.storage.tfrecord.scanning import Damage
 
-#: Walking headers is so quick that workers pay for their start only above this many stored bytes.
-POOL_WORTH_BYTES = 512 << 20
-#: Less than this is not worth the trip to a worker.
+#: Less than this is not worth a thread.
 _SMALL_FILE_BYTES = 1 << 20
 
 
@@ -40,30 +38,27 @@ def count_by_file(job: Job) -> Iterator[tuple[str, int]]:
 class _Counter:
     def __init__(self, job: Job) -> None:
         self._job = job
-        self._records = self._bytes = 0
-        self._began = time.monotonic()
+        self._meter = Meter(job.dataset.stored_bytes)
         self._cleanup = ExitStack()
         self._stopped = threading.Event()
         self._submit: Callable[..., Future[_Tally]] | None = None
         self._window = 0
-        total, workers = job.dataset.stored_bytes or 0, job.workers
-        self._has_many = len(job.dataset.sources) > 1
-        self._pool_pays = self._has_many and total > POOL_WORTH_BYTES and workers.count > 1
 
     def by_file(self) -> Iterator[tuple[str, int]]:
         job = self._job
         job.dataset.read_sidecars()
+        first = 0
         with self._cleanup:
             self._cleanup.callback(self._stopped.set)
             for source, started in self._started():
                 known, damage = started()
                 for index, span in damage.items():
-                    job.meet_damage(Problem(source.file.name, self._records + index, index, span))
-                self._records += known
-                self._bytes += source.file.size or 0
-                self._report(0, 0)
+                    job.meet_damage(Problem(source.file.name, first + index, index, span))
+                first += known
+                self._meter.add(known, source.file.size or 0)
+                job.on_progress(self._meter.reading())
                 yield source.file.name, known - len(damage)
-        job.on_progress(Progress(self._records, 1, finished=True))
+        job.on_progress(self._meter.reading(finished=True))
         if any(isinstance(s, TFRecordSource) and s.declared for s in job.dataset.sources):
             job.notify(f"Counted from {SIDECAR}. To check the headers, set {OFF_SWITCH}=1.")
 
@@ -84,14 +79,18 @@ class _Counter:
             return lambda: _Tally(declared, {})
         index = Index(RecordFile(file), strict=True)
         index.recall()
-        is_pooled = self._pool_pays and not file.remote and (file.size or 0) > _SMALL_FILE_BYTES
-        if not index.complete and (job.workers.scheduler or is_pooled):
+        has_others = len(job.dataset.sources) > 1
+        is_large = (file.size or 0) > _SMALL_FILE_BYTES
+        if index.complete:
+            return lambda: _Tally(index.known, index.damage)
+        if job.workers.scheduler:
             if self._submit is None:
                 executor, width = self._cleanup.enter_context(job.workers.start())
                 self._submit, self._window = executor.submit, 2 * width
             future = self._submit(_tally, index)
-        elif not index.complete and file.remote and self._has_many:
-            self._window = REQUESTS_AT_ONCE
+        elif has_others and (file.remote or (is_large and job.workers.count > 1)):
+            # Reading and inflating release the GIL, so threads do as well as processes.
+            self._window = REQUESTS_AT_ONCE if file.remote else job.workers.count - 1
             future = in_background(partial(_tally, stopped=self._stopped), index)
         else:
             return partial(self._here, index, index.advance)
@@ -101,14 +100,10 @@ class _Counter:
         while not index.complete:
             self._job.stop_if_cancelled()
             advance()
-            self._report(index.known, index.progress)
+            meter = copy(self._meter)
+            meter.add(index.known, index.progress)
+            self._job.on_progress(meter.reading())
         return _Tally(index.known, index.damage)
-
-    def _report(self, records: int, stored_bytes: int) -> None:
-        total = self._job.dataset.stored_bytes
-        done, seconds = self._bytes + stored_bytes, time.monotonic() - self._began
-        fraction = done / total if total else None
-        self._job.on_progress(Progress(self._records + records, fraction, False, done, seconds))
 
 
 def _tally(index: Index, stopped: threading.Event | None = None) -> _Tally:

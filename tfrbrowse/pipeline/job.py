@@ -17,7 +17,7 @@ from tfrbrowse.content.options import ViewOptions
 from tfrbrowse.dataset.dataset import Dataset
 from tfrbrowse.dataset.sampling import DEFAULT_SAMPLE, Sample, stored_description
 from tfrbrowse.errors import DataError, UsageError
-from tfrbrowse.formats.contract import Notify, PassHints
+from tfrbrowse.formats.contract import Notify, NumberedResults, PassHints
 from tfrbrowse.formats.options import ReadOptions
 from tfrbrowse.formats.places import Places
 from tfrbrowse.formats.source import Problem
@@ -48,6 +48,7 @@ if TYPE_CHECKING:
     from tfrbrowse.pipeline.runner import Stream
 
 _Result = TypeVar("_Result")
+_Owner = TypeVar("_Owner")
 
 
 def named_like_shards(path: str) -> bool:
@@ -275,10 +276,19 @@ class Job:
             self.index_to(max(places.numbers))
             yield places.numbers
 
-    def write_shards(self, writer: Any, shards: list[tuple[Any, int]]) -> None:
-        from tfrbrowse.pipeline.output.shards import write_shards
-
-        write_shards((self.held() if self.workers.scheduler else self).prepare(), writer, shards)
+    def feed(
+        self,
+        work: Callable[[Chunk], Any],
+        shares: list[tuple[_Owner, int]],
+        sink: Callable[[list[tuple[_Owner, int]], NumberedResults], None],
+        is_light: bool,
+    ) -> None:
+        """As in `Records`. On a cluster the results stay in the workers."""
+        if self.workers.scheduler:
+            self.held().prepare().hand_out(work, shares, sink)
+        else:
+            results = self.map(work, bulky=True, is_light=is_light)
+            sink(shares, ((places.numbers, result) for places, result in results))
 
     def full_schema(self) -> Schema:
         schema = Schema()

@@ -12,7 +12,7 @@ from tfrbrowse.codec.chunk import Chunk
 from tfrbrowse.codec.messages.layout import Layout
 from tfrbrowse.dataset.dataset import Dataset
 from tfrbrowse.errors import DataError, OriginError, RowError
-from tfrbrowse.formats.contract import Notify, PassHints
+from tfrbrowse.formats.contract import Notify, NumberedResults, PassHints
 from tfrbrowse.formats.pieces import RangePiece
 from tfrbrowse.formats.places import Places
 from tfrbrowse.formats.source import Problem
@@ -36,7 +36,7 @@ from tfrbrowse.pipeline.sources import (
 )
 from tfrbrowse.pipeline.spilling.spill import SpillArea
 from tfrbrowse.pipeline.stages.stage import Limit, Stage
-from tfrbrowse.pipeline.tasks import Damaged, Outcome, RunSink, RunTask, Task
+from tfrbrowse.pipeline.tasks import Damaged, Outcome, RunTask, Task
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -44,6 +44,9 @@ if TYPE_CHECKING:
     from tfrbrowse.pipeline.spilling.segments import Segment
 
 _Result = TypeVar("_Result")
+_Owner = TypeVar("_Owner")
+#: A segment at the edge of two tasks is loaded by both, so each task should span several.
+_SEGMENTS_IN_A_TASK = 6
 
 
 @dataclass(frozen=True)
@@ -172,14 +175,31 @@ class Stream:
                 self._report(meter)
         self._report(meter, finished=True)
 
-    def hand_out(self, work: Callable[[Chunk], Any], runs: Sequence[tuple[int, RunSink]]) -> None:
-        """Cuts segments into runs of so many records. A worker feeds each to its own sink."""
-        from tfrbrowse.pipeline.spilling import segments
+    def hand_out(
+        self,
+        work: Callable[[Chunk], Any],
+        shares: Sequence[tuple[_Owner, int]],
+        sink: Callable[[list[tuple[_Owner, int]], NumberedResults], None],
+    ) -> None:
+        """Each task takes the records of a few whole shares, and feeds its results to `sink`."""
+        from tfrbrowse.pipeline.spilling.segments import runs
 
         assert isinstance(self.source, SegmentSource)
-        parts = segments.runs(self.source.segments, (count for count, _ in runs))
+        segments = self.source.segments
+        least = _SEGMENTS_IN_A_TASK * max((segment.count for segment in segments), default=0)
+        groups: list[list[tuple[_Owner, int]]] = []
+        counts: list[int] = []
+        for owner, count in shares:
+            if not groups or counts[-1] >= least:
+                groups.append([])
+                counts.append(0)
+            groups[-1].append((owner, count))
+            counts[-1] += count
         task = self._task(work)
-        items = [RunTask(task, next(parts), count, sink) for count, sink in runs]
+        items = [
+            RunTask(task, run, count, partial(sink, group))
+            for group, count, run in zip(groups, counts, runs(segments, counts), strict=True)
+        ]
         for _ in self.spread(RunTask.run, items):
             pass
 

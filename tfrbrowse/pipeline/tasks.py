@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from tfrbrowse.codec.chunk import Chunk
 from tfrbrowse.codec.messages.layout import Layout
 from tfrbrowse.errors import OriginError, RowError
+from tfrbrowse.formats.contract import NumberedResults
 from tfrbrowse.formats.pieces import Extent, Item
 from tfrbrowse.pipeline.sources import Portion
 from tfrbrowse.pipeline.stages.stage import Limit, Stage, Tally
@@ -133,10 +134,6 @@ class Task:
                 yield rows.start, Chunk(payloads, rows=rows, engine=self.engine)
 
 
-#: Takes, for each chunk of a run, the numbers of its records and the result of the work.
-RunSink = Callable[[Iterator[tuple[Sequence[int], Any]]], object]
-
-
 @dataclass(frozen=True)
 class RunTask:
     """A run of segments whose results stay in the worker, such as the records of a few shards."""
@@ -144,7 +141,7 @@ class RunTask:
     task: Task
     segments: list[Segment]
     count: int
-    sink: RunSink
+    sink: Callable[[NumberedResults], None]
 
     is_brief = False
 
@@ -155,7 +152,7 @@ class RunTask:
     def run(self) -> None:
         self.sink(self._results())
 
-    def _results(self) -> Iterator[tuple[Sequence[int], Any]]:
+    def _results(self) -> NumberedResults:
         for segment in self.segments:
             outcome = self.task.run(segment)
             for result in outcome.results:

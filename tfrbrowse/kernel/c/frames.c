@@ -72,11 +72,15 @@ EXPORT i64 tfr_seal(const Frames *frames) {
     return 0;
 }
 
-// Copies the frames at `rows` to `out`, and returns their size. With no `out`, it only measures.
-EXPORT i64 tfr_take(const Frames *frames, const i64 *rows, i64 count, i64 *bounds, u8 *out,
-                    i64 room) {
+// Copies frame rows[i] of parts[which[i]] to `out`, for each i, and returns their size.
+// With no `which` they all come from the first part. With no `out` it only measures.
+EXPORT i64 tfr_take(const Frames *parts, i64 part_count, const i64 *which, const i64 *rows,
+                    i64 count, i64 *bounds, u8 *out, i64 room) {
     i64 used = bounds[0] = 0;
     for (i64 i = 0; i < count; i++) {
+        i64 part = which ? which[i] : 0;
+        if (part < 0 || part >= part_count) return BAD_ARGUMENT;
+        const Frames *frames = parts + part;
         if (rows[i] < 0 || rows[i] >= frames->count) return BAD_ARGUMENT;
         i64 start = frames->bounds[rows[i]], end = frames->bounds[rows[i] + 1];
         if (start < 0 || end < start || end > frames->size) return BAD_ARGUMENT;

@@ -6,13 +6,13 @@ Leaving records out only masks a segment, so that it moves no payload.
 import marshal
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from tfrbrowse.codec.chunk import Chunk
-from tfrbrowse.codec.payloads import Payloads
+from tfrbrowse.codec.payloads import Payloads, integers
 from tfrbrowse.errors import DataError
 from tfrbrowse.formats.pieces import Extent, RangePiece
 from tfrbrowse.pipeline.spilling.spill import Extract
@@ -32,13 +32,19 @@ class Rows(NamedTuple):
 
     @classmethod
     def joined(cls, parts: Sequence["Rows"]) -> "Rows":
-        if len(parts) == 1:
-            return parts[0]
-        keys = [part.keys for part in parts if part.keys is not None]
+        """In the order of their keys, if they have any, and otherwise one part after another."""
+        origins = np.concatenate([part.origins for part in parts])
+        order, keys = np.arange(len(origins)), None
+        if keys_of_parts := [part.keys for part in parts if part.keys is not None]:
+            keys = np.concatenate(keys_of_parts)
+            order = np.argsort(keys)
+            keys = keys[order]
+        counts = np.array([len(part.origins) for part in parts])
+        which = np.repeat(np.arange(len(parts)), counts)[order]
+        rows = order - (np.cumsum(counts) - counts)[which]
+        payloads = [part.payloads for part in parts]
         return cls(
-            Payloads.joined([part.payloads for part in parts]),
-            np.concatenate([part.origins for part in parts]),
-            np.concatenate(keys) if keys else None,
+            Payloads.gathered(payloads, integers(which), integers(rows)), origins[order], keys
         )
 
     @classmethod
@@ -123,7 +129,9 @@ class InPlace:
         if len(parts) < len(items) or sum(map(len, parts)) != self.size:
             raise DataError(f"{self.piece.records.file.name} changed while it was read. Try again.")
         origins = np.arange(self.size)[:, None] * [0, 1, 1] + self.first
-        return Rows(Payloads.joined(parts), origins)
+        # A piece is seldom read as more than one chunk.
+        whole = parts[0] if len(parts) == 1 else Payloads.of(chain.from_iterable(parts))
+        return Rows(whole, origins)
 
 
 @dataclass(frozen=True)

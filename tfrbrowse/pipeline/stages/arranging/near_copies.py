@@ -49,6 +49,7 @@ class _Fingerprinting:
 class NearUnique(WholeStage):
     likeness: Likeness
 
+    label = "--unique --near"
     keeps_count = False
 
     @classmethod
@@ -59,10 +60,6 @@ class NearUnique(WholeStage):
             asked = description.with_role("question", "instruction", "answer")
             keys += [key for key in asked if key not in keys]
         return cls(Likeness.of(description, keys))
-
-    @property
-    def label(self) -> str:
-        return "--unique --near"
 
     def arrange(self, records: Stream) -> list[Segment]:
         search = CopySearch(records.spill_area.local_folder, self.likeness.are_alike)
@@ -78,6 +75,7 @@ class NearNotIn(WholeStage):
     theirs: Likeness
     other: Dataset
 
+    label = "--not-in --near"
     keeps_count = False
 
     @classmethod
@@ -107,10 +105,6 @@ class NearNotIn(WholeStage):
             parts = (part._replace(key=twins[part.key]) for part in our_likeness.parts)
             return cls(our_likeness, Likeness(tuple(parts)), other)
         return cls(our_likeness, Likeness.of(theirs, their_keys), other)
-
-    @property
-    def label(self) -> str:
-        return "--not-in --near"
 
     def arrange(self, records: Stream) -> list[Segment]:
         folder = records.spill_area.local_folder

@@ -6,7 +6,7 @@ keys and fits in memory, so it is sorted when it is read.
 
 import math
 from abc import abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
@@ -83,12 +83,9 @@ class Reordering(WholeStage):
 class Shuffle(Reordering):
     seed: int
 
+    label = "--shuffle"
     reads_payloads = False
     has_random_keys = True
-
-    @property
-    def label(self) -> str:
-        return "--shuffle"
 
     def keys(self, chunk: Chunk, places: np.ndarray) -> np.ndarray:
         return draws(places, self.seed, "shuffle")
@@ -124,7 +121,7 @@ class _Sorter:
         """Each segment comes after the place of its first record."""
         # Requests to a store are made several at once.
         each = map if all(segment.is_brief for _, segment in segments) else ahead
-        return _in_order(Rows.joined(list(each(self._keyed, segments))))
+        return Rows.joined(list(each(self._keyed, segments)))
 
     def _keyed(self, numbered_segment: tuple[int, Segment]) -> Rows:
         first, segment = numbered_segment
@@ -188,19 +185,19 @@ class _Bucket:
 
     def segments(self) -> list[Segment]:
         return [
-            Segment(Spilled(Extract(path, start, stop)), count, stop - start)
-            for path, (start, stop, count) in zip(self.paths, self.parts.tolist(), strict=True)
-            if count
+            Segment(Spilled(extract), count, extract.stop - extract.start)
+            for extract, count in self._filled_parts()
         ]
 
+    def _filled_parts(self) -> Iterator[tuple[Extract, int]]:
+        for path, (start, stop, count) in zip(self.paths, self.parts.tolist(), strict=True):
+            if count:
+                yield Extract(path, start, stop), count
+
     def load(self) -> Rows:
-        extracts = [
-            Extract(path, start, stop)
-            for path, (start, stop, count) in zip(self.paths, self.parts.tolist(), strict=True)
-            if count
-        ]
+        extracts = [extract for extract, _ in self._filled_parts()]
         each = map if self.is_brief else ahead
-        return _in_order(Rows.unpacked(each(Extract.read, extracts)))
+        return Rows.joined([Rows.unpacked(each(Extract.read, extracts))])
 
 
 def _made_small(
@@ -304,10 +301,6 @@ def _weight(segments: Iterable[Segment]) -> int:
 def _spill_files(segments: list[Segment]) -> set[str]:
     loaders = (segment.loader for segment in segments)
     return {loader.extract.path for loader in loaders if isinstance(loader, Spilled)}
-
-
-def _in_order(rows: Rows) -> Rows:
-    return rows.take(np.argsort(_keys_of(rows)))
 
 
 def _keys_of(rows: Rows) -> np.ndarray:

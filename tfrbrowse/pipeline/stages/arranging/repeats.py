@@ -104,11 +104,8 @@ class Unique(WholeStage):
 
     identity: Identity
 
+    label = "--unique"
     keeps_count = False
-
-    @property
-    def label(self) -> str:
-        return "--unique"
 
     def arrange(self, records: Stream) -> list[Segment]:
         copies = ExactCopies(records.spill_area.local_folder)
@@ -124,6 +121,7 @@ class NotIn(WholeStage):
     identity: Identity
     other: Dataset
 
+    label = "--not-in"
     keeps_count = False
 
     @classmethod
@@ -146,10 +144,6 @@ class NotIn(WholeStage):
                     "here or by converting the other."
                 )
         return cls(Identity(keys, frozenset(as_text)), other)
-
-    @property
-    def label(self) -> str:
-        return "--not-in"
 
     def arrange(self, records: Stream) -> list[Segment]:
         copies = ExactCopies(records.spill_area.local_folder)
