@@ -423,3 +423,10 @@ def test_two_renames_in_one_option_make_no_odd_key(cli, tmp_path):
     path = support.write(tmp_path / "a.tfrecord", [{"a": 1, "b": 2}])
     ran = cli("cat", path, "--rename", "a=x,b=y")
     assert ran.status == 2 and "its own --rename" in ran.err
+
+
+def test_the_file_of_map_is_an_input(cli, tmp_path):
+    path, code = support.write(tmp_path / "a.tfrecord", [{"a": 1}]), tmp_path / "mine.py"
+    code.write_text("same = dict")
+    ran = cli("convert", path, "--map", f"{code}:same", "--to", "jsonl", "-o", code, "--force")
+    assert (ran.status, code.read_text()) == (2, "same = dict")

@@ -36,3 +36,5 @@ def _paths_in(options: Options) -> Iterator[str]:
         value = options.value(name)
         if value and option.kind == "path":
             yield value
+        elif option.takes_function and isinstance(value, str):
+            yield value.rpartition(":")[0]
