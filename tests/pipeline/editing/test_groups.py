@@ -324,3 +324,18 @@ def test_a_constant_put_into_a_feature_list_goes_to_every_step(tmp_path):
     record = support.sequence_example({}, {"grade": [[3], [0]]})
     [changed] = read(support.write(tmp_path / "a.tfrecord", [record]), put="grade=1")
     assert changed == {"context": {}, "sequence": {"grade": [[1], [1]]}}
+
+
+def test_one_tensor_of_all_the_steps_is_not_left_out_of_line(tmp_path):
+    def packed(count):
+        return np.full((count, 2), 0.5, np.float32).tobytes()
+
+    records = [{"rewards": [0.0] * n, "done": [0] * n, "actions": packed(n)} for n in range(3, 9)]
+    path, later = support.write(tmp_path / "a.tfrecord", records), "steps: item_number > 0"
+    with pytest.raises(UsageError, match="actions packs all the items"):
+        read(path, keep=later, view_as="actions=raw:float32[-1,2]")
+    unpacked = tmp_path / "b.tfrecord"
+    tfrbrowse.convert(
+        path, unpacked, view_as="actions=raw:float32[-1,2]", put="actions=actions * 1"
+    )
+    assert read(unpacked, keep=later)[0]["actions"] == [0.5] * 4

@@ -7,7 +7,7 @@ import shlex
 import sys
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -35,6 +35,8 @@ from tfrbrowse.records.schema import Extent, FeatureSchema, Schema
 _ROLES_IN_A_GROUP: tuple[Role, ...] = ("count", "index", "is_first", "is_last")
 #: --each gives its records in pieces that hold about this much of the repeated keys.
 _PIECE_BYTES = 16 << 20
+#: In so many records, sizes that follow the number of items this closely do not do so by chance.
+_RECORDS_TO_COMPARE, _IN_PROPORTION = 32, 0.9999
 
 
 @dataclass(frozen=True)
@@ -201,6 +203,7 @@ class Keep(Stage):
     def plan(cls, text: str, known: KnownKeys) -> "Keep":
         name, source = _group_and_filter(text, known)
         members = Members.find(name, known, "--keep")
+        _refuse_packed_items(members, known)
         schema = _with_integers(members.item_schema(known.schema), cls.NUMBERS)
         tree = _parsed(source, members.name, replace(known, schema=schema))
         description = known.description
@@ -308,6 +311,28 @@ class Keep(Stage):
                     is_first if role == "is_first" else np.roll(is_first, -1), 1, values
                 )
             yield key, _with_values(column, values)
+
+
+def _refuse_packed_items(members: Members, known: KnownKeys) -> None:
+    """One tensor that grows with the group, such as all the actions, would fall out of line."""
+    for key in known.description.where(lambda other: other.kind in ("raw", "tensor")):
+        if known.description[key].group or known.description[key].is_declared("group"):
+            continue
+        pairs: set[tuple[int, int]] = set()
+        for chunk in known.sample(_RECORDS_TO_COMPARE):
+            with suppress(RowError):
+                counts = members.items(chunk.decode(None)).counts.tolist()
+                features = (record.context.get(key.name) for record in chunk.records())
+                for count, feature in zip(counts, features, strict=True):
+                    if feature and feature.dtype == "bytes":
+                        pairs.add((count, sum(map(len, feature.values))))
+        is_varied = len({count for count, _ in pairs}) > 2 and len({size for _, size in pairs}) > 2
+        if is_varied and np.corrcoef(np.array(list(pairs)).T)[0, 1] > _IN_PROPORTION:
+            raise UsageError(
+                f"--keep: {key.name} packs all the items into one value, and would keep them all. "
+                f"Unpack it first with --put '{key.name}={key.name} * 1', in a job of its own, "
+                f"or leave it whole with --as {key.name}=group:none."
+            )
 
 
 def _group_and_filter(text: str, known: KnownKeys) -> tuple[str, str]:
