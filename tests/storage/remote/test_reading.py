@@ -1,8 +1,10 @@
+import asyncio
 import gzip
 import json
 import random
 import sys
 import time
+from types import SimpleNamespace
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -44,7 +46,10 @@ def test_little_is_fetched_for_the_first_record_or_once_indexed_for_the_last(sto
 
 
 @each_form
-def test_a_connection_that_drops_mid_read_loses_nothing(store, cli, data):
+def test_a_connection_that_drops_mid_read_loses_nothing(store, cli, data, monkeypatch):
+    # gcsfs would wait a second or two before each new try.
+    hasty = SimpleNamespace(**vars(asyncio) | {"sleep": lambda seconds: asyncio.sleep(0)})
+    monkeypatch.setattr("gcsfs.retry.asyncio", hasty)
     store.put("train", data)
     store.wire.cuts = [50_000, 3_000_000, 7_000_000]
     assert ids(cli("cat", f"{store.url}/train", "-k", "id", "-j", 1)) == list(range(COUNT))

@@ -6,7 +6,7 @@ import pyarrow as pa
 
 from tfrbrowse.codec import arrays
 from tfrbrowse.codec.batch import ARROW_TYPES, Batch, Column
-from tfrbrowse.formats.common.table import PAYLOAD, Heading, column_in, scalars_of, singles_of
+from tfrbrowse.formats.common.table import PAYLOAD, Heading, column_in, scalars_of
 from tfrbrowse.records.record import FeatureKey
 
 #: In a field's metadata: the key, where the column could not be named after it.
@@ -69,8 +69,6 @@ def _array(batch: Batch, key: FeatureKey | None, kind: pa.DataType) -> pa.Array:
 
 
 def _values(column: Column, kind: pa.DataType) -> pa.Array:
-    if not pa.types.is_list(kind) and (values := singles_of(column)) is not None:
-        return _as_type(values, kind)
     cells = next(iter(column.cells.values()), None)
     if column.steps is not None:
         cells = pa.nulls(column.cell_count, kind.value_type) if cells is None else cells

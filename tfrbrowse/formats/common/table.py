@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, closing
 from dataclasses import dataclass, field, replace
-from functools import cached_property, lru_cache
+from functools import cached_property
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -65,12 +65,6 @@ class Heading:
     def of(cls, batch: Batch) -> "Heading":
         keys, kindless, filled = {}, [], 0
         for key, column in batch.columns():
-            if (values := singles_of(column)) is not None:
-                is_binary = "bytes" in column.cells and not is_text(values)
-                is_huge = "bytes" in column.cells and _is_huge(values)
-                keys[key] = ColumnType(frozenset(column.cells), False, is_binary, is_huge)
-                filled += batch.size
-                continue
             held = column.held
             keys[key] = _column_type(held)
             filled += len(held.present)
@@ -237,21 +231,6 @@ def column_in(batch: Batch, key: FeatureKey) -> Column:
     )
 
 
-def singles_of(column: Column) -> pa.Array | None:
-    """Its values, in the usual case that every record has just one. That is quick to tell."""
-    if column.is_sparse or column.steps is not None or len(column.cells) != 1:
-        return None
-    (cells,) = column.cells.values()
-    if cells.null_count or cells.offset or not cells.buffers()[1].equals(_counting(len(cells))):
-        return None
-    return cells.values[: len(cells)]
-
-
-@lru_cache(8)
-def _counting(size: int) -> pa.Buffer:
-    return pa.py_buffer(np.arange(size + 1, dtype=np.int64))
-
-
 def is_rare(column: Column, size: int) -> bool:
     """Whether it is cheaper to place each of its cells than to give it one in every row."""
     cells = len(column.rows) if column.is_sparse else int(np.count_nonzero(column.present))
@@ -265,12 +244,12 @@ def _column_type(column: Column) -> ColumnType:
     )
     values = column.cells.get("bytes")
     is_binary = values is not None and not is_text(arrays.list_parts(values)[0])
-    is_huge = any(map(_is_huge, column.cells.values()))
+    # The size of the buffers is quicker to tell than the part of them that the cells cover.
+    is_huge = any(
+        cells.get_total_buffer_size() > _HUGE_BYTES and cells.nbytes > _HUGE_BYTES * len(cells)
+        for cells in column.cells.values()
+    )
     return ColumnType(frozenset(column.cells), is_list, is_binary, is_huge)
-
-
-def _is_huge(cells: pa.Array) -> bool:
-    return cells.get_total_buffer_size() > _HUGE_BYTES and cells.nbytes > _HUGE_BYTES * len(cells)
 
 
 def is_text(values: pa.Array) -> bool:

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from tfrbrowse.formats.common.dtypes import Holds, KeyEvidence, dtype_of
-from tfrbrowse.formats.csv.numbers import Spelling, are_short, by_spelling, exact_values
+from tfrbrowse.formats.csv.numbers import Spelling, by_spelling, exact_values
 from tfrbrowse.records.record import Dtype
 
 _WITH_POINT = {Spelling.POINT, Spelling.POINT_OR_THOUSANDS}
@@ -44,7 +44,7 @@ class ColumnSurvey:
             self.counts[spelling] += len(rows)
             if spelling not in self.examples:
                 self.examples[spelling] = alike[0].as_py(), where(rows[0])
-            if spelling in _NUMBERS and not are_short(alike):
+            if spelling in _NUMBERS:
                 values = exact_values(alike, spelling)
                 self.evidence.add_numbers(values, lambda place, rows=rows: where(rows[place]))  # type: ignore[misc]
 

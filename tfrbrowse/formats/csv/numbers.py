@@ -76,11 +76,6 @@ def exact_values(cells: pa.Array, spelling: Spelling) -> np.ndarray:
     return arrays.number_parts(plain.cast(kind))
 
 
-def are_short(numbers: pa.Array) -> bool:
-    """float32 keeps any seven-digit integer, and any six digits with a point but no exponent."""
-    return arrays.lengths(numbers).max() <= 7 and _has_no_letters(numbers)
-
-
 def numbers_of(cells: pa.Array, dtype: Dtype, decimal_comma: bool) -> tuple[pa.Array, np.ndarray]:
     """The values of trimmed cells, and the rows of those that are no such number."""
     if decimal_comma and dtype == "float":
