@@ -303,3 +303,23 @@ def test_a_group_with_one_class_does_not_give_the_label_away(tmp_path):
         return {"ward": f"ward {ward}", "pulse": generator(n, 1).normal(), "label": ward % 2}
 
     assert alarms(support.write(tmp_path / "a", map(visit, range(600)))) == []
+
+
+def test_series_that_cross_and_records_grouped_by_a_code_are_sound(tmp_path):
+    def year(n):
+        noise = generator(n).normal(0, 1, 2).tolist()
+        steady, quick = 100 + n / 4 + noise[0], 80 * 1.004**n - 25 * (n < 50) + noise[1]
+        return {"steady": steady, "quick": quick, "arm": 1 + (n > 151), "label": n % 2}
+
+    assert alarms(written(tmp_path, year, count=300)) == []
+
+
+def test_two_classes_that_changed_places_in_one_shard_are_found(tmp_path):
+    def make(n):
+        label = int(generator(n).integers(5))
+        return {"place": generator(n, 1).normal(10 * np.eye(5)[label], 2).tolist(), "label": label}
+
+    spoil = planted.put("label", lambda label: {0: 1, 1: 0}.get(label, label))
+    [found] = alarms(written(tmp_path, make, spoil, range(200, 400), count=800))
+    spoilt = {n for n in range(200, 400) if make(n)["label"] < 2}
+    assert set(found.listed()) <= set(range(200, 400)) and len(spoilt - set(found.listed())) < 9

@@ -299,7 +299,9 @@ class Copies(Check[_Hashes]):
             kind = CONFLICT if description.labels and not self.is_table else CONFLICT.at("warning")
             finding = _copies_finding(results, kind, keys, f"{cause} but different labels", torn)
             has_free_answers = not (description.labels or description.masks or description.boxes)
-            yield replace(finding, fix=LEAVE_OUT).noted_if(asks or has_free_answers)
+            # A table of visits has several rows for each patient.
+            is_repeated = self.is_table and 2 * torn.count > summary.records
+            yield replace(finding, fix=LEAVE_OUT).noted_if(asks or has_free_answers or is_repeated)
         if same.count:
             yield _copies_finding(results, SAME_CONTENT, keys, cause, same).noted_if(asks)
 

@@ -33,9 +33,10 @@ FEWEST_RECORDS = 50
 _SHIFTS = (1, -1, 2, -2)
 #: A region that fits a picture better by this much, from 0 to 1, is plainly the right one.
 _CLEAR_GAIN = 0.25
-#: A part fits badly if the first share of its records are among the second share that fit worst.
-#: Two classes that were swapped spoil only some of its records, so a small distance counts too.
-_BAD_SHARE, _WORST_SHARE, _LEAST_DISTANCE = 0.4, 0.15, 0.25
+#: A part fits badly if so many of its records are among the share that fit worst elsewhere. Two
+#: swapped classes spoil only some. A run needs more, since it is chosen where the fit is worst.
+_BAD_SHARE_OF_FILES, _BAD_SHARE_OF_RUN, _WORST_SHARE = 0.4, 0.5, 0.15
+_LEAST_DISTANCE = 0.25
 #: A dataset has about this many pairings, which the test of parts must allow for.
 _PAIRINGS = 3
 
@@ -80,7 +81,8 @@ class Pairing:
         part = parts.find_part(own, False, files, _PAIRINGS, _LEAST_DISTANCE)
         if part is None or np.isnan(own[part]).mean() > 0.5 or np.isnan(own[~part]).all():
             return []
-        if np.nanquantile(own[part], _BAD_SHARE) >= np.nanquantile(own[~part], _WORST_SHARE):
+        bad_share = _BAD_SHARE_OF_FILES if parts.fills_files(part, files) else _BAD_SHARE_OF_RUN
+        if np.nanquantile(own[part], bad_share) >= np.nanquantile(own[~part], _WORST_SHARE):
             return []
         finding = part_finding(self.results, self.profile, MISFIT, part)
         cause = f"in {finding.cause} it fits its input far worse than elsewhere"

@@ -62,7 +62,8 @@ class _Difference:
     @property
     def is_ordering(self) -> bool:
         """Whether the key merely says which part a record is in, as a site or a date does."""
-        is_even = all(len(side) and np.ptp(side) == 0 for side in self.sides)
+        changes = np.count_nonzero(np.diff(self.series.values[~np.isnan(self.series.values)]))
+        is_even = all(map(len, self.sides)) and changes <= 2 * len(parts.runs_of(self.is_inside))
         return is_even and self.series.measure.is_stored
 
     @property
@@ -202,18 +203,20 @@ def _judged(results: Results, profile: Profile, alike: list[_Difference]) -> Fin
 def _is_phase(results: Results, profile: Profile, alike: list[_Difference]) -> bool:
     """In records that are in some order, such as by time, values do shift for a while.
 
-    A slip of the pipeline leaves little overlap with the sound values, or fills whole files.
+    A slip of the pipeline leaves little overlap with the sound values.
     """
-    part, files = alike[0].is_inside, files_of(results, profile)
-    is_whole_files = np.array_equal(np.isin(files, files[part]), part)
-    if is_whole_files or any(found.is_plain for found in alike):
+    if any(found.is_plain for found in alike):
         return False
+    part = alike[0].is_inside
     differing = [found.series for found in alike]
-    return any(
-        parts.is_series(series.values[~part])
+    ordered = {
+        series.key
         for series in profile.series
         if series.measure.is_stored and series not in differing
-    )
+        if parts.is_series(series.values[~part])
+    }
+    # Slips tend to fill whole files, so for those one key, such as a time, is too little excuse.
+    return len(ordered) >= (2 if parts.fills_files(part, files_of(results, profile)) else 1)
 
 
 def part_finding(results: Results, profile: Profile, kind: Fault, is_inside: np.ndarray) -> Finding:
@@ -221,7 +224,7 @@ def part_finding(results: Results, profile: Profile, kind: Fault, is_inside: np.
     numbering = results.numbering
     file_runs = numbering.file_runs_at(profile.indexes)
     chosen = np.unique(file_runs[is_inside])
-    if np.isin(file_runs, chosen).sum() == is_inside.sum():
+    if parts.fills_files(is_inside, file_runs):
         bounds = np.append(numbering.file_starts, numbering.count)
         starts, stops = bounds[chosen], bounds[chosen + 1]
         place = some_of(list(dict.fromkeys(numbering.files[run] for run in chosen)))

@@ -139,6 +139,10 @@ def has_hard_edge(differences: np.ndarray) -> bool:
     if not 0 < len(negative) < len(positive) / 2:
         return False
     typical = np.median(positive)
+    # Two series that cross do so in small steps, where a swap turns the whole difference round.
+    is_crossing = np.diff(differences < 0)
+    if np.median(np.abs(np.diff(differences)[is_crossing])) < typical / 2:
+        return False
     below, above = (np.count_nonzero(side < typical / 3) for side in (negative, positive))
     is_sudden = below < above / 8 or (not above and len(negative) >= 2 * below)
     # A tail only thins out. Values of the wrong sign have a hump of their own, away from 0.

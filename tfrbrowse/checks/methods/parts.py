@@ -126,6 +126,11 @@ def runs_of(is_inside: np.ndarray) -> np.ndarray:
     return np.flatnonzero(np.diff(is_inside, prepend=False, append=False)).reshape(-1, 2)
 
 
+def fills_files(part: np.ndarray, files: np.ndarray) -> bool:
+    """Whether the part is whole files. `files` numbers the file of each record."""
+    return np.array_equal(np.isin(files, np.unique(files[part])), part)
+
+
 class _Window(NamedTuple):
     start: int
     stop: int
