@@ -70,7 +70,8 @@ class Effects(Branches):
         self.risks: list[Unknown] = []
         #: Functions that unreadable code was given, and may call again after things have changed.
         self.kept_callbacks: list[tuple[Fork, Any, Any]] = []
-        self._callback_effects: list[tuple[History, Unknown]] = []
+        #: The variables and attributes that such a function has set, and may set at any later call.
+        self._set_by_callbacks: dict[tuple[int, str], tuple[Any, Unknown]] = {}
         #: Set once the script has done something after which no spec can be trusted.
         self.doubt: Unknown | None = None
         #: Set while an iterator is read a second time, only to compare its items with the first.
@@ -128,18 +129,9 @@ class Effects(Branches):
         for container, versions in history.values():
             if not versions:
                 self.blur(container, why)
-            for name in {name for version in versions for name in version}:
-                values = [version[name] for version in versions if name in version]
-                # Where a variable is not set, the script would stop at its first use.
-                is_set = len(values) == len(versions) or isinstance(container, Variables)
-                if not (is_set and all(same(value, values[0]) for value in values)):
-                    self.changing(container)
-                    container[name] = Unknown.chosen_by(why, [*values, container.get(name)])
-
-    def recall_callbacks(self) -> None:
-        """A callback may run again at any time, so what it once changed is never sure again."""
-        for history, why in self._callback_effects:
-            self.unsettle(history, why)
+            for name, values in _varying(container, versions):
+                self.changing(container)
+                container[name] = Unknown.chosen_by(why, [*values, container.get(name)])
 
     def spoil(self, values: Iterable[Any], why: Unknown) -> None:
         """Blurs every container that can be reached from these values."""
@@ -218,10 +210,11 @@ class Effects(Branches):
 
             with self.recording(includes_new=False) as history:
                 self.repeatedly(fork, once)
-            self._callback_effects += [(history, why)] if history else []
-            changed = (part for part, versions in history.values() if not versions)
-            if any(map(holds_features, changed)):
-                self.doubt = self.doubt or why
+            for container, versions in history.values():
+                for name, _ in _varying(container, versions):
+                    self._set_by_callbacks[id(container), name] = container, why
+                if not versions and holds_features(container):
+                    self.doubt = self.doubt or why
         return results
 
     def call_unprompted(self, callee: Any, node: Any) -> Any:
@@ -240,7 +233,10 @@ class Effects(Branches):
         them.
         """
         why = Unknown(given.node, is_effect=True)
-        self.recall_callbacks()
+        for (_, name), (container, cause) in self._set_by_callbacks.items():
+            if not isinstance(container.get(name, cause), Unknown):
+                self.changing(container)
+                container[name] = Unknown.chosen_by(cause, [container[name]])
         results = self.call_back(given, why)
         items = self.consume_all(given.all)
         # It may call a function of another library that it is given, such as dict.update.
@@ -262,6 +258,16 @@ class Effects(Branches):
                 files=files_in(given.all),
             )
         )
+
+
+def _varying(container: Any, versions: list[Any]) -> Iterator[tuple[str, list[Any]]]:
+    """The variables or attributes on which the versions disagree, each with its values."""
+    for name in dict.fromkeys(name for version in versions for name in version):
+        values = [version[name] for version in versions if name in version]
+        # Where a variable is not set, the script would stop at its first use.
+        is_set = len(values) == len(versions) or isinstance(container, Variables)
+        if not (is_set and all(same(value, values[0]) for value in values)):
+            yield name, values
 
 
 def is_callback(value: Any) -> bool:

@@ -158,6 +158,8 @@ class Imports(Classes):
         self._nested += 1
         try:
             self.block(tree.body, module.scope)
+        except RecursionError:
+            self.blur(module.attributes, Unknown(node, fault="its imports nest too deeply"))
         finally:
             self._nested -= 1
             self.line, self.is_in_script, self.frames, self.histories, self.trying = state

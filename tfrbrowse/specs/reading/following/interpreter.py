@@ -86,7 +86,6 @@ class Interpreter(Control):
     def note_parse(self, node: Any, parse: Parse, records: Any) -> None:
         if len(self.uses) >= _MOST_USES:
             raise SpecError(self.line, f"This parses more than {_MOST_USES} times. Simplify it.")
-        self.recall_callbacks()
         context, sequence = parse.context, parse.sequence
         options = [*options_of(context), *options_of(sequence)]
         use = Use(

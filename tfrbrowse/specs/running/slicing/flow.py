@@ -7,6 +7,7 @@ import ast
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from functools import cache
 from itertools import takewhile
 from typing import Any, NamedTuple
 
@@ -64,6 +65,10 @@ class Flow:
         self._outward: dict[ast.AST, set[Write]] = {}
         for node in project.parents:
             self._connect(node)
+        # The slicer asks these of every statement in each of its rounds.
+        self.direct = cache(lambda node: set(self._direct(node)))
+        self.through = cache(lambda call: set(self._through(call)))
+        self.beyond = cache(self._beyond)
 
     def reads(self, node: ast.AST) -> Iterator[Variable]:
         for part in ast.walk(node):
@@ -111,7 +116,7 @@ class Flow:
         pairs |= {word.value: word.arg for word in call.keywords if word.arg in names}
         return {argument: Variable(function, name) for argument, name in pairs.items()}
 
-    def direct(self, statement: ast.AST) -> Iterator[Write]:
+    def _direct(self, statement: ast.AST) -> Iterator[Write]:
         """What the statement changes by itself, leaving aside the functions that it calls."""
         for node in own_nodes(statement):
             if bound_name(node):
@@ -123,7 +128,7 @@ class Flow:
             elif isinstance(node, ast.Call):
                 yield from self._by_library(node)
 
-    def through(self, call: ast.Call) -> Iterator[tuple[Any, Write, Write]]:
+    def _through(self, call: ast.Call) -> Iterator[tuple[Any, Write, Write]]:
         """Each function that it may call, with each write as seen there and as seen here."""
         for function in self.callees[call]:
             arguments = {name: node for node, name in self.parameters(call, function).items()}
@@ -137,7 +142,7 @@ class Flow:
         yield from self.direct(statement)
         for node in own_nodes(statement):
             if isinstance(node, ast.Call):
-                yield from (here for *_, here in self.through(node))
+                yield from (here for *_, here in self._through(node))
 
     def outward(self, function: Any) -> set[Write]:
         """The writes of a function or a lambda that outlast a call of it."""
@@ -149,6 +154,13 @@ class Flow:
                 if scope is not function or (name in parameters and not write.rebinds):
                     found.add(write)
         return self._outward[function]
+
+    def _beyond(self, definition: ast.AST) -> set[Write]:
+        """What the functions inside it may change, other than through their own parameters."""
+        functions = (
+            node for node in ast.walk(definition) if isinstance(node, FUNCTIONS | ast.Lambda)
+        )
+        return {w for node in functions for w in self.outward(node) if w.variable.scope is not node}
 
     def _classes(self, node: Any) -> list[Any]:
         return [cls for cls in self._project.definitions(node) if isinstance(cls, ast.ClassDef)]

@@ -17,6 +17,7 @@ from tfrbrowse.specs.running.slicing.rewriting import rewritten
 FUNCTIONS = ast.FunctionDef | ast.AsyncFunctionDef
 DEFINITIONS = FUNCTIONS | ast.ClassDef
 COMPREHENSIONS = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
+_IMPORTS = ast.Import | ast.ImportFrom
 #: What a snippet may use without importing it.
 _GIVEN = {"tf": "tensorflow", "np": "numpy"}
 
@@ -59,7 +60,12 @@ class Project:
         self.script = rewritten(parse_source(source), settings, is_script=True)
         self.script.body[:0] = [ast.Import([ast.alias(_GIVEN[name], name)]) for name in _GIVEN]
         package = os.path.relpath(self.roots[0], self.roots[-1]).replace(os.sep, ".").strip(".")
-        self._add("", Module(self.script, os.path.abspath(path), package))
+        self.modules[""] = Module(self.script, os.path.abspath(path), package)
+        self._load_imports()
+        for module in self.modules.values():
+            self._index(module.tree, module.tree, module)
+        for alias in self.library_imports:
+            self._library_names.add((self.module_of[alias], bound_name(alias)))
         self._definitions: dict[Variable, list[Any]] = defaultdict(list)
         for node in self.parents:
             if isinstance(node, DEFINITIONS | ast.alias):
@@ -119,13 +125,29 @@ class Project:
         while node := self.parents.get(node):
             yield node
 
-    def _add(self, name: str, module: Module) -> None:
-        self.modules[name] = module
-        self._index(module.tree, module.tree, module)
-        for node in ast.walk(module.tree):
-            if isinstance(node, ast.alias) and not self._import(node, module.package):
-                self.library_imports.add(node)
-                self._library_names.add((module, bound_name(node)))
+    def _load_imports(self) -> None:
+        """Of an imported module, only what the script may come to name is kept and followed.
+
+        Otherwise one import from a large project would bring in all of it.
+        """
+        words: set[str] = set()
+        kept: set[ast.AST] = set()
+        while new := [
+            (statement, module)
+            for module in self.modules.values()
+            for statement in module.tree.body
+            if statement not in kept
+            and (module.tree is self.script or _may_matter(statement, words))
+        ]:
+            for statement, module in new:
+                kept.add(statement)
+                for node in ast.walk(statement):
+                    words.add(node.name if isinstance(node, ast.alias) else last_name(node))
+                    for alias in node.names if isinstance(node, _IMPORTS) else ():
+                        if not self._import(node, alias, module.package):
+                            self.library_imports.add(alias)
+        for module in self.modules.values():
+            module.tree.body = [statement for statement in module.tree.body if statement in kept]
 
     def _index(self, node: Any, scope: Any, module: Module) -> None:
         if isinstance(node, ast.Global | ast.Nonlocal):
@@ -140,9 +162,8 @@ class Project:
             self.parents[child], self.homes[child], self.module_of[child] = node, home, module
             self._index(child, home, module)
 
-    def _import(self, alias: ast.alias, package: str) -> bool:
+    def _import(self, statement: ast.AST, alias: ast.alias, package: str) -> bool:
         """Adds the modules that the import goes through, and says whether they are ours."""
-        statement = self.parents[alias]
         parts = [*(getattr(statement, "module", None) or "").split("."), *alias.name.split(".")]
         if level := getattr(statement, "level", 0):
             parts[:0] = package.split(".")[: package.count(".") + 2 - level]
@@ -166,7 +187,7 @@ class Project:
                     return  # Python's own import will say what is wrong with it.
                 package = name if path in (start, None) else ".".join(parts[:-1])
                 tree = rewritten(tree, self._settings, is_script=False)
-                self._add(name, Module(tree, path or start, package))
+                self.modules[name] = Module(tree, path or start, package)
                 return
 
 
@@ -194,6 +215,19 @@ def own_nodes(node: ast.AST) -> Iterator[Any]:
 
 def is_super(node: Any) -> bool:
     return isinstance(node, ast.Call) and last_name(node.func) == "super"
+
+
+def _may_matter(statement: Any, words: set[str]) -> bool:
+    """False for one that only binds names which are not among the words."""
+    binders = [*getattr(statement, "names", ()), *getattr(statement, "targets", ()), statement]
+    names = [bound_name(node) for node in binders if isinstance(node, ast.AST)]
+    only_binds = isinstance(statement, _IMPORTS | DEFINITIONS) or any(names)
+    # A decorator may register it, and a call of absl may define a flag.
+    acts = getattr(statement, "decorator_list", None) or "*" in names
+    acts = acts or last_name(getattr(getattr(statement, "value", None), "func", None)).startswith(
+        "DEFINE_"
+    )
+    return bool(acts) or not only_binds or not words.isdisjoint(names)
 
 
 def _holds_code(folder: str) -> bool:

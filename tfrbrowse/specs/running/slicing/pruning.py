@@ -55,10 +55,14 @@ class Slice:
         self._words: set[str] = set()
         #: The functions that are called for what they change, or for their dataset.
         self._entered = set(pipeline.functions)
+        # For each iterator or object whose code runs without a call, what that code may write.
+        makers = {node: self._unseen_writes(node) for node in project.parents}
+        makers = {node: writes for node, writes in makers.items() if writes}
         size = 0
         # Each statement that is kept may need more, so we go on until a round adds nothing.
         while size != (size := len(self._needs) + len(self._words) + len(self._entered)):
-            runners = (Variable(node) for node in project.parents if self._runs_unseen(node))
+            # Every statement that touches such a value is kept, so that Python decides what runs.
+            runners = (Variable(node) for node, writes in makers.items() if self._matters(writes))
             self._unseen = reaching(flow.carried, runners)
             #: The statements that are left of each module.
             self.bodies = {
@@ -73,26 +77,11 @@ class Slice:
             for write in writes
         )
 
-    def _changes_needed(self, definitions: Iterable[Any]) -> bool:
-        """Whether any function inside these may change something outside it that is needed."""
-        inside = (node for definition in definitions for node in ast.walk(definition))
-        return self._matters(
-            write
-            for function in inside
-            if isinstance(function, FUNCTIONS | ast.Lambda)
-            for write in self._flow.outward(function)
-            if write.variable.scope is not function
-        )
-
-    def _runs_unseen(self, node: Any) -> bool:
-        """Whether it makes an iterator or an object whose code matters, and runs without a call.
-
-        Every statement that touches such a value is kept, so that Python decides when that is.
-        """
+    def _unseen_writes(self, node: Any) -> set[Write]:
         if isinstance(node, ast.GeneratorExp):
-            return self._matters(self._flow.writes(node.elt))
+            return set(self._flow.writes(node.elt))
         if not isinstance(node, ast.Call):
-            return False
+            return set()
         named = self._project.definitions(node.func)
         code: list[Any] = [
             part for part in named if isinstance(part, FUNCTIONS) and is_generator(part)
@@ -101,7 +90,7 @@ class Slice:
             code += [part for part in cls.body if _is_special(part)]
         if getattr(node.func, "id", "") in ("map", "filter") and node.args:
             code += [node.args[0], *self._project.definitions(node.args[0])]
-        return self._changes_needed(code)
+        return {write for part in code for write in self._flow.beyond(part)}
 
     def _is_needed(self, node: Any) -> bool:
         if self._matters(self._flow.direct(node)):
@@ -365,7 +354,7 @@ class Slice:
         if named := self._project.definitions(func):
             is_method = any(isinstance(self._project.homes[part], ast.ClassDef) for part in named)
             if not is_method:
-                return self._changes_needed(named)
+                return any(self._matters(self._flow.beyond(part)) for part in named)
         is_method = isinstance(func, ast.Attribute) and not self._project.is_library(func)
         return is_method and not self._needs.isdisjoint(self._flow.origins(func.value))
 
