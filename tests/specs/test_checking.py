@@ -16,7 +16,7 @@ from tfrbrowse.pipeline.job import Job
 from tfrbrowse.specs import checking
 from tfrbrowse.specs.judging import passes
 from tfrbrowse.specs.judging.readers import misread
-from tfrbrowse.specs.reading.readers import Reader
+from tfrbrowse.specs.reading.readers import FileReader
 from tfrbrowse.specs.script import Script
 
 SCRIPT = """\
@@ -75,12 +75,12 @@ def test_a_reader_is_at_fault_where_tensorflow_cannot_read(tf, tmp_path, stored,
         is_read = len(list(tf.data.TFRecordDataset(data, given))) == 9
     except tf.errors.OpError:
         is_read = False
-    assert is_read != bool(list(misread(Dataset([data]).sources, [Reader(1, given)])))
+    assert is_read != bool(list(misread(Dataset([data]).sources, [FileReader(1, given)])))
 
 
 def test_a_misread_file_fails_the_check(tf, tmp_path):
     job = Job(Dataset([str(write(tmp_path / "data", [{"x": [1, 2]}], "gzip"))]))
-    found = replace(Script(SCRIPT % ("[2]", "row")).specs()[0], readers=[Reader(5, "")])
+    found = replace(Script(SCRIPT % ("[2]", "row")).specs()[0], readers=[FileReader(5, "")])
     report = passes.check(job, found, passes.sample_schema(job)).report
     assert (report.verdict, report.problems[0].line) == ("fail", 5)
     assert 'compression_type="GZIP"' in report.problems[0].fix

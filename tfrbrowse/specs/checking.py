@@ -119,14 +119,11 @@ def judge(
         review = Review(Report(ran.checked, 0, has_spec=False), [])
     else:
         review = passes.check(job, _with_only(chosen, keys), outcome.sample)
-    for other in outcome.others:
-        if (
-            review.report
-            and not (
-                other_review := passes.check(job, _with_only(other, keys), outcome.sample)
-            ).report
-        ):
+    for other in outcome.others if review.report else ():
+        other_review = passes.check(job, _with_only(other, keys), outcome.sample)
+        if not other_review.report:
             chosen, review = other, other_review
+            break
     review.report.run = ran
     return replace(outcome, chosen=chosen, error=None, suggested={}, review=review)
 

@@ -1,12 +1,12 @@
 """Which images TensorFlow cannot decode."""
 
-import re
 from collections.abc import Collection
 
 import numpy as np
 
 from tfrbrowse.codec import arrays
 from tfrbrowse.codec.batch import Batch
+from tfrbrowse.codec.tensorflow.guest.datasets import message_of, op_errors
 from tfrbrowse.codec.tensorflow.runtime import tensorflow
 from tfrbrowse.content.kinds import images
 from tfrbrowse.records.record import FeatureKey
@@ -29,9 +29,8 @@ def undecodable_images(
         binaries, offsets = arrays.list_parts(column.cells["bytes"])
         values = [images.image_bytes(value) for value in binaries.to_pylist()]
         probed = [value for value in values[:_PROBED_VALUES] if value]
-        expected = key in keys or 2 * sum(bool(images.image_format(v)) for v in probed) > len(
-            probed
-        )
+        image_count = sum(bool(images.image_format(value)) for value in probed)
+        expected = key in keys or image_count > len(probed) / 2
         for index, value in enumerate(values):
             if not (expected or images.image_format(value)) or not (cause := _cause(value)):
                 continue
@@ -55,7 +54,6 @@ def _cause(value: bytes) -> str | None:
     tf = tensorflow()
     try:
         tf.io.decode_image(value)
-    except tf.errors.OpError as error:
-        cause = re.sub(r"\{\{.*?\}\}|\[Op:.*", "", error.message, flags=re.DOTALL)
-        return " ".join(cause.split()).rstrip(".")
+    except op_errors() as error:
+        return message_of(error).rstrip(".")
     return None

@@ -16,7 +16,7 @@ from tfrbrowse.display.safe import safe
 from tfrbrowse.display.values import counted
 from tfrbrowse.records.record import FeatureKey, Record
 from tfrbrowse.specs.judging.failures import ABSENT, NO_KIND, WRONG_DTYPE, WRONG_LENGTH, Failure
-from tfrbrowse.specs.judging.repairs import Evidence, across
+from tfrbrowse.specs.judging.repairs import SpecAndData, across
 from tfrbrowse.specs.writing.source_text import code
 
 _LISTED_LENGTHS = 4
@@ -27,7 +27,7 @@ def quoted(name: str) -> str:
     return safe(code(name[:200]))
 
 
-def cause_of(entry: Entry, failure: Failure, checked: int, evidence: Evidence) -> str:
+def cause_of(entry: Entry, failure: Failure, checked: int, evidence: SpecAndData) -> str:
     sentences = []
     for fault, count in failure.faults.most_common():
         some = f"every {evidence.noun}" if count == checked > 1 else counted(count, evidence.noun)
@@ -53,7 +53,7 @@ def tensorflow_says(failure: Failure) -> str:
     return f"TensorFlow says: {safe(failure.message.rstrip('.'), 200)}."
 
 
-def absence(entry: Entry, key: FeatureKey, evidence: Evidence) -> str:
+def absence(entry: Entry, key: FeatureKey, evidence: SpecAndData) -> str:
     """Of a key that no record has."""
     meant = evidence.meant(key, entry.feature.dtype)
     subject = "this key" if key.name == entry.key else quoted(key.name)
@@ -77,7 +77,7 @@ def absence(entry: Entry, key: FeatureKey, evidence: Evidence) -> str:
     return f"{lacking}. The nearest is {quoted(meant.name)}."
 
 
-def _spare_keys(key: FeatureKey, entry: Entry, evidence: Evidence) -> str:
+def _spare_keys(key: FeatureKey, entry: Entry, evidence: SpecAndData) -> str:
     names = [quoted(spare.name) for spare in evidence.spare(key.section, entry.feature.dtype)]
     if len(names) == 1:
         return f" The one key of its type that it does not read is {names[0]}."
@@ -86,7 +86,7 @@ def _spare_keys(key: FeatureKey, entry: Entry, evidence: Evidence) -> str:
     return ""
 
 
-def _no_kind(entry: Entry, some: str, evidence: Evidence) -> str:
+def _no_kind(entry: Entry, some: str, evidence: SpecAndData) -> str:
     if entry.section == "sequence":
         return f"In {some} a step has no kind and no values, which fits no fixed shape."
     said = f"In {some} it is there, but with no kind and no values"
@@ -95,7 +95,7 @@ def _no_kind(entry: Entry, some: str, evidence: Evidence) -> str:
     return f"{said}."
 
 
-def _wrong_dtype(entry: Entry, failure: Failure, some: str, evidence: Evidence) -> str:
+def _wrong_dtype(entry: Entry, failure: Failure, some: str, evidence: SpecAndData) -> str:
     asked = f"tf.{TF_NAMES[entry.feature.dtype or 'bytes']}"
     stored = " or ".join(dtype for dtype, _ in failure.dtypes.most_common() if dtype)
     facts = evidence.facts(entry.stored)
@@ -108,7 +108,7 @@ def _wrong_dtype(entry: Entry, failure: Failure, some: str, evidence: Evidence) 
     return f"The spec asks for {asked}, but it is stored as {stored}. Parsing never casts."
 
 
-def _wrong_length(entry: Entry, failure: Failure, is_all: bool, evidence: Evidence) -> str:
+def _wrong_length(entry: Entry, failure: Failure, is_all: bool, evidence: SpecAndData) -> str:
     feature, lengths = entry.feature, failure.lengths
     shape = f"The shape {safe(code(feature.get('shape')), 60)}"
     takes = counted(feature.size, "value")
@@ -170,7 +170,7 @@ def _mismatch(entry: Entry, record: Record) -> str | None:
     return None
 
 
-def fix_of(old: Entry, new: Entry | None, evidence: Evidence) -> str:
+def fix_of(old: Entry, new: Entry | None, evidence: SpecAndData) -> str:
     if new is None:
         meant = evidence.meant(old.stored, old.feature.dtype)
         if meant and (facts := evidence.facts(meant)) and facts.dtype == "mixed":

@@ -29,7 +29,7 @@ _MOST_LISTED = 10_000
 class Failure:
     """Of one entry."""
 
-    #: A row of the chunk, until `Findings.add` makes it a record's number.
+    #: A row of the chunk, until `Failures.add` makes it a record's number.
     first: int
     payload: bytes
     #: TensorFlow's words for the first.
@@ -50,7 +50,7 @@ class Failure:
 
 
 @dataclass
-class Findings:
+class Failures:
     checked: int = 0
     failed: int = 0
     #: By the entry's position in the spec.
@@ -64,7 +64,7 @@ class Findings:
     first_payload: bytes = b""
 
     def add(
-        self, later: "Findings", numbers: Sequence[int], origin: Callable[[int], str | None]
+        self, later: "Failures", numbers: Sequence[int], origin: Callable[[int], str | None]
     ) -> None:
         self.first_payload = self.first_payload or later.first_payload
         self.parsed += later.parsed
@@ -85,7 +85,7 @@ class Findings:
 
 def judge(
     spec: Spec, payloads: list[bytes], watch: bool = False, owners: list[int] | None = None
-) -> Findings:
+) -> Failures:
     """`spec` is one that TensorFlow accepts. `watch` asks for the schema even if all pass.
 
     If the payloads were taken out of records, `owners` has the row of each one's record.
@@ -95,7 +95,7 @@ def judge(
     # A batch of SequenceExamples can pass where one of them alone would not.
     is_simple = plain == spec and not spec.is_sequence and not watch
     if is_simple and spec.entries and Parser(spec).passes(payloads):
-        findings = Findings(len(payloads))
+        findings = Failures(len(payloads))
     else:
         findings = _Trial(spec, plain, payloads, owners).findings()
     return replace(findings, parsed=len(payloads), first_payload=payloads[0] if payloads else b"")
@@ -118,7 +118,7 @@ class _Trial:
         #: For each entry that some record fails, the fault of every record.
         self._faults: dict[int, np.ndarray] = {}
 
-    def findings(self) -> Findings:
+    def findings(self) -> Failures:
         size = len(self._payloads)
         foreign = self._foreign()
         for position, entry in enumerate(self._spec.entries):
@@ -131,7 +131,7 @@ class _Trial:
         failures = {position: self._failure(position) for position in self._faults}
         failing = np.unique(self._owners[self._failed()])
         listed = failing[:_MOST_LISTED].tolist()
-        return Findings(size, len(failing), failures, survey_of(self._framed).schema(), listed)
+        return Failures(size, len(failing), failures, survey_of(self._framed).schema(), listed)
 
     def _failed(self) -> np.ndarray:
         failed = np.zeros(len(self._payloads), bool)

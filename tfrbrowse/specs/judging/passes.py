@@ -16,14 +16,14 @@ from tfrbrowse.pipeline.job import Job
 from tfrbrowse.records.record import SECTIONS
 from tfrbrowse.records.schema import Schema
 from tfrbrowse.specs.judging import ranking
-from tfrbrowse.specs.judging.failures import Findings, judge
+from tfrbrowse.specs.judging.failures import Failures, judge
 from tfrbrowse.specs.judging.readers import given_a_batch, misread
 from tfrbrowse.specs.judging.report import Problem, Report
 from tfrbrowse.specs.judging.review import Review, review, wrong_layout
 from tfrbrowse.specs.reading.script_spec import ScriptSpec
 
 _Result = TypeVar("_Result")
-_JudgePayloads = Callable[[Spec, list[bytes], bool], Findings]
+_JudgePayloads = Callable[[Spec, list[bytes], bool], Failures]
 
 #: Each worker would import TensorFlow, which takes as long as checking about this much.
 _POOL_WORTH_BYTES = 2 << 30
@@ -51,8 +51,8 @@ def check(job: Job, chosen: ScriptSpec, sample: Schema) -> Review:
 def _review(
     job: Job, judge_payloads: _JudgePayloads, spec: Spec, sample: Schema, noun: str = "record"
 ) -> Review:
-    def judge_all(spec: Spec, watch: bool) -> Findings:
-        findings = Findings()
+    def judge_all(spec: Spec, watch: bool) -> Failures:
+        findings = Failures()
         # A borrowed worker gets small pieces, so that it is soon free for something else.
         for places, part in job.map(
             partial(_judge_chunk, judge_payloads, spec, watch),
@@ -65,7 +65,7 @@ def _review(
     return review(spec, sample, judge_all, partial(in_worker, job, rejection), noun)
 
 
-def _judge_chunk(judge_payloads: _JudgePayloads, spec: Spec, watch: bool, chunk: Chunk) -> Findings:
+def _judge_chunk(judge_payloads: _JudgePayloads, spec: Spec, watch: bool, chunk: Chunk) -> Failures:
     return judge_payloads(spec, chunk.payloads, watch)
 
 

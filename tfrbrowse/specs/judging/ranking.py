@@ -13,7 +13,7 @@ from google.protobuf.unknown_fields import UnknownFieldSet
 from tfrbrowse.codec.spec import EIE, ELWC, Spec
 from tfrbrowse.codec.survey import survey_of
 from tfrbrowse.records.record import Record, Section
-from tfrbrowse.specs.judging.failures import Findings, judge
+from tfrbrowse.specs.judging.failures import Failures, judge
 
 #: The constant of `tfr.data` for each layout.
 CONSTANTS = {ELWC: "tfr.data.ELWC", EIE: "tfr.data.EIE"}
@@ -77,7 +77,7 @@ def list_lengths(layout: str, payloads: list[bytes]) -> list[int | None]:
 
 def judge_part(
     layout: str, section: Section, padded_size: int, spec: Spec, payloads: list[bytes], watch: bool
-) -> Findings:
+) -> Failures:
     """Of the contexts, or of the items. A list that is too short is padded with empty Examples."""
     examples: list[bytes] = []
     owners: list[int] = []
@@ -89,6 +89,6 @@ def judge_part(
             inner.append(b"")
         examples += inner
         owners += [row] * len(inner)
-    findings = judge(spec, examples, watch, owners) if examples else Findings()
+    findings = judge(spec, examples, watch, owners) if examples else Failures()
     findings.checked, findings.first_payload = len(payloads), payloads[0] if payloads else b""
     return findings

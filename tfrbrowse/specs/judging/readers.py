@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from tfrbrowse.display.safe import safe
 from tfrbrowse.formats.source import Source
 from tfrbrowse.specs.judging.report import Problem
-from tfrbrowse.specs.reading.readers import Reader
+from tfrbrowse.specs.reading.readers import FileReader
 from tfrbrowse.specs.writing.source_text import code
 
 COMPRESSION_TYPES = {"gzip": "GZIP", "zlib": "ZLIB"}
@@ -17,7 +17,7 @@ def given_a_batch(line: int) -> Problem:
     return Problem(None, cause, fix, line=line)
 
 
-def misread(sources: Sequence[Source], readers: list[Reader]) -> Iterator[Problem]:
+def misread(sources: Sequence[Source], readers: list[FileReader]) -> Iterator[Problem]:
     """A file is misread if none of the script's readers would read it."""
     given = [reader.compression for reader in readers]
     if not given or not all(isinstance(compression, str) for compression in given):

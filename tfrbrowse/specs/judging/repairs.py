@@ -23,7 +23,7 @@ _FILLERS: dict[Dtype, Any] = {"int64": -1, "float": 0.0, "bytes": ""}
 _MOST_GUESSES = 200
 
 
-class Evidence:
+class SpecAndData:
     """What the records hold, set against the spec: in particular, which key a missing one meant."""
 
     def __init__(self, spec: Spec, schema: Schema, noun: str = "record") -> None:
@@ -70,7 +70,7 @@ def across(key: FeatureKey) -> FeatureKey:
     return FeatureKey("sequence" if key.section == "context" else "context", key.name)
 
 
-def repaired(entry: Entry, evidence: Evidence, is_sequence: bool) -> Entry | None:
+def repaired(entry: Entry, evidence: SpecAndData, is_sequence: bool) -> Entry | None:
     """None where nothing can read it."""
     feature = unpacked(entry.feature)
     if isinstance(inner := feature.get("value"), tuple) and inner:

@@ -7,14 +7,14 @@ from tfrbrowse.codec.spec import FIXED, SEQUENCE, SPARSE, Entry, Spec
 from tfrbrowse.records.record import FeatureKey, Record
 from tfrbrowse.records.schema import Schema
 from tfrbrowse.specs.judging import causes, ranking
-from tfrbrowse.specs.judging.failures import FOREIGN, Findings, may_hide_absence
-from tfrbrowse.specs.judging.repairs import Evidence, across, repaired
+from tfrbrowse.specs.judging.failures import FOREIGN, Failures, may_hide_absence
+from tfrbrowse.specs.judging.repairs import SpecAndData, across, repaired
 from tfrbrowse.specs.judging.report import Problem, Report
 from tfrbrowse.specs.judging.validity import Trace, rejected
 from tfrbrowse.specs.writing.source_text import spec_source
 
 #: One pass of `failures.judge` over all the records.
-Judge = Callable[[Spec, bool], Findings]
+Judge = Callable[[Spec, bool], Failures]
 #: What becomes of each entry that a fix changes, by its position. None if it is dropped.
 Changes = dict[int, Entry | None]
 #: A repair is tested on the records, and may show a fault that the one before it hid.
@@ -51,7 +51,7 @@ def review(spec: Spec, sample: Schema, judge: Judge, trace: Trace, noun: str = "
     invalid = rejected(spec, trace)
     valid = [position for position in range(len(spec.entries)) if position not in invalid]
     findings, schema = _findings(spec, valid, sample, judge)
-    evidence = Evidence(spec, schema, noun)
+    evidence = SpecAndData(spec, schema, noun)
     report = Report(findings.checked, findings.failed, is_invalid=bool(invalid))
     result = Review(report, findings.failing)
     if _is_for_other_records(spec, findings, evidence):
@@ -83,7 +83,7 @@ def review(spec: Spec, sample: Schema, judge: Judge, trace: Trace, noun: str = "
 
 def _findings(
     spec: Spec, valid: list[int], sample: Schema, judge: Judge
-) -> tuple[Findings, Schema]:
+) -> tuple[Failures, Schema]:
     """Also the schema of the records, as far as it is needed.
 
     A chunk that passes whole is not surveyed, which is faster. It must be if we need to know
@@ -110,7 +110,7 @@ def _findings(
 
 
 def _fix(
-    faulty: list[int], evidence: Evidence, judge: Judge, trace: Trace
+    faulty: list[int], evidence: SpecAndData, judge: Judge, trace: Trace
 ) -> tuple[Changes, Spec | None]:
     """The changes to the entries at these positions, and the spec with them if that passes."""
     spec = evidence.spec
@@ -146,7 +146,7 @@ def _fix(
     return changes, None
 
 
-def _needs_sequence_parser(faulty: list[int], evidence: Evidence) -> bool:
+def _needs_sequence_parser(faulty: list[int], evidence: SpecAndData) -> bool:
     spec = evidence.spec
     if spec.ranking:
         return spec.is_sequence
@@ -157,7 +157,7 @@ def _needs_sequence_parser(faulty: list[int], evidence: Evidence) -> bool:
     return spec.is_sequence or any(key and key.section == "sequence" for key in meant)
 
 
-def _is_for_other_records(spec: Spec, findings: Findings, evidence: Evidence) -> bool:
+def _is_for_other_records(spec: Spec, findings: Failures, evidence: SpecAndData) -> bool:
     """Whether the records are of another kind than the spec is for. They may parse all the same."""
     if not findings.checked or not spec.entries:
         return False
@@ -171,7 +171,7 @@ def _is_for_other_records(spec: Spec, findings: Findings, evidence: Evidence) ->
     return evidence.noun == "item" and not evidence.schema.context
 
 
-def _other_records(spec: Spec, findings: Findings) -> Problem:
+def _other_records(spec: Spec, findings: Failures) -> Problem:
     failure = findings.failures.get(FOREIGN)
     payload = failure.payload if failure and not spec.ranking else findings.first_payload
     if spec.ranking or ranking.layout_of(payload):
@@ -210,7 +210,9 @@ def wrong_layout(spec: Spec, payload: bytes) -> Problem:
     return Problem(None, cause, "See what they are with `tfrbrowse cat -n 1 --to tree`.")
 
 
-def _warnings(findings: Findings, faulty: dict[int, str], evidence: Evidence) -> Iterator[Problem]:
+def _warnings(
+    findings: Failures, faulty: dict[int, str], evidence: SpecAndData
+) -> Iterator[Problem]:
     if not findings.checked:
         cause = "There are no records, so the spec met no data. A pipeline would end at once."
         yield Problem(None, cause, "Check the path, and that the writer was closed.")
@@ -221,7 +223,7 @@ def _warnings(findings: Findings, faulty: dict[int, str], evidence: Evidence) ->
             yield _reads_nothing(entry, unseen[0], evidence)
 
 
-def _reads_nothing(entry: Entry, key: FeatureKey, evidence: Evidence) -> Problem:
+def _reads_nothing(entry: Entry, key: FeatureKey, evidence: SpecAndData) -> Problem:
     feature = entry.feature
     result = "is always its default" if feature.kind == FIXED else "always comes back empty"
     cause = f"{causes.absence(entry, key, evidence)} It parses, but {result}."

@@ -9,7 +9,7 @@ from typing import Any
 
 
 @dataclass(frozen=True, eq=False)
-class Reader:
+class FileReader:
     """One call of TFRecordDataset or its like."""
 
     line: int
@@ -34,7 +34,7 @@ class Reader:
         )
 
 
-def elsewhere(readers: Iterable[Reader], paths: Sequence[str]) -> set[Reader]:
+def elsewhere(readers: Iterable[FileReader], paths: Sequence[str]) -> set[FileReader]:
     """The readers that name other files, provided that some reader names these."""
     scores = {reader: reader.likeness(paths) for reader in readers if reader.files}
     best = max(scores.values(), default=0)

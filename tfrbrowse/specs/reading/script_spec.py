@@ -20,7 +20,7 @@ from tfrbrowse.codec.spec import (
 from tfrbrowse.display.safe import safe
 from tfrbrowse.records.record import FeatureKey, Section
 from tfrbrowse.specs.reading.following.interpreter import Use
-from tfrbrowse.specs.reading.readers import Reader
+from tfrbrowse.specs.reading.readers import FileReader
 from tfrbrowse.specs.reading.values import (
     ABSENT,
     MAX_ELEMENTS,
@@ -66,7 +66,7 @@ class ScriptSpec:
     #: The defaults of flags and parameters that it rests on, by the names that --set takes.
     defaults: dict[str, Any] = field(default_factory=dict)
     #: The calls of TFRecordDataset whose records it parses.
-    readers: list[Reader] = field(default_factory=list)
+    readers: list[FileReader] = field(default_factory=list)
     #: The line of a parser of single records that is given a batch.
     batch_line: int | None = None
     #: Whether the script batches in a way that can refuse the shape of an element.

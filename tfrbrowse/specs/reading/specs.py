@@ -17,7 +17,7 @@ from tfrbrowse.specs.reading import tfx
 from tfrbrowse.specs.reading.evaluating.branches import Fork
 from tfrbrowse.specs.reading.evaluating.objects import Setup
 from tfrbrowse.specs.reading.following.interpreter import Interpreter, Use
-from tfrbrowse.specs.reading.readers import Reader
+from tfrbrowse.specs.reading.readers import FileReader
 from tfrbrowse.specs.reading.script_spec import ScriptSpec, depend_on, spec_of
 from tfrbrowse.specs.reading.settings import Setter
 from tfrbrowse.specs.reading.spare_dicts import spare_uses
@@ -145,12 +145,12 @@ class _Script:
         return is_new
 
 
-def _readers(uses: list[Use], every: list[Reader]) -> list[Reader]:
+def _readers(uses: list[Use], every: list[FileReader]) -> list[FileReader]:
     """The readers that feed these uses. If none is seen to, all that agree stand in for it."""
     feeding = [replace(reader, route=use.route) for use in uses for reader in use.readers]
     if feeding or not every or any(reader.compression != every[0].compression for reader in every):
         return feeding
-    return [Reader(every[0].line, every[0].compression, defined_at=every[0].defined_at)]
+    return [FileReader(every[0].line, every[0].compression, defined_at=every[0].defined_at)]
 
 
 def _uses(interpreter: Interpreter) -> list[Use]:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from tfrbrowse.codec.spec import Call, FeatureSpec, Ranking, Span
 from tfrbrowse.errors import DataError
-from tfrbrowse.specs.reading.readers import Reader
+from tfrbrowse.specs.reading.readers import FileReader
 
 MAX_SOURCE_BYTES = 1 << 20
 MAX_KEYS = 10_000
@@ -76,7 +76,7 @@ class Unknown:
     #: Whether it comes from a library that leaves the objects that it is given as they are.
     is_harmless: bool = False
     #: The readers whose records it carries, and whether it surely carries them in batches.
-    readers: tuple[Reader, ...] = ()
+    readers: tuple[FileReader, ...] = ()
     is_batched: bool = False
     #: The names and patterns of files that went into it.
     files: tuple[str, ...] = ()
@@ -184,7 +184,7 @@ def objects(values: Iterable[Any]) -> tuple[Any, ...]:
     )
 
 
-def readers_of(values: Iterable[Any]) -> tuple[Reader, ...]:
+def readers_of(values: Iterable[Any]) -> tuple[FileReader, ...]:
     found = (reader for value in values if isinstance(value, Unknown) for reader in value.readers)
     return tuple(dict.fromkeys(found))[:16]
 

@@ -25,7 +25,7 @@ _DROP = "Look at that record, or drop those that fail with ignore_errors()."
 Values = list[tuple[str, bytes]]
 
 
-class Fault(NamedTuple):
+class RunFault(NamedTuple):
     """An error of the function: in Python as it was traced, or in an op for some record."""
 
     kind: str
@@ -43,7 +43,7 @@ class Fault(NamedTuple):
     payload: bytes = b""
 
 
-def explain(fault: Fault) -> tuple[str, str]:
+def explain(fault: RunFault) -> tuple[str, str]:
     """The cause and the fix."""
     said = safe(fault.message.rstrip("."), 300)
     if fault.unset and not fault.kind:
@@ -61,7 +61,7 @@ def explain(fault: Fault) -> tuple[str, str]:
     return f"{safe(step)} fails: {said}. {cause}".rstrip(), fix
 
 
-def _python_fix(fault: Fault) -> str:
+def _python_fix(fault: RunFault) -> str:
     if fault.kind in ("ModuleNotFoundError", "ImportError"):
         return "Run it in the environment that you train in, with --python PATH."
     if fault.unset:
@@ -94,7 +94,7 @@ def _not_raw(name: str, value: bytes) -> tuple[str, str] | None:
     return None
 
 
-def _reshape(fault: Fault, values: Values) -> tuple[str, str] | None:
+def _reshape(fault: RunFault, values: Values) -> tuple[str, str] | None:
     message = fault.message
     counts = re.search(r"with (\d+) values.*?(has|multiple of) (\d+)", message)
     if counts:
@@ -121,7 +121,7 @@ def _reshape(fault: Fault, values: Values) -> tuple[str, str] | None:
     return "Its size is not the one expected.", "Take the shape from the record, or resize."
 
 
-def _decode_raw(fault: Fault, values: Values) -> tuple[str, str] | None:
+def _decode_raw(fault: RunFault, values: Values) -> tuple[str, str] | None:
     for name, value in values:
         if f"has length {len(value)} " in fault.message:
             fitting = [names for width, names in _OF_WIDTH.items() if not len(value) % width]
@@ -130,7 +130,7 @@ def _decode_raw(fault: Fault, values: Values) -> tuple[str, str] | None:
     return None
 
 
-def _parse_tensor(fault: Fault, values: Values) -> tuple[str, str] | None:
+def _parse_tensor(fault: RunFault, values: Values) -> tuple[str, str] | None:
     for _, value in values:
         if (tensor := tensor_meaning(value)) and tensor.dtype != fault.dtype:
             return "parse_tensor never casts.", f"Pass tf.{tensor.dtype} as out_type, then tf.cast."
@@ -138,7 +138,7 @@ def _parse_tensor(fault: Fault, values: Values) -> tuple[str, str] | None:
     return "These bytes did not come from serialize_tensor.", fix
 
 
-def _decode_image(fault: Fault, values: Values) -> tuple[str, str] | None:
+def _decode_image(fault: RunFault, values: Values) -> tuple[str, str] | None:
     """The longest value is taken to be the image, unless it is no image and another is empty."""
     if not values:
         return "The key is absent, so its default is used.", _DROP

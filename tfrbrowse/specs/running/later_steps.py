@@ -13,7 +13,7 @@ from tfrbrowse.pipeline.executors.workers import Workers
 from tfrbrowse.pipeline.job import Job
 from tfrbrowse.specs.judging.passes import origin_of
 from tfrbrowse.specs.judging.report import Problem, RunReport
-from tfrbrowse.specs.running.causes import Fault, explain
+from tfrbrowse.specs.running.causes import RunFault, explain
 from tfrbrowse.specs.script import Script
 
 #: Calls a function of `guest.function` by its name.
@@ -65,7 +65,7 @@ def check_later_steps(job: Job, script: Script, call: GuestCall, report: RunRepo
     if not is_settled:
         step, problem = _first_failure(job, call, later["multiple"], report)
     if unbuilt and not problem:
-        step, fault = unbuilt[0], Fault(**unbuilt[1])
+        step, fault = unbuilt[0], RunFault(**unbuilt[1])
         problem, report.is_unknown = Problem(step[0], *explain(fault)), fault.is_absence
     if step and problem:
         path, line = step[1]

@@ -20,7 +20,7 @@ from tfrbrowse.errors import UsageError
 from tfrbrowse.pipeline.job import Job
 from tfrbrowse.specs.judging.passes import in_worker, origin_of
 from tfrbrowse.specs.judging.report import Problem, RunReport
-from tfrbrowse.specs.running.causes import Fault, explain
+from tfrbrowse.specs.running.causes import RunFault, explain
 from tfrbrowse.specs.running.later_steps import (
     GuestCall,
     Shapes,
@@ -72,7 +72,7 @@ def run_function(
             traced = _trace(plans(script, name, spec, lines), call)
             report = RunReport(label, tensorflow=traced.version)
             if traced.fault:
-                report.problem = _problem(label, Fault(**traced.fault), script)
+                report.problem = _problem(label, RunFault(**traced.fault), script)
             else:
                 _run_records(job, call, report, script)
             if report.ok:
@@ -121,7 +121,7 @@ def _run_records(job: Job, call: GuestCall, report: RunReport, script: Script) -
         ran = call("run", payloads)
         if ran["fault"] and not report.problem:
             row = ran["fault"]["row"]
-            problem = _problem(report.function, Fault(**ran["fault"]), script)
+            problem = _problem(report.function, RunFault(**ran["fault"]), script)
             origin = origin_of(job, places, row)
             report.problem = replace(problem, record=places.numbers[row], origin=origin)
         report.checked += len(payloads)
@@ -135,7 +135,7 @@ def _run_records(job: Job, call: GuestCall, report: RunReport, script: Script) -
         report.batching, report.advice = advise(report.tensors, shapes)
 
 
-def _problem(name: str, fault: Fault, script: Script) -> Problem:
+def _problem(name: str, fault: RunFault, script: Script) -> Problem:
     cause, fix = explain(fault)
     own_lines = [line for path, line in fault.places if script.is_at(path)]
     if fault.places and not script.is_at(fault.places[-1][0]):

@@ -13,7 +13,7 @@ from tfrbrowse.errors import DataError, UsageError
 from tfrbrowse.records.keys import KeyFilter, nearest_key
 from tfrbrowse.records.record import FeatureKey
 from tfrbrowse.records.schema import FeatureSchema, Schema
-from tfrbrowse.specs.judging.repairs import Evidence, fitting
+from tfrbrowse.specs.judging.repairs import SpecAndData, fitting
 from tfrbrowse.specs.writing.decode_steps import Decoders
 from tfrbrowse.specs.writing.source_text import code, list_source, spec_source
 
@@ -56,7 +56,7 @@ class Blueprint:
 
 def inferred_spec(schema: Schema, shapes: Mapping[FeatureKey, tuple[int, ...]]) -> Spec:
     """Every key but those of mixed dtype, which no spec can read."""
-    evidence = Evidence(Spec((), schema.kind == "sequence_example"), schema)
+    evidence = SpecAndData(Spec((), schema.kind == "sequence_example"), schema)
     entries = []
     for key, facts in schema.items():
         if facts.dtype != "mixed":

@@ -1,15 +1,15 @@
 """What the workbench knows, and the work behind it. The latest edit always wins."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from tfrbrowse.codec.spec import SEQUENCE
 from tfrbrowse.codec.tensorflow.parsing import Shown, tensors_of
 from tfrbrowse.dataset.dataset import Dataset
 from tfrbrowse.errors import Cancelled, TfrbrowseError, UsageError
-from tfrbrowse.formats.source import Problem
 from tfrbrowse.pipeline.executors.tensorflow_worker import TensorFlowWorker
 from tfrbrowse.pipeline.executors.workers import Workers
 from tfrbrowse.pipeline.job import Job
@@ -29,6 +29,8 @@ _MOST_TENSORS = 200
 #: A first verdict comes from this many records, or from fewer if they take more than this room.
 _HEAD_RECORDS = 500
 _HEAD_BYTES = 2 << 20
+#: Each outcome so far, and whether it is of every record.
+_Updates = Iterator[tuple[Outcome, bool]]
 
 
 class Session:
@@ -54,51 +56,43 @@ class Session:
         self.tensors: tuple[int, list[Shown | str]] | None = None
         self._head: tuple[Dataset, int, Schema] | None = None
         self._running: Task | None = None
-        self._turn = 0
         self._parsing: Future[Any] | None = None
 
     def cancel(self) -> None:
-        self._turn += 1
         if self._running:
             self._running.cancel()
+        self._running = None
 
     def check(self, source: str) -> None:
-        script, name = Script(source, self.path, dict(self.settings)), self.name
-
-        def work(job: Job, tell: Callable[..., None]) -> None:
-            spans: set[int] = set()
-            job = _noting(job, spans)
-            head_size, sample = self._head_of(job)
-            try:
-                outcome = checking.read(job, script, sample, name)
-            except UsageError:
-                # The spec that was chosen by its line has moved, or is gone.
-                outcome = checking.read(job, script, sample, None)
-            tell(self._arrived, outcome, False, 0)
-            if not outcome.can_be_judged:
-                return
-            self.worker.make_way(job.cancelled)
-            if job.dataset.reach(head_size):
-                head = job.selecting(limit=head_size)
-                tell(self._arrived, checking.judge(head, outcome), False, len(spans))
-                job.cancelled.wait(_SETTLE_SECONDS)
-            job.stop_if_cancelled()
-            tell(self._arrived, checking.judge(job, outcome), True, len(spans))
-
-        self._start("checking the spec", work)
+        script = Script(source, self.path, dict(self.settings))
+        self._start("checking the spec", partial(self._check, script, self.name))
 
     def run(self, source: str, function: str) -> None:
         script = Script(source, self.path, dict(self.settings))
+        self._start(f"running {function}", partial(self._run, script, function))
 
-        def work(job: Job, tell: Callable[..., None]) -> None:
-            self.worker.make_way(job.cancelled)
-            spans: set[int] = set()
-            job = _noting(job, spans)
-            outcome = checking.read(job, script, self._head_of(job)[1], None, function)
-            outcome = checking.judge(job, outcome, function, self.python)
-            tell(self._arrived, outcome, True, len(spans))
+    def _check(self, script: Script, name: str | None, job: Job) -> _Updates:
+        """First the spec as it is read, then the verdict on the first records, then on all."""
+        head_size, sample = self._head_of(job)
+        try:
+            outcome = checking.read(job, script, sample, name)
+        except UsageError:
+            # The spec that was chosen by its line has moved, or is gone.
+            outcome = checking.read(job, script, sample, None)
+        yield outcome, False
+        if not outcome.can_be_judged:
+            return
+        self.worker.make_way(job.cancelled)
+        if job.dataset.reach(head_size):
+            yield checking.judge(job.selecting(limit=head_size), outcome), False
+            job.cancelled.wait(_SETTLE_SECONDS)
+        job.stop_if_cancelled()
+        yield checking.judge(job, outcome), True
 
-        self._start(f"running {function}", work)
+    def _run(self, script: Script, function: str, job: Job) -> _Updates:
+        self.worker.make_way(job.cancelled)
+        outcome = checking.read(job, script, self._head_of(job)[1], None, function)
+        yield checking.judge(job, outcome, function, self.python), True
 
     def parse_current(self) -> None:
         """One record at a time, so that holding a cursor key down queues nothing."""
@@ -139,40 +133,33 @@ class Session:
             self._head = job.dataset, count, sample_schema(head)
         return self._head[1:]
 
-    def _arrived(self, outcome: Outcome, is_final: bool, damaged: int) -> None:
-        is_pending = outcome.review is None and outcome.can_be_judged
-        # The last verdict stays up for the moment that the next takes, so that nothing flickers.
-        if not (is_pending and self.worker.is_ready):
-            self.outcome, self.is_final, self.damaged = outcome, is_final, damaged
-            self.parse_current()
-
-    def _start(self, title: str, work: Callable[[Job, Callable[..., None]], None]) -> None:
+    def _start(self, title: str, updates: Callable[[Job], _Updates]) -> None:
+        """Work that a later call has replaced may still report. That is ignored."""
         self.cancel()
         self.trouble = None
-        turn, browser = self._turn, self._browser
+        damaged: set[int | None] = set()
 
-        def if_current(callback: Callable[..., object], *arguments: Any) -> None:
-            if turn == self._turn:
-                callback(*arguments)
+        def work(job: Job) -> None:
+            for outcome, is_final in updates(job):
+                self._browser.later(arrived, outcome, is_final, len(damaged - {None}))
+
+        def arrived(outcome: Outcome, is_final: bool, damaged_spans: int) -> None:
+            is_pending = outcome.review is None and outcome.can_be_judged
+            # The last verdict stays up while the next is worked out, so that nothing flickers.
+            if self._running is task and not (is_pending and self.worker.is_ready):
+                self.outcome, self.is_final, self.damaged = outcome, is_final, damaged_spans
+                self.parse_current()
                 self._changed()
 
-        def tell(*call: Any) -> None:
-            browser.later(if_current, *call)
-
         def failed(error: TfrbrowseError) -> None:
-            said = "Stopped. ctrl+r checks again." if isinstance(error, Cancelled) else str(error)
-            if_current(setattr, self, "trouble", said)
+            if self._running is task:
+                was_stopped = isinstance(error, Cancelled)
+                self.trouble = "Stopped. ctrl+r checks again." if was_stopped else str(error)
+                self._changed()
 
-        job = replace(browser.state.job(), workers=Workers(borrowed=self.worker))
-        self._running = browser.tasks.start_job(
-            title, job, lambda job: work(job, tell), failed=failed
+        job = replace(
+            self._browser.state.job(),
+            workers=Workers(borrowed=self.worker),
+            on_problem=lambda problem: damaged.add(problem.record),
         )
-
-
-def _noting(job: Job, damaged: set[int]) -> Job:
-    """It goes on past damage, and keeps the numbers."""
-
-    def note(problem: Problem) -> None:
-        damaged.update(() if problem.record is None else [problem.record])
-
-    return replace(job, on_problem=note)
+        task = self._running = self._browser.tasks.start_job(title, job, work, failed=failed)

@@ -25,6 +25,8 @@ def headline(outcome: Outcome, is_final: bool) -> Content | None:
         return None
     report = outcome.review.report
     mark, style = ("✗", _BAD) if not report else ("!", _ODD) if report.warnings else ("✓", _GOOD)
+    if report.verdict == "unknown":
+        mark, style = "?", _ODD
     so_far = "" if is_final or report.verdict == "invalid" else " so far"
     return Content.assemble((f"{mark} {report.headline}", style), (so_far, _MUTED))
 
@@ -68,11 +70,11 @@ def details(outcome: Outcome, is_final: bool, damaged: int) -> Content:
 
 def _paragraphs(outcome: Outcome, is_final: bool, damaged: int) -> Iterator[Content]:
     if ran := outcome.ran:
-        mark, style = ("✓", _GOOD) if ran.ok else ("✗", _BAD)
+        mark, style = ("✓", _GOOD) if ran.ok else ("?", _ODD) if ran.is_unknown else ("✗", _BAD)
         said = safe(" ".join([*ran.notes, ran.advice]).strip())
         yield Content.assemble((f"{mark} {ran.headline}", style), f"\n{said}".rstrip())
         if ran.problem:
-            yield _problem(ran.problem, _BAD)
+            yield _problem(ran.problem, style)
     if outcome.error:
         yield Content(safe(str(outcome.error)))
     for name, value in outcome.suggested.items():

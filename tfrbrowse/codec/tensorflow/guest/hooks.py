@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 from . import datasets
 from .loading import SCRIPT, Missing, places_of
-from .steps import BATCHING, MIXING, OPENING, Arguments, Step
+from .steps import BATCHING, MIXING, OPENING, Arguments, DataStep
 
 #: A loop may map the function without end, and each time costs a trace.
 _MOST_WAYS = 8
@@ -26,7 +26,7 @@ class Finished(BaseException):
 class Way(NamedTuple):
     """One time that the script came to the function, or failed at a `map` that may lead to it."""
 
-    step: Step
+    step: DataStep
     is_reached: bool
     #: The lines of the script itself that led there, outermost first.
     lines: list[int]
@@ -103,15 +103,17 @@ class Hooks:
         self.old_name = self.old_name or next(iter(old), None)
         return tf.compat.v1 if old else tf
 
-    def step(self, method: str, place: Any, is_site: bool, inputs: Any, given: Arguments) -> Step:
+    def step(
+        self, method: str, place: Any, is_site: bool, inputs: Any, given: Arguments
+    ) -> DataStep:
         import tensorflow as tf
 
         self.met.add((method, place))
-        known = [part for part in tf.nest.flatten(inputs) if isinstance(part, Step)]
-        before = max(known, key=lambda step: step.is_parsed) if known else Step("records")
+        known = [part for part in tf.nest.flatten(inputs) if isinstance(part, DataStep)]
+        before = max(known, key=lambda step: step.is_parsed) if known else DataStep("records")
         if not before.is_parsed and method in (*OPENING, "TFRecordDataset", "unbatch", "apply"):
-            return Step("records")
-        step = Step(method, place, before)
+            return DataStep("records")
+        step = DataStep(method, place, before)
         Missing.used.clear()
         try:
             step.take_arguments(given)
@@ -190,7 +192,7 @@ class Hooks:
                 return {"unset": unset, **self._faults[name], "is_absence": True}
         return {**fault, "kind": "", "unset": unset, "is_absence": True}
 
-    def _trace(self, step: Step) -> None:
+    def _trace(self, step: DataStep) -> None:
         steps, function, filters = step.lineage(), None, []
         self._is_reached = not self._plan["is_marked"]
         del self._specs[:]
@@ -212,7 +214,7 @@ class Hooks:
         self.ways.append(Way(step, self._is_reached, lines, function, self._specs[:], filters))
         step.is_parsed = True
         if function and not any(part.method in ("filter", *BATCHING, *MIXING) for part in steps):
-            step.dataset = Step("records").build().map(datasets.untouched(function))
+            step.dataset = DataStep("records").build().map(datasets.untouched(function))
         elif function:
             try:
                 step.build()
@@ -222,7 +224,7 @@ class Hooks:
             raise Finished
 
 
-def _is_unbatched(step: Step) -> bool:
+def _is_unbatched(step: DataStep) -> bool:
     return not any(earlier.method in BATCHING for earlier in step.lineage())
 
 
@@ -235,7 +237,7 @@ def _undefined(error: BaseException) -> str | None:
     return holder and name and f"{holder}.{name}"
 
 
-def _traced(steps: list[Step], records: list[Any]) -> Any:
+def _traced(steps: list[DataStep], records: list[Any]) -> Any:
     """The maps and the last step, as one function of one record. A batch is a batch of one."""
     import tensorflow as tf
 

@@ -38,17 +38,17 @@ def _payloads() -> Any:
     return tf.Variable(tf.constant([], tf.string), shape=[None])
 
 
-class Step:
+class DataStep:
     """One call of tf.data. It stands in for the dataset in the script."""
 
-    def __init__(self, method: str, place: Any = None, before: Step | None = None) -> None:
+    def __init__(self, method: str, place: Any = None, before: DataStep | None = None) -> None:
         self.method, self.place, self.before = method, place, before
         #: Whether the function that --run names has been mapped, here or earlier.
         self.is_parsed: bool = bool(before and before.is_parsed)
         self.repeats: bool = method == "repeat" or bool(before and before.repeats)
         #: How many records fill the batches so far.
         self.multiple: int = before.multiple if before else 1
-        self.after: list[Step] = []
+        self.after: list[DataStep] = []
         self.args: list[Any] = []
         self.kwargs: dict[str, Any] = {}
         self.dataset: Any = None
@@ -58,10 +58,10 @@ class Step:
         if before:
             before.after.append(self)
 
-    def lineage(self) -> list[Step]:
+    def lineage(self) -> list[DataStep]:
         return [*self.before.lineage(), self] if self.before else []
 
-    def descendants(self) -> Iterator[Step]:
+    def descendants(self) -> Iterator[DataStep]:
         for step in self.after:
             yield step
             yield from step.descendants()
@@ -87,7 +87,7 @@ class Step:
             _payloads()
             self.dataset = tf.data.Dataset.range(1).flat_map(slices)
         elif self.method == "zip":
-            self.dataset = tf.data.Dataset.zip(tf.nest.map_structure(Step.build, self.args[0]))
+            self.dataset = tf.data.Dataset.zip(tf.nest.map_structure(DataStep.build, self.args[0]))
         elif self.method in (*ORDERING, *MIXING):
             self.dataset = self.before.build()
         elif self.method in BATCHING[:4]:
@@ -141,7 +141,7 @@ class Step:
         return None
 
 
-def first_failure(steps: list[Step], payloads: list[bytes]) -> tuple[Step, int, str] | None:
+def first_failure(steps: list[DataStep], payloads: list[bytes]) -> tuple[DataStep, int, str] | None:
     """The step that fails, the row, and why. Each of the `steps` comes after those before it."""
     inner = {step.before for step in steps}
     ends = [step for step in steps if step not in inner or step.needs_equal_shapes]

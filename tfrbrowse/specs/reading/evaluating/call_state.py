@@ -4,7 +4,7 @@ from typing import Any
 
 from tfrbrowse.specs.reading.evaluating.expressions import Expressions
 from tfrbrowse.specs.reading.evaluating.objects import Attributes, Instance, Scope, Setup, Variables
-from tfrbrowse.specs.reading.readers import Reader
+from tfrbrowse.specs.reading.readers import FileReader
 from tfrbrowse.specs.reading.values import ABSENT, Parse, Unknown
 
 
@@ -25,7 +25,7 @@ class CallState(Expressions):
         self.first_feature_line: int | None = None
         #: Whether the script batches a dataset with a method that can refuse a shape.
         self.batches = False
-        self.readers: list[Reader] = []
+        self.readers: list[FileReader] = []
 
     def note_parse(self, node: Any, parse: Parse, records: Any) -> None:
         """The script parses `records` at this node."""

@@ -22,7 +22,7 @@ from tfrbrowse.specs.reading.evaluating.objects import (
 )
 from tfrbrowse.specs.reading.following.control import Control
 from tfrbrowse.specs.reading.libraries import ranking
-from tfrbrowse.specs.reading.readers import Reader
+from tfrbrowse.specs.reading.readers import FileReader
 from tfrbrowse.specs.reading.values import (
     MAX_STEPS,
     Arguments,
@@ -50,7 +50,7 @@ class Use:
     #: The lines of the calls that led to it, and the undecided choices that it is under.
     route: tuple[int, ...] = ()
     forks: tuple[tuple[Fork, int], ...] = ()
-    readers: tuple[Reader, ...] = ()
+    readers: tuple[FileReader, ...] = ()
     #: Whether a parser of single records is given a batch.
     is_given_batch: bool = False
     #: Whether running the script from its top comes here, and not only our `_explore`.

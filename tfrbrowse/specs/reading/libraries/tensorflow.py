@@ -8,7 +8,7 @@ from tfrbrowse.codec.tensorflow.guest.steps import ORDERING
 from tfrbrowse.specs.reading.evaluating.call_state import CallState
 from tfrbrowse.specs.reading.evaluating.effects import is_callback
 from tfrbrowse.specs.reading.evaluating.names import DATASET_PARSERS, PARSERS, imported
-from tfrbrowse.specs.reading.readers import Reader
+from tfrbrowse.specs.reading.readers import FileReader
 from tfrbrowse.specs.reading.values import (
     ABSENT,
     MORE,
@@ -68,7 +68,7 @@ def call(reader: CallState, path: str, given: Arguments) -> Any:
     if name in _READERS:
         names = given.get(0, "filenames", None)
         compression = _compression(given.get(*_READERS[name], ""))
-        opened = Reader(
+        opened = FileReader(
             reader.line_of(node),
             compression,
             files_in([names]),

@@ -43,7 +43,7 @@ FLAGS = Variable(None, "FLAGS")
 Graph = dict[Variable, set[Variable]]
 
 
-class Write(NamedTuple):
+class Change(NamedTuple):
     variable: Variable
     #: For `config.size = 1`, "size".
     attribute: str = ""
@@ -62,7 +62,7 @@ class Flow:
         self.calls = [node for node in project.parents if isinstance(node, ast.Call)]
         #: The project's functions that each call may run.
         self.callees = {call: self._callees(call) for call in self.calls}
-        self._outward: dict[ast.AST, set[Write]] = {}
+        self._outward: dict[ast.AST, set[Change]] = {}
         for node in project.parents:
             self._connect(node)
         # The slicer asks these of every statement in each of its rounds.
@@ -116,11 +116,11 @@ class Flow:
         pairs |= {word.value: word.arg for word in call.keywords if word.arg in names}
         return {argument: Variable(function, name) for argument, name in pairs.items()}
 
-    def _direct(self, statement: ast.AST) -> Iterator[Write]:
+    def _direct(self, statement: ast.AST) -> Iterator[Change]:
         """What the statement changes by itself, leaving aside the functions that it calls."""
         for node in own_nodes(statement):
             if bound_name(node):
-                yield Write(self._project.variable(node), rebinds=True)
+                yield Change(self._project.variable(node), rebinds=True)
             elif isinstance(getattr(node, "ctx", None), ast.Store | ast.Del):
                 yield from self._changed(getattr(node, "value", None), getattr(node, "attr", ""))
             elif isinstance(node, ast.AugAssign) and isinstance(node.value, ast.List | ast.Dict):
@@ -128,7 +128,7 @@ class Flow:
             elif isinstance(node, ast.Call):
                 yield from self._by_library(node)
 
-    def _through(self, call: ast.Call) -> Iterator[tuple[Any, Write, Write]]:
+    def _through(self, call: ast.Call) -> Iterator[tuple[Any, Change, Change]]:
         """Each function that it may call, with each write as seen there and as seen here."""
         for function in self.callees[call]:
             arguments = {name: node for node, name in self.parameters(call, function).items()}
@@ -138,13 +138,13 @@ class Flow:
                 for here in self._changed(arguments.get(write.variable), write.attribute):
                     yield function, write, here
 
-    def writes(self, statement: ast.AST) -> Iterator[Write]:
+    def writes(self, statement: ast.AST) -> Iterator[Change]:
         yield from self.direct(statement)
         for node in own_nodes(statement):
             if isinstance(node, ast.Call):
                 yield from (here for *_, here in self._through(node))
 
-    def outward(self, function: Any) -> set[Write]:
+    def outward(self, function: Any) -> set[Change]:
         """The writes of a function or a lambda that outlast a call of it."""
         if function not in self._outward:
             found = self._outward[function] = set()
@@ -155,7 +155,7 @@ class Flow:
                     found.add(write)
         return self._outward[function]
 
-    def _beyond(self, definition: ast.AST) -> set[Write]:
+    def _beyond(self, definition: ast.AST) -> set[Change]:
         """What the functions inside it may change, other than through their own parameters."""
         functions = (
             node for node in ast.walk(definition) if isinstance(node, FUNCTIONS | ast.Lambda)
@@ -204,19 +204,19 @@ class Flow:
             self.carried[target].update(self.origins(value, held=True))
             self.inputs[target].update(self.reads(value))
 
-    def _changed(self, node: Any, attribute: str = "") -> list[Write]:
-        return [Write(found, attribute) for found in reachable(self._aliases, self.origins(node))]
+    def _changed(self, node: Any, attribute: str = "") -> list[Change]:
+        return [Change(found, attribute) for found in reachable(self._aliases, self.origins(node))]
 
-    def _by_library(self, call: Any) -> Iterator[Write]:
+    def _by_library(self, call: Any) -> Iterator[Change]:
         """What a call may change if the project does not define its function. Names must tell."""
         name, text = last_name(call.func), ast.unparse(call.func)
         is_alone = isinstance(self._project.parents[call], ast.Expr) and not self.callees[call]
         owner = getattr(call.func, "value", None)
         is_method = owner and not (isinstance(owner, ast.Name) and self._project.is_library(owner))
         if name.startswith("DEFINE_") or text.endswith("flags.set_default"):
-            yield Write(FLAGS)
+            yield Change(FLAGS)
         elif is_alone and name in ("exec", "FLAGS") and "argv" not in ast.unparse(call):
-            yield Write(EVERYTHING)
+            yield Change(EVERYTHING)
         elif is_method and (_CHANGES.match(name) or is_alone and not ACTS.match(name)):
             if _CHANGES.match(name) or not self._project.is_library(owner):
                 yield from self._changed(owner)

@@ -14,7 +14,7 @@ from tfrbrowse.specs.reading.syntax import parse_source
 from tfrbrowse.specs.running.slicing.flow import Flow, dataset_inputs, reachable, reaching
 from tfrbrowse.specs.running.slicing.pipeline import Pipeline
 from tfrbrowse.specs.running.slicing.project import FUNCTIONS, Project, Variable, bound_name
-from tfrbrowse.specs.running.slicing.pruning import Slice
+from tfrbrowse.specs.running.slicing.pruning import CutScript
 from tfrbrowse.specs.script import Script
 from tfrbrowse.specs.writing.source_text import code
 
@@ -105,7 +105,7 @@ def _sources(spec: Spec | None) -> list[str]:
 
 def _plan(project: Project, flow: Flow, pipeline: Pipeline) -> Plan:
     files = {}
-    for name, body in Slice(project, flow, pipeline).bodies.items():
+    for name, body in CutScript(project, flow, pipeline).bodies.items():
         module, tree = project.modules[name], ast.Module(body, [])
         lines = [getattr(statement, "lineno", 0) for statement in _statements(tree)]
         text = ast.unparse(ast.fix_missing_locations(tree)) + "\n"

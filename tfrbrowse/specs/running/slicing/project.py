@@ -32,7 +32,7 @@ class Variable(NamedTuple):
     name: str = ""
 
 
-class Module(NamedTuple):
+class SourceFile(NamedTuple):
     tree: ast.Module
     path: str
     package: str
@@ -46,21 +46,21 @@ class Project:
         while os.path.isfile(os.path.join(self.roots[-1], "__init__.py")):
             self.roots[1:] = [os.path.dirname(self.roots[-1])]
         #: By the name that imports each, which is empty for the script.
-        self.modules: dict[str, Module] = {}
+        self.modules: dict[str, SourceFile] = {}
         #: For every node: its parent, the scope that it is evaluated in, and its module.
         self.parents: dict[Any, Any] = {}
         self.homes: dict[Any, Any] = {}
-        self.module_of: dict[Any, Module] = {}
+        self.module_of: dict[Any, SourceFile] = {}
         #: The `ast.alias` of each import of an installed package.
         self.library_imports: set[ast.AST] = set()
-        self._library_names: set[tuple[Module, str | None]] = set()
+        self._library_names: set[tuple[SourceFile, str | None]] = set()
         self._locals: dict[Any, set[str]] = defaultdict(set)
         self._borrowed: dict[Any, set[str]] = defaultdict(set)
 
         self.script = rewritten(parse_source(source), settings, is_script=True)
         self.script.body[:0] = [ast.Import([ast.alias(_GIVEN[name], name)]) for name in _GIVEN]
         package = os.path.relpath(self.roots[0], self.roots[-1]).replace(os.sep, ".").strip(".")
-        self.modules[""] = Module(self.script, os.path.abspath(path), package)
+        self.modules[""] = SourceFile(self.script, os.path.abspath(path), package)
         self._load_imports()
         for module in self.modules.values():
             self._index(module.tree, module.tree, module)
@@ -149,7 +149,7 @@ class Project:
         for module in self.modules.values():
             module.tree.body = [statement for statement in module.tree.body if statement in kept]
 
-    def _index(self, node: Any, scope: Any, module: Module) -> None:
+    def _index(self, node: Any, scope: Any, module: SourceFile) -> None:
         if isinstance(node, ast.Global | ast.Nonlocal):
             self._borrowed[scope].update(node.names)
         elif (name := bound_name(node)) and name not in self._borrowed[scope]:
@@ -187,7 +187,7 @@ class Project:
                     return  # Python's own import will say what is wrong with it.
                 package = name if path in (start, None) else ".".join(parts[:-1])
                 tree = rewritten(tree, self._settings, is_script=False)
-                self.modules[name] = Module(tree, path or start, package)
+                self.modules[name] = SourceFile(tree, path or start, package)
                 return
 
 

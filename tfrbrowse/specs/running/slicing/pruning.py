@@ -18,8 +18,8 @@ from tfrbrowse.specs.running.slicing.flow import (
     ACTS,
     EVERYTHING,
     VALUE_FIELDS,
+    Change,
     Flow,
-    Write,
     dataset_inputs,
     reaching,
 )
@@ -47,7 +47,7 @@ _REFLECTION = {"getattr", "vars", "asdict", "astuple", "__dict__"}
 _TUNING = ("num_parallel_calls", "num_parallel_batches", "deterministic", "name")
 
 
-class Slice:
+class CutScript:
     def __init__(self, project: Project, flow: Flow, pipeline: Pipeline) -> None:
         self._project, self._flow, self._pipeline = project, flow, pipeline
         self._needs = {EVERYTHING, *pipeline.wanted}
@@ -69,7 +69,7 @@ class Slice:
                 name: self._block(module.tree.body, ()) for name, module in project.modules.items()
             }
 
-    def _matters(self, writes: Iterable[Write]) -> bool:
+    def _matters(self, writes: Iterable[Change]) -> bool:
         reads_all = not _REFLECTION.isdisjoint(self._words)
         return any(
             write.variable in self._needs
@@ -77,7 +77,7 @@ class Slice:
             for write in writes
         )
 
-    def _unseen_writes(self, node: Any) -> set[Write]:
+    def _unseen_writes(self, node: Any) -> set[Change]:
         if isinstance(node, ast.GeneratorExp):
             return set(self._flow.writes(node.elt))
         if not isinstance(node, ast.Call):
