@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 
+import tfrbrowse
 from tests.support import TFRBROWSE, write
 
 
@@ -144,3 +145,16 @@ def test_force_leaves_no_picture_that_coco_does_not_list(cli, corpus):
     assert cli(*command, "-r", "0,1").status == cli(*command, "-r", 1).status == 0
     listed = json.loads(contents("out")["instances.json"])["images"]
     assert os.listdir("out/images") == [image["file_name"] for image in listed]
+
+
+def test_an_output_is_whole_though_the_disk_takes_no_advice(tmp_path, monkeypatch):
+    asked = []
+
+    def refuse(*arguments):
+        asked.append(arguments)
+        raise OSError("not supported")
+
+    monkeypatch.setattr("tfrbrowse.storage.output._WRITE_BEHIND_BYTES", 1)
+    monkeypatch.setattr("os.posix_fadvise", refuse, raising=False)
+    tfrbrowse.write([{"id": number} for number in range(100)], tmp_path / "out.tfrecord")
+    assert asked and tfrbrowse.count(tmp_path / "out.tfrecord") == 100

@@ -22,7 +22,9 @@ _UNNOTICED_BYTES = 256 << 10
 _CANCEL_POLL_SECONDS = 0.05
 
 
-class Item(Protocol):
+class Parcel(Protocol):
+    """What one call works on: a portion of a file, a segment, or several of those."""
+
     @property
     def stored_bytes(self) -> int: ...
 
@@ -31,7 +33,7 @@ class Item(Protocol):
         """Whether reading it is a few megabytes for compiled code, with no wait for a network."""
 
 
-_Item = TypeVar("_Item", bound=Item)
+_Parcel = TypeVar("_Parcel", bound=Parcel)
 _Result = TypeVar("_Result")
 
 
@@ -102,12 +104,12 @@ class Dispatcher:
                 self._started_executor().submit(bool, task)
 
     def in_order(
-        self, items: Iterable[_Item], call_for: Callable[[_Item], Callable[[], _Result]]
-    ) -> Iterator[tuple[_Item, Callable[[], _Result]]]:
+        self, items: Iterable[_Parcel], call_for: Callable[[_Parcel], Callable[[], _Result]]
+    ) -> Iterator[tuple[_Parcel, Callable[[], _Result]]]:
         """Each item, with a function that gives the result of its call."""
-        running: deque[tuple[_Item, Future[_Result]]] = deque()
+        running: deque[tuple[_Parcel, Future[_Result]]] = deque()
 
-        def oldest() -> tuple[_Item, Callable[[], _Result]]:
+        def oldest() -> tuple[_Parcel, Callable[[], _Result]]:
             item, future = running.popleft()
             return item, partial(result_of, future, self._cancelled)
 
@@ -130,18 +132,18 @@ class Dispatcher:
         if failure:
             raise failure
 
-    def run(self, item: Item, call: Callable[[], _Result]) -> _Result:
+    def run(self, item: Parcel, call: Callable[[], _Result]) -> _Result:
         """One call out of turn."""
         if self._runs_here(item):
             return call()
         return result_of(self._submit(item, call), self._cancelled)
 
-    def _runs_here(self, item: Item) -> bool:
+    def _runs_here(self, item: Parcel) -> bool:
         stop_if_set(self._cancelled)
         self._inline_bytes -= item.stored_bytes
         return self._inline_bytes >= 0 or (self._only_copies and not item.is_brief)
 
-    def _submit(self, item: Item, call: Callable[[], _Result]) -> Future[_Result]:
+    def _submit(self, item: Parcel, call: Callable[[], _Result]) -> Future[_Result]:
         # Threads start at once and copy no results. But they cannot be killed, so each of their
         # calls must be brief.
         if self._suits_threads and item.is_brief:

@@ -29,7 +29,7 @@ _LATER_MESSAGES = (0.25, 0.5, 0.75, 1.0)
 _EXACT_BYTES = 16
 
 
-class Part(NamedTuple):
+class ComparedPart(NamedTuple):
     """One thing that is compared."""
 
     key: FeatureKey
@@ -55,7 +55,7 @@ def method_of(description: Description, key: FeatureKey) -> Method:
 
 @dataclass(frozen=True)
 class Likeness:
-    parts: tuple[Part, ...]
+    parts: tuple[ComparedPart, ...]
 
     @classmethod
     def of(cls, description: Description, keys: list[FeatureKey]) -> "Likeness":
@@ -65,12 +65,12 @@ class Likeness:
             is_list = known.shape != () or bool(known.group)
             if method == "picture":
                 shares = _FIRST_MIDDLE_AND_LAST if is_list else (0.0,)
-                parts += [Part(key, method, share) for share in shares]
+                parts += [ComparedPart(key, method, share) for share in shares]
                 continue
-            parts.append(Part(key, method))
+            parts.append(ComparedPart(key, method))
             if is_list and known.is_prose:
                 # A long first message that all the chats share must not make them copies.
-                parts += [Part(key, method, share) for share in _LATER_MESSAGES]
+                parts += [ComparedPart(key, method, share) for share in _LATER_MESSAGES]
         return cls(tuple(parts))
 
     @property
@@ -105,7 +105,7 @@ class Likeness:
         return alike
 
 
-def _fingerprints(part: Part, chunk: Chunk, batch: Batch) -> Fingerprints:
+def _fingerprints(part: ComparedPart, chunk: Chunk, batch: Batch) -> Fingerprints:
     if part.method == "exact":
         signatures = chunk.identities(part.key.name.__eq__).view(np.uint8)
         return Fingerprints(np.zeros(0, np.int64), np.zeros(0, np.uint64), signatures)
@@ -122,7 +122,7 @@ def _fingerprints(part: Part, chunk: Chunk, batch: Batch) -> Fingerprints:
 
 
 def _apart_where_wordless(
-    prints: Fingerprints, words: texts.Words, chunk: Chunk, part: Part
+    prints: Fingerprints, words: texts.Words, chunk: Chunk, part: ComparedPart
 ) -> Fingerprints:
     """Texts of symbols alone, such as ":)" and ":(", are alike only if they are equal."""
     is_wordless = words.counts == 0

@@ -28,7 +28,7 @@ _ELSEWHERE = -1
 _KEPT, _REMOVED = 0, 1
 
 
-class Fingerprints(NamedTuple):
+class ExactPrints(NamedTuple):
     #: Two uint64 for each record.
     bits: np.ndarray
     #: False for a record whose identity holds no value. Such a record is nobody's copy.
@@ -50,11 +50,11 @@ class Identity:
     def releases_gil(self) -> bool:
         return not self.as_text
 
-    def __call__(self, chunk: Chunk) -> Fingerprints:
+    def __call__(self, chunk: Chunk) -> ExactPrints:
         if self.as_text:
             chunk = Chunk(_integers_as_text(chunk.decode(self.keys), self.as_text))
         is_known = np.ones(len(chunk), bool) if self.keys is None else _has_value(chunk, self.keys)
-        return Fingerprints(chunk.fingerprints(self.keys, self.seed), is_known)
+        return ExactPrints(chunk.fingerprints(self.keys, self.seed), is_known)
 
 
 class ExactCopies:
@@ -69,13 +69,13 @@ class ExactCopies:
         #: How many of them have an identity that holds no value.
         self.unknown = 0
 
-    def add(self, prints: Fingerprints) -> None:
+    def add(self, prints: ExactPrints) -> None:
         known = np.flatnonzero(prints.is_known)
         self._store(prints.bits[known], self.count + known)
         self.count += len(prints.is_known)
         self.unknown += len(prints.is_known) - len(known)
 
-    def add_other(self, prints: Fingerprints) -> None:
+    def add_other(self, prints: ExactPrints) -> None:
         """Records of other data. A copy of one has -1 for its first match."""
         bits = prints.bits[prints.is_known]
         self._store(bits, np.full(len(bits), _ELSEWHERE))
