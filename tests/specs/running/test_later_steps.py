@@ -1,13 +1,16 @@
 """With --run, the verdict on a script's later steps is what happens when TensorFlow runs it."""
 
 import runpy
+from pathlib import Path
 from textwrap import dedent
+from types import SimpleNamespace
 
 import pytest
 
 from tests.support import write
 from tfrbrowse.dataset.dataset import Dataset
 from tfrbrowse.pipeline.job import Job
+from tfrbrowse.specs.running import later_steps
 from tfrbrowse.specs.running.run import run_function
 from tfrbrowse.specs.script import Script
 
@@ -133,3 +136,18 @@ def test_padding_to_an_unknown_shape_gets_no_verdict(run):
     ran = run("def load(longest): return records.map(parse).padded_batch(2, {'ids': [longest]})")
     assert (ran.ok, ran.is_unknown, ran.problem.line) == (False, True, 6)
     assert "--set longest=VALUE" in ran.problem.fix
+
+
+@pytest.mark.parametrize(("count", "record"), [(12, None), (13, 12)])
+def test_only_the_last_batch_is_short_however_the_records_are_cut(run, monkeypatch, count, record):
+    def in_fives(job):
+        for places, payloads in whole_chunks(job):
+            for start in range(0, len(payloads), 5):
+                numbers = places.numbers[start : start + 5]
+                yield SimpleNamespace(numbers=numbers), payloads[start : start + 5]
+
+    whole_chunks = later_steps.chunks_of
+    monkeypatch.setattr(later_steps, "chunks_of", in_fives)
+    write(Path("data.tfrecord"), [{"ids": [7]}] * count)
+    ran = run("records.map(parse).batch(4).map(lambda rows: tf.reshape(rows['ids'], [4]))")
+    assert (ran.problem and ran.problem.record) == record

@@ -39,6 +39,14 @@ class _Reading(NamedTuple):
     interpreter: Interpreter
     found: list[_Distinct]
 
+    @property
+    def uses(self) -> list[Use]:
+        return [use for _, uses in self.found for use in uses]
+
+    @property
+    def live_specs(self) -> int:
+        return sum(not spec.is_idle for spec, _ in self.found)
+
 
 def read_specs(
     source: str, settings: Mapping[str, Any] | None = None, path: str | None = None
@@ -51,7 +59,7 @@ def read_specs(
         script = _Script(setter.applied(parse_source(source)), setter, path)
     except RecursionError:
         raise SpecError(None, "This nests too deeply to follow. Simplify it.") from None
-    interpreter, found = script.read_until_settled()
+    script, (interpreter, found) = script.narrowed(script.read_until_settled())
     if not found and interpreter.first_feature_line:
         cause = "This feature goes into no dict that the file builds. Give the whole dict."
         raise SpecError(interpreter.first_feature_line, cause)
@@ -96,6 +104,24 @@ class _Script:
                 return first
         return reading
 
+    def narrowed(self, reading: _Reading) -> tuple["_Script", _Reading]:
+        """Where flags switch several specs on and off, their defaults say which are on."""
+        trial = replace(self, defaults=defaultdict(dict))
+        trial.defaults.update({way: dict(given) for way, given in self.defaults.items()})
+        switched = {
+            use.site
+            for use in reading.uses
+            if not use.is_idle
+            if trial._adopt([use], [fork.condition for fork, _ in use.forks], adopts_none=True)
+        }
+        if not switched or reading.live_specs < 2:
+            return self, reading
+        narrow = trial.read_until_settled()
+        is_any_on = any(use.site in switched and not use.is_idle for use in narrow.uses)
+        if is_any_on and narrow.live_specs < reading.live_specs:
+            return trial, narrow
+        return self, reading
+
     def _read(self) -> _Reading:
         adopted = {name for defaults in self.defaults.values() for name in defaults}
         interpreter = Interpreter(Setup(self.setter, self.path, adopted))
@@ -112,8 +138,7 @@ class _Script:
         # A use that no earlier reading met was opened up by the adopted defaults. We cannot tell
         # by which, so it takes all those of the other ways to the same parser.
         earlier = list(self.defaults.items())
-        uses = [use for _, uses in reading.found for use in uses]
-        for use in [use for use in uses if use.way not in self.defaults]:
+        for use in [use for use in reading.uses if use.way not in self.defaults]:
             for (site, _), defaults in earlier:
                 if site == use.site:
                     self.defaults[use.way].update(defaults)

@@ -177,10 +177,8 @@ class AttributeAccess(Operations):
         if isinstance(owner, Class) and owner.members:
             return self.item(owner.attributes, index, node)
         if isinstance(owner, Instance | Class):
-            if isinstance(owner, Instance) and isinstance(
-                member(owner.cls, "__getitem__"), Function
-            ):
-                self.spoil([owner], Unknown(node, is_effect=True))
+            if isinstance(get := member(getattr(owner, "cls", None), "__getitem__"), Function):
+                return self.call(get, Arguments(node, [owner, index]))
             return Unknown(node, holds=(owner,), is_harmless=isinstance(owner, Class))
         if isinstance(index, slice):
             return self.apply(node, lambda *_: owner[index], owner, trust=arranging)

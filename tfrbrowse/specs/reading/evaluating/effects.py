@@ -68,6 +68,8 @@ class Effects(Branches):
         self.tables: list[Table] = []
         #: Everything met so far that may raise an exception.
         self.risks: list[Unknown] = []
+        #: How many times a parser has been called.
+        self.parses = 0
         #: Functions that unreadable code was given, and may call again after things have changed.
         self.kept_callbacks: list[tuple[Fork, Any, Any]] = []
         #: The variables and attributes that such a function has set, and may set at any later call.

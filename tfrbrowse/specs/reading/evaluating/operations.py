@@ -35,8 +35,8 @@ _FAULTS = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError, 
 _ITEMS_A_STEP = 8
 #: How much of the steps that are left one loop may take.
 _SHARE_OF_LOOP = 3 / 4
-#: A loop that trains makes calls that cannot be read without end. One that builds a spec makes few.
-_MOST_BLIND_CALLS = 100
+#: A loop that trains goes on making calls that cannot be read, and may parse in every epoch.
+_MOST_BLIND_CALLS, _MOST_PARSES = 1000, 40
 #: Given the arguments and what in them is not plain data, whether the function can be trusted.
 Trust = Callable[[Any, list[Any]], bool]
 
@@ -128,12 +128,13 @@ class Operations(Effects):
 
     def rounds(self, items: Iterable[Any], node: Any) -> Iterator[Any]:
         """The items of a loop. If it takes too long, a gap stands for the rest of them."""
-        start, risks = self.steps, len(self.risks)
+        start, risks, parses = self.steps, len(self.risks), self.parses
         for item in items:
             is_long = self.steps - start > _SHARE_OF_LOOP * (MAX_STEPS - start)
             if is_long and isinstance(node, ast.While):
                 raise SpecError(self.line_of(node), "This loop is too long to follow. Use --run.")
-            if is_long or len(self.risks) - risks > _MOST_BLIND_CALLS:
+            is_blind = len(self.risks) - risks > _MOST_BLIND_CALLS
+            if is_long or is_blind or self.parses - parses > _MOST_PARSES:
                 item = Gap.of([Unknown(node, fault="the loop is too long to follow")], [items])
             yield item
             if type(item) is Gap:

@@ -8,7 +8,7 @@ from typing import Any
 from tfrbrowse.errors import UsageError
 from tfrbrowse.specs.reading.evaluating.names import HARMLESS_LIBRARIES, SHORT_NAMES, imported
 from tfrbrowse.specs.reading.evaluating.objects import Module, Scope, Setup, Variables
-from tfrbrowse.specs.reading.following.classes import Classes
+from tfrbrowse.specs.reading.following.definitions import Definitions
 from tfrbrowse.specs.reading.libraries.flags import ABSL
 from tfrbrowse.specs.reading.source_file import read_source
 from tfrbrowse.specs.reading.syntax import parse_source
@@ -20,7 +20,7 @@ _MOST_FILES = 200
 _MOST_NESTED = 12
 
 
-class Imports(Classes):
+class Imports(Definitions):
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
         self._path = setup.path and os.path.abspath(setup.path)
@@ -165,15 +165,14 @@ class Imports(Classes):
             self.line, self.is_in_script, self.frames, self.histories, self.trying = state
 
     def from_module(self, module: Module, name: str, node: Any) -> Any:
-        inner = module.folder and self._module(os.path.join(module.folder, name))
+        inner = self._module(os.path.join(module.folder, name)) if module.folder else None
         if not inner:
             self._read(module, node)
-        found = module.attributes.get(name, inner)
-        if isinstance(inner, Module) and found is inner:
+        if inner and (name not in module.attributes or module.attributes[name] is inner):
             self._read_eagerly(inner, node)
             return inner
         if name in module.attributes:
-            return found
+            return module.attributes[name]
         more = module.attributes.get(MORE)
         return more if more and more.fault else self.risk(Unknown(node))
 

@@ -2,7 +2,7 @@
 
 The interpreter is one object, built in layers. Each is a subclass of the one before, in a file of
 its own: `Branches`, `Effects`, `Operations`, `AttributeAccess`, `Expressions` and `CallState` in
-`evaluating`; then `Calls`, `Functions`, `Classes`, `Imports`, `Statements` and `Control` here.
+`evaluating`; then `Calls`, `Definitions`, `Imports` and `Statements` here.
 """
 
 import ast
@@ -20,7 +20,7 @@ from tfrbrowse.specs.reading.evaluating.objects import (
     Function,
     Setup,
 )
-from tfrbrowse.specs.reading.following.control import Control
+from tfrbrowse.specs.reading.following.statements import Statements
 from tfrbrowse.specs.reading.libraries import ranking
 from tfrbrowse.specs.reading.readers import FileReader
 from tfrbrowse.specs.reading.values import (
@@ -64,7 +64,7 @@ class Use:
         return self.site, self.route
 
 
-class Interpreter(Control):
+class Interpreter(Statements):
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
         self.uses: list[Use] = []
@@ -102,6 +102,7 @@ class Interpreter(Control):
             is_idle=self._is_idle,
         )
         self.uses.append(use)
+        self.parses += 1
 
     def _call_back_late(self) -> None:
         """Reads again each parsing function that a library kept, as its dict may have changed."""

@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -83,9 +84,10 @@ def _deep_copy(reader: CallState, given: Arguments) -> Any:
 
 
 def _copy(reader: CallState, given: Arguments) -> Any:
-    if isinstance(value := given.args[0], list | dict | set):
-        return reader.made(pure.copied(value), given.node)
-    return reader.hand_over(given, is_harmless=True)
+    if isinstance(value := given.args[0], Instance):
+        return replace(value, attributes=reader.born(Attributes(value.attributes)))
+    is_container = isinstance(value, list | dict | set)
+    return reader.made(pure.copied(value), given.node) if is_container else value
 
 
 def _replace(reader: CallState, given: Arguments) -> Any:
