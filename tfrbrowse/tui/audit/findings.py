@@ -119,9 +119,7 @@ class AuditView(ReportView):
         state = self.browser.state
         job, done = state.job(), _done.get(state.dataset)
         # A correction does not start the audit over, since one is made after each look.
-        request = Audit.of(
-            job.selecting(patch=None), **state.view.changed(), against=against or None
-        )
+        request = Audit.of(state.uncorrected_job(), **state.view.changed(), against=against or None)
         self.retitle(f"Audit, against {against}" if against else "Audit")
         if done and done.request == request:
             self._result = done

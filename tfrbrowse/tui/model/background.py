@@ -43,7 +43,7 @@ class Background:
         self._tasks.start(partial(corrections.find_stale, dataset), corrections.set_aside)
 
     def sample(self) -> None:
-        job = replace(self._state.job().selecting(patch=None), cancelled=self._closed)
+        job = replace(self._state.uncorrected_job(), cancelled=self._closed)
         self._tasks.start(partial(self._sample, job, self._state.edits))
 
     def painted(self) -> None:

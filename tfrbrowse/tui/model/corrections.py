@@ -12,7 +12,7 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import cache
+from functools import cache, cached_property
 
 from platformdirs import user_state_dir
 
@@ -21,6 +21,7 @@ from tfrbrowse.dataset.dataset import Dataset, Entry
 from tfrbrowse.errors import DataError, UsageError
 from tfrbrowse.formats.source import Stored
 from tfrbrowse.records.record import Dtype, FeatureKey
+from tfrbrowse.storage.locations.files import InputFile
 from tfrbrowse.storage.locations.paths import is_url
 from tfrbrowse.storage.output import Destination
 from tfrbrowse.storage.staging import explained
@@ -31,10 +32,8 @@ class Corrections:
 
     def __init__(self, dataset: Dataset, path: str | None = None) -> None:
         """`path` is that of --patch. Without it, the file is in the user's state folder."""
-        self._own_stem = _stem_for(dataset)
-        self.path = os.path.expanduser(path) if path else f"{self._own_stem}.jsonl"
-        self.is_named = path is not None
-        if is_url(self.path) or (os.path.exists(self.path) and not os.path.isfile(self.path)):
+        self._dataset, self._named_path = dataset, path and os.path.expanduser(path)
+        if path and (is_url(path) or (os.path.exists(self.path) and not os.path.isfile(self.path))):
             raise UsageError(f"The browser saves to --patch, so {path} must be a local file.")
         #: Those of the file that suit the data as it is now.
         self.patch = Patch()
@@ -48,8 +47,31 @@ class Corrections:
         self._stale: set[tuple[int, str | None]] = set()
         #: What `undo` takes back, last first: not what another browser has added meanwhile.
         self._undoable: list[Correction] = []
-        self.refresh()
-        self._undoable = list(self._saved)
+        # The name of the file comes from every shard, which takes long where there are many.
+        if path or self._files_of_first_shard():
+            self.refresh()
+            self._undoable = list(self._saved)
+
+    @property
+    def is_named(self) -> bool:
+        return bool(self._named_path)
+
+    @property
+    def path(self) -> str:
+        return self._named_path or f"{self._own_stem}.jsonl"
+
+    @cached_property
+    def _own_stem(self) -> str:
+        """Named by the files, however their paths were spelt. An address may hold a secret."""
+        files = [source.file for source in self._dataset.sources]
+        if not all(file.portable for file in files):
+            return os.path.join(_folder(), f"pipe{time.time_ns()}-0")
+        places, options = _places(files), replace(self._dataset.options, split=None).words()
+        return os.path.join(_folder(), f"{_digest(places[0])}-{_digest([*places, *options])}")
+
+    def _files_of_first_shard(self) -> list[str]:
+        (place,) = _places([self._dataset.sources[0].file])
+        return glob.glob(os.path.join(glob.escape(_folder()), f"{_digest(place)}-*.jsonl"))
 
     def __len__(self) -> int:
         return len(self.patch.corrections)
@@ -85,8 +107,7 @@ class Corrections:
 
     def files_of_related_data(self) -> list[str]:
         """Corrections that were made when the first file was open with other files or options."""
-        pattern = glob.escape(self._own_stem.rpartition("-")[0]) + "-*.jsonl"
-        others = (path for path in glob.glob(pattern) if path != self.path)
+        others = (path for path in self._files_of_first_shard() if path != self.path)
         return [path for path in others if os.path.getsize(path) > len(_file_text([]))]
 
     # Changes
@@ -180,21 +201,18 @@ def _folder() -> str:
     return os.path.join(user_state_dir("tfrbrowse"), "corrections")
 
 
-def _stem_for(dataset: Dataset) -> str:
-    """Named by the files, however their paths were spelt. An address may hold a secret."""
-    files = [source.file for source in dataset.sources]
-    if not all(file.portable for file in files):
-        return os.path.join(_folder(), f"pipe{time.time_ns()}-0")
+def _places(files: list[InputFile]) -> list[object]:
     real_folder = cache(os.path.realpath)
-    places = [
+    return [
         file.name
         if file.remote
         else (real_folder(file.name.removesuffix(file.base_name)), file.base_name)
         for file in files
     ]
-    whole = [*places, *replace(dataset.options, split=None).words()]
-    digests = (hashlib.sha256(ascii(part).encode()).hexdigest()[:8] for part in (places[0], whole))
-    return os.path.join(_folder(), "-".join(digests))
+
+
+def _digest(name: object) -> str:
+    return hashlib.sha256(ascii(name).encode()).hexdigest()[:8]
 
 
 def _file_text(corrections: Iterable[Correction]) -> bytes:

@@ -84,12 +84,14 @@ class State(Cursor):
 
         The records are as the table shows them, unless `selection` has edits of its own.
         """
+        return self.uncorrected_job(selection).selecting(patch=self.corrections.path_for_jobs())
+
+    def uncorrected_job(self, selection: Selection | None = None) -> Job:
         selection = selection or Selection()
         if not selection.part(Edits).changes_records:
             selection = replace(selection, **self.edits.changed())
         vocab, temp_dir = selection.vocab or self.view.vocab, self._job.selection.temp_dir
-        patch = self.corrections.path_for_jobs()
-        selection = replace(selection, vocab=vocab, temp_dir=temp_dir, patch=patch)
+        selection = replace(selection, vocab=vocab, temp_dir=temp_dir, patch=None)
         return replace(self.stored_job(), selection=selection)
 
     def table_job(self) -> Job:
@@ -179,8 +181,6 @@ class State(Cursor):
         self.advance()
 
     def _read_afresh(self) -> None:
-        edited = self.edits.changes_records
+        editor = Editor(self.uncorrected_job()) if self.edits.changes_records else None
         self.opening = None
-        self.loader.switch(
-            self.dataset, Editor(self.job().selecting(patch=None)) if edited else None
-        )
+        self.loader.switch(self.dataset, editor)

@@ -172,6 +172,13 @@ class MainScreen(Screen[None], inherit_bindings=False):
     def on_screen_resume(self) -> None:
         self._host.sync()
 
+    def _compositor_refresh(self) -> None:
+        """Textual renders the whole screen after a layout, even if `batch_update` discards that."""
+        if self.app._batch_count:
+            self.refresh()
+        else:
+            super()._compositor_refresh()
+
     def _measured(self) -> tuple[object, ...]:
         """What the sharing of room depends on."""
         state, tree = self.table.state, self.record
