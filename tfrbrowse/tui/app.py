@@ -4,7 +4,9 @@ import os
 import sys
 from collections.abc import Callable
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import partial
+from typing import Any
 
 from textual import events
 from textual.screen import Screen
@@ -224,6 +226,11 @@ class Browser(BaseApp[bool]):
         else:
             self.narrow(None, selected=bool(matches and matches.selected))
         state.go_to(number or 0)
+
+    def change_view(self, **changes: Any) -> None:
+        """Says what the keys hold. A mistake raises UsageError, and changes nothing."""
+        self.state.change_view(replace(self.state.view, **changes))
+        self.background.sample()
 
     def edit(self, edits: Edits) -> None:
         """From now on show, count and export the records with these edits. No file changes."""

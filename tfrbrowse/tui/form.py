@@ -22,11 +22,13 @@ _MOST_COMPLETIONS = 20
 
 
 def rows_of(options: Iterable[Option]) -> list[list[Option]]:
-    """A row for each option. One that needs another shares the row of the option before it."""
+    """A row for each option. One that needs another joins that one's row, a flag's if it can."""
     rows: list[list[Option]] = []
     for option in options:
-        if option.needs and option.kind != "many" and rows and rows[-1][0].kind != "many":
-            rows[-1].append(option)
+        # An option that repeats has rows of its own.
+        needed = [row for row in rows if row[0].name in option.needs and row[0].kind != "many"]
+        if needed and option.kind != "many":
+            min(needed, key=lambda row: row[0].kind != "flag").append(option)
         else:
             rows.append([option])
     return rows

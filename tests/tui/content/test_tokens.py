@@ -1,13 +1,16 @@
+import threading
+
 import pytest
 
 from tests import support
-from tests.tui.support import browsing, enter, press, screen, shown
+from tests.tui.support import browser, browsing, enter, press, screen, shown
 from tfrbrowse.content.kinds.vocabulary import load_vocabulary
 from tfrbrowse.content.options import ViewOptions
 from tfrbrowse.description.inference import infer
 from tfrbrowse.description.model import Description
 from tfrbrowse.display.pages.aligned_tokens import aligned_page
 from tfrbrowse.records.record import FeatureKey, Record
+from tfrbrowse.tui.model import background
 
 WORDS = ["[PAD]", *(f"w{n}" for n in range(1, 20)), "please", "re", "##fund", "me", "thanks"]
 PLEA = {
@@ -64,3 +67,17 @@ async def test_a_packed_row_shows_where_each_document_ends(tmp_path):
         await shown(pilot, "end of document 2: 3 tokens")
         lines = [line.strip("│ ") for line in screen(pilot).splitlines()]
         assert lines[lines.index("── end of document 1: 2 tokens") + 1] == "blue blue red"
+
+
+async def test_text_that_is_asked_for_before_the_sample_uses_the_vocabulary_beside_the_data(
+    tmp_path, monkeypatch
+):
+    (tmp_path / "vocab.txt").write_text("\n".join(WORDS))
+    app, may_sample = browser(support.write(tmp_path / "a.tfrecord", [PLEA])), threading.Event()
+    sample = background.from_sample
+    monkeypatch.setattr(background, "from_sample", lambda job: may_sample.wait() and sample(job))
+    async with app.run_test() as pilot:
+        await shown(pilot, "input_ids")
+        await pilot.press("t")
+        may_sample.set()
+        await shown(pilot, "input_ids  please refund me")

@@ -23,7 +23,7 @@ from tfrbrowse.codec.patch import Patch
 from tfrbrowse.dataset.dataset import Dataset
 from tfrbrowse.display.drawing.drawing import Line, Surface
 from tfrbrowse.display.safe import safe
-from tfrbrowse.display.spans import aligned
+from tfrbrowse.display.spans import aligned, fit_end
 from tfrbrowse.errors import UsageError
 from tfrbrowse.findings import Finding, worst_first
 from tfrbrowse.operations.audit import Audit
@@ -35,7 +35,7 @@ from tfrbrowse.tui.app import Browser
 from tfrbrowse.tui.audit import panel, review
 from tfrbrowse.tui.content.canvas import Canvas
 from tfrbrowse.tui.dialog import Question
-from tfrbrowse.tui.lists import Entry, meter, plain
+from tfrbrowse.tui.lists import meter, plain
 from tfrbrowse.tui.query.report import ReportView
 
 _ROLES = {"error": "error", "warning": "float", "note": "dim"}
@@ -177,23 +177,24 @@ class AuditView(ReportView):
             subjects = [(finding.check, finding.key) for finding in self._findings]
             subject = before.check, before.key
             cursor = subjects.index(subject) if subject in subjects else None
-        entries = [self._entry(finding) for finding in self._findings]
+        widest = self.text_width // 3
+        _, *rows = aligned([("", ""), *(_subject(f, widest) for f in self._findings)], (), widest)
+        entries = [
+            plain(
+                (f" {finding.severity:<7}", _ROLES[finding.severity]),
+                (check, "strong"),
+                (key, "key"),
+                (f" {records_text(finding) if finding.count else safe(finding.cause, 200)}", "dim"),
+                run=partial(self._open, finding),
+            )
+            for finding, (check, key) in zip(self._findings, rows, strict=True)
+        ]
         entries += [plain((f" {'':<8}{title}", ""), run=self._open_overview) for title in more]
         if len(findings) > _MOST_SHOWN:
             unlisted = len(findings) - _MOST_SHOWN
             entries.append(plain((f" `tfrbrowse audit` lists {unlisted:,} more.", "dim")))
         self.entries.styles.height = max(1, len(entries))
         self.entries.show(entries, cursor)
-
-    def _entry(self, finding: Finding) -> Entry:
-        is_gap = finding.check == PARTLY_CHECKED.name
-        return plain(
-            (f" {finding.severity:<8}", _ROLES[finding.severity]),
-            ("not checked" if is_gap else finding.check, "strong"),
-            (f"  {safe(finding.key.name, 200)}" if finding.key else "", "key"),
-            (f"  {records_text(finding) if finding.count else safe(finding.cause, 200)}", "dim"),
-            run=partial(self._open, finding),
-        )
 
     # The evidence
 
@@ -291,6 +292,11 @@ class KeyTable(ReportView):
 
     def on_mount(self) -> None:
         self.entries.show([plain(*row) for row in self._rows])
+
+
+def _subject(finding: Finding, widest: int) -> tuple[str, str]:
+    check = "not checked" if finding.check == PARTLY_CHECKED.name else finding.check
+    return check, fit_end(safe(finding.key.name[-200:]), widest) if finding.key else ""
 
 
 def _first_findings(context: Context) -> list[Finding]:

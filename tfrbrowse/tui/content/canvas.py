@@ -7,6 +7,7 @@ from functools import partial
 
 from textual.filter import ANSIToTruecolor, LineFilter
 from textual.strip import Strip
+from textual.widget import Widget
 
 from tfrbrowse.display.drawing.drawing import Line, Pixels, Surface, blank, centred, line_width
 from tfrbrowse.display.spans import Span, wrapped
@@ -167,7 +168,8 @@ class PacedCanvas(Canvas):
         if not self.screen.is_active or line_width(self.drawn.get(row, ())) > region.width:
             return False
         racks = (child for child in self.screen.children if child.id == "textual-toastrack")
-        return not any(rack.children and region.y + row in rack.region.line_range for rack in racks)
+        notices = (notice.region for rack in racks for notice in rack.walk_children(Widget))
+        return not any(region.y + row in notice.line_range for notice in notices)
 
     async def _painted(self) -> None:
         painted = asyncio.Event()

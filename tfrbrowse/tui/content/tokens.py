@@ -20,11 +20,13 @@ _MOST_KEYS = 4
 
 
 def toggle(browser: Browser) -> None:
-    description = browser.state.description
+    state, description = browser.state, browser.state.description
+    # A vocabulary beside the data is found only with the sample.
+    may_have_one = description.vocabulary or state.inference is None
     if panes := browser.main.query(TokenPane):
         panes.remove()
-    elif description.vocabulary or description.where(lambda known: known.vocabulary):
-        _use(browser, description.vocabulary or browser.state.view.vocab)
+    elif may_have_one or description.where(lambda known: known.vocabulary):
+        _show(browser)
     else:
         ask_vocabulary(browser)
 
@@ -40,7 +42,8 @@ def scroll(browser: Browser, pages: int) -> None:
 def ask_vocabulary(browser: Browser) -> None:
     def chosen(path: str) -> None:
         if path.strip():
-            _use(browser, path.strip())
+            browser.change_view(vocab=path.strip())
+            _show(browser)
 
     example = "vocab.txt, vocab.json, tokenizer.json or a SentencePiece model"
     browser.main.prompt.ask("vocabulary", chosen, browser.state.view.vocab or "", example)
@@ -54,10 +57,7 @@ def toggle_padding(browser: Browser) -> None:
     browser.say(f"Padding is {'hidden' if state.view.hide_padding else 'shown'} in text.")
 
 
-def _use(browser: Browser, vocabulary: str | None) -> None:
-    state = browser.state
-    state.change_view(replace(state.view, vocab=vocabulary))
-    browser.background.sample()
+def _show(browser: Browser) -> None:
     if panes := browser.main.query(TokenPane):
         panes.first().follow()
     else:
@@ -115,7 +115,7 @@ class TokenPane(PageView, can_focus=False):
     def _text(self, record: Record, key: FeatureKey) -> list[Span]:
         state = self._state
         if not (vocabulary := state.load_vocabulary(key)):
-            return []
+            return [(f"{safe(key.name, 60)} has no vocabulary. B chooses one.", "dim")]
         spans, problem = record_text(
             record, key, state.description, vocabulary, MAX_TOKENS, state.view.hide_padding
         )

@@ -1,7 +1,6 @@
 """Lets the user say what a key holds and what it is for, and save the description of the keys."""
 
 import os
-from dataclasses import replace
 from functools import partial
 
 from tfrbrowse.content.meaning import shape_text
@@ -106,10 +105,7 @@ def _ask_for_more(browser: Browser, key: FeatureKey, start: str) -> None:
 
 
 def _apply(browser: Browser, key: FeatureKey, meaning: str | None) -> None:
-    state = browser.state
-    view_as = with_meaning(state.view.view_as, key.name, meaning)
-    state.change_view(replace(state.view, view_as=view_as))
-    browser.background.sample()
+    browser.change_view(view_as=with_meaning(browser.state.view.view_as, key.name, meaning))
     if meaning:
         browser.say(f"On the command line: --as '{key.name}={meaning}'", "Z saves it to a file.")
 

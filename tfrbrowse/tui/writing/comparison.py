@@ -19,6 +19,8 @@ from tfrbrowse.records.record import FeatureKey, Record
 from tfrbrowse.tui.writing.dialog import Previewed
 
 _MOST_LINES = 200
+#: In a narrower column, the type would leave no room for the values.
+_TYPES_FROM_WIDTH = 28
 #: The mark and the role of a key that the edits have changed, added, removed or left alone.
 _CHANGED, _ADDED, _REMOVED, _SAME = ("~", "float"), ("+", "bytes"), ("-", "error"), (" ", "dim")
 
@@ -65,7 +67,7 @@ def _lines(
         rows.append((change, safe(name, width), old, key))
     rows = sorted(rows, key=lambda row: row[0] is _SAME)[:_MOST_LINES]
 
-    name_width = min(width * 2 // 5, max(map(cell_len, [title, *(row[1] for row in rows)]))) + 2
+    name_width = min(width // 3, max(map(cell_len, [title, *(row[1] for row in rows)]))) + 2
     side = (width - name_width - len(" ~ ")) // 2
     lines = [[(f"   {fit(title, name_width)}{fit('Before', side)}After", "")]]
     for (mark, role), name, old, key in rows:
@@ -86,6 +88,7 @@ def _values(record: Record, key: FeatureKey | None, role: str, width: int) -> li
     if key is None or (steps := record.features(key)) is None:
         return clipped([], width)
     kind = type_text(steps[0]) if key.section == "context" else counted(len(steps), "step")
+    kind = kind if width >= _TYPES_FROM_WIDTH else ""
     room = max(1, width - len(kind) - 4)
     return clipped(
         [(fit_start(cell_text(record, key, room), room), role), (f"  {kind}", "dim")], width
