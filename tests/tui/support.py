@@ -6,7 +6,7 @@ import time
 from contextlib import asynccontextmanager
 
 from textual import events
-from textual.keys import key_to_character
+from textual.keys import _character_to_key, key_to_character
 
 from tfrbrowse.dataset.dataset import Dataset
 from tfrbrowse.pipeline.job import Job
@@ -46,8 +46,23 @@ async def until(pilot, condition, seconds=PATIENCE_SECONDS):
     while not condition():
         assert time.monotonic() < deadline, f"gave up waiting; the screen is:\n{screen(pilot)}"
         assert pilot.app.is_running, "the app has ended"
-        await asyncio.sleep(0.03)
-    await pilot.pause()
+        await asyncio.sleep(0.01)
+    await painted(pilot)
+
+
+async def painted(pilot):
+    """Until every message has been handled, and the screen laid out and painted.
+
+    The pilot's own pause guesses that from the process's use of the CPU, which load upsets.
+    """
+    app = pilot.app
+    while True:
+        await pilot.pause(0)
+        top = app.screen
+        is_due = top._layout_required or top._repaint_required or top._dirty_widgets
+        if app._batch_count or not (app.is_running and is_due):
+            return
+        top._on_timer_update()
 
 
 async def shown(pilot, text, seconds=PATIENCE_SECONDS):
@@ -71,7 +86,9 @@ async def settled(pilot):
 async def press(pilot, *keys):
     """Presses keys, letting the browser settle after each."""
     for key in keys:
-        await pilot.press(key)
+        burst(pilot, key)
+        await painted(pilot)
+        await until(pilot, lambda: pilot.app.typeahead.is_idle)
         await settled(pilot)
 
 
@@ -85,7 +102,8 @@ async def enter(pilot, key, text):
 def burst(pilot, *keys):
     """Keys that arrive together."""
     for key in keys:
-        pilot.app.post_message(events.Key(key, key_to_character(key)))
+        name = _character_to_key(key) if len(key) == 1 else key
+        pilot.app.post_message(events.Key(name, key if len(key) == 1 else key_to_character(key)))
 
 
 def screen(pilot):

@@ -39,6 +39,11 @@ class Terminal:
     def text(self):
         return "\n".join(self._screen.display)
 
+    def background_of(self, text):
+        """Of the first character of that text on the screen."""
+        row, line = next(pair for pair in enumerate(self._screen.display) if text in pair[1])
+        return self._screen.buffer[row][line.index(text)].bg
+
     def send(self, keys):
         self.child.send(keys)
 

@@ -30,7 +30,7 @@ async def test_a_finding_leads_to_its_box_its_pictures_and_its_fix(path):
         assert screen(pilot).index("box_inverted") < screen(pilot).index("rare_spelling")
         await shown(pilot, "ymin 0.95")
         await press(pilot, "l", "enter")
-        await until(pilot, lambda: screen_name(pilot) == "Stage" and state.item == last_box)
+        await until(pilot, lambda: screen_name(pilot) == "StageScreen" and state.item == last_box)
         assert (list(state.matches.numbers), state.number) == ([6, 31], 31)
         await press(pilot, "escape", "A", "j", "M")
         await until(pilot, lambda: screen_name(pilot) == "Gallery")

@@ -44,7 +44,7 @@ async def test_a_click_on_a_notice_that_has_just_gone(path):
 async def test_the_palette_changes_the_theme(path):
     async with browsing(path) as pilot:
         burst(pilot, "ctrl+p", "pageup", *"theme", "enter", *"nord", "enter")
-        await until(pilot, lambda: pilot.app.theme == "nord", 20)
+        await until(pilot, lambda: pilot.app.theme == "nord")
 
 
 async def test_a_double_click_in_the_palette_runs_one_command(path):
@@ -54,7 +54,7 @@ async def test_a_double_click_in_the_palette_runs_one_command(path):
         y, line = next(one for one in enumerate(screen(pilot).split("\n")) if "Zoom the" in one[1])
         for _ in range(2):
             click(pilot.app, line.index("Zoom"), y)
-        await until(pilot, lambda: pilot.app.screen is pilot.app.main, 20)
+        await until(pilot, lambda: pilot.app.screen is pilot.app.main)
         await press(pilot, "s")
         assert pilot.app.main.zoomed
 
@@ -64,4 +64,4 @@ async def test_paging_in_a_menu_that_is_not_yet_painted(path):
         await press(pilot, "x", "tab")
         with pilot.app.batch_update():
             burst(pilot, "enter", "pagedown", "pageup", "down", "enter")
-            await until(pilot, lambda: pilot.app.screen.draft.format.name == "tree", 20)
+            await until(pilot, lambda: pilot.app.screen.draft.format.name == "tree")

@@ -78,6 +78,6 @@ def test_a_key_straight_after_esc_loses_neither(path):
         terminal.send("/one two")
         terminal.wait_for("one two")
         terminal.send("\x1bb")
-        terminal.drain()
+        terminal.wait_for(lambda: terminal.background_of("two") != terminal.background_of("one "))
         terminal.send("X")
         terminal.wait_for("one Xtwo")

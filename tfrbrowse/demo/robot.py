@@ -42,7 +42,7 @@ class Pose(NamedTuple):
 
 
 @dataclass
-class Scene:
+class Tabletop:
     blocks: dict[str, Pose]
     bowl: Pose
     bowl_colour: str
@@ -72,7 +72,9 @@ def _episode(chance: Random, name: str) -> bytes:
         Pose(x, chance.uniform(-0.55, 0.35), 0, yaw=chance.uniform(-0.6, 0.6)) for x in columns
     )
     start = Pose(chance.uniform(-0.2, 0.2), 0.1, 0.85)
-    scene = Scene(dict(zip(_BLOCKS, places, strict=True)), bowl, chance.choice(list(_BOWLS)), start)
+    scene = Tabletop(
+        dict(zip(_BLOCKS, places, strict=True)), bowl, chance.choice(list(_BOWLS)), start
+    )
     wanted = chance.choice(list(_BLOCKS))
     poses = list(_poses(chance, start, scene.blocks[wanted], bowl))
     fronts, wrists = [], []
@@ -140,7 +142,7 @@ def _seen_from_front(x: float, y: float, z: float) -> Point:
     return width * (0.5 + 0.43 * x * nearness), height * (0.7 - 0.21 * y - 0.36 * z * nearness)
 
 
-def _front_view(scene: Scene) -> Image.Image:
+def _front_view(scene: Tabletop) -> Image.Image:
     image = Image.new("RGB", _FRONT_SIZE, _WALL)
     draw = ImageDraw.Draw(image)
     edges = (-1.15, 1), (1.15, 1), (1.15, -1.5), (-1.15, -1.5)
@@ -171,7 +173,7 @@ def _draw_arm(draw: ImageDraw.ImageDraw, gripper: Pose) -> None:
     draw.line(fingers, _shaded(_ARM, 0.7), 4, "curve")
 
 
-def _wrist_view(scene: Scene) -> Image.Image:
+def _wrist_view(scene: Tabletop) -> Image.Image:
     """Straight down from the gripper, turning with it."""
     image = Image.new("RGB", _WRIST_SIZE, _TABLE)
     draw, camera = ImageDraw.Draw(image), scene.gripper

@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
+from operator import truediv
 from typing import Any, NamedTuple
 
 from tfrbrowse.description.groups import LEAST_PIXELS, Boxes
@@ -11,6 +12,8 @@ from tfrbrowse.display.safe import safe
 from tfrbrowse.records.record import FeatureKey, Record
 
 MAX_BOXES = 500
+_SIDES = 4
+#: The names of a feature list's boxes are taken from its first steps.
 _MOST_STEPS = 50
 
 #: xmin, ymin, xmax and ymax.
@@ -43,15 +46,19 @@ def boxes_of(
     return [], ""
 
 
-def _values(record: Record, key: FeatureKey | None, step: int | None, dtypes: str) -> Sequence[Any]:
+def _values(
+    record: Record, key: FeatureKey | None, step: int | None, *dtypes: str
+) -> Sequence[Any]:
+    """At that step, if they are of one of the dtypes. A box past the limit tells of more."""
     features = (record.features(key) if key else None) or []
-    if (step or 0) >= len(features) or (features[step or 0].dtype or "none") not in dtypes.split():
-        return []
-    return features[step or 0].values[: 4 * (MAX_BOXES + 1)]
+    place = step or 0
+    if place < len(features) and features[place].dtype in dtypes:
+        return features[place].values[: _SIDES * (MAX_BOXES + 1)]
+    return []
 
 
 def _read(record: Record, step: int | None, boxes: Boxes) -> dict[str, Sequence[float]] | None:
-    values = {key: _values(record, key, step, "float int64") for key in boxes.keys}
+    values = {key: _values(record, key, step, "float", "int64") for key in boxes.keys}
     return boxes.coordinates(values) if any(values.values()) else None
 
 
@@ -63,7 +70,8 @@ def _as_fractions(
     means_pixels = boxes.unit == "pixel" and (boxes.is_unit_declared or not boxes.expects_fractions)
     has_pixels = any(side > LEAST_PIXELS for box in corners for side in box)
     if means_pixels or has_pixels:
-        corners = [tuple(side / size[n % 2] for n, side in enumerate(box)) for box in corners]
+        # The sides go x, y, x, y, and so by width, height, width, height.
+        corners = [tuple(map(truediv, box, size * 2)) for box in corners]
 
     if has_pixels and not means_pixels:
         return corners, "boxes seem to be in pixels, not 0 to 1"
@@ -111,7 +119,7 @@ def boxes_text(record: Record, boxes: Boxes, description: Description) -> str:
     steps = record.features(boxes.keys[0])
     if steps is None:
         return "-"
-    count = sum(len(step.values) for step in steps) // (4 if boxes.is_packed else 1)
+    count = sum(len(step.values) for step in steps) // (_SIDES if boxes.is_packed else 1)
     if not count:
         return "no boxes"
     text = "1 box" if count == 1 else f"{count:,} boxes"

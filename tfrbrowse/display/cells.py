@@ -12,7 +12,13 @@ from tfrbrowse.records.record import Feature, FeatureKey, Record
 
 #: Lists of floats get a sparkline from this length on.
 _SHORTEST_SERIES = 8
-_SPARK_WIDTH = 12
+#: A sparkline is longer in a cell that is roomy.
+_SPARK_WIDTH, _LONG_SPARK_WIDTH, _ROOMY_WIDTH = 12, 20, 60
+#: In less room than this, nothing follows a sparkline.
+_LEAST_LISTING_WIDTH = 12
+_MOST_NAMED_CLASSES = 16
+#: The sparkline of a longer feature list is made from this many of its steps.
+_PROBED_STEPS = 200
 
 
 def cell_text(
@@ -34,9 +40,8 @@ def cell_text(
         return "-"
     if key.section == "context":
         feature = fetched(steps[0])
-        return feature_summary(
-            feature, meaning_of_feature(description, record, key, feature), width, brief
-        )
+        meaning = meaning_of_feature(description, record, key, feature)
+        return feature_summary(feature, meaning, width, brief)
     meaning = meaning_of_feature(description, record, key, steps[0]) if steps else None
     return steps_summary(steps, meaning, width, brief)
 
@@ -62,7 +67,8 @@ def feature_summary(
         times = f"{len(values):,} × " if len(values) > 1 else ""
         return times + value_summary(values[0], meaning, width)
     if meaning and meaning.kind == "classes":
-        named = [f"{n} {safe(meaning.class_name(n) or '(unnamed)', 60)}" for n in values[:16]]
+        names = ((number, meaning.class_name(number)) for number in values[:_MOST_NAMED_CLASSES])
+        named = [f"{number} {safe(name or '(unnamed)', 60)}" for number, name in names]
         if len(values) > len(named):
             named.append("…")
         return named[0] if len(values) == 1 else f"[{', '.join(named)}]"
@@ -81,7 +87,7 @@ def steps_summary(
     if first and _is_opaque(first) and first.kind != "plain":
         return f"{len(steps):,} × {meaning_text(first)}{_warning(first)}"
     if len(steps) >= _SHORTEST_SERIES and first is None:
-        probed = steps[:: len(steps) // 200 + 1]
+        probed = steps[:: len(steps) // _PROBED_STEPS + 1]
         if all(step.dtype == "float" and len(step.values) == 1 for step in probed):
             series = [step.values[0] for step in probed]
             if brief:
@@ -91,9 +97,11 @@ def steps_summary(
 
 
 def _with_sparkline(series: Sequence[float], width: int, listing: Callable[[int], str]) -> str:
-    bars = sparkline(series, min(_SPARK_WIDTH if width < 60 else 20, max(width, 1)))
+    bars = sparkline(
+        series, min(_SPARK_WIDTH if width < _ROOMY_WIDTH else _LONG_SPARK_WIDTH, max(width, 1))
+    )
     room = width - len(bars) - 1
-    return f"{bars} {listing(room)}" if room >= 12 else bars
+    return f"{bars} {listing(room)}" if room >= _LEAST_LISTING_WIDTH else bars
 
 
 def _is_opaque(meaning: Meaning) -> bool:

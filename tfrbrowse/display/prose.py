@@ -11,8 +11,10 @@ from tfrbrowse.display.spans import Span
 from tfrbrowse.display.values import counted
 from tfrbrowse.records.record import Feature, FeatureKey, Record
 
-_SHORTEST_PROSE = 16
-_FEWEST_WORDS = 4
+#: Anything shorter is a name or a category.
+_SHORTEST_PROSE, _FEWEST_WORDS = 16, 4
+#: Some scripts put no spaces between words. This many bytes outside ASCII make a sentence.
+_UNSPACED_BYTES = 20
 
 
 def is_prose(feature: Feature, meaning: Meaning | None) -> bool:
@@ -20,8 +22,7 @@ def is_prose(feature: Feature, meaning: Meaning | None) -> bool:
         return False
     start = b" ".join(value[:200] for value in feature.values[:20])
     words = sum(any(byte >= ord("A") for byte in word) for word in start.split())
-    # Some scripts put no spaces between words.
-    is_unspaced = sum(byte > 127 for byte in start) > 20
+    is_unspaced = sum(byte > 127 for byte in start) > _UNSPACED_BYTES
     return len(start) >= _SHORTEST_PROSE and (words >= _FEWEST_WORDS or is_unspaced)
 
 

@@ -1,5 +1,6 @@
 """What an operation returns: plain data, with a JSON form and a text form."""
 
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
@@ -47,15 +48,10 @@ def table(
     heading: Sequence[str], rows: Iterable[Sequence[str]], right: Sequence[str] = ()
 ) -> Iterator[str]:
     """Aligned columns of safe text, leaving out those that are empty in every row."""
-    from rich.cells import cell_len
+    from tfrbrowse.display.spans import aligned  # Importing Rich would slow every command's start.
 
     body = list(rows)
-    used = [i for i in range(len(heading)) if any(row[i] for row in body)]
-    widths = {i: max(cell_len(row[i]) for row in [heading, *body]) for i in used}
-    for row in [heading, *body] if body else []:
-        cells = []
-        for i in used:
-            padding = " " * (widths[i] - cell_len(row[i]))
-            cells.append(padding + row[i] if heading[i] in right else row[i] + padding)
-        line = "  ".join(cells).rstrip()
-        yield Heading(line) if row is heading else line
+    numeric = [place for place, title in enumerate(heading) if title in right]
+    for place, cells in enumerate(aligned([heading, *body], numeric, sys.maxsize) if body else ()):
+        line = "".join(cells)[1:].rstrip()
+        yield line if place else Heading(line)

@@ -12,6 +12,12 @@ from tfrbrowse.records.record import Feature
 
 _FLOAT32 = struct.Struct("<f")
 _SHOWN_BYTES = 6
+#: From here on, a number would round to infinity as a float32.
+_FLOAT32_OVERFLOW = 3.4028235677e38
+#: Below this, a float32 has fewer significant digits than its usual six to nine.
+_FLOAT32_TINY = 1e-37
+#: Text may hold a stray NUL, while raw numbers hold many.
+_MOST_NULS_IN_TEXT = 4
 
 
 def size_text(count: float) -> str:
@@ -31,9 +37,9 @@ def float_text(value: float) -> str:
     if not math.isfinite(value):
         return repr(value)
     stored = _FLOAT32.pack(value)
-    for digits in range(1 if abs(value) < 1e-37 else 6, 10):
+    for digits in range(1 if abs(value) < _FLOAT32_TINY else 6, 10):
         rounded = float(f"{value:.{digits}g}")
-        if abs(rounded) < 3.4028235677e38 and _FLOAT32.pack(rounded) == stored:
+        if abs(rounded) < _FLOAT32_OVERFLOW and _FLOAT32.pack(rounded) == stored:
             break
     return repr(rounded)
 
@@ -45,12 +51,13 @@ def brief_float_text(value: float) -> str:
 
 def as_text(value: bytes, limit: int | None = None) -> str | None:
     """About `limit` characters of a value that starts as UTF-8 text, else None."""
+    # A character takes at most four bytes.
     head = value if limit is None else value[: 4 * limit + 64]
     try:
         text = codecs.getincrementaldecoder("utf-8")().decode(head, len(head) == len(value))
     except UnicodeDecodeError:
         return None
-    return None if text.count("\0") > 4 else text
+    return None if text.count("\0") > _MOST_NULS_IN_TEXT else text
 
 
 def binary_text(value: bytes) -> str:
@@ -91,15 +98,18 @@ def steps_text(steps: Sequence[Feature], width: int, brief: bool = False) -> str
 
 
 def list_text(items: Iterable[str], count: int, width: int) -> str:
-    ending = f"…{count:,}]"
+    """Such as "[1, 2, 3]", or if that is too wide, "[1, 2, …500]". Few items are looked at."""
     shown: list[str] = []
     used = 0
     for item in items:
-        used += len(item) + 2
+        used += len(item) + len(", ")
         if used > width and (shown or count > 1):
-            while len(shown) > 1 and 1 + sum(len(s) + 2 for s in shown) + len(ending) > width:
-                shown.pop()
-            shown = shown or [safe(item, max(4, width - len(ending) - 3))]
-            return f"[{', '.join(shown)}, {ending}"
+            break
         shown.append(item)
-    return f"[{', '.join(shown)}]"
+    else:
+        return f"[{', '.join(shown)}]"
+    ending = f", …{count:,}]"
+    while len(shown) > 1 and len(f"[{', '.join(shown)}{ending}") > width:
+        shown.pop()
+    shown = shown or [safe(item, max(4, width - len(ending) - 1))]
+    return f"[{', '.join(shown)}{ending}"

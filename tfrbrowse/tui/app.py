@@ -54,7 +54,7 @@ class Browser(BaseApp[bool]):
         self.record_changed: Signal[Current | None] = Signal(self, "record_changed")
         #: Each may give a reason to ask before quitting, such as "The spec is not saved."
         self.quit_guards: list[Callable[[], str | None]] = []
-        self._typeahead = Typeahead(self, self._deliver)
+        self.typeahead = Typeahead(self, self._deliver)
         #: What waits for a record to be read, and that record's number if it is known yet.
         self._held: tuple[Callable[[], object], int | None] | None = None
         self._published: Current | None = None
@@ -177,8 +177,17 @@ class Browser(BaseApp[bool]):
         self.state.go_to(number)
         self.sync()
 
-    def narrow(self, selection: Selection | None, label: str = "", selected: bool = False) -> None:
-        """Show only these records, as they are found; with None, every record again."""
+    def narrow(
+        self,
+        selection: Selection | None,
+        label: str = "",
+        selected: bool = False,
+        refused: Callable[[UsageError], object] | None = None,
+    ) -> None:
+        """Shows only these records, as they are found; with None, every record again.
+
+        `refused` hears of a mistake in the selection that came to light before any record did.
+        """
         state = self.state
         self.tasks.drop(_MATCHING)
         state.badges.pop("search", None)
@@ -204,7 +213,9 @@ class Browser(BaseApp[bool]):
 
         def stop(error: TfrbrowseError) -> None:
             matches.stopped = True
-            if not isinstance(error, Cancelled):
+            if refused and isinstance(error, UsageError) and not matches.numbers:
+                refused(error)
+            elif not isinstance(error, Cancelled):
                 raise error
 
         job, edits = state.job(selection).selecting(skip_damaged=True), state.edits
@@ -299,7 +310,7 @@ class Browser(BaseApp[bool]):
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, events.Key | events.Paste) and not event.is_forwarded:
             self.background.key_pressed()
-            await self._typeahead.take(event)
+            await self.typeahead.take(event)
         elif isinstance(event, events.CursorPosition):
             self.link.answered()
         elif not self._points_at_removed_widget(event):

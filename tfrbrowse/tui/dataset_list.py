@@ -29,7 +29,6 @@ from tfrbrowse.tui.content.glance import glance
 from tfrbrowse.tui.lines import CursorLines
 from tfrbrowse.tui.model.datasets import Choice
 from tfrbrowse.tui.shell.overlay import Overlay
-from tfrbrowse.tui.tasks import Tasks
 
 #: Up to this size, counting a dataset's records takes no time that one would notice.
 _COUNTED_BYTES = 64 << 20
@@ -42,7 +41,7 @@ _LINES_FOR_A_PREVIEW = 11
 
 
 @dataclass(frozen=True)
-class Summary:
+class Glimpse:
     count: str = ""
     size: str = ""
     note: str = ""
@@ -53,12 +52,9 @@ class DatasetList(Overlay[Choice]):
     BINDINGS = [Binding("ctrl+c", "close", priority=True)]
     DEFAULT_CSS = "DatasetList Canvas { margin-top: 1; }"
 
-    def __init__(
-        self, title: str, choices: Sequence[Choice], last: Choice | None, tasks: Tasks
-    ) -> None:
+    def __init__(self, title: str, choices: Sequence[Choice], last: Choice | None) -> None:
         """The cursor starts on `last`."""
         super().__init__(title)
-        self._tasks = tasks
         self._list = _Datasets(choices, self._preview, self.dismiss)
         self._list.move_to(choices.index(last) if last else 0)
         self._canvas = Canvas()
@@ -82,13 +78,13 @@ class DatasetList(Overlay[Choice]):
     def _summarise(self, place: int) -> None:
         """One at a time, from this one down."""
 
-        def show(summary: Summary) -> None:
+        def show(summary: Glimpse) -> None:
             self._list.summaries[place] = summary
             self._list.redraw()
             self._summarise(place + 1)
 
         if place < self._list.count and self.is_attached:
-            self._tasks.start(partial(_summary_of, self._list.choices[place]), show)
+            self._list.base_app.tasks.start(partial(_summary_of, self._list.choices[place]), show)
 
 
 class _Datasets(CursorLines):
@@ -102,7 +98,7 @@ class _Datasets(CursorLines):
     ) -> None:
         super().__init__()
         self.choices, self._moved, self._chosen = choices, moved, chosen
-        self.summaries = [Summary()] * len(choices)
+        self.summaries = [Glimpse()] * len(choices)
         widest = max(len("dataset"), *(cell_len(safe(choice.title)) for choice in choices))
         self._title_width = min(_WIDEST_TITLE, widest)
 
@@ -111,7 +107,7 @@ class _Datasets(CursorLines):
         return len(self.choices)
 
     def heading(self, width: int, shown: range) -> list[list[Span]]:
-        spans = self._spans("  dataset", Summary("records", "size", "what it holds"), width)
+        spans = self._spans("  dataset", Glimpse("records", "size", "what it holds"), width)
         return [[(fit("".join(text for text, _ in spans), width + 1), "heading")]]
 
     def line(self, index: int, width: int) -> list[Span]:
@@ -120,7 +116,7 @@ class _Datasets(CursorLines):
         summary = replace(summary, note=choice.note or summary.note)
         return self._spans(f"{'›' if index == self.cursor else ' '} {title}", summary, width)
 
-    def _spans(self, title: str, summary: Summary, width: int) -> list[Span]:
+    def _spans(self, title: str, summary: Glimpse, width: int) -> list[Span]:
         size = f"{summary.size:>7}  " if width >= _SIZES_FROM_WIDTH else ""
         return [
             (fit(title, self._title_width + 2), "key strong"),
@@ -156,13 +152,13 @@ def _is_small(dataset: Dataset) -> bool:
     return not dataset.sources[0].file.remote and (dataset.stored_bytes or 0) <= _COUNTED_BYTES
 
 
-def _summary_of(choice: Choice) -> Summary:
+def _summary_of(choice: Choice) -> Glimpse:
     try:
         dataset, records, description = _opened(choice)
-        summary = Summary(size=size_text(dataset.stored_bytes or 0))
+        summary = Glimpse(size=size_text(dataset.stored_bytes or 0))
         summary = replace(summary, count=f"{dataset.count():,}") if _is_small(dataset) else summary
     except TfrbrowseError as error:
-        return Summary(note=f"! {error}")
+        return Glimpse(note=f"! {error}")
     if not records:
         return summary
     visuals = visuals_of(record_nodes(records[0], description), description)

@@ -32,7 +32,7 @@ def pick_file() -> str | None:
     take_terminal()
     from tfrbrowse.tui.picker import FileChooser, Picker
 
-    return Picker[str](lambda tasks: FileChooser()).run()
+    return Picker[str](FileChooser).run()
 
 
 def launch_from_list(

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from rich.cells import cell_len
 
-from tfrbrowse.display.pages.page import Page, Table
+from tfrbrowse.display.pages.page import Page, TablePage
 from tfrbrowse.display.safe import safe
 from tfrbrowse.display.spans import Span, fit, wrapped
 from tfrbrowse.display.values import counted
@@ -18,28 +18,28 @@ _LONGEST_NOTE = 2000
 Run = Callable[[], object]
 
 
-class Entry(NamedTuple):
+class ListLine(NamedTuple):
     #: Its text, for a given width.
     spans: Callable[[int], list[Span]]
     #: What Enter does. The cursor passes over an entry with none.
     run: Run | None = None
 
 
-def plain(*spans: Span, run: Run | None = None) -> Entry:
-    return Entry(lambda width: list(spans), run)
+def plain(*spans: Span, run: Run | None = None) -> ListLine:
+    return ListLine(lambda width: list(spans), run)
 
 
-def title(text: str) -> Entry:
-    return Entry(lambda width: [(fit(f" {text}", width), "heading")])
+def title(text: str) -> ListLine:
+    return ListLine(lambda width: [(fit(f" {text}", width), "heading")])
 
 
-def note(text: str, role: str, width: int, run: Run | None = None) -> list[Entry]:
+def note(text: str, role: str, width: int, run: Run | None = None) -> list[ListLine]:
     """A paragraph of any text, whose later lines are indented."""
     first, *rest = wrapped(safe(text, _LONGEST_NOTE), width - len("   "))
     return [plain((f" {first}", role), run=run), *(plain((f"   {line}", role)) for line in rest)]
 
 
-def meter(progress: Progress) -> Entry:
+def meter(progress: Progress) -> ListLine:
     filled = round(_METER_WIDTH * (progress.fraction or 0))
     share = "" if progress.fraction is None else f" {progress.fraction:.0%} "
     read = f"{share} {counted(progress.records, 'record')} read"
@@ -49,14 +49,14 @@ def meter(progress: Progress) -> Entry:
 class Entries(CursorLines):
     def __init__(self, id: str | None = None, moved: Run = lambda: None) -> None:
         super().__init__(id)
-        self.entries: Sequence[Entry] = []
+        self.entries: Sequence[ListLine] = []
         self._moved = moved
 
     @property
     def count(self) -> int:
         return len(self.entries)
 
-    def show(self, entries: Sequence[Entry], cursor: int | None = None) -> None:
+    def show(self, entries: Sequence[ListLine], cursor: int | None = None) -> None:
         """The cursor starts on the first entry that leads somewhere. With none, it is hidden."""
         first = next((place for place, entry in enumerate(entries) if entry.run), None)
         self.entries, self.top, self.shows_cursor = entries, 0, first is not None
@@ -95,7 +95,7 @@ class PageView(CursorLines):
     def __init__(self, chosen: Run = lambda: None, resized: Run = lambda: None) -> None:
         """A page is made for a width, so `resized` is called whenever there is a new one."""
         super().__init__()
-        self._shown: Page | Table = Page.of([])
+        self._shown: Page | TablePage = Page.of([])
         self._chosen, self._resized = chosen, resized
         self._width = 0
         #: Of a table: the first column in view, and the lines in view.
@@ -106,7 +106,7 @@ class PageView(CursorLines):
     def count(self) -> int:
         return self._shown.length
 
-    def show(self, page: Page | Table, line: int) -> None:
+    def show(self, page: Page | TablePage, line: int) -> None:
         self._shown, self._left = page, 0
         self.move_to(line)
         self.redraw()
@@ -133,7 +133,7 @@ class PageView(CursorLines):
         return self._shown.line(index) if isinstance(self._shown, Page) else self._lines[index]
 
     def sideways(self, steps: int) -> None:
-        if isinstance(self._shown, Table):
+        if isinstance(self._shown, TablePage):
             self._left = max(0, min(self._left + steps, len(self._shown.titles) - 1))
 
     def activate(self) -> None:

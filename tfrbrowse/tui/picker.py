@@ -16,18 +16,16 @@ from tfrbrowse.formats import registry
 from tfrbrowse.storage.locations.paths import natural_key
 from tfrbrowse.tui.chooser import Chooser
 from tfrbrowse.tui.shell.base_app import BaseApp
-from tfrbrowse.tui.shell.notices import Notices
-from tfrbrowse.tui.tasks import Tasks
 
 _Result = TypeVar("_Result")
 
 
-class Item(NamedTuple):
+class FolderItem(NamedTuple):
     name: str
     is_folder: bool
 
 
-class FileChooser(Chooser[Item]):
+class FileChooser(Chooser[FolderItem]):
     HINTS = (("Enter", "open"), ("ctrl+o", "open this whole folder"), ("Esc", "quit"))
     BINDINGS = [Binding("ctrl+o", "open_folder"), Binding("ctrl+c", "close", priority=True)]
 
@@ -35,10 +33,10 @@ class FileChooser(Chooser[Item]):
         self._folder = os.getcwd()
         super().__init__(self._folder, _items(self._folder))
 
-    def label(self, item: Item) -> str:
+    def label(self, item: FolderItem) -> str:
         return item.name
 
-    def spans(self, item: Item) -> list[Span]:
+    def spans(self, item: FolderItem) -> list[Span]:
         if item.is_folder:
             return [(f"{safe(item.name)}/", "key")]
         size = ""
@@ -47,7 +45,7 @@ class FileChooser(Chooser[Item]):
         role = "" if registry.by_extension(item.name, writing=False) else "dim"
         return [(safe(item.name), role), (f"  {size}", "dim")]
 
-    def picked(self, item: Item) -> None:
+    def picked(self, item: FolderItem) -> None:
         path = os.path.normpath(os.path.join(self._folder, item.name))
         if not item.is_folder:
             self.app.exit(path)
@@ -55,7 +53,7 @@ class FileChooser(Chooser[Item]):
         try:
             self.items, self._folder = _items(path), path
         except OSError as error:
-            Notices(self.app).say([f"{path}: {os_cause(error)}."], "error")
+            self.choices.base_app.say(f"{path}: {os_cause(error)}.", severity="error")
         self.retitle(self._folder)
         self.field.value = ""
         self.narrow()
@@ -67,18 +65,20 @@ class FileChooser(Chooser[Item]):
 class Picker(BaseApp[_Result]):
     """Shows one screen, and ends with its result."""
 
-    def __init__(self, screen: Callable[[Tasks], Screen[Any]], complaint: str = "") -> None:
+    def __init__(self, screen: Callable[[], Screen[Any]], complaint: str = "") -> None:
         super().__init__()
         self._make_screen, self._complaint = screen, complaint
 
     def on_mount(self) -> None:
-        self.push_screen(self._make_screen(self.tasks), self.exit)
+        self.push_screen(self._make_screen(), self.exit)
         if self._complaint:
             self.say(self._complaint, severity="error")
 
 
-def _items(folder: str) -> list[Item]:
+def _items(folder: str) -> list[FolderItem]:
     with os.scandir(folder) as entries:
-        items = [Item(e.name, os.path.isdir(e)) for e in entries if not e.name.startswith(".")]
+        items = [
+            FolderItem(e.name, os.path.isdir(e)) for e in entries if not e.name.startswith(".")
+        ]
     items.sort(key=lambda item: (not item.is_folder, natural_key(item.name)))
-    return [Item("..", True), *items]
+    return [FolderItem("..", True), *items]

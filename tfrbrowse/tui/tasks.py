@@ -7,7 +7,7 @@ import threading
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from textual.notifications import SeverityLevel
 
@@ -32,9 +32,10 @@ class Screen(Protocol):
 
 
 @dataclass(eq=False)
-class Task:
-    #: Does the work, and returns the call that hands its result to the screen.
-    run: Callable[[], Callable[[], object]]
+class BackgroundTask:
+    work: Callable[[], Any]
+    #: Is given the result of `work`.
+    done: Callable[[Any], object] | None
     failed: Failed | None
     slot: Hashable
     delay: float
@@ -59,11 +60,11 @@ class Tasks:
         """`changed` is called, from any thread, when the status line has something new."""
         self._screen = screen
         self._changed = changed
-        self._running: list[Task] = []
-        self._next_in_slot: dict[Hashable, Task] = {}
+        self._running: list[BackgroundTask] = []
+        self._next_in_slot: dict[Hashable, BackgroundTask] = {}
 
     @property
-    def jobs(self) -> list[Task]:
+    def jobs(self) -> list[BackgroundTask]:
         """The running tasks that the user is told about, the oldest first."""
         return [task for task in self._running if task.title and not task.is_dropped]
 
@@ -78,13 +79,13 @@ class Tasks:
         failed: Failed | None = None,
         slot: Hashable = None,
         delay: float = 0,
-    ) -> Task:
+    ) -> BackgroundTask:
         """Runs `work` after `delay` seconds. Without `failed`, an error becomes a notice.
 
         The tasks of one `slot` run one at a time, and only the newest waits for its turn. So a
         held key never builds up a queue. A widget usually gives itself as the slot.
         """
-        return self._admit(Task(partial(_run, work, done), failed, slot, delay))
+        return self._admit(BackgroundTask(work, done, failed, slot, delay))
 
     def start_job(
         self,
@@ -98,7 +99,7 @@ class Tasks:
         precious: bool = False,
         slot: Hashable = None,
         delay: float = 0,
-    ) -> Task:
+    ) -> BackgroundTask:
         """Runs `work(job)`, for a job from `state.job()`, with its progress in the status line.
 
         It takes the place of whatever runs in its `slot`.
@@ -110,10 +111,9 @@ class Tasks:
             if progressed:
                 self._screen.later(lambda: None if task.is_dropped else progressed(progress))
 
-        notices: list[str] = []
-        watched = replace(job, on_progress=report, notify=notices.append)
-        run = partial(_run, partial(work, watched), done)
-        task = Task(run, failed, slot, delay, title, precious, job.cancelled, notices=notices)
+        task = BackgroundTask(lambda: work(watched), done, failed, slot, delay, title, precious)
+        task.cancelled = job.cancelled
+        watched = replace(job, on_progress=report, notify=task.notices.append)
         if slot is not None:
             self.drop(slot)
         self._changed()
@@ -136,7 +136,7 @@ class Tasks:
             if task.title and task.thread:
                 task.thread.join(_PRECIOUS_UNWIND_SECONDS if task.precious else _UNWIND_SECONDS)
 
-    def _admit(self, task: Task) -> Task:
+    def _admit(self, task: BackgroundTask) -> BackgroundTask:
         if task.slot is not None and self.is_busy(task.slot):
             self._next_in_slot[task.slot] = task
         else:
@@ -145,11 +145,11 @@ class Tasks:
             task.thread.start()
         return task
 
-    def _work(self, task: Task) -> None:
+    def _work(self, task: BackgroundTask) -> None:
         try:
             if task.cancelled.wait(task.delay):
                 raise Cancelled
-            callback = task.run()
+            callback = partial(task.done or _ignore, task.work())
         except TfrbrowseError as error:
             callback = partial(task.failed or self._complain, error)
         except Exception as error:
@@ -158,7 +158,7 @@ class Tasks:
             return
         self._screen.later(partial(self._finish, task, callback))
 
-    def _finish(self, task: Task, callback: Callable[[], object]) -> None:
+    def _finish(self, task: BackgroundTask, callback: Callable[[], object]) -> None:
         self._running.remove(task)
         if task.is_dropped:
             return
@@ -176,11 +176,8 @@ class Tasks:
             self._screen.say(str(error), severity="error")
 
 
-def _run(
-    work: Callable[[], _Result], done: Callable[[_Result], object] | None
-) -> Callable[[], object]:
-    result = work()
-    return lambda: done(result) if done else None
+def _ignore(result: object) -> None:
+    pass
 
 
 def _raise(error: Exception) -> None:

@@ -20,7 +20,7 @@ async def test_a_reload_keeps_all_matches_selected(tmp_path):
         await press(pilot, "a")
         support.write(path, numbered(20))
         await press(pilot, "R")
-        await shown(pilot, "15 selected", 20)
+        await shown(pilot, "15 selected")
         assert pilot.app.state.export_selection().where == "id >= 5"
 
 
@@ -35,7 +35,7 @@ async def test_a_reload_forgets_what_was_found_in_the_old_file(tmp_path):
         await shown(pilot, "/m 1 of 9")
         path.write_bytes(intact)
         await press(pilot, "R", "exclamation_mark")
-        await shown(pilot, "No damage after", 20)
+        await shown(pilot, "No damage after")
         assert "/m" not in screen(pilot)
 
 
@@ -49,7 +49,7 @@ async def test_a_cancelled_filter_stops_saying_that_it_searches(tmp_path, monkey
         pilot.app.narrow(Selection(where="id == 3"))
         await shown(pilot, "Searching…")
         await pilot.press("ctrl+c")
-        await shown(pilot, "The filter stopped", 20)
+        await shown(pilot, "The filter stopped")
 
 
 async def test_the_token_pane_scrolls_by_key_and_empties_with_the_table(tmp_path):
@@ -60,13 +60,13 @@ async def test_the_token_pane_scrolls_by_key_and_empties_with_the_table(tmp_path
         await shown(pilot, "first")
         assert "final" not in screen(pilot)
         await press(pilot, "J")
-        await shown(pilot, "final", 20)
+        await shown(pilot, "final")
         await press(pilot, "K")
-        await shown(pilot, "first", 20)
+        await shown(pilot, "first")
         await press(pilot, "J", "j")
-        await shown(pilot, "first", 20)
+        await shown(pilot, "first")
         pilot.app.narrow(Selection(records="0:0"), "none")
-        await until(pilot, lambda: "filler" not in screen(pilot), 20)
+        await until(pilot, lambda: "filler" not in screen(pilot))
 
 
 async def test_a_table_is_converted_whole_unless_records_are_selected(tmp_path, monkeypatch):
@@ -74,14 +74,14 @@ async def test_a_table_is_converted_whole_unless_records_are_selected(tmp_path, 
     (tmp_path / "t.csv").write_text("a,b\n1,2\n3,4\n5,6\n")
     async with browsing("t.csv", size=SMALL) as pilot:
         await press(pilot, "x")
-        await shown(pilot, "Preview of 3 records", 60)
+        await shown(pilot, "Preview of 3 records")
         assert re.search("records +all", screen(pilot))
         await press(pilot, "escape", "s", "x")
-        await shown(pilot, "Preview of 1 record", 60)
+        await shown(pilot, "Preview of 1 record")
 
 
 async def test_the_bars_keep_their_width_after_the_export_dialog(tmp_path):
     async with browsing(support.write(tmp_path / "a.tfrecord", numbered(3)), size=SMALL) as pilot:
         await press(pilot, "x", "escape")
         await pilot.resize_terminal(120, 40)
-        await shown(pilot, "& filter", 20)
+        await shown(pilot, "& filter")

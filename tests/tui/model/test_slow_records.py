@@ -8,7 +8,7 @@ import pytest
 from tests import support
 from tests.tui.support import browsing, press, screen, settled, shown, until
 from tfrbrowse.errors import DataError
-from tfrbrowse.tui.content.stage import Stage
+from tfrbrowse.tui.content.stage import StageScreen
 from tfrbrowse.tui.model import current
 
 
@@ -53,7 +53,7 @@ async def test_a_plot_waits_for_the_record(path):
     async with browsing(path) as pilot:
         async with slow_disk(pilot):
             await pilot.press("j", "i")
-        await until(pilot, lambda: isinstance(pilot.app.screen, Stage), 20)
+        await until(pilot, lambda: isinstance(pilot.app.screen, StageScreen))
 
 
 @pytest.mark.parametrize(
@@ -64,7 +64,7 @@ async def test_a_move_calls_off_the_copy(path, move):
         async with slow_disk(pilot):
             await pilot.press("j", "y")
             move(pilot.app)
-            await shown(pilot, "#1 was still loading", 20)
+            await shown(pilot, "#1 was still loading")
         assert pilot.app.clipboard == ""
 
 
@@ -72,7 +72,7 @@ async def test_a_read_that_fails_ends_the_wait(path):
     async with browsing(path) as pilot:
         async with slow_disk(pilot, DataError("The disk has gone.")):
             await pilot.press("j", "Y")
-        await shown(pilot, "no intact record", 20)
+        await shown(pilot, "no intact record")
 
 
 async def test_a_huge_record_is_parsed_once_and_only_under_the_cursor(path, monkeypatch):

@@ -104,7 +104,7 @@ async def test_closing_a_view_cancels_its_pass(path, monkeypatch):
         await until(pilot, started.is_set)
         assert "0 records read" in screen(pilot)
         await pilot.press("escape")
-        await until(pilot, lambda: not pilot.app.tasks.jobs, seconds=60)
+        await until(pilot, lambda: not pilot.app.tasks.jobs)
         assert pilot.app.screen is pilot.app.main
 
 

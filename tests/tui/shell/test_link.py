@@ -1,14 +1,13 @@
 """Pictures are sent no faster than a link carries them."""
 
+import sys
 from collections import deque
 
 import pytest
 
-from tests import support
 from tests.tui.terminal import Terminal
 from tfrbrowse.tui.shell.link import QUESTION, Link
 
-ANSWER = "\x1b[1;1R"
 #: In bytes: a frame of cheap rows of text and dear rows of a picture.
 FRAME = [20] * 30 + [1200] * 100 + [150] * 40
 
@@ -50,15 +49,21 @@ def test_little_is_queued_and_the_link_is_kept_busy(bytes_a_second, round_trip):
     assert 10 * sum(FRAME) / (network.now - started) > bytes_a_second / 2
 
 
-def test_no_frame_is_sent_until_the_last_has_arrived_and_keys_are_answered_meanwhile(demo):
-    command = [*support.TFRBROWSE, demo / "robot", "--split", "train"]
+def test_a_picture_waits_for_the_terminal_and_keys_are_answered_meanwhile(demo):
+    patient = (
+        "from tfrbrowse.tui.shell import link; link._PATIENCE_SECONDS = 3600; "
+        "from tfrbrowse.cli import main; main()"
+    )
+    command = [sys.executable, "-c", patient, demo / "robot", "--split", "train"]
     with Terminal(command, size=(100, 30)) as terminal:
+        terminal.is_answering = False
         terminal.wait_for("i play")
         terminal.send("i")
-        terminal.wait_for(lambda: "wrist_image" in terminal.text and "step 0 of" in terminal.text)
-        terminal.is_answering = False
-        terminal.send(" +")
+        terminal.wait_for("‖ step 0 of")
+        terminal.send("+")
         terminal.wait_for("20/s")
-        assert "▶" in terminal.text and "step 46" not in terminal.text
+        assert "wrist_image" not in terminal.text
         terminal.is_answering = True
+        terminal.wait_for("wrist_image")
+        terminal.send(" ")
         terminal.wait_for("step 46 of 47")

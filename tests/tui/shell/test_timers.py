@@ -31,10 +31,10 @@ def late_timers(monkeypatch):
 async def test_a_resize_is_not_lost(path):
     async with browsing(path) as pilot:
         await pilot.resize_terminal(80, 24)
-        await until(pilot, lambda: pilot.app.main.has_class("one-pane"), 20)
+        await until(pilot, lambda: pilot.app.main.has_class("one-pane"))
 
 
 async def test_the_export_preview_comes(path):
     async with browsing(path) as pilot:
         await pilot.press("x")
-        await shown(pilot, "Preview of 1 record", 30)
+        await shown(pilot, "Preview of 1 record")

@@ -14,13 +14,13 @@ def path(tmp_path):
 async def test_keys_after_a_prompt_go_to_the_table(path):
     async with browsing(path) as pilot:
         burst(pilot, "colon", "1", "9", "backspace", "2", "enter", "s", "s")
-        await until(pilot, lambda: str(pilot.app.state.selected) == "12:14", 20)
+        await until(pilot, lambda: str(pilot.app.state.selected) == "12:14")
 
 
 async def test_keys_after_a_dialog_go_to_the_table(path):
     async with browsing(path) as pilot:
         burst(pilot, "f", *"name", "enter", "minus")
-        await shown(pilot, "1 column hidden", 20)
+        await shown(pilot, "1 column hidden")
         assert [key.name for key in pilot.app.state.columns.hidden] == ["name"]
 
 
@@ -30,5 +30,5 @@ async def test_a_second_enter_closes_nothing_more(path, opener, text):
         await pilot.press(opener)
         await shown(pilot, text)
         burst(pilot, "down", "enter", "enter", "escape", "escape", "escape", "1", "G")
-        await until(pilot, lambda: pilot.app.state.number == 29, 20)
+        await until(pilot, lambda: pilot.app.state.number == 29)
         assert pilot.app.screen is pilot.app.main

@@ -62,6 +62,8 @@ def test_open_move_resize_copy_export_and_quit(browser, tmp_path):
 
 @pytest.mark.parametrize("browser", ["ssh"], indirect=True)
 def test_a_move_sends_little_and_an_idle_screen_nothing(browser, record_property):
+    # The sample repaints the screen, however late it comes.
+    browser.wait_for("Schema, from")
     browser.send(DOWN * 15)
     browser.wait_for("#15 of 500 ")
     browser.drain(2)

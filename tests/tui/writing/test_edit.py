@@ -5,7 +5,7 @@ import pytest
 
 import tfrbrowse
 from tests import support
-from tests.tui.support import browsing, burst, screen, settled, shown, until
+from tests.tui.support import PATIENCE_SECONDS, browsing, burst, screen, settled, shown, until
 from tfrbrowse.pipeline.selection import Selection
 from tfrbrowse.pipeline.stages.editing.putting import Put
 from tfrbrowse.tui.writing import edit
@@ -109,7 +109,9 @@ async def test_a_failed_or_cancelled_job_writes_nothing(path, monkeypatch):
         assert "record 10" in screen(pilot)
 
         released, store = threading.Event(), Put.__call__
-        monkeypatch.setattr(Put, "__call__", lambda *given: released.wait(60) and store(*given))
+        monkeypatch.setattr(
+            Put, "__call__", lambda *given: released.wait(PATIENCE_SECONDS) and store(*given)
+        )
         field(pilot, "put").value = "y=1"
         await pilot.pause()
         await pilot.press("ctrl+s")

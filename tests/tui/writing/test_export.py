@@ -8,7 +8,7 @@ from textual.widgets import Input, Select
 
 import tfrbrowse
 from tests.support import TFRBROWSE, lines, write
-from tests.tui.support import browsing, screen, shown, until
+from tests.tui.support import PATIENCE_SECONDS, browsing, screen, shown, until
 from tfrbrowse.formats import registry
 from tfrbrowse.formats.jsonl import writer as jsonl
 from tfrbrowse.pipeline.selection import Selection
@@ -143,7 +143,9 @@ async def test_cancelling_leaves_nothing(data, tmp_path, monkeypatch):
     released, render = threading.Event(), jsonl.JsonWriter.render
     async with browsing(data) as pilot:
         await opened(pilot)
-        monkeypatch.setattr(jsonl.JsonWriter, "render", lambda *a: released.wait(60) and render(*a))
+        monkeypatch.setattr(
+            jsonl.JsonWriter, "render", lambda *a: released.wait(PATIENCE_SECONDS) and render(*a)
+        )
         await pilot.press("ctrl+s")
         await shown(pilot, "Esc cancel")
         await pilot.press("escape")
@@ -158,7 +160,9 @@ async def test_browsing_goes_on_during_an_export(data, tmp_path, monkeypatch):
         await pilot.press("ampersand", *"n < 5", "enter", "a")
         await shown(pilot, "5 matching")
         await opened(pilot)
-        monkeypatch.setattr(jsonl.JsonWriter, "render", lambda *a: released.wait(60) and render(*a))
+        monkeypatch.setattr(
+            jsonl.JsonWriter, "render", lambda *a: released.wait(PATIENCE_SECONDS) and render(*a)
+        )
         await pilot.press("ctrl+s", "b", "j")
         await shown(pilot, "#1 of 30")
         assert "exporting" in screen(pilot)

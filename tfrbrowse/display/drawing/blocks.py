@@ -72,6 +72,7 @@ def _cells(pixels: np.ndarray) -> np.ndarray:
 
 
 def _exact(image: Image.Image) -> _Cells:
+    """Tries every way to part a cell's quarters in two, and gives each part its mean colour."""
     cells = _cells(np.asarray(image, np.float32))
     counts = _QUARTERS[1:].sum(1)[:, None]
     sums = _QUARTERS[1:] @ cells
@@ -109,12 +110,14 @@ def _mixed(colours: np.ndarray) -> _Cells:
     missing = colours - rgb[back]
     along = missing @ rgb.T - (missing * rgb[back]).sum(1, keepdims=True)
     apart = lengths + lengths[back, None] - 2 * rgb[back] @ rgb.T
-    errors = [s * (s + _GRAIN) * apart - 2 * s * along for s in _SHADES.values()]
+    # How the squared error changes when each other colour covers a share of the cell.
+    errors = [share * ((share + _GRAIN) * apart - 2 * along) for share in _SHADES.values()]
     best = np.hstack(errors).argmin(1)
     return np.array(list(_SHADES))[best // len(rgb)], best % len(rgb), back
 
 
 def _scattered(image: Image.Image) -> _Cells:
+    """Dithers the pixels to the palette, and then keeps two colours of each cell."""
     palette = _palette()
     indexed = image.quantize(palette=palette, dither=Image.Dither.FLOYDSTEINBERG)
     numbers = _cells(np.asarray(indexed, np.int64))
@@ -126,6 +129,7 @@ def _scattered(image: Image.Image) -> _Cells:
     to_each = np.take_along_axis(apart, best[..., None], 2)
     is_first = to_each[:, :, 0] <= to_each[:, :, 1]
     first, second = np.moveaxis(np.take_along_axis(numbers, best, 2), 2, 0)
+    # No glyph covers the bottom right quarter, so its colour must be the background.
     flip = is_first[..., 3]
     glyphs = (is_first != flip[..., None]) @ _BITS
     front, back = np.where(flip, [second, first], [first, second])

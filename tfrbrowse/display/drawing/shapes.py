@@ -7,8 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 _DTYPES = ("uint8", "uint16", "float32")
-_MOST_STRETCHED = 5
-_PROBED_ROWS = 32
+#: A picture's long side is at most this many times its short one, which has this many pixels.
+_MOST_STRETCHED, _SHORTEST_SIDE = 5, 5
+_PROBED_ROWS, _PROBED_NUMBERS = 32, 4096
+#: Bytes that are no floats read as huge or tiny ones.
+_LARGEST_USUAL, _SMALLEST_USUAL = 1e9, 1e-12
+_MOST_UNUSUAL_SHARE = 0.01
 
 
 class Shape(NamedTuple):
@@ -27,10 +31,7 @@ def fitting_shapes(value: bytes, most: int) -> list[Shape]:
         if len(value) % np.dtype(dtype).itemsize:
             continue
         numbers = np.frombuffer(value, dtype)
-        with np.errstate(all="ignore"):
-            probe = numbers[:: len(numbers) // 4096 + 1].astype(np.float64)
-        is_odd = ~(np.abs(probe) < 1e9) | (probe != 0) & (np.abs(probe) < 1e-12)
-        if is_odd.mean() > 0.01:
+        if _are_garbled(numbers):
             continue
         for height, width, depth in _factors(len(numbers)):
             last = numbers.reshape(height, width, depth)
@@ -44,10 +45,19 @@ def fitting_shapes(value: bytes, most: int) -> list[Shape]:
     return sorted(roughness, key=roughness.__getitem__)[:most]
 
 
+def _are_garbled(numbers: np.ndarray) -> bool:
+    with np.errstate(all="ignore"):
+        sizes = np.abs(numbers[:: len(numbers) // _PROBED_NUMBERS + 1].astype(np.float64))
+    is_usual = (sizes == 0) | ((sizes >= _SMALLEST_USUAL) & (sizes < _LARGEST_USUAL))
+    return bool((~is_usual).mean() > _MOST_UNUSUAL_SHARE)
+
+
 def _factors(count: int) -> Iterator[tuple[int, int, int]]:
+    """Each height, width and number of channels that makes up the count."""
     for depth in (1, 3, 4):
         area = count // depth if count % depth == 0 else 0
-        for short in range(max(5, math.isqrt(area // _MOST_STRETCHED)), math.isqrt(area) + 1):
+        shortest = max(_SHORTEST_SIDE, math.isqrt(area // _MOST_STRETCHED))
+        for short in range(shortest, math.isqrt(area) + 1):
             if area % short == 0:
                 yield short, area // short, depth
                 if short * short != area:

@@ -8,14 +8,17 @@ from tfrbrowse.description.groups import Group
 from tfrbrowse.description.model import Description
 from tfrbrowse.description.values import meaning_of_feature
 from tfrbrowse.display import cells
-from tfrbrowse.display.pages.page import Page, Table
+from tfrbrowse.display.pages.page import Page, TablePage
 from tfrbrowse.display.safe import safe
 from tfrbrowse.display.spans import Span
 from tfrbrowse.display.table.order import column_ranks
 from tfrbrowse.display.table.titles import short_titles
 from tfrbrowse.records.record import Feature, FeatureKey, Record
 
+#: In a larger array, the columns are as wide as any number of its type could need.
 _MEASURED_ELEMENTS = 20_000
+#: By the bytes of a float.
+_WIDEST_FLOATS = {2: 11, 4: 15, 8: 24}
 _WIDEST_COLUMN = 64
 
 
@@ -36,29 +39,32 @@ def array_page(value: Any, meaning: Meaning | None, width: int) -> Page:
         shape = shape[:-1]
     rows = array.reshape(-1, shape[-1])
     if array.size <= _MEASURED_ELEMENTS:
-        cell = max(len(element_text(element)) for element in rows.flat)
+        cell_width = max(len(element_text(element)) for element in rows.flat)
     elif array.dtype.kind in "iub":
-        cell = max(len(str(array.min())), len(str(array.max())))
+        cell_width = max(len(str(array.min())), len(str(array.max())))
     else:
-        cell = {2: 11, 4: 15, 8: 24}.get(array.itemsize, 50)
+        cell_width = _WIDEST_FLOATS.get(array.itemsize, _WIDEST_COLUMN)
     margin = len(",".join(map(str, shape))) + 3
-    each = max(1, (width - margin) // (cell + 1))
-    if each < shape[-1] and each >= 5:
-        each -= each % 5
-    wraps = -(-shape[-1] // each)
+    per_line = max(1, (width - margin) // (cell_width + 1))
+    if per_line < shape[-1] and per_line >= 5:
+        per_line -= per_line % 5  # Round indexes are easier to count from.
+    lines_per_row = math.ceil(shape[-1] / per_line)
 
     def line(index: int) -> list[Span]:
-        row, start = index // wraps, index % wraps * each
+        row, start = index // lines_per_row, index % lines_per_row * per_line
         place = [*np.unravel_index(row, shape[:-1]), start] if len(shape) > 1 else [start]
-        texts = (element_text(element).rjust(cell) for element in rows[row, start : start + each])
+        texts = (
+            element_text(element).rjust(cell_width)
+            for element in rows[row, start : start + per_line]
+        )
         return [(f"[{','.join(map(str, place))}]".ljust(margin), "dim"), (" ".join(texts), "")]
 
-    return Page(len(rows) * wraps, line, heading)
+    return Page(len(rows) * lines_per_row, line, heading)
 
 
 def items_table(
     record: Record, group: Group, first: FeatureKey | None, description: Description, width: int
-) -> Table:
+) -> TablePage:
     """A row for each item of the group, and a column for each key, led by `first`."""
     counts, ranks = group.item_counts(record), column_ranks(description)
     keys = sorted(counts, key=lambda key: (key != first, ranks.get(key, 0)))
@@ -80,4 +86,4 @@ def items_table(
         return cells.feature_summary(item, meaning, _WIDEST_COLUMN, is_row), item.dtype or "dim"
 
     titles = [safe(short.get(key.name, key.name), _WIDEST_COLUMN) for key in keys]
-    return Table(math.ceil(max(counts.values(), default=0)), titles, cell)
+    return TablePage(math.ceil(max(counts.values(), default=0)), titles, cell)

@@ -17,7 +17,7 @@ class Page(NamedTuple):
         return cls(len(lines), lines.__getitem__, heading)
 
 
-class Table(NamedTuple):
+class TablePage(NamedTuple):
     length: int
     titles: Sequence[str]
     #: Given a row and a column.

@@ -1,5 +1,6 @@
 """A whole value as lines that are made only when they are scrolled to."""
 
+import math
 import re
 from collections.abc import Callable
 from functools import partial
@@ -11,7 +12,7 @@ from tfrbrowse.description.model import Description
 from tfrbrowse.description.values import meaning_of_bytes
 from tfrbrowse.display import cells
 from tfrbrowse.display.pages import grids
-from tfrbrowse.display.pages.page import Page, Table
+from tfrbrowse.display.pages.page import Page, TablePage
 from tfrbrowse.display.prose import record_text
 from tfrbrowse.display.spans import Span, wrapped
 from tfrbrowse.display.trees.node import Node
@@ -20,12 +21,14 @@ from tfrbrowse.display.values import counted, size_text
 from tfrbrowse.records.record import Feature
 
 #: Makes a page for a width.
-PageMaker = Callable[[int], Page | Table]
+PageMaker = Callable[[int], Page | TablePage]
 
 #: The name of the table of a group's steps or objects.
 ITEMS = "Items"
 MAX_TEXT_BYTES = 8 << 20
+#: A key, a string, a number or word, and punctuation; and the role of each.
 _JSON_PARTS = re.compile(r'("(?:\\.|[^"\\])*"(?=:))|("(?:\\.|[^"\\])*"?)|([-\w.+]+)|([^"\w-]+)')
+_JSON_ROLES = ("key", "bytes", "int64", "dim")
 
 
 def page_makers(
@@ -94,8 +97,8 @@ def _json_page(value: bytes, width: int) -> Page:
     lines = wrapped(_indented(value.decode(errors="surrogateescape")), width)
 
     def line(index: int) -> list[Span]:
-        roles = ("key", "bytes", "int64", "dim")
-        return [(m[0], roles[(m.lastindex or 1) - 1]) for m in _JSON_PARTS.finditer(lines[index])]
+        parts = _JSON_PARTS.finditer(lines[index])
+        return [(part[0], _JSON_ROLES[(part.lastindex or 1) - 1]) for part in parts]
 
     return Page(len(lines), line, size_text(len(value)))
 
@@ -116,29 +119,25 @@ def _indented(text: str) -> str:
 
 
 def _hex_page(value: bytes, width: int) -> Page:
-    each = 32 if width >= 140 else 16 if width >= 74 else 8
+    # After the offset, a byte takes three columns as hex and one as a letter.
+    per_line = next((count for count in (32, 16) if len("00000000  ") + 4 * count <= width), 8)
 
     def line(index: int) -> list[Span]:
-        text = hex_line(value[index * each : (index + 1) * each], each)
-        return [
-            (f"{index * each:08x} ", "dim"),
-            (text[: 3 * each], ""),
-            (text[3 * each :], "bytes"),
-        ]
+        start, letters = index * per_line, 3 * per_line
+        text = hex_line(value[start : start + per_line], per_line)
+        return [(f"{start:08x} ", "dim"), (text[:letters], ""), (text[letters:], "bytes")]
 
-    return Page(-(-len(value) // each), line, counted(len(value), "byte"))
+    return Page(math.ceil(len(value) / per_line), line, counted(len(value), "byte"))
 
 
 def _values_page(node: Node, description: Description, width: int) -> Page:
-    values = node.value.values
+    values, record, key = node.value.values, node.record, node.key
     digits = len(str(len(values)))
 
     def line(index: int) -> list[Span]:
         value = values[index]
-        meaning = (
-            node.record and node.key and meaning_of_bytes(description, node.record, node.key, value)
-        )
-        text = cells.value_summary(value, meaning or None, width, quoted=True)
+        meaning = meaning_of_bytes(description, record, key, value) if record and key else None
+        text = cells.value_summary(value, meaning, width, quoted=True)
         return [(f"{index:{digits}}  ", "dim"), (text, "")]
 
     return Page(len(values), line, counted(len(values), "value"))

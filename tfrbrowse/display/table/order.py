@@ -10,7 +10,7 @@ from tfrbrowse.records.record import FeatureKey
 _MOST_LABELS = 16
 
 
-class Rank(IntEnum):
+class ColumnRank(IntEnum):
     LABEL = 0
     BOXES = 1
     PICTURE = 2
@@ -22,7 +22,7 @@ class Rank(IntEnum):
     CONSTANT = 7
 
 
-def column_ranks(description: Description) -> dict[FeatureKey, Rank]:
+def column_ranks(description: Description) -> dict[FeatureKey, ColumnRank]:
     media = description.where(
         lambda known: (known.is_picture or known.kind == "audio") and known.role != "mask"
     )
@@ -32,15 +32,15 @@ def column_ranks(description: Description) -> dict[FeatureKey, Rank]:
         lengths = known.observed.lengths
         if key in media:
             # Their cells look alike, so one is enough to lead with.
-            ranks[key] = Rank.PICTURE if key == media[0] else Rank.VALUE
+            ranks[key] = ColumnRank.PICTURE if key == media[0] else ColumnRank.VALUE
         elif known.observed.is_constant:
-            ranks[key] = Rank.CONSTANT
+            ranks[key] = ColumnRank.CONSTANT
         elif known.role in DETAIL_ROLES or key in in_boxes:
-            ranks[key] = Rank.DETAIL
+            ranks[key] = ColumnRank.DETAIL
         elif known.kind == "tokens":
-            ranks[key] = Rank.TOKENS
+            ranks[key] = ColumnRank.TOKENS
         elif known.role in ("label", "names") and not (lengths and lengths.high > _MOST_LABELS):
-            ranks[key] = Rank.LABEL
+            ranks[key] = ColumnRank.LABEL
         else:
-            ranks[key] = Rank.TEXT if known.is_prose else Rank.VALUE
+            ranks[key] = ColumnRank.TEXT if known.is_prose else ColumnRank.VALUE
     return ranks

@@ -5,7 +5,9 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from google.protobuf.descriptor import FieldDescriptor
 from google.protobuf.descriptor_pb2 import FieldDescriptorProto
+from google.protobuf.message import Message
 
 from tfrbrowse.content.kinds import protos
 from tfrbrowse.content.kinds.tensors import tensor_meaning
@@ -18,20 +20,16 @@ BytesNode = Callable[[str, bytes], Node]
 
 _EXAMPLES = ("tensorflow.Example", "tensorflow.SequenceExample")
 #: Lists of messages up to this length start open.
-_FEW = 8
+_FEW_MESSAGES = 8
 
 
-def message_nodes(message: Any, bytes_node: BytesNode) -> list[Node]:
+def message_nodes(message: Message, bytes_node: BytesNode) -> list[Node]:
     return [_field_node(field, value, bytes_node) for field, value in message.ListFields()]
 
 
-def _field_node(field: Any, value: Any, bytes_node: BytesNode) -> Node:
+def _field_node(field: FieldDescriptor, value: Any, bytes_node: BytesNode) -> Node:
     label = safe(field.name, LABEL_WIDTH)
-    if (
-        isinstance(value, str | bytes)
-        or not hasattr(value, "__len__")
-        or hasattr(value, "ListFields")
-    ):
+    if isinstance(value, str | bytes | int | float | Message):
         return _value_node(label, field, value, bytes_node)
     is_map = field.message_type and field.message_type.GetOptions().map_entry
     keys = sorted(value) if is_map else range(len(value))
@@ -42,11 +40,11 @@ def _field_node(field: Any, value: Any, bytes_node: BytesNode) -> Node:
         return _value_node(name, item_field, value[keys[index]], bytes_node)
 
     children = partial(ranged, range(len(value)), item)
-    opens = bool(field.message_type) and len(value) <= _FEW
+    opens = bool(field.message_type) and len(value) <= _FEW_MESSAGES
     return Node(label, counted(len(value), "item"), "", children, starts_open=opens)
 
 
-def _value_node(label: str, field: Any, value: Any, bytes_node: BytesNode) -> Node:
+def _value_node(label: str, field: FieldDescriptor, value: Any, bytes_node: BytesNode) -> Node:
     kind = FieldDescriptorProto.Type.Name(field.type).removeprefix("TYPE_").lower()
     if field.message_type:
         return _message_node(label, value, bytes_node)
@@ -59,7 +57,7 @@ def _value_node(label: str, field: Any, value: Any, bytes_node: BytesNode) -> No
     return Node(label, kind, summary, value=value)
 
 
-def _message_node(label: str, message: Any, bytes_node: BytesNode) -> Node:
+def _message_node(label: str, message: Message, bytes_node: BytesNode) -> Node:
     descriptor, data = message.DESCRIPTOR, message.SerializePartialToString()
     name = safe(descriptor.name, LABEL_WIDTH)
     is_example = descriptor.full_name in _EXAMPLES

@@ -25,8 +25,6 @@ from tfrbrowse.display.values import counted, size_text, type_text, value_text
 from tfrbrowse.errors import DataError
 from tfrbrowse.records.record import Feature, FeatureKey, Record
 
-__all__ = ["Node", "key_node", "record_nodes"]
-
 Children = Callable[[], list[Node]]
 
 
@@ -57,6 +55,8 @@ def key_node(record: Record, key: FeatureKey, description: Description) -> Node 
 
 @dataclass(frozen=True)
 class _Tree:
+    """Makes the nodes of one record. `depth` counts the records and messages around it."""
+
     record: Record
     description: Description
     depth: int = 0
@@ -115,25 +115,34 @@ class _Tree:
         elif feature.dtype == "bytes" and values:
             children = self._inside(values[0], meaning)
             summary = _with_details(summary, meaning, values[0])
-        kind = type_text(feature)
-        return Node(label, kind, summary, children, feature, key, False, meaning, self.record, step)
+        return Node(
+            label,
+            type_text(feature),
+            summary,
+            children,
+            value=feature,
+            key=key,
+            meaning=meaning,
+            record=self.record,
+            position=step,
+        )
 
     def _item(self, values: Sequence[Any], key: FeatureKey, step: int, index: int) -> Node:
         value, position = values[index], step if key.section == "sequence" else index
-        node = Node(f"[{index:,}]", "", "", None, value, key, record=self.record, position=position)
-        node = replace(node, index=index)
+        node = Node(
+            f"[{index:,}]", value=value, key=key, record=self.record, position=position, index=index
+        )
         if not isinstance(value, bytes):
             return replace(node, summary=value_text(value))
         meaning = meaning_of_bytes(self.description, self.record, key, value)
         summary = cells.value_summary(value, meaning, SUMMARY_WIDTH, quoted=True)
+        summary = _with_details(summary, meaning, value)
         return replace(
-            node,
-            summary=_with_details(summary, meaning, value),
-            children=self._inside(value, meaning),
-            meaning=meaning,
+            node, summary=summary, children=self._inside(value, meaning), meaning=meaning
         )
 
     def _inside(self, value: bytes, meaning: Meaning | None) -> Children | None:
+        """What a value opens into: an Example's keys, a message's fields or an array's rows."""
         if meaning is None or meaning.problem or self.depth >= MAX_DEPTH:
             return None
         if meaning.kind == "example":
@@ -159,6 +168,7 @@ class _Tree:
 
 
 def _with_details(summary: str, meaning: Meaning | None, value: bytes | None = None) -> str:
+    """The tree has room to follow "JPEG 640x480" with its colour mode and its size."""
     if meaning is None or meaning.problem or summary != meaning_text(meaning):
         return summary
     mode = meaning.detail if meaning.kind == "image" else ""

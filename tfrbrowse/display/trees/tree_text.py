@@ -16,22 +16,23 @@ from tfrbrowse.records.record import Feature, Record
 
 #: A hash is spelt out, and longer bytes that are no text are not.
 _MOST_SPELT_BYTES = 64
+#: A longer name does not push the other lines' values to the right.
+_WIDEST_NAME = 48
 
 
 def tree_lines(
     record: Record, description: Description | None = None, message_type: str | None = None
 ) -> Iterator[str]:
     nodes = record_nodes(record, description, message_type)
-    # Hex would only repeat a payload that has been understood.
-    return _lines(
-        nodes[:1] if nodes and nodes[0].label == "payload" and not nodes[0].key else nodes, ""
-    )
+    if nodes and nodes[0].label == "payload" and not nodes[0].key:
+        del nodes[1:]  # Hex would only repeat a payload that has been understood.
+    return _lines(nodes, "")
 
 
 def _lines(nodes: list[Node], indent: str) -> Iterator[str]:
     nodes = list(_without_ranges(nodes))
     features = [node for node in nodes if isinstance(node.value, Feature)]
-    name_width = min(48, max((len(node.label) for node in features), default=0))
+    name_width = min(_WIDEST_NAME, max((len(node.label) for node in features), default=0))
     type_width = max((len(node.type) for node in features), default=0)
     for node, guide, below in branches(nodes):
         opens = _shows_children(node)

@@ -10,6 +10,8 @@ from tfrbrowse.records import wire
 
 MAX_WIRE_FIELDS = 10_000
 _HEX_ROW_BYTES = 8
+#: A message with no more fields than this starts open.
+_FEW_FIELDS = 3
 
 
 def wire_nodes(data: bytes) -> list[Node]:
@@ -26,7 +28,10 @@ def payload_nodes(payload: bytes) -> list[Node]:
         nodes.append(Node("text", "", value_text(payload), value=payload))
     rows = range(-(-len(payload) // _HEX_ROW_BYTES))
     hex_rows = partial(ranged, rows, partial(_hex_node, payload))
-    return [*nodes, Node("hex", size_text(len(payload)), "", hex_rows, payload, None, not fields)]
+    nodes.append(
+        Node("hex", size_text(len(payload)), "", hex_rows, payload, starts_open=not fields)
+    )
+    return nodes
 
 
 def message_fields(data: bytes) -> list[wire.WireField]:
@@ -48,25 +53,26 @@ def _field_nodes(fields: list[wire.WireField], depth: int) -> list[Node]:
 def _field_node(field: wire.WireField, depth: int) -> Node:
     label, value = str(field.number), field.value
     if isinstance(value, int):
-        signed = value - (value >> 63 << 64)
+        signed = value - 2**64 if value >= 2**63 else value
         return Node(label, "varint", str(signed), value=signed)
-    if field.wire_type == wire.FIXED32:
-        as_float = float_text(struct.unpack("<f", value)[0])
-        return Node(label, "fixed32", f"{as_float} (0x{value[::-1].hex()})", value=value)
-    if field.wire_type == wire.FIXED64:
-        as_float = repr(struct.unpack("<d", value)[0])
-        return Node(label, "fixed64", f"{as_float} (0x{value[::-1].hex()})", value=value)
+    if field.wire_type in (wire.FIXED32, wire.FIXED64):
+        is_single = field.wire_type == wire.FIXED32
+        (number,) = struct.unpack("<f" if is_single else "<d", value)
+        summary = f"{float_text(number) if is_single else repr(number)} (0x{value[::-1].hex()})"
+        return Node(label, "fixed32" if is_single else "fixed64", summary, value=value)
     text = as_text(value, SUMMARY_WIDTH)
     inner = [] if (text and text.isprintable()) or depth >= MAX_DEPTH else message_fields(value)
     if not inner:
         return Node(label, "bytes", value_text(value), value=value)
     children = partial(_field_nodes, inner, depth + 1)
-    return Node(label, "message", size_text(len(value)), children, value, None, len(inner) < 4)
+    is_small = len(inner) <= _FEW_FIELDS
+    return Node(label, "message", size_text(len(value)), children, value, starts_open=is_small)
 
 
 def _hex_node(data: bytes, row: int) -> Node:
     start = row * _HEX_ROW_BYTES
-    return Node(f"{start:08x}", summary=hex_line(data[start : start + _HEX_ROW_BYTES], 8))
+    line = hex_line(data[start : start + _HEX_ROW_BYTES], _HEX_ROW_BYTES)
+    return Node(f"{start:08x}", summary=line)
 
 
 def hex_line(data: bytes, width: int) -> str:

@@ -263,7 +263,7 @@ class AuditView(ReportView):
             raise UsageError("Choose a finding that lists records.")
         if not done:
             raise UsageError("The review can start when the audit has found all the records.")
-        self.app.push_screen(review.Review(finding, self._exhibits, self._place, done.patch))
+        self.app.push_screen(review.ReviewScreen(finding, self._exhibits, self._place, done.patch))
 
     def action_gallery(self) -> None:
         if self._finding:

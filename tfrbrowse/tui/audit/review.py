@@ -21,7 +21,7 @@ from tfrbrowse.tui.audit import panel
 from tfrbrowse.tui.content.canvas import Canvas
 from tfrbrowse.tui.content.showing import show_at
 from tfrbrowse.tui.corrections import saving
-from tfrbrowse.tui.corrections.changes import Class, Spot, in_words
+from tfrbrowse.tui.corrections.changes import LabelClass, Spot, in_words
 from tfrbrowse.tui.corrections.items import show_boxes
 from tfrbrowse.tui.corrections.saving import Target
 from tfrbrowse.tui.corrections.values import ask_value, classes_of
@@ -60,7 +60,7 @@ def suggestion(target: Target, finding: Finding) -> Correction | None:
     if number in finding.suggested:
         key, value = finding.keys[0], finding.suggested[number]
         classes = classes_of(state.dataset, state.description, key)
-        usual = Class(value, "") if isinstance(value, int) else Class(None, str(value))
+        usual = LabelClass(value, "") if isinstance(value, int) else LabelClass(None, str(value))
         new = next((known for known in classes.known if known.number == value), usual)
         spot = Spot(key, index=position)
         why = f"{spot}: {classes.at(target.record, spot)} -> {new}"
@@ -71,7 +71,7 @@ def suggestion(target: Target, finding: Finding) -> Correction | None:
     return Correction(number, remove=True, why=finding.check) if fix.leaves_out else None
 
 
-class Review(Dialog[None]):
+class ReviewScreen(Dialog[None]):
     HINTS = (
         ("a", "accept"),
         ("k", "keep"),
@@ -92,7 +92,7 @@ class Review(Dialog[None]):
         Binding("l,right", "step(1)"),
         Binding("h,left", "step(-1)"),
     ]
-    DEFAULT_CSS = "Review { background: $background; }"
+    DEFAULT_CSS = "ReviewScreen { background: $background; }"
 
     def __init__(self, finding: Finding, exhibits: Exhibits, place: int, audited: Patch) -> None:
         """`audited` holds the corrections that the audit saw."""

@@ -9,7 +9,7 @@ from tfrbrowse.errors import UsageError
 from tfrbrowse.records.record import FeatureKey
 from tfrbrowse.tui.app import Browser
 from tfrbrowse.tui.content.gallery import Gallery
-from tfrbrowse.tui.content.stage import Stage
+from tfrbrowse.tui.content.stage import StageScreen
 from tfrbrowse.tui.content.viewer import Viewer
 
 
@@ -35,7 +35,7 @@ def show_visual(browser: Browser, key: FeatureKey | None = None, item: int | Non
     visuals.sort(key=lambda visual: not visual.shows(key) or bool(is_box and visual.kind == "plot"))
     if not visuals:
         raise UsageError("This record has no image and no list to plot. v says what a key holds.")
-    browser.push_screen(Stage(browser, visuals[0], item))
+    browser.push_screen(StageScreen(browser, visuals[0], item))
 
 
 def show_at(browser: Browser, number: int, key: FeatureKey | None, item: int | None) -> None:

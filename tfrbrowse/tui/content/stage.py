@@ -30,7 +30,7 @@ _MOST_FRAMES_A_SECOND = 30
 _CHANNELS = ("red", "green", "blue")
 
 
-class Stage(FullScreen[None]):
+class StageScreen(FullScreen[None]):
     """It follows the browser's cursor from record to record, and moves it."""
 
     BINDINGS = [
@@ -59,7 +59,7 @@ class Stage(FullScreen[None]):
         Binding("i", "close"),
     ]
     DEFAULT_CSS = """
-    Stage {
+    StageScreen {
         #stage { height: 1fr; align: center middle; }
         #graphic { width: auto; height: auto; display: none; }
     }
@@ -107,6 +107,7 @@ class Stage(FullScreen[None]):
         yield self._controls
 
     def on_resize(self) -> None:
+        # Behind a graphics protocol's picture, the canvas is hidden and hears of no resize.
         self.call_after_refresh(self.redraw)
 
     def on_screen_suspend(self) -> None:

@@ -6,7 +6,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 
 from tfrbrowse.display.drawing.visuals import visual_of
-from tfrbrowse.display.pages.page import Page, Table
+from tfrbrowse.display.pages.page import Page, TablePage
 from tfrbrowse.display.pages.value_pages import ITEMS, PageMaker, page_makers
 from tfrbrowse.display.safe import safe
 from tfrbrowse.display.trees.node import Node
@@ -38,7 +38,7 @@ class Pager(Dialog[int]):
     def body(self) -> ComposeResult:
         yield self.view
 
-    def _show(self, line: int | None, page: Page | Table) -> None:
+    def _show(self, line: int | None, page: Page | TablePage) -> None:
         self.view.show(page, self.view.cursor if line is None else line)
 
     def _failed(self, error: TfrbrowseError) -> None:

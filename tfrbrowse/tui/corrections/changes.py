@@ -59,7 +59,7 @@ class Spot:
         return {self.key.name: whole}
 
 
-class Class(NamedTuple):
+class LabelClass(NamedTuple):
     #: None for a label that is stored only as text.
     number: int | None
     name: str
@@ -68,12 +68,12 @@ class Class(NamedTuple):
         return self.name if self.number is None else f"{self.number} {self.name}".strip()
 
 
-class Classes(NamedTuple):
+class LabelClasses(NamedTuple):
     """The keys that hold a class as a number and as a name, and the classes that are known."""
 
     label: FeatureKey | None
     names: FeatureKey | None
-    known: list[Class]
+    known: list[LabelClass]
 
     @staticmethod
     def are_held_by(key: FeatureKey, description: Description) -> bool:
@@ -82,13 +82,15 @@ class Classes(NamedTuple):
         return is_label and known.dtype in ("int64", "bytes")
 
     @classmethod
-    def of(cls, key: FeatureKey, description: Description, sample: Iterable[Record]) -> "Classes":
+    def of(
+        cls, key: FeatureKey, description: Description, sample: Iterable[Record]
+    ) -> "LabelClasses":
         """Where the data spells its classes out, that comes before a label map's spelling."""
         if description[key].role == "names":
             key = description.referent(key) or key
         if description[key].dtype == "bytes":
             texts = {_text(name) for record in sample for name in values_of(record, key)}
-            return cls(None, key, [Class(None, text) for text in sorted(texts)])
+            return cls(None, key, [LabelClass(None, text) for text in sorted(texts)])
         names = next(iter(description.with_role("names", of=key)), None)
         by_number = {n: name for n, name in enumerate(description[key].classes) if name}
         seen = Counter[tuple[_Value, _Value]]()
@@ -100,28 +102,28 @@ class Classes(NamedTuple):
         for (number, name), _ in reversed(seen.most_common()):
             if isinstance(number, int):
                 by_number[number] = _text(name)
-        return cls(key, names, [Class(*pair) for pair in sorted(by_number.items())])
+        return cls(key, names, [LabelClass(*pair) for pair in sorted(by_number.items())])
 
-    def typed(self, text: str) -> Class | None:
+    def typed(self, text: str) -> LabelClass | None:
         """A class that is not among the known, if `text` says all that must be stored."""
         if self.label is None:
-            return Class(None, text) if text else None
+            return LabelClass(None, text) if text else None
         number, _, name = text.partition(" ")
         if not re.fullmatch(r"-?[0-9]{1,18}", number) or bool(name) != bool(self.names):
             return None
         is_taken = any(known.number == int(number) for known in self.known)
-        return None if is_taken else Class(int(number), name.strip())
+        return None if is_taken else LabelClass(int(number), name.strip())
 
-    def at(self, record: Record, spot: Spot) -> Class | None:
+    def at(self, record: Record, spot: Spot) -> LabelClass | None:
         number, name = (
             _single(replace(spot, key=key).read(record)) if key else None for key in self[:2]
         )
         if not isinstance(number, int):
-            return Class(None, name) if isinstance(name, str) else None
+            return LabelClass(None, name) if isinstance(name, str) else None
         usual = next((known.name for known in self.known if known.number == number), "")
-        return Class(number, name if isinstance(name, str) else usual)
+        return LabelClass(number, name if isinstance(name, str) else usual)
 
-    def put(self, record: Record, spot: Spot, new: Class) -> dict[str, Json]:
+    def put(self, record: Record, spot: Spot, new: LabelClass) -> dict[str, Json]:
         """The number and the name change together, if the record has both."""
         put: dict[str, Json] = {}
         for key, value in (self.label, new.number), (self.names, new.name):

@@ -13,13 +13,13 @@ from tfrbrowse.errors import UsageError
 from tfrbrowse.records.record import Feature, FeatureKey, Record
 from tfrbrowse.tui.app import Browser
 from tfrbrowse.tui.chooser import Chooser
-from tfrbrowse.tui.corrections.changes import Class, Classes, Spot
+from tfrbrowse.tui.corrections.changes import LabelClass, LabelClasses, Spot
 from tfrbrowse.tui.corrections.saving import Target, undo
 from tfrbrowse.tui.dialog import Question
 
 #: A longer value cannot be edited well on one line.
 _LONGEST_TYPED = 2000
-_classes: WeakKeyDictionary[Dataset, dict[FeatureKey, tuple[Description, Classes]]]
+_classes: WeakKeyDictionary[Dataset, dict[FeatureKey, tuple[Description, LabelClasses]]]
 _classes = WeakKeyDictionary()
 
 
@@ -41,7 +41,7 @@ def ask_value(target: Target, spot: Spot) -> None:
     values = old if isinstance(old, list) else [old]
     if spot.key.section == "sequence" and spot.step is None:
         raise UsageError("Unfold the key with Space, and choose a step.")
-    if Classes.are_held_by(spot.key, description) and len(values) <= 1:
+    if LabelClasses.are_held_by(spot.key, description) and len(values) <= 1:
         browser.push_screen(ClassChooser(target, spot))
         return
     features = target.record.features(spot.key)
@@ -94,11 +94,11 @@ def toggle_removal(browser: Browser) -> None:
         browser.push_screen(Question(title, remove, reasons[-1] if reasons else ""))
 
 
-def classes_of(dataset: Dataset, description: Description, key: FeatureKey) -> Classes:
+def classes_of(dataset: Dataset, description: Description, key: FeatureKey) -> LabelClasses:
     """It may read a sample, so it is not for the UI thread."""
     known = _classes.setdefault(dataset, {})
     if key not in known or known[key][0] is not description:
-        known[key] = description, Classes.of(key, description, map(Record, Sample(dataset)))
+        known[key] = description, LabelClasses.of(key, description, map(Record, Sample(dataset)))
     return known[key][1]
 
 
@@ -114,7 +114,7 @@ def _parsed(typed: str) -> list[Json]:
     return values
 
 
-class ClassChooser(Chooser[Class]):
+class ClassChooser(Chooser[LabelClass]):
     """A class that is not listed can be typed: its number, and its name if the data has names."""
 
     DEFAULT_CSS = """
@@ -125,7 +125,7 @@ class ClassChooser(Chooser[Class]):
     def __init__(self, target: Target, spot: Spot) -> None:
         super().__init__(f"{spot} of #{target.number:,}", [])
         self._target, self._spot = target, spot
-        self._known: Classes | None = None
+        self._known: LabelClasses | None = None
         self._is_enter_waiting = False
         self.field.placeholder = "Type a name or a number"
 
@@ -135,7 +135,7 @@ class ClassChooser(Chooser[Class]):
         work = partial(classes_of, state.dataset, state.description, self._spot.key)
         browser.tasks.start(work, self._offer)
 
-    def label(self, item: Class) -> str:
+    def label(self, item: LabelClass) -> str:
         return str(item)
 
     def narrow(self) -> None:
@@ -154,7 +154,7 @@ class ClassChooser(Chooser[Class]):
         self.choices.items = list(dict.fromkeys([*exact, *listed, *filter(None, [new])]))
         self.choices.redraw()
 
-    def picked(self, item: Class) -> None:
+    def picked(self, item: LabelClass) -> None:
         assert self._known
         browser, target = self._target.browser, self._target
         old = self._known.at(target.record, self._spot)
@@ -166,10 +166,10 @@ class ClassChooser(Chooser[Class]):
     def on_input_submitted(self) -> None:
         self._is_enter_waiting = self._known is None
 
-    def _save(self, classes: Classes, item: Class, why: str) -> None:
+    def _save(self, classes: LabelClasses, item: LabelClass, why: str) -> None:
         self._target.put(classes.put(self._target.record, self._spot, item), why)
 
-    def _offer(self, classes: Classes) -> None:
+    def _offer(self, classes: LabelClasses) -> None:
         if not self.is_active:
             return
         self._known, self.items = classes, classes.known

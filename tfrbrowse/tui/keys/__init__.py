@@ -2,7 +2,9 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, Any, cast
+
+from textual.screen import Screen
 
 from tfrbrowse.display.drawing.visuals import Rank, Visual, step_groups
 from tfrbrowse.tui.action import Action, Keymap
@@ -47,6 +49,10 @@ def _if_tokens(hint: str) -> Callable[[State], str]:
     return lambda state: hint if state.description.tokens else ""
 
 
+def _opens(dialog: Callable[[], Screen[Any]]) -> Callable[[Browser], object]:
+    return lambda app: app.push_screen(dialog())
+
+
 def _move(move: Move) -> Key:
     return Key(move.keys, move.help, lambda app: move.run(app.pane), move.hint)
 
@@ -78,22 +84,12 @@ _SEE = [
     _of_record(
         "i",
         "Play the episode, or show the image, sound or plot",
-        lambda app: features.showing.show_visual(app),
+        features.showing.show_visual,
         _if_drawn,
     ),
-    _of_record(
-        "M",
-        "Gallery of the records' images",
-        lambda app: features.showing.show_gallery(app),
-        _if_pictures,
-    ),
-    Key(
-        "X",
-        "A row for each step or object, and back",
-        lambda app: features.each.toggle(app),
-        _if_groups,
-    ),
-    Key("t", "Token ids as text", lambda app: features.tokens.toggle(app), _if_tokens("text")),
+    _of_record("M", "Gallery of the records' images", features.showing.show_gallery, _if_pictures),
+    Key("X", "A row for each step or object, and back", features.each.toggle, _if_groups),
+    Key("t", "Token ids as text", features.tokens.toggle, _if_tokens("text")),
     Key(
         "J", "Scroll that text down", lambda app: features.tokens.scroll(app, 1), _if_tokens("down")
     ),
@@ -101,37 +97,27 @@ _SEE = [
     _of_record(
         "W",
         "Line up tokens with their ids, masks and labels",
-        lambda app: features.aligned.show(app),
+        features.aligned.show,
         _if_tokens("line up"),
     ),
-    Key(
-        "B",
-        "Choose the vocabulary",
-        lambda app: features.tokens.ask_vocabulary(app),
-        _if_tokens("vocabulary"),
-    ),
-    Key(
-        "P",
-        "Hide or show padding tokens",
-        lambda app: features.tokens.toggle_padding(app),
-        _if_tokens("padding"),
-    ),
-    Key("v", "View a key as…", lambda app: features.view_as.ask(app), "view as"),
-    Key("Z", "Save the description of the keys", lambda app: features.view_as.ask_to_save(app)),
+    Key("B", "Choose the vocabulary", features.tokens.ask_vocabulary, _if_tokens("vocabulary")),
+    Key("P", "Hide or show padding tokens", features.tokens.toggle_padding, _if_tokens("padding")),
+    Key("v", "View a key as…", features.view_as.ask, "view as"),
+    Key("Z", "Save the description of the keys", features.view_as.ask_to_save),
 ]
 _FIND = [
-    Key("ampersand", "Filter; empty clears", lambda app: features.filtering.ask(app), "filter"),
-    Key("slash", "Search keys and values", lambda app: features.searching.ask(app), "search"),
+    Key("ampersand", "Filter; empty clears", features.filtering.ask, "filter"),
+    Key("slash", "Search keys and values", features.searching.ask, "search"),
     Key("n", "Next match", lambda app: features.searching.step(app, 1)),
     Key("N", "Previous match", lambda app: features.searching.step(app, -1)),
-    Key("o", "Sort by the column: up, down, off", lambda app: features.sorting.cycle(app), "sort"),
-    Key("O", "Sort by an expression; again reverses", lambda app: features.sorting.ask(app)),
-    Key("A", "Audit: what would spoil training", lambda app: features.findings.show(app), "audit"),
-    Key("I", "Statistics and warnings", lambda app: features.statistics.show(app), "stats"),
-    Key("F", "Frequencies of the values", lambda app: features.frequencies.show(app), "counts"),
-    Key("Q", "Query in SQL", lambda app: app.push_screen(features.sql.QueryView())),
-    Key("D", "Compare with other data", lambda app: features.diff.ask(app)),
-    Key("V", "Verify every checksum", lambda app: app.push_screen(features.verify.VerifyView())),
+    Key("o", "Sort by the column: up, down, off", features.sorting.cycle, "sort"),
+    Key("O", "Sort by an expression; again reverses", features.sorting.ask),
+    Key("A", "Audit: what would spoil training", features.findings.show, "audit"),
+    Key("I", "Statistics and warnings", features.statistics.show, "stats"),
+    Key("F", "Frequencies of the values", features.frequencies.show, "counts"),
+    Key("Q", "Query in SQL", _opens(features.sql.QueryView)),
+    Key("D", "Compare with other data", features.diff.ask),
+    Key("V", "Verify every checksum", _opens(features.verify.VerifyView)),
 ]
 _SELECT = [
     _anywhere("s", "Select or unselect, and move on", lambda app: app.state.select(), "select"),
@@ -139,36 +125,31 @@ _SELECT = [
     _anywhere("a", "Add all records, or all matches", lambda app: app.state.select_all()),
     _anywhere("tilde", "Invert, among the records shown", lambda app: app.state.invert()),
     _anywhere("u", "Select none", lambda app: app.state.select_none()),
-    Key("asterisk", "Show only the selected, or all", lambda app: features.selecting.narrow(app)),
-    Key("w", "Save the selection, for -r @FILE", lambda app: features.selecting.save(app)),
-    Key("L", "Load a saved selection", lambda app: features.selecting.load(app)),
+    Key("asterisk", "Show only the selected, or all", features.selecting.narrow),
+    Key("w", "Save the selection, for -r @FILE", features.selecting.save),
+    Key("L", "Load a saved selection", features.selecting.load),
 ]
 _EXPORT = [
-    Key("E", "Edit, shuffle or split into a new file", lambda app: features.edit.show(app), "edit"),
-    Key("x ctrl+s", "Export or convert records", lambda app: features.export.show(app), "export"),
-    _of_record("y", "Copy the value", lambda app: features.copying.copy_value(app), "copy"),
-    _of_record("Y", "Copy the record as JSON", lambda app: features.copying.copy_record(app)),
-    _of_record("p", "Print the value for the mouse", lambda app: features.copying.print_value(app)),
+    Key("E", "Edit, shuffle or split into a new file", features.edit.show, "edit"),
+    Key("x ctrl+s", "Export or convert records", features.export.show, "export"),
+    _of_record("y", "Copy the value", features.copying.copy_value, "copy"),
+    _of_record("Y", "Copy the record as JSON", features.copying.copy_record),
+    _of_record("p", "Print the value for the mouse", features.copying.print_value),
 ]
 # None of these waits for the screen to read its record, or the text typed after it would be taken
 # for keys.
 _CORRECT = [
-    Key(
-        "equals_sign",
-        "Change the value, or choose its class",
-        lambda app: features.items.change(app),
-        "change",
-    ),
+    Key("equals_sign", "Change the value, or choose its class", features.items.change, "change"),
     _anywhere(
         "r",
         "Relabel or remove a box",
-        lambda app: features.items.correct_boxes(app),
+        features.items.correct_boxes,
         lambda state: "boxes" if state.description.boxes else "",
     ),
     _anywhere(
         "d",
         "Remove the record, with a reason; or bring it back",
-        lambda app: features.values.toggle_removal(app),
+        features.values.toggle_removal,
         "remove",
     ),
     _anywhere(
@@ -180,28 +161,22 @@ _CORRECT = [
     Key(
         "H",
         "List the corrections, and write a corrected copy",
-        lambda app: app.push_screen(features.listing.CorrectionList()),
+        _opens(features.listing.CorrectionList),
         lambda state: "corrections" if len(state.corrections) else "",
     ),
 ]
 _MOVE = [
-    Key(
-        "enter", "Open the record, then the value", lambda app: features.jumping.enter(app), "open"
-    ),
+    Key("enter", "Open the record, then the value", features.jumping.enter, "open"),
     *map(_move, MOVES),
     Key("0", "First column", lambda app: app.state.columns.move_to(0)),
     Key("dollar_sign", "Last column", lambda app: app.state.columns.move_to_end()),
-    Key("colon", "Go to a record: 1204, -1 or 50%", lambda app: features.jumping.ask(app), "go to"),
+    Key("colon", "Go to a record: 1204, -1 or 50%", features.jumping.ask, "go to"),
     Key("right_square_bracket", "Next record", lambda app: app.state.move_by(1), "next"),
     Key("left_square_bracket", "Previous record", lambda app: app.state.move_by(-1)),
-    Key("right_curly_bracket", "Next file", lambda app: features.jumping.next_file(app)),
-    Key("left_curly_bracket", "Previous file", lambda app: features.jumping.previous_file(app)),
-    Key(
-        "exclamation_mark",
-        "Next damaged or failing record",
-        lambda app: features.jumping.next_fault(app),
-    ),
-    Key("f", "Find a key", lambda app: app.push_screen(features.columns.FindKey(app)), "find key"),
+    Key("right_curly_bracket", "Next file", features.jumping.next_file),
+    Key("left_curly_bracket", "Previous file", features.jumping.previous_file),
+    Key("exclamation_mark", "Next damaged or failing record", features.jumping.next_fault),
+    Key("f", "Find a key", _opens(features.columns.FindKey), "find key"),
 ]
 _ARRANGE = [
     Key("1", "Table pane", lambda app: app.open_pane("table")),
@@ -214,9 +189,9 @@ _ARRANGE = [
     Key("z", "Zoom the pane", lambda app: app.main.toggle_zoom()),
     Key("e", "Expand a branch and its siblings", lambda app: app.main.record.fold_siblings(True)),
     Key("c", "Collapse them", lambda app: app.main.record.fold_siblings(False)),
-    Key("minus", "Hide or show the column", lambda app: features.columns.hide(app), "hide"),
-    Key("underscore", "Widen or narrow the column", lambda app: features.columns.widen(app)),
-    Key("C", "Choose columns", lambda app: app.push_screen(features.columns.ChooseColumns(app))),
+    Key("minus", "Hide or show the column", features.columns.hide, "hide"),
+    Key("underscore", "Widen or narrow the column", features.columns.widen),
+    Key("C", "Choose columns", _opens(features.columns.ChooseColumns)),
 ]
 _SPECS = [
     _spec(
@@ -242,21 +217,21 @@ _SPECS = [
     ),
 ]
 _RELOAD = [
-    Key("R", "Reload the files", lambda app: features.reloading.reload(app)),
-    Key("T", "Follow files that are being written", lambda app: features.reloading.follow(app)),
+    Key("R", "Reload the files", features.reloading.reload),
+    Key("T", "Follow files that are being written", features.reloading.follow),
 ]
 _GENERAL = [
-    Key("ctrl+p", "Command palette", lambda app: features.general.show_palette(app)),
-    Key("", "Theme: change the colours", lambda app: features.general.ask_theme(app), name="theme"),
+    Key("ctrl+p", "Command palette", features.general.show_palette),
+    Key("", "Theme: change the colours", features.general.ask_theme, name="theme"),
     Key(
         "",
         "Forget this data's views, vocabulary and columns",
-        lambda app: features.general.forget(app),
+        features.general.forget,
         name="forget",
     ),
     Key("ctrl+c", "Cancel the job; if there is none, quit", Browser.action_interrupt),
     Key("escape", "Back to the table; there, clear the filter and the sort", Browser.back),
-    Key("question_mark f1", "Help", lambda app: features.general.show_help(app), "help"),
+    Key("question_mark f1", "Help", features.general.show_help, "help"),
     Key(
         "q", "Back; from the table, to the list of datasets or quit", Browser.back_or_leave, "quit"
     ),

@@ -1,5 +1,7 @@
 """Finding a key, and choosing the columns and their widths."""
 
+from typing import cast
+
 from textual.binding import Binding
 
 from tfrbrowse.display.safe import safe
@@ -27,9 +29,9 @@ class FindKey(Chooser[FeatureKey]):
     HINTS = (("Enter", "go"), ("↑↓", "move"), ("Esc", "close"))
     TITLE = "Find a key"
 
-    def __init__(self, browser: Browser) -> None:
+    def __init__(self) -> None:
+        self._browser = browser = cast(Browser, self.app)
         super().__init__(self.TITLE, [key for key in browser.state.columns.every if key])
-        self._browser = browser
 
     def label(self, item: FeatureKey) -> str:
         return item.name

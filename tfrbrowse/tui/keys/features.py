@@ -1,12 +1,12 @@
-"""The modules that the keys lead to. Each is imported when a key first needs it.
+"""The modules that the keys lead to. Each is imported only when one of its functions is called.
 
 Most of them need NumPy or Arrow, which would double the time to the first paint.
 """
 
 # ruff: noqa: F401
+from collections.abc import Callable
 from importlib import import_module
 from importlib.util import find_spec
-from types import ModuleType
 from typing import TYPE_CHECKING
 
 _PACKAGES = ("keys", "query", "content", "writing", "corrections", "audit")
@@ -29,8 +29,19 @@ if TYPE_CHECKING:
     from tfrbrowse.tui.writing import edit, export
 else:
 
-    def __getattr__(name: str) -> ModuleType:
-        for package in _PACKAGES:
-            if find_spec(path := f"tfrbrowse.tui.{package}.{name}"):
-                return import_module(path)
-        raise AttributeError(name)
+    class _Deferred:
+        def __init__(self, module: str) -> None:
+            self._module = module
+
+        def __getattr__(self, name: str) -> Callable[..., object]:
+            def call(*arguments: object, **keywords: object) -> object:
+                paths = (f"tfrbrowse.tui.{package}.{self._module}" for package in _PACKAGES)
+                module = import_module(next(filter(find_spec, paths)))
+                return getattr(module, name)(*arguments, **keywords)
+
+            return call
+
+    def __getattr__(module: str) -> _Deferred:
+        if module.startswith("_"):
+            raise AttributeError(module)
+        return _Deferred(module)

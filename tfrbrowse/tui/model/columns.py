@@ -6,7 +6,7 @@ from tfrbrowse.description.groups import Boxes
 from tfrbrowse.description.model import Description
 from tfrbrowse.display.safe import safe
 from tfrbrowse.display.table.cell import WIDEST, WIDTH, ColumnKey
-from tfrbrowse.display.table.order import Rank, column_ranks
+from tfrbrowse.display.table.order import ColumnRank, column_ranks
 from tfrbrowse.display.table.titles import short_titles
 from tfrbrowse.records.record import FeatureKey
 from tfrbrowse.storage.locations.paths import natural_key
@@ -34,7 +34,7 @@ class Columns:
         self._known: set[Key] = set()
         self._leading: set[Key] = set()
         self._description: Description | None = None
-        self._ranks: dict[FeatureKey, Rank] = {}
+        self._ranks: dict[FeatureKey, ColumnRank] = {}
         self._titles: dict[str, str] = {}
 
     @property
@@ -61,7 +61,11 @@ class Columns:
     def width_limit(self, key: ColumnKey) -> int:
         if key is None or key in self.fitted:
             return WIDEST
-        return _TEXT_WIDTH if self._rank(key) in (Rank.TEXT, Rank.TOKENS, Rank.BOXES) else WIDTH
+        return (
+            _TEXT_WIDTH
+            if self._rank(key) in (ColumnRank.TEXT, ColumnRank.TOKENS, ColumnRank.BOXES)
+            else WIDTH
+        )
 
     def add(self, keys: Iterable[Key]) -> None:
         new = set(keys) - self._known
@@ -114,10 +118,10 @@ class Columns:
         if self._moved and self._current not in self.shown:
             self.move_to(position)
 
-    def _rank(self, key: ColumnKey) -> Rank:
+    def _rank(self, key: ColumnKey) -> ColumnRank:
         if key is None or isinstance(key, Boxes):
-            return Rank.BOXES if key else Rank.DETAIL
-        return self._ranks.get(key, Rank.VALUE)
+            return ColumnRank.BOXES if key else ColumnRank.DETAIL
+        return self._ranks.get(key, ColumnRank.VALUE)
 
     def _is_foreign(self, key: ColumnKey) -> bool:
         # Shards share their keys. Only among unlike files do this file's keys go first.

@@ -9,7 +9,8 @@ from tfrbrowse.dataset.dataset import Entry
 from tfrbrowse.description.model import Description
 from tfrbrowse.display.drawing.visuals import Visual, visuals_of
 from tfrbrowse.display.trees.folders import nested
-from tfrbrowse.display.trees.nodes import Node, record_nodes
+from tfrbrowse.display.trees.node import Node
+from tfrbrowse.display.trees.nodes import record_nodes
 from tfrbrowse.formats.source import Stored
 from tfrbrowse.records.record import HUGE_BYTES, FeatureKey, Record
 

@@ -25,8 +25,6 @@ class Cursor:
         self.selected = RangeSet()
         #: The selection as it was last saved, loaded or exported.
         self.kept = ""
-        #: While a filter is being checked: whether `a` has come, which means its matches.
-        self.selects_next_matches: bool | None = None
         self._is_only_matches = False
         self._mark: int | None = None
         self._heading_for: Callable[[], int | None] | None = None
@@ -151,9 +149,7 @@ class Cursor:
 
     def select_all(self) -> None:
         """Adds what the table shows."""
-        if self.selects_next_matches is not None:
-            self.selects_next_matches = True
-        elif not self.matches:
+        if not self.matches:
             self.selected.put(0, END)
         elif not self.matches.selected:
             self._is_only_matches, self.matches.selected = not self.selected, True

@@ -25,7 +25,7 @@ _MOST_DATASETS = 500
 
 
 @dataclass
-class Choices:
+class SavedChoices:
     #: As --as takes them.
     view_as: list[str] = field(default_factory=list)
     vocab: str = ""
@@ -36,7 +36,7 @@ class Choices:
     record: int = 0
 
     @classmethod
-    def of(cls, stored: dict[str, Any]) -> "Choices":
+    def of(cls, stored: dict[str, Any]) -> "SavedChoices":
         choices = cls(**{name: stored[name] for name in vars(cls()) if name in stored})
         for name, usual in vars(cls()).items():
             value = getattr(choices, name)
@@ -53,7 +53,7 @@ class Choices:
 class Memory:
     def __init__(self, state: State) -> None:
         self._state = state
-        self._recalled = Choices()
+        self._recalled = SavedChoices()
         #: The splits in a list share their folder's file, and a place in one is none in another.
         self._keeps_place = not (state.is_from_list and state.dataset.options.split)
         #: None where nothing is to be kept.
@@ -76,7 +76,7 @@ class Memory:
                 self.path = None
                 state.notices.append(f"Ignored {path}, which a newer tfrbrowse wrote.")
                 return
-            self._recalled = Choices.of(stored)
+            self._recalled = SavedChoices.of(stored)
         except (OSError, ValueError, KeyError, TypeError, RecursionError):
             state.notices.append(f"Ignored {path}, which is damaged. Its choices are lost.")
             return
@@ -101,7 +101,7 @@ class Memory:
         )
         if state.initial_selection.keys is None:
             choices.hidden = _names(state.columns.hidden)
-        if choices == self._recalled == Choices() and not os.path.exists(self.path):
+        if choices == self._recalled == SavedChoices() and not os.path.exists(self.path):
             return
         with suppress(OSError, TfrbrowseError):
             folder = os.path.dirname(self.path)

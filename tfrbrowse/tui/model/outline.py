@@ -8,7 +8,7 @@ from tfrbrowse.records.record import FeatureKey
 Path = tuple[str, ...]
 
 
-class Line(NamedTuple):
+class OutlineLine(NamedTuple):
     node: Node
     #: The labels that lead to it, which stay the same from one record to the next.
     path: Path
@@ -17,7 +17,7 @@ class Line(NamedTuple):
 
 class Outline:
     def __init__(self) -> None:
-        self.lines: list[Line] = []
+        self.lines: list[OutlineLine] = []
         self._roots: list[Node] = []
         self._chosen: dict[Path, bool] = {}
         self._children: dict[Path, list[Node]] = {}
@@ -61,7 +61,7 @@ class Outline:
             repeat = taken[node.label] = taken.get(node.label, -1) + 1
             path = (*parent, f"{node.label}\0{repeat}")
             is_open = node.children is not None and self._chosen.get(path, node.starts_open)
-            self.lines.append(Line(node, path, is_open))
+            self.lines.append(OutlineLine(node, path, is_open))
             if is_open and node.children:
                 if path not in self._children:
                     self._children[path] = node.children()

@@ -12,11 +12,11 @@ from tfrbrowse.errors import UsageError
 from tfrbrowse.tui.lines import Lines
 from tfrbrowse.tui.panes.bars import StatusBar, TitleBar
 from tfrbrowse.tui.panes.pane import Pane
-from tfrbrowse.tui.panes.preview import Preview
+from tfrbrowse.tui.panes.preview import PreviewPane
 from tfrbrowse.tui.panes.prompt import Prompt
 from tfrbrowse.tui.panes.record import RecordTree
 from tfrbrowse.tui.panes.schema import SchemaList
-from tfrbrowse.tui.panes.table import RecordTable
+from tfrbrowse.tui.panes.table import TablePane
 from tfrbrowse.tui.shell.hints import HintBar
 from tfrbrowse.tui.shell.host import Host
 
@@ -59,10 +59,10 @@ class MainScreen(Screen[None], inherit_bindings=False):
     def __init__(self, host: Host) -> None:
         super().__init__()
         self._host = host
-        self.table: RecordTable = RecordTable(host)
+        self.table: TablePane = TablePane(host)
         self.record: RecordTree = RecordTree(host)
         self.schema = SchemaList(host)
-        self.preview = Preview(host)
+        self.preview = PreviewPane(host)
         self.panes: dict[str, Widget] = {}
         for pane in self.table, self.record, self.schema:
             self._add(pane)

@@ -13,7 +13,7 @@ from tfrbrowse.tui.shell.host import Host
 _REST_SECONDS = 0.2
 
 
-class Preview(Canvas):
+class PreviewPane(Canvas):
     def __init__(self, host: Host) -> None:
         super().__init__("preview")
         self.border_title = "5 Preview"

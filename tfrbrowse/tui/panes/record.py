@@ -4,12 +4,12 @@ from rich.cells import cell_len
 
 from tfrbrowse.display.safe import safe
 from tfrbrowse.display.spans import Span, fit, fit_end
-from tfrbrowse.display.trees.nodes import Node
+from tfrbrowse.display.trees.node import Node
 from tfrbrowse.display.values import size_text
 from tfrbrowse.formats.source import Stored
 from tfrbrowse.records.record import FeatureKey
 from tfrbrowse.tui.model.current import Current
-from tfrbrowse.tui.model.outline import Line, Outline, Path
+from tfrbrowse.tui.model.outline import Outline, OutlineLine, Path
 from tfrbrowse.tui.model.rows import Wanted
 from tfrbrowse.tui.panes.pane import Pane
 from tfrbrowse.tui.shell.host import Host
@@ -139,7 +139,7 @@ class RecordTree(Pane):
         ]
 
     @property
-    def _line(self) -> Line | None:
+    def _line(self) -> OutlineLine | None:
         return self.outline.lines[self.cursor] if self.count else None
 
     def _return_to(self, path: Path) -> None:

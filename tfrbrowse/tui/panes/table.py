@@ -21,7 +21,7 @@ _MARKS_WIDTH = 2
 _SPARKLINE = re.compile("[▁-█]{4}")
 
 
-class RecordTable(Pane):
+class TablePane(Pane):
     def __init__(self, host: Host) -> None:
         super().__init__(host, "table")
         self._left = 0

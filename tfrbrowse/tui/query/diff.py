@@ -12,7 +12,7 @@ from tfrbrowse.operations.diff import Diff
 from tfrbrowse.pipeline.selection import Selection
 from tfrbrowse.summaries.comparison import Difference
 from tfrbrowse.tui.app import Browser
-from tfrbrowse.tui.lists import Entry, note, plain
+from tfrbrowse.tui.lists import ListLine, note, plain
 from tfrbrowse.tui.panes.prompt import PathCompleter
 from tfrbrowse.tui.query.report import ReportView
 
@@ -63,7 +63,7 @@ class DiffView(ReportView):
             entries += plain(), plain((" The records agree place by place.", "dim"))
         self.entries.show(entries, cursor)
 
-    def _verdict(self, comparison: Comparison) -> list[Entry]:
+    def _verdict(self, comparison: Comparison) -> list[ListLine]:
         state, width = self.browser.state, self.text_width
         sides = ("A", " ".join(state.dataset.paths), comparison.a), ("B", self._path, comparison.b)
         entries = [
@@ -85,7 +85,7 @@ class DiffView(ReportView):
 
     def _table(
         self, name: str, differences: list[Difference], number: int | None, if_none: str
-    ) -> list[Entry]:
+    ) -> list[ListLine]:
         if not differences:
             return [plain(), plain((f" {if_none}", "dim"))]
         widest = max(16, self.text_width // 4 - 1)

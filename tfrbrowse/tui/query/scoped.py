@@ -22,7 +22,7 @@ from tfrbrowse.pipeline.job import Job
 from tfrbrowse.pipeline.selection import Selection
 from tfrbrowse.records.record import FeatureKey
 from tfrbrowse.summaries.text import Bar
-from tfrbrowse.tui.lists import Entry
+from tfrbrowse.tui.lists import ListLine
 from tfrbrowse.tui.model.matches import unordered
 from tfrbrowse.tui.query.report import ReportView
 
@@ -73,7 +73,7 @@ class ScopedView(ReportView, Generic[_Shown]):
             selection = Selection(records=self._scope.records, where=both or selection.where)
         super().show_records(selection, label, key)
 
-    def bar_entries(self, key: FeatureKey, bars: list[Bar], role: str) -> list[Entry]:
+    def bar_entries(self, key: FeatureKey, bars: list[Bar], role: str) -> list[ListLine]:
         bars = [bar._replace(label=self._named(key, bar.label)) for bar in bars]
         most = max((bar.times for bar in bars), default=0)
         label_width = max((cell_len(bar.label) for bar in bars), default=0)
@@ -92,7 +92,7 @@ class ScopedView(ReportView, Generic[_Shown]):
                 raise UsageError("No filter finds these records.")
             self.show_records(Selection(where=bar.where), "", key)
 
-        return [Entry(partial(spans, bar), partial(show_records, bar)) for bar in bars]
+        return [ListLine(partial(spans, bar), partial(show_records, bar)) for bar in bars]
 
     def _named(self, key: FeatureKey, label: str) -> str:
         """A token id or a class number, after the word that it stands for."""

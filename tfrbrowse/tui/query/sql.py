@@ -9,7 +9,7 @@ from textual.binding import Binding
 from textual.content import Content
 from textual.widgets import Input, Static
 
-from tfrbrowse.display.pages.page import Table
+from tfrbrowse.display.pages.page import TablePage
 from tfrbrowse.display.safe import safe
 from tfrbrowse.display.spans import Span
 from tfrbrowse.display.values import counted
@@ -97,11 +97,11 @@ class QueryView(Dialog[None]):
         self._status.update(Content.styled(safe(text, 1000), style))
 
 
-def _table_of(rows: pa.Table) -> Table:
+def _table_of(rows: pa.Table) -> TablePage:
     numeric = {place for place, field in enumerate(rows.schema) if is_number(field.type)}
 
     def cell(row: int, column: int) -> Span:
         return cell_text(rows[column][row].as_py()), "float" if column in numeric else "bytes"
 
     titles = [safe(name, _WIDEST_TITLE) for name in rows.column_names]
-    return Table(len(rows), titles, cell, numeric)
+    return TablePage(len(rows), titles, cell, numeric)

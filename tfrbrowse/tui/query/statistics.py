@@ -21,7 +21,7 @@ from tfrbrowse.summaries import overview, text
 from tfrbrowse.summaries.summary import Summary
 from tfrbrowse.summaries.values import Texts
 from tfrbrowse.tui.app import Browser
-from tfrbrowse.tui.lists import Entries, Entry, note, plain, title
+from tfrbrowse.tui.lists import Entries, ListLine, note, plain, title
 from tfrbrowse.tui.query.scoped import ScopedView
 
 #: The columns that a narrow terminal does without, the least missed first.
@@ -120,7 +120,7 @@ class StatisticsView(ScopedView[_Prepared]):
     def on_resize(self) -> None:
         self._arrange(self.focused or self.entries)
 
-    def _table(self, rows: list[text.StatsRow]) -> list[Entry]:
+    def _table(self, rows: list[text.StatsRow]) -> list[ListLine]:
         """A heading, the rows, and a footnote if they need one."""
         names, key_width = text.StatsRow._fields, max(20, self.text_width // 4)
         texts = [names, *(row._replace(key=fit_end(row.key, key_width)) for row in rows)]
@@ -140,17 +140,19 @@ class StatisticsView(ScopedView[_Prepared]):
             shown["values"] = fit(values, width - sum(map(cell_len, shown.values())))
             return [(cell, roles.get(name, "")) for name, cell in shown.items()]
 
-        entries = [Entry(partial(spans, heading, dict.fromkeys(names, "heading")))]
+        entries = [ListLine(partial(spans, heading, dict.fromkeys(names, "heading")))]
         for row, padded in zip(rows, cells, strict=True):
             role = _DTYPE_ROLES.get(row.dtype, "dim")
             roles = {"key": "key", "dtype": role, "values": role, "length": "dim", "bytes": "dim"}
             roles["present"] = "dim" if row.present == "100%" else "strong"
-            entries.append(Entry(partial(spans, padded, roles), partial(self._arrange, self._page)))
+            entries.append(
+                ListLine(partial(spans, padded, roles), partial(self._arrange, self._page))
+            )
         if any(row.distinct.startswith("~") for row in rows):
             entries.append(plain((f" {text.APPROXIMATE}", "dim")))
         return entries
 
-    def _page_entries(self, summary: Summary, key: FeatureKey) -> list[Entry]:
+    def _page_entries(self, summary: Summary, key: FeatureKey) -> list[ListLine]:
         feature = summary.features[key]
         facts = text.facts(feature, summary)
         entries = [plain((f" {name:<10}", "dim"), (fact, "")) for name, fact in facts]

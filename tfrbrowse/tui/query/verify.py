@@ -11,7 +11,7 @@ from tfrbrowse.errors import TfrbrowseError
 from tfrbrowse.findings import Finding
 from tfrbrowse.operations.verify import Verify
 from tfrbrowse.pipeline.progress import Progress
-from tfrbrowse.tui.lists import Entry, meter, note, plain
+from tfrbrowse.tui.lists import ListLine, meter, note, plain
 from tfrbrowse.tui.query.report import ReportView
 
 _SHOWN_WHILE_RUNNING = 20
@@ -65,7 +65,7 @@ class VerifyView(ReportView):
         lines = (note(text, "dim", self.text_width) for text in [*notes, *report.hints])
         self._show([verdict, *chain.from_iterable(lines)], _MOST_SHOWN)
 
-    def _show(self, entries: list[Entry], most: int) -> None:
+    def _show(self, entries: list[ListLine], most: int) -> None:
         for flaw in self._found[0].flaws[:most] if self._found else ():
             record = f"record {flaw.records[0]:,}" if flaw.count else ""
             place = ", ".join(filter(None, [record, flaw.place.within_file]))

@@ -10,7 +10,7 @@ from tfrbrowse.tui.shell.hints import Hint
 from tfrbrowse.tui.tasks import Tasks
 
 
-class Layout(Protocol):
+class PaneLayout(Protocol):
     panes: dict[str, Widget]
     pane_name: str
 
@@ -25,7 +25,7 @@ class Host(Protocol):
     tasks: Tasks
 
     @property
-    def main(self) -> Layout: ...
+    def main(self) -> PaneLayout: ...
 
     def sync(self) -> None: ...
 

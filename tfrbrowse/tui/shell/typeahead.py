@@ -25,7 +25,11 @@ class Typeahead:
         self._app = app
         self._deliver = deliver
         self._held: deque[events.Event] = deque()
-        self._settling: asyncio.Task[None] | None = None
+        self._settling: asyncio.BackgroundTask[None] | None = None
+
+    @property
+    def is_idle(self) -> bool:
+        return not (self._held or self._settling)
 
     async def take(self, event: events.Event) -> None:
         self._held.append(event)

@@ -21,7 +21,7 @@ from tfrbrowse.specs.script import Script
 
 if TYPE_CHECKING:
     from tfrbrowse.tui.app import Browser
-    from tfrbrowse.tui.tasks import Task
+    from tfrbrowse.tui.tasks import BackgroundTask
 
 #: The whole dataset is checked only once typing has stopped for this long.
 _SETTLE_SECONDS = 0.4
@@ -55,7 +55,7 @@ class Session:
         #: A record's number, and what the spec makes of it.
         self.tensors: tuple[int, list[Shown | str]] | None = None
         self._head: tuple[Dataset, int, Schema] | None = None
-        self._running: Task | None = None
+        self._running: BackgroundTask | None = None
         self._parsing: Future[Any] | None = None
 
     def cancel(self) -> None:

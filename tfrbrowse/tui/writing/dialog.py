@@ -22,10 +22,10 @@ from tfrbrowse.records.schema import Schema
 from tfrbrowse.storage.staging import OutputExists
 from tfrbrowse.tui.dialog import Dialog
 from tfrbrowse.tui.form import Form, Typed
-from tfrbrowse.tui.lists import Entries, Entry, PageView, meter, note, plain
+from tfrbrowse.tui.lists import Entries, ListLine, PageView, meter, note, plain
 from tfrbrowse.tui.shell.hints import Hint
-from tfrbrowse.tui.tasks import Task
-from tfrbrowse.tui.writing.draft import Draft
+from tfrbrowse.tui.tasks import BackgroundTask
+from tfrbrowse.tui.writing.draft import ConvertDraft
 
 #: A preview waits this long after a key, since the user may still be typing.
 _TYPING_PAUSE_SECONDS = 0.15
@@ -65,20 +65,20 @@ class WritingDialog(Dialog[None]):
     }
     """
 
-    def __init__(self, title: str, draft: Draft, rows: Sequence[Sequence[Option]]) -> None:
+    def __init__(self, title: str, draft: ConvertDraft, rows: Sequence[Sequence[Option]]) -> None:
         super().__init__(title)
         self.draft = draft
         titles = {name: format.title for name, format in registry.FORMATS.items()}
         self.form = Form(rows, draft.values, self._typed, titles)
         self.preview = PageView(resized=self.show_draft)
         self.preview.shows_cursor = False
-        self.writing: Task | None = None
+        self.writing: BackgroundTask | None = None
         self._previewed: Previewed | None = None
         #: Under the preview: its notices or an error, and then the command.
         self._footer = Entries()
         self._footer.can_focus = False
-        self._notices: list[Entry] = []
-        self._command: list[Entry] = []
+        self._notices: list[ListLine] = []
+        self._command: list[ListLine] = []
 
     def previewer(self, request: Convert, width: int) -> Callable[[Job], Previewed]:
         raise NotImplementedError
@@ -199,7 +199,7 @@ class WritingDialog(Dialog[None]):
         self._footer.show(entries)
         self.hint_bar.show(_WRITING_HINTS if self.writing else self.hints())
 
-    def _set_writing(self, writing: Task | None) -> None:
+    def _set_writing(self, writing: BackgroundTask | None) -> None:
         self.writing = writing
         if self in self.browser.screen_stack:
             self.form.disabled = self.query_one("#middle").disabled = writing is not None

@@ -30,7 +30,7 @@ _COMPRESSED_ENDINGS = {"gzip": ".gz", "zlib": ".zz"}
 _ENDING = re.compile(r"(\.[a-z]\w{0,11})?(\.(gz|zz))?$", re.IGNORECASE)
 
 
-class Scope(NamedTuple):
+class RecordScope(NamedTuple):
     """Which records to write."""
 
     selection: Selection
@@ -51,7 +51,7 @@ def is_format_option(name: str) -> bool:
     return any(format.takes(name, writing=True) for format in registry.FORMATS.values())
 
 
-class Draft:
+class ConvertDraft:
     def __init__(self, state: State, output: str) -> None:
         """It starts with the options that the table is shown with, and with all records."""
         self._state = state
@@ -90,7 +90,7 @@ class Draft:
         return registry.FORMATS[str(self.values["to"])]
 
     @property
-    def scope(self) -> Scope:
+    def scope(self) -> RecordScope:
         return self.scopes[str(self.values[SCOPE])]
 
     @property
@@ -201,25 +201,25 @@ def _joined(option: Option, value: object) -> object:
     return option.join(list(map(str, _listed(value)))) if option.join else value
 
 
-def _scopes(state: State) -> dict[str, Scope]:
+def _scopes(state: State) -> dict[str, RecordScope]:
     """By their titles. The last is the narrowest that the user has pointed at."""
-    scopes = {ALL_RECORDS: Scope(Selection(), range(MOST_RECORDS))}
+    scopes = {ALL_RECORDS: RecordScope(Selection(), range(MOST_RECORDS))}
     matches, selected = state.matches, state.selected
     if matches:
         in_table = replace(matches.selection, keys=None)
-        scopes["those in the table"] = Scope(in_table, _first(matches.numbers))
+        scopes["those in the table"] = RecordScope(in_table, _first(matches.numbers))
     if selected:
         others = (number for number in islice(count(), state.known) if number not in selected)
-        scopes["all but the selected"] = Scope(
+        scopes["all but the selected"] = RecordScope(
             Selection(exclude=str(selected)), _first(others), True
         )
         numbers: Iterable[int] = (number for run in selected for number in run)
         if matches and matches.is_reordered:
             numbers = _first(n for n in matches.numbers if n in selected) or numbers
         title = f"the {counted(selected.count(state.known), 'selected record')}"
-        scopes[title] = Scope(state.export_selection(), _first(numbers), True)
+        scopes[title] = RecordScope(state.export_selection(), _first(numbers), True)
     elif state.number is not None:
-        scopes[f"record {state.number:,}"] = Scope(state.export_selection(), [state.number])
+        scopes[f"record {state.number:,}"] = RecordScope(state.export_selection(), [state.number])
     return scopes
 
 

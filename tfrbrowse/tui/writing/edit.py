@@ -18,12 +18,12 @@ from tfrbrowse.tui.app import Browser
 from tfrbrowse.tui.form import rows_of
 from tfrbrowse.tui.writing.comparison import compare
 from tfrbrowse.tui.writing.dialog import Previewed, WritingDialog
-from tfrbrowse.tui.writing.draft import Draft, input_stem
+from tfrbrowse.tui.writing.draft import ConvertDraft, input_stem
 
 #: The browser sets these in other ways: by the selection, the columns, B, = and its command line.
 _NOT_IN_THE_FORM = ("records", "keys", "vocab", "temp_dir", "patch")
 #: What was typed is still there after Esc.
-_drafts: WeakKeyDictionary[Browser, Draft] = WeakKeyDictionary()
+_drafts: WeakKeyDictionary[Browser, ConvertDraft] = WeakKeyDictionary()
 
 
 def show(browser: Browser, **options: object) -> None:
@@ -31,14 +31,14 @@ def show(browser: Browser, **options: object) -> None:
     state = browser.state
     if options or browser not in _drafts:
         ending = ".tfrecord.gz" if state.dataset.paths[0].endswith(".gz") else ".tfrecord"
-        _drafts[browser] = Draft(state, f"{input_stem(state.dataset)}-edited{ending}")
+        _drafts[browser] = ConvertDraft(state, f"{input_stem(state.dataset)}-edited{ending}")
     draft = _drafts[browser]
     draft.catch_up()
     draft.add(**options)
     browser.push_screen(EditDialog(draft))
 
 
-def _rows(draft: Draft) -> list[list[Option]]:
+def _rows(draft: ConvertDraft) -> list[list[Option]]:
     options = Convert.options()
     names = [*Selection.options(), *OutputOptions.options()]
     output = options["output"]._replace(help="The new file. The input is never changed.")
@@ -65,7 +65,7 @@ class EditDialog(WritingDialog):
         ("Esc", "close"),
     )
 
-    def __init__(self, draft: Draft) -> None:
+    def __init__(self, draft: ConvertDraft) -> None:
         super().__init__("Edit", draft, _rows(draft))
         self._row = self.browser.state.row
         self.learn(Schema())

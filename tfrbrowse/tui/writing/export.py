@@ -23,7 +23,7 @@ from tfrbrowse.tui.app import Browser
 from tfrbrowse.tui.dialog import Dialog
 from tfrbrowse.tui.form import Form, Typed
 from tfrbrowse.tui.writing.dialog import Previewed, WritingDialog, export_of
-from tfrbrowse.tui.writing.draft import SCOPE, Draft, input_stem, is_format_option
+from tfrbrowse.tui.writing.draft import SCOPE, ConvertDraft, input_stem, is_format_option
 from tfrbrowse.tui.writing.key_list import KeyList
 
 _JSON_KEY = re.compile(r'("[^"]*":)')
@@ -34,7 +34,7 @@ def show(browser: Browser) -> None:
     state = browser.state
     stem = input_stem(state.dataset)
     converts = any(source.format != "tfrecord" for source in state.dataset.sources)
-    draft = Draft(state, f"{stem}.tfrecord" if converts else f"{stem}-export.jsonl")
+    draft = ConvertDraft(state, f"{stem}.tfrecord" if converts else f"{stem}-export.jsonl")
     # Whoever converts a file, and has pointed at nothing, wants more than one row of it.
     if state.selected or state.matches or not converts:
         draft.set(SCOPE, list(draft.scopes)[-1])
@@ -43,11 +43,11 @@ def show(browser: Browser) -> None:
 
 def show_corrected(browser: Browser) -> None:
     """Every record, as a TFRecord file."""
-    draft = Draft(browser.state, f"{input_stem(browser.state.dataset)}-corrected.tfrecord")
+    draft = ConvertDraft(browser.state, f"{input_stem(browser.state.dataset)}-corrected.tfrecord")
     browser.push_screen(ExportDialog("Write a corrected copy", draft))
 
 
-def _rows(draft: Draft) -> list[list[Option]]:
+def _rows(draft: ConvertDraft) -> list[list[Option]]:
     options = Convert.options()
     of_formats = [
         option
@@ -73,7 +73,7 @@ class ExportDialog(WritingDialog):
     ExportDialog PageView { width: 1fr; }
     """
 
-    def __init__(self, title: str, draft: Draft) -> None:
+    def __init__(self, title: str, draft: ConvertDraft) -> None:
         super().__init__(title, draft, _rows(draft))
         state = self.browser.state
         self._keys = KeyList(draft, self.show_draft)
@@ -161,7 +161,7 @@ class InputOptions(Dialog[None]):
     """
 
     def __init__(
-        self, options: list[Option], draft: Draft, apply: Callable[[dict[str, Typed]], None]
+        self, options: list[Option], draft: ConvertDraft, apply: Callable[[dict[str, Typed]], None]
     ) -> None:
         super().__init__("Input options", classes="small")
         self._typed: dict[str, Typed] = {}

@@ -10,7 +10,7 @@ from tfrbrowse.records.keys import KeyFilter
 from tfrbrowse.records.schema import Schema
 from tfrbrowse.storage.locations.paths import natural_key
 from tfrbrowse.tui.lines import CursorLines
-from tfrbrowse.tui.writing.draft import Draft
+from tfrbrowse.tui.writing.draft import ConvertDraft
 
 _TYPE_WIDTH = 7
 #: In the order that `t` steps through them.
@@ -26,7 +26,7 @@ class KeyList(CursorLines):
         Binding("enter", "screen.write"),
     ]
 
-    def __init__(self, draft: Draft, changed: Callable[[], None]) -> None:
+    def __init__(self, draft: ConvertDraft, changed: Callable[[], None]) -> None:
         super().__init__(id="keys")
         self._draft, self._changed = draft, changed
         self.forget()
