@@ -55,14 +55,15 @@ async def painted(pilot):
 
     The pilot's own pause guesses that from the process's use of the CPU, which load upsets.
     """
-    app = pilot.app
-    while True:
+    app, deadline = pilot.app, time.monotonic() + PATIENCE_SECONDS
+    while time.monotonic() < deadline:
         await pilot.pause(0)
         top = app.screen
         is_due = top._layout_required or top._repaint_required or top._dirty_widgets
         if app._batch_count or not (app.is_running and is_due):
             return
         top._on_timer_update()
+    raise AssertionError("the screen never came to rest")
 
 
 async def shown(pilot, text, seconds=PATIENCE_SECONDS):

@@ -1,4 +1,5 @@
 import random
+import re
 
 import pytest
 
@@ -50,7 +51,7 @@ async def test_both_sides_of_a_leak_are_shown(path, tmp_path):
         await shown(pilot, "Audit against")
         pilot.app.focused.value = str(other)
         await press(pilot, "enter")
-        await shown(pilot, "leak  image/encoded  1 record: 39")
+        await until(pilot, lambda: re.search("leak +image/encoded +1 record: 39", screen(pilot)))
         while "› error   leak" not in screen(pilot):
             assert "› warning" not in screen(pilot)
             await press(pilot, "j")

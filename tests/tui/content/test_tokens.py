@@ -73,7 +73,8 @@ async def test_text_that_is_asked_for_before_the_sample_uses_the_vocabulary_besi
     tmp_path, monkeypatch
 ):
     (tmp_path / "vocab.txt").write_text("\n".join(WORDS))
-    app, may_sample = browser(support.write(tmp_path / "a.tfrecord", [PLEA])), threading.Event()
+    record = {"input_ids": PLEA["input_ids"]}
+    app, may_sample = browser(support.write(tmp_path / "a.tfrecord", [record])), threading.Event()
     sample = background.from_sample
     monkeypatch.setattr(background, "from_sample", lambda job: may_sample.wait() and sample(job))
     async with app.run_test() as pilot:

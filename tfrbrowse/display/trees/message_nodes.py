@@ -5,7 +5,6 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from google.protobuf.descriptor import FieldDescriptor
 from google.protobuf.descriptor_pb2 import FieldDescriptorProto
 from google.protobuf.message import Message
 
@@ -27,7 +26,7 @@ def message_nodes(message: Message, bytes_node: BytesNode) -> list[Node]:
     return [_field_node(field, value, bytes_node) for field, value in message.ListFields()]
 
 
-def _field_node(field: FieldDescriptor, value: Any, bytes_node: BytesNode) -> Node:
+def _field_node(field: Any, value: Any, bytes_node: BytesNode) -> Node:
     label = safe(field.name, LABEL_WIDTH)
     if isinstance(value, str | bytes | int | float | Message):
         return _value_node(label, field, value, bytes_node)
@@ -44,7 +43,7 @@ def _field_node(field: FieldDescriptor, value: Any, bytes_node: BytesNode) -> No
     return Node(label, counted(len(value), "item"), "", children, starts_open=opens)
 
 
-def _value_node(label: str, field: FieldDescriptor, value: Any, bytes_node: BytesNode) -> Node:
+def _value_node(label: str, field: Any, value: Any, bytes_node: BytesNode) -> Node:
     kind = FieldDescriptorProto.Type.Name(field.type).removeprefix("TYPE_").lower()
     if field.message_type:
         return _message_node(label, value, bytes_node)

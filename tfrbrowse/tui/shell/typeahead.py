@@ -25,7 +25,7 @@ class Typeahead:
         self._app = app
         self._deliver = deliver
         self._held: deque[events.Event] = deque()
-        self._settling: asyncio.BackgroundTask[None] | None = None
+        self._settling: asyncio.Task[None] | None = None
 
     @property
     def is_idle(self) -> bool:
