@@ -3,7 +3,7 @@
 import pytest
 
 from tests import support
-from tests.tui.support import browser, press, settled
+from tests.tui.support import browser, press, settled, until
 
 
 @pytest.mark.parametrize(
@@ -32,5 +32,6 @@ def test_layout(snap_compare, tmp_path, monkeypatch, size, keys):
     async def drive(pilot):
         await settled(pilot)
         await press(pilot, *keys.split())
+        await until(pilot, lambda: not pilot.app.tasks.is_busy(pilot.app.main.preview))
 
     assert snap_compare(browser("walks.tfrecord"), terminal_size=size, run_before=drive)

@@ -56,6 +56,10 @@ class Scenes:
 
     def _load(self, row_id: RowId, version: int) -> _Loaded:
         current, description = self._state.loader.read(*row_id), self._state.description
+        if current.is_huge:
+            # The others are let go of before it is parsed.
+            self._loaded.cache_clear()
+            self.scene.cache_clear()
         visuals = current.drawable
         if (row_id, version) == self._first_place and self._first not in visuals:
             visuals.append(self._first)
