@@ -1,4 +1,3 @@
-import asyncio
 import json
 
 import pytest
@@ -6,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests import support
-from tests.tui.support import browsing, press, screen, settled, shown, until
+from tests.tui.support import browsing, painted, press, screen, settled, shown, until
 from tfrbrowse.pipeline.selection import Selection
 from tfrbrowse.records.record import FeatureKey
 from tfrbrowse.storage.tfrecord.framing import frame
@@ -229,10 +228,9 @@ async def test_every_action_survives_a_file_with_nothing_to_show(tmp_path, conte
         for name in sorted(KEYMAP.by_name.keys() - needs_tensorflow - {"q", "ctrl+c"}):
             app.open_pane(pane)
             app.perform(name)
-            await asyncio.sleep(0.01)
+            await painted(pilot)
             if app.screen is not app.main or app.main.prompt.display:
-                await pilot.pause(0)
-                await pilot.press("escape")
+                await press(pilot, "escape")
         assert app.is_running
         assert app.screen is app.main
 
