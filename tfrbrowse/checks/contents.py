@@ -285,7 +285,7 @@ def array_frames(view: View, key: FeatureKey, meaning: Meaning) -> Iterator[tupl
         return
     shapes = stated_shapes(meaning, view.batch)
     for place, row in enumerate(numbers.holders.tolist()):
-        shape = (shapes[row] or ())[-3:]
+        shape = list(shapes[row] or ())[-3:]
         if len(shape) == 3 and shape[0] == -1:
             shape = shape[1:]
         pixels = numbers.data[numbers.offsets[place] : numbers.offsets[place + 1]]

@@ -252,7 +252,7 @@ class Copies(Check[_Hashes]):
         has_content = view.has_any(self.keys, filled=True)
         if self.are_tokens:
             # Two users may well have the same history of a few items, so those are judged whole.
-            has_content = sum(view.counts(key) for key in self.keys) >= _FEWEST_TOKENS
+            has_content = np.sum([view.counts(key) for key in self.keys], axis=0) >= _FEWEST_TOKENS
         contents = np.where(has_content, view.fingerprints(self.keys), whole)
         return contents, view.fingerprints(self.answers), whole
 

@@ -98,7 +98,7 @@ class _Runs(NamedTuple):
 
     #: Where each starts. Only the first of very many are kept.
     starts: np.ndarray = NO_ROWS
-    count: int = 0
+    total: int = 0
     first_label: int | None = None
     last_label: int | None = None
 
@@ -125,7 +125,7 @@ class Order(Check[dict[FeatureKey, _Runs]]):
             runs = self.runs[key]
             new = added.starts[1:] if added.first_label == runs.last_label else added.starts
             starts = np.append(runs.starts, place.start + new)[:MOST_LISTED]
-            self.runs[key] = _Runs(starts, runs.count + len(new), None, added.last_label)
+            self.runs[key] = _Runs(starts, runs.total + len(new), None, added.last_label)
 
     def findings(self, results: Results, marked: list[Finding]) -> Iterator[Finding]:
         for key, runs in self.runs.items():
@@ -133,9 +133,9 @@ class Order(Check[dict[FeatureKey, _Runs]]):
             if not (feature and feature.values and feature.present >= _FEWEST_SORTED):
                 continue
             shuffled = feature.present * (1 - feature.chance_of_equal)
-            is_grouped = runs.count <= feature.values.distinct + 2 and runs.count < shuffled / 2
-            if runs.count > 1 and (is_grouped or runs.count < shuffled / _SORTED_RATIO):
-                cause = f"the records are sorted by it, in {runs.count:,} runs, "
+            is_grouped = runs.total <= feature.values.distinct + 2 and runs.total < shuffled / 2
+            if runs.total > 1 and (is_grouped or runs.total < shuffled / _SORTED_RATIO):
+                cause = f"the records are sorted by it, in {runs.total:,} runs, "
                 cause += "so a shuffle buffer mixes little"
                 examples = numbers_text(results.numbering.numbers_at(runs.starts))
                 shuffle = Fix(options={"shuffle": True})

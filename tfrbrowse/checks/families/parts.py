@@ -64,7 +64,7 @@ class _Difference:
         """Whether the key merely says which part a record is in, as a site or a date does."""
         changes = np.count_nonzero(np.diff(self.series.values[~np.isnan(self.series.values)]))
         is_even = all(map(len, self.sides)) and changes <= 2 * len(parts.runs_of(self.is_inside))
-        return is_even and self.series.measure.is_stored
+        return bool(is_even and self.series.measure.is_stored)
 
     @property
     def is_plain(self) -> bool:

@@ -291,7 +291,7 @@ def tells(values: np.ndarray, classes: np.ndarray) -> bool:
 def are_nested(values: np.ndarray, classes: np.ndarray) -> bool:
     """Whether the values are codes of which each class has many, scattered among the others'."""
     _, firsts = np.unique(values, return_index=True)
-    changes = np.count_nonzero(np.diff(classes[firsts]))
+    changes = int(np.count_nonzero(np.diff(classes[firsts])))
     return len(firsts) < len(values) / 10 and changes > 3 * len(np.unique(classes))
 
 
