@@ -309,6 +309,11 @@ SOUND = {
         "user": f"u{n}",
         "input_ids": (np.random.default_rng(n).zipf(1.3, 1 + n % 30) % 9000 + 5).tolist(),
     },
+    "codes": lambda n: table(n) | {"gears": "auto(s4)" if n % 40 == 9 else "auto(l4)"},
+    "ages of couples": lambda n: {
+        "wife": (age := Random(n).randint(25, 60)),
+        "husband": age + round(Random(-n - 1).gauss(2, 4)),
+    },
     "titles": lambda n: table(n) | {"title": f"The film number {max(n, 9)}"},
     "omitted values": lambda n: {
         key: value

@@ -52,6 +52,9 @@ _SHORTEST_SIGNAL = 32
 _FEWEST_WORDS, _FEWEST_TOKENS = 12, 5
 #: Where this share of the records repeat a picture under another text, that is the design.
 _SHARED_BY_DESIGN = 0.3
+#: Rows that agree in only a part of their keys are often visits of one patient, or members of one
+#: family. So those keys are taken to depend on each other more.
+_TELLING_KEYS, _TELLING_KEYS_OF_A_PART = 1.5, 1.0
 #: Texts up to this size are names and dates.
 _NAME_BYTES = 16
 #: Of the runs of a signal, one in so many is looked for.
@@ -287,7 +290,8 @@ class Copies(Check[_Hashes]):
             is_chance = self._is_chance(summary, [*summary.features], exact.count, pairs)
             is_stock = self.has_words and not kind.proven and _are_few(results, exact)
             yield _copies_finding(results, kind, (), cause, exact).noted_if(is_chance or is_stock)
-        if self._is_chance(summary, self.keys, same.count + torn.count + exact.count, pairs):
+        repeats = same.count + torn.count + exact.count
+        if self._is_chance(summary, self.keys, repeats, pairs, _TELLING_KEYS_OF_A_PART):
             return
         # A picture may have several captions or questions, and a text several readers.
         is_common = same.count + torn.count > _SHARED_BY_DESIGN * summary.records
@@ -328,11 +332,16 @@ class Copies(Check[_Hashes]):
             yield finding.noted_if(is_chance)
 
     def _is_chance(
-        self, summary: Summary, keys: list[FeatureKey], repeats: int, pairs: float
+        self,
+        summary: Summary,
+        keys: list[FeatureKey],
+        repeats: int,
+        pairs: float,
+        telling: float = _TELLING_KEYS,
     ) -> bool:
         """Whether so many of so many pairs of different rows of a table would be equal anyway.
 
-        Keys depend on each other, so each further one is taken to tell less than the one before.
+        Keys depend on each other, so past the `telling` ones, each tells less than the one before.
         """
         features = [summary.features[key] for key in keys if key in summary.features]
         chances = [
@@ -340,7 +349,9 @@ class Copies(Check[_Hashes]):
             for feature in features
             for _ in range(min(64, max(1, round(feature.lengths.mean))))
         ]
-        weighted = (chance ** min(1, 1.5 / rank) for rank, chance in enumerate(sorted(chances), 1))
+        weighted = (
+            chance ** min(1, telling / rank) for rank, chance in enumerate(sorted(chances), 1)
+        )
         return self.is_table and bool(features) and repeats < 4 * pairs * math.prod(weighted)
 
     @property

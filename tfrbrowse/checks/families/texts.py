@@ -193,6 +193,8 @@ def _is_slip(typed: str, meant: str, is_rare: bool) -> bool:
     """
     if len(meant) < 5 or abs(len(typed) - len(meant)) > 1 or typed[:1] != meant[:1]:
         return False
+    if any(map(str.isdigit, meant)):
+        return False  # In a code, every character counts.
     start = len(os.path.commonprefix([typed, meant]))
     ours, theirs = typed[start:], meant[start:]
     if not (ours[:1] + theirs[:1]).isalpha():

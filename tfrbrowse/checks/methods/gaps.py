@@ -143,10 +143,12 @@ def has_hard_edge(differences: np.ndarray) -> bool:
     is_crossing = np.diff(differences < 0)
     if np.median(np.abs(np.diff(differences)[is_crossing])) < typical / 2:
         return False
-    below, above = (np.count_nonzero(side < typical / 3) for side in (negative, positive))
+    # Whole numbers come no nearer to 0 than 1.
+    near = max(typical / 3, float(not (differences % 1).any()))
+    below, above = (np.count_nonzero(side <= near) for side in (negative, positive))
     is_sudden = below < above / 8 or (not above and len(negative) >= 2 * below)
     # A tail only thins out. Values of the wrong sign have a hump of their own, away from 0.
-    hump = np.count_nonzero(np.abs(negative - np.median(negative)) < typical / 6)
+    hump = np.count_nonzero(np.abs(negative - np.median(negative)) <= near / 2)
     has_hump = hump >= _HUMP_RATIO * (below + 2)
     return bool(np.median(negative) > typical / 2 > 0 and (is_sudden or has_hump))
 
