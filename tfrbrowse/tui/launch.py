@@ -128,6 +128,8 @@ def _prepare_graphics(settings: Settings) -> None:
 
 def take_terminal() -> None:
     """Textual reads keys from descriptor 0, which may carry the data, and draws on 2."""
+    # Textual paints on the next tick of this clock, so at its usual 60 a key may wait 17 ms more.
+    os.environ.setdefault("TEXTUAL_FPS", "200")
     if not os.isatty(0):
         os.dup2(os.open(os.ttyname(1), os.O_RDWR), 0)
     if not os.isatty(2):
