@@ -27,12 +27,16 @@ class Network:
         if data == QUESTION:
             self._answers.append(self.idle_at + self._round_trip)
 
+    def draw(self, seconds):
+        """The program is busy, and hears the answers only after it has begun the next frame."""
+        self.now += seconds
+
     def send_frame(self):
         self.link.ask()
         for size in FRAME:
             self.link.send("x" * size)
             while self.link.is_full:
-                self.now = self._answers.popleft()
+                self.now = max(self.now, self._answers.popleft())
                 self.link.answered()
 
 
@@ -41,11 +45,12 @@ class Network:
 def test_little_is_queued_and_the_link_is_kept_busy(bytes_a_second, round_trip):
     network = Network(bytes_a_second, round_trip)
     for _ in range(100):
+        network.draw(0.03)
         network.send_frame()
     started = network.now
     for _ in range(10):
         network.send_frame()
-    assert network.longest_wait < 0.05
+    assert network.longest_wait < 0.04 + round_trip / 4
     assert 10 * sum(FRAME) / (network.now - started) > bytes_a_second / 2
 
 

@@ -27,15 +27,26 @@ _GAIN = 1.1
 _RATE_SAMPLES = 50
 #: With several questions in each window, the link need not fall idle while an answer travels.
 _QUESTIONS_A_WINDOW = 8
+#: No time is taken to be shorter than this.
+_TICK_SECONDS = 1e-6
 #: After this long an answer is taken for lost.
 _PATIENCE_SECONDS = 3
 
 
-class _Question(NamedTuple):
+class _Arrival(NamedTuple):
+    """What an answer told: this many bytes have arrived."""
+
+    size: int
     asked_at: float
-    #: The link's counts of bytes at that time.
-    sent: int
-    arrived: int
+    answered_at: float
+
+
+class _Question(NamedTuple):
+    #: The bytes that were sent before it.
+    size: int
+    asked_at: float
+    #: The latest that was known when it was asked.
+    earlier: _Arrival
 
 
 class Link:
@@ -43,7 +54,8 @@ class Link:
         #: Writes to the terminal. It is None where there is none, as in tests.
         self.write: Callable[[str], None] | None = None
         self._clock = clock
-        self._sent = self._asked_about = self._arrived = 0
+        self._sent = self._asked_about = 0
+        self._arrived = _Arrival(0, clock(), clock())
         self._unanswered: deque[_Question] = deque()
         self._answer_came = asyncio.Event()
         self._round_trip = math.inf
@@ -53,15 +65,12 @@ class Link:
 
     @property
     def _window(self) -> float:
-        """How many bytes may be on their way.
-
-        Each of the rates is too low if anything, since its time includes the way back.
-        """
+        """How many bytes may be on their way."""
         return max(self._rates) * (self._round_trip * _GAIN + _QUEUE_SECONDS) if self._rates else 0
 
     @property
     def is_full(self) -> bool:
-        return bool(self._unanswered) and self._sent - self._arrived > self._window
+        return bool(self._unanswered) and self._sent - self._arrived.size > self._window
 
     def send(self, escape_codes: str) -> None:
         if self.write:
@@ -77,17 +86,18 @@ class Link:
     def ask(self) -> None:
         if self.write and not self._is_mute:
             self._asked_about = self._sent
-            self._unanswered.append(_Question(self._clock(), self._sent, self._arrived))
+            self._unanswered.append(_Question(self._sent, self._clock(), self._arrived))
             self.write(QUESTION)
 
     def answered(self) -> None:
         self._is_mute = False
         if self._unanswered:
-            question = self._unanswered.popleft()
-            seconds = max(self._clock() - question.asked_at, 1e-6)
-            self._round_trip = min(self._round_trip, seconds)
-            self._rates.append((question.sent - question.arrived) / seconds)
-            self._arrived = question.sent
+            (size, asked_at, earlier), now = self._unanswered.popleft(), self._clock()
+            self._round_trip = min(self._round_trip, now - asked_at)
+            # Answers that were held up come in a burst, which says nothing of the link's rate.
+            seconds = max(now - earlier.answered_at, asked_at - earlier.asked_at, _TICK_SECONDS)
+            self._rates.append((size - earlier.size) / seconds)
+            self._arrived = _Arrival(size, asked_at, now)
             self._answer_came.set()
 
     async def room(self, for_everything: bool = False) -> None:
@@ -98,5 +108,6 @@ class Link:
             try:
                 await asyncio.wait_for(self._answer_came.wait(), _PATIENCE_SECONDS)
             except asyncio.TimeoutError:
-                self._is_mute, self._arrived = not self._rates, self._sent
+                self._is_mute = not self._rates
+                self._arrived = self._arrived._replace(size=self._sent)
                 self._unanswered.clear()
