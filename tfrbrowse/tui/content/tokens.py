@@ -13,7 +13,7 @@ from tfrbrowse.errors import TfrbrowseError, UsageError
 from tfrbrowse.records.record import FeatureKey, Record
 from tfrbrowse.tui.app import Browser
 from tfrbrowse.tui.lists import PageView
-from tfrbrowse.tui.model.current import Current
+from tfrbrowse.tui.model.current import Current, RowId
 
 MAX_TOKENS = 2000
 _MOST_KEYS = 4
@@ -81,6 +81,7 @@ class TokenPane(PageView, can_focus=False):
         self._browser, self._state = browser, browser.state
         #: A list of integers that was under the cursor is shown first, whatever it looks like.
         self._first_key = browser.key
+        self._row_id: RowId | None = None
         self.add_class("aside")
         self.shows_cursor = False
         self.border_subtitle = "J K scroll  t close  P padding  B vocabulary"
@@ -94,10 +95,15 @@ class TokenPane(PageView, can_focus=False):
     def follow(self) -> None:
         if current := self._state.current:
             work = partial(self._page, current, self.size.width - 1)
-            self._browser.tasks.start(work, partial(self.show, line=0), slot=self)
+            self._browser.tasks.start(work, partial(self._show_text, current.id), slot=self)
         elif self._state.number is None:
             self._browser.tasks.drop(self)
             self.show(Page.of([]), 0)
+
+    def _show_text(self, row_id: RowId, page: Page) -> None:
+        """The same record comes again when a vocabulary has loaded, and keeps its place."""
+        self.show(page, self.cursor if row_id == self._row_id else 0)
+        self._row_id = row_id
 
     def _page(self, current: Current, width: int) -> Page:
         heading = f"Text of #{current.id}"
