@@ -3,7 +3,7 @@
 import pickle
 import threading
 import weakref
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import TypeVar
@@ -12,7 +12,6 @@ import cloudpickle
 
 from tfrbrowse.codec.chunk import Chunk
 from tfrbrowse.codec.thinning import studied_records
-from tfrbrowse.dataset.dataset import Dataset
 from tfrbrowse.description.inference import infer
 from tfrbrowse.description.model import Description
 from tfrbrowse.errors import RowError, UsageError
@@ -84,26 +83,29 @@ class Map(Stage):
     ) -> "Map":
         function: UserFunction
         function = FileFunction.parse(given) if isinstance(given, str) else GivenFunction(given)
-        planned = _planned.setdefault(known.dataset, {})
-        key = function, *(stage.label for stage in known.stages if stage.changes_records)
-        if key not in planned:
-            worker = _TrialWorker(cancelled)
-            if workers.jobs == 1 and _why_unsendable(function):
-                return cls(function, Builder(), _Trial([], frozenset(), worker))._leaving(known)
-            sample = known.sample(_TRIAL_RECORDS)
-            payloads = [payload for chunk in sample for payload in chunk.stored]
-            trial = partial(_tried, function, payloads)
-            neighbours, builder, made, unchanged = worker.run(function, trial)
-            if isinstance(function, FileFunction):
-                function = replace(function, neighbours=neighbours)
-            planned[key] = cls(function, builder, _Trial(made, unchanged, worker))
-        planned[key].trial.worker.cancelled = cancelled
-        return planned[key]._leaving(known)
-
-    def _leaving(self, known: KnownKeys) -> "Map":
-        known.schema = Chunk(self.trial.made).schema()
+        if workers.jobs == 1 and _why_unsendable(function):
+            stage = cls(function, Builder(), _Trial([], frozenset(), _TrialWorker(cancelled)))
+        else:
+            key = function, *(stage.label for stage in known.stages if stage.changes_records)
+            stage = known.dataset.remembered(
+                key, lambda: cls._after_trial(function, known, cancelled)
+            )
+            stage.trial.worker.cancelled = cancelled
+        known.schema = Chunk(stage.trial.made).schema()
         known.gone.clear()
-        return self
+        return stage
+
+    @classmethod
+    def _after_trial(
+        cls, function: UserFunction, known: KnownKeys, cancelled: threading.Event
+    ) -> "Map":
+        worker = _TrialWorker(cancelled)
+        payloads = [payload for chunk in known.sample(_TRIAL_RECORDS) for payload in chunk.stored]
+        trial = partial(_tried, function, payloads)
+        neighbours, builder, made, unchanged = worker.run(function, trial)
+        if isinstance(function, FileFunction):
+            function = replace(function, neighbours=neighbours)
+        return cls(function, builder, _Trial(made, unchanged, worker))
 
     def __getstate__(self) -> dict[str, object]:
         """The trial stays in the job's own process."""
@@ -145,10 +147,6 @@ class Map(Stage):
         objects, rows = call_on_each(self.function, payloads, skips_failures=True)
         sound = self.builder.count_sound(objects)
         return Chunk(self.builder.batch(objects[:sound])).payloads, rows[:sound]
-
-
-#: A job is planned several times over, and the function is tried once.
-_planned: weakref.WeakKeyDictionary[Dataset, dict[Hashable, Map]] = weakref.WeakKeyDictionary()
 
 
 def _tried(
