@@ -124,6 +124,8 @@ def test_mixed_keys_are_told(read_json):
         ('{"a": [1, null]}', "a null, a list or an object"),
         ('{"b": [[[1]]]}', "a null, a list or an object"),
         ('{"c/d": 1, "c": {"d": 2}}', "both have the key 'c/d'"),
+        ('{"a": 1, "a": 2}', 'the key "a" is given twice'),
+        ('{"f": {"g": "\\u003a", "h": 1, "h": 2}}', 'the key "h" is given twice'),
         ('{"e": {"b64": "!"}}', "'e' is bytes, but"),
         ('{"e": "\\ud800"}', "surrogate"),
         ('{"a":' * 100_000 + "1" + "}" * 100_000, "too deep"),
@@ -135,6 +137,10 @@ def test_a_line_that_cannot_be_a_record_is_named_and_can_be_skipped(read_json, l
     ran = read_json(records)
     assert ran.status == 1 and "line 2: " in ran.err and cause in ran.err
     assert len(read_json(records, "--skip-damaged").records) == 2
+
+
+def test_a_key_that_is_repeated_with_its_value_loses_nothing(read_json):
+    assert read_json(['{"a": 1, "b": "x:y", "a": 1}']).records == [{"a": [1], "b": ["x:y"]}]
 
 
 def test_types_overrule(read_json):

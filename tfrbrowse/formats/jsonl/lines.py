@@ -26,9 +26,10 @@ def parse_lines(block: TextBlock) -> Parsed:
     has_long_numbers = _has_long_number(block.data)
     for line, text in zip(block.numbers, block.lines(), strict=True):
         try:
-            is_doubtful = has_long_numbers and _has_long_number(text)
-            value = _parse_leniently(text) if is_doubtful else orjson.loads(text)
-        except orjson.JSONDecodeError:
+            value = orjson.loads(text)
+            if (has_long_numbers and _has_long_number(text)) or _may_repeat_a_key(text, value):
+                value = _parse_leniently(text)
+        except (orjson.JSONDecodeError, orjson.JSONEncodeError):
             if not text.strip():
                 continue
             value = _parse_leniently(text)
@@ -45,11 +46,31 @@ def _has_long_number(text: bytes) -> bool:
     return b"0" * 20 in digits or b"-" + b"0" * 19 in digits
 
 
+def _may_repeat_a_key(text: bytes, value: object) -> bool:
+    """Of a key that is given twice, orjson keeps the last value, so the other's colon is gone."""
+    colons = text.count(b":") + text.count(b"\\u003a") + text.count(b"\\u003A")
+    return orjson.dumps(value).count(b":") < colons
+
+
+class _RepeatedKey(Exception):
+    """Its text is the key."""
+
+
+def _whole_object(pairs: list[tuple[str, object]]) -> Object:
+    fields: Object = {}
+    for name, value in pairs:
+        if fields.setdefault(name, value) is not value and fields[name] != value:
+            raise _RepeatedKey(name)
+    return fields
+
+
 def _parse_leniently(text: bytes) -> object:
     """Python writes a bare NaN, which is not JSON. If more is wrong, this gives a ValueError."""
     try:
-        value = json.loads(text.decode())
+        value = json.loads(text.decode(), object_pairs_hook=_whole_object)
         json.dumps(value, ensure_ascii=False).encode()
+    except _RepeatedKey as key:
+        return ValueError(f"the key {json.dumps(str(key)[:60])} is given twice, with two values")
     except UnicodeDecodeError:
         return ValueError(BAD_ENCODING)
     except json.JSONDecodeError as error:
