@@ -32,19 +32,8 @@ def shard_pattern(path: str, count: int) -> str:
 
 def earlier_files(destination: Destination, *, is_sharded: bool) -> list[str]:
     """The files that an earlier output of this name left, and that the new one must replace."""
-    stem, ending = _around_the_numbers(destination.path)
-    name = re.compile(
-        rf"{re.escape(stem)}(?:-\d{{5}}-of-(?P<count>\d{{5}}))?{re.escape(ending)}(?:\.idx|\.spec)?"
-    )
-    sets: defaultdict[str | None, list[str]] = defaultdict(list)
-    for path in files_starting_with(stem):
-        if match := name.fullmatch(path):
-            sets[match["count"]].append(path)
-    if SHARD_PATTERN.fullmatch(destination.path):
-        # train@4.tfrecord does not name train.tfrecord.
-        sets.pop(None, None)
     earlier = []
-    for count, paths in sets.items():
+    for count, paths in _sets_named(destination.path).items():
         # A file may be cut into shards beside it, and shards may be joined into one file.
         is_other_form = is_sharded == (count is None)
         read = next((path for path in paths if destination.beside(path).is_input), None)
@@ -56,6 +45,28 @@ def earlier_files(destination: Destination, *, is_sharded: bool) -> list[str]:
                 "Choose another name or folder."
             )
     return earlier
+
+
+def record_files(path: str) -> list[str]:
+    """The files of records that an output of this name would have left."""
+    files = (file for files in _sets_named(path).values() for file in files)
+    return [file for file in files if not file.endswith((INDEX_ENDING, ".spec"))]
+
+
+def _sets_named(path: str) -> dict[str | None, list[str]]:
+    """With their indexes, by the count in their names. That of a single file is None."""
+    stem, ending = _around_the_numbers(path)
+    name = re.compile(
+        rf"{re.escape(stem)}(?:-\d{{5}}-of-(?P<count>\d{{5}}))?{re.escape(ending)}(?:\.idx|\.spec)?"
+    )
+    sets: defaultdict[str | None, list[str]] = defaultdict(list)
+    for found in files_starting_with(stem):
+        if match := name.fullmatch(found):
+            sets[match["count"]].append(found)
+    if SHARD_PATTERN.fullmatch(path):
+        # train@4.tfrecord does not name train.tfrecord.
+        sets.pop(None, None)
+    return sets
 
 
 def _around_the_numbers(path: str) -> tuple[str, str]:

@@ -40,6 +40,7 @@ class Audit(ReadingWhatIsThere["AuditReport"]):
         from tfrbrowse.checks.audit import Fixed, audit
         from tfrbrowse.checks.check import Context
         from tfrbrowse.checks.fixing import FindingFilter, Repair
+        from tfrbrowse.pipeline.output.inputs import paths_read_by
         from tfrbrowse.records.keys import KeyFilter
         from tfrbrowse.storage.output import Destination
 
@@ -51,7 +52,7 @@ class Audit(ReadingWhatIsThere["AuditReport"]):
             other = other.selecting(keys=job.selection.keys)
         if other and (both := {f.name for f in job.files} & {f.name for f in other.files}):
             job.notify(f"{min(both)} is on both sides of --against, so its records count as leaks.")
-        inputs = tuple(file.name for file in job.files + (other.files if other else []))
+        inputs = paths_read_by(job) + (paths_read_by(other) if other else ())
         self._check_output(job, inputs)
         page = Destination(os.path.expanduser(self.html), self.force, inputs) if self.html else None
         if page:

@@ -14,7 +14,7 @@ from tfrbrowse.options import Options, Path, arguments, flag, group, many, path
 from tfrbrowse.pipeline.executors.workers import Workers, WorkOptions
 from tfrbrowse.pipeline.job import Job
 from tfrbrowse.pipeline.progress import Progress
-from tfrbrowse.pipeline.record_lists import spelt_out
+from tfrbrowse.pipeline.record_lists import files_named, spelt_out
 from tfrbrowse.pipeline.selection import Selection
 
 _Report = TypeVar("_Report", bound=Report, covariant=True)
@@ -102,6 +102,7 @@ class JobRequest(Request[_Report]):
             watcher.notify,
             watcher.on_progress,
             view=self.view,
+            number_files=files_named(self.selection.records, self.selection.exclude),
         )
 
     @property

@@ -34,13 +34,13 @@ class Spec(Reading[Module]):
     force: bool = force_option()
 
     def apply(self, job: Job) -> Module:
+        from tfrbrowse.pipeline.output.inputs import paths_read_by
         from tfrbrowse.specs.writing.module import Shaping, module_source
         from tfrbrowse.specs.writing.survey import blueprint
 
         job = _as_stored(job)
         shaping = Shaping(self.label, self.stack, self._size(), self.scale, not self.no_decode)
-        inputs = tuple(file.name for file in job.files)
-        destination = Destination(str(self.output or STDOUT), self.force, inputs)
+        destination = Destination(str(self.output or STDOUT), self.force, paths_read_by(job))
         destination.check()
         for source in job.dataset.sources:
             if source.format != "tfrecord":

@@ -71,6 +71,8 @@ class Job:
     on_problem: Callable[[Problem], None] | None = None
     #: What the user says the keys mean.
     view: ViewOptions = field(default_factory=ViewOptions)
+    #: The files that --records and --exclude named. Their numbers are in the selection.
+    number_files: tuple[str, ...] = ()
     #: Stages that come after those of the selection. Only --keys follows them.
     last: tuple[WholeStage, ...] = ()
     #: If not None, only the dataset's sources at these positions are read.

@@ -21,6 +21,11 @@ def spelt_out(text: str, option: str) -> str:
     return ",".join(_from_file(t[1:], option) if t.startswith("@") else t for t in terms)
 
 
+def files_named(*lists: str | None) -> tuple[str, ...]:
+    terms = (term.strip() for text in lists if text for term in text.split(","))
+    return tuple(term[1:] for term in terms if term.startswith("@"))
+
+
 def parse_records(text: str, option: str = "--records") -> list[int | slice]:
     return [_term(term, option) for term in spelt_out(text, option).split(",")]
 

@@ -158,3 +158,38 @@ def test_an_output_is_whole_though_the_disk_takes_no_advice(tmp_path, monkeypatc
     monkeypatch.setattr("os.posix_fadvise", refuse, raising=False)
     tfrbrowse.write([{"id": number} for number in range(100)], tmp_path / "out.tfrecord")
     assert asked and tfrbrowse.count(tmp_path / "out.tfrecord") == 100
+
+
+@pytest.mark.parametrize("option", ["--records", "--exclude"])
+@pytest.mark.parametrize(
+    "command", [["convert", "--to", "jsonl", "-o"], ["audit", "--html"], ["spec", "-o"]]
+)
+def test_a_file_of_record_numbers_is_an_input(cli, tmp_path, command, option):
+    (tmp_path / "chosen.txt").write_text("1\n2\n")
+    ran = cli(*command, "chosen.txt", "in.tfrecord", option, "@chosen.txt", "--force")
+    assert ran.status == 2 and "one of the inputs" in ran.err
+    assert (tmp_path / "chosen.txt").read_text() == "1\n2\n"
+
+
+@pytest.mark.parametrize(
+    "output",
+    [["{split}.tfrecord"], ["{split}.tfrecord.gz", "--shards", 2], ["data/{split}/all.jsonl"]],
+)
+def test_an_old_split_does_not_stay_beside_new_ones_that_hold_its_records(cli, output):
+    command = "convert", "in.tfrecord", "--put", "m=n + 1", "--force", "-o", *output
+    assert cli(*command, "--split-into", "train=60,test=40").status == 0
+    before = contents()
+    ran = cli(*command, "--split-into", "train=80,val=20")
+    assert ran.status == 2 and "test" in ran.err and "left from an earlier split" in ran.err
+    assert contents() == before
+
+
+def test_a_test_set_from_elsewhere_does_not_stop_a_new_split(cli, tmp_path):
+    write(tmp_path / "test.tfrecord", [{"n": n} for n in range(9, 15)])
+    (tmp_path / "dev.tfrecord").write_text("no records")
+    command = "convert", "in.tfrecord", "--unique", "--split-into", "train=80,val=20", "--force"
+    first = cli(*command, "-o", "{split}.tfrecord")
+    before = contents()
+    again = cli(*command, "-o", "{split}.tfrecord")
+    assert (again.status, again.err) == (0, first.err)
+    assert contents() == before

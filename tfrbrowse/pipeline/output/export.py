@@ -183,6 +183,10 @@ class Export:
             sidecars.write_before_records()
 
         parts = split_jobs(job, self.options, weights) if weights else {PLACEHOLDER: job}
+        if weights and destination.staging and destination.staging.replaces_something:
+            from tfrbrowse.pipeline.output.leftover_splits import refuse_leftover_splits
+
+            refuse_leftover_splits(parts, destination)
         outputs, paths = {}, []
         for name, file in files.items():
             writer = writers[name]

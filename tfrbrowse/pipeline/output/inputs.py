@@ -22,7 +22,7 @@ def paths_read_by(job: Job, *more_options: Options) -> tuple[str, ...]:
     if may_hold_sidecars(folder_of(files[0].name)) and not job.dataset.classes:
         paths += job.declared.files
     paths += {folder_of(file.name) + tfds.SIDECAR for file in files}
-    return (*paths, *job.dataset.merged_sidecars)
+    return (*paths, *job.number_files, *job.dataset.merged_sidecars)
 
 
 def has_sidecars(job: Job, outputs: Iterable[Destination]) -> bool:

@@ -12,7 +12,7 @@ from tfrbrowse.storage.locations.splits import named_split
 
 PLACEHOLDER = "{split}"
 _DEFAULT_SPLIT = "train"
-_USUAL_SPLITS = ("test", "val", "valid", "validation", "dev", "eval")
+USUAL_SPLITS = ("train", "test", "val", "valid", "validation", "dev", "eval")
 
 
 def split_weights(options: OutputOptions) -> dict[str, int]:
@@ -72,7 +72,7 @@ def _lone_split_name(name: str, path: str) -> str:
     if name in Folder.holding(path).splits:
         return name
     last_word = name.rpartition("-")[2]
-    return last_word if last_word in _USUAL_SPLITS else _DEFAULT_SPLIT
+    return last_word if last_word in USUAL_SPLITS else _DEFAULT_SPLIT
 
 
 def _known_keys(option: str, names: str | None, job: Job) -> KeyFilter | None:

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from tfrbrowse.codec.batch import Batch
 
 #: Stands for a record of the other data. It sorts before the place of every record of ours.
-_ELSEWHERE = -1
+ELSEWHERE = -1
 _KEPT, _REMOVED = 0, 1
 
 
@@ -78,7 +78,7 @@ class ExactCopies:
     def add_other(self, prints: ExactPrints) -> None:
         """Records of other data. A copy of one has -1 for its first match."""
         bits = prints.bits[prints.is_known]
-        self._store(bits, np.full(len(bits), _ELSEWHERE))
+        self._store(bits, np.full(len(bits), ELSEWHERE))
 
     def pairs(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """The records that repeat an earlier one, and the first match of each; in no order."""
@@ -88,14 +88,14 @@ class ExactCopies:
             is_alone = is_new & np.append(is_new[1:], True)
             high, low, places = rows[~is_alone].T
             order = np.lexsort((places, low, high))
-            places = places[order].astype(np.int64) + _ELSEWHERE
+            places = places[order].astype(np.int64) + ELSEWHERE
             is_first = run_starts(high[order], low[order])
             firsts = places[is_first][np.cumsum(is_first) - 1]
-            is_copy = ~is_first & (places != _ELSEWHERE)
+            is_copy = ~is_first & (places != ELSEWHERE)
             yield places[is_copy], firsts[is_copy]
 
     def _store(self, bits: np.ndarray, places: np.ndarray) -> None:
-        self._table.add(bits[:, 0], bits[:, 1], places - _ELSEWHERE)
+        self._table.add(bits[:, 0], bits[:, 1], places - ELSEWHERE)
 
 
 @dataclass(frozen=True)
@@ -150,7 +150,7 @@ class NotIn(WholeStage):
         for _, prints in records.over(self.other).map(self.identity, bulky=True):
             copies.add_other(prints)
         segments = records.segments(self.identity, copies.add)
-        shared = (places[firsts == _ELSEWHERE] for places, firsts in copies.pairs())
+        shared = (places[firsts == ELSEWHERE] for places, firsts in copies.pairs())
         return without(shared, segments, records, self.label, copies.unknown)
 
 
