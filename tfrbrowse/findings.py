@@ -89,6 +89,13 @@ class Fix:
     barred: RecordNumbers = ()
     #: Any other options, by their Python names: {"shuffle": True}.
     options: Mapping[str, str | int | bool] = field(default_factory=dict)
+    #: Values for --keep. They take the faulty items out of their records, and no sound one.
+    keep: tuple[str, ...] = ()
+
+    @property
+    def edits(self) -> dict[str, tuple[str, ...]]:
+        """The options that mend records, by their Python names. Empty if it mends none."""
+        return {name: edits for name, edits in (("keep", self.keep), ("put", self.put)) if edits}
 
 
 LEAVE_OUT = Fix(leaves_out=True)

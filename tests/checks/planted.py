@@ -265,7 +265,7 @@ FAULTS = {
         ("mask_size_mismatch", False, redrawn(MASK, lambda mask: mask.resize((40, 30)), "PNG")),
         ("missing", False, without(ENCODED)),
         ("box_inverted", False, first(BOX + "ymin", 0.95)),
-        ("box_no_area", False, lambda r: first(BOX + "xmax", r[BOX + "xmin"][0])(r)),
+        ("box_no_area", False, lambda r: r.update({BOX + "xmax": r[BOX + "xmin"]})),
         ("box_outside", True, first(BOX + "xmin", -0.02)),
         (
             "box_outside",

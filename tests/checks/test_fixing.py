@@ -106,3 +106,53 @@ def test_no_fix_takes_a_whole_episode_for_one_of_its_steps(cli, tmp_path):
     assert not report["fix_command"] and not any(found["fix"] for found in report["findings"])
     ran, records = fixed(cli, path, "--each", "steps")
     assert (ran.status, records) == (2, None) and "--each makes new ones" in ran.err
+
+
+@pytest.mark.parametrize(
+    ("key", "gaps", "left"), [("income", 40, 600), ("income", 3, 597), ("target", 40, 560)]
+)
+def test_rows_stay_where_nan_is_how_a_column_writes_a_gap(cli, tmp_path, key, gaps, left):
+    records = [
+        {"income": Random(n).gauss(50, 9), "target": Random(-n).random()} for n in range(600)
+    ]
+    for number in Random(0).sample(range(600), gaps):
+        records[number][key] = float("nan")
+    path = support.write(tmp_path / "a.tfrecord", records)
+    ran, kept = fixed(cli, path, "--label", "target")
+    assert (ran.status, len(kept)) == (1, left)
+    assert len(fixed(cli, path, "--fix-also", "nan")[1]) == 600 - gaps
+
+
+def flatten_first_box(record):
+    if "objects/bbox" in record:
+        record["objects/bbox"][2] = record["objects/bbox"][0]
+    else:
+        record[planted.BOX + "xmax"][0] = record[planted.BOX + "xmin"][0]
+
+
+@pytest.mark.parametrize(
+    ("make", "labels"), [(detection, planted.CLASS + "label"), (planted.tfds, "objects/label")]
+)
+def test_a_box_with_no_area_goes_and_its_picture_stays(cli, tmp_path, make, labels):
+    records = [make(n) for n in range(80)]
+    crowded, uneven = [n for n in range(80) if len(records[n][labels]) == 3][:2]
+    alone = next(n for n in range(80) if len(records[n][labels]) == 1)
+    flatten_first_box(records[crowded])
+    flatten_first_box(records[alone])
+    records[uneven][labels].pop()
+    path = support.write(tmp_path / "a.tfrecord", records)
+    expected = support.lines(cli("cat", path).out)
+    for key, values in expected[crowded].items():
+        if key.startswith(("objects/", "image/object/")):
+            del values[: len(values) // 3]
+    ran, kept = fixed(cli, path)
+    assert "mended 1 record, left out 1 record" in ran.out and "Still" not in ran.out
+    assert kept == [record for n, record in enumerate(expected) if n not in (alone, uneven)]
+
+
+def test_a_picture_is_left_out_where_its_box_cannot_be_taken_out(cli, tmp_path):
+    records = [detection(n) for n in range(80)]
+    flatten_first_box(next(r for r in records if len(r[planted.CLASS + "label"]) == 3))
+    path = support.write(tmp_path / "a.tfrecord", records)
+    _, kept = fixed(cli, path, "--rename", "image/object/*=object/*")
+    assert len(kept) == 79

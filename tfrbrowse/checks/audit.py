@@ -9,7 +9,14 @@ from dataclasses import dataclass, field, replace
 from tfrbrowse.checks import causes, families
 from tfrbrowse.checks.check import PARTLY_CHECKED, Context, Results
 from tfrbrowse.checks.families.declared import DRIFT
-from tfrbrowse.checks.fixing import FindingFilter, Repair, fix_text, left_out_by, title
+from tfrbrowse.checks.fixing import (
+    FindingFilter,
+    Repair,
+    fix_text,
+    left_out_by,
+    title,
+    with_workable_keep,
+)
 from tfrbrowse.checks.survey import Survey
 from tfrbrowse.description.model import Description
 from tfrbrowse.display.report import Heading, Report
@@ -221,6 +228,7 @@ def audit(
     ]
     found = [_with_safe_fix(finding, survey.results) for finding in causes.without_symptoms(found)]
     kept = [finding for finding in found if not (ignored and ignored(finding))]
+    kept = [with_workable_keep(finding, kept, survey.results) for finding in kept]
     not_checked = [
         f"{finding.key.name}: {finding.cause}" if finding.key else finding.cause
         for finding in found

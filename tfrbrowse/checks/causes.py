@@ -66,7 +66,7 @@ def merged(findings: Sequence[Finding]) -> Iterator[Finding]:
     groups: dict[object, list[Finding]] = {}
     for finding in findings:
         fix = finding.fix or Fix()
-        is_plain = fix.leaves_out != bool(fix.put) and not fix.options
+        is_plain = fix.leaves_out != bool(fix.put) and not (fix.options or fix.keep)
         records = np.asarray(finding.records).tobytes()
         same = finding.check, records, fix.leaves_out, finding.proven
         groups.setdefault(same if is_plain and finding.key else finding, []).append(finding)

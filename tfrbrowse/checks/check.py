@@ -47,6 +47,8 @@ class Mark(NamedTuple):
     put: tuple[str, ...] = ()
     #: For each row, the step, frame, box or value at fault.
     positions: Sequence[int] | np.ndarray = ()
+    #: What mends these rows by taking the faulty items out of them.
+    keep: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

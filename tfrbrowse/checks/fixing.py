@@ -6,7 +6,7 @@ import shlex
 import tempfile
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from functools import partial
 
@@ -14,12 +14,13 @@ import numpy as np
 from platformdirs import user_cache_dir
 
 from tfrbrowse.checks.check import Results, ranges_text
+from tfrbrowse.checks.families.groups import UNEQUAL
 from tfrbrowse.checks.families.labels import Class, class_counts
 from tfrbrowse.codec.chunk import Chunk
 from tfrbrowse.display.safe import safe
 from tfrbrowse.display.values import counted, value_text
-from tfrbrowse.errors import UsageError
-from tfrbrowse.findings import FAULTS, MOST_LISTED, Finding
+from tfrbrowse.errors import DataError, UsageError
+from tfrbrowse.findings import FAULTS, LEAVE_OUT, MOST_LISTED, Finding
 from tfrbrowse.pipeline.job import Job
 from tfrbrowse.records.keys import KeyFilter, nearest_key
 from tfrbrowse.records.record import FeatureKey
@@ -80,7 +81,7 @@ def fix_options(finding: Finding) -> ConvertOptions:
     fix = finding.fix
     if fix is None or (fix.leaves_out and finding.unlisted):
         return {}
-    options: ConvertOptions = {"put": fix.put, **fix.options}
+    options: ConvertOptions = {**fix.edits, **fix.options}
     options["exclude"] = _record_list(left_out_by(finding))
     return {name: value for name, value in options.items() if value}
 
@@ -114,6 +115,26 @@ def _record_list(numbers: np.ndarray) -> str:
             continue
         return f"@{path}"
     return text
+
+
+def with_workable_keep(finding: Finding, findings: Sequence[Finding], results: Results) -> Finding:
+    """Tries a fix that takes items out. Where that fails, their records are left out instead.
+
+    It needs whole items in every record, so those that are proven to have none go with it.
+    """
+    if not (finding.fix and finding.fix.keep):
+        return finding
+    broken = (other for other in findings if other.proven and other.check == UNEQUAL.name)
+    barred = _union([left_out_by(other) for other in broken])
+    job = results.context.quiet_job
+    excluded = ",".join(filter(None, [job.selection.exclude, ranges_text(barred)]))
+    trial = job.selecting(keep=(*job.selection.keep, *finding.fix.keep), exclude=excluded or None)
+    try:
+        for _ in trial.map(len):
+            pass
+    except (DataError, UsageError):
+        return replace(finding, fix=LEAVE_OUT)
+    return replace(finding, fix=replace(finding.fix, barred=barred))
 
 
 @dataclass
@@ -155,13 +176,15 @@ class Repair:
     def options(self, job: Job) -> ConvertOptions:
         """The keywords of `convert` that the fixes add to the job's own, or change."""
         put, drop = list(job.selection.put), [job.selection.drop or ""]
+        keep = list(job.selection.keep)
         options: ConvertOptions = {}
         for fix in (finding.fix for finding in self.taken if finding.fix):
             put += [edit for edit in fix.put if edit not in put]
+            keep += [edit for edit in fix.keep if edit not in keep]
             drop.append(str(fix.options.get("drop", "")))
             options.update(fix.options)
         excluded = [job.selection.exclude, _record_list(self.excluded)]
-        options["put"] = tuple(put)
+        options["keep"], options["put"] = tuple(keep), tuple(put)
         options["drop"] = ",".join(filter(None, drop))
         options["exclude"] = ",".join(filter(None, excluded))
         return {name: value for name, value in options.items() if value}
@@ -190,7 +213,7 @@ class Repair:
             return f"applied {safe(fix_text(finding) or '')}"
         lost = int(np.isin(finding.records, self.excluded).sum())
         actions = []
-        if finding.fix.put and finding.count > lost:
+        if finding.fix.edits and finding.count > lost:
             actions.append(f"mended {counted(finding.count - lost, 'record')}")
         if lost or not actions:
             actions.append(f"left out {counted(lost, 'record')}")

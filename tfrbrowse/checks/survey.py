@@ -61,6 +61,7 @@ class _JoinedMarks:
     first: Mark
     first_number: int
     put: dict[str, None] = field(default_factory=dict)
+    keep: dict[str, None] = field(default_factory=dict)
     mendable: _RecordList = field(default_factory=_RecordList)
     lost: _RecordList = field(default_factory=_RecordList)
 
@@ -68,15 +69,17 @@ class _JoinedMarks:
         if numbers[0] < self.first_number:
             self.first, self.first_number = mark, int(numbers[0])
         self.put.update(dict.fromkeys(mark.put))
-        (self.mendable if mark.put else self.lost).add(numbers, mark.positions)
+        self.keep.update(dict.fromkeys(mark.keep))
+        (self.mendable if mark.put or mark.keep else self.lost).add(numbers, mark.positions)
 
     def finding(self) -> Finding:
         mendable, lost = self.mendable.joined(), self.lost.joined()
+        spared = np.setdiff1d(mendable, lost)
         return Finding(
             self.first.fault,
             self.first.keys,
             self.first.cause,
-            Fix(tuple(self.put), leaves_out=True, spared=np.setdiff1d(mendable, lost)),
+            Fix(tuple(self.put), leaves_out=True, spared=spared, keep=tuple(self.keep)),
             np.union1d(mendable, lost),
             self.mendable.unlisted + self.lost.unlisted,
             positions=self.mendable.positions | self.lost.positions,

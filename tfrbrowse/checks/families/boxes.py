@@ -68,7 +68,9 @@ class _BoxRules:
         # The keys of the left, top, right and bottom, of which the first at fault heads a mark.
         sides = [key for key, _ in boxes.places.values()]
 
-        def mark(kind: Fault, is_bad: np.ndarray, cause: str, *put: str) -> Iterator[Mark]:
+        def mark(
+            kind: Fault, is_bad: np.ndarray, cause: str, *put: str, keep: tuple[str, ...] = ()
+        ) -> Iterator[Mark]:
             """`is_bad` has a row for each box, and may have a column for each side."""
             is_bad = is_bad.reshape(len(rows), -1)
             if (is_chosen := is_bad.any(axis=1) & is_real).any():
@@ -76,14 +78,19 @@ class _BoxRules:
                 shown = ", ".join(f"{side:.4g}" for side in corners[first].tolist())
                 keys = tuple(dict.fromkeys([sides[is_bad[first].argmax()], *sides]))
                 kind = kind.proven_if(self.is_sure and kind.severity == "error")
-                yield mark_rows(kind, keys, rows, is_chosen, f"the box [{shown}] {cause}", put)
+                marked = mark_rows(kind, keys, rows, is_chosen, f"the box [{shown}] {cause}", put)
+                yield marked._replace(keep=keep)
 
         if not len(rows):
             return
         low, high = corners[:, :2], corners[:, 2:]
         limits = self._limits(view)[rows]
         yield from mark(INVERTED, low > high, "has its min above its max")
-        yield from mark(NO_AREA, low == high, "has no width or no height")
+        is_flat, cause = low == high, "has no width or no height"
+        # A picture that lost its only box would teach that its object is background.
+        has_other_box = np.isin(rows, rows[~is_flat.any(axis=1)])[:, None]
+        yield from mark(NO_AREA, is_flat & has_other_box, cause, keep=self._with_area())
+        yield from mark(NO_AREA, is_flat & ~has_other_box, cause)
         if not self.has_frames:
             yield from mark(REPEATED, _repeats(rows, corners), "is there twice")
         outside = "reaches outside the picture"
@@ -125,6 +132,18 @@ class _BoxRules:
             for header in headers_of(view, self.boxes.picture):
                 limits[header.row] = np.nan if header.problem else (header.width, header.height) * 2
         return limits
+
+    def _with_area(self) -> tuple[str, ...]:
+        """For --keep. Padding has no area either, and frames keep their boxes in step."""
+        boxes = self.boxes
+        if not boxes.group or self.is_padded or self.has_frames:
+            return ()
+        sides = [
+            key_source(key.name) + (f"[{place}]" if boxes.is_packed else "")
+            for key, place in boxes.places.values()
+        ]
+        starts = sides[:2] if "xmax" in boxes.places else ["0", "0"]
+        return (f"{boxes.group}: {sides[2]} != {starts[0]} and {sides[3]} != {starts[1]}",)
 
     def _scaled(self, sides: list[FeatureKey]) -> Iterator[str]:
         """The minima come first, since each is judged by its maximum."""

@@ -40,6 +40,8 @@ _TAIL = 12
 #: A value of a continuous key was filled in if it is this many times as common as any other.
 _SPIKE_RATIO = 5
 _FEWEST_FOR_CONSTANT = 10
+#: In a column of a table, so many NaNs and such a share of them may be how it writes a gap.
+_FEWEST_GAPS, _SHARE_OF_GAPS = 20, 0.01
 
 
 class NumberValues(Check[None]):
@@ -80,6 +82,9 @@ class NumberValues(Check[None]):
                 finding = replace(finding, cause=cause, where=where)
                 if finding.check == INF.name and floats.finite and floats.high <= 0:
                     finding = finding.proven_if(False)  # The log of a chance of 0 is -inf.
+                if finding.check == NAN.name and _may_mean_missing(results, finding):
+                    finding = replace(finding, cause=f"{cause}, which may stand for missing ones")
+                    finding = finding.proven_if(False)
             yield finding
         # Padding is meant to stand for no value.
         padded = {description[key].group for key in description.with_role("padding_mask")}
@@ -93,6 +98,13 @@ class NumberValues(Check[None]):
                 is_class = known.role == "label" and values.distinct <= max(20, values.count / 3)
                 if values.distinct > 2 and not is_class:
                     yield from _placeholders(results, key, feature.main_dtype, values)
+
+
+def _may_mean_missing(results: Results, nans: Finding) -> bool:
+    """pandas writes a gap as NaN, and decision forests train on it. The rest of the row is good."""
+    key, summary = nans.keys[0], results.summary
+    is_column = summary.features[key].is_single and results.description[key].role != "label"
+    return is_column and nans.count >= max(_FEWEST_GAPS, _SHARE_OF_GAPS * summary.records)
 
 
 def _rounded(results: Results, key: FeatureKey, feature: FeatureStats) -> Iterator[Finding]:

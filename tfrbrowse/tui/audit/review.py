@@ -65,8 +65,8 @@ def suggestion(target: Target, finding: Finding) -> Correction | None:
         spot = Spot(key, index=position)
         why = f"{spot}: {classes.at(target.record, spot)} -> {new}"
         return Correction(number, classes.put(target.record, spot, new), why=why)
-    if fix.put and number not in left_out_by(finding):
-        correction = target.edited(put=fix.put)
+    if fix.edits and number not in left_out_by(finding):
+        correction = target.edited(**fix.edits)
         return replace(correction, why=f"{finding.check}: {in_words(correction)}")
     return Correction(number, remove=True, why=finding.check) if fix.leaves_out else None
 
