@@ -323,3 +323,50 @@ def test_two_classes_that_changed_places_in_one_shard_are_found(tmp_path):
     [found] = alarms(written(tmp_path, make, spoil, range(200, 400), count=800))
     spoilt = {n for n in range(200, 400) if make(n)["label"] < 2}
     assert set(found.listed()) <= set(range(200, 400)) and len(spoilt - set(found.listed())) < 9
+
+
+def test_a_shard_of_unknown_bytes_in_another_byte_order_is_found(tmp_path):
+    def make(n):
+        readings = generator(n).normal(0, 900, 300 + n)
+        return {"blob": readings.astype(">i2" if n in range(50, 100) else "<i2").tobytes()}
+
+    found = alarms(written(tmp_path, make), view_as="blob=plain")
+    assert ("odd_part", list(range(50, 100))) in [(one.check, one.listed()) for one in found]
+
+
+def test_a_shard_in_which_a_sparse_column_is_always_0_is_found(tmp_path):
+    def make(n):
+        random = generator(n)
+        has_tip = random.random() < 0.3 and n < 900
+        return {"fare": random.uniform(5, 40), "tip": random.uniform(1, 5) if has_tip else 0.0}
+
+    [found] = alarms(written(tmp_path, make, count=1200))
+    assert (found.check, found.listed()) == ("odd_part", list(range(900, 1200)))
+
+
+def test_the_ends_of_a_run_of_counts_are_not_odd(tmp_path):
+    def make(n):
+        random = generator(n)
+        rain = np.where(random.random(14) < random.uniform(0.1, 0.6), random.random(14), 0)
+        visits = 0 if n % 10 else 1 if n % 30 else int(random.integers(2, 12))
+        return {"rain": rain.tolist(), "visits": visits}
+
+    assert alarms(written(tmp_path, make, count=2000)) == []
+
+
+def test_rows_that_come_in_groups_of_all_sizes_are_not_stuck(tmp_path):
+    sizes = [1] * 450 + list(range(2, 42))
+    generator(0).shuffle(sizes)
+    villages = np.repeat(generator(1).permutation(len(sizes)), sizes).tolist()
+
+    def make(n):
+        return {"village": villages[n], "income": generator(n).normal(50, 9)}
+
+    assert alarms(written(tmp_path, make, count=1200)) == []
+
+
+def test_two_recordings_of_one_sentence_are_no_copies(tmp_path):
+    def make(n):
+        return sound(n) | {"text": words(n % 190, 9)}
+
+    assert alarms(written(tmp_path, make)) == []

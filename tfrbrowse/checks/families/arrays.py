@@ -9,6 +9,7 @@ import numpy as np
 
 from tfrbrowse.checks.check import Check, Context, Mark, Results, not_checked, some_of, usual_trait
 from tfrbrowse.checks.contents import each_bytes
+from tfrbrowse.checks.measures.opaque import SHORTEST_OPAQUE
 from tfrbrowse.codec import arrays
 from tfrbrowse.codec.unpacking import stated_shapes
 from tfrbrowse.content.kinds import raw
@@ -24,8 +25,6 @@ RAW_SIZE = fault("raw_size", "error", "Reshaping it stops training.", "schema_sh
 TENSOR = fault("tensor_mismatch", "error", "Parsing it, or batching it with the others, fails.")
 AUDIO = fault("audio_mismatch", "error", "Decoding it fails, or it plays at another speed.")
 
-#: Shorter bytes are ids and hashes.
-_LEAST_UNREAD = 64
 _FORMS_SAMPLED = 300
 _READ_KINDS = ("image", "raw", "tensor", "audio", "text", "json")
 
@@ -70,7 +69,7 @@ class Arrays(Check[None]):
         unread = [
             key
             for key, feature in results.summary.items()
-            if feature.dtype == "bytes" and feature.by_dtype["bytes"].sizes.mean >= _LEAST_UNREAD
+            if feature.dtype == "bytes" and feature.by_dtype["bytes"].sizes.mean >= SHORTEST_OPAQUE
             if results.description[key].kind not in _READ_KINDS
         ]
         if unread:

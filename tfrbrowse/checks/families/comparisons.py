@@ -11,6 +11,7 @@ from tfrbrowse.checks.families.outliers import odd_records
 from tfrbrowse.checks.families.pairings import unfitting_regions, unfitting_texts
 from tfrbrowse.checks.families.parts import drift, odd_parts
 from tfrbrowse.checks.families.predictions import predictions
+from tfrbrowse.checks.families.relations import broken_relations
 from tfrbrowse.checks.families.tokens import Padding
 from tfrbrowse.checks.measures.features import relative_series
 from tfrbrowse.checks.measures.profile import Measured, ProfileBuilder, measurers_of
@@ -58,14 +59,19 @@ class Comparisons(Check[Measured]):
         if records < FEWEST_VALUES:
             return
         if profile.thinning > 1:
-            cause = f"parts and labels were judged on a sample of {len(profile.indexes):,} records"
+            sample = f"a sample of {len(profile.indexes):,} records"
+            cause = f"parts, labels and relations between keys were judged on {sample}"
             yield not_checked(cause, advice="To judge every record, audit a few shards at a time.")
         # With one thread the sums are the same on any machine, and none spins on a busy one.
         with threadpool_limits(1):
             extended = replace(profile, series=[*profile.series, *relative_series(profile)])
-            yield from odd_parts(results, extended)
-            yield from odd_records(results, extended)
-            yield from predictions(results, profile)
+            found = [
+                *odd_parts(results, extended),
+                *odd_records(results, extended),
+                *predictions(results, profile),
+            ]
+            yield from found
+            yield from broken_relations(results, profile, found)
             yield from unfitting_regions(results, profile)
             yield from unfitting_texts(results, profile)
         if results.other:

@@ -80,7 +80,10 @@ def content_keys(context: Context) -> list[FeatureKey]:
     is_worded = all(key in description.texts for key in description.inputs)
     if description.inputs and is_worded and (has_lists or description.with_role("instruction")):
         return rest
-    return description.inputs or _signals(description) or rest
+    # Many recordings share a transcript.
+    if is_worded and (signals := _signals(description)):
+        return signals + description.inputs
+    return description.inputs or rest
 
 
 def _signals(description: Description) -> list[FeatureKey]:

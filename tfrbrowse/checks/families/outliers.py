@@ -135,8 +135,9 @@ def _fence(series: Series, oddity: Oddity, is_upper: bool, profile: Profile) -> 
         return fence if fence and _matters(series, ordered, fence) else None
     scores = ordered
     if scale == "log":
-        # A zero lies a power of ten below the least of the others.
-        scores = np.log10(np.maximum(ordered, ordered[ordered > 0].min(initial=np.inf) / 10))
+        # A zero lies a power of ten below the least of the others. Among counts it is next to 1.
+        floor = ordered[ordered > 0].min(initial=np.inf) / 10
+        scores = np.log10(np.maximum(ordered, floor if (ordered % 1).any() else max(floor, 0.5)))
     fence = gaps.find_fence(ordered, scores, is_upper, oddity.least, profile.thinning)
     if fence and oddity.past is not None:
         fence = Fence((max if is_upper else min)(fence.limit, oddity.past), is_upper)
@@ -153,6 +154,9 @@ def _matters(series: Series, ordered: np.ndarray, fence: Fence) -> bool:
     odd, usual = ordered[fence.excludes(ordered)], ordered[~fence.excludes(ordered)]
     gap = abs(np.median(odd) - np.median(usual))
     if len(np.unique(ordered)) <= _MOST_CODES and gap < _SPANS_OF_CODES * np.ptp(usual):
+        return False
+    # No whole number could lie in a gap of 1.
+    if not (ordered % 1).any() and np.abs(odd - fence.limit).min() <= 0.5:
         return False
     # The mean or the peak of a list is odd only if it is far beside the list's own spread.
     return series.measure.is_stored or bool(gap > series.measurer.reach / 2)
@@ -179,7 +183,9 @@ def _stuck_run(results: Results, profile: Profile, series: Series) -> Iterator[F
     if lengths.max(initial=0) < _SHORTEST_STUCK_RUN or np.mean(lengths == 1) < 0.8:
         return
     ordered = np.sort(lengths)
-    if fence := gaps.find_fence(ordered, np.log10(ordered), True, _STUCK_RUN_GAP):
+    fence = gaps.find_fence(ordered, np.log10(ordered), True, _STUCK_RUN_GAP)
+    # Groups of rows that share a value, such as one village's, come in all sizes from 2 up.
+    if fence and fence.limit > 2:
         starts, lengths = starts[fence.excludes(lengths)], lengths[fence.excludes(lengths)]
         records = results.numbering.numbers_at(profile.indexes[arrays.runs(starts, lengths)])
         cause = f"it stays at {number_text(values[starts[0]])} for {lengths[0]:,} records in a row"

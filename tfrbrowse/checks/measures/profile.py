@@ -10,10 +10,12 @@ import numpy as np
 
 from tfrbrowse.checks.measures.measure import Measure, Measurer
 from tfrbrowse.checks.measures.numbers import IS_WHOLE, VALUE, Lead, NumberList, SingleNumber
+from tfrbrowse.checks.measures.opaque import SHORTEST_OPAQUE, OpaqueBytes
 from tfrbrowse.checks.measures.pictures import BoxMeasurer, MaskMeasurer, PictureMeasurer
 from tfrbrowse.checks.measures.words import (
     CategoryMeasurer,
     PairMeasurer,
+    Pointer,
     Quote,
     TextMeasurer,
     TokenMeasurer,
@@ -57,12 +59,17 @@ def measurers_of(
             yield worded[-1]
         elif known.dtype == "bytes" and known.kind not in ("raw", "tensor", "audio"):
             yield CategoryMeasurer(key, sample)
+            if key not in description.texts and known.observed.typical_bytes >= SHORTEST_OPAQUE:
+                yield OpaqueBytes(key)
         elif known.observed.is_single and known.dtype != "bytes" and not known.group:
             yield SingleNumber(key)
         else:
             yield NumberList(key, known, sample)
     for boxes in description.boxes:
         yield BoxMeasurer(boxes, pictures.get(boxes.picture))
+    for key in description.with_role("index"):
+        if (ids := description.referent(key)) and ids in pads:
+            yield Pointer(key, ids, sample)
     yield from islice(_leads(description, sample), _MOST_ORDERED_KEYS)
     yield from _quotes(description, sample, [text.key for text in worded[:_MOST_PAIRED_TEXTS]])
     for first, second in combinations(worded[:_MOST_PAIRED_TEXTS], 2):

@@ -363,3 +363,28 @@ class Quote(Measurer):
     def is_rule(self, sample: View) -> bool:
         fits = self.measure(sample)[self.fits]
         return is_rule((fits == 1).sum(), max(sample.size / 2, int((fits >= 0).sum())))
+
+
+class Pointer(Measurer):
+    """Positions in a list of ids mostly point at one id, as BERT's do at its [MASK]."""
+
+    def __init__(self, positions: FeatureKey, ids: FeatureKey, sample: View) -> None:
+        super().__init__(positions, ids)
+        found, counts = np.unique(self._pointed_at(sample)[1], return_counts=True)
+        self.usual = int(found[counts.argmax()]) if len(found) else 0
+        self.share = Measure(f"share of positions at which {ids.name} is {self.usual}", "linear")
+
+    def measure(self, view: View) -> Readings:
+        rows, found = self._pointed_at(view)
+        hits = np.bincount(rows, found == self.usual, view.size)
+        return {self.share: hits / np.bincount(rows, minlength=view.size)}
+
+    def _pointed_at(self, view: View) -> tuple[np.ndarray, np.ndarray]:
+        """The row of each position, and the id there. Lists of positions are padded with 0."""
+        positions, ids = (view.values(key, "int64") for key in self.keys)
+        if not (positions and ids):
+            return NO_ROWS, NO_ROWS
+        starts = arrays.spread(ids.offsets[:-1], ids.holders, view.size)[positions.rows]
+        sizes = arrays.spread(np.diff(ids.offsets), ids.holders, view.size)[positions.rows]
+        is_inside = (positions.data > 0) & (positions.data < sizes)
+        return positions.rows[is_inside], ids.data[(starts + positions.data)[is_inside]]

@@ -19,6 +19,7 @@ FALSE_ALARM_RATE = 1e-3
 #: gives 0.38.
 LARGE_DISTANCE = 0.4
 #: Values that the rest hardly ever has are a large difference if this share of the part has them.
+#: So is a part that has only one value, where this share of the rest has others.
 _NEW_VALUES_SHARE, _NEW_VALUES_RATIO = 0.2, 20
 FEWEST_RECORDS, _SMALLEST_PART = 24, 8
 _SHORTEST_BLOCK, _MOST_BLOCKS = 6, 256
@@ -85,7 +86,9 @@ class Binned:
         """The largest gap between the two sides' shares of any range of values, or set of them."""
         inside, outside = self.counts(is_inside), self.counts(~is_inside)
         inside, outside = inside / inside.sum(), outside / outside.sum()
-        if inside[inside > _NEW_VALUES_RATIO * outside].sum() >= _NEW_VALUES_SHARE:
+        has_new_values = inside[inside > _NEW_VALUES_RATIO * outside].sum() >= _NEW_VALUES_SHARE
+        is_frozen = inside.max() == 1 and outside[inside == 0].sum() >= _NEW_VALUES_SHARE
+        if has_new_values or is_frozen:
             return max(LARGE_DISTANCE, np.abs(inside - outside).sum() / 2)
         if self.is_ordered:
             return float(np.ptp(np.cumsum(inside - outside)))
