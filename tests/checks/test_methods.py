@@ -10,6 +10,7 @@ import tfrbrowse
 from tests import support
 from tests.checks import planted
 from tfrbrowse.checks.measures import profile
+from tfrbrowse.checks.methods import models
 from tfrbrowse.pipeline.spilling import partitions
 
 
@@ -327,7 +328,7 @@ def test_two_classes_that_changed_places_in_one_shard_are_found(tmp_path):
 
 def test_a_shard_of_unknown_bytes_in_another_byte_order_is_found(tmp_path):
     def make(n):
-        readings = generator(n).normal(0, 900, 300 + n)
+        readings = generator(n).normal(0, 900, 600 + n)
         return {"blob": readings.astype(">i2" if n in range(50, 100) else "<i2").tobytes()}
 
     found = alarms(written(tmp_path, make), view_as="blob=plain")
@@ -368,5 +369,62 @@ def test_rows_that_come_in_groups_of_all_sizes_are_not_stuck(tmp_path):
 def test_two_recordings_of_one_sentence_are_no_copies(tmp_path):
     def make(n):
         return sound(n) | {"text": words(n % 190, 9)}
+
+    assert alarms(written(tmp_path, make)) == []
+
+
+def test_single_records_of_unknown_bytes_stand_out(tmp_path):
+    def make(n):
+        readings = generator(n).normal(0, 900, 10 if n == 3 else 900 + n)
+        return {"blob": readings.astype(">i2" if n in (7, 41) else "<i2").tobytes()}
+
+    found = alarms(written(tmp_path, make), view_as="blob=plain")
+    assert sorted(finding.listed() for finding in found) == [[3], [7, 41]]
+
+
+def test_grey_padding_is_no_cut_picture(tmp_path):
+    def make(n):
+        canvas = Image.new("RGB", (96, 96), (128, 128, 128))
+        canvas.paste(planted.opened(planted.picture(n, (96, 96 if n % 9 else 60))))
+        data = planted.saved(canvas, "JPEG")
+        return {"image": data[: len(data) // 2 + 300] + data[-2:] if n == 7 else data}
+
+    found = alarms(written(tmp_path, make, count=80))
+    assert [finding.listed() for finding in found if finding.check == "image_cut"] == [[7]]
+
+
+def test_masks_of_0_and_1_are_not_held_to_the_label(tmp_path):
+    def make(n):
+        return scene(n) | {"label": 1 if n % 5 else 2}
+
+    assert "mask_values" not in [finding.check for finding in alarms(written(tmp_path, make))]
+
+
+def test_answers_that_fit_weakly_are_not_called_unpaired():
+    random = generator(0)
+    strangers = random.normal(0.08, 0.115, 600)
+    weak, strong = random.gamma(5, 0.055, 600), random.normal(0.8, 0.05, 600)
+    assert models.unpaired(weak, strangers) is None
+    strong[:60] = strangers[:60]
+    assert 45 <= np.count_nonzero(models.unpaired(strong, strangers)[:60]) <= 60
+
+
+def test_padded_positions_are_not_stuck(tmp_path):
+    def make(n):
+        random = generator(n)
+        positions = np.sort(random.choice(np.arange(1, 60), 19 if n % 4 else 5, replace=False))
+        ids = random.zipf(1.3, 60) % 3000 + 200
+        padded = planted.padded(positions.tolist(), 20)
+        return {"input_ids": ids.tolist(), "masked_lm_positions": padded}
+
+    assert alarms(written(tmp_path, make)) == []
+
+
+def test_two_ratings_of_one_film_are_no_near_copies(tmp_path):
+    def make(n):
+        random, film = generator(n), n % 170
+        title = words(film, 14) if film < 9 else words(film, 5)
+        numbers = {key: random.random() for key in ("age", "hour", "income", "rating", "share")}
+        return numbers | {"title": title, "user": n}
 
     assert alarms(written(tmp_path, make)) == []

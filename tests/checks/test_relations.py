@@ -81,3 +81,11 @@ def test_positions_that_miss_their_masks_are_found(tmp_path):
 
     [found] = alarms(written(tmp_path, make))
     assert (found.key.name, found.listed()) == ("masked_lm_positions", list(range(50, 100)))
+
+
+def test_columns_that_were_rounded_one_by_one_keep_their_formula(tmp_path):
+    def make(n):
+        start, length = generator(n).normal(40, 9, 2)
+        return {"start": round(start), "length": round(length), "end": round(start + length)}
+
+    assert alarms(written(tmp_path, make, count=800)) == []

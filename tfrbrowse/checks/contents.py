@@ -31,6 +31,8 @@ _EXIF_ORIENTATION = 0x0112
 #: Compression can make the levels of a picture of one colour differ by this much.
 _BLANK_RANGE = 3
 _MIDDLE_GREY = 128
+#: The marker that ends a JPEG, and bytes that are no marker.
+_JPEG_END, _MORE_DATA = b"\xff\xd9", bytes(range(1, 255))
 #: Texture is judged on at most this many rows and columns in the middle of a picture.
 _TEXTURE_SIDE = 128
 
@@ -189,7 +191,8 @@ class _LookDecoder:
         look = _picture_look(look, image)
         if look.is_blank and image.width < header.width:
             look = look._replace(is_blank=_is_one_colour(images.load_image(header.value)))
-        return look._replace(ends_grey=header.format == "JPEG" and _ends_grey(image))
+        is_cut = header.format == "JPEG" and _ends_grey(image) and _wants_more(header.value)
+        return look._replace(ends_grey=is_cut)
 
     def _of_array(self, row: int, pixels: np.ndarray) -> Look:
         from tfrbrowse.content.kinds.pixels import array_picture
@@ -242,6 +245,17 @@ def _ends_grey(image: "Image") -> bool:
         return False
     is_grey = (np.asarray(image) == _MIDDLE_GREY).reshape(image.height, -1).all(axis=1)
     return bool(is_grey[-1] and not is_grey[0])
+
+
+def _wants_more(jpeg: bytes) -> bool:
+    """Tells lost data from grey padding: only a cut picture changes if more data comes first."""
+    data = images.image_bytes(jpeg)
+    end = data.rfind(_JPEG_END)
+    try:
+        longer = images.load_image(data[:end] + _MORE_DATA + data[end:])
+        return longer.tobytes() != images.load_image(data).tobytes()
+    except DataError:
+        return True
 
 
 def _classes_of(pixels: np.ndarray) -> np.ndarray:

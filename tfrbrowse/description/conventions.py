@@ -33,7 +33,8 @@ _PATTERNS = {
     # Roles
     "label": r"<(labels?|class(es)?|target)([/_](ids?|index))?$|^(targets|y)$",
     # In a table these are often features, so they count only where no other label is.
-    "perhaps_label": r"<(category(_id)?|outcome|sentiment|species|class/text|click(ed)?)$",
+    "perhaps_label": r"<(category(_id)?|outcome|sentiment|species|class/text|click(ed)?)$"
+    r"|^(is_)?(churn(ed)?|fraud|spam|survived)$",
     "names": r"<(class|label|category)s?[/_](text|names?|str|string)$|^objects/text$",
     "answer": r"(^|[/_])(labels?|targets?|tgt|answers?|decoder|masked_lm|(start|end)_positions?)>",
     "id": r"<(ids?|idx|g?uu?id|guid|index|key|(file_?)?(name|path)|ur[il]|sha\d*|md5|hash)$",

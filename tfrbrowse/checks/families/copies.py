@@ -376,6 +376,9 @@ class NearCopies(Check[list[Fingerprints]]):
         singles = [key for key in keys if description[key].observed.is_single]
         shown = [key for key in singles if description[key].is_picture]
         worded = [key for key in keys if description[key].is_prose or key in description.tokens]
+        if not context.job.selection.identity:
+            # In a table a title is one column of many, as a film's is among its ratings.
+            worded = [key for key in worded if key in description.inputs]
         all_signals = set(_signals(description))
         signals = [key for key in keys if key in all_signals]
         self.keys = tuple(shown[:1] or worded or signals[:1])

@@ -269,7 +269,10 @@ class MaskValues(Counting[tuple[FeatureKey, int]]):
         #: For each key of masks, the label that lists their classes.
         self.labels: dict[FeatureKey, FeatureKey] = {}
         some = View(sample.chunk.take(range(0, sample.size, sample.size // 100 + 1)))
-        for key in self.meanings:
+        for key, meaning in self.meanings.items():
+            # A mask of 0 and 1 shows where an object is, and not its class.
+            if len(set().union(*_mask_values(some, key, meaning)) - {0, IGNORED_PIXEL}) < 2:
+                continue
             for label in description.labels:
                 if is_rule(some.size - len(self._unlisted(some, key, label)), some.size):
                     self.labels[key] = label

@@ -63,7 +63,7 @@ def measurers_of(
                 yield OpaqueBytes(key)
         elif known.observed.is_single and known.dtype != "bytes" and not known.group:
             yield SingleNumber(key)
-        else:
+        elif known.role != "index":
             yield NumberList(key, known, sample)
     for boxes in description.boxes:
         yield BoxMeasurer(boxes, pictures.get(boxes.picture))

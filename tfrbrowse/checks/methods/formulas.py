@@ -11,6 +11,8 @@ _FITTED, _RECORDS_FOR_A_TERM = 1000, 10
 _ROUNDS = 25
 #: As shares of a column's spread: what rounding may leave, and the least error that matters.
 _ROUNDING, _LEAST_ERROR = 1e-3, 0.02
+#: Where each column was rounded by itself, their sum is out by up to so many of its own steps.
+_ROUNDED_STEPS = 2.5
 #: The exceptions must err by so many powers of ten more than any record that keeps the formula.
 _LEAST_GAP = 1.0
 #: A column is tried if it has a value in this share of the records.
@@ -61,7 +63,8 @@ def _sum_of(column: np.ndarray, others: np.ndarray) -> Formula | None:
     fence = find_fence(ordered, np.log10(ordered), True, _LEAST_GAP)
     is_broken = np.zeros(len(column), bool)
     if fence:
-        is_broken[is_known] = errors > max(fence.limit, _LEAST_ERROR)
+        rounded_off = _ROUNDED_STEPS * np.diff(np.unique(target)).min()
+        is_broken[is_known] = errors > max(fence.limit, _LEAST_ERROR, rounded_off)
     return Formula(np.flatnonzero(np.abs(weights[:-1]) > _ROUNDING), is_broken)
 
 

@@ -39,6 +39,8 @@ _RANDOM_SHARES = np.geomspace(0.002, 0.7, 24)
 #: Real data always has a few records that no model gets right. So a smaller share of wrong labels
 #: than this counts only where the model makes hardly any errors of its own.
 _LEAST_WRONG_SHARE = 0.012
+#: A record that agrees with its answer better than this share of strangers do is paired with it.
+_HIGH_AMONG_STRANGERS = 0.85
 
 
 class KernelModel:
@@ -265,13 +267,17 @@ def unpaired(own: np.ndarray, strangers: np.ndarray) -> np.ndarray | None:
     They must be more than the thin tail of the well-paired records accounts for.
     """
     known = own[~np.isnan(own)]
-    typical, high = np.quantile(strangers, [0.5, 0.85])
+    typical, high = np.quantile(strangers, [0.5, _HIGH_AMONG_STRANGERS])
     middle = np.quantile(known, 0.7)
     if middle < np.quantile(strangers, 0.97):
         return None
     limit = min(high, (typical + middle) / 2)
     between = np.count_nonzero((known >= limit) & (known < limit + (middle - limit) / 3))
     below = np.count_nonzero(known < limit)
+    # Unpaired records are spread as strangers are. Those that only fit weakly still fit better.
+    expected = below / 2 / _HIGH_AMONG_STRANGERS
+    if np.count_nonzero(known < typical) < expected - 1.5 * math.sqrt(below):
+        return None
     return (own < limit) & (below >= 3 + 3 * between and 2 * below < len(known))
 
 
