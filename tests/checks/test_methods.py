@@ -428,3 +428,23 @@ def test_two_ratings_of_one_film_are_no_near_copies(tmp_path):
         return numbers | {"title": title, "user": n}
 
     assert alarms(written(tmp_path, make)) == []
+
+
+def test_ids_may_come_in_blocks(tmp_path):
+    def make(n):
+        random = generator(n)
+        movie = random.integers(1, 9000) if n % 5 else random.integers(80_000, 99_000)
+        return {"movie_id": int(movie) // 100 * 100, "rating": random.random()}
+
+    assert alarms(written(tmp_path, make, count=1000)) == []
+
+
+def test_an_episode_that_ran_out_of_time_is_not_done(tmp_path):
+    def make(n):
+        record = episode(n)
+        done = record.pop("steps/is_last")
+        return record | {"steps/done": done if n % 12 else [0] * len(done)}
+
+    assert alarms(written(tmp_path, make, count=60)) == []
+    [first] = tfrbrowse.open(tmp_path, records="1", keep="steps: item_number < 5")
+    assert first["steps/done"].tolist() == [0] * 5

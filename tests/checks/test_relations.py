@@ -89,3 +89,12 @@ def test_columns_that_were_rounded_one_by_one_keep_their_formula(tmp_path):
         return {"start": round(start), "length": round(length), "end": round(start + length)}
 
     assert alarms(written(tmp_path, make, count=800)) == []
+
+
+@pytest.mark.parametrize(("start", "checks"), [(40, []), (30, ["label_giveaway"])])
+def test_a_future_that_repeats_the_end_of_its_past_is_found(tmp_path, start, checks):
+    def make(n):
+        readings = generator(n).normal(0, 1, 50).cumsum().tolist()
+        return {"past_values": readings[:40], "future_values": readings[start : start + 10]}
+
+    assert [finding.check for finding in alarms(written(tmp_path, make))] == checks

@@ -37,6 +37,7 @@ _PATTERNS = {
     r"|^(is_)?(churn(ed)?|fraud|spam|survived)$",
     "names": r"<(class|label|category)s?[/_](text|names?|str|string)$|^objects/text$",
     "answer": r"(^|[/_])(labels?|targets?|tgt|answers?|decoder|masked_lm|(start|end)_positions?)>",
+    "future": r"<(future|next|forecast|horizon)>",
     "id": r"<(ids?|idx|g?uu?id|guid|index|key|(file_?)?(name|path)|ur[il]|sha\d*|md5|hash)$",
     "weight": r"(^|<(sample|example|instance|importance|class|loss)_)weights?$",
     "time": r"<(time|timestamp|ts|date|datetime|epoch)s?>|_at$",
@@ -57,7 +58,8 @@ _PATTERNS = {
     "is_first": r"<is_first$",
     "is_last": r"<is_last$",
     "reward": r"<rewards?$",
-    "is_terminal": r"<is_terminal$",
+    # An episode that ran out of time has a last step, but no terminal one.
+    "is_terminal": r"<(is_terminal|terminal|terminated|done)s?$",
     # Boxes
     "packed_boxes": r"<b?box(es)?$",
     "area": r"<areas?$",

@@ -238,6 +238,11 @@ class KeyDescription:
         return bool(self.meaning and self.meaning.is_picture)
 
     @property
+    def is_opaque(self) -> bool:
+        """Whether it holds bytes of no known kind, such as a sound in FLAC."""
+        return self.dtype == "bytes" and self.kind is None
+
+    @property
     def is_prose(self) -> bool:
         """Whether it holds sentences, rather than names or codes."""
         return bool(self.content and self.content.prose)

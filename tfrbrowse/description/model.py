@@ -224,8 +224,8 @@ class Description:
         large = [
             key
             for key in rest
-            if self[key].kind in ("raw", "tensor", "audio")
-            and self[key].observed.typical_bytes >= _LARGE_BYTES
+            if self[key].kind in ("raw", "tensor", "audio") or self[key].is_opaque
+            if self[key].observed.typical_bytes >= _LARGE_BYTES
         ]
         is_table = len(rest) - len(self.prose) >= _TABLE_COLUMNS
         passages = [

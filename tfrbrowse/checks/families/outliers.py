@@ -67,7 +67,12 @@ class _Outliers:
                 cause = f"{finding.cause}; that goes with their {other.key.name}"
                 return replace(finding, cause=cause).at("note")
         sides = series.values[self.is_odd], series.values[~self.is_odd]
-        return finding.noted_if(series.measure.is_stored and gaps.is_population(*sides))
+        # Ids are given out in blocks, so only a few strays among them are odd.
+        is_block = is_named("id", series.key.name) and finding.fault == OUTLIER
+        is_block &= series.measure.scale == "number" and gaps.are_many(*sides)
+        return finding.noted_if(
+            is_block or (series.measure.is_stored and gaps.is_population(*sides))
+        )
 
     def _follow(self, classes: np.ndarray | None) -> bool:
         """Frauds are outliers, and the clips of the class "silence" are silent."""

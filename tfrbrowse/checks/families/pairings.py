@@ -145,7 +145,7 @@ def unfitting_regions(results: Results, profile: Profile) -> Iterator[Finding]:
 def unfitting_texts(results: Results, profile: Profile) -> Iterator[Finding]:
     """A text goes with its translation, its answer or its sound in length, and often in words."""
     lengths = {
-        series.measurer: np.log(series.values)
+        series.measurer: np.log(_uncut(series.values))
         for series in profile.series
         if series.measure == LENGTH and series.extremes[1] > 1.5 * series.extremes[0]
     }
@@ -164,6 +164,11 @@ def unfitting_texts(results: Results, profile: Profile) -> Iterator[Finding]:
             found = by_words.slips() or by_words.unfitting_part()
         yield from found or by_length.unfitting_part()
         yield from by_length.unfitting_records() or ()
+
+
+def _uncut(lengths: np.ndarray) -> np.ndarray:
+    """With NaN for the greatest length, since a list that was cut to it may have had any."""
+    return np.where(lengths < np.nanmax(lengths), lengths, np.nan)
 
 
 def _length_agreement(ours: np.ndarray, theirs: np.ndarray, shift: int) -> np.ndarray:

@@ -10,7 +10,7 @@ from tfrbrowse.checks.families import pairings
 from tfrbrowse.checks.families.pairings import Pairing
 from tfrbrowse.checks.families.parts import part_finding
 from tfrbrowse.checks.measures.features import Inputs, standardised
-from tfrbrowse.checks.measures.numbers import HOT, VALUE
+from tfrbrowse.checks.measures.numbers import ECHOES, HOT, VALUE
 from tfrbrowse.checks.measures.profile import Profile, Series
 from tfrbrowse.checks.measures.words import CATEGORY, category_value
 from tfrbrowse.checks.methods import models, parts
@@ -28,6 +28,8 @@ _MOST_TARGETS = 3
 _SKILL_FOR_CLASSES, _SKILL_FOR_NUMBERS = 0.15, 0.8
 #: One category says all that is known if it makes at most this many times the model's errors.
 _AS_GOOD = 1.15
+#: What stands still repeats itself, but not in so many of the records.
+_ECHOING_SHARE = 0.9
 
 
 def labels_of(description: Description, profile: Profile) -> list[Series]:
@@ -50,6 +52,10 @@ def predictions(results: Results, profile: Profile) -> Iterator[Finding]:
         inputs = Inputs(description, profile, target)
         yield from _giveaways(description, inputs, target)
         yield from _contradictions(results, profile, inputs, target)
+    for series in profile.series:
+        if series.measure == ECHOES and np.mean(series.values == 1) > _ECHOING_SHARE:
+            cause = f"it repeats the last values of {series.measurer.keys[1].name}"
+            yield Finding(GIVEAWAY, series.measurer.keys, cause)
     judged = {series.key for series in targets} | set(description.tokens)
     if unjudged := [key for key in description.labels if key not in judged]:
         yield not_checked("these labels were not checked against their inputs", *unjudged)

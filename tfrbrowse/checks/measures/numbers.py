@@ -71,6 +71,7 @@ ADDS_UP = habit("sum of 1", "it does not add up to 1, as the others do", most_sh
 ONE_HOT = habit(
     "sum of 1", "it is not one-hot, as the other labels are", LABEL_UNKNOWN, most_share=0.15
 )
+ECHOES = Measure("same values as its input's end", "flag")
 HOT = Measure("place of its 1", "category", is_stored=True)
 
 #: Each value of a vector up to this long is a column of its own, as in a table.
@@ -133,6 +134,24 @@ class Lead(Measurer):
         # boxes move more loosely, and many exceptions show for themselves if they are a tail.
         may_be_loose = len(rows) > len(np.unique(rows)) or len(rows) - len(upper) >= _FEWEST_PAIRS
         return bool(np.corrcoef(upper, lower)[0, 1] > (0.5 if may_be_loose else 0.95))
+
+
+class Echo(Measurer):
+    """Whether a list that a model is to predict is just the end of one that it is shown."""
+
+    def measure(self, view: View) -> Readings:
+        later, earlier = (view.values(key, "float") for key in self.keys)
+        if not (later and earlier):
+            return {}
+        counts = np.diff(later.offsets)
+        sizes = arrays.spread(np.diff(earlier.offsets), earlier.holders, view.size)[later.holders]
+        ends = arrays.spread(earlier.offsets[1:], earlier.holders, view.size)[later.holders]
+        fits = (counts > 1) & (counts <= sizes)
+        counts = counts[fits]
+        ours = later.data[arrays.runs(later.offsets[:-1][fits], counts)]
+        theirs = earlier.data[arrays.runs(ends[fits] - counts, counts)]
+        is_echo = arrays.sums(ours != theirs, arrays.offsets_of(counts)) == 0
+        return by_row(view, later.holders[fits], {ECHOES: is_echo})
 
 
 class StepTable:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tfrbrowse.checks.measures.measure import Measure, Measurer
-from tfrbrowse.checks.measures.numbers import IS_WHOLE, VALUE, Lead, NumberList, SingleNumber
+from tfrbrowse.checks.measures.numbers import IS_WHOLE, VALUE, Echo, Lead, NumberList, SingleNumber
 from tfrbrowse.checks.measures.opaque import SHORTEST_OPAQUE, OpaqueBytes
 from tfrbrowse.checks.measures.pictures import BoxMeasurer, MaskMeasurer, PictureMeasurer
 from tfrbrowse.checks.measures.words import (
@@ -20,6 +20,7 @@ from tfrbrowse.checks.measures.words import (
     TextMeasurer,
     TokenMeasurer,
 )
+from tfrbrowse.description.conventions import is_named
 from tfrbrowse.description.key import DETAIL_ROLES
 from tfrbrowse.description.model import Description
 from tfrbrowse.pipeline.chance import mixed
@@ -71,6 +72,7 @@ def measurers_of(
         if (ids := description.referent(key)) and ids in pads:
             yield Pointer(key, ids, sample)
     yield from islice(_leads(description, sample), _MOST_ORDERED_KEYS)
+    yield from islice(_echoes(description), _MOST_ORDERED_KEYS)
     yield from _quotes(description, sample, [text.key for text in worded[:_MOST_PAIRED_TEXTS]])
     for first, second in combinations(worded[:_MOST_PAIRED_TEXTS], 2):
         if type(first) is type(second):
@@ -87,6 +89,14 @@ def _leads(description: Description, sample: View) -> Iterator[Lead]:
         is_together = description[upper].group == description[lower].group
         if dtype and is_together and (lead := Lead(upper, lower, dtype)).is_rule(sample):
             yield lead
+
+
+def _echoes(description: Description) -> Iterator[Echo]:
+    """Only a name tells a target that repeats its input from a key that was stored twice."""
+    lists = description.where(lambda known: known.dtype == "float" and not known.observed.is_single)
+    later = [key for key in lists if is_named("future", key.name)]
+    for key in later:
+        yield from (Echo(key, other) for other in lists if other not in later)
 
 
 def _quotes(description: Description, sample: View, wholes: list[FeatureKey]) -> Iterator[Quote]:

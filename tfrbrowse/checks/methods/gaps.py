@@ -117,11 +117,14 @@ def number_fence(ordered: np.ndarray, is_upper: bool, thinning: int = 1) -> Fenc
     return fence
 
 
+def are_many(odd: np.ndarray, usual: np.ndarray) -> bool:
+    return len(np.unique(odd)) >= _FEWEST_IN_POPULATION and len(odd) >= len(usual) / 20
+
+
 def is_population(odd: np.ndarray, usual: np.ndarray) -> bool:
     """Whether many odd values are a kind of their own, and not the usual ones in another unit."""
     usual = usual[usual > 0]
-    is_many = len(np.unique(odd)) >= _FEWEST_IN_POPULATION and len(odd) >= len(usual) / 20
-    if not (is_many and len(usual) and odd.min() > 0):
+    if not (are_many(odd, usual) and len(usual) and odd.min() > 0):
         return False
     quartiles = np.log([np.quantile(side, [0.25, 0.5, 0.75]) for side in (odd, usual)])
     ratio, spreads = abs(quartiles[0, 1] - quartiles[1, 1]), np.ptp(quartiles, axis=1)
