@@ -84,10 +84,12 @@ def _term(term: str, where: str) -> int | slice:
         raise UsageError(
             f"{where}: cannot read '{term[:60]}'. Give numbers and slices, as in 0:10,42,-1."
         )
-    start, stop, step = (n and int(n.replace("_", "")) for n in match.group(1, 3, 4))
+    start, stop, step = (int(n.replace("_", "")) if n else None for n in match.group(1, 3, 4))
     if step == 0:
         raise UsageError(f"{where}: the step of '{term}' is zero. Use another step.")
-    return slice(start, stop, step) if match[2] else int(start)
+    if stop is not None and start is not None and 0 <= stop < start and (step or 1) > 0:
+        raise UsageError(f"{where}: '{term}' ends before it starts. Write {stop}:{start}.")
+    return slice(start, stop, step) if match[2] or start is None else start
 
 
 def _from_file(path: str, option: str) -> str:

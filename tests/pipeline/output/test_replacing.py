@@ -193,3 +193,25 @@ def test_a_test_set_from_elsewhere_does_not_stop_a_new_split(cli, tmp_path):
     again = cli(*command, "-o", "{split}.tfrecord")
     assert (again.status, again.err) == (0, first.err)
     assert contents() == before
+
+
+@pytest.mark.parametrize("edit", [["--put", "n=n + 100"], ["-w", "n > 0"]])
+@pytest.mark.parametrize("output", ["{split}.tfrecord", "{split}.csv"])
+def test_an_old_split_is_known_after_an_edit_or_a_filter(cli, output, edit):
+    command = "convert", "in.tfrecord", "--force", "-o", output, "--split-into"
+    assert cli(*command, "train=40,val=20,holdout=40").status == 0
+    ran = cli(*command, "train=80,val=20", *edit)
+    assert ran.status == 2 and "holdout" in ran.err
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (["./in.tfrecord", "--split-into", "a=50,b=50", "-o", "{split}.tfrecord"], "given twice"),
+        (["-r", "5:2", "-o", "out.tfrecord"], "Write 2:5"),
+        (["--exclude", "5:2", "-o", "out.tfrecord"], "Write 2:5"),
+    ],
+)
+def test_a_request_that_would_spoil_the_output_is_refused(cli, options, cause):
+    ran = cli("convert", "in.tfrecord", *options)
+    assert ran.status == 2 and cause in ran.err and list(contents()) == ["in.tfrecord"]

@@ -8,11 +8,13 @@ from tfrbrowse.formats.options import OutputOptions
 from tfrbrowse.formats.tfds.folder import Folder
 from tfrbrowse.pipeline.job import Job
 from tfrbrowse.records.keys import KeyFilter
+from tfrbrowse.storage.identity import identity
+from tfrbrowse.storage.locations.paths import is_url
 from tfrbrowse.storage.locations.splits import named_split
 
 PLACEHOLDER = "{split}"
 _DEFAULT_SPLIT = "train"
-USUAL_SPLITS = ("train", "test", "val", "valid", "validation", "dev", "eval")
+USUAL_SPLITS = ("train", "test", "val", "valid", "validation", "dev", "eval", "holdout")
 
 
 def split_weights(options: OutputOptions) -> dict[str, int]:
@@ -32,12 +34,25 @@ def split_jobs(job: Job, options: OutputOptions, weights: Mapping[str, int]) -> 
             "--group and --stratify cannot follow --pack-tokens, since a row holds several "
             "documents. Split first, and then pack each split."
         )
+    if not (options.group or job.selection.unique):
+        _refuse_repeated_file(job)
     stratify = _known_keys("--stratify", options.stratify, job)
     group = _known_keys("--group", options.group, job)
     if job.selection.each and not (group or job.selection.pack_tokens):
         group = _origin_of_items(job)
     division = Division(dict(weights), job.selection.seed, stratify, group)
     return {name: job.then(Split(division, name)) for name in weights}
+
+
+def _refuse_repeated_file(job: Job) -> None:
+    seen = set()
+    for file in job.files:
+        if (name := file.name if is_url(file.name) else identity(file.name)) in seen:
+            raise UsageError(
+                f"{file.name} is given twice, so its records would be in several splits. "
+                "Give it once, and repeat the training split afterwards."
+            )
+        seen.add(name)
 
 
 def _origin_of_items(job: Job) -> KeyFilter:
