@@ -156,3 +156,121 @@ def test_a_picture_is_left_out_where_its_box_cannot_be_taken_out(cli, tmp_path):
     path = support.write(tmp_path / "a.tfrecord", records)
     _, kept = fixed(cli, path, "--rename", "image/object/*=object/*")
     assert len(kept) == 79
+
+
+def with_box(record, box):
+    """With one object, whose box is given as left, top, right and bottom."""
+    sides = {planted.BOX + side: [float(at)] for side, at in zip(planted.SIDES, box, strict=True)}
+    classes = {planted.CLASS + "label": [1], planted.CLASS + "text": [planted.ANIMALS[0]]}
+    return record | sides | classes
+
+
+def fixed_box(cli, tmp_path, box, **more):
+    """What --fix makes of one box in a picture of 80 by 80. None if its record is left out."""
+    records = [detection(n) for n in range(60)]
+    place = next(n for n, record in enumerate(records) if record["image/width"] == 80)
+    records[place] = with_box(records[place], box) | more
+    _, kept = fixed(cli, support.write(tmp_path / "a.tfrecord", records))
+    if len(kept) == 60:
+        return pytest.approx([kept[place][planted.BOX + side][0] for side in planted.SIDES])
+    assert len(kept) == 59
+    return None
+
+
+@pytest.mark.parametrize(
+    ("box", "mended"),
+    [
+        ((0, 10, 2, 30), [0, 0.125, 0.025, 0.375]),
+        ((40, 20, 81, 60), [0.5, 0.25, 1, 0.75]),
+        ((0.7, 0.1, 1.6, 0.3), [0.7, 0.1, 1.6, 0.3]),
+    ],
+)
+def test_a_box_is_mended_or_kept_where_it_can_be(cli, tmp_path, box, mended):
+    assert mended == fixed_box(cli, tmp_path, box)
+
+
+def test_pixels_are_not_scaled_by_a_size_that_is_in_doubt(cli, tmp_path):
+    stated = {"image/width": 160, "image/height": 160}
+    assert fixed_box(cli, tmp_path, (16, 12, 64, 48), **stated) is None
+
+
+def test_a_unit_that_every_box_has_is_only_suspected(cli, tmp_path):
+    records = [with_box(detection(n), (5, 5 + n % 9, 40, 50)) for n in range(40)]
+    path = support.write(tmp_path / "a.tfrecord", records)
+    assert fixed(cli, path)[1] == support.lines(cli("cat", path).out)
+    scaled = fixed(cli, path, "--fix-also", "box_in_pixels")[1]
+    assert max(record[planted.BOX + "xmax"][0] for record in scaled) <= 1
+
+
+def test_bounds_on_a_map_may_cross_the_date_line(cli, tmp_path):
+    def tile(n):
+        west, south = 179.5 if n == 7 else Random(n).uniform(-170, 170), Random(-n).uniform(-60, 60)
+        bounds = west, south, (west + 181) % 360 - 180, south + 1
+        sides = {f"bounds/{side}": at for side, at in zip(planted.SIDES, bounds, strict=True)}
+        return sides | {"image": planted.picture(n)}
+
+    assert len(fixed(cli, support.write(tmp_path / "a.tfrecord", map(tile, range(60))))[1]) == 60
+
+
+@pytest.mark.parametrize(
+    ("odd", "stored"), [(2.5, 2.5), ("02134", "02134"), ("21", 21), ("unknown", None)]
+)
+def test_a_value_of_another_dtype_keeps_all_that_it_says(cli, tmp_path, odd, stored):
+    records = [{"v": odd if n == 5 else n % 70, "x": Random(n).random()} for n in range(200)]
+    ran, kept = fixed(cli, support.write(tmp_path / "a.tfrecord", records))
+    assert "Still" not in ran.out
+    assert len(kept) == 199 if stored is None else kept[5]["v"] == [stored]
+
+
+@pytest.mark.parametrize(("copied", "left"), [(range(0, 30, 3), 130), (range(10), 120)])
+def test_copies_of_one_class_may_be_oversampling(cli, tmp_path, copied, left):
+    records = [{"image": planted.picture(n), "label": n % 3} for n in (*range(120), *copied)]
+    assert len(fixed(cli, support.write(tmp_path / "a.tfrecord", records))[1]) == left
+
+
+@pytest.mark.parametrize(
+    ("key", "value", "records"), [("keypoint/x", float("nan"), 3), ("range", float("inf"), 14)]
+)
+def test_a_hidden_joint_and_a_missed_return_are_no_proven_faults(
+    cli, tmp_path, key, value, records
+):
+    rows = [{key: [Random(n * 9 + at).random() for at in range(9)]} for n in range(200)]
+    for row in rows[: 7 * records : 7]:
+        row[key][2] = value
+    assert len(fixed(cli, support.write(tmp_path / "a.tfrecord", rows))[1]) == 200
+
+
+def test_no_jpeg_is_left_that_tensorflow_cannot_decode(cli, tmp_path):
+    import tensorflow as tf
+
+    def decodes(data):
+        try:
+            return tf.io.decode_jpeg(data) is not None
+        except tf.errors.InvalidArgumentError:
+            return False
+
+    pictures = [planted.picture(n, (64, 48)) for n in range(400)]
+    pictures = [
+        data[:-2] if n % 11 == 0 else data + b"\xff\xda junk" if n % 11 == 1 else data
+        for n, data in enumerate(pictures)
+    ]
+    path = support.write(tmp_path / "a.tfrecord", [{"image": data} for data in pictures])
+    findings = json.loads(cli("audit", path, "--json").out)["findings"]
+    [found] = [finding for finding in findings if finding["check"] == "image_undecodable"]
+    assert found["records"] == [n for n, data in enumerate(pictures) if not decodes(data)]
+
+
+def test_a_misspelt_key_of_a_fix_is_refused(cli, tmp_path):
+    path = support.write(tmp_path / "a.tfrecord", map(table, range(20)))
+    ran, kept = fixed(cli, path, "--fix-also", "nan:incom")
+    assert (ran.status, kept) == (2, None) and "income" in ran.err
+
+
+def test_the_size_that_pixel_boxes_were_drawn_on_is_not_overwritten(cli, tmp_path):
+    records = [with_box(detection(n), (5, 5 + n % 9, 100, 50)) for n in range(40)]
+    for record in records:
+        record["image/width"] *= 2
+        record["image/height"] *= 2
+    path = support.write(tmp_path / "a.tfrecord", records)
+    ran, kept = fixed(cli, path)
+    assert kept == support.lines(cli("cat", path).out) and "image_size_mismatch" in ran.out

@@ -180,6 +180,8 @@ class _LookDecoder:
             image = images.load_image(header.value, small)
             if header.format == "PNG":
                 _verify_checksums(header.value)
+            elif header.format == "JPEG":
+                _verify_end(header.value)
             turn = image.getexif().get(_EXIF_ORIENTATION, 1) if "exif" in image.info else 1
         except (DataError, OSError, SyntaxError, ValueError) as error:
             return look._replace(problem=str(error))
@@ -211,6 +213,19 @@ def _verify_checksums(png: bytes) -> None:
     from PIL.PngImagePlugin import PngImageFile
 
     PngImageFile(io.BytesIO(images.image_bytes(png))).verify()
+
+
+def _verify_end(jpeg: bytes) -> None:
+    """Pillow may do without the marker that ends a JPEG. TensorFlow does not."""
+    from PIL.JpegImagePlugin import JpegImageFile
+
+    data = images.image_bytes(jpeg)
+    if data.endswith(_JPEG_END):
+        return
+    # Opening reads up to the picture's own data, past any thumbnail with an end of its own.
+    JpegImageFile(stream := io.BytesIO(data))
+    if data.find(_JPEG_END, stream.tell()) < 0:
+        raise DataError("the JPEG lacks its end marker")
 
 
 def _picture_look(look: Look, image: "Image") -> Look:

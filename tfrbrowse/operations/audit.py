@@ -60,6 +60,8 @@ class Audit(ReadingWhatIsThere["AuditReport"]):
         job.check_viewed_keys(self.view)
         for label in self.view.label:
             job.planner.require_keys("--label: ", KeyFilter((label,)))
+        for keys in filter(None, (keys for _, keys in also.patterns)):
+            job.planner.require_keys("--fix-also: ", keys)
         report = replace(audit(Context(job, against), other, ignored, watch), fail_on=self.fail_on)
         repair = Repair.plan(report.results, report.findings, also)
         if repair.taken and not repair.refusal and _can_be_fixed(job):

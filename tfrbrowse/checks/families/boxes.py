@@ -8,7 +8,7 @@ from itertools import permutations
 import numpy as np
 
 from tfrbrowse.checks import locators
-from tfrbrowse.checks.check import Check, Context, Mark, Results, mark_rows
+from tfrbrowse.checks.check import Check, Context, Mark, Results, is_rule, mark_rows
 from tfrbrowse.checks.contents import headers_of
 from tfrbrowse.checks.families.pictures import size_keys
 from tfrbrowse.checks.measures.pictures import corners_of, is_padding
@@ -22,10 +22,18 @@ from tfrbrowse.records.record import FeatureKey
 from tfrbrowse.summaries import hashing
 from tfrbrowse.summaries.view import View
 
-INVERTED = fault("box_inverted", "error", "Its area is negative, which makes the loss NaN.")
-NO_AREA = fault("box_no_area", "error", "The logarithm of its size makes the loss NaN.")
-OUTSIDE = fault("box_outside", "error", "Augmentation fails on it, or anchors match nothing.")
-PIXELS = fault("box_in_pixels", "error", "Read as fractions, it lies far outside the picture.")
+INVERTED = fault(
+    "box_inverted", "error", "Its area is negative, which makes the loss NaN.", proven=True
+)
+NO_AREA = fault(
+    "box_no_area", "error", "The logarithm of its size makes the loss NaN.", proven=True
+)
+OUTSIDE = fault(
+    "box_outside", "error", "Augmentation fails on it, or anchors match nothing.", proven=True
+)
+PIXELS = fault(
+    "box_in_pixels", "error", "Read as fractions, it lies far outside the picture.", proven=True
+)
 REPEATED = fault("box_repeated", "warning", "The object counts twice, and one is always missed.")
 RANGE = fault("box_range", "warning", "Models take boxes as fractions of the picture.")
 NO_BOXES = fault("no_boxes", "note", "These teach only the background.")
@@ -38,6 +46,7 @@ _LONGEST_SIDE = 10_000
 #: opposite sides move together. In random numbers a quarter would be. Only a few lists are tried.
 _FEWEST_BOXES, _SOUND_SHARE, _LEAST_CORRELATION = 30, 0.7, 0.6
 _MOST_LISTS, _MOST_BOXES = 6, 500
+_MOST_NEGATIVE_SHARE = 0.25
 
 
 @dataclass(frozen=True)
@@ -77,7 +86,7 @@ class _BoxRules:
                 first = is_chosen.argmax()
                 shown = ", ".join(f"{side:.4g}" for side in corners[first].tolist())
                 keys = tuple(dict.fromkeys([sides[is_bad[first].argmax()], *sides]))
-                kind = kind.proven_if(self.is_sure and kind.severity == "error")
+                kind = kind.proven_if(kind.proven and self.is_sure)
                 marked = mark_rows(kind, keys, rows, is_chosen, f"the box [{shown}] {cause}", put)
                 yield marked._replace(keep=keep)
 
@@ -96,7 +105,8 @@ class _BoxRules:
         outside = "reaches outside the picture"
         if self.in_pixels:
             # Some formats count pixels from 1.
-            yield from mark(OUTSIDE.at("warning"), (corners < -1) | (corners > limits + 1), outside)
+            is_out = (corners < -1) | (corners > limits + 1)
+            yield from mark(OUTSIDE.at("warning").proven_if(False), is_out, outside)
             return
         is_large = corners.max(axis=1) > LEAST_PIXELS
         pixel = 1 / np.where(limits[:, :2] > 16, limits[:, :2], _LONGEST_SIDE)
@@ -105,22 +115,29 @@ class _BoxRules:
 
         has_corners = "xmax" in boxes.places
         can_mend = has_corners and sides[0].section == "context"
-        is_inside = (corners >= 0) & (corners <= limits)
-        fits = (high > LEAST_PIXELS).all(axis=1) & is_inside.all(axis=1)
+        is_inside = (corners >= -1) & (corners <= limits + 1)
+        fits = (high[:, 1] > LEAST_PIXELS) & is_inside.all(axis=1)
         fits &= can_mend and not boxes.is_packed
+        # Beside a box in pixels, one that ends at 1 or 2 may be a speck or the whole picture.
+        is_unclear = ~is_large & (high >= 1).all(axis=1)
+        if (is_large & fits).any():
+            fits &= ~np.isin(rows, rows[is_unclear]) & self._is_size_true(view)[rows]
         cause = "is in pixels, not from 0 to 1"
         yield from mark(PIXELS, is_large & fits, cause, *self._scaled(sides))
         yield from mark(PIXELS, is_large & ~fits, cause)
 
         slack = 0 if has_corners else _ROUNDING
         is_out = ((corners < -slack) | (corners > 1 + slack)) & ~is_large[:, None]
-        # A box that hangs over the edge is cut to it. One that is mostly outside is just wrong.
+        # A box that hangs over the edge is cut to it.
         can_clip = (np.minimum(high, 1) - np.maximum(low, 0) > (high - low) / 2).all(axis=1)
         can_clip = (can_clip & can_mend & ~is_large)[:, None]
         names = [key_source(sides[side].name) for side in np.flatnonzero(is_out.any(axis=0))]
         clips = [f"{n}=clip({n}, 0, 1) if {n} <= {LEAST_PIXELS} else {n}" for n in names]
         yield from mark(OUTSIDE, is_out & can_clip, outside, *clips)
-        yield from mark(OUTSIDE, is_out & ~can_clip, outside)
+        # Some sets box the whole of an object, also where most of it is out of view.
+        is_in_view = np.all((low < 1) & (high > 0), axis=1, keepdims=True)
+        yield from mark(OUTSIDE.proven_if(False), is_out & ~can_clip & is_in_view, outside)
+        yield from mark(OUTSIDE, is_out & ~is_in_view, outside)
 
     def _limits(self, view: View) -> np.ndarray:
         """For each row, the picture's width, height, width and height, or NaN."""
@@ -132,6 +149,13 @@ class _BoxRules:
             for header in headers_of(view, self.boxes.picture):
                 limits[header.row] = np.nan if header.problem else (header.width, header.height) * 2
         return limits
+
+    def _is_size_true(self, view: View) -> np.ndarray:
+        """For each row. If the stated size is not the picture's, pixels may be those of either."""
+        limits, is_true = self._limits(view), np.ones(view.size, bool)
+        for header in headers_of(view, self.boxes.picture) if self.boxes.picture else ():
+            is_true[header.row] = tuple(limits[header.row, :2]) == (header.width, header.height)
+        return is_true
 
     def _with_area(self) -> tuple[str, ...]:
         """For --keep. Padding has no area either, and frames keep their boxes in step."""
@@ -146,10 +170,10 @@ class _BoxRules:
         return (f"{boxes.group}: {sides[2]} != {starts[0]} and {sides[3]} != {starts[1]}",)
 
     def _scaled(self, sides: list[FeatureKey]) -> Iterator[str]:
-        """The minima come first, since each is judged by its maximum."""
+        """The bottom comes last, since it tells each of the others that its box is in pixels."""
         names, sizes = ([key_source(key.name) for key in keys] for keys in (sides, self.size))
-        for name, high, size in zip(names, names[2:] * 2, sizes * 2, strict=False):
-            yield f"{name}={name} / {size} if {high} > {LEAST_PIXELS} else {name}"
+        for name, size in zip(names, sizes * 2, strict=False):
+            yield f"{name}=clip({name} / {size}, 0, 1) if {names[3]} > {LEAST_PIXELS} else {name}"
 
 
 class BoxValues(Check[None]):
@@ -162,7 +186,11 @@ class BoxValues(Check[None]):
                 boxes.expects_fractions and "xmax" in boxes.places and boxes.unit == "fraction"
             )
             is_sure |= description[first].is_declared("coordinates")
-            paddings = np.count_nonzero(is_padding(corners_of(context.sample, boxes)[1]))
+            corners = corners_of(context.sample, boxes)[1]
+            # The bounds of a tile on a map are no box in its picture, and may cross the date line.
+            negatives = np.count_nonzero((corners < -LEAST_PIXELS).any(axis=1))
+            is_sure &= bool(negatives <= _MOST_NEGATIVE_SHARE * len(corners))
+            paddings = np.count_nonzero(is_padding(corners))
             has_frames = first.section == "sequence" or boxes.group == "steps"
             has_frames |= bool(boxes.picture and not description[boxes.picture].observed.is_single)
             size = size[::-1] if len(size) == 2 else []
@@ -176,7 +204,12 @@ class BoxValues(Check[None]):
             yield from rules.marks(view)
 
     def findings(self, results: Results, marked: list[Finding]) -> Iterator[Finding]:
-        yield from marked
+        for finding in marked:
+            # Where it is the rule, the unit may be the user's own: pixels, or thousandths.
+            is_own_unit = finding.fault == PIXELS and is_rule(
+                finding.count, results.summary.records
+            )
+            yield finding.proven_if(finding.proven and not is_own_unit)
         judged = {key for rules in self.rules for key in rules.boxes.keys}
         for key, feature in results.summary.items():
             floats = feature.by_dtype.get("float")

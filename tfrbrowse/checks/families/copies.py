@@ -55,6 +55,8 @@ _SHARED_BY_DESIGN = 0.3
 #: Rows that agree in only a part of their keys are often visits of one patient, or members of one
 #: family. So those keys are taken to depend on each other more.
 _TELLING_KEYS, _TELLING_KEYS_OF_A_PART = 1.5, 1.0
+#: A class is oversampled by at least so many copies. More answers than the second are no classes.
+_COPIES_OF_A_CLASS, _MOST_ANSWERS = 8, 1000
 #: Texts up to this size are names and dates.
 _NAME_BYTES = 16
 #: Of the runs of a signal, one in so many is looked for.
@@ -187,6 +189,8 @@ class _Found:
     def __init__(self) -> None:
         #: Equal in every key; equal but for such keys as ids; and with different answers.
         self.exact, self.same, self.torn = _Matches(), _Matches(), _Matches()
+        #: The hashes of the answers that exact copies have, up to a limit.
+        self.copied_answers: set[int] = set()
         #: In the data of --against, by content or whole; and in another split of this data.
         self.leaked, self.leaked_whole, self.across = _Matches(), _Matches(), _Matches()
 
@@ -212,6 +216,8 @@ class _Found:
         is_exact = indexes[twins] != indexes
         is_copy = is_exact & ~_across_splits(results, np.column_stack([indexes, indexes[twins]]))[0]
         self.exact.add(indexes[is_copy], indexes[twins[is_copy]])
+        if len(self.copied_answers) < _MOST_ANSWERS:
+            self.copied_answers.update(np.unique(answers[is_copy])[:_MOST_ANSWERS].tolist())
         is_later = (indexes[firsts] != indexes) & ~is_across
         is_torn = np.isin(firsts, firsts[answers != answers[firsts]])
         for matches, chosen in (self.torn, is_torn), (self.same, ~is_torn & ~is_exact):
@@ -286,9 +292,8 @@ class Copies(Check[_Hashes]):
             same.add(*exact.pairs.T)
         elif exact.count:
             # Two people can be alike, and so can two sentences. Two ids or pictures cannot.
-            kind = DUPLICATES.proven_if(
-                bool(description.ids) or not (self.is_table or self.has_words)
-            )
+            is_same = bool(description.ids) or not (self.is_table or self.has_words)
+            kind = DUPLICATES.proven_if(is_same and not self._may_be_oversampled(results, found))
             cause = counted(exact.count, "duplicate record")
             is_chance = self._is_chance(summary, [*summary.features], exact.count, pairs)
             is_stock = self.has_words and not kind.proven and _are_few(results, exact)
@@ -311,6 +316,14 @@ class Copies(Check[_Hashes]):
             yield replace(finding, fix=LEAVE_OUT).noted_if(asks or has_free_answers or is_repeated)
         if same.count:
             yield _copies_finding(results, SAME_CONTENT, keys, cause, same).noted_if(asks)
+
+    def _may_be_oversampled(self, results: Results, found: _Found) -> bool:
+        """Whether the copies are of some classes only, and too many for that to be chance."""
+        if len(self.answers) != 1 or self.answers[0] not in results.summary.features:
+            return False
+        labels, copied = results.summary.features[self.answers[0]].values, len(found.copied_answers)
+        is_many = found.exact.count >= _COPIES_OF_A_CLASS * copied and copied < _MOST_ANSWERS
+        return bool(labels and is_many and copied < labels.distinct)
 
     def _leaks(self, results: Results, found: _Found) -> Iterator[Finding]:
         summary, other, keys = results.summary, results.other, tuple(self.keys)

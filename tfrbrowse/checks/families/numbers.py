@@ -40,8 +40,9 @@ _TAIL = 12
 #: A value of a continuous key was filled in if it is this many times as common as any other.
 _SPIKE_RATIO = 5
 _FEWEST_FOR_CONSTANT = 10
-#: In a column of a table, so many NaNs and such a share of them may be how it writes a gap.
-_FEWEST_GAPS, _SHARE_OF_GAPS = 20, 0.01
+#: A NaN or an infinity is routine in so many records, if they are also this multiple of the square
+#: root of all: 21 in a thousand, and 650 in a million.
+_FEWEST_ROUTINE, _ROUTINE_FACTOR = 8, 0.65
 
 
 class NumberValues(Check[None]):
@@ -82,9 +83,9 @@ class NumberValues(Check[None]):
                 finding = replace(finding, cause=cause, where=where)
                 if finding.check == INF.name and floats.finite and floats.high <= 0:
                     finding = finding.proven_if(False)  # The log of a chance of 0 is -inf.
-                if finding.check == NAN.name and _may_mean_missing(results, finding):
-                    finding = replace(finding, cause=f"{cause}, which may stand for missing ones")
-                    finding = finding.proven_if(False)
+            if _may_be_meant(results, finding):
+                finding = replace(finding, cause=f"{finding.cause}, which may stand for none")
+                finding = finding.proven_if(False)
             yield finding
         # Padding is meant to stand for no value.
         padded = {description[key].group for key in description.with_role("padding_mask")}
@@ -100,11 +101,14 @@ class NumberValues(Check[None]):
                     yield from _placeholders(results, key, feature.main_dtype, values)
 
 
-def _may_mean_missing(results: Results, nans: Finding) -> bool:
-    """pandas writes a gap as NaN, and decision forests train on it. The rest of the row is good."""
-    key, summary = nans.keys[0], results.summary
-    is_column = summary.features[key].is_single and results.description[key].role != "label"
-    return is_column and nans.count >= max(_FEWEST_GAPS, _SHARE_OF_GAPS * summary.records)
+def _may_be_meant(results: Results, finding: Finding) -> bool:
+    """pandas writes a gap as NaN, pose sets a hidden joint, and a lidar's miss is infinite."""
+    key, summary = finding.keys[0], results.summary
+    role = results.description[key].role
+    if role in ("box", "weight") or (role == "label" and summary.features[key].is_single):
+        return False
+    routine = max(_FEWEST_ROUTINE, _ROUTINE_FACTOR * math.sqrt(summary.records))
+    return finding.count >= routine or is_named("points", key.name)
 
 
 def _rounded(results: Results, key: FeatureKey, feature: FeatureStats) -> Iterator[Finding]:

@@ -99,6 +99,8 @@ class StatedSizes(Check[None]):
             key: description[key] for key in description.where(lambda k: k.kind == "image")
         }
         self.size_keys = {key: size_keys(description, key) for key in self.known}
+        #: Where boxes are in pixels, the stated size may be the one that they were drawn on.
+        self.boxed = {boxes.picture for boxes in description.boxes if boxes.unit == "pixel"}
 
     def mark(self, view: View) -> Iterator[Mark]:
         for key, sides in self.size_keys.items():
@@ -120,7 +122,8 @@ class StatedSizes(Check[None]):
                 cause = f"it is {header.width}x{header.height}, which disagrees with "
                 if not np.isnan(height + width) and (height, width) != size:
                     cause += f"the stored width and height, {width:.0f}x{height:.0f}"
-                    yield _mark((SIZE, cause, put), (key, *sides[:2]), header, counts)
+                    kind = SIZE.proven_if(key not in self.boxed)
+                    yield _mark((kind, cause, put), (key, *sides[:2]), header, counts)
                 elif any(due not in (-1, own) for due, own in zip(declared, size, strict=False)):
                     cause += f"the {declared[1]}x{declared[0]} of {source}"
                     yield _mark((SIZE, cause, None), (key,), header, counts)
@@ -193,7 +196,8 @@ class PictureFiles(StatedSizes):
 
     def findings(self, results: Results, marked: list[Finding]) -> Iterator[Finding]:
         def records_of(kinds: tuple[Fault, ...], key: FeatureKey | None) -> np.ndarray:
-            lists = [f.records for f in marked if f.fault in kinds and key in f.keys]
+            names = [kind.name for kind in kinds]
+            lists = [f.records for f in marked if f.check in names and key in f.keys]
             return np.concatenate([NO_ROWS, *lists])
 
         for finding in marked:
@@ -208,7 +212,7 @@ class PictureFiles(StatedSizes):
                 finding = finding.at("error")
             elif kind == MASK_SIZE and is_common:
                 finding = finding.at("warning")
-            elif kind == SIZE and is_common:
+            elif kind.name == SIZE.name and is_common:
                 finding = finding.noted_if(self._are_resized(results, finding.keys))
             elif kind in (BLANK, EMPTY) and len(results.description.pictures) > 1:
                 # One of several cameras is often left empty, or filled with zeros, on purpose.

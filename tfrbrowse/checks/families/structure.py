@@ -236,22 +236,40 @@ def _mixed(results: Results, key: FeatureKey, feature: FeatureStats) -> Finding:
     source, cell = results.summary.source_of(key), "step" if feature.steps else "record"
     counts = sorted(((count, dtype) for dtype, count in feature.dtypes.items() if dtype))[::-1]
     listed = ", ".join(f"{dtype} in {counted(count, cell)}" for count, dtype in counts)
-    main, fix = feature.main_dtype, LEAVE_OUT
+    main = feature.main_dtype
     assert main
-    others = [values for dtype, values in feature.by_dtype.items() if dtype != main]
-    if main != "bytes" and not feature.steps and all(_casts(values, main) for values in others):
-        numbers, texts = feature.by_dtype[main], feature.by_dtype.get("bytes")
-        if main == "float":
-            fix = Fix((f"{source}=float({source})",))
-        elif not texts or all(entry.value.isdigit() for entry in texts.top(texts.distinct)):
-            fix = Fix((f"{source}=int({source})",))
-        elif max(-numbers.low, numbers.high) <= _EXACT_IN_FLOAT32:
-            # Text such as "3.0" must pass through a float, and so must the sound values.
-            fix = Fix((f"{source}=int(float({source}))",))
+    cast = None if feature.steps else _lossless_cast(results, key, feature, source)
+    fix = Fix((f"{source}={cast}",)) if cast else LEAVE_OUT
     where = f'{source} is not None and dtype({source}) != "{main}"'
     cause = f"mixed dtype, which no spec can parse: {listed}"
     finding = Finding(MIXED, (key,), cause, fix, where=where)
     return results.to_locate(finding, partial(locators.of_other_dtype, key, main))
+
+
+def _lossless_cast(
+    results: Results, key: FeatureKey, feature: FeatureStats, source: str
+) -> str | None:
+    """An expression that gives every value one dtype: the usual one, if that can hold them."""
+    main, texts = feature.main_dtype, feature.by_dtype.get("bytes")
+    if main is None or main == "bytes":
+        return None
+    numbers = feature.by_dtype[main]
+    fits_a_float = not numbers.finite or max(-numbers.low, numbers.high) <= _EXACT_IN_FLOAT32
+    others = [values for dtype, values in feature.by_dtype.items() if dtype != main]
+    words = [entry.value for entry in texts.top(texts.distinct)] if texts else []
+    # A number would lose the 0 of the postcode 02134.
+    has_zeros = any(re.match(rb"0\d", word) for word in words)
+    if not has_zeros and all(_casts(values, main) for values in others):
+        if main == "float":
+            return f"float({source})"
+        if all(word.isdigit() for word in words):
+            return f"int({source})"
+        # Text such as "3.0" must pass through a float, and so must the sound values.
+        return f"int(float({source}))" if fits_a_float else None
+    if main == "int64" and not texts:
+        return f"float({source})" if fits_a_float and _casts(others[0], "float") else None
+    is_code = has_zeros or results.description[key].role == "id"
+    return f"str({source})" if is_code and "float" not in feature.by_dtype else None
 
 
 def _casts(values: Numbers | Texts, dtype: str) -> bool:
