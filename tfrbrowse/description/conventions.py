@@ -4,7 +4,7 @@ A name is only a hint. The values must fit it, and often they need no help from 
 """
 
 import re
-from collections.abc import Container, Iterator
+from collections.abc import Collection, Container, Iterator
 from functools import lru_cache
 
 #: In the patterns, "<" is the start of a word and ">" its end. Case does not matter.
@@ -16,7 +16,7 @@ _PATTERNS = {
     "thumbnail": r"thumb",
     "size": r"<(size|hw|dims|resolution)$",
     # The size that a picture once had stays true whatever becomes of the picture.
-    "original": r"<orig(inal)?>",
+    "original": r"<(orig(inal)?|source|src|native)>",
     "mask": r"mask|segment|annotation|label|instance|panoptic|semantic|<seg(map)?>",
     "object_mask": r"<objects?/masks?$",
     "instance_mask": r"instance|panoptic|<objects?>",
@@ -55,6 +55,11 @@ _PATTERNS = {
     "segment_ids": r"<(segment_ids|type_ids|segmentation)$",
     "index": r"<((start|end|masked_lm)_positions?|senders|receivers|edge_index)$|#(source|target)$",
     "count": r"len(gth)?$|<(n|num)_|count$|#size$|<(frames|steps)$",
+    # These count the items of any list, whatever it is called.
+    "item_count": r"(^|/|<(seq|sequence|clip|video|episode|traj|trajectory|list)_?)len(gth)?$"
+    r"|(^|/)count$|#size$|<(frame|(time)?step|item|token|object|box|bbox)(e?s)?(_count)?$",
+    # A constant of this name is a fact about the whole dataset.
+    "setting": r"<(max|min|class(es)?|labels?)>",
     "is_first": r"<is_first$",
     "is_last": r"<is_last$",
     "reward": r"<rewards?$",
@@ -63,7 +68,8 @@ _PATTERNS = {
     # Boxes
     "packed_boxes": r"<b?box(es)?$",
     "area": r"<areas?$",
-    "points": r"<(key_?points?|landmarks?)([/_][xy]s?)?$",
+    "points": r"<(key_?points?|landmarks?|polygons?|polylines?|contours?)([/_][xy]s?)?$"
+    r"|<((points|joints)_?2d|rects?|rois?)$|(^|/)segmentations?$",
     # The Object Detection API, its SequenceExamples and TFDS all take boxes as fractions.
     "fractions": r"^(image/object|region|objects)/",
 }
@@ -101,6 +107,11 @@ _SHORT_COORDINATES = {
     "width": "width",
     "height": "height",
 }
+#: Words of the horizontal, each with its twin of the vertical.
+_POSITION_TWINS = {"x": "y", "cx": "cy", "left": "top", "right": "bottom"}
+_SIZE_TWINS = {"w": "h", "width": "height", "cols": "rows"}
+#: Beside a picture, these may be the corners of boxes though no name speaks of a box.
+_PLAIN_CORNERS = [("x1", "y1", "x2", "y2"), ("left", "top", "right", "bottom")]
 
 
 def is_named(convention: str, name: str) -> bool:
@@ -110,6 +121,16 @@ def is_named(convention: str, name: str) -> bool:
 
 def names_tokens(name: str) -> bool:
     return is_named("tokens", name) and not is_named("not_tokens", name)
+
+
+def names_count_of(name: str, counted: str) -> bool:
+    """Whether a count's name says that it is of this group or list, as num_atoms of nodes/atom."""
+    if is_named("setting", name):
+        return False
+    items = counted.lower().removeprefix("image/")
+    stems = [word.removesuffix("s") for word in re.split(r"[/_.]", items)]
+    words = [word.removesuffix("s") for word in re.split(r"[/_.]", name.lower())]
+    return is_named("item_count", name) or not set(stems).isdisjoint(words)
 
 
 @lru_cache(maxsize=len(_PATTERNS))
@@ -154,6 +175,40 @@ def box_coordinate(name: str) -> tuple[str, str] | None:
     short = _IN_BOX.fullmatch(name)
     coordinate = short and _SHORT_COORDINATES.get(short[2].lower())
     return (short[1], coordinate) if short and coordinate else None
+
+
+def plain_corners(names: Collection[str]) -> Iterator[list[str]]:
+    """Sets of four names that may be xmin, ymin, xmax and ymax."""
+    for name in names:
+        for corners in _PLAIN_CORNERS:
+            fellows = [name.removesuffix(corners[0]) + corner for corner in corners]
+            if name == fellows[0] and all(fellow in names for fellow in fellows):
+                yield fellows
+
+
+def position_pairs(names: Collection[str]) -> list[tuple[str, str]]:
+    """Such as x_center and y_center. With a z they are a place in space, and not in a picture."""
+    in_space = {x for x, _ in _twins(names, {"x": "z"})}
+    return [pair for pair in _twins(names, _POSITION_TWINS) if pair[0] not in in_space]
+
+
+def size_pairs(names: Collection[str]) -> list[tuple[str, str]]:
+    """Such as img_w and img_h, but not those of an original."""
+    return [pair for pair in _twins(names, _SIZE_TWINS) if not is_named("original", pair[0])]
+
+
+def _twins(names: Collection[str], twins: dict[str, str]) -> Iterator[tuple[str, str]]:
+    word = re.compile(rf"(?<![a-z])({'|'.join(twins)})(?=(s|min|max|cent(er|re))?(?![a-z]))")
+    spellings = {name.lower(): name for name in names}
+    for lower, name in spellings.items():
+        twin = word.sub(lambda match: twins[match[1]], lower)
+        if twin != lower and twin in spellings:
+            yield name, spellings[twin]
+
+
+def folder_of(name: str) -> str:
+    """All but the last word of a name: "objects/" of objects/w, and "" of w."""
+    return re.sub(r"[^/_.]*$", "", name)
 
 
 def objects_folder(box_key: str) -> str:

@@ -15,6 +15,8 @@ from tfrbrowse.errors import DataError, UsageError
 from tfrbrowse.pipeline.job import Job
 from tfrbrowse.pipeline.selection import Selection
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*recounted to match")
+
 
 def plain(value):
     if isinstance(value, dict):
@@ -339,3 +341,66 @@ def test_one_tensor_of_all_the_steps_is_not_left_out_of_line(tmp_path):
         path, unpacked, view_as="actions=raw:float32[-1,2]", put="actions=actions * 1"
     )
     assert read(unpacked, keep=later)[0]["actions"] == [0.5] * 4
+
+
+def clips(tmp_path, lengths, context):
+    records = [
+        support.sequence_example(context(n), {"f": [[j] for j in range(n)]}) for n in lengths
+    ]
+    return support.write(tmp_path / "clips.tfrecord", records)
+
+
+def test_a_constant_is_a_count_only_if_its_name_says_so(cli, tmp_path):
+    counts = ["num_frames", "length", "seq_len"]
+    settings = ["num_classes", "num_speakers", "max_frames", "hop_length"]
+    path = clips(tmp_path, [10] * 5, lambda n: dict.fromkeys(counts + settings, n))
+    ran = cli("cat", path, "-n", 1, "--keep", "sequence: item_number % 2 == 0")
+    [record] = support.lines(ran.out)
+    assert record["context"] == dict.fromkeys(counts, [5]) | dict.fromkeys(settings, [10])
+    assert all(f"had {name} recounted" in ran.err for name in counts)
+
+
+def test_a_constant_may_be_named_after_its_group_or_declared_a_count(tmp_path):
+    record = {"num_atoms": 3, "num_cameras": 3, "k": 3, "atoms/mass": [1, 2, 3]}
+    path = support.write(tmp_path / "a.tfrecord", [record] * 4)
+    with pytest.warns(match="recounted"):
+        [kept, *_] = read(path, keep="atoms: mass > 1", view_as="k=count:atoms")
+    assert kept == {"num_atoms": [2], "num_cameras": [3], "k": [2], "atoms/mass": [2, 3]}
+
+
+def test_context_lists_with_values_for_each_step_go_with_the_steps(tmp_path):
+    def context(n):
+        return {"labels": [*range(50, 50 + n)], "spans": [*range(90, 90 + 2 * n)], "tags": [7, 8]}
+
+    path = clips(tmp_path, [4, 5, 6, 7], context)
+    [kept, *_] = read(path, keep=["sequence: item_number < 3", "sequence: labels != 51"])
+    assert kept["context"] == {"labels": [50, 52], "spans": [90, 91, 94, 95], "tags": [7, 8]}
+    assert kept["sequence"] == {"f": [[0], [2]]}
+    assert all(step["labels"] == [50 + step["f"][0]] for step in read(path, each="sequence"))
+
+
+def test_a_context_list_that_may_be_as_long_by_chance_must_be_declared(tmp_path):
+    path = clips(tmp_path, [4] * 5, lambda n: {"labels": list(range(n))})
+    keep = "sequence: item_number > 1"
+    with pytest.raises(UsageError, match="labels has as many values"):
+        read(path, keep=keep)
+    for group, labels in ("sequence", [2, 3]), ("none", [0, 1, 2, 3]):
+        [kept, *_] = read(path, keep=keep, view_as=f"labels=group:{group}")
+        assert kept["context"] == {"labels": labels}
+
+
+@pytest.mark.parametrize(
+    ("condition", "advice"),
+    [
+        ("f == max(f)", r"--put 'max_of_all=max\(f\)'"),
+        ("f > mean(abs(f))", "mean_of_all"),
+        ("sum(f > 0) > 1", "sum_of_all"),
+        ("len(f) > 2", "item_count"),
+    ],
+)
+def test_an_aggregate_of_one_item_s_only_value_is_refused(tmp_path, condition, advice):
+    path = clips(tmp_path, [3, 4], lambda n: {"limits": [0, 1]})
+    with pytest.raises(UsageError, match=advice):
+        read(path, keep=f"sequence: {condition}")
+    sound = "sequence: len(f) == 1 and f > max(limits) and max(f, 0) > 0"
+    assert read(path, keep=sound)[0]["sequence"] == {"f": [[2]]}

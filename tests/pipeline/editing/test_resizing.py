@@ -207,3 +207,86 @@ def test_a_list_of_sizes_follows_its_picture_and_the_original_size_does_not(tmp_
     result = edited(tmp_path, record, resize="6,8")
     assert (result["orig_h"], result["orig_w"]) == (12, 16)
     assert edited(tmp_path, {**record, "size": [12, 16]}, resize="6,8")["size"].tolist() == [6, 8]
+
+
+PHOTO = png(np.zeros((40, 80, 3), np.uint8))
+
+
+@pytest.mark.parametrize("form", ["raw", "tensor"])
+def test_a_mask_beside_pixels_that_are_not_encoded_gets_no_new_classes(tf, tmp_path, form):
+    random = np.random.default_rng(0)
+    pack = np.ndarray.tobytes if form == "raw" else lambda x: tf.io.serialize_tensor(x).numpy()
+    photo = random.integers(256, size=(12, 16, 3), dtype=np.uint8)
+    classes = random.choice(np.uint8([0, 9]), size=(12, 16))
+    record = {"image_raw": pack(photo), "y": pack(classes), "height": 12, "width": 16}
+    assert set(edited(tmp_path, record, resize="7,9")["y"][0][-7 * 9 :]) == {0, 9}
+
+
+@pytest.mark.parametrize(("usual", "odd", "unit"), [(1, 32, "pixel"), (32, 1, "fraction")])
+def test_boxes_in_another_unit_than_the_rest_stop_the_job(tmp_path, usual, odd, unit):
+    path = support.write(tmp_path / "a.tfrecord", map(detection, [usual] * 3 + [odd]))
+    with pytest.raises(DataError, match=f"record 3 .*xmin seems to be in {unit}s here"):
+        list(tfrbrowse.open(path, resize="20,20"))
+    view_as = f"image/object/bbox/xmin=box:{unit}"
+    assert len(list(tfrbrowse.open(path, resize="20,20", view_as=view_as))) == 4
+
+
+@pytest.mark.parametrize("names", ["x1 y1 x2 y2", "face_left face_top face_right face_bottom"])
+def test_corners_under_plain_names_are_scaled(tmp_path, names):
+    corners = dict(zip(names.split(), [8, 4, 40, 20], strict=True))
+    result = edited(tmp_path, {"photo": PHOTO, **corners}, resize="20,20")
+    assert [result[name][0] for name in corners] == [2, 2, 10, 10]
+
+
+@pytest.mark.parametrize(
+    "geometry",
+    [
+        {"x": 8, "y": 4, "w": 32, "h": 16},
+        {"x_center": [8.0, 9.0], "y_center": [4.0, 8.0]},
+        {"x1": 40, "y1": 4, "x2": 8, "y2": 20},
+        {"objects/segmentation": [20.0, 10.0, 50.0, 10.0, 50.0, 35.0]},
+        {"image_size": [80, 40]},
+    ],
+    ids=" ".join,
+)
+def test_other_pixel_geometry_is_not_left_at_the_old_size(tmp_path, geometry):
+    with pytest.raises(UsageError, match="seems to be in pixels") as refusal:
+        edited(tmp_path, {"photo": PHOTO, **geometry}, resize="20,20")
+    assert all(name in str(refusal.value) for name in geometry)
+
+
+def test_the_sides_of_a_box_can_be_named_and_are_not_the_size_of_the_picture(tmp_path):
+    record = {"photo": PHOTO, "x": 8, "y": 4, "w": 32, "h": 16}
+    view_as = ["x=box:xmin", "y=box:ymin", "w=box:width", "h=box:height"]
+    result = edited(tmp_path, record, resize="20,20", view_as=view_as)
+    assert [result[name][0] for name in "xywh"] == [2, 2, 8, 8]
+
+
+def test_numbers_that_are_no_place_in_the_picture_stay(tmp_path):
+    others = {"tile_x": 900, "tile_y": 700, "arm_x": 5, "arm_y": 6, "arm_z": 7, "y": 3}
+    others |= {"item_width": 12, "item_height": 30, "source_w": 80, "source_h": 40}
+    result = edited(tmp_path, {"photo": PHOTO, "rows": 40, "cols": 80, **others}, resize="20,20")
+    assert {name: result[name][0] for name in others} == others
+
+
+def test_every_key_of_the_size_follows_its_picture(tmp_path):
+    sizes = {"rows": 40, "cols": 80, "H": 40, "W": 80, "size": [40, 80]}
+    result = edited(tmp_path, {"photo": PHOTO, **sizes}, resize="10,30")
+    assert [number for name in sizes for number in result[name]] == [10, 30] * 3
+
+
+@pytest.mark.parametrize(
+    ("dropped", "left"), [("*/bbox/*", "image/object/mask"), ("*/mask", "image/object/bbox/xmin")]
+)
+def test_a_picture_is_not_turned_away_from_its_mask_or_boxes(tmp_path, dropped, left):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    Image.new("RGB", (80, 40)).save(turned := io.BytesIO(), "JPEG", exif=exif)
+    records = [detection(1), detection(1) | {"image/encoded": turned.getvalue()}]
+    path = support.write(tmp_path / "a.tfrecord", records)
+    put = "image/encoded=upright(image/encoded)"
+    assert len(list(tfrbrowse.open(path, put=put, records="0"))) == 1
+    with pytest.raises(DataError, match=f"record 1 .*and not {left}"):
+        list(tfrbrowse.open(path, put=put, drop=dropped))
+    _, kept = tfrbrowse.open(path, put=[put, f"{left}={left}"], drop=dropped)
+    assert [*kept["image/height"], *kept["image/width"]] == [80, 40]

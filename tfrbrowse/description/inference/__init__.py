@@ -27,6 +27,8 @@ _RULES: list[Callable[[Description, SampledKeys], Statements]] = [
     groups.shapes,
     references.pictures_of_masks_and_boxes,
     references.picture_details,
+    references.repeated_sizes,
+    boxes.other_geometry,
     roles.flags,
     references.token_masks,
     references.counts,

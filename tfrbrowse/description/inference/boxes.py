@@ -1,7 +1,9 @@
-"""Bounding boxes: their keys, their layout and their unit."""
+"""Bounding boxes: their keys, their layout and their unit. Also other places in a picture."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
 
+from tfrbrowse.description import conventions
 from tfrbrowse.description.conventions import box_coordinate, is_named
 from tfrbrowse.description.groups import LAYOUTS, LEAST_PIXELS
 from tfrbrowse.description.inference.statements import Statements, holds_numbers
@@ -26,8 +28,12 @@ def find(description: Description, sample: SampledKeys) -> Statements:
             unit = _unit([sample[key]])
             layout = _packed_layout(sample[key], unit)
             yield key, {"role": "box", "coordinates": LAYOUTS[layout], "unit": unit}
-        elif description.pictures and is_named("points", key.name):
-            yield key, {"unit": _unit([sample[key]])}
+
+    free = _free_numbers(description)
+    for names in conventions.plain_corners(free):
+        corners = [free[name] for name in names]
+        if not box_coordinate(names[0]) and _are_corners(description, sample, corners):
+            sides[corners[0].section, names[0]] = dict(zip(LAYOUTS["xyxy"], corners, strict=True))
 
     for keys in sides.values():
         for layout_coordinates in LAYOUTS.values():
@@ -36,6 +42,61 @@ def find(description: Description, sample: SampledKeys) -> Statements:
                 for name in layout_coordinates:
                     yield keys[name], {"role": "box", "coordinates": (name,), "unit": unit}
                 break
+
+
+def other_geometry(description: Description, sample: SampledKeys) -> Statements:
+    """Points, outlines and sizes in pixels. Their layout is unknown, so they are not boxes."""
+    longest = _longest_side(description, sample)
+    if longest is None:
+        return
+    free = _free_numbers(description)
+    for name, key in free.items():
+        if is_named("points", name):
+            yield key, {"unit": _unit([sample[key]])}
+
+    def in_pixels(pairs: list[tuple[str, str]]) -> Iterator[FeatureKey]:
+        for across, down in pairs:
+            values = [sample[free[across]], sample[free[down]]]
+            is_paired = values[0].counts == values[1].counts
+            if is_paired and _unit(values) == "pixel" and _are_within(values, longest):
+                yield from (free[across], free[down])
+
+    positions = list(in_pixels(conventions.position_pairs(free)))
+    # With no position, a width and a height may be those of anything.
+    sizes = in_pixels(conventions.size_pairs(free)) if positions else ()
+    for key in *positions, *sizes:
+        yield key, {"unit": "pixel"}
+
+
+def _free_numbers(description: Description) -> dict[str, FeatureKey]:
+    """By name, the keys of numbers that are not yet known to be anything else."""
+    keys = description.where(
+        lambda known: (
+            holds_numbers(known) and known.role in (None, "label") and not known.is_picture
+        )
+    )
+    return {key.name: key for key in keys}
+
+
+def _longest_side(description: Description, sample: SampledKeys) -> float | None:
+    """Of any picture in the sample; None if there are no pictures."""
+    pictures = description.where(lambda known: known.is_picture)
+    sides = (max(size) for key in pictures for size in sample[key].picture_sizes.values())
+    return max(sides, default=math.inf) if pictures else None
+
+
+def _are_within(coordinates: list[KeySample], longest_side: float) -> bool:
+    """-1 may stand for a missing value, and some formats count pixels from 1."""
+    return mostly(-1 <= n <= longest_side + 1 for values in coordinates for n in values.numbers)
+
+
+def _are_corners(description: Description, sample: SampledKeys, keys: list[FeatureKey]) -> bool:
+    """The ends of lines come in any order, and a crop of a larger picture does not fit this one."""
+    coordinates = [sample[key] for key in keys]
+    longest = _longest_side(description, sample)
+    boxes = zip(*(values.numbers for values in coordinates), strict=False)
+    are_in_order = mostly(a < c and b < d for a, b, c, d in boxes)
+    return longest is not None and are_in_order and _are_within(coordinates, longest)
 
 
 def _is_packed(description: Description, key: FeatureKey, values: KeySample) -> bool:

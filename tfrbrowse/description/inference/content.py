@@ -34,6 +34,8 @@ _SHORTEST_EMBEDDING = 32
 #: Every two keys are tried as a height and a width, so only this many are.
 _MOST_SIZE_KEYS = 8
 _POOLED_OF_A_VALUE = 8192
+#: A serialized picture gives its dtype and its shape within this many bytes.
+_TENSOR_HEADER_BYTES = 24
 
 
 def agreed(meanings: Collection[Meaning | None]) -> Meaning | None:
@@ -303,7 +305,7 @@ def _is_mask_by_values(description: Description, sample: SampledKeys, key: Featu
     sizes = sample[key].picture_sizes
     beside = [
         other
-        for other in description.pictures
+        for other in description.where(lambda known: known.is_picture and known.role != "mask")
         if other != key
         and mostly(sample[other].picture_sizes.get(place) == size for place, size in sizes.items())
     ]
@@ -327,8 +329,9 @@ def _value_counts(content: Meaning | None, values: KeySample) -> list[float]:
     """How many distinct values or colours a few of the pictures have. Infinity stands for many."""
     if content and content.kind == "array":
         return [len(set(numbers)) for numbers in values.lists.values()]
-    if content and content.kind == "raw":
-        return [len(set(pixels)) for pixels in values.whole_values.values()]
+    if content and content.kind in ("raw", "tensor"):
+        start = _TENSOR_HEADER_BYTES if content.kind == "tensor" else 0
+        return [len(set(pixels[start:])) for pixels in values.whole_values.values()]
     return [_colour_count(data) for data in values.whole_values.values()]
 
 

@@ -64,12 +64,64 @@ def _size_keys(
     assert content
     if is_named("thumbnail", key.name):
         return
-    named = next(conventions.shape_keys(key.name, integers), None)
+    choices = conventions.shape_keys(key.name, integers)
+    named = next(
+        (names for names in choices if not _size_a_box(description, sample, key, names)), None
+    )
     stated = content.shape_from or named or _sizes_by_values(sample, key, integers)
     roles: list[Role] = ["shape"] if len(stated) == 1 else ["height", "width", "channels"]
     for size, role in zip(stated, roles, strict=False):
         if isinstance(size, str) and size in integers:
             yield FeatureKey("context", size), role
+
+
+def _size_a_box(
+    description: Description, sample: SampledKeys, picture: FeatureKey, names: Sequence[str]
+) -> bool:
+    """Beside x and y, a height and a width that are not the picture's are those of a box."""
+    sides = [FeatureKey("context", name) for name in names[:2]]
+    if len(sides) < 2 or _state_size(sample, picture, sides):
+        return False
+    folder = conventions.folder_of(names[0])
+    free = (key.name for key in description.where(lambda known: known.role != "box"))
+    beside = [name for name in free if conventions.folder_of(name) == folder]
+    return bool(conventions.position_pairs(beside))
+
+
+def _state_size(
+    sample: SampledKeys, picture: FeatureKey, keys: list[FeatureKey], step: int = 1
+) -> bool:
+    """Whether the keys start with the height and width; or with a `step` of -1, the reverse."""
+    return mostly(
+        tuple(n for key in keys for n in sample[key].lists.get(place, ()))[:2] == size[::step]
+        for place, size in sample[picture].picture_sizes.items()
+        if place in sample[keys[0]].lists
+    )
+
+
+def repeated_sizes(description: Description, sample: SampledKeys) -> Statements:
+    """Keys that give a picture's size once more, as img_h and img_w may beside rows and cols."""
+    pictures = description.where(lambda known: known.is_picture and known.role != "mask")
+    integers = description.where(lambda known: known.dtype == "int64" and not known.role)
+    free = {key.name: key for key in integers if pictures and key.section == "context"}
+
+    def sized_by(key: FeatureKey, *others: FeatureKey, step: int = 1) -> FeatureKey | None:
+        stated = (each for each in pictures if _state_size(sample, each, [key, *others], step))
+        return nearest(key, stated)
+
+    for width, height in conventions.size_pairs(free):
+        is_single = description[width].observed.is_single
+        if is_single and (picture := sized_by(free[height], free[width])):
+            yield free[height], {"role": "height", "of": picture.name}
+            yield free[width], {"role": "width", "of": picture.name}
+    for name, key in free.items():
+        if not is_named("size", name) or is_named("original", name):
+            continue
+        if picture := sized_by(key):
+            yield key, {"role": "shape", "of": picture.name}
+        elif sized_by(key, step=-1) or (is_named("pixels", name) and sized_by(key, key)):
+            # No role says that the width comes first, or that one number is both sides.
+            yield key, {"unit": "pixel"}
 
 
 def _sizes_by_values(
@@ -79,8 +131,7 @@ def _sizes_by_values(
     sizes = sample[picture].picture_sizes
     integers = [name for name in integers if not is_named("original", name)]
     for name in (name for name in integers if is_named("size", name)):
-        lists = sample[FeatureKey("context", name)].lists
-        if mostly(tuple(numbers[:2]) == sizes.get(place) for place, numbers in lists.items()):
+        if _state_size(sample, picture, [FeatureKey("context", name)]):
             return [name]
     found: list[str] = []
     for side in 0, 1:
@@ -169,14 +220,15 @@ def counts(description: Description, sample: SampledKeys) -> Statements:
             continue
         numbers = sample[key].firsts
         is_count, distinct = is_named("count", key.name), len(set(numbers.values()))
-        # Without a name, two constants would be equal by chance.
+        # Without a name, a few numbers would be equal by chance.
         if not is_count and distinct < 3:
             continue
-        # So would `num_classes`, and a number of boxes that is often but not always the same.
+        # So would a constant such as `num_classes`, unless its name says what it counts.
         share = 0.51 if is_count and distinct > 1 else 0.9
         matches = [
             FeatureKey("context", name)
             for name, size in sizes.items()
+            if distinct > 1 or conventions.names_count_of(key.name, name)
             if mostly((size.get(place, 0) == number for place, number in numbers.items()), share)
         ]
         if counted := nearest(key, matches):

@@ -1,4 +1,5 @@
 import random
+import shlex
 from collections import defaultdict
 
 import numpy as np
@@ -156,3 +157,19 @@ def test_packed_rows_are_not_split_by_a_key_of_their_documents(cli, tmp_path, op
     splitting = "--split-into", "a=0.5,b=0.5", option, "id", "-o", tmp_path / "{split}.csv"
     ran = cli("convert", path, "--pack-tokens", "ids=32", *splitting)
     assert ran.status == 2 and "Split first" in ran.err
+
+
+def test_padding_is_not_packed_as_tokens(cli, tmp_path):
+    padded = [[1, 2, 3, 0, 0, 0], [4, 5, 0, 0, 0, 0]]
+    records = [{"ids": ids, "attention_mask": [int(n > 0) for n in ids]} for ids in padded]
+    command = "cat", write(tmp_path / "a.tfrecord", records), "--pack-tokens", "ids=6"
+    ran = cli(*command)
+    assert ran.status != 0 and "'attention_mask' marks padding" in ran.err
+    [row] = lines(cli(*command, *shlex.split(ran.err.partition(" add ")[2])).out)
+    assert (row["ids"], row["attention_mask"]) == ([1, 2, 3, 4, 5, 0], [1, 1, 1, 1, 1, 0])
+
+
+def test_a_mask_that_hides_real_tokens_is_packed_with_them(cli, tmp_path):
+    path = write(tmp_path / "a.tfrecord", [{"ids": [5, 6, 7], "mask": [0, 0, 1]}] * 2)
+    [row] = lines(cli("cat", path, "--pack-tokens", "ids=6").out)
+    assert row["mask"] == [0, 0, 1] * 2

@@ -10,6 +10,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
+from statistics import median_low
+from typing import TypeGuard
 
 import numpy as np
 
@@ -23,12 +25,20 @@ from tfrbrowse.description.key import KeyDescription, Observed, Role
 from tfrbrowse.description.model import Description
 from tfrbrowse.errors import RowError, UsageError
 from tfrbrowse.expressions.expression import Expression
-from tfrbrowse.expressions.syntax import shortened
+from tfrbrowse.expressions.functions.table import OF_NUMBERS
+from tfrbrowse.expressions.syntax import (
+    REDUCTIONS,
+    function_name,
+    functions_in,
+    keys_in,
+    shortened,
+    shown,
+)
 from tfrbrowse.pipeline.stages.editing import UNREAD
 from tfrbrowse.pipeline.stages.key_search import KnownKeys
 from tfrbrowse.pipeline.stages.stage import Stage, Tally
 from tfrbrowse.records.keys import nearest_key
-from tfrbrowse.records.record import FeatureKey
+from tfrbrowse.records.record import Feature, FeatureKey
 from tfrbrowse.records.schema import Extent, FeatureSchema, Schema
 
 #: These say something of a whole group, and so nothing of one item alone.
@@ -37,6 +47,8 @@ _ROLES_IN_A_GROUP: tuple[Role, ...] = ("count", "index", "is_first", "is_last")
 _PIECE_BYTES = 16 << 20
 #: In so many records, sizes that follow the number of items this closely do not do so by chance.
 _RECORDS_TO_COMPARE, _IN_PROPORTION = 32, 0.9999
+#: Nor does a list whose length follows it in this share of them, through so many lengths.
+_AGREEING_SHARE, _FEWEST_LENGTHS = 0.9, 3
 
 
 @dataclass(frozen=True)
@@ -59,6 +71,10 @@ class Members:
             raise UsageError(f"{place}: {cause}. Choose among them with --where.")
         group = description.group(name)
         name = group.name if group else name
+        for stage in known.stages:
+            # The records that an earlier --keep has cut show less of which keys go together.
+            if isinstance(stage, Keep) and stage.members.name == name:
+                return stage.members
         widths: dict[FeatureKey, Width] = dict(group.values_per_item if group else {})
         # A list under the group's name is never left whole in silence: it must fit, or say why not.
         for key, described in description.keys.items():
@@ -78,7 +94,9 @@ class Members:
             if description[counter].role == "count" and counted and not description[counted].group:
                 widths[counted] = counter
                 pending.append(counted)
-        return cls(name, place, widths, frozenset(description.keys.keys() - widths.keys()))
+        members = cls(name, place, widths, frozenset(description.keys.keys() - widths.keys()))
+        lists = _lists_in_step(members, known)
+        return cls(name, place, widths | lists, members.outsiders - lists.keys())
 
     def includes(self, key: FeatureKey) -> bool:
         """A key that the sample missed belongs if it is named or stored like those that do."""
@@ -207,6 +225,7 @@ class Keep(Stage):
         schema = _with_integers(members.item_schema(known.schema), cls.NUMBERS)
         tree = _parsed(source, members.name, replace(known, schema=schema))
         description = known.description
+        _refuse_aggregates_of_one(tree, members, schema, description)
         expression = Expression.of(
             tree, "item filter", "--keep", schema, members.item_description(description)
         )
@@ -246,9 +265,10 @@ class Keep(Stage):
         with self.members.explaining():
             columns = {key: items.kept(key, is_kept) for key in items.columns}
         columns.update(self._mended(batch, items, is_kept, columns))
-        for key in columns.keys() & self.roles.keys() - items.columns.keys():
-            if self.roles[key] == "index":
-                tally[self.label, f"had {key.name} renumbered to match"] += int(is_changed.sum())
+        for key, role in self.roles.items():
+            if key in columns and role in ("index", "count"):
+                change = "renumbered" if role == "index" else "recounted"
+                tally[self.label, f"had {key.name} {change} to match"] += int(is_changed.sum())
         context = {key.name: column for key, column in columns.items() if key.section == "context"}
         sequence = {key.name: column for key, column in columns.items() if key.section != "context"}
         added = batch_of(batch.size, context, sequence, batch.is_sequence)
@@ -313,19 +333,64 @@ class Keep(Stage):
             yield key, _with_values(column, values)
 
 
+def _beside_item_counts(
+    members: Members, keys: list[FeatureKey], known: KnownKeys
+) -> dict[FeatureKey, list[tuple[int, Feature]]]:
+    """For each context key, its features in a sample, each after its record's number of items."""
+    found: dict[FeatureKey, list[tuple[int, Feature]]] = {key: [] for key in keys}
+    for chunk in known.sample(_RECORDS_TO_COMPARE) if keys else ():
+        with suppress(RowError):
+            counts = members.items(chunk.decode(None)).counts.tolist()
+            for count, record in zip(counts, chunk.records(), strict=True):
+                for key in keys:
+                    if feature := record.context.get(key.name):
+                        found[key].append((count, feature))
+    return found
+
+
+def _lists_in_step(members: Members, known: KnownKeys) -> dict[FeatureKey, int]:
+    """The lists outside the group that grow with it, such as a context key of frame labels."""
+    has_steps = any(key.section == "sequence" for key in members.widths)
+    lists = [
+        key
+        for key, other in known.description.keys.items()
+        if key in members.outsiders and key.section == "context"
+        if _may_be_a_list(key, known.schema) and not other.is_declared("group")
+        if other.role != "shape" and (has_steps or not other.group)
+    ]
+    widths = {}
+    for key, features in _beside_item_counts(members, lists, known).items():
+        pairs = [(count, len(each.values)) for count, each in features if count and each.values]
+        width = median_low([length // count for count, length in pairs] or [0])
+        fitting = [count for count, length in pairs if length == count * width]
+        # A graph may have the same number of edges for each node.
+        are_edges = known.description[key].role == "index" and width > 1
+        if are_edges or len(fitting) < _AGREEING_SHARE * len(pairs):
+            continue
+        if len(set(fitting)) >= _FEWEST_LENGTHS:
+            widths[key] = width
+        elif width == 1 and max(fitting) > 1 and (has_steps or len(set(fitting)) > 1):
+            raise UsageError(
+                f"{members.place}: {key.name} has as many values as {members.name} has items, "
+                f"perhaps by chance. Cut it with them by --as {key.name}=group:{members.name}, "
+                f"or leave it whole by --as {key.name}=group:none."
+            )
+    return widths
+
+
 def _refuse_packed_items(members: Members, known: KnownKeys) -> None:
     """One tensor that grows with the group, such as all the actions, would fall out of line."""
-    for key in known.description.where(lambda other: other.kind in ("raw", "tensor")):
-        if known.description[key].group or known.description[key].is_declared("group"):
-            continue
-        pairs: set[tuple[int, int]] = set()
-        for chunk in known.sample(_RECORDS_TO_COMPARE):
-            with suppress(RowError):
-                counts = members.items(chunk.decode(None)).counts.tolist()
-                features = (record.context.get(key.name) for record in chunk.records())
-                for count, feature in zip(counts, features, strict=True):
-                    if feature and feature.dtype == "bytes":
-                        pairs.add((count, sum(map(len, feature.values))))
+    tensors = known.description.where(
+        lambda other: (
+            other.kind in ("raw", "tensor") and not (other.group or other.is_declared("group"))
+        )
+    )
+    for key, features in _beside_item_counts(members, tensors, known).items():
+        pairs = {
+            (count, sum(map(len, feature.values)))
+            for count, feature in features
+            if feature.dtype == "bytes"
+        }
         is_varied = len({count for count, _ in pairs}) > 2 and len({size for _, size in pairs}) > 2
         if is_varied and np.corrcoef(np.array(list(pairs)).T)[0, 1] > _IN_PROPORTION:
             raise UsageError(
@@ -333,6 +398,52 @@ def _refuse_packed_items(members: Members, known: KnownKeys) -> None:
                 f"Unpack it first with --put '{key.name}={key.name} * 1', in a job of its own, "
                 f"or leave it whole with --as {key.name}=group:none."
             )
+
+
+def _refuse_aggregates_of_one(
+    tree: ast.expr, members: Members, item_schema: Schema, description: Description
+) -> None:
+    """The filter sees one item, so `reward == max(reward)` would hold for every step."""
+    lengths = {
+        name: feature.lengths
+        for name, feature in item_schema.context.items()
+        if description[name].kind not in ("raw", "tensor")
+    }
+    in_group = {*Keep.NUMBERS, *(key.name for key in members.widths)}
+    length_checks = {node.left for node in ast.walk(tree) if _checks_a_length(node)}
+    for node in ast.walk(tree):
+        name = function_name(node)
+        if not isinstance(node, ast.Call) or len(node.args) != 1 or node.keywords:
+            continue
+        subject, keys = node.args[0], keys_in(node)
+        if in_group.isdisjoint(keys) or not _goes_value_by_value(subject):
+            continue
+        extents = {lengths.get(key) for key in keys}
+        if name == "len" and extents == {(1, 1)} and node not in length_checks:
+            is_text = description[keys[0]].kind == "text"
+            advice = "For the number of items, write item_count."
+            advice += f" For a text's length, write chars({shown(subject)})." if is_text else ""
+        elif name in set(REDUCTIONS) - {"any", "all"} and extents <= {(0, 1), (1, 1)}:
+            put = shlex.quote(f"{name}_of_all={shown(node)}")
+            advice = f"For that of all the items, first --put {put}, in a job of its own."
+        else:
+            continue
+        raise UsageError(f"--keep: {shown(node)} sees one item, which has one value. {advice}")
+
+
+def _checks_a_length(node: ast.AST) -> TypeGuard[ast.Compare]:
+    """`len(x) == 1` and `len(x) > 0` look for the rare step that a sample may have missed."""
+    match node:
+        case ast.Compare(comparators=[ast.Constant(0)]):
+            return True
+        case ast.Compare(ops=[ast.Eq() | ast.NotEq() | ast.GtE()], comparators=[ast.Constant(1)]):
+            return True
+    return False
+
+
+def _goes_value_by_value(tree: ast.expr) -> bool:
+    has_list = any(isinstance(node, ast.List | ast.Tuple) for node in ast.walk(tree))
+    return not has_list and functions_in(tree) <= OF_NUMBERS.keys()
 
 
 def _group_and_filter(text: str, known: KnownKeys) -> tuple[str, str]:

@@ -4,7 +4,7 @@ import ast
 import re
 import shlex
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -47,10 +47,12 @@ class Put(Stage):
     known: KeyDescription | None = None
     #: A lenient one leaves a record as it is, without a word, where it has no value to give.
     is_lenient: bool = False
+    #: Each sees the records first, and raises a RowError for one that the edit would spoil.
+    guards: tuple[Callable[[Chunk], None], ...] = ()
 
     @classmethod
     def plan(cls, text: str, known: KnownKeys) -> "Put":
-        name, index, source = _assignment(text, known.names)
+        name, index, source = assignment(text, known.names)
         place = f"--put {name}"
         tree = known.parsed(source, place)
         if _is_one_constant(tree) and name in known.names.difference(known.schema.context):
@@ -101,6 +103,8 @@ class Put(Stage):
         return replace(description, keys={**keys, self.key: known}, declarations=declarations)
 
     def __call__(self, chunk: Chunk, tally: Tally) -> Chunk:
+        for guard in self.guards:
+            guard(chunk)
         batch = chunk.decode(self.expression.wanted)
         tally[self.label, UNREAD] += len(batch.other)
         is_example = np.ones(batch.size, bool)
@@ -207,7 +211,7 @@ def _refuse_faulty_constant(values: Values, place: str) -> None:
         raise ExpressionError(f"{gaps[0][1:]}. Correct it.", place)
 
 
-def _assignment(text: str, names: Collection[str]) -> tuple[str, str, str]:
+def assignment(text: str, names: Collection[str]) -> tuple[str, str, str]:
     """The key, the index after it or "", and the expression."""
     unreadable = UsageError(
         f"--put: cannot read '{text[:60]}'. Write KEY=EXPR, as in 'label=label + 1'."

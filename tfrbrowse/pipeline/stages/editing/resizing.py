@@ -5,24 +5,22 @@ Both are made of --put stages, so they work on whatever form of picture the expr
 
 import math
 import re
-from bisect import bisect_right
 from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import partial
 
-from tfrbrowse.codec.chunk import Chunk
 from tfrbrowse.codec.unpacking import packed_content
-from tfrbrowse.content.kinds.images import image_format
 from tfrbrowse.description.conventions import is_named
 from tfrbrowse.description.groups import Boxes
 from tfrbrowse.description.key import KeyDescription, Role
 from tfrbrowse.description.model import Description
-from tfrbrowse.errors import RowError, UsageError
+from tfrbrowse.errors import UsageError
 from tfrbrowse.expressions.evaluator import PICTURE_EDITS
 from tfrbrowse.expressions.functions.pixels import row_axis
-from tfrbrowse.expressions.syntax import functions_in, key_source
-from tfrbrowse.pipeline.stages.editing.putting import Put
+from tfrbrowse.expressions.syntax import functions_in, key_source, shortened
+from tfrbrowse.pipeline.stages.editing import guards
+from tfrbrowse.pipeline.stages.editing.putting import Put, assignment
 from tfrbrowse.pipeline.stages.key_search import KnownKeys
-from tfrbrowse.pipeline.stages.stage import Tally
 from tfrbrowse.records.record import FeatureKey
 
 #: An array with a shorter side is a pose or a list of points, rather than a picture.
@@ -33,30 +31,6 @@ _SHA256_DIGITS = 64
 _DETAILS: tuple[Role, ...] = ("height", "width", "channels", "shape", "format", "checksum")
 
 
-@dataclass(frozen=True, kw_only=True)
-class _FirstResize(Put):
-    """Also stops at a picture in a key that had none in the sample, and so would keep its size."""
-
-    settled_names: frozenset[str]
-    is_written: Callable[[str], bool]
-
-    def __call__(self, chunk: Chunk, tally: Tally) -> Chunk:
-        for key, column in chunk.decode(self._is_open).columns():
-            for place, values in enumerate(column.cells.get("bytes", ())):
-                if any(map(image_format, values.as_py() or ())):
-                    steps = column.steps
-                    row = place if steps is None else bisect_right(steps, place) - 1
-                    raise RowError(
-                        row,
-                        f"--resize: {key.name} holds a picture, and had none in the sample. Resize "
-                        'it with --put and resize(), with "nearest" for a mask, or --drop it.',
-                    )
-        return super().__call__(chunk, tally)
-
-    def _is_open(self, name: str) -> bool:
-        return name not in self.settled_names and self.is_written(name)
-
-
 def puts_and_resizing(
     texts: Collection[str], size: str | None, is_written: Callable[[str], bool], known: KnownKeys
 ) -> Iterator[Put]:
@@ -65,9 +39,15 @@ def puts_and_resizing(
     `is_written` says whether a key of that name reaches the output. It must pickle.
     """
     puts = []
+    put_names = {assignment(text, known.names)[0] for text in texts}
     for text in texts:
-        puts.append(Put.plan(text, known))
-        yield puts[-1]
+        put = Put.plan(text, known)
+        if "upright" in functions_in(put.expression.tree):
+            drawn = _drawn_on(put.key, known.description, with_fractions=True)
+            if left := _left_behind(drawn, put_names, is_written):
+                put = replace(put, guards=(partial(guards.refuse_turn, put.key, left),))
+        puts.append(put)
+        yield put
     if not size and not any(map(_edits_a_picture, puts)):
         return
     before = known.description_before(puts[0]) if puts else known.description
@@ -79,11 +59,16 @@ def puts_and_resizing(
         before, puts = known.description, []
         settled = before.where(lambda key: key.content or key.dtype in ("int64", "float"))
         names = frozenset(key.name for key in settled)
+        checks = [partial(guards.refuse_unseen_picture, names, is_written)]
+        checks += [
+            partial(guards.refuse_other_unit, boxes)
+            for boxes in before.boxes
+            if is_written(boxes.keys[0].name)
+            and before[boxes.keys[0]].declared.get("unit") != "--as"
+        ]
         for put in _resizing(size, known):
-            if not puts:
-                put = _FirstResize(**vars(put), settled_names=names, is_written=is_written)
-            puts.append(put)
-            yield put
+            puts.append(put if puts else replace(put, guards=tuple(checks)))
+            yield puts[-1]
         yield from _following(puts, before, known)
 
 
@@ -129,36 +114,65 @@ def _refuse_stranded(
     puts: Collection[Put], before: Description, is_written: Callable[[str], bool]
 ) -> None:
     """Masks, and boxes in pixels, would not fit a picture that --put has resized alone."""
-    resized = {put.key for put in puts if "resize" in functions_in(put.expression.tree)}
-    handled = {put.key.name for put in puts}
-    dependents = [(boxes.keys, boxes.picture) for boxes in before.boxes if boxes.unit == "pixel"]
-    dependents += [((mask,), before.referent(mask)) for mask in before.masks]
-    for keys, picture in dependents:
-        names = [key.name for key in keys if is_written(key.name)]
-        if picture in resized and names and handled.isdisjoint(names):
+    put_names = {put.key.name for put in puts}
+    for put in puts:
+        if "resize" not in functions_in(put.expression.tree):
+            continue
+        drawn = _drawn_on(put.key, before, with_fractions=False)
+        if left := _left_behind(drawn, put_names, is_written):
             raise UsageError(
-                f"--put: {names[0]} would no longer fit its picture. "
+                f"--put: {left[0].name} would no longer fit its picture. "
                 "Use --resize, which changes both, or else --put or --drop it."
             )
+
+
+def _drawn_on(
+    picture: FeatureKey, description: Description, *, with_fractions: bool
+) -> list[tuple[FeatureKey, ...]]:
+    """The keys of each mask, set of boxes or list of points that goes with the picture."""
+    units = ("pixel", "fraction") if with_fractions else ("pixel",)
+    drawn: list[tuple[FeatureKey, ...]] = [
+        boxes.keys
+        for boxes in description.boxes
+        if boxes.unit in units and boxes.picture == picture
+    ]
+    drawn += [(mask,) for mask in description.with_role("mask", of=picture)]
+    if description.pictures == [picture]:
+        points = description.where(lambda known: known.unit in units and known.role != "box")
+        drawn += [(key,) for key in points]
+    return drawn
+
+
+def _left_behind(
+    drawn: list[tuple[FeatureKey, ...]], put_names: set[str], is_written: Callable[[str], bool]
+) -> list[FeatureKey]:
+    """Those that reach the output. A --put of one side of the boxes speaks for all four."""
+    unhandled = (keys for keys in drawn if put_names.isdisjoint(key.name for key in keys))
+    return [key for keys in unhandled for key in keys if is_written(key.name)]
 
 
 def _refuse_unknown_layouts(
     puts: Collection[Put], before: Description, is_written: Callable[[str], bool]
 ) -> None:
     """Nothing says which numbers of key points are x or y, or where a row of flat pixels ends."""
-    for key, known in before.keys.items():
-        if not is_written(key.name) or any(put.key == key for put in puts):
-            continue
-        if known.unit == "pixel" and known.role != "box":
-            cause, remedy = "be in pixels", "Scale it with --put"
-        elif _may_be_flat_pixels(key, before):
-            cause, remedy = "hold pixels", "Give its shape with --as"
-        else:
-            continue
-        raise UsageError(
-            f"--resize: {key.name} seems to {cause}, and would no longer fit its picture. "
-            f"{remedy}, --drop it, or keep it by --put '{key.name}={key.name}'."
-        )
+    put_keys = {put.key for put in puts}
+    left = [key for key in before if is_written(key.name) and key not in put_keys]
+    in_pixels = [key for key in left if before[key].unit == "pixel" and before[key].role != "box"]
+    flat = [key for key in left if _may_be_flat_pixels(key, before)]
+    if flat:
+        name, cause, remedy = flat[0].name, "hold pixels", "Give its shape with --as"
+    elif in_pixels:
+        name, *others = (key.name for key in in_pixels)
+        cause, remedy = "be in pixels", "Scale it with --put"
+        if others:
+            cause += f", like {shortened(', '.join(others))}"
+            remedy += ", name each side of a box as in --as KEY=box:xmin"
+    else:
+        return
+    raise UsageError(
+        f"--resize: {name} seems to {cause}, and would no longer fit its picture. "
+        f"{remedy}, --drop it, or keep it by --put '{name}={name}'."
+    )
 
 
 def _may_be_flat_pixels(key: FeatureKey, description: Description) -> bool:

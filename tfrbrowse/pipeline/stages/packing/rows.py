@@ -1,5 +1,7 @@
 """Fills rows with the values of documents, once their layout is known."""
 
+import shlex
+
 import numpy as np
 import pyarrow as pa
 
@@ -8,6 +10,7 @@ from tfrbrowse.codec.batch import ARROW_TYPES, Batch, Column
 from tfrbrowse.codec.building import batch_of, dtype_of, fixed_column
 from tfrbrowse.description.conventions import positions_key, segment_ids_key
 from tfrbrowse.errors import RowError
+from tfrbrowse.expressions.syntax import key_source
 from tfrbrowse.pipeline.stages.packing.keys import KeyPlan
 from tfrbrowse.pipeline.stages.packing.layout import Pieces
 
@@ -70,6 +73,32 @@ def _refuse_unequal(counts: np.ndarray, token_counts: np.ndarray, name: str, key
             f"{token_counts[row]:,}, though elsewhere they run in parallel. "
             "Leave the record out with -w, or the key with --drop.",
         )
+
+
+def refuse_padding(documents: Batch, key: str, mask: str, mark: int, plan: KeyPlan) -> None:
+    """Padding would be packed as tokens. `mark` is the value that the key `mask` has there.
+
+    It is not stripped unasked, since a key that is as long may be a target with other padding.
+    """
+    if mask not in plan.parallel or mask not in documents.context or plan.dtypes[mask] == "bytes":
+        return
+    ids, id_offsets = _values(documents, key, plan)
+    marks, offsets = _values(documents, mask, plan)
+    is_marked = arrays.number_parts(marks) == mark
+    is_parallel = np.diff(offsets) == np.diff(id_offsets)
+    # Padding is one id over and over. A mask that hides different ids is for the loss.
+    for row in np.flatnonzero(is_parallel & (arrays.sums(is_marked, offsets) > 1)).tolist():
+        own = arrays.number_parts(ids)[id_offsets[row] : id_offsets[row + 1]]
+        if np.ptp(own[is_marked[offsets[row] : offsets[row + 1]]]) == 0:
+            puts = (
+                shlex.quote(f"{name}={key_source(name)}[{key_source(mask)} != {mark}]")
+                for name in [*sorted(plan.parallel - {mask}), mask]
+            )
+            raise RowError(
+                row,
+                f"--pack-tokens: '{mask}' marks padding in '{key}', which would be packed as "
+                f"tokens. If these keys are all padded alike, add --put {' --put '.join(puts)}",
+            )
 
 
 def _one_for_each_piece(values: pa.Array, offsets: np.ndarray, pieces: Pieces) -> pa.Array:

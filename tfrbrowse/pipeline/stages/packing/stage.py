@@ -22,7 +22,7 @@ from tfrbrowse.pipeline.spilling.spill import Extract, Spill
 from tfrbrowse.pipeline.stages.key_search import KnownKeys
 from tfrbrowse.pipeline.stages.packing.keys import KeyCounts, KeyPlan, count_tokens
 from tfrbrowse.pipeline.stages.packing.layout import lay_out
-from tfrbrowse.pipeline.stages.packing.rows import lengths_key, packed_rows
+from tfrbrowse.pipeline.stages.packing.rows import lengths_key, packed_rows, refuse_padding
 from tfrbrowse.pipeline.stages.whole import WholeStage
 
 #: A window is large enough to give the layout a choice, and small enough to pack in memory.
@@ -41,6 +41,8 @@ class Pack(WholeStage):
     length: int
     #: What becomes of the keys of a sample. `arrange` decides again, from all the records.
     expected: KeyPlan
+    #: The keys that mark padding, each with the value that it has there.
+    masks: tuple[tuple[str, int], ...] = ()
 
     keeps_count = False
     changes_records = True
@@ -59,7 +61,12 @@ class Pack(WholeStage):
             # The first pass reports a record that cannot be packed, and says which it is.
             with suppress(RowError):
                 counts.add(_Measure(key)(chunk)[1])
-        return cls(key, int(length), counts.plan(key))
+        description = known.description
+        masks = tuple(
+            (mask.name, 0 if description[mask].role == "padding_mask" else 1)
+            for mask in description.with_role("padding_mask", "paddings")
+        )
+        return cls(key, int(length), counts.plan(key), masks)
 
     @property
     def label(self) -> str:
@@ -83,11 +90,14 @@ class Pack(WholeStage):
         return packed
 
     def preview(self, chunk: Chunk) -> Chunk:
-        return self.packed(chunk, _Measure(self.key)(chunk)[1].plan(self.key))[0]
+        plan = _Measure(self.key)(chunk)[1].plan(self.key)
+        return replace(self, masks=()).packed(chunk, plan)[0]
 
     def packed(self, documents: Chunk, plan: KeyPlan) -> tuple[Chunk, np.ndarray]:
         """The rows, and the first document of each."""
         batch = documents.decode(None)
+        for mask, mark in self.masks:
+            refuse_padding(batch, self.key, mask, mark, plan)
         pieces = lay_out(batch.context[self.key].lengths(), self.length)
         firsts = pieces.documents[np.unique(pieces.rows, return_index=True)[1]]
         rows = packed_rows(batch, self.key, plan, pieces, self.length)
