@@ -252,7 +252,9 @@ def indexes(description: Description, sample: SampledKeys) -> Statements:
         elif known.observed.is_single or known.content or known.classes:
             continue
         elif len(set(largest.values())) >= _FEWEST_SIZES:
-            filled = (name for name in others if _fills(largest, sizes[name]))
+            # Step numbers fill every list that runs beside them, and point into none.
+            apart = (name for name in others if sizes[name] != sample[key].counts)
+            filled = (name for name in apart if _fills(largest, sizes[name]))
             if name := next((name for name in filled if _stays_within(lists, sizes[name])), None):
                 yield key, {"role": "index", "of": name}
 
