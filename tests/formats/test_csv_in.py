@@ -398,3 +398,65 @@ def test_integers_give_way_to_a_later_cell_or_a_missing_mark(read, small_parts):
     assert column(ran, "b") == [None] * 20 + [[1]] and column(ran, "a")[0] == [7.0]
     ran = read(rows + "0.5,x\n")
     assert column(ran, "b")[0] == ["-999"] and column(ran, "a")[0] == [7.0]
+
+
+@pytest.mark.parametrize(
+    "cells", [["cat;dog", "dog;fish", "cat;bird"], ["Action|Drama", "Horror", "Crime|War"]]
+)
+def test_a_column_of_lists_is_not_split(read, cells):
+    assert read("\n".join(["tags", *cells])).records == [{"tags": [cell]} for cell in cells]
+
+
+@pytest.mark.parametrize(
+    ("title", "last"), [("Towns", "7"), ("Towns\n", "x"), ("# towns", "x"), ("Our towns", "x")]
+)
+def test_a_title_above_a_table_is_not_a_column(read, title, last):
+    assert column(read(f"{title}\nname;size\nRome;{last}\n"), "name") == [["Rome"]]
+
+
+def test_a_line_that_may_be_a_title_or_a_name_is_asked_about(read):
+    text = "pets\ncat;dog\nfish;cow\n"
+    ran = read(text)
+    assert ran.status == 2 and "--delimiter ','" in ran.err
+    assert column(read(text, "--delimiter", ","), "pets") == [["cat;dog"], ["fish;cow"]]
+    assert read(text, "--delimiter", ";").records == [{"cat": ["fish"], "dog": ["cow"]}]
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.tsv"])
+@pytest.mark.parametrize("texts", [["1.10", "1.1"], ["7", "-8"], ["2E3", "nan"], ["1,5", " 2"]])
+@pytest.mark.parametrize("others", [{}, {"0": 1, "x": 0.5, "note": "a, b"}])
+def test_our_own_text_comes_back_as_text(cli, tmp_path, name, texts, others):
+    path = write(tmp_path / "a.tfrecord", [{"code": text, **others} for text in texts])
+    assert cli("convert", path, "-o", tmp_path / name).status == 0
+    assert cli("cat", tmp_path / name).out == cli("cat", path).out
+
+
+def test_quotes_show_in_a_column_that_starts_late(read, small_parts):
+    assert column(read("a,b\n" + "1,\n" * 100 + '1,"2"\n'), "b")[-1] == ["2"]
+
+
+@pytest.mark.parametrize(
+    "text", ['"a","b"\n"1","2"\n', '"0","a"\n"2","1"\n', 'a,b\n"1","x"\n', 'a\n"1"\n2\n']
+)
+def test_quotes_say_nothing_where_they_are_not_kept_for_text(read, text):
+    assert column(read(text), "a")[0] == [1]
+
+
+@pytest.mark.parametrize(
+    ("cells", "first"),
+    [
+        (["2E3", "12e4"], "2E3"),
+        (["Nan", "Inf"], "Nan"),
+        (["1e3", "5e-4"], 1000.0),
+        (["12e4", "0.5"], 120000.0),
+        (["nan", "inf"], "NaN"),
+    ],
+)
+def test_codes_and_names_that_parse_as_floats_stay_text(read, cells, first):
+    assert column(read("\n".join(["a", *cells])), "a")[0] == [first]
+
+
+def test_two_spellings_of_one_decimal_convert_and_are_told(read):
+    ran = read("a\n2.50\n2.5\n")
+    assert column(ran, "a") == [[2.5], [2.5]] and "--types 'a=bytes'" in ran.err
+    assert not read("a\n2.50\n2.55\n3.00\n").err

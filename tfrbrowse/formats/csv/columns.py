@@ -9,15 +9,19 @@ import numpy as np
 import pyarrow as pa
 
 from tfrbrowse.formats.common.dtypes import Holds, KeyEvidence, dtype_of
-from tfrbrowse.formats.csv.numbers import Spelling, by_spelling, exact_values
+from tfrbrowse.formats.csv.numbers import Spelling, by_spelling, exact_values, padded_twin
 from tfrbrowse.records.record import Dtype
 
 _WITH_POINT = {Spelling.POINT, Spelling.POINT_OR_THOUSANDS}
 _WITH_COMMA = {Spelling.COMMA, Spelling.COMMA_OR_THOUSANDS}
-_FLOATS = {*_WITH_POINT, *_WITH_COMMA, Spelling.EXPONENT, Spelling.NAN, Spelling.INFINITY}
+_WITH_EXPONENT = {Spelling.EXPONENT, Spelling.CODE_OR_EXPONENT}
+_WORDS = {Spelling.NAN, Spelling.INFINITY}
+_FLOATS = {*_WITH_POINT, *_WITH_COMMA, *_WITH_EXPONENT, *_WORDS}
 _NUMBERS = {*_FLOATS, Spelling.INTEGER}
 _GROUPED = (Spelling.COMMA_GROUPS, Spelling.POINT_GROUPS, Spelling.OTHER_GROUPS)
 _SHOWN_CHARACTERS = 40
+#: So many cells at the start of a column are searched for two spellings of one number.
+_COMPARED_CELLS = 2000
 
 
 class CommaUse(NamedTuple):
@@ -37,10 +41,17 @@ class ColumnSurvey:
     #: For each spelling, its first cell and where that is.
     examples: dict[Spelling, tuple[str, str]] = field(default_factory=dict)
     evidence: KeyEvidence = field(default_factory=KeyEvidence)
+    #: Its numbers are in quotes, in a file where that marks text.
+    is_quoted: bool = False
+    #: Such as 1.10 and 1.1, with the place of the first.
+    twins: tuple[str, str, str] | None = None
 
     def add_texts(self, cells: pa.Array, where: Callable[[int], str]) -> None:
         """`cells` are trimmed, and null where empty."""
         for spelling, rows, alike in by_spelling(cells):
+            are_first_decimals = spelling == Spelling.POINT and spelling not in self.counts
+            if are_first_decimals and (found := padded_twin(alike[:_COMPARED_CELLS])):
+                self.twins = alike[found[0]].as_py(), found[1], where(rows[found[0]])
             self.counts[spelling] += len(rows)
             if spelling not in self.examples:
                 self.examples[spelling] = alike[0].as_py(), where(rows[0])
@@ -66,7 +77,8 @@ class ColumnSurvey:
 
     def dtype(self, commas: CommaUse) -> Dtype:
         """A CSV file gives a key one dtype, so the whole column counts as one cell."""
-        holds = Holds.TEXT if self._doubtful_spelling(commas) else Holds.NOTHING
+        is_text = self.is_quoted or self._doubtful_spelling(commas) or self._spelling_of_codes()
+        holds = Holds.TEXT if is_text else Holds.NOTHING
         for spelling in self.counts:
             if spelling == Spelling.INTEGER:
                 holds |= Holds.INTEGER
@@ -81,6 +93,16 @@ class ColumnSurvey:
             mark = self.examples[Spelling.NAN][0]
             advice = f"If '{mark}' marks a missing value, give --missing '{mark}'. "
         self.evidence.refuse_harm(name, Holds.NUMBER, advice)
+
+    def merged_cells(self, name: str) -> str | None:
+        """Nothing tells codes from prices that were typed in two ways, so this is only a notice."""
+        if not self.twins:
+            return None
+        padded, plain, where = self.twins
+        return (
+            f"{where}: in '{name}', {padded} and {plain} become one number. "
+            f"If they are codes, give --types '{name}=bytes'."
+        )
 
     def why_text(self, name: str, commas: CommaUse) -> str | None:
         """For a text column that looks as if it was meant to be numbers."""
@@ -107,11 +129,28 @@ class ColumnSurvey:
         elif doubtful := self._doubtful_spelling(commas):
             spelling, why = doubtful, "may have a thousands separator or decimals"
             advice = f"For decimals, give --types '{name}=float'; for thousands, '{name}=int64'."
+        elif self.is_quoted:
+            spelling, why = next(iter(self.examples)), "is in quotes"
+            dtype = "int64" if self.counts.keys() == {Spelling.INTEGER} else "float"
+            advice = f"For numbers, give --types '{name}={dtype}'."
+        elif code := self._spelling_of_codes():
+            spelling, why = code, "may be a code or a name"
+            advice = f"For numbers, give --types '{name}=float'."
         else:
             return None
         cell, where = self.examples[spelling]
         shown = cell[:_SHOWN_CHARACTERS]
         return f"{where}: '{name}' is kept as text, since '{shown}' {why}. {advice}"
+
+    def _spelling_of_codes(self) -> Spelling | None:
+        """That of cells that no program writes for a float, if no others are surely floats."""
+        spellings = self.counts.keys()
+        if Spelling.NAN in spellings and spellings <= _WORDS:
+            return Spelling.NAN if self.examples[Spelling.NAN][0] == "Nan" else None
+        has_codes = Spelling.CODE_OR_EXPONENT in spellings
+        if has_codes and spellings <= {*_WITH_EXPONENT, Spelling.INTEGER}:
+            return Spelling.CODE_OR_EXPONENT
+        return None
 
     def _doubtful_spelling(self, commas: CommaUse) -> Spelling | None:
         """That of the cells that can be read in two ways, if there are any."""

@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import dropwhile, islice
 from typing import TYPE_CHECKING, NamedTuple
 
 from tfrbrowse.errors import DataError, UsageError
@@ -21,6 +21,7 @@ from tfrbrowse.formats.common.text_blocks import (
 )
 from tfrbrowse.formats.contract import Notify
 from tfrbrowse.formats.csv import formulas
+from tfrbrowse.formats.csv.quoting import LIKE_A_NUMBER, NEEDS_QUOTES
 from tfrbrowse.formats.options import ReadOptions
 from tfrbrowse.storage.locations.files import InputFile
 
@@ -44,6 +45,8 @@ class Dialect:
     is_padded: bool = False
     #: Text that a spreadsheet would run has an apostrophe before it, which is no part of the cell.
     guards_formulas: bool = False
+    #: Only what needs quotes has them, so a number in quotes is meant as text.
+    quotes_mark_text: bool = False
     names: tuple[str, ...] = ()
     #: The cells of the header, if a row of just these can only be the header again.
     header: tuple[str, ...] = ()
@@ -84,6 +87,12 @@ class Dialect:
             if cell.start() < end:
                 end = data.rfind(b"\n", 0, cell.start()) + 1
         return end
+
+    def without_quoted_numbers(self, data: bytes) -> bytes:
+        """Their cells are left empty."""
+        ends = re.escape(self.delimiter) + r"\r\n"
+        pattern = rf'"(?<![^{ends}]")(?=[^{ends}"]*"){LIKE_A_NUMBER}"(?![^{ends}])'
+        return re.sub(pattern.encode(), b"", data, flags=re.IGNORECASE)
 
     def has_guards(self, data: bytes) -> bool:
         return len(self.without_guards(data)) < len(data)
@@ -133,7 +142,10 @@ def dialect_of(file: InputFile, options: ReadOptions, notify: Notify) -> Dialect
     if not delimiter:
         is_tsv = options.from_format == "tsv" or re.search(r"\.(tsv|tab)\b", file.name.lower())
         delimiter, *rivals = _likeliest_delimiters(sample, bool(is_tsv))
-        if rivals:
+        usual = "\t" if is_tsv else ","
+        if delimiter != usual and _is_one_column(sample, usual, delimiter, file.name):
+            delimiter = usual
+        elif rivals:
             notify(f"{file.name}: took {delimiter!r} for the delimiter. If not, give --delimiter.")
 
     dialect = Dialect(delimiter, is_quoted=not options.no_quotes)
@@ -158,6 +170,7 @@ def dialect_of(file: InputFile, options: ReadOptions, notify: Notify) -> Dialect
     where = f"{file.name}: line {header.first_line + lines_skipped}"
     names = _names(header.cells, options.columns, where)
     dialect = replace(dialect, names=names, lines_before_rows=header.last_line + lines_skipped)
+    dialect = replace(dialect, quotes_mark_text=_quotes_sparingly(dialect, sample, header))
     # In one column, or among numbers, a row may equal the header by chance.
     is_telling = len(names) > 1 and not header.has_numbers and header.cells[1].strip()
     return replace(dialect, header=tuple(header.cells)) if is_telling else dialect
@@ -202,6 +215,43 @@ def _likeliest_delimiters(sample: str, is_tsv: bool) -> list[str]:
         return ["\t" if is_tsv else ","]
     most = max(agreeing_lines.values())
     return [delimiter for delimiter, count in agreeing_lines.items() if count == most]
+
+
+def _is_one_column(sample: str, usual: str, delimiter: str, file_name: str) -> bool:
+    """A first line without the delimiter is a table's title, or the name of a column of lists."""
+    as_column, data = Dialect(usual), sample.encode(errors="surrogateescape")
+    if not as_column.is_well_quoted(data):
+        return False
+    lines = list(_rows(as_column, sample))
+    rows = list(dropwhile(lambda row: len(row.cells) == 1, _rows(Dialect(delimiter), sample)))
+    if not rows or any(len(line.cells) > 1 for line in lines):
+        return False
+    first, header, below = lines[0], rows[0], rows[1:]
+    lines_above = sum(line.last_line < header.first_line for line in lines)
+    is_set_off = header.first_line - first.first_line > lines_above
+    names_numbers = not header.has_numbers and 2 * sum(r.has_numbers for r in below) > len(below)
+    if not lines_above or is_set_off or names_numbers or first.cells[0].startswith("#"):
+        return False
+    # A table has rows of one width, and the names of its columns are not among their values.
+    names = set(header.cells) - {""}
+    has_lists = any(len(row.cells) != len(header.cells) or names & {*row.cells} for row in below)
+    has_title = len(first.cells[0].split()) > 1
+    if has_lists == has_title:
+        options = ["tab" if mark == "\t" else f"'{mark}'" for mark in (usual, delimiter)]
+        raise UsageError(
+            f"{file_name}: line {first.first_line} may name the only column, or be a title above "
+            f"a table. For one column, give --delimiter {options[0]}; for a table, --delimiter "
+            f"{options[1]}."
+        )
+    return has_lists
+
+
+def _quotes_sparingly(dialect: Dialect, sample: str, header: _Row) -> bool:
+    """Some programs quote every cell, and then a name or a word has needless quotes."""
+    lines = sample.encode(errors="surrogateescape").splitlines(keepends=True)
+    rows = dialect.without_quoted_numbers(b"".join(lines[header.last_line :]))
+    cells = dialect.quoted_cells(b"".join(lines[: header.last_line]) + rows)
+    return dialect.is_quoted and all(re.search(NEEDS_QUOTES.encode(), c[0][1:-1]) for c in cells)
 
 
 def _is_padded(sample: str, delimiter: str) -> bool:

@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from tfrbrowse.codec import arrays
 from tfrbrowse.errors import UsageError
 from tfrbrowse.formats.common.given_types import Types
 from tfrbrowse.formats.common.reading import tell_of_empty
@@ -98,13 +99,13 @@ class CsvInference:
         """A row with a word in one of the `numeric` columns is damage, and so has no say."""
         dialect = self.dialects[file]
 
-        def parsed(block: TextBlock) -> tuple[ParsedRows, bool]:
+        def parsed(block: TextBlock) -> tuple[TextBlock, ParsedRows, bool]:
             wanted = {*surveys, *numeric}
             rows = gaps.rows_of(block, dialect, wanted) if surveys else ParsedRows({}, (), {})
-            return rows, dialect.has_guards(block.data)
+            return block, rows, dialect.has_guards(block.data)
 
         has_guards = dialect.guards_formulas
-        for rows, is_guarded in ahead(parsed, self._blocks(file), _BLOCKS_AT_ONCE):
+        for block, rows, is_guarded in ahead(parsed, self._blocks(file), _BLOCKS_AT_ONCE):
             has_guards = has_guards or is_guarded
             where = partial(_place, file, rows.lines)
             is_damaged = np.zeros(len(rows.lines), bool)
@@ -112,9 +113,16 @@ class CsvInference:
                 is_damaged |= are_words(gaps.as_nulls(trimmed(rows.texts[name])))
             for name in surveys.keys() & rows.integers.keys():
                 surveys[name].add_integers(rows.integers[name], where)
+            unseen = [
+                name for name in surveys.keys() & rows.texts.keys() if not surveys[name].counts
+            ]
             for name in surveys.keys() & rows.texts.keys():
                 cells = gaps.as_nulls(trimmed(rows.texts[name]))
                 surveys[name].add_texts(nulled(cells, is_damaged), where)
+            # The first block in which a column has values shows how it is quoted.
+            begun = [name for name in unseen if surveys[name].counts]
+            for name in _of_quoted_numbers(begun, block, dialect):
+                surveys[name].is_quoted = True
             yield
         if has_guards:
             yield from self._settle_guards(file)
@@ -152,7 +160,20 @@ class CsvInference:
         for name in inferred:
             if dtypes[name] == "float":
                 surveys[name].refuse_harm(name)
+                if merged := surveys[name].merged_cells(name):
+                    self._notify(merged)
         return dtypes
+
+
+def _of_quoted_numbers(names: list[str], block: TextBlock, dialect: Dialect) -> list[str]:
+    """Those of the columns that hold nothing but numbers in quotes, where that marks text."""
+    if not (names and dialect.quotes_mark_text):
+        return []
+    data = dialect.without_quoted_numbers(block.data)
+    if len(data) == len(block.data):
+        return []
+    rest = rows_of(replace(block, data=data), dialect, keep_empty=False, numeric=()).texts
+    return [name for name in names if not arrays.lengths(rest[name]).any()]
 
 
 def _place(file: InputFile, lines: Sequence[int], row: int) -> str:

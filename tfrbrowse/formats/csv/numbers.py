@@ -36,6 +36,8 @@ class Spelling(Enum):
     #: 1,234
     COMMA_OR_THOUSANDS = r"-?[1-9]\d{0,2},\d{3}"
     COMMA = rf"[+-]?{_WHOLE},\d+({_EXPONENT})?"
+    #: 12e4, which a program would write as 1.2e5.
+    CODE_OR_EXPONENT = r"[1-9]\d+e\d+"
     EXPONENT = rf"[+-]?{_WHOLE}{_EXPONENT}"
     NAN = r"[+-]?nan"
     INFINITY = r"[+-]?(inf|infinity)"
@@ -74,6 +76,19 @@ def exact_values(cells: pa.Array, spelling: Spelling) -> np.ndarray:
     kind = pa.int64() if spelling == Spelling.INTEGER else pa.float64()
     plain = pc.ascii_ltrim(pc.replace_substring(cells, ",", "."), "+")
     return arrays.number_parts(plain.cast(kind))
+
+
+def padded_twin(decimals: pa.Array) -> tuple[int, str] | None:
+    """The place of a cell such as 1.10, and the 1.1 that is among the cells too."""
+    data, offsets = arrays.binary_parts(decimals)
+    if not (data[offsets[1:] - 1] == ord("0")).any():
+        return None
+    plain = pc.ascii_rtrim(decimals, "0")
+    is_padded = arrays.lengths(plain) < arrays.lengths(decimals)
+    places = np.flatnonzero(is_padded & arrays.flags(pc.is_in(plain, decimals)))
+    # The zero of an exponent is no padding.
+    twins = ((place, plain[place].as_py()) for place in places.tolist())
+    return next((twin for twin in twins if "e" not in twin[1].lower()), None)
 
 
 def numbers_of(cells: pa.Array, dtype: Dtype, decimal_comma: bool) -> tuple[pa.Array, np.ndarray]:

@@ -25,11 +25,13 @@ from tfrbrowse.formats.common.table import (
 )
 from tfrbrowse.formats.contract import Records, Writer
 from tfrbrowse.formats.csv import formulas
+from tfrbrowse.formats.csv.quoting import LIKE_A_NUMBER, NEEDS_QUOTES
 from tfrbrowse.records.record import FeatureKey
 from tfrbrowse.storage.output import Destination
 
 #: The first cell of a record with no keys, since readers pass over a row with nothing in it.
 _EMPTY_RECORD = b'""'
+_TEXT_TO_QUOTE = f"{NEEDS_QUOTES}|(?i:^{LIKE_A_NUMBER}$)"
 
 #: By the position of a column, its texts and the row of each.
 _Cells = dict[int, tuple[pa.Array, Sequence[int]]]
@@ -107,7 +109,7 @@ class CsvWriter(Writer):
             values, offsets = arrays.list_parts(cells)
             if dtype == "bytes":
                 values, changed = self._inert(_readable(values))
-            texts = self._quoted(values) if dtype == "bytes" else _numbers(values)
+            texts = self._quoted(values, _TEXT_TO_QUOTE) if dtype == "bytes" else _numbers(values)
             choices.insert(0, scalars_of(arrays.lists(texts, offsets, arrays.is_valid(cells))))
         return arrays.first_valid(*choices), changed
 
@@ -118,10 +120,8 @@ class CsvWriter(Writer):
         guarded = arrays.masked(arrays.concatenated(b"'", texts), risky)
         return arrays.first_valid(guarded, texts), True
 
-    def _quoted(self, texts: pa.Array) -> pa.Array:
-        # Any of these could be taken for the delimiter, by us or by a spreadsheet. The reader
-        # takes an apostrophe for a guard only inside quotes.
-        needy = arrays.matching(texts, r"""["\r\n,;\t|]|^[ ']| $|^$""")
+    def _quoted(self, texts: pa.Array, pattern: str = NEEDS_QUOTES) -> pa.Array:
+        needy = arrays.matching(texts, pattern)
         if not needy.any():
             return texts
         quoted = arrays.concatenated(b'"', pc.replace_substring(texts, '"', '""'), b'"')
