@@ -316,3 +316,26 @@ def test_classes_with_only_names_take_the_label_maps_numbers(cli, annotated, put
 def test_records_that_coco_cannot_hold_are_named(annotated, refused, change, cause):
     error = refused(annotated({CLASS + "text": "dog"}, change), "--to", "coco", output="out")
     assert "record 1" in error and cause in error
+
+
+def test_no_voc_box_is_lost(cat, laid_out, put, refused):
+    arguments = laid_out("voc")
+    wrapped = (
+        voc().replace("<object>", "<objects><object>").replace("</object>", "</object></objects>")
+    )
+    put("d/Annotations/a.xml", wrapped)
+    assert sides_of(cat(*arguments)[0]) == SIDES
+    second = "<bndbox><xmin>41</xmin><ymin>11</ymin><xmax>100</xmax><ymax>60</ymax></bndbox>"
+    put("d/Annotations/a.xml", voc().replace("</object>", f"{second}</object>"))
+    found = cat(*arguments)[0]
+    assert (found[BOX + "xmin"], found[CLASS + "text"]) == ([0.1, 0.2], ["dög", "dög"])
+    put("d/Annotations/a.xml", voc().replace("object>", "item>"))
+    assert "a box is in <item>" in refused(*arguments)
+
+
+def test_yolo_poses_are_told_from_outlines_by_the_whole_set(cat, laid_out, put):
+    arguments = laid_out("yolo")
+    put("d/labels/a.txt", "1 .3 .35 .4 .5 .2 .2 1 .4 .4 2")
+    assert sides_of(cat(*arguments)[0]) == SIDES
+    put("d/labels/a.txt", "1 .1 .3 .4 .1 .5 .6 0 .7 .2 1\n1 .1 .3 .4 .1 .5 .6")
+    assert cat(*arguments)[0][BOX + "ymax"] == [1.0, 0.6]

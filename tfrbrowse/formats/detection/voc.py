@@ -21,6 +21,7 @@ from tfrbrowse.storage.locations.files import InputFile
 from tfrbrowse.storage.tfrecord.scanning import Damage
 
 _EXTRAS: dict[str, Dtype] = {"difficult": "int64", "truncated": "int64", "view": "bytes"}
+_SIDES = ("xmin", "ymin", "xmax", "ymax")
 _KEPT_OF_OBJECTS = {"name", "bndbox", "difficult", "truncated", "pose"}
 _CLASS_FILES = (LABEL_MAP, "classes.txt", "labels.txt", "class_names.txt")
 _FLAGS = {"": 0, "0": 0, "false": 0, "unspecified": 0, "1": 1, "true": 1}
@@ -156,7 +157,7 @@ class VocReader(AnnotationReader[AnnotationFolder, AnnotatedPicture]):
             # Some tools write 0 for a size that they do not know.
             width = finite_number(_text(root, "size/width") or 0, "width") or None
             height = finite_number(_text(root, "size/height") or 0, "height") or None
-            boxes = list(map(self._box, root.findall("object")))
+            boxes = [box for element in _objects(root) for box in self._boxes(element)]
         except DefusedXmlException:
             return fault(path, "it declares XML entities, which are never expanded")
         except (ParseError, LookupError) as error:
@@ -166,22 +167,34 @@ class VocReader(AnnotationReader[AnnotationFolder, AnnotatedPicture]):
         name = os.path.basename(picture)
         return AnnotatedPicture(path, picture, name, name, boxes, (width, height), extras=_EXTRAS)
 
-    def _box(self, element: Element) -> AnnotatedBox:
+    def _boxes(self, element: Element) -> list[AnnotatedBox]:
+        """Some tools put all the boxes of a class into one object."""
         self._left_out |= {child.tag for child in element} - _KEPT_OF_OBJECTS
         name = _text(element, "name")
         if not name:
             raise ValueError("an object has no <name>")
-        sides = [
-            finite_number(_text(element, f"bndbox/{side}") or None, f"the {side} of '{name}'")
-            for side in ("xmin", "ymin", "xmax", "ymax")
+        all_sides = [
+            [finite_number(_text(box, side) or None, f"the {side} of '{name}'") for side in _SIDES]
+            for box in element.findall("bndbox") or [Element("bndbox")]
         ]
         difficult = _FLAGS.get(_text(element, "difficult").lower())
         truncated = _FLAGS.get(_text(element, "truncated").lower())
         if difficult is None or truncated is None:
             raise ValueError(f"<difficult> or <truncated> of '{name}' is neither 0 nor 1")
-        return AnnotatedBox(
-            sides, 0, name, (difficult, truncated, _text(element, "pose") or "Unspecified")
-        )
+        extras = difficult, truncated, _text(element, "pose") or "Unspecified"
+        return [AnnotatedBox(sides, 0, name, extras) for sides in all_sides]
+
+
+def _objects(root: Element) -> list[Element]:
+    """A box anywhere else is refused, or its picture would pass for one with no objects."""
+    objects = []
+    for child in root:
+        for element in child if child.tag == "objects" else [child]:
+            if element.tag == "object":
+                objects.append(element)
+            elif any(inner.tag.lower() in ("bndbox", "xmin") for inner in element.iter()):
+                raise ValueError(f"a box is in <{element.tag}>, where VOC has <object>")
+    return objects
 
 
 def _text(element: Element, path: str) -> str:

@@ -5,6 +5,8 @@ A line is a class and then a box's centre and size, or the corners of an outline
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from itertools import islice
 from typing import NamedTuple
 
 from tfrbrowse.content.small_files import read_text
@@ -30,6 +32,8 @@ _BOX_FIELDS = ("x", "y", "the width", "the height")
 _ROUNDING = 1e-4
 #: No fraction of a picture is this large, even where a box sticks out of it.
 _LARGEST_FRACTION = 2
+#: So many lines of a set show whether it has poses.
+_SAMPLED_LINES = 100
 
 
 class _Pair(NamedTuple):
@@ -88,11 +92,16 @@ class YoloReader(AnnotationReader[AnnotationFolder, _Pair]):
         self._classes_file: str | None = None
         #: For each picture, the label of each class that its own set lists.
         self._labels: dict[_Pair, dict[int, int]] = {}
-        self._has_keypoints = False
+        self._with_keypoints: set[_Pair] = set()
         self._has_told_of_shapes = False
         for name, folder in whole_folders.items():
-            if labels := self._read_settings(_classes_file_near(folder, pairs[name])):
-                self._labels |= dict.fromkeys(pairs[name], labels)
+            found_file = _classes_file_near(folder, pairs[name])
+            if path := self.options.classes or found_file:
+                self._classes_file = path
+                if labels := self.learn_classes(read_classes(path), path):
+                    self._labels |= dict.fromkeys(pairs[name], labels)
+            if _has_keypoints(pairs[name], [found_file, self.options.classes]):
+                self._with_keypoints.update(pairs[name])
         if not self._classes_file:
             self.notify("No data.yaml or classes.txt names the classes. --classes FILE does.")
             pictures = (self.picture(pair) for own in pairs.values() for pair in own)
@@ -119,7 +128,7 @@ class YoloReader(AnnotationReader[AnnotationFolder, _Pair]):
         for line, text in enumerate(lines, 1):
             try:
                 if fields := text.split():
-                    boxes.append(self._box(fields, self._labels.get(entry)))
+                    boxes.append(self._box(fields, entry))
             except ValueError as error:
                 return fault(f"{entry.labels}, line {line}", error)
         name = os.path.basename(entry.picture)
@@ -127,31 +136,24 @@ class YoloReader(AnnotationReader[AnnotationFolder, _Pair]):
             entry.labels or "", entry.picture, name, name, boxes, in_pixels=False
         )
 
-    def _read_settings(self, found_file: str | None) -> dict[int, int] | None:
-        for path in filter(None, [found_file, self.options.classes]):
-            self._has_keypoints |= is_yaml(path) and "kpt_shape" in read_yaml(path)
-        if path := self.options.classes or found_file or "":
-            self._classes_file = path
-            return self.learn_classes(read_classes(path), path)
-        return None
-
-    def _box(self, fields: list[str], labels: dict[int, int] | None) -> AnnotatedBox:
+    def _box(self, fields: list[str], pair: _Pair) -> AnnotatedBox:
+        labels = self._labels.get(pair)
         index = finite_number(fields[0], "the class")
         label = int(index) + 1 if labels is None else labels.get(int(index) + 1, 0)
         name = self.classes.get(label) if self._classes_file else str(label - 1)
-        sides = self._sides(fields[1:])
+        sides = self._sides(fields[1:], pair in self._with_keypoints)
         if name is None or not index.is_integer() or not 0 < label < MAX_CLASSES:
             known = self._classes_file or "0, 1, 2 ..."
             raise ValueError(f"the class {fields[0]} is not in {known}")
         return AnnotatedBox(list(map(_snapped_to_edge, sides)), label, name)
 
-    def _sides(self, fields: list[str]) -> tuple[float, float, float, float]:
-        is_outline = len(fields) >= 6 and len(fields) % 2 == 0 and not self._has_keypoints
+    def _sides(self, fields: list[str], has_keypoints: bool) -> tuple[float, float, float, float]:
+        is_outline = len(fields) >= 6 and len(fields) % 2 == 0 and not has_keypoints
         if is_outline:
             numbers = [finite_number(field, "a corner") for field in fields]
             xs, ys = numbers[0::2], numbers[1::2]
             sides = min(xs), min(ys), max(xs), max(ys)
-        elif len(fields) == 4 or (len(fields) > 4 and self._has_keypoints):
+        elif len(fields) == 4 or (len(fields) > 4 and has_keypoints):
             numbers = x, y, width, height = list(map(finite_number, fields, _BOX_FIELDS))
             sides = x - width / 2, y - height / 2, x + width / 2, y + height / 2
         else:
@@ -202,6 +204,27 @@ class YoloReader(AnnotationReader[AnnotationFolder, _Pair]):
             )
         orphans = [path for path in label_files.values() if path not in used and _is_labels(path)]
         return [*pairs, *(_Pair(None, path) for path in orphans)]
+
+
+def _has_keypoints(pairs: Sequence[_Pair], settings_files: Sequence[str | None]) -> bool:
+    """One outline that touches the picture's edges may look like a pose, but most cannot."""
+    if any(path and is_yaml(path) and "kpt_shape" in read_yaml(path) for path in settings_files):
+        return True
+    lines = list(filter(None, islice(_points(pairs), _SAMPLED_LINES)))
+    return 2 * sum(map(_is_pose, lines)) > len(lines)
+
+
+def _points(pairs: Sequence[_Pair]) -> Iterator[list[float]]:
+    """For each line, the numbers after a class and a box. Faults are left for the real reading."""
+    for pair in pairs:
+        with suppress(UsageError, ValueError):
+            lines = read_text(pair.labels).splitlines() if pair.labels else []
+            yield from (list(map(float, line.split()[5:])) for line in lines if line.strip())
+
+
+def _is_pose(points: list[float]) -> bool:
+    """Each key point has an x, a y, and 0, 1 or 2 for how well it is seen."""
+    return len(points) % 3 == 0 and set(points[2::3]) <= {0, 1, 2}
 
 
 def _text_files(folder: AnnotationFolder) -> list[str]:
