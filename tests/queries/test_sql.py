@@ -270,3 +270,25 @@ def test_a_key_with_no_kind_is_not_left_out_in_silence(tmp_path):
     path = write(tmp_path / "a.tfrecord", [{"id": 1, "x": None}, {"id": 2, "x": 5}])
     with pytest.warns(UserWarning, match="'x' has no kind in some records"):
         tfrbrowse.sql("from data", path, tmp_path / "b.tfrecord")
+
+
+@pytest.mark.parametrize(
+    ("value", "cause"),
+    [
+        ("1234567.89::decimal(12, 2)", "1234567.89 would become 1234567.9"),
+        ("[1234567.89]", "1234567.89 would become 1234567.9"),
+        ("18446744073709551615::ubigint", "does not fit int64"),
+        ("9223372036854775807::hugeint + 1", "does not fit int64"),
+        ("interval 1 day", "cannot be bytes"),
+    ],
+)
+def test_a_value_that_no_record_holds_is_named_with_a_cast_that_works(cli, data, value, cause):
+    ran = cli("sql", f"select {value} total", data, "--to", "csv")
+    assert ran.status == 1 and "'total'" in ran.err and cause in ran.err
+    assert "cast it to VARCHAR" in ran.err and "--" not in ran.err
+    assert cli("sql", f"select ({value})::varchar total", data, "--to", "csv").status == 0
+
+
+def test_decimals_that_float32_gives_back_are_written(cli, data):
+    query = "select 19.99::decimal(12, 2) a, null::decimal(4, 1) b, 7::ubigint c, 2 / 3 d"
+    assert cli("sql", query, data, "--to", "csv").out == "a,c,d\n19.99,7,0.6666667\n"

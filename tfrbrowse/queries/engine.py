@@ -14,7 +14,7 @@ from tfrbrowse.errors import DataError, UsageError
 from tfrbrowse.formats.common.table import Misfit
 from tfrbrowse.pipeline.job import Job
 from tfrbrowse.queries.columns import ColumnUse
-from tfrbrowse.queries.numbers import plain_schema
+from tfrbrowse.queries.numbers import without_decimals
 from tfrbrowse.queries.tables import RecordTable
 
 #: Past this, DuckDB spills to disk. It leaves room for the rest of the process within 600 MB.
@@ -44,7 +44,7 @@ def run_query(query: str, jobs: Mapping[str, Job], folder: str, *, is_written: b
         is_limited = True
         while True:
             try:
-                _write_result(connection, query, tables, path)
+                _write_result(connection, query, tables, path, is_written)
                 return Answer(path, list(tables.values()))
             except (Misfit, duckdb.BinderException) as error:
                 if all(table.is_surveyed for table in tables.values()):
@@ -96,7 +96,11 @@ def _connection(job: Job, folder: str) -> Iterator[duckdb.DuckDBPyConnection]:
 
 
 def _write_result(
-    connection: duckdb.DuckDBPyConnection, query: str, tables: Mapping[str, RecordTable], path: str
+    connection: duckdb.DuckDBPyConnection,
+    query: str,
+    tables: Mapping[str, RecordTable],
+    path: str,
+    is_written: bool,
 ) -> None:
     try:
         for name, table in tables.items():
@@ -107,15 +111,14 @@ def _write_result(
         if relation is None:
             raise UsageError("That gives no result. Write a query: select * from data limit 5.")
         with relation.to_arrow_reader(_ROWS_AT_ONCE) as batches:
-            schema = plain_schema(batches.schema)
 
             def finished(batch: pa.RecordBatch) -> pa.RecordBatch:
-                batch = batch if batch.schema == schema else batch.cast(schema)
+                batch = without_decimals(batch, is_written=is_written)
                 for table in tables.values():
                     batch = table.as_stored(batch)
                 return batch
 
-            no_rows = finished(pa.RecordBatch.from_pylist([], schema))
+            no_rows = finished(pa.RecordBatch.from_pylist([], batches.schema))
             with pa.ipc.new_file(path, no_rows.schema) as writer:
                 for batch in batches:
                     writer.write(finished(batch))

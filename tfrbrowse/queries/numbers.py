@@ -4,9 +4,10 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from tfrbrowse.codec import arrays
-from tfrbrowse.codec.narrowing import first_harm
+from tfrbrowse.codec.narrowing import first_harm, narrowed
 from tfrbrowse.codec.unpacking import pack
 from tfrbrowse.content.meaning import Meaning
 from tfrbrowse.errors import DataError, UsageError
@@ -64,7 +65,7 @@ def packed(name: str, column: pa.Array, content: Meaning) -> pa.Array:
     return pa.array(cells, pa.binary())
 
 
-def plain_schema(schema: pa.Schema) -> pa.Schema:
+def _plain_schema(schema: pa.Schema) -> pa.Schema:
     """Without decimals, which is how DuckDB gives every sum of integers, and 1.5."""
 
     def plain(leaf: pa.DataType) -> pa.DataType:
@@ -73,6 +74,42 @@ def plain_schema(schema: pa.Schema) -> pa.Schema:
         return leaf.value_type if pa.types.is_dictionary(leaf) else leaf
 
     return _with_leaves(schema, plain)
+
+
+def without_decimals(batch: pa.RecordBatch, *, is_written: bool) -> pa.RecordBatch:
+    """In the types of `_plain_schema`. Decimals and integers are exact, and must stay so."""
+    for name, column in zip(batch.schema.names, batch.columns, strict=True):
+        for values, _ in _leaves_of(column):
+            is_decimal = pa.types.is_decimal(values.type)
+            if is_decimal and values.type.scale:
+                if is_written:
+                    _refuse_rounding(name, values.drop_null())
+            elif is_decimal or (is_written and values.type == pa.uint64()):
+                _refuse_beyond_int64(name, values)
+    schema = _plain_schema(batch.schema)
+    return batch if batch.schema == schema else batch.cast(schema)
+
+
+def _refuse_rounding(name: str, decimals: pa.Array) -> None:
+    """A float32 holds a decimal if it is printed as that decimal."""
+    exact = arrays.number_parts(decimals.cast(pa.string()).cast(pa.float64()))
+    printed = arrays.numbers(narrowed(exact)).cast(pa.string())
+    rounded = np.flatnonzero(arrays.number_parts(printed.cast(pa.float64())) != exact)
+    if len(rounded):
+        raise DataError(
+            f"In the result's column '{name}', the decimal {decimals[rounded[0]]} would become "
+            f"{printed[rounded[0]]} as a float32. In the query, cast it to VARCHAR to keep its "
+            "digits, or to FLOAT to round it."
+        )
+
+
+def _refuse_beyond_int64(name: str, integers: pa.Array) -> None:
+    for extreme in pc.min_max(integers).as_py().values():
+        if extreme is not None and not -(2**63) <= extreme < 2**63:
+            raise DataError(
+                f"In the result's column '{name}', {extreme} does not fit int64. In the query, "
+                "cast it to VARCHAR to keep its digits, or to FLOAT to round it."
+            )
 
 
 def refuse_what_no_record_holds(batch: pa.RecordBatch) -> None:
@@ -109,6 +146,8 @@ def _with_leaves(schema: pa.Schema, change: Callable[[pa.DataType], pa.DataType]
             return pa.struct([(member.name, changed(member.type)) for member in kind])
         if pa.types.is_list(kind):
             return pa.list_(changed(kind.value_type))
+        if pa.types.is_fixed_size_list(kind):
+            return pa.list_(changed(kind.value_type), kind.list_size)
         return change(kind)
 
     return pa.schema([(field.name, changed(field.type)) for field in schema])

@@ -1,5 +1,6 @@
 """Runs a query, and gives its result as a report or hands it to a writer."""
 
+import re
 import tempfile
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -21,6 +22,9 @@ from tfrbrowse.queries.numbers import refuse_what_no_record_holds
 from tfrbrowse.queries.result import QueryResult
 from tfrbrowse.queries.tables import RecordTable
 from tfrbrowse.storage.spool import spilling_to
+
+#: A last sentence with options for reading a table, which do not reach the result of a query.
+_ADVICE_FOR_FILES = re.compile(r"\. [^.]*--(types|columns)\b.*")
 
 
 def show_query(query: str, jobs: Mapping[str, Job]) -> QueryResult:
@@ -48,9 +52,11 @@ def write_query(query: str, jobs: Mapping[str, Job], export: Export) -> Written:
                 result.notify(f"'{name}' has no kind in some records, and is written as absent.")
         try:
             return export.run(result)
-        except DataError as error:
+        except (DataError, UsageError) as error:
             # The file is gone by the time that anyone reads this.
-            raise DataError(str(error).replace(path, "the result")) from None
+            text = str(error).replace(path, "the result")
+            text = _ADVICE_FOR_FILES.sub(". In the query, cast it to VARCHAR.", text)
+            raise (DataError if isinstance(error, DataError) else UsageError)(text) from None
 
 
 @contextmanager
