@@ -353,3 +353,26 @@ def test_one_robots_actions_are_not_cut_into_rows_of_anothers_length(tmp_path):
     with pytest.raises(DataError, match="'steps/action' different shapes"):
         tfrbrowse.convert(folders, tmp_path / "both")
     assert tfrbrowse.convert(folders, tmp_path / "both", drop="steps/action") == 4
+
+
+def test_an_edit_may_not_part_the_keys_of_a_sequence(tfds, made_by_tfds, cli):
+    objects = tfds.features.Sequence({"area": np.int64, "label": np.int64})
+    examples = [{"objects": {"area": [5] * len(own), "label": own}} for own in ([0, 2], [1])]
+    made_by_tfds("in", {"objects": objects}, {"train": examples})
+    ran = cli(
+        "convert", "in", "--put", "objects/label=objects/label[objects/label!=1]", "-o", "out"
+    )
+    assert ran.status == 1 and "record 1" in ran.err and not os.path.exists("out")
+    assert "'objects/label' has 0 items and 'objects/area' has 1" in ran.err
+    assert cli("convert", "in", "--keep", "objects: label != 1", "-o", "out").status == 0
+
+
+def test_keys_that_the_input_leaves_out_or_empty_may_stay_so(cli):
+    records = [{"o/a": [1, 2], "o/b": [1, 2], "o/c": [1, 2]}] * 3 + [{"o/a": [1], "o/b": [2]}]
+    path = write(Path("a.tfrecord"), records)
+    edit = ["--put", "o/b=o/b[o/b!=2]"]
+    group = ["--as", "o/*=group:o", "--to", "tfds"]
+    assert cli("convert", path, *group, "-o", "absent").status == 0
+    assert cli("convert", path, *group, *edit, "-o", "torn").status == 1
+    assert cli("convert", path, *edit, "-o", "empty.tfrecord").status == 0
+    assert cli("convert", "empty.tfrecord", *group, "-o", "empty").status == 0

@@ -5,7 +5,7 @@ has the last word: a size is fixed only if every record has it.
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from tfrbrowse.description.key import KeyDescription
@@ -32,19 +32,22 @@ class FeatureBuilder:
     #: The leaves of the input's features.json, by name.
     originals: Mapping[str, Leaf]
 
-    def surveyor(self) -> Surveyor:
+    def surveyor(self, loose_keys: Collection[str]) -> Surveyor:
+        """`loose_keys` never ran in parallel with their group, so a Sequence does not ask it."""
         description = self.description
         pictures = [key.name for key in description.where(items.holds_pictures)]
         declared = [name for name in pictures if "image" in items.declared_node(description[name])]
         steps = []
         for group in description.groups.values():
+            is_dataset = self._repeat_of(group.name).class_name == layout.DATASET
             widths = {
                 key.name: width
                 for key, width in group.values_per_item.items()
                 if width and key.name.startswith(f"{group.name}/")
+                if is_dataset or key.name not in loose_keys
             }
-            if widths and self._repeat_of(group.name).class_name == layout.DATASET:
-                steps.append(StepKeys(group.name, widths))
+            if widths:
+                steps.append(StepKeys(group.name, widths, is_dataset))
         return Surveyor(frozenset(pictures), frozenset(declared), tuple(steps))
 
     def build(self, survey: RecordFacts) -> Features:

@@ -101,10 +101,12 @@ class RecordFacts:
 
 
 class StepKeys(NamedTuple):
-    """Keys that TFDS reads as one tf.data.Dataset, which needs as many items in each of them."""
+    """The keys of one Sequence or Dataset, which needs as many items in each of them."""
 
     name: str
     values_per_item: Mapping[str, int]
+    #: TFDS cannot load an uneven Dataset. It loads an uneven Sequence, whose items no longer pair.
+    is_dataset: bool
 
 
 @dataclass(frozen=True)
@@ -179,14 +181,25 @@ def _refuse_uneven(steps: StepKeys, batch: Batch) -> None:
         else np.zeros(batch.size)
         for name, width in steps.values_per_item.items()
     }
-    first_name, first = next(iter(counts.items()))
-    for name, own in counts.items():
-        wrong = np.flatnonzero((own != first) | (own % 1 != 0))
-        if len(wrong):
-            row = int(wrong[0])
-            beside = "" if name == first_name else f" and '{first_name}' has {first[row]:g}"
-            raise RowError(
-                row,
-                f"'{name}' has {own[row]:g} {steps.name}{beside}, which TFDS could not load. "
-                "Leave out the record with -w or --exclude, or the key with --drop.",
-            )
+    names, table = list(counts), np.array(list(counts.values()))
+    is_held = np.ones(table.shape, bool)
+    if not steps.is_dataset:
+        # A record may lack a key of a Sequence, as a test set lacks its labels.
+        for held, name in zip(is_held, names, strict=True):
+            held[:] = name in batch.context and batch.context[name].present
+    firsts = is_held.argmax(axis=0)
+    is_wrong = is_held & (table != table[firsts, np.arange(batch.size)])
+    if steps.is_dataset:
+        is_wrong |= table % 1 != 0
+    if not is_wrong.any():
+        return
+    row, key = np.argwhere(is_wrong.T)[0].tolist()
+    first = firsts[row]
+    beside = "" if key == first else f" and '{names[first]}' has {table[first, row]:g}"
+    noun, harm = (steps.name, "load") if steps.is_dataset else ("items", "pair up")
+    raise RowError(
+        row,
+        f"'{names[key]}' has {table[key, row]:g} {noun}{beside}, which TFDS could not {harm}. "
+        f"Choose items with --keep '{steps.name}: ...', or leave out the record with -w or "
+        "--exclude, or the key with --drop.",
+    )

@@ -4,7 +4,7 @@ import json
 import math
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -18,7 +18,7 @@ from tfrbrowse.formats.shard_sets import INDEX_ENDING, shard_names
 from tfrbrowse.formats.tfds import layout
 from tfrbrowse.formats.tfds.features import FeatureBuilder, Features
 from tfrbrowse.formats.tfds.folder import FEATURES, INFO, LICENSE, METADATA, Folder
-from tfrbrowse.formats.tfds.survey import RecordFacts
+from tfrbrowse.formats.tfds.survey import RecordFacts, Surveyor
 from tfrbrowse.formats.tfrecord.writer import TFRecordWriter
 from tfrbrowse.storage.locations.paths import is_url
 from tfrbrowse.storage.output import Destination
@@ -77,7 +77,7 @@ class TfdsWriter:
             )
 
     def write_splits(
-        self, parts: Mapping[str, Records], destination: Destination
+        self, parts: Mapping[str, Records], destination: Destination, loose_keys: Collection[str]
     ) -> dict[str, int]:
         """Gives the number of records in each split. Call it inside `destination.together`."""
         first = next(iter(parts.values()))
@@ -85,7 +85,7 @@ class TfdsWriter:
         sources = list(dict.fromkeys(map(Folder.holding, paths)))
         _refuse_disagreements(first.description)
         builder = FeatureBuilder(first.description, sources[0].leaves)
-        splits, whole = _surveyed(parts, builder)
+        splits, whole = _surveyed(parts, builder.surveyor(loose_keys))
         features = builder.build(whole)
 
         old = Folder.at(destination.path)
@@ -125,10 +125,10 @@ class TfdsWriter:
 
 
 def _surveyed(
-    parts: Mapping[str, Records], builder: FeatureBuilder
+    parts: Mapping[str, Records], surveyor: Surveyor
 ) -> tuple[dict[str, _Split], RecordFacts]:
     """The splits that have records, and the survey of them all."""
-    splits, whole, surveyor = {}, RecordFacts(), builder.surveyor()
+    splits, whole = {}, RecordFacts()
     for name, part in parts.items():
         records, survey = part.held(), RecordFacts()
         for _, found in records.map(surveyor):

@@ -1,14 +1,17 @@
 """Outputs that TensorFlow Datasets loads: --to tfds, and shards that are named as its own are."""
 
 import re
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
 
+from tfrbrowse.dataset.sampling import Sample
 from tfrbrowse.errors import UsageError
 from tfrbrowse.formats.options import WriteOptions
 from tfrbrowse.formats.tfds.folder import INFO, Folder
 from tfrbrowse.pipeline.job import Job
 from tfrbrowse.pipeline.output.splits import input_split_jobs, split_jobs
+from tfrbrowse.records.record import Record
 from tfrbrowse.storage.locations.sidecar_names import folder_of
 from tfrbrowse.storage.output import Destination
 
@@ -26,7 +29,9 @@ def write_folder(
     writer = TfdsWriter(options)
     parts = {} if weights else input_split_jobs(job)
     writer.check(destination, list(weights or parts))
-    counts = writer.write_splits(parts or split_jobs(job, options, weights), destination)
+    counts = writer.write_splits(
+        parts or split_jobs(job, options, weights), destination, _loose_keys(job)
+    )
     for part in parts.values():
         if part is not job:
             job.account.include(part.account)
@@ -65,8 +70,26 @@ def write_into_folder(
     writer, folder = TfdsWriter(options, match["dataset"]), replace(destination, path=prefix or ".")
     writer.check(folder, list(weights) or [match["split"]])
     parts = split_jobs(job, options, weights) if weights else {match["split"]: job}
-    counts = writer.write_splits(parts, folder)
+    counts = writer.write_splits(parts, folder, _loose_keys(job))
     return {
         f"{prefix}{match['dataset']}-{name}.tfrecord@{len(writer.shard_lengths[name])}": count
         for name, count in counts.items()
     }
+
+
+def _loose_keys(job: Job) -> set[str]:
+    """The keys of a group that the input itself leaves empty, or mostly gives another length."""
+    groups = job.stored_description.groups.values()
+    optional: set[str] = set()
+    uneven: Counter[str] = Counter()
+    seen: Counter[str] = Counter()
+    for record in map(Record, Sample(job.dataset) if groups else ()):
+        for group in groups:
+            counts = group.item_counts(record)
+            items = Counter(filter(None, counts.values())).most_common(1)
+            for key, count in counts.items() if items else ():
+                seen[key.name] += 1
+                uneven[key.name] += count != items[0][0]
+                if not count:
+                    optional.add(key.name)
+    return optional | {name for name in seen if 2 * uneven[name] > seen[name]}
