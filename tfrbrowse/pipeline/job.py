@@ -75,6 +75,8 @@ class Job:
     number_files: tuple[str, ...] = ()
     #: Stages that come after those of the selection. Only --keys follows them.
     last: tuple[WholeStage, ...] = ()
+    #: Changes to the Description that no step can foresee, since only a whole pass shows them.
+    amendments: tuple[Callable[[Description], Description], ...] = ()
     #: If not None, only the dataset's sources at these positions are read.
     only_files: frozenset[int] | None = None
     cancelled: threading.Event = field(default_factory=threading.Event)
@@ -165,6 +167,8 @@ class Job:
         description = self.stored_description
         for step in self.steps:
             description = step.describe(description)
+        for amend in self.amendments:
+            description = amend(description)
         return description.with_options_unused_by(self.stored_description)
 
     @property

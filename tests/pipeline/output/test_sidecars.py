@@ -261,3 +261,42 @@ def test_two_classification_sets_merge_by_class_name(cli):
         [3],
     ]
     assert classes("out/label_map.pbtxt") == ("", "car", "dog", "bike")
+
+
+def unlisted(name, pairs):
+    return write(Path(f"{name}.tfrecord"), [{LABEL: n, TEXT: text} for n, text in pairs])
+
+
+@pytest.mark.parametrize("first", ["a", "c.tfrecord"])
+def test_inputs_whose_records_name_a_number_differently_are_not_mixed(cli, first):
+    labelled("a", ["cat", "dog"], [{LABEL: 1}, {LABEL: 2}])
+    unlisted("c", [(1, "cat"), (2, "dog")])
+    other = unlisted("d", [(3, "cow")] * 3000 + [(1, "dog"), (2, "cat")] + [(3, "cow")] * 3000)
+    ran = cli("convert", first, other, "-o", "out/all.tfrecord")
+    assert ran.status == 1 and "1 is 'cat' in" in ran.err and "'dog' in the records of" in ran.err
+    assert not os.listdir("out") and cli("cat", first, other).status == 0
+    assert "label_name_mismatch" in cli("audit", "c.tfrecord", other).out
+    by_name = f'{LABEL}={{"cat": 1, "dog": 2, "cow": 3}}[{TEXT}]'
+    assert cli("convert", first, other, "--put", by_name, "-o", "out/all.tfrecord").status == 0
+    assert "mismatch" not in cli("audit", "out/all.tfrecord").out
+
+
+def test_inputs_that_agree_but_for_slips_and_case_are_joined(cli):
+    labelled("a", ["cat", "dog", "cow"])
+    other = unlisted("d", [(1, "Cat")] * 20 + [(1, "dog"), (3, "dog")] + [(2, "dog")] * 5)
+    assert cli("convert", "a", other, "-o", "out/all.tfrecord").status == 0
+
+
+@pytest.mark.parametrize(
+    "edit", [["--put", f'{TEXT}=replace({TEXT}, "cat", "lion")'], ["--map", "edit.py:lion"]]
+)
+def test_a_class_that_is_renamed_in_the_records_is_renamed_beside_them(cli, edit):
+    labelled("a", ["cat", "dog", "bird"], [{LABEL: [1, 2], TEXT: ["cat", "dog"]}] * 3)
+    Path("edit.py").write_text(
+        f"def lion(record):\n    return {{**record, '{TEXT}': ['lion', 'dog']}}"
+    )
+    assert cli("convert", "a", *edit, "-o", "out/t.tfrecord").status == 0
+    assert classes("out/label_map.pbtxt") == ("", "lion", "dog", "bird")
+    assert cli("convert", "a", *edit, "--to", "tfds", "-o", "set").status == 0
+    (names,) = Path("set").glob("*.labels.txt")
+    assert names.read_text().split() == ["0", "lion", "dog", "bird"]

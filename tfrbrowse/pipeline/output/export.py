@@ -140,6 +140,7 @@ class Export:
         self._expect_output(job, destination)
         splits: dict[str, int] = {}
         try:
+            job = self._true_to_class_names(job, destination)
             with destination.together() as joined:
                 if self.format.holds_splits:
                     splits = tfds_folders.write_folder(job, options, weights, joined)
@@ -154,6 +155,19 @@ class Export:
         written.outputs, written.splits = outputs, splits
         written.steps = {label: dict(+fates) for label, fates in job.account.steps.items()}
         return written
+
+    def _true_to_class_names(self, job: Job, destination: Destination) -> Job:
+        is_a_look = self.output == STDOUT and self.format.output == "text"
+        is_joined = len({file.set_name for file in job.files}) > 1
+        is_edited = job.selection.put or job.selection.map
+        if is_a_look or not self.writes_sidecars or not (is_joined or is_edited):
+            return job
+        from tfrbrowse.pipeline.output import class_names
+
+        class_names.refuse_clashing_inputs(job)
+        if destination.is_stream:
+            return job
+        return class_names.following_edited_names(job, is_read_by_split=self.format.holds_splits)
 
     def _write_files(
         self,
