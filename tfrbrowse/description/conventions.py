@@ -45,6 +45,10 @@ _PATTERNS = {
     r"|week(day|end)|holiday|(day|hour|week)of",
     "instruction": r"<(instruction|task)s?>",
     "question": r"<(question|query|prompt)s?>",
+    # Where a record came from and what was measured of it, rather than what it says.
+    "metadata": r"<(meta(data)?|info|source|origin|provenance|dataset|corpus|subset|split|shard"
+    r"|dump|crawl|snapshot|warc|site|domain|host|link|repo|file|folder|dir|title|author"
+    r"|annotator|worker|licen[sc]e|version|lang(uage)?|quality|size|tokens|words|chars|bytes)s?>",
     "format": r"<format$",
     "color_space": r"<colou?r_?space$",
     "checksum": r"<(sha\d*|md5)$",

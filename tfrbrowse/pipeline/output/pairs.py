@@ -13,6 +13,11 @@ def export_with_pairs(export: Export, job: Job, path: str) -> Written:
     """The pairs are JSON Lines. After --not-in, `match` is a number in the other data."""
     if Destination(path, inputs=(export.output,)).is_input or path == export.output:
         raise UsageError("--pairs and -o name the same file. Give each its own.")
+    if job.selection.each:
+        raise UsageError(
+            "--pairs lists records by number, and the items of --each share their record's. "
+            "Convert with --each first, then give --near and --pairs on that output."
+        )
     with Destination(path, export.force, paths_read_by(job)).open() as stream:
         written = export.run(job)
         for step, pairs in job.account.pairs.items():

@@ -4,14 +4,15 @@ So the questions about one picture, or about one long passage, are not copies of
 """
 
 import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
 from tfrbrowse.codec import arrays
-from tfrbrowse.codec.batch import Batch, Column
-from tfrbrowse.codec.building import batch_of
+from tfrbrowse.codec.batch import Batch
 from tfrbrowse.codec.chunk import Chunk
 from tfrbrowse.content.kinds.images import image_meaning, load_image
 from tfrbrowse.description.model import Description
@@ -24,8 +25,8 @@ Method = Literal["picture", "words", "exact"]
 
 #: A list of frames is compared at these shares of its length.
 _FIRST_MIDDLE_AND_LAST = (0.0, 0.5, 1.0)
-#: These reach every message after the first in a chat of up to five.
-_LATER_MESSAGES = (0.25, 0.5, 0.75, 1.0)
+#: The messages of a chat are dealt out to this many parts. In a shorter chat, each has its own.
+_MESSAGE_PARTS = 5
 _EXACT_BYTES = 16
 
 
@@ -34,7 +35,8 @@ class ComparedPart(NamedTuple):
 
     key: FeatureKey
     method: Method
-    #: Which of the key's values it is, as a share of their number. None takes them all.
+    #: For frames, which one it is, as a share of their number. For messages, the place of the
+    #: first that is dealt to this part. None takes all the values together.
     at: float | None = None
 
     @property
@@ -58,7 +60,10 @@ class Likeness:
     parts: tuple[ComparedPart, ...]
 
     @classmethod
-    def of(cls, description: Description, keys: list[FeatureKey]) -> "Likeness":
+    def of(
+        cls, description: Description, keys: list[FeatureKey], equal: Sequence[FeatureKey] = ()
+    ) -> "Likeness":
+        """The `keys` must be alike, and those in `equal` the same."""
         parts = []
         for key in keys:
             known, method = description[key], method_of(description, key)
@@ -69,9 +74,9 @@ class Likeness:
                 continue
             parts.append(ComparedPart(key, method))
             if is_list and known.is_prose:
-                # A long first message that all the chats share must not make them copies.
-                parts += [ComparedPart(key, method, share) for share in _LATER_MESSAGES]
-        return cls(tuple(parts))
+                # Long messages that all the chats share must not make them copies.
+                parts += [ComparedPart(key, method, first) for first in range(_MESSAGE_PARTS)]
+        return cls((*parts, *(ComparedPart(key, "exact") for key in equal)))
 
     @property
     def keys(self) -> list[FeatureKey]:
@@ -112,12 +117,10 @@ def _fingerprints(part: ComparedPart, chunk: Chunk, batch: Batch) -> Fingerprint
     if part.at is None:
         words = texts.words_of(batch, [part.key])
         return _apart_where_wordless(texts.minhashes(words), words, chunk, part)
-    column = _one_value(batch, part.key, part.at)
+    values, rows = _values_in(part, batch)
     if part.method == "words":
-        key = FeatureKey("context", part.key.name)
-        return texts.minhashes(texts.words_of(batch_of(batch.size, {key.name: column}), [key]))
-    values, _ = arrays.list_parts(column.cells["bytes"])
-    by_row = zip(column.rows.tolist(), map(_picture_signature, values.to_pylist()), strict=True)
+        return texts.joint_minhashes(values, rows, batch.size)
+    by_row = zip(rows.tolist(), map(_picture_signature, values.to_pylist()), strict=True)
     return pictures.fingerprints(dict(by_row), batch.size)
 
 
@@ -156,15 +159,17 @@ def _value_counts(batch: Batch, key: FeatureKey) -> np.ndarray:
     return lengths if column.steps is None else arrays.sums(lengths, column.steps)
 
 
-def _one_value(batch: Batch, key: FeatureKey, share: float) -> Column:
-    """Of each record's bytes values, the one at this share of their number."""
-    column = getattr(batch, key.section).get(key.name)
+def _values_in(part: ComparedPart, batch: Batch) -> tuple[pa.Array, np.ndarray]:
+    """The frames or messages that the part compares, and the row of each."""
+    column = getattr(batch, part.key.section).get(part.key.name)
     values, offsets = arrays.binaries_of([]), np.zeros(batch.size + 1, np.int64)
     if column and "bytes" in column.cells:
         values, offsets = column.values_by_record("bytes")
     counts = np.diff(offsets)
-    has_value = counts > 0
-    places = offsets[:-1] + ((counts - 1) * share).astype(np.int64)
-    picked = values.take(arrays.numbers(places[has_value]))
-    lists = arrays.lists(picked, arrays.offsets_of(has_value), has_value)
-    return Column(has_value, {"bytes": lists})
+    rows = np.repeat(np.arange(batch.size), counts)
+    places = np.arange(len(rows)) - offsets[rows]
+    if part.method == "words":
+        is_chosen = places % _MESSAGE_PARTS == part.at
+    else:
+        is_chosen = places == ((counts[rows] - 1) * part.at).astype(np.int64)
+    return values.take(arrays.numbers(np.flatnonzero(is_chosen))), rows[is_chosen]

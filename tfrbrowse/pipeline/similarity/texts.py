@@ -71,6 +71,23 @@ def words_of(batch: Batch, keys: Sequence[FeatureKey]) -> Words:
 
 def minhashes(words: Words) -> Fingerprints:
     """For a search with `are_alike`."""
+    return _banded(_signatures(words), np.flatnonzero(words.counts))
+
+
+def joint_minhashes(texts: pa.Array, rows: np.ndarray, count: int) -> Fingerprints:
+    """Of `count` records that are alike only if each of their texts is. `rows` has each text's.
+
+    Two sums of MinHashes agree only where all their terms do. So a short text counts as much as a
+    long one.
+    """
+    sums = np.zeros((count, SIGNATURE_BYTES), np.uint8)
+    holders, starts = np.unique(rows, return_index=True)
+    if len(rows):
+        sums[holders] = np.add.reduceat(_signatures(_words_of_each(texts)), starts, dtype=np.uint8)
+    return _banded(sums, holders)
+
+
+def _signatures(words: Words) -> np.ndarray:
     count = len(words.counts)
     shingles, words_left = _runs(words, SHINGLE_WORDS)
     # A text shorter than a shingle is one shingle.
@@ -78,8 +95,10 @@ def minhashes(words: Words) -> Fingerprints:
     shingles, bounds = shingles[is_whole], arrays.offsets_of(is_whole)[words.offsets]
     signatures = np.empty((count, SIGNATURE_BYTES), np.uint8)
     call("minhash", shingles, len(shingles), bounds, count, _FACTORS, signatures)
+    return signatures
 
-    rows = np.flatnonzero(words.counts)
+
+def _banded(signatures: np.ndarray, rows: np.ndarray) -> Fingerprints:
     bands = np.zeros((len(rows), _BANDS, 8), np.uint8)
     banded = signatures[rows, : _BANDS * _BAND_BYTES]
     bands[:, :, :_BAND_BYTES] = banded.reshape(-1, _BANDS, _BAND_BYTES)
@@ -114,11 +133,16 @@ def _runs(words: Words, length: int) -> tuple[np.ndarray, np.ndarray]:
 
 def _words_of_texts(column: Column) -> Words:
     texts, offsets = column.values_by_record("bytes")
+    words = _words_of_each(texts)
+    return Words(words.hashes, words.offsets[offsets])
+
+
+def _words_of_each(texts: pa.Array) -> Words:
     data, bounds = arrays.binary_parts(_folded(texts))
     hashes = np.empty(len(data) // 2 + len(texts), np.uint64)
     ends = np.zeros(len(texts) + 1, np.int64)
     found = call("words", data, len(data), bounds, len(texts), hashes, len(hashes), ends[1:])
-    return Words(hashes[:found], ends[offsets])
+    return Words(hashes[:found], ends)
 
 
 def _words_of_tokens(column: Column) -> Words:

@@ -134,3 +134,55 @@ def test_chats_that_differ_only_in_their_request_all_stay(tmp_path):
     chats = [{"turns": [rules, request, "ok", "thanks", "You are welcome"]} for request in requests]
     tfrbrowse.write(chats, tmp_path / "a.tfrecord")
     assert tfrbrowse.count(tmp_path / "a.tfrecord", unique=True, near=True) == 2
+
+
+@pytest.mark.parametrize("size", [1, 40])
+@pytest.mark.parametrize(
+    "others",
+    [
+        [{"target": word} for word in ("Hund", "Katze", "Maus")],
+        [{"label": number} for number in (0, 1, 2)],
+        [{"aspect": word, "polarity": 1} for word in ("food", "service", "price")],
+        [{"aspect": "food", "polarity": number} for number in (0, 1, 2)],
+    ],
+    ids=["target", "label", "aspect", "polarity"],
+)
+def test_one_text_with_other_labels_stays(tmp_path, others, size):
+    records = [{"text": prose(n), **other} for n in range(size) for other in others]
+    records.append({**records[1], "text": reworded(prose(0))})
+    assert kept(tmp_path, records, unique=True) == list(range(3 * size))
+
+
+def test_copies_that_differ_only_in_metadata_go(tmp_path):
+    texts = [prose(seed) for seed in range(40)]
+    texts += [reworded(text) for text in texts[:10]]
+    records = [
+        {
+            "text": text,
+            "url": f"https://example.org/{n}",
+            "source": ["web", "books", "news"][n % 3],
+            "meta/pile": ["a", "b", "c"][n % 3],
+            "score": n / 7,
+            "views": n * 37 % 101 * 13,
+            "num_lines": 20 + n % 3,
+        }
+        for n, text in enumerate(texts)
+    ]
+    assert kept(tmp_path, records, unique=True) == list(range(40))
+
+
+@pytest.mark.parametrize("place", range(12))
+def test_chats_that_differ_in_any_one_message_stay(tmp_path, place):
+    shared = [prose(seed) for seed in range(12)]
+    chats = [[*shared[:place], prose(100 + n, 15), *shared[place + 1 :]] for n in range(8)]
+    chats.append([reworded(text, 1) if text in shared else text for text in chats[3]])
+    records = [{"content": chat} for chat in chats]
+    assert kept(tmp_path, records, unique=True, identity="content") == list(range(8))
+
+
+def test_pairs_of_items_are_refused(cli, tmp_path):
+    records = [{"steps/text": [prose(n), prose(n)], "steps/reward": [0.5, 1.5]} for n in range(9)]
+    path, out = write(tmp_path / "a.tfrecord", records), tmp_path / "out.tfrecord"
+    options = "--as", "steps/*=group:steps", "--each", "steps", "--unique", "--near"
+    ran = cli("convert", path, *options, "--pairs", tmp_path / "pairs.jsonl", "-o", out)
+    assert ran.status == 2 and "with --each first" in ran.err and not out.exists()

@@ -6,6 +6,7 @@ import numpy as np
 
 from tfrbrowse.codec.chunk import Chunk
 from tfrbrowse.dataset.dataset import Dataset
+from tfrbrowse.description.conventions import is_named
 from tfrbrowse.description.key import KeyDescription
 from tfrbrowse.description.model import Description
 from tfrbrowse.display.values import counted
@@ -28,6 +29,9 @@ from tfrbrowse.records.record import FeatureKey
 _PAIRS_SHOWN = 3
 #: A shorter text is a name or a category, which many different records share.
 _LEAST_TEXT_BYTES = 60
+#: In fewer records, even the numbers of classes may all be different.
+_FEWEST_TO_TELL_MEASURES = 20
+_METADATA_NAMES = ("metadata", "id", "time", "calendar", "count", "format")
 
 
 @dataclass(frozen=True)
@@ -55,11 +59,13 @@ class NearUnique(WholeStage):
     @classmethod
     def plan(cls, identity: KeyFilter | None, description: Description) -> "NearUnique":
         keys = _compared_keys(identity, description)
-        if identity is None:
-            # Another question about the same picture, or another answer to it, is other data.
-            asked = description.with_role("question", "instruction", "answer")
-            keys += [key for key in asked if key not in keys]
-        return cls(Likeness.of(description, keys))
+        if identity:
+            return cls(Likeness.of(description, keys))
+        # Another question about the same picture, or another answer to it, is other data.
+        others = [key for key in description if key not in keys and _tells_apart(key, description)]
+        equal = [key for key in others if _is_category(description[key])]
+        keys += [key for key in others if key not in equal]
+        return cls(Likeness.of(description, keys, equal))
 
     def arrange(self, records: Stream) -> list[Segment]:
         search = CopySearch(records.spill_area.local_folder, self.likeness.are_alike)
@@ -146,6 +152,27 @@ def _compared_keys(identity: KeyFilter | None, description: Description) -> list
             "Name the keys with --identity, and if need be their content with --as KEY=tokens."
         )
     return keys
+
+
+def _tells_apart(key: FeatureKey, description: Description) -> bool:
+    """Whether the key is part of the example. One that is not seen to be metadata is kept safe."""
+    known = description[key]
+    if known.role in ("question", "instruction", "answer") or known.is_declared("role"):
+        return known.role in ("question", "instruction", "answer", "label", "feature")
+    is_metadata = any(is_named(convention, key.name) for convention in _METADATA_NAMES)
+    if known.role == "label":
+        # Where no key is named like a label, the role may have gone to a record's source.
+        return not is_metadata or is_named("label", key.name) or bool(known.classes)
+    if known.role or is_metadata:
+        return False
+    if known.dtype == "int64" and known.observed.is_single:
+        is_large_sample = description.sampled >= _FEWEST_TO_TELL_MEASURES
+        return not (is_large_sample and known.observed.distinct_share > 0.5)
+    return known.kind == "text"
+
+
+def _is_category(known: KeyDescription) -> bool:
+    return known.role in (None, "label") and known.kind != "tokens" and not known.is_prose
 
 
 def _is_long_text(known: KeyDescription) -> bool:
