@@ -170,3 +170,60 @@ def test_a_key_that_an_edit_changes_is_not_new(tmp_path):
     tfrbrowse.schema(path, save=tmp_path / "a.yaml")
     found = findings(path, tmp_path / "a.yaml", put=["price=abs(price)", "tax=price / 5"])
     assert [(finding["check"], finding["key"]) for finding in found] == [("schema_new_key", "tax")]
+
+
+def actions(path, seed, change=lambda vectors: vectors, form="list"):
+    drawn = np.random.default_rng(seed).normal(size=(SIZE, 4, 8)) * [1, 0.01, 1, 1, 1, 1, 1, 1]
+    episodes = change(drawn + [5, 0, -5, 0, 0, 0, 0, 0]).astype("f4")
+    forms = {
+        "list": lambda steps: {"action": steps[0].tolist()},
+        "steps": lambda steps: {"action": steps.ravel().tolist()},
+        "raw": lambda steps: {"action": steps[0].tobytes()},
+    }
+    return support.write(path, list(map(forms[form], episodes)))
+
+
+FORMS = {"list": {}, "steps": {"action": "array[-1,8]"}, "raw": {"action": "raw:float32[8]"}}
+#: Each with the dimension that is told.
+CHANGES = {
+    "swapped": (lambda vectors: vectors[..., [2, 1, 0, 3, 4, 5, 6, 7]], 0),
+    "scaled": (lambda vectors: vectors * [1, 100, 1, 1, 1, 1, 1, 1], 1),
+    "dead": (lambda vectors: vectors * [1, 1, 1, 0, 1, 1, 1, 1], 3),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_one_dimension_of_a_vector_may_not_drift(cli, tmp_path, form):
+    base, schema = actions(tmp_path / "a.tfrecord", 0, form=form), tmp_path / "s.yaml"
+    meanings = [f"--as={key}={meaning}" for key, meaning in FORMS[form].items()]
+    cli("schema", base, "--save", schema, *meanings)
+    for seed in range(4):
+        fresh = actions(tmp_path / "b.tfrecord", seed, form=form)
+        assert findings(fresh, schema) == []
+    assert "No drift." in cli("diff", base, fresh, *meanings).out
+    for change, place in CHANGES.values():
+        path = actions(tmp_path / "b.tfrecord", 9, change, form)
+        [found] = findings(path, schema)
+        assert found["cause"].startswith(f"in dimension {place}, ")
+        assert f"dimension {place} " in cli("diff", base, path, *meanings).out
+
+
+def test_a_file_that_was_saved_without_dimensions_still_serves(tmp_path):
+    schema = tmp_path / "s.yaml"
+    tfrbrowse.schema(actions(tmp_path / "a.tfrecord", 0), save=schema)
+    lines = schema.read_text().splitlines(keepends=True)
+    schema.write_text("".join(line for line in lines if "dimensions:" not in line))
+    assert findings(actions(tmp_path / "b.tfrecord", 1), schema) == []
+
+
+@pytest.mark.parametrize(("key", "classes"), [("label", 2), ("label", 30), ("flag", 2)])
+def test_a_new_class_in_one_record_of_a_hundred_is_drift(tmp_path, key, classes):
+    def day(seed, new):
+        numbers = np.random.default_rng(seed).integers(0, classes, 3000)
+        numbers[:new] = classes
+        return written(tmp_path, {key: numbers.tolist(), "target": [0.5] * 3000})
+
+    tfrbrowse.schema(day(0, 0), save=tmp_path / "s.yaml")
+    assert findings(day(1, 0), tmp_path / "s.yaml") == []
+    [found] = findings(day(1, 30), tmp_path / "s.yaml")
+    assert f"such as '{classes}'" in found["cause"]

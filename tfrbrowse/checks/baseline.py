@@ -9,6 +9,7 @@ import numpy as np
 from tfrbrowse.checks import families
 from tfrbrowse.checks.causes import without_symptoms
 from tfrbrowse.checks.check import Context
+from tfrbrowse.checks.families.declared import NarrowVectors
 from tfrbrowse.checks.survey import Survey
 from tfrbrowse.codec.chunk import Chunk
 from tfrbrowse.description.groups import Group
@@ -36,7 +37,7 @@ class Baseline(NamedTuple):
 
 
 def baseline(job: Job, description: Description) -> Baseline:
-    survey = Survey(Context(job), families.ALL).run()
+    survey = Survey(Context(job), [*families.ALL, NarrowVectors]).run()
     summary = survey.results.summary
     if not summary.features:
         raise DataError("There are no keys to describe, so nothing was saved.")

@@ -1,7 +1,7 @@
 """Compares two datasets: their schemas, their distributions and their records."""
 
 import shlex
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
@@ -12,15 +12,16 @@ import numpy as np
 
 from tfrbrowse.checks.check import ChunkPlace, Context, Results, numbers_text
 from tfrbrowse.checks.families.copies import OURS, Copies
+from tfrbrowse.checks.families.declared import NarrowVectors
 from tfrbrowse.checks.survey import Survey
 from tfrbrowse.codec.chunk import Chunk
 from tfrbrowse.display.report import Report, table
 from tfrbrowse.display.safe import safe
 from tfrbrowse.display.values import counted
-from tfrbrowse.findings import MOST_LISTED
+from tfrbrowse.findings import MOST_LISTED, Finding
 from tfrbrowse.pipeline.chance import mixed
 from tfrbrowse.pipeline.job import Job
-from tfrbrowse.records.record import Record
+from tfrbrowse.records.record import FeatureKey, Record
 from tfrbrowse.summaries.comparison import Difference, differences, record_differences
 from tfrbrowse.summaries.summary import Summary
 from tfrbrowse.summaries.view import NO_ROWS, View
@@ -149,11 +150,29 @@ class _SharedRecords(Copies):
         return Shared(count, numbers_text(results.numbering.numbers_at(first_indexes)))
 
 
+class _BothVectors(NarrowVectors):
+    """The other side's values are cut into vectors as ours are."""
+
+    reads_other = True
+
+    def begin(self, context: Context) -> None:
+        super().begin(context)
+        self._theirs = NarrowVectors(context)
+        self._theirs.begin(context)
+
+    def merge(self, place: ChunkPlace, collected: dict[FeatureKey, Any]) -> None:
+        (self._theirs if place.is_other else super()).merge(place, collected)
+
+    def findings(self, results: Results, marked: list[Finding]) -> Iterable[Finding]:
+        assert results.other
+        return [*super().findings(results, marked), *self._theirs.findings(results.other, marked)]
+
+
 def compare(a: Job, b: Job, by_record: int | None = None) -> Comparison:
     """`by_record` is how many differing records to describe."""
     names = [" ".join(job.dataset.paths) for job in (a, b)]
-    survey = Survey(Context(a, against=names[1]), [_SharedRecords])
-    theirs, ours, [search] = survey.run_on_other(b), survey.run().results, survey.checks
+    survey = Survey(Context(a, against=names[1]), [_SharedRecords, _BothVectors])
+    theirs, ours, [search, _] = survey.run_on_other(b), survey.run().results, survey.checks
     assert isinstance(search, _SharedRecords)
     same_records = search.ours.unordered == search.theirs.unordered
     same_order = search.ours.ordered == search.theirs.ordered

@@ -111,6 +111,7 @@ class Distribution:
     """A short summary of a key's values when the description was saved."""
 
     QUANTILES = (0.01, 0.05, 0.25, 0.5, 0.75, 0.95, 0.99)
+    DIMENSION_QUANTILES = (0.05, 0.5, 0.95)
 
     #: How many records were summed up, and the share of them that have the key.
     records: int
@@ -128,6 +129,8 @@ class Distribution:
     lengths: tuple[float, ...] = ()
     #: The least and the greatest of its numbers.
     range: tuple[float, ...] = ()
+    #: For each dimension of its vectors, the DIMENSION_QUANTILES; none if it had no finite value.
+    dimensions: tuple[tuple[float, ...], ...] = ()
 
 
 @dataclass(frozen=True)

@@ -27,6 +27,7 @@ _HEADER = """\
 """
 _ABOUT_SEEN = """\
 # `seen` sums up the records that were saved, with quantiles at 1, 5, 25, 50, 75, 95 and 99%.
+# `dimensions` has those at 5, 50 and 95% for each place in a vector.
 # The audit warns of data that is far from it. Delete it where a key is free to change.
 """
 
@@ -148,7 +149,7 @@ def _distribution_lines(distribution: Distribution) -> Iterator[str]:
     usual = asdict(Distribution(distribution.records))
     for field, value in asdict(distribution).items():
         if value != usual[field]:
-            yield f"      {field}: {_flow(list(value) if isinstance(value, tuple) else value)}"
+            yield f"      {field}: {_flow(value)}"
 
 
 def _relative(path: str, saved_path: str) -> str:
@@ -163,6 +164,8 @@ def _flow(value: Any) -> str:
         return (
             "{" + ", ".join(f"{_flow(name)}: {_flow(item)}" for name, item in value.items()) + "}"
         )
+    if isinstance(value, tuple):
+        return f"[{', '.join(map(_flow, value))}]"
     style = '"' if isinstance(value, str) and not value.isprintable() else None
     listed = yaml.safe_dump(
         [value], default_flow_style=True, default_style=style, width=math.inf, allow_unicode=True

@@ -71,7 +71,7 @@ def differences(
             # Times may move on, so this is the only sign of seconds that became milliseconds.
             if ours.unit and theirs.unit and ours.unit != theirs.unit:
                 schema.append(Difference(key, "unit", ours.unit, theirs.unit))
-    for key, shifts in departures(saved, b).items():
+    for key, shifts in departures(saved, b, descriptions[0].labels).items():
         for shift in shifts:
             if (key, shift.what) in told:
                 continue

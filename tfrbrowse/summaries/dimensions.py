@@ -91,9 +91,13 @@ class Dimensions:
     def is_exact(self) -> bool:
         return self.kept == self.vectors
 
+    def by_dimension(self) -> np.ndarray:
+        """The vectors that were kept, with a row for each dimension."""
+        return np.concatenate([vectors.T for vectors, _ in self._parts], axis=1)
+
     def figures(self) -> dict[str, np.ndarray]:
         assert self.moments
-        by_dimension = np.concatenate([vectors.T for vectors, _ in self._parts], axis=1)
+        by_dimension = self.by_dimension()
         tails = np.full((len(TAILS), len(by_dimension)), np.nan)
         for dimension, values in enumerate(by_dimension):
             if len(finite := values[np.isfinite(values)]):

@@ -4,7 +4,7 @@ Every comparison is of two shares, such as the share of values below the saved m
 one rule for "far", and one test that the difference is no chance.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -33,6 +33,8 @@ _FEWEST_FOR_QUANTILES = 10
 #: A rarer value may not come again. The commonest of many values may be so by luck.
 _FEWEST_TIMES, _FEWEST_TIMES_AMONG_MANY, _LEAST_SHARE_AMONG_MANY = 5, 20, 0.005
 _LONGEST_NAME = 60
+#: The dimensions of a wider vector would make the saved file too long to edit.
+MOST_DIMENSIONS = 64
 _DATES_AS_NUMBERS = range(2000_01_01, 2100_01_01)
 #: So few values may run in order by chance.
 _FEWEST_FOR_A_COUNTER = 20
@@ -91,7 +93,16 @@ def distribution_of(
         sizes=_quantiles(values.sizes) if isinstance(values, Texts) and is_described else (),
         lengths=_quantiles(lengths) if stats.steps or lengths.high > 1 else (),
         range=_rounded([measures.low, measures.high]) if measures and measures.finite else (),
+        dimensions=tuple(
+            _quantiles(numbers, Distribution.DIMENSION_QUANTILES)
+            for numbers in ([] if moves_on else _dimensions(stats))
+        ),
     )
+
+
+def _dimensions(stats: FeatureStats) -> list[Numbers]:
+    rows = stats.dimensions.by_dimension() if stats.dimensions else ()
+    return [Numbers.of(row.astype(np.float32 if row.dtype.kind == "f" else int)) for row in rows]
 
 
 def _course(key: FeatureKey, known: KeyDescription, stats: FeatureStats) -> Course:
@@ -174,12 +185,14 @@ def _common_shares(values: Numbers | Texts) -> dict[str, float]:
     return {name: _share(times, values.count) for name, times in common if name is not None}
 
 
-def _quantiles(numbers: Numbers) -> tuple[float, ...]:
+def _quantiles(
+    numbers: Numbers, shares: tuple[float, ...] = Distribution.QUANTILES
+) -> tuple[float, ...]:
     """Each is a value of the data, and not a mean of two, so that ties compare as equal."""
     if not numbers.finite:
         return ()
     values, counts = numbers.distribution()
-    places = counts.cumsum().searchsorted(np.multiply(Distribution.QUANTILES, counts.sum()))
+    places = counts.cumsum().searchsorted(np.multiply(shares, counts.sum()))
     if isinstance(numbers.low, int):
         return tuple(round(value) for value in values[places].tolist())
     return _rounded(values[places].tolist())
@@ -192,11 +205,11 @@ def _rounded(numbers: list[float]) -> tuple[float, ...]:
 
 
 def departures(
-    saved: Mapping[FeatureKey, Distribution], summary: Summary
+    saved: Mapping[FeatureKey, Distribution], summary: Summary, labels: Container[FeatureKey]
 ) -> dict[FeatureKey, list[Shift]]:
     """The ways in which keys are far from their saved distributions, the plainest first."""
     shifts = {
-        key: list(_shifts(distribution, summary.features.get(key), summary.records))
+        key: list(_shifts(distribution, summary.features.get(key), summary.records, key in labels))
         for key, distribution in saved.items()
         if distribution.records and summary.records
     }
@@ -212,18 +225,18 @@ def departures(
 
 
 def _shifts(
-    saved: Distribution, stats: FeatureStats | None, records: int
+    saved: Distribution, stats: FeatureStats | None, records: int, is_label: bool
 ) -> Iterator[tuple[Shift, int, int]]:
     """Each with the number of records on either side. A record's values are no separate draws."""
     presence = stats.present / records if stats else 0
     wording = "it is in {now} of the records, and was in {saved}"
     yield Shift("present", "", saved.presence, presence, wording), saved.records, records
     if stats:
-        for shift in _of_values(saved, stats):
+        for shift in [*_of_values(saved, stats, is_label), *_of_dimensions(saved, stats)]:
             yield shift, round(saved.records * saved.presence), stats.present
 
 
-def _of_values(saved: Distribution, stats: FeatureStats) -> Iterator[Shift]:
+def _of_values(saved: Distribution, stats: FeatureStats, is_label: bool) -> Iterator[Shift]:
     values, lengths = stats.values, stats.steps or stats.lengths
     what, empty = "steps" if stats.steps else "length", _share(lengths.zeros, lengths.count)
     wording = "{now} of its lists are empty, and {saved} were"
@@ -243,29 +256,47 @@ def _of_values(saved: Distribution, stats: FeatureStats) -> Iterator[Shift]:
     if isinstance(values, Numbers):
         yield from _of_quantiles("values", saved.quantiles, values, "values")
         yield from _of_range(saved, values)
-    yield from _of_shares(saved, values)
+    yield from _of_shares(saved, values, is_label)
     if isinstance(values, Texts):
         yield from _of_quantiles("size", saved.sizes, values.sizes, "sizes in bytes")
 
 
-def _of_shares(saved: Distribution, values: Numbers | Texts) -> Iterator[Shift]:
+def _of_dimensions(saved: Distribution, stats: FeatureStats) -> Iterator[Shift]:
+    """Two that are swapped, or one that is dead, may leave the values as a whole as they were."""
+    dimensions = _dimensions(stats) if saved.dimensions else []
+    # Vectors of another size are told as such.
+    if len(dimensions) != len(saved.dimensions):
+        return
+    shares = Distribution.DIMENSION_QUANTILES
+    for place, (quantiles, numbers) in enumerate(zip(saved.dimensions, dimensions, strict=True)):
+        for shift in _of_quantiles("values", quantiles, numbers, "values", shares):
+            name = f"dimension {place}"
+            yield shift._replace(
+                which=f"{name} {shift.which}", wording=f"in {name}, {shift.wording}"
+            )
+
+
+def _of_shares(saved: Distribution, values: Numbers | Texts, is_label: bool) -> Iterator[Shift]:
     if not saved.shares:
         return
     shares = {_name(top): top.times / values.count for top in values.top(values.distinct)}
     others = max(0.0, 1 - saved.not_finite - sum(saved.shares.values()))
+    has_two_values = len(saved.shares) == 2 and others < _LEAST_MOVE
     new_names = [name for name in shares if name not in saved.shares]
     # Where the saved data had many rare values, new ones are to be expected.
     if others < _LEAST_MOVE_OF_A_TAIL and new_names:
         now = 1 - _not_finite(values) - sum(shares.get(name, 0) for name in saved.shares)
         example = "" if new_names[0] is None else f", such as '{safe(new_names[0])}'"
         wording = f"{{now}} of its values are new or were rare{example}"
-        yield Shift("values", "new", others, max(now, others), wording, _LEAST_MOVE_OF_A_TAIL)
+        # Any category may gain a rare value, but a model has no output for a new class.
+        least_move = _LEAST_MOVE if is_label or has_two_values else _LEAST_MOVE_OF_A_TAIL
+        yield Shift("values", "new", others, max(now, others), wording, least_move)
     # The value that has lost the most comes first.
     for name in sorted(saved.shares, key=lambda n: shares.get(n, 0) / (saved.shares[n] or 1)):
         wording = f"'{safe(name)}' is {{now}} of its values, and was {{saved}}"
         was, now = saved.shares[name], shares.get(name, 0)
         # A rare category may come and go. The rarer of only two values is a rate, and must stay.
-        is_rate = len(saved.shares) == 2 and was < 0.5 and others < _LEAST_MOVE
+        is_rate = has_two_values and was < 0.5
         yield Shift("values", f"'{safe(name)}'", was, now, wording, 0 if is_rate else _LEAST_MOVE)
 
 
@@ -285,7 +316,11 @@ def _of_range(saved: Distribution, numbers: Numbers) -> Iterator[Shift]:
 
 
 def _of_quantiles(
-    what: str, saved: tuple[float, ...], numbers: Numbers, noun: str
+    what: str,
+    saved: tuple[float, ...],
+    numbers: Numbers,
+    noun: str,
+    shares: tuple[float, ...] = Distribution.QUANTILES,
 ) -> Iterator[Shift]:
     if not saved or not numbers.finite:
         return
@@ -293,7 +328,7 @@ def _of_quantiles(
     below = np.append(0, counts.cumsum()) / counts.sum()
     was_median, median = (_number(row[len(row) // 2]) for row in (saved, _quantiles(numbers)))
     of_median = "" if median == was_median else f"; their median is now {median}"
-    quantiles = dict(zip(Distribution.QUANTILES, saved, strict=True))
+    quantiles = dict(zip(shares, saved, strict=True))
     # The median tells most, and the tails least.
     for share, quantile in sorted(quantiles.items(), key=lambda pair: abs(pair[0] - 0.5)):
         # The saved file rounds, and a sketch of many values moves each a little.

@@ -4,11 +4,13 @@ import math
 from collections import Counter
 from collections.abc import Container, Iterator
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from tfrbrowse.checks import locators
-from tfrbrowse.checks.check import Context, Counting, Mark, Results, mark_values, some_of
+from tfrbrowse.checks.check import Check, ChunkPlace, Context, Mark, Results, mark_values, some_of
+from tfrbrowse.checks.figures import VectorFigures
 from tfrbrowse.codec import arrays
 from tfrbrowse.content.meaning import shape_text
 from tfrbrowse.description.key import TIME_UNITS, KeyDescription, Rules, time_unit_of
@@ -18,7 +20,7 @@ from tfrbrowse.display.values import counted, value_text
 from tfrbrowse.findings import Fault, Finding, fault
 from tfrbrowse.records.keys import nearest_key
 from tfrbrowse.records.record import FeatureKey
-from tfrbrowse.summaries.drift import departures
+from tfrbrowse.summaries.drift import MOST_DIMENSIONS, departures
 from tfrbrowse.summaries.summary import Summary
 from tfrbrowse.summaries.values import Numbers
 from tfrbrowse.summaries.view import Values, View
@@ -43,7 +45,24 @@ DRIFT = fault(
 _ROUNDING = 1e-6
 
 
-class Declarations(Counting[FeatureKey]):
+class NarrowVectors(VectorFigures):
+    """Adds to the summary the dimensions of those vectors that may drift one by one."""
+
+    def __init__(self, context: Context, keys: Container[FeatureKey] | None = None) -> None:
+        super().__init__(context)
+        self.widths = {
+            key: width
+            for key, width in self.widths.items()
+            if width <= MOST_DIMENSIONS and (keys is None or key in keys)
+        }
+        self.packed = {key: content for key, content in self.packed.items() if key in self.widths}
+
+
+#: For each key, how many values are outside its domain; and what `NarrowVectors` collects.
+_Collected = tuple[Counter[FeatureKey], dict[FeatureKey, Any]]
+
+
+class Declarations(Check[_Collected]):
     def __init__(self, context: Context) -> None:
         wanted, description = context.job.selection.key_filter, context.description
         self._declared = {
@@ -51,6 +70,25 @@ class Declarations(Counting[FeatureKey]):
             for key in description.declared_keys
             if not wanted or wanted(key.name)
         }
+        self._saved = {
+            key: distribution
+            for key in description.declared_keys
+            if (distribution := description[key].distribution)
+        }
+        with_dimensions = [key for key, saved in self._saved.items() if saved.dimensions]
+        self._vectors = NarrowVectors(context, with_dimensions)
+
+    def begin(self, context: Context) -> None:
+        self.counts: Counter[FeatureKey] = Counter()
+        self._vectors.begin(context)
+
+    def collect(self, view: View) -> _Collected:
+        return self._count_outside(view), self._vectors.collect(view)
+
+    def merge(self, place: ChunkPlace, collected: _Collected) -> None:
+        outside, vectors = collected
+        self.counts.update(outside)
+        self._vectors.merge(place, vectors)
 
     def mark(self, view: View) -> Iterator[Mark]:
         for key, known in self._declared.items():
@@ -70,7 +108,7 @@ class Declarations(Counting[FeatureKey]):
             if known.rules.min_presence or known.rules.min_records:
                 yield Mark(PRESENCE, (key,), np.flatnonzero(~has_kind), "it is missing")
 
-    def count(self, view: View) -> Counter[FeatureKey]:
+    def _count_outside(self, view: View) -> Counter[FeatureKey]:
         """For a key of which only a share of the values must be in the domain, those outside."""
         outside: Counter[FeatureKey] = Counter()
         for key, known in self._declared.items():
@@ -107,12 +145,8 @@ class Declarations(Counting[FeatureKey]):
                 yield Finding(NEW_KEY, (key,), f"{description.closed_by} does not have it")
         for key, known in self._declared.items():
             yield from _of_misfit(key, known, summary, self._declared)
-        saved = {
-            key: distribution
-            for key in description.declared_keys
-            if (distribution := description[key].distribution)
-        }
-        for key, shifts in departures(saved, summary).items():
+        yield from self._vectors.findings(results, [])
+        for key, shifts in departures(self._saved, summary, description.labels).items():
             yield Finding(DRIFT, (key,), shifts[0].cause)
 
 

@@ -221,15 +221,25 @@ class _Reader:
                 seen[name] = {word: self._share(share) for word, _, share in self._entries(value)}
             elif name in ("quantiles", "lengths", "sizes", "range"):
                 count = 2 if name == "range" else len(Distribution.QUANTILES)
-                seen[name] = numbers = tuple(map(self._number, self._list(value)))
-                if len(numbers) != count or list(numbers) != sorted(numbers):
-                    self._fail(value, f"{name} needs {count} numbers, from the least upwards")
+                seen[name] = self._rising(value, count, name)
+            elif name == "dimensions":
+                count = len(Distribution.DIMENSION_QUANTILES)
+                seen[name] = tuple(
+                    self._rising(item, count, "a dimension") if self._list(item) else ()
+                    for item in self._list(value)
+                )
             else:
                 seen[name] = self._share(value)
         if seen and not self._records:
             cause = "seen needs the number of records that it sums up"
             self._fail(node, f"{cause}. Put the line 'records: N' back at the top")
         return Distribution(self._records, **seen)
+
+    def _rising(self, node: Node, count: int, name: str) -> tuple[float, ...]:
+        numbers = tuple(map(self._number, self._list(node)))
+        if len(numbers) != count or list(numbers) != sorted(numbers):
+            self._fail(node, f"{name} needs {count} numbers, from the least upwards")
+        return numbers
 
     def _beside(self, path: str) -> str:
         """A path in the file is relative to the file."""
