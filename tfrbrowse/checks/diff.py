@@ -161,7 +161,10 @@ class _BothVectors(NarrowVectors):
         self._theirs.begin(context)
 
     def merge(self, place: ChunkPlace, collected: dict[FeatureKey, Any]) -> None:
-        (self._theirs if place.is_other else super()).merge(place, collected)
+        if place.is_other:
+            self._theirs.merge(place, collected)
+        else:
+            super().merge(place, collected)
 
     def findings(self, results: Results, marked: list[Finding]) -> Iterable[Finding]:
         assert results.other

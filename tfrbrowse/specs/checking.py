@@ -23,6 +23,7 @@ from tfrbrowse.specs.judging import passes
 from tfrbrowse.specs.judging.report import Report, RunReport
 from tfrbrowse.specs.judging.review import Review
 from tfrbrowse.specs.reading import choosing, notebook
+from tfrbrowse.specs.reading.readers import elsewhere
 from tfrbrowse.specs.reading.script_spec import ScriptSpec
 from tfrbrowse.specs.reading.values import SpecError
 from tfrbrowse.specs.running.run import run_function
@@ -199,9 +200,8 @@ def _run(
     whole = chosen if outcome.can_be_judged else None
     readers = chosen.readers if chosen else []
     lines = {line for reader in readers if reader.likeness(_paths(job)) for line in reader.route}
-    ran, given = run_function(
-        job, outcome.script, function, python, whole.spec if whole else None, lines
-    )
+    spec, foreign_lines = whole.spec if whole else None, _foreign_lines(job, outcome.specs)
+    ran, given = run_function(job, outcome.script, function, python, spec, lines, foreign_lines)
     hints = [
         choosing.set_option(*pair) for pair in outcome.suggested.items() if pair[1] is not None
     ]
@@ -213,6 +213,14 @@ def _run(
     if chosen is None:
         return ScriptSpec(given), ran
     return replace(chosen, spec=_with_lines(given, chosen.spec), needs={}, error=None), ran
+
+
+def _foreign_lines(job: Job, specs: list[ScriptSpec]) -> set[int]:
+    """The lines of the script that lead only to the parsing of other files than these."""
+    readers = {reader for spec in specs for reader in spec.readers}
+    foreign = elsewhere(readers, _paths(job))
+    own_lines = {line for reader in readers - foreign for line in reader.route}
+    return {line for reader in foreign for line in reader.route} - own_lines
 
 
 def _with_lines(given: Spec, read: Spec) -> Spec:

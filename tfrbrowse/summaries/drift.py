@@ -102,7 +102,7 @@ def distribution_of(
 
 def _dimensions(stats: FeatureStats) -> list[Numbers]:
     rows = stats.dimensions.by_dimension() if stats.dimensions else ()
-    return [Numbers.of(row.astype(np.float32 if row.dtype.kind == "f" else int)) for row in rows]
+    return [Numbers.of(row.astype(np.float64 if row.dtype.kind == "f" else int)) for row in rows]
 
 
 def _course(key: FeatureKey, known: KeyDescription, stats: FeatureStats) -> Course:

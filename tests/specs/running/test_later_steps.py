@@ -151,3 +151,66 @@ def test_only_the_last_batch_is_short_however_the_records_are_cut(run, monkeypat
     write(Path("data.tfrecord"), [{"ids": [7]}] * count)
     ran = run("records.map(parse).batch(4).map(lambda rows: tf.reshape(rows['ids'], [4]))")
     assert (ran.problem and ran.problem.record) == record
+
+
+RESHAPED = ".padded_batch(2).map(lambda rows: tf.reshape(rows['ids'][:, 0], [2]))"
+#: Each is sound with the first of its values, and fails with the second.
+ARGUMENTS = [
+    ("records.map(parse).shuffle({})", "9", ""),
+    ("records.shuffle({}).map(parse)", "SIZE", "SIZE - 9"),
+    ("records.map(parse).shuffle({}=len(__name__))", "buffer_size", "buffersize"),
+    ("records.map(parse).shard({})", "4, 0", "0, 4"),
+    ("records.map(parse).prefetch(tf.data.{})", "AUTOTUNE", "AUTO"),
+    ("records.map(parse, num_parallel_calls={})", "tf.data.AUTOTUNE", "tf.AUTOTUNE"),
+    ("records.map(parse).repeat({})", "**dict(count=2)", "times=2"),
+    ("tf.data.{}('data.tfrecord').map(parse)", "TFRecordDataset", "TextLineDataset"),
+    ("files.interleave(tf.data.{}).map(parse)", "TFRecordDataset", "TextLineDataset"),
+    ("records.map(parse).take({})" + RESHAPED, "SIZE", "3"),
+    ("records.skip({}).map(parse)" + RESHAPED, "2", "1"),
+    ("records.map(parse).repeat().take({})" + RESHAPED, "6", "7"),
+    ("records.map(parse).take(3).repeat({})" + RESHAPED, "2", "3"),
+    ("records.map(parse).shard({}, 1)" + RESHAPED, "2", "4"),
+]
+
+
+@pytest.mark.parametrize(("pipeline", "sound", "faulty"), ARGUMENTS)
+def test_steps_that_are_left_out_have_their_arguments_checked(tf, run, pipeline, sound, faulty):
+    start = "SIZE = 9\nfiles = tf.data.Dataset.list_files('data.tfrecord')\ndata = "
+    assert run(start + pipeline.format(sound)).ok
+    assert list(runpy.run_path("train.py")["data"])
+    ran = run(start + pipeline.format(faulty))
+    assert (ran.ok, ran.is_unknown, ran.problem.line or 8) == (False, False, 8)
+    with pytest.raises((tf.errors.OpError, ValueError, TypeError, AttributeError)):
+        list(runpy.run_path("train.py")["data"])
+
+
+def test_a_name_that_tensorflow_lacks_fails_by_way_of_a_constant(run):
+    assert not run("AUTO = tf.AUTOTUNE\ndata = records.map(parse).prefetch(AUTO)").ok
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        "size = 0\nsize = len(open('ran', 'w').name)",
+        "size = 0\nfor _ in open('ran', 'w'): size += 1",
+    ],
+)
+def test_a_step_whose_argument_takes_a_call_is_named_as_unchecked(run, lines):
+    ran = run(f"{lines}\ndata = records.map(parse).shuffle(size)")
+    assert ran.ok and not Path("ran").exists()
+    assert "left out unchecked: shuffle at line 8" in ran.advice
+
+
+def test_a_second_use_that_lacks_a_value_gets_no_verdict(run):
+    ran = run("""
+        def cut(record, size): return parse(record)["ids"][:size]
+        def train(): return records.map(lambda record: cut(record, 1))
+        def test(size): return records.map(lambda record: cut(record, size))""")
+    assert (ran.ok, ran.is_unknown) == (False, True)
+
+
+def test_a_script_that_is_stopped_before_its_batching_gets_no_verdict(run):
+    ran = run("""
+        parts = [records.map(parse) for _ in range(99)]
+        data = tf.data.Dataset.sample_from_datasets(parts).batch(2)""")
+    assert (ran.ok, ran.is_unknown) == (False, True)

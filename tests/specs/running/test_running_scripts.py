@@ -333,6 +333,7 @@ def test_it_says_which_map_it_ran(run):
         test = data.map(lambda record: parse(record, 2))"""
     assert run(source).notes == [
         "It is called as the map at line 7 calls it.",
+        "It passes in each of the 2 uses that were checked.",
         "For another map of it, give --run 8.",
     ]
     assert run(source, "8").tensors[0].size == 2

@@ -73,18 +73,27 @@ def check_later_steps(job: Job, script: Script, call: GuestCall, report: RunRepo
         report.problem = replace(problem, line=None if elsewhere else line, defined_at=elsewhere)
         report.fails_later, report.advice = True, ""
     elif steps:
-        named = ", ".join(f"{method} at {script.place(*place)}" for method, place in steps)
-        said = f"The script's other steps work on every record: {named}."
+        said = f"The script's other steps work on every record: {_named(steps, script)}."
         # They may change the shapes, so the general advice holds only if there is nothing else.
         report.advice = f"{report.advice} {said}" if is_settled else said
     if not problem and set(methods).isdisjoint(BATCHING):
         report.advice += " The script was not seen to batch these records."
+    if not problem and later["untried"]:
+        report.advice += (
+            f" These steps were left out unchecked: {_named(later['untried'], script)}."
+        )
+
+
+def _named(steps: list[Any], script: Script) -> str:
+    return ", ".join(f"{method} at {script.place(*place)}" for method, place in steps)
 
 
 def _first_failure(job: Job, call: GuestCall, multiple: int, report: RunReport) -> tuple[Any, Any]:
     """The step and its problem, or twice None."""
+    payloads: list[bytes] = []
     for records in _in_whole_batches(job, multiple):
-        if failure := call("run_later_steps", [payload for *_, payload in records]):
+        payloads = [payload for *_, payload in records]
+        if failure := call("run_later_steps", payloads):
             step, position, cause = failure
             places, row, _ = records[position]
             method, fix = step[0], _MEND
@@ -94,6 +103,10 @@ def _first_failure(job: Job, call: GuestCall, multiple: int, report: RunReport) 
                 fix = "Pad to a shape that fits every record, or cut or filter the records first."
             origin = origin_of(job, places, row)
             return step, Problem(method, safe(cause, 400), fix, places.numbers[row], origin=origin)
+    if failure := call("run_last_batches", (payloads[:multiple], report.checked)):
+        step, cause = failure
+        fix = "Batch with drop_remainder=True, or let this step take a batch of any size."
+        return step, Problem(step[0], safe(cause, 400), fix)
     return None, None
 
 

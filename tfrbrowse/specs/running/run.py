@@ -4,7 +4,7 @@ The script is cut down to what the function needs (`slicing`). The guest, which 
 or in the user's own Python, traces the function once and is then sent the records in chunks.
 """
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
@@ -34,23 +34,33 @@ from tfrbrowse.specs.script import Script
 
 
 @dataclass
+class _Way:
+    """One time that the script came to the function, or failed on its way there."""
+
+    #: Its place among the guest's ways.
+    number: int = 0
+    is_reached: bool = False
+    fault: dict[str, Any] | None = None
+    #: The context and sequence features of each parse that the function made.
+    specs: Sequence[tuple[Any, Any]] = ()
+    #: The file and the line of the `map`. None for a function that is called by itself.
+    place: tuple[str, int] | None = None
+    #: The lines of the script that led there, outermost first.
+    lines: Sequence[int] = ()
+
+    def line_apart_from(self, other: "_Way") -> int | None:
+        return next((line for line in self.lines if line not in other.lines), None)
+
+
+@dataclass
 class _Traced:
-    """The answer of `guest.load` to a plan."""
+    """What `guest.load` found with a plan."""
 
     version: str
-    #: Whether the program came to the function.
-    is_reached: bool
-    fault: dict[str, Any] | None
-    #: The context and sequence features of each parse that the function made.
-    specs: list[tuple[Any, Any]]
     #: A name that the script uses and only TensorFlow 1 has.
     old_name: str | None
-    #: The file and the line of the `map`. None for a function that is called by itself.
-    place: tuple[str, int] | None
-    #: If the script comes to the function in several ways, the line that sets this one apart, and
-    #: those that set the others apart.
-    caller: int | None
-    other_lines: list[int]
+    #: There is at least one.
+    ways: list[_Way]
 
 
 def run_function(
@@ -60,30 +70,61 @@ def run_function(
     python: str | None = None,
     spec: Spec | None = None,
     lines: Collection[int] = (),
+    foreign_lines: Collection[int] = (),
 ) -> tuple[RunReport, Spec | None]:
     """The report, and the spec that the function gave TensorFlow.
 
-    `spec` fills a parameter that asks for one, if the script does not. Of several routes to the
-    function, one that goes through `lines` is preferred.
+    `spec` fills a parameter that asks for one, if the script does not. Every way to the function
+    must pass, but those through `foreign_lines`, which lead to other files. The report is of one
+    that fails, or else of one that goes through `lines`.
     """
     label = f"the map at line {name}" if name.isdecimal() else name.removesuffix("()")
     try:
         with _guest(job, python) as call:
-            traced = _trace(plans(script, name, spec, lines), call)
-            report = RunReport(label, tensorflow=traced.version)
-            if traced.fault:
-                report.problem = _problem(label, RunFault(**traced.fault), script)
-            else:
-                _run_records(job, call, report, script)
-            if report.ok:
-                check_later_steps(job, script, call, report)
+            traced = _trace(plans(script, name, spec), call)
+            ways = _ways_to_check(traced.ways, name, lines, foreign_lines)
+            shown, report = ways[0], _run_way(job, script, call, ways[0], label)
+            for way in ways[1:] if report.ok else ():
+                other = _run_way(job, script, call, way, label)
+                # A value that only this way lacks leaves it open whether the script works.
+                other.is_unknown |= bool(way.fault and way.fault["is_absence"])
+                if not other.ok:
+                    shown, report = way, other
+                if not (other.ok or other.is_unknown):
+                    break
     except RecursionError:
         raise UsageError("The script nests too deeply to be run. Give only its parsing.") from None
-    if not name.isdecimal():
-        report.notes += _how_it_was_called(traced, script)
+    report.tensorflow = traced.version
+    if not name.isdecimal() or len(ways) > 1:
+        report.notes += _how_it_was_called(shown, traced.ways, ways if report.ok else [], script)
     if traced.old_name:
         report.notes.append(f"tf is tf.compat.v1, as TensorFlow 2 has no tf.{traced.old_name}.")
-    return report, _joined_spec(traced.specs)
+    return report, _joined_spec(shown.specs)
+
+
+def _ways_to_check(
+    ways: list[_Way], name: str, lines: Collection[int], foreign_lines: Collection[int]
+) -> list[_Way]:
+    """The likeliest first. A line that --run names chooses those that go through it."""
+    if name.isdecimal():
+        chosen = [way for way in ways if int(name) in way.lines]
+    else:
+        chosen = [way for way in ways if set(way.lines).isdisjoint(foreign_lines)]
+    return sorted(
+        chosen or ways, key=lambda way: (not way.is_reached, -len({*way.lines} & {*lines}))
+    )
+
+
+def _run_way(job: Job, script: Script, call: GuestCall, way: _Way, label: str) -> RunReport:
+    report = RunReport(label)
+    if way.fault:
+        report.problem = _problem(label, RunFault(**way.fault), script)
+        return report
+    call("choose", way.number)
+    _run_records(job, call, report, script)
+    if report.ok:
+        check_later_steps(job, script, call, report)
+    return report
 
 
 @contextmanager
@@ -107,11 +148,13 @@ def _trace(candidates: Iterator[Plan], call: GuestCall) -> _Traced:
     not use.
     """
     for plan in candidates:
-        traced = _Traced(**call("load", plan))
-        if traced.is_reached or traced.fault:
-            return traced
-    fault = {"kind": "RuntimeError", "message": "The script never comes to it", "places": []}
-    return replace(traced, fault=fault)
+        loaded = call("load", plan)
+        ways = [_Way(number, **way) for number, way in enumerate(loaded["ways"])]
+        if ways or loaded["fault"]:
+            break
+    never = {"kind": "RuntimeError", "message": "The script never comes to it", "places": []}
+    ways = ways or [_Way(fault=loaded["fault"] or never)]
+    return _Traced(loaded["version"], loaded["old_name"], ways)
 
 
 def _run_records(job: Job, call: GuestCall, report: RunReport, script: Script) -> None:
@@ -144,17 +187,23 @@ def _problem(name: str, fault: RunFault, script: Script) -> Problem:
     return Problem(name, cause, fix, line=line, message=fault.message)
 
 
-def _how_it_was_called(traced: _Traced, script: Script) -> Iterator[str]:
-    if traced.place:
-        source = f", from line {traced.caller}" if traced.caller else ""
-        yield f"It is called as the map at {script.place(*traced.place)} calls it{source}."
-    elif traced.is_reached:
+def _how_it_was_called(
+    shown: _Way, ways: list[_Way], passed: list[_Way], script: Script
+) -> Iterator[str]:
+    others = [way for way in ways if way.lines != shown.lines]
+    if shown.place:
+        caller = shown.line_apart_from(others[0]) if others else None
+        source = f", from line {caller}" if caller and caller != shown.lines[-1] else ""
+        yield f"It is called as the map at {script.place(*shown.place)} calls it{source}."
+    elif shown.is_reached:
         yield "No map of it was found, so it is called by itself."
-    if traced.other_lines:
-        yield f"For another map of it, give --run {' or '.join(map(str, traced.other_lines))}."
+    if len(passed) > 1:
+        yield f"It passes in each of the {len(passed)} uses that were checked."
+    if lines := sorted(filter(None, {way.line_apart_from(shown) for way in others})):
+        yield f"For another map of it, give --run {' or '.join(map(str, lines))}."
 
 
-def _joined_spec(parses: list[tuple[Any, Any]]) -> Spec | None:
+def _joined_spec(parses: Sequence[tuple[Any, Any]]) -> Spec | None:
     """One spec for all the parses that use the same kind of parser as the first."""
     specs = [
         restored(context, sequence)

@@ -1,4 +1,4 @@
-"""The user's parse function: `load` traces it once, and `run` puts records through it."""
+"""The user's parse function: `load` traces each use of it, and `run` puts records through one."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from typing import Any
 
 from . import datasets, steps
 from .given_specs import watching
-from .hooks import Finished, Hooks, Way
+from .hooks import MOST_WAYS, Finished, Hooks, Way
 from .loading import SCRIPT, Missing, environment, places_of
 
 #: The latest function, the files that it came from, and the script's other steps.
@@ -31,34 +31,32 @@ def load(plan: dict[str, Any]) -> dict[str, Any]:
                 if "alone" in plan:
                     hooks.call_alone(vars(sys.modules[SCRIPT]))
             except Finished:
-                pass
+                message = (
+                    f"The script was stopped once it had mapped the function {MOST_WAYS} times"
+                )
+                stop = {"kind": "", "message": message, "places": []}
             except (Exception, SystemExit) as error:  # The user's code may raise anything.
                 stop = hooks.fault_of(error)
-
-    def rank(way: Way) -> tuple[bool, int]:
-        return way.is_reached, len(set(way.lines).intersection(plan.get("lines", ())))
-
-    way = max(hooks.ways, key=rank, default=None)
-    answer: dict[str, Any] = {
-        "version": str(tf.__version__),
-        "old_name": hooks.old_name,
-        "fault": stop,
-    }
-    answer.update(is_reached=False, specs=[], place=None, caller=None, other_lines=[])
-    if way is None:
-        return answer
-    others = [other for other in hooks.ways if other.is_reached and other.lines != way.lines]
-    callers = [line for line in way.lines[:-1] if others and line not in others[0].lines]
-    other_lines = {line for other in others for line in _lines_apart(other, way)[:1]}
-    _loaded.update(filters=way.filters)
-    _loaded.update(function=way.function, files=plan["files"], later=_later(way, plan, hooks, stop))
-    answer.update(is_reached=way.is_reached, fault=way.step.fault, specs=way.specs)
-    answer.update(place=way.step.place, caller=min(callers, default=None))
-    return {**answer, "other_lines": sorted(other_lines)}
+    _loaded.update(plan=plan, hooks=hooks, stop=stop)
+    ways = [
+        {
+            "is_reached": way.is_reached,
+            "fault": way.step.fault,
+            "specs": way.specs,
+            "place": way.step.place,
+            "lines": way.lines,
+        }
+        for way in hooks.ways
+    ]
+    return {"version": str(tf.__version__), "old_name": hooks.old_name, "fault": stop, "ways": ways}
 
 
-def _lines_apart(way: Way, other: Way) -> list[int]:
-    return [line for line in way.lines if line not in other.lines]
+def choose(number: int) -> None:
+    """Says which of the ways to the function the records are to take."""
+    plan, hooks = _loaded["plan"], _loaded["hooks"]
+    way = hooks.ways[number]
+    _loaded.update(function=way.function, filters=way.filters, files=plan["files"])
+    _loaded.update(later=_later(way, plan, hooks, _loaded["stop"]), lineage=way.step.lineage())
 
 
 def _later(way: Way, plan: dict[str, Any], hooks: Hooks, stop: Any) -> tuple[list[Any], Any]:
@@ -84,7 +82,20 @@ def later_steps(_: None) -> dict[str, Any]:
     built, unbuilt = _loaded["later"]
     named = [(step.method, step.place) for step in built if step.method not in steps.ORDERING]
     multiple = math.lcm(*(step.multiple for step in built))
-    return {"steps": named, "unbuilt": unbuilt, "multiple": multiple}
+    untried = [
+        (step.method, step.place)
+        for step in dict.fromkeys([*_loaded["lineage"], *built])
+        if step.method in steps.ORDERING and step.method != "with_options" and step.tried is None
+    ]
+    return {"steps": named, "unbuilt": unbuilt, "multiple": multiple, "untried": untried}
+
+
+def run_last_batches(given: tuple[list[bytes], int]) -> tuple[Any, str] | None:
+    """Takes some records and the number of them all. Gives the step that fails, and why."""
+    for batching in _loaded["later"][0]:
+        if failure := batching.last_batch_error(*given):
+            return (failure[0].method, failure[0].place), failure[1]
+    return None
 
 
 def run_later_steps(payloads: list[bytes]) -> tuple[Any, int, str] | None:

@@ -13,10 +13,10 @@ from typing import Any, NamedTuple
 
 from . import datasets
 from .loading import SCRIPT, Missing, places_of
-from .steps import BATCHING, MIXING, OPENING, Arguments, DataStep
+from .steps import BATCHING, MIXING, OPENING, OTHER_READERS, TRIED, Arguments, DataStep
 
 #: A loop may map the function without end, and each time costs a trace.
-_MOST_WAYS = 8
+MOST_WAYS = 16
 
 
 class Finished(BaseException):
@@ -50,6 +50,8 @@ class Hooks:
         self.old_name: str | None = None
         self._is_reached = False
         self._offered: list[Any] = []
+        #: The code of the functions through which the script has come to the function.
+        self._entered: set[Any] = set()
         #: Why each name that a statement should have set has no value.
         self._faults: dict[str, dict[str, Any]] = {}
 
@@ -64,6 +66,17 @@ class Hooks:
     def failed(self, name: str) -> Missing:
         self._faults[name] = self.fault_of(sys.exc_info()[1] or ValueError())
         return Missing(name)
+
+    def optional(self, value_of: Callable[[], Any]) -> Any:
+        """An argument that the records do not need. Only a mistake in it is an error."""
+        try:
+            value = value_of()
+        except (NameError, ValueError):
+            return Missing("the argument")
+        fault = self._faults.get(vars(value)["_name"]) if isinstance(value, Missing) else None
+        if fault and fault["message"].startswith("module ") and "contrib" not in fault["message"]:
+            raise AttributeError(fault["message"])
+        return value
 
     def cut(self, name: str) -> None:
         raise NameError(f"the method {name} is called without being named, so it was left out")
@@ -116,8 +129,13 @@ class Hooks:
         step = DataStep(method, place, before)
         Missing.used.clear()
         try:
+            if method in OTHER_READERS:
+                raise ValueError(f"{method} does not read TFRecords. Use tf.data.TFRecordDataset")
             step.take_arguments(given)
             Missing.used.clear()
+            if method in TRIED and known:
+                values = [*step.args, *step.kwargs.values()]
+                step.try_arguments(not any(isinstance(value, Missing) for value in values))
             if method == "zip":
                 step.args = [inputs[1] if len(inputs) == 2 else inputs[1:]]
                 if len(known) < len(tf.nest.flatten(step.args)):
@@ -126,6 +144,7 @@ class Hooks:
                 step.build()
         except Exception as error:  # It is the user's code, so it may raise anything.
             step.fault = self.fault_of(error)
+            step.fault["places"] = step.fault["places"] or [*filter(None, [place])]
         if is_site and not step.is_parsed:
             self._trace(step)
         if step.is_parsed:
@@ -135,16 +154,26 @@ class Hooks:
     # These are called after it.
 
     def enter_offered(self) -> None:
-        """Calls the functions that only a library would, until one comes to the function."""
+        """Calls the functions that only a library would, unless the script came to the function."""
         names, entered = [*self._plan["entry_points"], "<lambda>"], []
-        while not any(way.is_reached for way in self.ways):
+        if self._has_reached():
+            return
+        while True:
             # Each may offer more. A class comes last, since the script's own instance is better.
             waiting = [value for value in self._offered if id(value) not in entered]
+            if self._has_reached():
+                waiting = [value for value in waiting if not inspect.isclass(value)]
             if not waiting:
                 return
             entered.append(id(value := min(waiting, key=inspect.isclass)))
             for function in _functions_of(value, names):
-                _call(function)
+                if (code := getattr(function, "__code__", None)) not in self._entered:
+                    _call(function)
+                    # Another closure of the same code, such as a second input_fn, is another use.
+                    self._entered.discard(code)
+
+    def _has_reached(self) -> bool:
+        return any(way.is_reached for way in self.ways)
 
     def call_alone(self, script: dict[str, Any]) -> None:
         """Traces a function that is never mapped. `specs` fill a parameter that asks for one."""
@@ -175,9 +204,10 @@ class Hooks:
             frames += [(frame.filename, frame.lineno) for frame in metadata.translated_stack[::-1]]
             while hasattr(error.__context__, "ag_error_metadata"):
                 error = error.__context__ or error
+        message = datasets.message_of(error) if hasattr(error, "error_code") else str(error)
         fault = {
             "kind": type(error).__name__,
-            "message": " ".join(str(error).split())[:400],
+            "message": " ".join(message.split())[:400],
             "places": places_of(frames, self._plan["files"]),
             "is_absence": isinstance(error, (NameError, ImportError)),
         }
@@ -207,6 +237,7 @@ class Hooks:
             step.fault = self.fault_of(error)
         if not (self._is_reached or step.fault):
             return
+        self._entered.update(frame.f_code for frame, _ in traceback.walk_stack(None))
         files = self._plan["files"]
         frames = [(frame.filename, frame.lineno) for frame in traceback.extract_stack()]
         places = [*places_of(frames, files)[:-1], *filter(None, [step.place])]
@@ -220,7 +251,7 @@ class Hooks:
                 step.build()
             except Exception as error:  # Batches of one may pass where the real ones do not.
                 step.fault = self.fault_of(error)
-        if len(self.ways) >= _MOST_WAYS:
+        if len(self.ways) >= MOST_WAYS:
             raise Finished
 
 

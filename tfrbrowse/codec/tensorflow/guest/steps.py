@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import inspect
+import math
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from typing import Any
@@ -14,6 +16,12 @@ ORDERING = (
     *("shuffle", "repeat", "cache", "prefetch", "take", "skip", "shard", "with_options"),
     *("assert_cardinality", "snapshot", "prefetch_to_device", "copy_to_device", "take_while"),
 )
+#: Of those, these are built with the script's arguments, to see that TensorFlow takes them.
+TRIED = ORDERING[:7]
+#: These arguments of a step change only its speed.
+TUNING = ("num_parallel_calls", "num_parallel_batches", "deterministic", "name")
+#: These read files, but not as TFRecords.
+OTHER_READERS = ("TextLineDataset", "FixedLengthRecordDataset", "CsvDataset")
 #: Before the parse, these turn the names of files into records.
 OPENING = ("interleave", "flat_map")
 #: These take several datasets.
@@ -23,6 +31,8 @@ METHODS = (
     *("map", "filter", "unbatch", "rebatch", "window", "group_by_window", "enumerate", "scan"),
     *("apply", "ignore_errors", "unique", "rejection_resample"),
 )
+#: These change the number of elements in a way that their arguments tell.
+_COUNTING = ("take", "skip", "shard", "repeat")
 #: A step may make elements without end, so only this many for each record are drawn.
 _MOST_ELEMENTS = 10_000
 
@@ -46,6 +56,11 @@ class DataStep:
         #: Whether the function that --run names has been mapped, here or earlier.
         self.is_parsed: bool = bool(before and before.is_parsed)
         self.repeats: bool = method == "repeat" or bool(before and before.repeats)
+        #: For a step in TRIED, its arguments by name, once TensorFlow has taken them.
+        self.tried: dict[str, Any] | None = None
+        #: For a batching after steps that change the number of records, a variable with the size
+        #: of a short batch to add.
+        self._short: Any = None
         #: How many records fill the batches so far.
         self.multiple: int = before.multiple if before else 1
         self.after: list[DataStep] = []
@@ -68,6 +83,9 @@ class DataStep:
 
     def take_arguments(self, arguments: Arguments) -> None:
         for position, (keyword, value_of) in enumerate(arguments):
+            if keyword in TUNING and self.method not in TRIED:
+                value_of()
+                continue
             is_first = keyword in ("batch_size", "map_func") or (position, keyword) == (0, None)
             if is_first:
                 is_size = self.method.endswith("batch")
@@ -76,6 +94,48 @@ class DataStep:
                 self.args.append(value_of())
             else:
                 self.kwargs.update(value_of() if keyword == "**" else {keyword: value_of()})
+
+    def try_arguments(self, is_known: bool) -> None:
+        """Builds a step that is left out, and throws it away. Unknown values show only names."""
+        import tensorflow as tf
+
+        method = getattr(tf.data.Dataset.range(1), self.method)
+        arguments = inspect.signature(method).bind_partial(*self.args, **self.kwargs).arguments
+        if is_known:
+            method(*self.args, **self.kwargs)
+            self.tried = dict(arguments)
+
+    def count(self, records: int) -> float | None:
+        """How many elements the script itself would get here, if its steps tell that."""
+        if self.before is None:
+            return records
+        count = self.before.count(records)
+        if count is None or (self.method in _COUNTING and self.tried is None):
+            return None
+        given = self.tried or {}
+        number = math.inf if given.get("count") in (None, -1) else int(given["count"])
+        if self.method == "take":
+            return min(count, number)
+        if self.method == "skip":
+            return count - number if number < count else 0
+        if self.method == "repeat":
+            return count and count * number
+        if self.method == "shard" and count < math.inf:
+            return len(range(given["index"], int(count), given["num_shards"]))
+        return count if self.method in ("map", "enumerate", "with_options", *TRIED) else None
+
+    def last_batch_error(self, payloads: list[bytes], records: int) -> tuple[DataStep, str] | None:
+        """The step that fails on the short batch which ends the script's own run, and why."""
+        count = self.before.count(records) if self.before and self._short is not None else None
+        if not count or count == math.inf or not (size := int(count % self.args[0])):
+            return None
+        self._short.assign(size)
+        errors = (
+            (step, step.error(payloads)) for step in self.descendants() if step.dataset is not None
+        )
+        failure = next(((step, cause) for step, cause in errors if cause), None)
+        self._short.assign(0)
+        return failure and (failure[0], f"The last batch holds only {size}. {failure[1]}")
 
     def build(self) -> Any:
         import tensorflow as tf
@@ -98,14 +158,31 @@ class DataStep:
 
     def _batched(self, dataset: Any) -> Any:
         """Where the script never makes a short batch, the last one is filled up and not dropped."""
+        import tensorflow as tf
+
         size, args, kwargs = self.args[0], self.args, dict(self.kwargs)
         if self.method == "batch" and len(args) > 1:
             args, kwargs["drop_remainder"] = args[:1], args[1]
         self.multiple *= size
-        if (self.repeats or kwargs.get("drop_remainder")) and self.method != "sparse_batch":
-            dataset = dataset.concatenate(dataset.repeat().take(size - 1))
-            kwargs["drop_remainder"] = True
-        return getattr(dataset, self.method)(*args, **kwargs)
+        drops = kwargs.get("drop_remainder")
+        is_recounted = self._is_recounted and not drops and len(args) == 1
+        if self.method == "sparse_batch" or not (self.repeats or drops or is_recounted):
+            return getattr(dataset, self.method)(*args, **kwargs)
+        filled = dataset.concatenate(dataset.repeat().take(size - 1))
+        whole = getattr(filled, self.method)(*args, **{**kwargs, "drop_remainder": True})
+        if not is_recounted:
+            return whole
+        self._short = tf.Variable(0, dtype=tf.int64)
+        short = datasets.untouched(lambda _: dataset.repeat().take(self._short))
+        last = getattr(tf.data.Dataset.range(1).flat_map(short), self.method)(*args, **kwargs)
+        return whole.concatenate(last)
+
+    @property
+    def _is_recounted(self) -> bool:
+        """Whether earlier steps end the records at a known place, which need not be their end."""
+        count = self.before.count(1) if self.before else None
+        has_end = count is not None and count < math.inf
+        return has_end and any(step.method in _COUNTING for step in self.lineage())
 
     @property
     def needs_equal_shapes(self) -> bool:

@@ -172,7 +172,8 @@ def _tells_apart(key: FeatureKey, description: Description) -> bool:
 
 
 def _is_category(known: KeyDescription) -> bool:
-    return known.role in (None, "label") and known.kind != "tokens" and not known.is_prose
+    has_words = known.kind == "tokens" or known.is_prose or _is_long_text(known)
+    return known.role in (None, "label") and not has_words
 
 
 def _is_long_text(known: KeyDescription) -> bool:

@@ -4,7 +4,7 @@ import ast
 from collections.abc import Collection
 from typing import Any
 
-from tfrbrowse.codec.tensorflow.guest.steps import ORDERING
+from tfrbrowse.codec.tensorflow.guest.steps import ORDERING, OTHER_READERS
 from tfrbrowse.specs.reading.settings import last_name
 from tfrbrowse.specs.running.slicing.flow import ACTS, Flow, dataset_inputs, reachable, reaching
 from tfrbrowse.specs.running.slicing.project import FUNCTIONS, Project, Variable, own_nodes
@@ -147,4 +147,4 @@ class Pipeline:
 
 
 def _is_step(call: ast.Call) -> bool:
-    return bool(dataset_inputs(call)) or last_name(call.func) == "TFRecordDataset"
+    return bool(dataset_inputs(call)) or last_name(call.func) in ("TFRecordDataset", *OTHER_READERS)

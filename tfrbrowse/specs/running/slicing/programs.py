@@ -22,7 +22,7 @@ from tfrbrowse.specs.writing.source_text import code
 Plan = dict[str, Any]
 
 
-def plans(script: Script, name: str, spec: Spec | None, lines: Collection[int]) -> Iterator[Plan]:
+def plans(script: Script, name: str, spec: Spec | None) -> Iterator[Plan]:
     """Best first. `name` is a function, CLASS.METHOD, or a line that leads to a `map`."""
     project = Project(script.source, script.path or "spec", script.settings)
     flow = Flow(project)
@@ -43,7 +43,6 @@ def plans(script: Script, name: str, spec: Spec | None, lines: Collection[int]) 
     if sites:
         functions = [target for target in targets if isinstance(target, FUNCTIONS)]
         plan = _plan(project, flow, Pipeline(project, flow, sites, functions))
-        plan["lines"] = [int(name)] if name.isdecimal() else list(lines)
         yield plan
         # A way whose branches the script really takes is better than one that is forced open.
         yield {**plan, "forces_branches": True}

@@ -7,11 +7,19 @@ hooks, which builds it on our records.
 """
 
 import ast
+import re
 from collections.abc import Iterable, Iterator
 from copy import copy
 from typing import Any
 
-from tfrbrowse.codec.tensorflow.guest.steps import MIXING, OPENING, ORDERING
+from tfrbrowse.codec.tensorflow.guest.steps import (
+    MIXING,
+    OPENING,
+    ORDERING,
+    OTHER_READERS,
+    TRIED,
+    TUNING,
+)
 from tfrbrowse.specs.reading.evaluating.mentions import is_generator
 from tfrbrowse.specs.reading.settings import last_name
 from tfrbrowse.specs.running.slicing.flow import (
@@ -21,6 +29,7 @@ from tfrbrowse.specs.running.slicing.flow import (
     Change,
     Flow,
     dataset_inputs,
+    reachable,
     reaching,
 )
 from tfrbrowse.specs.running.slicing.pipeline import Pipeline
@@ -38,13 +47,12 @@ from tfrbrowse.specs.running.slicing.rewriting import deferred, hook, literal
 _BLOCKS = ("body", "orelse", "finalbody", "handlers", "cases")
 _LOOP_JUMPS = (ast.Break, ast.Continue)
 _CONTAINERS = ast.Tuple | ast.List | ast.Dict | ast.IfExp | ast.Starred | COMPREHENSIONS
+_PLAIN_STATEMENTS = ast.Assign | ast.AnnAssign | ast.Import | ast.ImportFrom | DEFINITIONS
 _CONSTRUCTORS = ("__init__", "__post_init__")
 #: Methods that Keras calls.
 _LAYER_METHODS = ("call", "build")
 #: These read attributes without naming them.
 _REFLECTION = {"getattr", "vars", "asdict", "astuple", "__dict__"}
-#: These arguments of a step change only its speed.
-_TUNING = ("num_parallel_calls", "num_parallel_batches", "deterministic", "name")
 
 
 class CutScript:
@@ -58,6 +66,13 @@ class CutScript:
         # For each iterator or object whose code runs without a call, what that code may write.
         makers = {node: self._unseen_writes(node) for node in project.parents}
         makers = {node: writes for node, writes in makers.items() if writes}
+        #: The variables that a loop, a branch or a call has a hand in, such as a count of records.
+        self._unsettled = {
+            write.variable
+            for node in project.parents
+            if isinstance(node, ast.stmt) and not isinstance(node, _PLAIN_STATEMENTS)
+            for write in flow.direct(node)
+        }
         size = 0
         # Each statement that is kept may need more, so we go on until a round adds nothing.
         while size != (size := len(self._needs) + len(self._words) + len(self._entered)):
@@ -199,17 +214,36 @@ class CutScript:
         opener = inputs[-1] if method in OPENING else None
         if isinstance(opener, ast.Lambda) and self._pipeline.leads(opener):
             return hook("opened", ast.Lambda(opener.args, self._hollow(opener.body)))
-        given: list[Any] = [(None, value) for value in call.args[: 1 if method == "map" else None]]
-        given += [
-            (word.arg or "**", word.value) for word in call.keywords if word.arg not in _TUNING
-        ]
-        if method in (*ORDERING, *MIXING) or not inputs:
+        opened_by = last_name(getattr(getattr(opener, "body", None), "func", None))
+        if opened_by in OTHER_READERS and call not in self._pipeline.later_steps:
+            method, inputs = opened_by, []
+        keywords = [None, *TUNING] if method == "map" else [None] * len(call.args)
+        given = list(zip(keywords, call.args, strict=False))
+        given += [(word.arg or "**", word.value) for word in call.keywords]
+        if method in TRIED and any(word.arg is None for word in call.keywords):
+            # What `**` gives has no names to check, so it is as good as any unknown argument.
+            given = [(None, ast.Starred(call.keywords[-1].value))]
+        if (method in (*ORDERING, *MIXING) and method not in TRIED) or not inputs:
             given = []
-        arguments = [(keyword, deferred(self._whole(value))) for keyword, value in given]
+        arguments = []
+        for keyword, value in given:
+            is_optional = method in TRIED or keyword in TUNING
+            code = self._optional(value) if is_optional else self._whole(value)
+            arguments.append((keyword, deferred(code)))
         datasets = self._hollow(inputs if method in MIXING else inputs[:1])
         place = self._pipeline.place(call)
         is_site = call in self._pipeline.sites
         return hook("step", *map(literal, (method, place, is_site, datasets, arguments)))
+
+    def _optional(self, argument: Any) -> Any:
+        """One that the records do not need. It is worked out only from plain constants."""
+        sources = reachable(self._flow.inputs, self._flow.reads(argument))
+        takes_call = any(isinstance(source.scope, ast.Call) for source in sources)
+        is_plain = not takes_call and self._unsettled.isdisjoint(sources)
+        text = ast.unparse(argument)
+        if not is_plain or re.search(r"^\*|\b(contrib|FLAGS)\b", text):
+            return hook("missing", literal(text[:60]))
+        return hook("optional", deferred(self._whole(argument)))
 
     # Statements
 

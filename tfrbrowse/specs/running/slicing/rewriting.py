@@ -100,6 +100,9 @@ def _plain_step(call: Any) -> Any:
         parser.body.args[1] = given.args[0]
         return method(dataset, "map", [ast.copy_location(parser, given)], [])
     if not name.startswith("map_and_batch"):
+        if last_name(given.func) == "shuffle_and_repeat":
+            given.args = given.args[1:2]
+            given.keywords = [word for word in given.keywords if word.arg == "count"]
         step = method(dataset, name, given.args, given.keywords)
         return _plain_step(step) if name in OPENING else step
     mapping = [word for word in given.keywords if word.arg == "map_func"]
