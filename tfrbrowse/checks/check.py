@@ -14,7 +14,6 @@ from tfrbrowse.checks.numbering import Numbering
 from tfrbrowse.description.model import Description
 from tfrbrowse.findings import MOST_LISTED, Fault, Finding, Fix, RecordNumbers, fault
 from tfrbrowse.formats.source import Problem
-from tfrbrowse.pipeline.account import Account
 from tfrbrowse.pipeline.job import Job
 from tfrbrowse.records.keys import KeyFilter
 from tfrbrowse.records.record import FeatureKey
@@ -71,9 +70,7 @@ class Context:
     @property
     def quiet_job(self) -> Job:
         """For a further pass. The first has told of the damage, and of what the edits did."""
-        return replace(
-            self.job, on_problem=lambda _: None, notify=lambda _: None, account=Account()
-        )
+        return replace(self.job.quietly(), on_problem=lambda _: None)
 
     @property
     def spill_folder(self) -> str:

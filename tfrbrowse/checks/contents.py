@@ -147,7 +147,7 @@ class Look(NamedTuple):
     plain_share: float = math.nan
     is_blank: bool = False
     is_turned: bool = False
-    ends_grey: bool = False
+    is_cut: bool = False
     #: For a mask: how many pixels each value has, and the share of its edges that are gradual.
     pixel_counts: dict[int, int] | None = None
     blended_share: float = 0.0
@@ -194,7 +194,7 @@ class _LookDecoder:
         if look.is_blank and image.width < header.width:
             look = look._replace(is_blank=_is_one_colour(images.load_image(header.value)))
         is_cut = header.format == "JPEG" and _ends_grey(image) and _wants_more(header.value)
-        return look._replace(ends_grey=is_cut)
+        return look._replace(is_cut=is_cut)
 
     def _of_array(self, row: int, pixels: np.ndarray) -> Look:
         from tfrbrowse.content.kinds.pixels import array_picture

@@ -192,6 +192,10 @@ class Job:
             return self
         return replace(self, dataset=self.dataset.without_message_keys())
 
+    def quietly(self) -> Job:
+        """For a further pass, which gives no notices and stays out of this job's account."""
+        return replace(self, notify=_ignore, account=Account())
+
     def then(self, stage: WholeStage) -> Job:
         return replace(self, last=(*self.last, stage))
 

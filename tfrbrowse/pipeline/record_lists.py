@@ -89,7 +89,10 @@ def _term(term: str, where: str) -> int | slice:
         raise UsageError(f"{where}: the step of '{term}' is zero. Use another step.")
     if stop is not None and start is not None and 0 <= stop < start and (step or 1) > 0:
         raise UsageError(f"{where}: '{term}' ends before it starts. Write {stop}:{start}.")
-    return slice(start, stop, step) if match[2] or start is None else start
+    if match[2]:
+        return slice(start, stop, step)
+    assert start is not None
+    return start
 
 
 def _from_file(path: str, option: str) -> str:

@@ -32,6 +32,11 @@ class Values:
         """The row of each value."""
         return np.repeat(self.holders, np.diff(self.offsets))
 
+    def joined_bytes(self) -> tuple[np.ndarray, np.ndarray]:
+        """Of bytes values: all their bytes, and where each holder's start, then the last's end."""
+        data, bounds = arrays.binary_parts(self.data)
+        return data, bounds[self.offsets]
+
     def rows_with(self, chosen: np.ndarray) -> np.ndarray:
         """The rows that have any of the chosen values."""
         return np.unique(self.rows[chosen]) if chosen.any() else NO_ROWS

@@ -25,7 +25,6 @@ from tfrbrowse.display.trees.node import Node
 from tfrbrowse.display.trees.nodes import key_node
 from tfrbrowse.errors import DataError, TfrbrowseError
 from tfrbrowse.findings import Finding
-from tfrbrowse.pipeline.account import Account
 from tfrbrowse.pipeline.executors.workers import Workers
 from tfrbrowse.pipeline.job import Job
 from tfrbrowse.pipeline.selection import Selection
@@ -247,12 +246,10 @@ def reader_of(job: Job) -> Reader:
         return lambda number: None
     edits = job.selection.part(Edits).changed()
     quiet = replace(
-        job,
+        job.quietly(),
         workers=Workers(jobs=1),
         on_problem=lambda problem: None,
-        notify=lambda notice: None,
         on_progress=lambda progress: None,
-        account=Account(),
         cancelled=threading.Event(),
     )
 

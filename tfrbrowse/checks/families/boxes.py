@@ -95,11 +95,12 @@ class _BoxRules:
         low, high = corners[:, :2], corners[:, 2:]
         limits = self._limits(view)[rows]
         yield from mark(INVERTED, low > high, "has its min above its max")
-        is_flat, cause = low == high, "has no width or no height"
-        # A picture that lost its only box would teach that its object is background.
-        has_other_box = np.isin(rows, rows[~is_flat.any(axis=1)])[:, None]
-        yield from mark(NO_AREA, is_flat & has_other_box, cause, keep=self._with_area())
-        yield from mark(NO_AREA, is_flat & ~has_other_box, cause)
+        if (is_flat := low == high).any():
+            cause = "has no width or no height"
+            # A picture that lost its only box would teach that its object is background.
+            has_other_box = np.isin(rows, rows[~is_flat.any(axis=1)])[:, None]
+            yield from mark(NO_AREA, is_flat & has_other_box, cause, keep=self._with_area())
+            yield from mark(NO_AREA, is_flat & ~has_other_box, cause)
         if not self.has_frames:
             yield from mark(REPEATED, _repeats(rows, corners), "is there twice")
         outside = "reaches outside the picture"
@@ -118,9 +119,9 @@ class _BoxRules:
         is_inside = (corners >= -1) & (corners <= limits + 1)
         fits = (high[:, 1] > LEAST_PIXELS) & is_inside.all(axis=1)
         fits &= can_mend and not boxes.is_packed
-        # Beside a box in pixels, one that ends at 1 or 2 may be a speck or the whole picture.
-        is_unclear = ~is_large & (high >= 1).all(axis=1)
         if (is_large & fits).any():
+            # Beside a box in pixels, one that ends at 1 or 2 may be a speck or the whole picture.
+            is_unclear = ~is_large & (high >= 1).all(axis=1)
             fits &= ~np.isin(rows, rows[is_unclear]) & self._is_size_true(view)[rows]
         cause = "is in pixels, not from 0 to 1"
         yield from mark(PIXELS, is_large & fits, cause, *self._scaled(sides))

@@ -272,7 +272,7 @@ class PictureFiles(StatedSizes):
         usual, size = self.usual[key], f"it is {look.width}x{look.height}"
         if look.is_blank:
             yield BLANK, "it is all one colour", None
-        if look.ends_grey:
+        if look.is_cut:
             yield CUT, "its last rows are plain grey, as when the data of a JPEG ends early", None
         if look.is_turned:
             yield TURNED, "its EXIF data says to turn or mirror it", None

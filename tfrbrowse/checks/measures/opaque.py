@@ -31,8 +31,7 @@ class OpaqueBytes(Measurer):
         values = view.values(self.key, "bytes")
         if not values:
             return {}
-        data, bounds = arrays.binary_parts(values.data)
-        bounds = bounds[values.offsets]
+        data, bounds = values.joined_bytes()
         starts, sizes = bounds[:-1], np.diff(bounds)
         readings: Readings = {LENGTH: sizes}
         for width, measure in LEANINGS.items():

@@ -235,8 +235,7 @@ class TextMeasurer(_WordMeasurer):
         values = view.values(self.key, "bytes")
         if not values:
             return {}
-        data, bounds = arrays.binary_parts(values.data)
-        bounds = bounds[values.offsets]
+        data, bounds = values.joined_bytes()
         is_filled = np.diff(bounds) > 0
         if not is_filled.any():
             return {}

@@ -15,7 +15,6 @@ from tfrbrowse.description.conventions import is_named
 from tfrbrowse.description.declaring import declare_each
 from tfrbrowse.description.model import Description
 from tfrbrowse.errors import DataError
-from tfrbrowse.pipeline.account import Account
 from tfrbrowse.pipeline.job import Job
 from tfrbrowse.pipeline.selection import Selection
 from tfrbrowse.pipeline.stages.options import Edits
@@ -192,10 +191,4 @@ def _aside(job: Job, *, with_edits: bool) -> Job:
         temp_dir=chosen.temp_dir,
         **edits,
     )
-    return replace(
-        job,
-        selection=selection,
-        notify=lambda message: None,
-        account=Account(),
-        workspace=Workspace(),
-    )
+    return replace(job.quietly(), selection=selection, workspace=Workspace())

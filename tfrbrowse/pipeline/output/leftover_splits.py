@@ -5,11 +5,9 @@ The name alone cannot tell such a file from a test set that came from elsewhere,
 """
 
 from collections.abc import Mapping
-from dataclasses import replace
 
 from tfrbrowse.errors import DataError, UsageError
 from tfrbrowse.formats.shard_sets import record_files
-from tfrbrowse.pipeline.account import Account
 from tfrbrowse.pipeline.job import Job
 from tfrbrowse.pipeline.output.splits import PLACEHOLDER, USUAL_SPLITS
 from tfrbrowse.pipeline.stages.arranging.repeats import ELSEWHERE, ExactCopies, Identity
@@ -36,7 +34,7 @@ def refuse_leftover_splits(parts: Mapping[str, Job], destination: Destination) -
     # The pass that divides the records must tell the job's own account of them.
     for part in parts.values():
         part.prepare()
-    jobs = [replace(part, account=Account(), notify=lambda _: None) for part in parts.values()]
+    jobs = [part.quietly() for part in parts.values()]
     # Edits may have changed every record since then, but the old splits still add up.
     lacking = sum(job.count() for job in jobs) - _count(jobs[0], replaced)
     sizes = [_count(jobs[0], paths) for paths in others]

@@ -11,13 +11,13 @@ from typing import Any
 from . import datasets
 
 BATCHING = ("batch", "padded_batch", "ragged_batch", "sparse_batch", "bucket_by_sequence_length")
+#: These are built with the script's arguments only to see that TensorFlow takes them.
+TRIED = ("shuffle", "repeat", "cache", "prefetch", "take", "skip", "shard")
 #: These only choose, order or store elements. They are left out, so every record is tried once.
 ORDERING = (
-    *("shuffle", "repeat", "cache", "prefetch", "take", "skip", "shard", "with_options"),
-    *("assert_cardinality", "snapshot", "prefetch_to_device", "copy_to_device", "take_while"),
+    *(*TRIED, "with_options", "assert_cardinality", "snapshot"),
+    *("prefetch_to_device", "copy_to_device", "take_while"),
 )
-#: Of those, these are built with the script's arguments, to see that TensorFlow takes them.
-TRIED = ORDERING[:7]
 #: These arguments of a step change only its speed.
 TUNING = ("num_parallel_calls", "num_parallel_batches", "deterministic", "name")
 #: These read files, but not as TFRecords.
